@@ -1,0 +1,42 @@
+#include "core/lease/operations.h"
+
+#include <algorithm>
+#include <set>
+
+namespace snowgun {
+
+Transaction plan_advance(const Ledger& ledger, const StreamSpec& spec, UnixTime time) {
+  const StreamRecord* stored = ledger.stream(spec.name);
+  StreamRecord record = stored != nullptr ? *stored : StreamRecord{.identity = spec.identity()};
+  record.floor = std::max(record.floor, time);
+  const std::string key = Ledger::stream_key(spec.name);
+  return {.conditions = {ledger.unchanged(key), ledger.unchanged(Ledger::meta_key)},
+          .writes = {{key, encode(record)}}};
+}
+
+Transaction plan_recovery(const Ledger& ledger, UnixTime floor) {
+  Meta meta = ledger.meta();
+  // Hosts may remember generations that the rollback has erased, so counting on is not enough.
+  meta.generation = std::max<std::uint64_t>(meta.generation + 1, unix_ms(floor));
+  meta.rolled_back = false;
+  meta.floor = std::max(meta.floor, floor);
+  Transaction recovery{.conditions = {ledger.unchanged(Ledger::meta_key)},
+                       .writes = {{Ledger::meta_key, encode(meta)}}};
+
+  // Workers whose owner's record has gone would stay held for ever. The new floor covers them.
+  std::set<std::string> missing;
+  for (const auto& [name, record] : ledger.streams()) {
+    for (const Holding& holding : record.holdings) {
+      if (holding.owner.empty() || ledger.tenure(holding.owner) != nullptr) continue;
+      if (missing.size() + 2 < max_transaction_size) missing.insert(holding.owner);
+    }
+  }
+  for (const std::string& token : missing) {
+    const std::string key = Ledger::tenure_key(token);
+    recovery.conditions.push_back(ledger.unchanged(key));
+    recovery.writes.push_back({key, encode(Tenure{.ceiling = floor, .open = false})});
+  }
+  return recovery;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,48 @@
+#include "core/lease/peers.h"
+
+#include <algorithm>
+#include <set>
+
+namespace snowgun {
+
+Transaction plan_tidying(const Ledger& ledger) {
+  constexpr std::size_t most_at_once = 32;
+  std::set<std::string_view> owners;
+  for (const auto& [name, record] : ledger.streams()) {
+    for (const Holding& holding : record.holdings) owners.insert(holding.owner);
+  }
+  Transaction tidying;
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tidying.writes.size() == most_at_once) break;
+    const std::string key = Ledger::tenure_key(token);
+    if (tenure.open) {
+      if (ledger.is_live(token)) continue;
+      Tenure closed = tenure;
+      closed.open = false;
+      tidying.writes.push_back({key, encode(closed)});
+    } else {
+      // A host's latest tenure stays: it holds the count that would reveal a rollback.
+      if (owners.contains(token) || tenure.commits == ledger.commits_of(tenure.host)) continue;
+      tidying.writes.push_back({key, std::nullopt});
+    }
+    tidying.conditions.push_back(ledger.unchanged(key));
+  }
+  return tidying;
+}
+
+PeerClocks compare_clocks(const Ledger& ledger, const std::string& own_token, UnixTime now) {
+  std::vector<UnixTime> clocks{now};
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (token != own_token && tenure.open && tenure.clock != UnixTime{} && ledger.is_live(token)) {
+      clocks.push_back(tenure.clock);
+    }
+  }
+  std::ranges::sort(clocks);
+  const Nanos to_lower = now - clocks[(clocks.size() - 1) / 2];
+  const Nanos to_upper = now - clocks[clocks.size() / 2];
+  // Of two hosts, both should hear that they disagree. Of more, a tie goes in this host's favour.
+  if (clocks.size() == 2) return {2, to_lower + to_upper};
+  return {clocks.size(), abs(to_lower) < abs(to_upper) ? to_lower : to_upper};
+}
+
+}  // namespace snowgun

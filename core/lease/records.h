@@ -1,0 +1,68 @@
+// The records that hosts keep in a store, and their JSON (docs/storage.md).
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/stream.h"
+#include "core/times.h"
+#include "core/workers.h"
+
+namespace snowgun {
+
+inline constexpr int record_format = 1;
+
+// One for the namespace. Every write of a host is conditional on it.
+struct Meta {
+  std::uint64_t generation = 1;
+  bool rolled_back = false;
+  UnixTime floor;  // a ceiling for every worker of every stream, set by recovery
+};
+
+// One stretch of a host's life under one lease, keyed by a random token. Its ceiling covers every
+// range that it holds, so a renewal is one small write. Once closed, it never changes.
+struct Tenure {
+  std::string host;  // the random id in the host's state directory
+  std::string name;  // for people
+  std::uint64_t commits = 0;
+  UnixTime ceiling;
+  UnixTime clock;  // the host's time at its last write, or zero if it did not trust it
+  bool open = true;
+};
+
+// The ceiling of these workers is the greater of this one, inherited, and their owner's.
+struct Holding {
+  WorkerRange range;
+  UnixTime ceiling;
+  std::string owner;  // a tenure's token, or empty
+};
+
+struct StreamRecord {
+  StreamIdentity identity;
+  std::uint64_t claims = 0;
+  UnixTime floor;                 // a ceiling for every worker, set by `advance`
+  std::vector<Holding> holdings;  // in order; a worker in none has never been used
+};
+
+// What a host keeps in its own state directory, whichever store it uses.
+struct HostMemory {
+  std::string host;
+  std::string store;  // which store the next three fields are about
+  std::string token;
+  std::uint64_t generation = 0;
+  std::uint64_t commits = 0;
+  UnixTime ceiling;  // the host has issued nothing later
+
+  bool operator==(const HostMemory&) const = default;
+};
+
+template <class Record>
+std::string encode(const Record& record);
+
+// Throws Error, naming `where`, if the text is damaged or of a later format.
+template <class Record>
+Record decode(std::string_view text, std::string_view where);
+
+}  // namespace snowgun

@@ -1,0 +1,83 @@
+// Turns a datagram of requests into its reply, in place. Every driver calls this and nothing else.
+// Owned by one poll core; it never allocates, locks or throws.
+#pragma once
+
+#include <cstdint>
+
+#include "core/core_link.h"
+#include "core/wire.h"
+
+namespace snowgun {
+
+class Responder {
+ public:
+  explicit Responder(CoreLink& link) noexcept : link_(link) {}
+
+  // Fixes the time for a burst. The segment is read before the counter, so that the counter cannot
+  // seem to lie before a segment that was published in between.
+  template <class ReadCounter>
+  TscTicks begin_burst(ReadCounter&& read_counter) noexcept {
+    if (link_.clock.sequence() != clock_sequence_) [[unlikely]]
+      read_segment();
+    const TscTicks tsc = read_counter();
+    version_ = link_.version();
+    draining_ = link_.draining();
+    // A new slope takes effect a moment after its sample, which could set the time back by a hair.
+    clock_ok_ = segment_.covers(tsc) && segment_.trusted;
+    if (clock_ok_) [[likely]]
+      now_ = std::max(now_, segment_.at(tsc));
+    quick_version_ = clock_ok_ && !draining_ ? version_ : no_version;
+    return tsc;
+  }
+
+  // Overwrites the requests with their replies, or leaves them and says why they must be dropped.
+  [[gnu::always_inline]] DropReason serve(Bytes datagram) noexcept {
+    const DropReason reason = check_requests(datagram);
+    if (reason != DropReason::none) [[unlikely]]
+      return reason;
+    for (std::size_t at = 0; at < datagram.size(); at += message_size) {
+      std::uint8_t* message = datagram.data() + at;
+      if (!answer_quickly(message)) [[unlikely]]
+        answer_fully(message);
+    }
+    return DropReason::none;
+  }
+
+  [[nodiscard]] CoreStats& stats() const noexcept { return link_.stats; }
+  [[nodiscard]] UnixTime now() const noexcept { return now_; }
+
+ private:
+  static constexpr std::uint64_t no_version = UINT64_MAX;
+
+  // The usual case: a plain take that the tick in use can supply, under an unchanged permit.
+  [[gnu::always_inline]] bool answer_quickly(std::uint8_t* message) noexcept {
+    const Request request = read_request(message);
+    Lane* lane = link_.find(request.stream);
+    if (request.version != wire_version || request.operation != Operation::take ||
+        request.argument != 0 || lane == nullptr || lane->seen_version != quick_version_ ||
+        request.count - 1 >= lane->max_batch || !lane->issuer.can_cut(request.count, now_)) {
+      return false;
+    }
+    const Grant grant = lane->issuer.cut(request.count);
+    lane->ids.add(request.count);
+    lane->replies[0].add();
+    write_reply(message, request.tag, grant);
+    return true;
+  }
+
+  void answer_fully(std::uint8_t* message) noexcept;
+  Grant answer(const Request& request) noexcept;
+  Grant take(Lane& lane, const Request& request) noexcept;
+  void read_segment() noexcept;
+
+  CoreLink& link_;
+  UnixTime now_;
+  std::uint64_t quick_version_ = no_version;  // matches no lane while every take must be refused
+  std::uint64_t version_ = 0;
+  std::uint64_t clock_sequence_ = 0;
+  ClockSegment segment_;
+  bool clock_ok_ = false;
+  bool draining_ = false;
+};
+
+}  // namespace snowgun
