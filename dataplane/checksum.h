@@ -1,0 +1,44 @@
+// The Internet checksum (RFC 1071). Sums stay in the host's byte order, which the one's complement
+// sum allows, so a result is stored as it is.
+#pragma once
+
+#include <cstdint>
+
+#include "core/bytes.h"
+
+namespace snowgun {
+
+inline constexpr std::uint16_t sum_of_valid_packet = 0xFFFF;
+
+constexpr std::uint64_t add_with_carry(std::uint64_t sum, std::uint64_t word) noexcept {
+  sum += word;
+  return sum + (sum < word ? 1 : 0);
+}
+
+// Adding a number to its own rotation leaves the sum of its halves, carry included, on top.
+constexpr std::uint16_t fold(std::uint64_t sum) noexcept {
+  const auto half = static_cast<std::uint32_t>((sum + std::rotl(sum, 32)) >> 32);
+  return static_cast<std::uint16_t>((half + std::rotl(half, 16)) >> 16);
+}
+
+constexpr std::uint16_t checksum_from(std::uint64_t sum) noexcept {
+  return static_cast<std::uint16_t>(~fold(sum));
+}
+
+std::uint64_t add_short_tail(std::uint64_t sum, ConstBytes tail) noexcept;
+
+[[gnu::always_inline]] inline std::uint64_t add_bytes(std::uint64_t sum,
+                                                      ConstBytes bytes) noexcept {
+  const std::uint8_t* at = bytes.data();
+  for (const std::uint8_t* end = at + bytes.size() / 32 * 32; at != end; at += 32) {
+    const std::uint64_t low = add_with_carry(load<std::uint64_t>(at), load<std::uint64_t>(at + 8));
+    const std::uint64_t high =
+        add_with_carry(load<std::uint64_t>(at + 16), load<std::uint64_t>(at + 24));
+    sum = add_with_carry(sum, add_with_carry(low, high));
+  }
+  if (bytes.size() % 32 != 0) [[unlikely]]
+    return add_short_tail(sum, {at, bytes.size() % 32});
+  return sum;
+}
+
+}  // namespace snowgun

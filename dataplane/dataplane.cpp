@@ -1,0 +1,105 @@
+#include "dataplane/dataplane.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <future>
+
+#include "core/errors.h"
+#include "core/responder.h"
+#include "dataplane/serve_seat.h"
+
+namespace snowgun {
+namespace {
+
+std::string uring_obstacle() {
+#if SNOWGUN_HAS_URING
+  return UringQueue::obstacle();
+#else
+  return "this build has no liburing";
+#endif
+}
+
+}  // namespace
+
+void pin_thread(const std::vector<unsigned>& cpus, std::string_view setting) {
+  if (cpus.empty()) return;
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const unsigned cpu : cpus) CPU_SET(cpu, &set);
+  if (sched_setaffinity(0, sizeof set, &set) != 0) {
+    throw ConfigError("CPU {} does not exist here, or this process may not use it; correct {}",
+                      cpus.front(), setting);
+  }
+}
+
+Dataplane::Dataplane(DataplaneSettings settings) : settings_(std::move(settings)) {
+  if (settings_.driver == Driver::dpdk) {
+#if SNOWGUN_HAS_DPDK
+    port_ = std::make_shared<DpdkPort>(settings_);
+    return;
+#else
+    throw ConfigError("this build has no DPDK; install libdpdk-dev and build again");
+#endif
+  }
+  if (settings_.driver != Driver::socket) {
+    fallback_reason_ = uring_obstacle();
+    if (!fallback_reason_.empty() && settings_.driver == Driver::io_uring) {
+      throw Error(
+          "io_uring cannot be used: {}; set dataplane.driver to \"socket\", or leave it out",
+          fallback_reason_);
+    }
+    settings_.driver = fallback_reason_.empty() ? Driver::io_uring : Driver::socket;
+  }
+  sockets_ = bind_udp_sockets(settings_.listen, settings_.core_count());
+}
+
+Dataplane::~Dataplane() { stop(); }
+
+void Dataplane::start(const CoreLinks& links, ReadTsc read_tsc) {
+  start([&links, read_tsc](const Seat& seat) {
+    Responder responder(*links[seat.index]);
+    serve_seat(seat, responder, read_tsc);
+  });
+}
+
+void Dataplane::start(const std::function<void(const Seat&)>& body) {
+  for (std::size_t index = 0; index < settings_.core_count(); ++index) {
+    std::promise<void> polling;
+    std::future<void> outcome = polling.get_future();
+    threads_.emplace_back([this, body, index, polling = std::move(polling)]() mutable {
+      try {
+        pthread_setname_np(pthread_self(), fmt::format("poll-{}", index).c_str());
+        // Before the queue is made, so that its memory comes from this core's NUMA node.
+        pin_thread(cpus_of(index), "dataplane.cores");
+        body({index, settings_.driver, settings_.idle, port_ ? nullptr : &sockets_[index],
+              port_.get(), stop_, [&] { polling.set_value(); }});
+      } catch (...) {
+        polling.set_exception(std::current_exception());
+      }
+    });
+    outcome.get();
+  }
+}
+
+void Dataplane::stop() {
+  stop_ = true;
+  threads_.clear();
+}
+
+std::vector<unsigned> Dataplane::cpus_of(std::size_t index) const {
+  if (settings_.cores.empty()) return {};
+#if SNOWGUN_HAS_DPDK
+  if (port_) return port_->cpus_of(settings_.cores[index]);
+#endif
+  return {settings_.cores[index]};
+}
+
+std::optional<PortReport> Dataplane::watch_port() {
+#if SNOWGUN_HAS_DPDK
+  if (port_) return port_->watch();
+#endif
+  return std::nullopt;
+}
+
+}  // namespace snowgun

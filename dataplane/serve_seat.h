@@ -1,0 +1,38 @@
+// The body of a poll thread: joins the chosen driver's queue to a service. A template, so that the
+// service is inlined in each driver's loop.
+#pragma once
+
+#include <memory>
+
+#include "dataplane/dataplane.h"
+#include "dataplane/poll_loop.h"
+#include "dataplane/socket_queue.h"
+#if SNOWGUN_HAS_DPDK
+#include "dataplane/dpdk_queue.h"
+#endif
+#if SNOWGUN_HAS_URING
+#include "dataplane/uring_queue.h"
+#endif
+
+namespace snowgun {
+
+template <class Service>
+void serve_seat(const Dataplane::Seat& seat, Service& service, ReadTsc read_tsc) {
+  const auto run = [&](auto queue) {
+    seat.ready();
+    run_poll_loop(*queue, service, seat.idle, read_tsc, seat.stop);
+  };
+#if SNOWGUN_HAS_DPDK
+  if (seat.driver == Driver::dpdk) {
+    return run(std::make_unique<DpdkQueue>(*seat.port, seat.index, service.stats()));
+  }
+#endif
+#if SNOWGUN_HAS_URING
+  if (seat.driver == Driver::io_uring) {
+    return run(std::make_unique<UringQueue>(*seat.sockets, service.stats()));
+  }
+#endif
+  run(std::make_unique<SocketQueue>(*seat.sockets));
+}
+
+}  // namespace snowgun

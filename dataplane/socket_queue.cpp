@@ -1,0 +1,56 @@
+#include "dataplane/socket_queue.h"
+
+#include <cerrno>
+
+namespace snowgun {
+
+SocketQueue::SocketQueue(const CoreSockets& sockets) : slots_(kernel_burst) {
+  for (const Socket& socket : sockets) sockets_.push_back({socket.get(), POLLIN, 0});
+  for (std::size_t i = 0; i < kernel_burst; ++i) offer(i);
+}
+
+void SocketQueue::offer(std::size_t slot) noexcept {
+  Slot& room = slots_[slot];
+  room.piece = {room.payload.data(), room.payload.size()};
+  headers_[slot].msg_hdr = {.msg_name = &room.peer,
+                            .msg_namelen = sizeof room.peer,
+                            .msg_iov = &room.piece,
+                            .msg_iovlen = 1,
+                            .msg_control = room.control.data(),
+                            .msg_controllen = room.control.size()};
+}
+
+bool SocketQueue::receive() noexcept {
+  // The sockets take turns, so that a flood on one cannot starve another.
+  for (std::size_t tried = 0; tried < sockets_.size(); ++tried) {
+    turn_ = (turn_ + 1) % sockets_.size();
+    const int count =
+        recvmmsg(current_socket(), headers_.data(), kernel_burst, MSG_DONTWAIT, nullptr);
+    if (count > 0) {
+      received_ = count;
+      return true;
+    }
+  }
+  return false;
+}
+
+void SocketQueue::send(CoreStats& stats) noexcept {
+  const std::span<mmsghdr> sends = outbox_.seal();
+  for (std::size_t done = 0; done < sends.size();) {
+    const int count = sendmmsg(current_socket(), &sends[done],
+                               static_cast<unsigned>(sends.size() - done), MSG_DONTWAIT);
+    if (count > 0) {
+      done += count;
+    } else {
+      outbox_.on_send_failed(done++, errno, stats);
+    }
+  }
+  outbox_.clear();
+  for (std::size_t i = 0; i < received_; ++i) offer(i);
+}
+
+void SocketQueue::sleep() noexcept {
+  poll(sockets_.data(), sockets_.size(), static_cast<int>(longest_sleep / 1ms));
+}
+
+}  // namespace snowgun

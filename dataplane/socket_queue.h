@@ -1,0 +1,50 @@
+// One core's queue on plain sockets: recvmmsg and sendmmsg.
+#pragma once
+
+#include <poll.h>
+
+#include <memory>
+#include <vector>
+
+#include "dataplane/outbox.h"
+#include "dataplane/udp_sockets.h"
+
+namespace snowgun {
+
+class SocketQueue {
+ public:
+  explicit SocketQueue(const CoreSockets& sockets);
+
+  bool receive() noexcept;
+  void sleep() noexcept;
+
+  template <class Service>
+  void answer(Service& service) noexcept {
+    for (std::size_t i = 0; i < received_; ++i) {
+      const Bytes payload(slots_[i].payload.data(), headers_[i].msg_len);
+      outbox_.answer(Arrival::from(current_socket(), headers_[i].msg_hdr, payload), service);
+    }
+    send(service.stats());
+  }
+
+ private:
+  struct Slot {
+    SocketAddress peer;
+    iovec piece;
+    alignas(cmsghdr) std::array<std::uint8_t, control_room> control;
+    std::array<std::uint8_t, payload_room> payload;
+  };
+
+  void offer(std::size_t slot) noexcept;
+  void send(CoreStats& stats) noexcept;
+  [[nodiscard]] int current_socket() const noexcept { return sockets_[turn_].fd; }
+
+  std::vector<pollfd> sockets_;
+  std::size_t turn_ = 0;
+  std::vector<Slot> slots_;
+  std::array<mmsghdr, kernel_burst> headers_{};
+  std::size_t received_ = 0;
+  Outbox outbox_;
+};
+
+}  // namespace snowgun

@@ -1,0 +1,21 @@
+// Binds the kernel drivers' sockets: one for each address on each core.
+#pragma once
+
+#include <unistd.h>
+
+#include <vector>
+
+#include "core/address.h"
+#include "core/descriptor.h"
+
+namespace snowgun {
+
+using Socket = Descriptor<::close>;
+using CoreSockets = std::vector<Socket>;
+
+// The kernel spreads clients over the cores by their source ports. Throws Error if any other
+// process has one of the addresses.
+std::vector<CoreSockets> bind_udp_sockets(const std::vector<Endpoint>& endpoints,
+                                          std::size_t cores);
+
+}  // namespace snowgun
