@@ -1,0 +1,163 @@
+#include "control/config/config.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+
+#include "control/config/store_config.h"
+#include "control/config/stream_config.h"
+#include "control/store/state_dir.h"
+#include "core/text.h"
+
+namespace snowgun {
+namespace {
+
+std::vector<Endpoint> parse_listen(const std::vector<std::string>& written, Driver driver) {
+  std::vector<Endpoint> endpoints;
+  for (const std::string& text : written) {
+    const Endpoint endpoint = Endpoint::parse(text, default_port);
+    if (std::ranges::find(endpoints, endpoint) != endpoints.end()) {
+      throw ConfigError("{} is listed twice; remove one", endpoint.text());
+    }
+    if (driver == Driver::dpdk &&
+        (endpoint.address.is_wildcard() || endpoint.address.is_loopback())) {
+      throw ConfigError("with DPDK, {} cannot be served; set listen to the port's own address",
+                        endpoint.address.text());
+    }
+    endpoints.push_back(endpoint);
+  }
+  if (endpoints.empty() || endpoints.size() > max_listen_addresses) {
+    throw ConfigError("list 1 to {} addresses", max_listen_addresses);
+  }
+  return endpoints;
+}
+
+std::vector<unsigned> parse_cores(const std::vector<std::string>& written) {
+  std::vector<unsigned> cores;
+  for (const std::string& text : written) {
+    const auto core = to_unsigned(text);
+    if (!core || *core >= CPU_SETSIZE) {
+      throw ConfigError("{} is not a CPU's number; write a list such as [2, 3]", quote(text));
+    }
+    if (std::ranges::find(cores, *core) != cores.end()) {
+      throw ConfigError("CPU {} is listed twice; remove one", *core);
+    }
+    cores.push_back(static_cast<unsigned>(*core));
+  }
+  if (cores.size() > max_cores) throw ConfigError("list at most {} cores", max_cores);
+  return cores;
+}
+
+template <class Parse>
+auto from_flag(std::string_view flag, Parse&& parse) {
+  try {
+    return parse();
+  } catch (const ConfigError& error) {
+    throw ConfigError("{}: {}", flag, error.what());
+  }
+}
+
+DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source) {
+  table.allow({"driver", "listen", "cores", "eal", "idle"});
+  DataplaneSettings settings;
+  settings.driver = static_cast<Driver>(
+      table.choice("driver", {driver_names.begin(), driver_names.end()}).value_or(0));
+  const bool dpdk = settings.driver == Driver::dpdk;
+
+  if (source.listen.empty()) {
+    const auto written =
+        table.has("listen") ? table.list("listen") : std::vector<std::string>{"127.0.0.1"};
+    settings.listen = table.at("listen", [&] { return parse_listen(written, settings.driver); });
+  } else {
+    settings.listen =
+        from_flag("--listen", [&] { return parse_listen(source.listen, settings.driver); });
+  }
+  const auto cores = table.list("cores");
+  settings.cores = table.at("cores", [&] { return parse_cores(cores); });
+  settings.eal = table.list("eal");
+  if (!dpdk && !settings.eal.empty()) {
+    throw table.error("eal", "only DPDK takes these; set driver = \"dpdk\", or remove the line");
+  }
+  // As a command line would be split: `eal = "--no-huge -m 256"`.
+  if (settings.eal.size() == 1) {
+    const std::string line = settings.eal.front();
+    const auto words = split(line, " ");
+    settings.eal.assign(words.begin(), words.end());
+  }
+  settings.idle = static_cast<Idle>(table.choice("idle", {"spin", "sleep"}).value_or(dpdk ? 0 : 1));
+  return settings;
+}
+
+Endpoint read_admin(const Table& table, const ConfigSource& source) {
+  table.allow({"listen"});
+  if (source.admin) {
+    return from_flag("--admin", [&] { return Endpoint::parse(*source.admin, default_admin_port); });
+  }
+  const std::string written = table.text("listen").value_or("127.0.0.1");
+  return table.at("listen", [&] { return Endpoint::parse(written, default_admin_port); });
+}
+
+void read_clock(const Table& table, Config& config) {
+  table.allow({"max_offset", "on_step", "counter"});
+  // Following a time daemon at its fastest slew leaves the clock up to 83 ms behind.
+  config.clock.max_offset =
+      table.duration("max_offset", 100ms, 1h).value_or(config.clock.max_offset);
+  config.clock.on_step =
+      static_cast<OnStep>(table.choice("on_step", {"stop", "holdover"}).value_or(0));
+  config.counter = static_cast<CounterChoice>(
+      table.choice("counter", {"auto", "tsc", "clock_gettime"}).value_or(0));
+}
+
+AlertSettings read_alerts(const Table& table) {
+  table.allow({"alertmanager", "repeat", "runbook_url"});
+  AlertSettings settings{.alertmanagers = read_urls(table, "alertmanager")};
+  // Alertmanager forgets an alert that is not repeated within five minutes.
+  settings.repeat = table.duration("repeat", 1s, 4min).value_or(settings.repeat);
+  settings.runbook_url = table.text("runbook_url").value_or(settings.runbook_url);
+  return settings;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace
+
+const StreamSpec& Config::stream(const std::string& wanted) const {
+  std::vector<std::string> names;
+  for (const StreamSpec& spec : streams) {
+    if (spec.name == wanted) return spec;
+    names.push_back(spec.name);
+  }
+  throw ConfigError("no stream {} is configured; did you mean \"{}\"?", quote(wanted),
+                    nearest(wanted, names));
+}
+
+Config load_config(const ConfigSource& source) {
+  const Table root = Table::load(source.file ? std::optional<Path>(*source.file) : std::nullopt);
+  root.allow({"name", "state_dir", "dataplane", "admin", "store", "clock", "alerts", "streams"});
+
+  Config config;
+  config.state_dir = root.path("state_dir").value_or(default_state_dir());
+  if (source.state_dir) config.state_dir = *source.state_dir;
+  if (config.state_dir.empty()) throw ConfigError("--state-dir: the path is empty");
+  config.dataplane = read_dataplane(root.table("dataplane"), source);
+  config.name = printable(root.text("name").value_or(
+      fmt::format("{}:{}", host_name(), config.dataplane.listen.front().port)));
+  config.admin = read_admin(root.table("admin"), source);
+  read_store(root.table("store"), config);
+  read_clock(root.table("clock"), config);
+  config.alerts = read_alerts(root.table("alerts"));
+
+  const bool reachable = !std::ranges::all_of(
+      config.dataplane.listen, [](const Endpoint& each) { return each.address.is_loopback(); });
+  config.streams = read_streams(root.table("streams"), {.cores = config.dataplane.core_count(),
+                                                        .uncoordinated = reachable && !config.etcd,
+                                                        .now = wall_now()});
+  return config;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,52 @@
+// The daemon's whole configuration, checked (docs/configuration.md).
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/files.h"
+#include "control/store/etcd_store.h"
+#include "control/system_clock.h"
+#include "core/dataplane_settings.h"
+#include "core/stream.h"
+
+namespace snowgun {
+
+inline constexpr std::uint16_t default_admin_port = 7461;
+
+struct AlertSettings {
+  std::vector<std::string> alertmanagers;
+  Nanos repeat = 1min;
+  std::string runbook_url = "file:///usr/share/doc/snowgun/runbook.md";
+  bool operator==(const AlertSettings&) const = default;
+};
+
+struct Config {
+  std::string name;  // of this host, in `snowgun leases` and in alerts
+  Path state_dir;
+  DataplaneSettings dataplane;
+  Endpoint admin;
+  std::optional<EtcdSettings> etcd;  // without it, the file store
+  Nanos lease{};
+  ClockPolicy clock;
+  CounterChoice counter = CounterChoice::automatic;
+  AlertSettings alerts;
+  std::vector<StreamSpec> streams;
+
+  // Throws ConfigError if there is none of that name.
+  [[nodiscard]] const StreamSpec& stream(const std::string& wanted) const;
+};
+
+// The command line's part. Each flag that is given wins over the file.
+struct ConfigSource {
+  std::optional<std::string> file;
+  std::vector<std::string> listen;
+  std::optional<std::string> admin;
+  std::optional<std::string> state_dir;
+};
+
+// Throws ConfigError.
+Config load_config(const ConfigSource& source);
+
+}  // namespace snowgun

@@ -1,0 +1,223 @@
+#include "control/config/table.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <sstream>
+
+#include "core/text.h"
+
+namespace snowgun {
+
+struct Table::Document {
+  Path file;
+  toml::table root;
+};
+
+struct Table::Node {
+  const toml::node* node = nullptr;
+};
+
+namespace {
+
+const toml::table& table_at(const void* table) {
+  static const toml::table empty;
+  return table == nullptr ? empty : *static_cast<const toml::table*>(table);
+}
+
+std::string plain_name(std::string_view name) {
+  std::string plain = lower(trim(name));
+  std::ranges::replace(plain, '-', '_');
+  return plain;
+}
+
+// Undoes what word processors and web pages do to text that is pasted from them.
+std::string with_plain_punctuation(std::string text) {
+  const std::array<std::pair<std::string_view, std::string_view>, 7> swaps{{{"“", "\""},
+                                                                            {"”", "\""},
+                                                                            {"‘", "'"},
+                                                                            {"’", "'"},
+                                                                            {"\xC2\xA0", " "},
+                                                                            {"\xE2\x80\x8B", ""},
+                                                                            {"\x1A", ""}}};
+  std::string plain;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto* swap =
+        std::ranges::find_if(swaps, [&](auto each) { return rest.starts_with(each.first); });
+    plain += swap == swaps.end() ? rest.substr(0, 1) : swap->second;
+    rest.remove_prefix(swap == swaps.end() ? 1 : swap->first.size());
+  }
+  return plain;
+}
+
+toml::table parse_text(const std::string& text, const Path& file) {
+  std::vector<std::string> lines;
+  std::istringstream in(text);
+  for (std::string line; std::getline(in, line); lines.push_back(line)) {
+    if (line.size() > Table::max_line_size) {
+      throw ConfigError("{}:{}: the line is longer than {} bytes; split it", file.string(),
+                        lines.size() + 1, Table::max_line_size);
+    }
+  }
+  for (bool as_saved = true;; as_saved = false) {
+    try {
+      return toml::parse(as_saved ? text : with_plain_punctuation(text));
+    } catch (const toml::parse_error& error) {
+      if (as_saved) continue;
+      const std::size_t line = error.source().begin.line;
+      throw ConfigError("{}:{}: {}: {}; write UTF-8 TOML, with text in quotes: key = \"value\"",
+                        file.string(), line,
+                        quote(line - 1 < lines.size() ? trim(lines[line - 1]) : ""),
+                        printable(error.description()));
+    }
+  }
+}
+
+std::optional<std::string> text_of(const toml::node& node) {
+  if (node.is_string()) return std::string(trim(node.as_string()->get()));
+  if (node.is_integer()) return std::to_string(node.as_integer()->get());
+  if (!node.is_value()) return std::nullopt;
+  std::ostringstream out;
+  out << toml::node_view(node);
+  return out.str();
+}
+
+}  // namespace
+
+Table Table::load(const std::optional<Path>& file) {
+  auto document = std::make_shared<Document>();
+  if (file) {
+    std::string text;
+    try {
+      text = read_text_file(*file, max_file_size);
+    } catch (const Error& error) {
+      throw ConfigError("{}; check the path of the configuration", error.what());
+    }
+    *document = {*file, parse_text(text, *file)};
+  }
+  const toml::table* root = &document->root;
+  return {std::move(document), root, ""};
+}
+
+void Table::allow(const std::vector<std::string>& keys) const {
+  std::set<std::string> seen;
+  for (const auto& [key, node] : table_at(table_)) {
+    const std::string written(key.str());
+    if (std::ranges::find(keys, plain_name(written)) == keys.end()) {
+      throw error(written, fmt::format("unknown key; did you mean \"{}\"? This table takes {}",
+                                       nearest(written, keys), join(keys)));
+    }
+    if (!seen.insert(plain_name(written)).second) throw error(written, "given twice; remove one");
+  }
+}
+
+Table::Node Table::find(const std::string& key) const {
+  for (const auto& [written, node] : table_at(table_)) {
+    if (written.str() == key || plain_name(written.str()) == key) return {&node};
+  }
+  return {};
+}
+
+bool Table::has(const std::string& key) const { return find(key).node != nullptr; }
+
+bool Table::has_table(const std::string& key) const {
+  return has(key) && find(key).node->is_table();
+}
+
+Table Table::table(const std::string& key) const {
+  if (has(key) && !has_table(key)) {
+    throw error(key, fmt::format("must be a table; write [{}{}] above its keys", name_, key));
+  }
+  return {document_, has(key) ? find(key).node->as_table() : nullptr, name_ + key + '.'};
+}
+
+std::vector<std::pair<std::string, Table>> Table::tables() const {
+  std::vector<std::pair<std::string, Table>> all;
+  for (const auto& [key, node] : table_at(table_)) {
+    const std::string name(key.str());
+    if (!node.is_table()) {
+      throw error(name, fmt::format("must be in a named table; write [{}NAME] above it", name_));
+    }
+    all.emplace_back(name, Table(document_, node.as_table(), name_ + name + '.'));
+  }
+  return all;
+}
+
+std::optional<std::string> Table::text(const std::string& key) const {
+  if (!has(key)) return std::nullopt;
+  auto value = text_of(*find(key).node);
+  if (!value) throw error(key, "takes one value, not a list or a table; remove the brackets");
+  if (value->empty()) throw error(key, "is empty; give it a value, or remove the line");
+  return value;
+}
+
+std::vector<std::string> Table::list(const std::string& key) const {
+  if (!has(key)) return {};
+  const toml::array* array = find(key).node->as_array();
+  if (array == nullptr) return {*text(key)};
+  std::vector<std::string> values;
+  for (const toml::node& item : *array) {
+    const auto value = text_of(item);
+    if (!value) throw error(key, "takes a flat list; remove the inner brackets");
+    values.push_back(*value);
+  }
+  return values;
+}
+
+std::optional<std::uint64_t> Table::number(const std::string& key, std::uint64_t least,
+                                           std::uint64_t most) const {
+  const auto written = text(key);
+  if (!written) return std::nullopt;
+  const auto value = to_unsigned(*written);
+  if (!value || *value < least || *value > most) {
+    throw error(key, fmt::format("{} is not allowed; use a whole number from {} to {}",
+                                 quote(*written), least, most));
+  }
+  return value;
+}
+
+std::optional<Nanos> Table::duration(const std::string& key, Nanos least, Nanos most) const {
+  const auto written = text(key);
+  if (!written) return std::nullopt;
+  const Nanos value = at(key, [&] { return parse_duration(*written); });
+  if (value < least || value > most) {
+    throw error(key, fmt::format("{} is not allowed; use {} to {}", quote(*written),
+                                 format_duration(least), format_duration(most)));
+  }
+  return value;
+}
+
+std::optional<std::size_t> Table::choice(const std::string& key,
+                                         const std::vector<std::string>& names) const {
+  const auto written = text(key);
+  if (!written) return std::nullopt;
+  const auto found = std::ranges::find(names, plain_name(*written));
+  if (found == names.end()) {
+    throw error(key, fmt::format("{} is not known; use one of {}", quote(*written), join(names)));
+  }
+  return found - names.begin();
+}
+
+std::optional<Path> Table::path(const std::string& key) const {
+  const auto written = text(key);
+  if (!written) return std::nullopt;
+  return at(key, [&] { return resolve(*written); });
+}
+
+Path Table::resolve(const std::string& path) const {
+  if (path.starts_with('~')) throw ConfigError("\"~\" is not expanded; write the whole path");
+  return document_->file.parent_path() / path;
+}
+
+ConfigError Table::error(const std::string& key, std::string_view problem) const {
+  const toml::node* node = has(key) ? find(key).node : &table_at(table_);
+  std::string name = name_ + key;
+  if (name.ends_with('.')) name.pop_back();
+  if (document_->file.empty()) return ConfigError("{}", problem);
+  return ConfigError("{}:{}: {}: {}", document_->file.string(),
+                     std::max<std::size_t>(node->source().begin.line, 1), printable(name), problem);
+}
+
+}  // namespace snowgun

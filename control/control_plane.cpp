@@ -1,0 +1,103 @@
+#include "control/control_plane.h"
+
+#include <sodium.h>
+
+#include "control/admin/tcp_listener.h"
+#include "control/log.h"
+#include "control/store/store_commands.h"
+#include "control/ticker.h"
+#include "core/text.h"
+
+namespace snowgun {
+namespace {
+
+constexpr Nanos first_claim_patience = 2s;
+
+std::uint64_t random_seed() {
+  std::uint64_t seed = 0;
+  if (sodium_init() < 0) throw Error("libsodium cannot start");
+  randombytes_buf(&seed, sizeof seed);
+  return seed;
+}
+
+}  // namespace
+
+ControlPlane::ControlPlane(Config config, const CoreLinks& links)
+    : config_(std::make_shared<const Config>(std::move(config))),
+      links_(links),
+      counter_(choose_counter(config_->counter)),
+      directory_(config_->state_dir),
+      memory_(directory_.read_memory()),
+      store_(open_store(*config_, directory_)) {
+  check_identities(*config_, *store_);
+  admin_listener_ = listen_tcp(config_->admin, "--admin or admin.listen");
+}
+
+void ControlPlane::start_issuing() {
+  if (!counter_.is_tsc) {
+    log(LogLevel::warning, "{}, so time is counted with clock_gettime, which is slower",
+        has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
+  }
+  clock_.emplace(config_->clock, counter_.read, links_);
+  const KeeperSettings settings{
+      .name = config_->name,
+      .store = config_->etcd ? "etcd:" + config_->etcd->name_space : "file",
+      .lease = config_->lease,
+      .max_offset = config_->clock.max_offset,
+      .seed = random_seed()};
+  LeaseKeeper keeper(settings, links_, memory_,
+                     [this](const HostMemory& memory) { directory_.write_memory(memory); });
+  for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
+  leases_.emplace(std::move(keeper), *clock_, *store_);
+  leases_->wait_until_settled(first_claim_patience);
+}
+
+void ControlPlane::start_watching(DataplaneView dataplane) {
+  observer_.emplace(config_, links_, *clock_, *leases_, std::move(dataplane), counter_.is_tsc);
+  alerter_.emplace(*config_);
+  alerter_->update(snapshot());
+  commands_.emplace(config_->state_dir,
+                    [this](const AdminCommand& command) { return on_command(command); });
+  admin_.emplace(std::move(admin_listener_), *observer_);
+  watcher_ = start_ticker("watch", Observer::interval, [this] {
+    observer_->update();
+    alerter_->update(snapshot());
+  });
+}
+
+void ControlPlane::stop_watching() {
+  watcher_ = {};
+  commands_.reset();
+  admin_.reset();
+}
+
+std::string ControlPlane::on_command(const AdminCommand& command) {
+  if (!command.dry_run && command.name != "leases") {
+    log(LogLevel::info, "an operator has asked for {}", quote(command.name));
+  }
+  if (command.name == "drain" || command.name == "resume") {
+    const bool draining = command.name == "drain";
+    for (const auto& link : links_) link->set_draining(draining);
+    return draining ? "Draining: clients are told to go elsewhere. The ranges are kept.\n"
+                    : "In service.\n";
+  }
+  return leases_->call([&](LeaseKeeper& keeper, Store& store) {
+    return command.name == "clock accept" ? accept_clock(keeper, command.dry_run)
+                                          : run_store_command(command, *config_, store);
+  });
+}
+
+std::string ControlPlane::accept_clock(LeaseKeeper& keeper, bool dry_run) {
+  const Moment moment = clock_->moment();
+  const UnixTime wall = wall_now();
+  // Setting a clock that is only being slewed would give up the order of ids for nothing.
+  if (abs(wall - moment.now) <= config_->clock.max_offset && !keeper.report().behind_floor) {
+    return "The clock agrees with the wall clock; there is nothing to accept.\n";
+  }
+  const std::string effect = keeper.accept_clock(wall, moment, dry_run);
+  if (!dry_run) clock_->accept();
+  return fmt::format("The wall clock's time, {}, is adopted.\n{}\n{}", format_time(wall), effect,
+                     dry_run ? "Dry run: nothing was changed.\n" : "");
+}
+
+}  // namespace snowgun

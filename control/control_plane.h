@@ -1,0 +1,50 @@
+// Everything that is not on a request's path, started in order and stopped in reverse.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "control/admin/admin_http.h"
+#include "control/admin/command_socket.h"
+#include "control/alerts/alerter.h"
+#include "control/observer.h"
+#include "control/store/state_dir.h"
+
+namespace snowgun {
+
+class ControlPlane {
+ public:
+  // Takes the state directory and the admin port, and checks the stored state. Changes nothing.
+  ControlPlane(Config config, const CoreLinks& links);
+
+  // Starts the clock and the leases, and gives the first claims a moment to arrive.
+  void start_issuing();
+
+  // Starts to watch the cores, which must be polling, and to answer operators.
+  void start_watching(DataplaneView dataplane);
+  void stop_watching();
+
+  [[nodiscard]] ReadTsc read_tsc() const noexcept { return counter_.read; }
+  [[nodiscard]] Snapshot snapshot() const { return observer_->snapshot(); }
+
+ private:
+  std::string on_command(const AdminCommand& command);
+  std::string accept_clock(LeaseKeeper& keeper, bool dry_run);
+
+  std::shared_ptr<const Config> config_;
+  const CoreLinks& links_;
+  TimeCounter counter_;
+  StateDir directory_;
+  HostMemory memory_;
+  std::unique_ptr<Store> store_;
+  File admin_listener_;
+  std::optional<ClockService> clock_;
+  std::optional<LeaseService> leases_;
+  std::optional<Observer> observer_;
+  std::optional<Alerter> alerter_;
+  std::optional<AdminHttp> admin_;
+  std::optional<CommandSocket> commands_;
+  std::jthread watcher_;
+};
+
+}  // namespace snowgun

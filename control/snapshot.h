@@ -1,0 +1,61 @@
+// The whole daemon at one instant. Readiness, /status, metrics and alerts all derive from it.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/config/config.h"
+#include "core/drop_reason.h"
+#include "core/lease/lease_keeper.h"
+#include "core/port_report.h"
+
+namespace snowgun {
+
+struct LaneSnapshot {
+  std::uint64_t ids = 0;
+  std::array<std::uint64_t, status_names.size()> replies{};
+  double capacity_used = 0;  // the share of the range's rate, over the last few seconds
+};
+
+struct StreamSnapshot {
+  const StreamSpec* spec;
+  const StreamReport* report;
+  std::vector<LaneSnapshot> lanes;  // one a core
+};
+
+struct CoreSnapshot {
+  std::uint64_t datagrams = 0;
+  std::uint64_t unknown_stream = 0;
+  std::uint64_t bad_version = 0;
+  std::array<std::uint64_t, drop_reason_names.size()> drops{};
+  double busy_seconds = 0;
+  double longest_pass_seconds = 0;
+  bool stalled = false;
+};
+
+struct Snapshot {
+  std::shared_ptr<const Config> config;
+  std::shared_ptr<const KeeperReport> keeper;
+  Moment moment;
+  ClockReport clock;
+  Driver driver = Driver::automatic;
+  bool counter_is_tsc = false;
+  bool draining = false;
+  std::optional<PortReport> port;
+  std::vector<CoreSnapshot> cores;
+  std::vector<StreamSnapshot> streams;
+};
+
+// Why some core cannot issue this stream's ids now; empty if all can.
+std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stream);
+
+// Why the daemon is not ready; empty if it is.
+std::string obstacle(const Snapshot& snapshot);
+
+// What is wrong with the wall clock, in words; empty if nothing is.
+std::string clock_trouble(const Snapshot& snapshot);
+
+}  // namespace snowgun

@@ -1,0 +1,212 @@
+#include "control/store/etcd_store.h"
+
+#include <sodium.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/errors.h"
+#include "core/text.h"
+
+namespace snowgun {
+namespace {
+
+using Json = nlohmann::json;
+
+class EtcdError : public Error {
+ public:
+  EtcdError(const std::string& message, bool was_sent) : Error("{}", message), sent(was_sent) {}
+  [[nodiscard]] bool says(std::string_view words) const {
+    return std::string_view(what()).find(words) != std::string_view::npos;
+  }
+  bool sent;
+};
+
+std::string to_base64(const std::string& bytes) {
+  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
+  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
+                    bytes.size(), sodium_base64_VARIANT_ORIGINAL);
+  text.pop_back();
+  return text;
+}
+
+std::string from_base64(const std::string& text) {
+  std::string bytes(text.size(), '\0');
+  std::size_t size = 0;
+  if (sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), text.data(),
+                        text.size(), nullptr, &size, nullptr,
+                        sodium_base64_VARIANT_ORIGINAL) != 0) {
+    throw EtcdError("the answer holds bad base64", true);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+// etcd writes 64-bit numbers as strings, and leaves out those that are zero.
+std::uint64_t number_in(const Json& object, const char* field) {
+  return to_unsigned(object.value(field, "0")).value_or(0);
+}
+
+std::string text_of(LeaseId lease) { return std::to_string(static_cast<std::int64_t>(lease)); }
+
+// The message is at the top, or in a streaming call, under "error". Either may be plain text.
+std::string message_in(const Json& answer, const std::string& body) {
+  if (!answer.is_object()) return std::string(trim(body).substr(0, 200));
+  const Json& error = answer.contains("error") ? answer["error"] : answer;
+  return error.is_string() ? error.get<std::string>() : error.value("message", "an unknown error");
+}
+
+Json compare_for(const std::string& key, const std::optional<std::string>& value) {
+  Json compare{
+      {"key", to_base64(key)}, {"result", "EQUAL"}, {"target", value ? "VALUE" : "VERSION"}};
+  compare[value ? "value" : "version"] = value ? to_base64(*value) : "0";
+  return compare;
+}
+
+Json operation_for(const std::string& key, const Write& write) {
+  if (!write.value) return {{"request_delete_range", {{"key", to_base64(key)}}}};
+  return {{"request_put",
+           {{"key", to_base64(key)},
+            {"value", to_base64(*write.value)},
+            {"lease", text_of(write.lease)}}}};
+}
+
+Json read_of(std::string key) {
+  Json range{{"key", to_base64(key)}};
+  if (key.ends_with('/')) {
+    ++key.back();
+    range["range_end"] = to_base64(key);
+  }
+  return {{"request_range", range}};
+}
+
+}  // namespace
+
+EtcdStore::EtcdStore(EtcdSettings settings)
+    : settings_(std::move(settings)), prefix_(settings_.name_space + '/'), http_(settings_.tls) {}
+
+StoreReply EtcdStore::execute(const StoreRequest& request) {
+  for (std::size_t tried = 1;; ++tried) {
+    std::string problem;
+    bool sent = true;
+    try {
+      return attempt(request);
+    } catch (const EtcdError& error) {
+      if (error.says("space exceeded")) {
+        return StoreReply::failure(fmt::format("etcd is out of space: {}", error.what()), true);
+      }
+      problem = error.what();
+      sent = error.sent;
+    } catch (const Json::exception& error) {
+      problem = fmt::format("the answer is not etcd's: {}", error.what());
+    }
+    const std::string endpoint = public_url(settings_.endpoints[current_]);
+    current_ = (current_ + 1) % settings_.endpoints.size();
+    token_.clear();
+    // A write that may have arrived is the caller's to read back. A late answer to a keepalive
+    // would be of little use to it.
+    if (sent || tried == settings_.endpoints.size()) {
+      return StoreReply::failure(fmt::format("etcd at {}: {}", endpoint, printable(problem)));
+    }
+  }
+}
+
+StoreReply EtcdStore::attempt(const StoreRequest& request) {
+  if (request.kind == StoreRequest::Kind::transact) return transact(request.transaction);
+  if (request.kind == StoreRequest::Kind::grant_lease) {
+    const auto seconds = std::chrono::ceil<std::chrono::seconds>(request.ttl).count();
+    const std::uint64_t lease =
+        number_in(call("lease/grant", {{"TTL", std::to_string(seconds)}}), "ID");
+    if (lease == 0) throw EtcdError("no lease was granted", true);
+    return {.lease = LeaseId{static_cast<std::int64_t>(lease)}};
+  }
+  // A keepalive for a lease that has ended succeeds, with no time to live.
+  const Json answer = call("lease/keepalive", {{"ID", text_of(request.lease)}});
+  const bool alive = number_in(answer.at("result"), "TTL") > 0;
+  return {.outcome = alive ? StoreReply::Outcome::done : StoreReply::Outcome::refused};
+}
+
+StoreReply EtcdStore::transact(const Transaction& transaction) {
+  Json compares = Json::array();
+  Json on_success = Json::array();
+  Json on_failure = Json::array();
+  for (const auto& [key, value] : transaction.conditions) {
+    compares.push_back(compare_for(prefix_ + key, value));
+  }
+  for (const Write& write : transaction.writes) {
+    on_success.push_back(operation_for(prefix_ + write.key, write));
+  }
+  for (const std::string& key : transaction.reads) {
+    on_failure.push_back(read_of(prefix_ + key));
+    on_success.push_back(on_failure.back());
+  }
+  const Json answer =
+      call("kv/txn", {{"compare", compares}, {"success", on_success}, {"failure", on_failure}});
+
+  // Since empty fields are left out, anything that answers "{}" would pass for an empty store.
+  const bool succeeded = answer.value("succeeded", false);
+  const Json responses = answer.value("responses", Json::array());
+  if (!answer.contains("header") ||
+      responses.size() != (succeeded ? on_success : on_failure).size()) {
+    throw EtcdError("the answer is not etcd's", true);
+  }
+  StoreReply reply{.outcome = succeeded ? StoreReply::Outcome::done : StoreReply::Outcome::refused};
+  for (std::size_t i = responses.size() - transaction.reads.size(); i < responses.size(); ++i) {
+    for (const Json& record : responses[i].at("response_range").value("kvs", Json::array())) {
+      const std::string key = from_base64(record.at("key"));
+      if (!key.starts_with(prefix_)) throw EtcdError("the answer is not etcd's", true);
+      reply.records.emplace(key.substr(prefix_.size()), from_base64(record.value("value", "")));
+    }
+  }
+  return reply;
+}
+
+Json EtcdStore::call(const std::string& path, const Json& body) {
+  if (settings_.user.empty()) return post(path, body);
+  if (!token_.empty()) {
+    try {
+      return post(path, body);
+    } catch (const EtcdError& error) {
+      // Tokens expire. A call that was turned away for that was not applied.
+      if (!error.says("invalid auth token") && !error.says("auth store is old") &&
+          !error.says("user name is empty")) {
+        throw;
+      }
+    }
+  }
+  log_in();
+  return post(path, body);
+}
+
+void EtcdStore::log_in() {
+  token_.clear();
+  try {
+    token_ = printable(
+        post("auth/authenticate", {{"name", settings_.user}, {"password", settings_.password}})
+            .value("token", ""));
+  } catch (EtcdError& error) {
+    // Hosts can be given their passwords before authentication is turned on.
+    if (error.says("authentication is not enabled")) return;
+    error.sent = false;
+    throw;
+  }
+}
+
+Json EtcdStore::post(const std::string& path, const Json& body) {
+  // A member that has lost its leader then says so at once, instead of holding the call.
+  HttpRequest request{settings_.endpoints[current_] + "/v3/" + path,
+                      body.dump(),
+                      {"Grpc-Metadata-hasleader: true"},
+                      settings_.timeout};
+  if (!token_.empty()) request.headers.push_back("Authorization: " + token_);
+  const HttpResponse response = http_.fetch(request);
+  if (response.status == 0) throw EtcdError(response.body, response.sent);
+  // A stream can end with a second object, after the one that answers us.
+  Json answer = Json::parse(response.body.substr(0, response.body.find("\n{")), nullptr, false);
+  if (response.status != 200 || !answer.is_object() || answer.contains("error")) {
+    throw EtcdError(fmt::format("{} (HTTP {})", message_in(answer, response.body), response.status),
+                    true);
+  }
+  return answer;
+}
+
+}  // namespace snowgun

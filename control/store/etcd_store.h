@@ -1,0 +1,43 @@
+// The store in etcd, through its JSON API. A call that fails moves on to the next endpoint.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "control/http_client.h"
+#include "control/store/store.h"
+
+namespace snowgun {
+
+struct EtcdSettings {
+  std::vector<std::string> endpoints;
+  std::string name_space = "snowgun";
+  TlsFiles tls;
+  std::string user;
+  std::string password;
+  Nanos timeout = 2s;
+  bool operator==(const EtcdSettings&) const = default;
+};
+
+class EtcdStore final : public Store {
+ public:
+  explicit EtcdStore(EtcdSettings settings);
+
+  StoreReply execute(const StoreRequest& request) override;
+
+ private:
+  StoreReply attempt(const StoreRequest& request);
+  StoreReply transact(const Transaction& transaction);
+  nlohmann::json call(const std::string& path, const nlohmann::json& body);
+  nlohmann::json post(const std::string& path, const nlohmann::json& body);
+  void log_in();
+
+  EtcdSettings settings_;
+  std::string prefix_;
+  HttpClient http_;
+  std::size_t current_ = 0;
+  std::string token_;
+};
+
+}  // namespace snowgun

@@ -1,0 +1,133 @@
+#include "control/store/state_dir.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <thread>
+
+#include "core/crc32c.h"
+#include "core/text.h"
+
+namespace snowgun {
+namespace {
+
+constexpr std::size_t max_sealed_size = 64 << 20;
+constexpr const char* memory_file = "host";
+constexpr std::string_view seal_magic = "snowgun-state";
+constexpr std::string_view seal_format = "1";
+
+// A process that has just been killed holds its lock until the kernel has taken it apart.
+constexpr int lock_attempts = 50;
+constexpr Nanos lock_pause = 10ms;
+
+std::string seal_of(std::string_view body) {
+  return fmt::format("{} {} {} {:08x}", seal_magic, seal_format, body.size(), crc32c(body));
+}
+
+// Each new directory's entry is synced, or a power cut could take the state away with it.
+void make_directory(const Path& path, mode_t mode) {
+  std::error_code ignored;
+  if (exists(path, ignored) || path == path.root_path()) return;
+  make_directory(path.parent_path(), 0755);
+  if (mkdir(path.c_str(), mode) != 0 && errno != EEXIST)
+    throw FileError("make the directory", path);
+  const File parent(open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (parent && fsync(parent.get()) != 0) throw FileError("write", path.parent_path());
+}
+
+}  // namespace
+
+Path default_state_dir() {
+  const char* state_home = secure_getenv("XDG_STATE_HOME");
+  if (state_home != nullptr && *state_home == '/') return Path(state_home) / "snowgun";
+  const char* home = secure_getenv("HOME");
+  return home != nullptr && *home == '/' ? Path(home) / ".local/state/snowgun" : "/var/lib/snowgun";
+}
+
+StateDir::StateDir(Path path) : path_(std::move(path)) {
+  const Path full = absolute(path_).lexically_normal();
+  make_directory(full.has_filename() ? full : full.parent_path(), 0700);
+  directory_ = File(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!directory_) throw FileError("open the state directory", path_);
+  for (int attempt = 1; flock(directory_.get(), LOCK_EX | LOCK_NB) != 0; ++attempt) {
+    if (errno != EWOULDBLOCK) throw FileError("lock", path_);
+    if (attempt == lock_attempts) {
+      throw StateDirBusy(
+          "the state directory {} is in use by another daemon; stop that one, or "
+          "choose another directory",
+          path_.string());
+    }
+    std::this_thread::sleep_for(lock_pause);
+  }
+}
+
+std::optional<std::string> StateDir::read_sealed(const std::string& name) const {
+  struct stat status {};
+  if (fstatat(directory_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 &&
+      errno == ENOENT) {
+    return std::nullopt;
+  }
+  const std::string bytes = read_all(open_file(name, O_RDONLY), path_ / name, max_sealed_size);
+  const std::size_t line_end = bytes.find('\n');
+  if (line_end == std::string::npos) throw damaged(name, "it is cut short");
+  const std::string_view seal(bytes.data(), line_end);
+  std::string body = bytes.substr(line_end + 1);
+  if (seal == seal_of(body)) return body;
+
+  const auto words = split(seal, " ");
+  if (words.size() > 1 && words[0] == seal_magic &&
+      to_unsigned(words[1]) > to_unsigned(seal_format)) {
+    throw Error("{} has format {}, and this version reads format {}; upgrade Snowgun",
+                (path_ / name).string(), words[1], seal_format);
+  }
+  throw damaged(name, "its length or checksum is wrong");
+}
+
+void StateDir::write_sealed(const std::string& name, const std::string& body) const {
+  const std::string draft = name + ".new";
+  write_synced(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC), path_ / draft,
+               seal_of(body) + '\n' + body);
+  if (renameat(directory_.get(), draft.c_str(), directory_.get(), name.c_str()) != 0) {
+    throw FileError("replace", path_ / name);
+  }
+  sync();
+}
+
+HostMemory StateDir::read_memory() const {
+  const auto body = read_sealed(memory_file);
+  return body ? decode<HostMemory>(*body, (path_ / memory_file).string()) : HostMemory{};
+}
+
+void StateDir::write_memory(const HostMemory& memory) const {
+  write_sealed(memory_file, encode(memory) + '\n');
+}
+
+File StateDir::open_file(const std::string& name, int flags) const {
+  File file(openat(directory_.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600));
+  if (!file) throw FileError(flags == O_RDONLY ? "read" : "write", path_ / name);
+  struct stat owner {};
+  if ((flags & O_CREAT) != 0 && geteuid() == 0 && fstat(directory_.get(), &owner) == 0 &&
+      owner.st_uid != 0 && fchown(file.get(), owner.st_uid, owner.st_gid) != 0) {
+    throw FileError("set the owner of", path_ / name);
+  }
+  return file;
+}
+
+void StateDir::remove(const std::string& name) const {
+  unlinkat(directory_.get(), name.c_str(), 0);
+}
+
+void StateDir::sync() const {
+  if (fsync(directory_.get()) != 0) throw FileError("write", path_);
+}
+
+Error StateDir::damaged(const std::string& name, std::string_view how) const {
+  return Error(
+      "the state file {} is damaged: {}. It has been left as it is, since starting afresh "
+      "could repeat ids; see \"A damaged state directory\" in the manual's storage page",
+      (path_ / name).string(), how);
+}
+
+}  // namespace snowgun

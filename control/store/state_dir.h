@@ -1,0 +1,46 @@
+// A locked state directory, and its sealed files: versioned, checksummed, replaced atomically and
+// synced. It is held by descriptor, so a directory that is deleted is not silently made anew.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "control/files.h"
+#include "core/lease/records.h"
+
+namespace snowgun {
+
+// $XDG_STATE_HOME/snowgun, or ~/.local/state/snowgun.
+Path default_state_dir();
+
+class StateDirBusy : public Error {
+ public:
+  using Error::Error;
+};
+
+class StateDir {
+ public:
+  // Makes it if need be. Throws StateDirBusy if another process has it.
+  explicit StateDir(Path path);
+
+  // Nothing if there is no such file. Throws Error if it is damaged.
+  [[nodiscard]] std::optional<std::string> read_sealed(const std::string& name) const;
+  void write_sealed(const std::string& name, const std::string& body) const;
+
+  [[nodiscard]] HostMemory read_memory() const;
+  void write_memory(const HostMemory& memory) const;
+
+  // With O_CREAT, a new file gets the directory's owner even if root makes it.
+  [[nodiscard]] File open_file(const std::string& name, int flags) const;
+  void remove(const std::string& name) const;
+  void sync() const;
+
+  [[nodiscard]] Error damaged(const std::string& name, std::string_view how) const;
+  [[nodiscard]] const Path& path() const noexcept { return path_; }
+
+ private:
+  Path path_;
+  File directory_;
+};
+
+}  // namespace snowgun

@@ -1,0 +1,19 @@
+// Where ceilings are kept. Used by one thread at a time.
+#pragma once
+
+#include "core/lease/store_protocol.h"
+
+namespace snowgun {
+
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  // Returns within a bounded time, and reports trouble in the reply. A write is tried only once.
+  virtual StoreReply execute(const StoreRequest& request) = 0;
+};
+
+}  // namespace snowgun
