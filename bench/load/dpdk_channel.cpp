@@ -1,0 +1,77 @@
+#include "bench/load/dpdk_channel.h"
+
+#include <rte_lcore.h>
+
+#include <thread>
+
+#include "core/errors.h"
+#include "dataplane/neighbour.h"
+
+namespace snowgun {
+
+MacAddress find_neighbour(DpdkPort& port, const IpAddress& server) {
+  constexpr int attempts = 250;
+  const IpAddress& own = port.addresses().endpoints().front().address;
+  std::optional<MacAddress> found;
+  for (int attempt = 0; attempt < attempts && !found; ++attempt) {
+    rte_mbuf* request = port.watch().link_up ? rte_pktmbuf_alloc(port.pool(0)) : nullptr;
+    if (request != nullptr) {
+      request->pkt_len = request->data_len = static_cast<std::uint16_t>(write_arp_request(
+          rte_pktmbuf_mtod(request, std::uint8_t*), port.addresses().mac(), own, server));
+      if (rte_eth_tx_burst(port.id(), 0, &request, 1) == 0) rte_pktmbuf_free(request);
+    }
+    std::this_thread::sleep_for(20ms);
+    std::array<rte_mbuf*, send_burst> burst{};
+    const std::uint16_t count = rte_eth_rx_burst(port.id(), 0, burst.data(), send_burst);
+    for (const rte_mbuf* buffer : std::span(burst.data(), count)) {
+      const auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
+      const std::uint8_t* sender = frame + ethernet_size + 8;  // its MAC, and then its address
+      if (buffer->data_len >= ethernet_size + 28 && load_be16(frame + 12) == ether_type_arp &&
+          IpAddress::from_v4(sender + 6) == server) {
+        found = load<MacAddress>(sender);
+      }
+    }
+    rte_pktmbuf_free_bulk(burst.data(), count);
+  }
+  if (!found) throw Error("{} does not answer ARP on this port", server.text());
+  return *found;
+}
+
+DpdkChannel::DpdkChannel(const DpdkPort& port, std::size_t queue, const Endpoint& server,
+                         const MacAddress& server_mac, std::size_t flows)
+    : port_id_(port.id()),
+      queue_(static_cast<std::uint16_t>(queue)),
+      pool_(port.pool(queue)),
+      flows_(flows) {
+  rte_thread_register();
+  store(headers_.data(), server_mac);
+  store(&headers_[6], port.addresses().mac());
+  store_be16(&headers_[12], ether_type_ipv4);
+  std::uint8_t* ip = &headers_[ethernet_size];
+  ip[0] = 0x45;
+  ip[8] = reply_hop_limit;
+  ip[9] = IPPROTO_UDP;
+  std::copy_n(port.addresses().endpoints().front().address.v4(), 4, ip + 12);
+  std::copy_n(server.address.v4(), 4, ip + 16);
+  store_be16(&headers_[udp_offset + 2], server.port);
+}
+
+DpdkChannel::~DpdkChannel() {
+  rte_pktmbuf_free_bulk(spare_.data(), static_cast<unsigned>(held_));
+  rte_pktmbuf_free_bulk(unsent_.data(), static_cast<unsigned>(unsent_.size()));
+  rte_thread_unregister();
+}
+
+void DpdkChannel::write_headers(std::size_t size) noexcept {
+  size_ = size;
+  std::uint8_t* ip = &headers_[ethernet_size];
+  store_be16(ip + 2, static_cast<std::uint16_t>(ipv4_size + udp_size + size));
+  store<std::uint16_t>(ip + 10, 0);
+  store(ip + 10, checksum_from(add_bytes(0, {ip, ipv4_size})));
+  store_be16(&headers_[udp_offset + 4], static_cast<std::uint16_t>(udp_size + size));
+  // Both addresses and the UDP header lie side by side.
+  header_sum_ =
+      fold(add_bytes(pseudo_header_tail(IPPROTO_UDP, udp_size + size), {ip + 12, 8 + udp_size}));
+}
+
+}  // namespace snowgun

@@ -1,0 +1,198 @@
+// One thread of load, over any channel. Closed loop, it keeps a window of datagrams in flight. Open
+// loop, it sends on a schedule and counts latency from when each was due, so that a stall is
+// charged to every request that it delayed.
+//
+// A Channel has send(count, size, fill), which calls fill(Bytes) for up to `count` datagrams and
+// sends them; and receive(on_datagram), true if anything arrived.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "bench/load/audit.h"
+#include "bench/load/histogram.h"
+#include "core/published.h"
+#include "core/times.h"
+
+namespace snowgun {
+
+inline constexpr std::size_t send_burst = 32;
+inline constexpr std::size_t max_in_flight = 1 << 16;
+
+struct Load {
+  std::vector<std::uint32_t> streams;  // taken in turn
+  std::uint32_t batch = 1;
+  std::size_t messages = 1;  // in a datagram
+  std::size_t window = 1;    // closed loop: datagrams in flight
+  double rate = 0;           // open loop: this thread's datagrams a second
+  bool echo = false;         // expect the request back, not a reply
+  Nanos warm_up{};
+  Nanos duration{};
+  ReadTsc read_tsc = nullptr;
+  double tsc_hz = 0;
+};
+
+// Of the datagrams that were due after the warm-up.
+struct Totals {
+  std::uint64_t sent = 0;
+  std::uint64_t answered = 0;
+  std::uint64_t lost = 0;
+  std::uint64_t damaged = 0;
+  std::uint64_t ids = 0;
+  std::array<std::uint64_t, status_names.size()> replies{};
+  std::uint64_t idle_ticks = 0;  // with nothing to send or receive
+  Histogram latency;             // of datagrams, in ticks
+};
+
+template <class Channel>
+class Generator {
+ public:
+  Generator(Channel& channel, const Load& load, Audit& audit, std::uint64_t first_tag,
+            Tally& progress)
+      : channel_(channel),
+        load_(load),
+        feed_(audit, load.streams.size()),
+        progress_(progress),
+        first_tag_(first_tag),
+        flights_(max_in_flight) {}
+
+  const Totals& run() {
+    start_ = load_.read_tsc();
+    measured_from_ = ticks_in(load_.warm_up);
+    const std::uint64_t end = ticks_in(load_.warm_up + load_.duration);
+    const std::uint64_t patience = ticks_in(reply_patience);
+    interval_ = load_.rate > 0 ? load_.tsc_hz / load_.rate : 0;
+    for (std::uint64_t now = 0; now < end || in_flight_ > 0;) {
+      const bool sent = now < end && send_due(now);
+      received_at_ = 0;
+      const bool received =
+          channel_.receive([this](ConstBytes datagram) { on_datagram(datagram); });
+      const std::uint64_t before = std::exchange(now, elapsed());
+      if (!sent && !received && before >= measured_from_ && now < end)
+        totals_.idle_ticks += now - before;
+      retire(now, patience);
+    }
+    feed_.finish();
+    return totals_;
+  }
+
+ private:
+  static constexpr Nanos reply_patience = 250ms;
+
+  struct Flight {
+    std::uint64_t due;
+    std::uint64_t sent;
+    std::uint32_t stream;  // of its first message
+    bool open;
+  };
+
+  [[nodiscard]] std::uint64_t elapsed() const noexcept { return load_.read_tsc() - start_; }
+  [[nodiscard]] std::uint64_t ticks_in(Nanos span) const noexcept {
+    return static_cast<std::uint64_t>(to_seconds(span) * load_.tsc_hz);
+  }
+  [[nodiscard]] std::uint32_t after(std::uint32_t stream) const noexcept {
+    return stream + 1 == load_.streams.size() ? 0 : stream + 1;
+  }
+
+  bool send_due(std::uint64_t now) {
+    std::uint64_t wanted = load_.window - in_flight_;
+    if (interval_ > 0) {
+      wanted = static_cast<std::uint64_t>(static_cast<double>(now) / interval_) + 1 - next_;
+    }
+    wanted = std::min({wanted, send_burst, max_in_flight - (next_ - oldest_)});
+    if (wanted == 0) return false;
+    channel_.send(wanted, load_.messages * message_size,
+                  [&](Bytes datagram) { fill(datagram, now); });
+    return true;
+  }
+
+  [[gnu::always_inline]] void fill(Bytes datagram, std::uint64_t now) noexcept {
+    const auto due =
+        interval_ > 0 ? static_cast<std::uint64_t>(static_cast<double>(next_) * interval_) : now;
+    flights_[next_ % max_in_flight] = {std::min(due, now), now, stream_, true};
+    std::uint64_t tag = first_tag_ + next_ * max_messages;
+    for (std::size_t at = 0; at < datagram.size(); at += message_size) {
+      write_request(&datagram[at],
+                    {.count = load_.batch, .tag = tag++, .stream = load_.streams[stream_]});
+      stream_ = after(stream_);
+    }
+    totals_.sent += due >= measured_from_ ? 1 : 0;
+    ++next_;
+    ++in_flight_;
+  }
+
+  [[gnu::always_inline]] void on_datagram(ConstBytes datagram) {
+    if (received_at_ == 0) received_at_ = elapsed();
+    if (datagram.size() != load_.messages * message_size) [[unlikely]] {
+      ++totals_.damaged;
+      return;
+    }
+    // One reply for each tag: a second copy, or one that we gave up on, is passed over.
+    std::uint64_t tag = load<std::uint64_t>(&datagram[8]);
+    const std::uint64_t number = (tag - first_tag_) / max_messages;
+    Flight& flight = flights_[number % max_in_flight];
+    if (number - oldest_ >= next_ - oldest_ || !flight.open) [[unlikely]]
+      return;
+    flight.open = false;
+    --in_flight_;
+
+    const bool measured = flight.due >= measured_from_;
+    std::uint32_t stream = flight.stream;
+    for (std::size_t at = 0; at < datagram.size(); at += message_size, stream = after(stream)) {
+      if (!on_message(&datagram[at], tag++, stream, measured)) [[unlikely]]
+        ++totals_.damaged;
+    }
+    if (measured) {
+      ++totals_.answered;
+      totals_.latency.record(received_at_ - flight.due);
+    }
+  }
+
+  [[gnu::always_inline]] bool on_message(const std::uint8_t* message, std::uint64_t tag,
+                                         std::uint32_t stream, bool measured) {
+    if (load_.echo) {
+      totals_.replies[0] += measured ? 1 : 0;
+      return check_requests({message, message_size}) == DropReason::none &&
+             read_request(message).tag == tag;
+    }
+    const auto reply = read_reply(message);
+    if (!reply || reply->tag != tag || reply->grant.status > Status::bad_version) return false;
+    if (reply->grant.status == Status::ok) feed_.add(stream, reply->grant);
+    if (measured) {
+      ++totals_.replies[static_cast<std::size_t>(reply->grant.status)];
+      totals_.ids += reply->grant.count;
+    }
+    return true;
+  }
+
+  void retire(std::uint64_t now, std::uint64_t patience) noexcept {
+    for (; oldest_ != next_; ++oldest_) {
+      Flight& flight = flights_[oldest_ % max_in_flight];
+      if (!flight.open) continue;
+      if (now - flight.sent < patience) break;
+      flight.open = false;
+      --in_flight_;
+      totals_.lost += flight.due >= measured_from_ ? 1 : 0;
+    }
+    progress_.set(totals_.replies[0]);
+  }
+
+  Channel& channel_;
+  const Load load_;
+  AuditFeed feed_;
+  Tally& progress_;
+  std::uint64_t first_tag_;
+  std::vector<Flight> flights_;
+  TscTicks start_{};
+  std::uint64_t measured_from_ = 0;
+  double interval_ = 0;
+  std::uint64_t received_at_ = 0;
+  std::uint64_t oldest_ = 0;
+  std::uint64_t next_ = 0;
+  std::uint64_t in_flight_ = 0;
+  std::uint32_t stream_ = 0;
+  Totals totals_;
+};
+
+}  // namespace snowgun

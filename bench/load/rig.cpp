@@ -1,0 +1,90 @@
+#include "bench/load/rig.h"
+#include <utility>
+
+#include <unistd.h>
+
+#include <future>
+#include <random>
+
+#include "bench/load/socket_channel.h"
+#include "core/errors.h"
+#include "dataplane/dataplane.h"
+#if SNOWGUN_HAS_DPDK
+#include "bench/load/dpdk_channel.h"
+#endif
+
+namespace snowgun {
+namespace {
+
+struct alignas(cache_line) Progress {
+  Tally requests;
+};
+
+template <class Channel>
+Totals generate(Channel& channel, const Load& load, Audit& audit, Tally& progress) {
+  std::random_device entropy;
+  const std::uint64_t first_tag = std::uint64_t{entropy()} << 32 | entropy();
+  return std::make_unique<Generator<Channel>>(channel, load, audit, first_tag, progress)->run();
+}
+
+void show_progress(std::future<Totals>& thread, const std::vector<Progress>& progress) {
+  if (isatty(STDERR_FILENO) == 0) return;
+  std::uint64_t before = 0;
+  for (int second = 1; thread.wait_for(1s) != std::future_status::ready; ++second) {
+    std::uint64_t total = 0;
+    for (const Progress& each : progress) total += each.requests.get();
+    fmt::print(stderr, "\r\x1b[K{} s: {} requests/s", second, total - std::exchange(before, total));
+  }
+  fmt::print(stderr, "\r\x1b[K");
+}
+
+}  // namespace
+
+Rig::Rig(RigSettings settings) : settings_(std::move(settings)) {
+  if (settings_.eal.empty()) return;
+#if SNOWGUN_HAS_DPDK
+  if (settings_.servers.size() != 1 || !settings_.servers[0].address.is_v4() ||
+      !settings_.source.is_v4()) {
+    throw ConfigError(
+        "over DPDK, name one IPv4 server, and this port's own IPv4 address with --source");
+  }
+  port_ = std::make_shared<DpdkPort>(
+      DataplaneSettings{.listen = {{settings_.source, default_port}},
+                        .cores = std::vector<unsigned>(settings_.threads),
+                        .eal = settings_.eal});
+  server_mac_ = find_neighbour(*port_, settings_.servers[0].address);
+#else
+  throw ConfigError("this build has no DPDK; install libdpdk-dev and build again");
+#endif
+}
+
+Outcome Rig::run(const Load& load, Audit& audit) const {
+  std::vector<Progress> progress(settings_.threads);
+  std::vector<std::future<Totals>> threads;
+  for (std::size_t index = 0; index < settings_.threads; ++index) {
+    threads.push_back(std::async(std::launch::async, [&, index] {
+      return run_thread(index, load, audit, progress[index].requests);
+    }));
+  }
+  show_progress(threads.front(), progress);
+  Outcome outcome{.load = load, .threads = settings_.threads, .gso = settings_.gso};
+  for (auto& thread : threads) outcome.add(thread.get());
+  audit.flush();
+  outcome.duplicates = audit.duplicates();
+  outcome.unchecked = audit.unchecked();
+  return outcome;
+}
+
+Totals Rig::run_thread(std::size_t index, const Load& load, Audit& audit, Tally& progress) const {
+  if (!settings_.cpus.empty()) pin_thread({settings_.cpus[index % settings_.cpus.size()]}, "--cpu");
+#if SNOWGUN_HAS_DPDK
+  if (port_) {
+    DpdkChannel channel(*port_, index, settings_.servers[0], server_mac_, settings_.flows);
+    return generate(channel, load, audit, progress);
+  }
+#endif
+  SocketChannel channel(settings_.servers, settings_.flows, settings_.gso);
+  return generate(channel, load, audit, progress);
+}
+
+}  // namespace snowgun

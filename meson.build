@@ -1,0 +1,38 @@
+project('snowgun', 'cpp',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'werror=true', 'optimization=2',
+                    'debug=false', 'unity_size=100'])
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wnon-virtual-dtor',
+  '-Wno-missing-field-initializers',
+  # GCC 12 reports overlaps that do not exist inside std::string (GCC bug 105329).
+  cpp.get_id() == 'gcc' ? ['-Wno-restrict'] : [],
+  '-DSNOWGUN_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+
+root = include_directories('.')
+threads = dependency('threads')
+fmt = dependency('fmt', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+sodium = dependency('libsodium')
+dpdk = dependency('libdpdk', required: get_option('dpdk'), include_type: 'system')
+uring = dependency('liburing', version: '>= 2.3', required: get_option('io_uring'),
+  include_type: 'system')
+add_project_arguments('-DSNOWGUN_HAS_DPDK=@0@'.format(dpdk.found().to_int()),
+  '-DSNOWGUN_HAS_URING=@0@'.format(uring.found().to_int()), language: 'cpp')
+
+subdir('core')
+subdir('dataplane')
+subdir('control')
+subdir('tools')
+subdir('bench')
+
+# Here, so that the programs land at the top of the build directory.
+executable('snowgund', daemon_sources, dependencies: [common, control, dataplane], install: true)
+executable('snowgun', cli_sources, dependencies: [common, control, client], install: true)
+executable('snowgun-bench', load_sources,
+  dependencies: [common, control, dataplane, client, audit], install: true)
+executable('snowgun-echo', echo_sources, dependencies: [common, control, dataplane])
+
+subdir('tests')

@@ -1,0 +1,16 @@
+// The subcommands of `snowgun`. Each function adds its own to the program.
+#pragma once
+
+#include "tools/common/command_line.h"
+
+namespace snowgun {
+
+void add_get(Command& program);
+void add_inspect(Command& program);
+void add_bounds(Command& program);
+void add_verify(Command& program);
+void add_status(Command& program);
+void add_steering(Command& program);        // drain, resume, clock accept
+void add_store_commands(Command& program);  // leases, advance, store recover
+
+}  // namespace snowgun

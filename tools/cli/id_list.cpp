@@ -1,0 +1,185 @@
+#include "tools/cli/id_list.h"
+#include <utility>
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include "control/files.h"
+#include "core/text.h"
+#include "tools/common/output.h"
+
+namespace snowgun {
+namespace {
+
+constexpr std::size_t max_complaints = 100;
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+std::string_view bare_id(std::string_view text) {
+  if (!text.empty() && is_digit(text.front()) && is_digit(text.back())) return text;
+  // "=" and a lone apostrophe are how spreadsheets keep a long number as text.
+  constexpr std::array<std::string_view, 10> wrappers{"\"", "'", "“", "”",    "‘",
+                                                      "’",  ",", ";", "\x1A", "`"};
+  if (text.starts_with("=\"")) text.remove_prefix(1);
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    text = trim(text);
+    for (const std::string_view wrapper : wrappers) {
+      if (text.starts_with(wrapper)) text.remove_prefix(wrapper.size());
+      if (text.ends_with(wrapper)) text.remove_suffix(wrapper.size());
+    }
+  }
+  return text;
+}
+
+bool is_heading(std::string_view text) {
+  const std::string name = lower(text);
+  return name == "id" || name == "ids" || name == "uuid" || name.ends_with("_id") ||
+         name.ends_with(" id");
+}
+
+class LineReader {
+ public:
+  LineReader(std::string name, const OnId& on_id, std::size_t& invalid)
+      : name_(std::move(name)), on_id_(on_id), invalid_(invalid) {}
+
+  void read_from(int descriptor) {
+    std::vector<char> chunk(1 << 16);
+    for (ssize_t size = 0; (size = read(descriptor, chunk.data(), chunk.size())) != 0;) {
+      if (size < 0 && errno != EINTR) throw FileError("read", name_);
+      if (size > 0) feed({chunk.data(), static_cast<std::size_t>(size)});
+      flush_output();
+    }
+    if (half_unit_) throw Error("{} is damaged UTF-16; save it as UTF-8", name_);
+    take_line(partial_);
+  }
+
+  void take_line(std::string_view line) {
+    ++number_;
+    const std::string_view id = bare_id(line);
+    if (id.empty() || (!std::exchange(seen_text_, true) && is_heading(id))) return;
+    try {
+      on_id_(id);
+    } catch (const InvalidId& error) {
+      if (++invalid_ <= max_complaints)
+        complain(fmt::format("{}:{}: {}", name_, number_, error.what()));
+      if (invalid_ == max_complaints + 1) complain("further invalid ids are only counted");
+    }
+  }
+
+ private:
+  enum class Encoding : std::uint8_t { unknown, bytes, utf16_low_first, utf16_high_first };
+
+  void feed(std::string_view bytes) {
+    if (encoding_ == Encoding::unknown) {
+      encoding_ = bytes.front() == '\xFF'   ? Encoding::utf16_low_first
+                  : bytes.front() == '\xFE' ? Encoding::utf16_high_first
+                                            : Encoding::bytes;
+    }
+    split_lines(encoding_ == Encoding::bytes ? bytes : narrow(bytes));
+  }
+
+  // Ids are ASCII, so the rest need only stay recognisably wrong.
+  std::string_view narrow(std::string_view bytes) {
+    narrowed_.clear();
+    for (const char letter : bytes) {
+      const auto byte = static_cast<std::uint8_t>(letter);
+      if (!half_unit_) {
+        half_unit_ = byte;
+        continue;
+      }
+      const int unit = encoding_ == Encoding::utf16_low_first ? *half_unit_ | byte << 8
+                                                              : *half_unit_ << 8 | byte;
+      narrowed_ += unit < 0x80                      ? static_cast<char>(unit)
+                   : unit == 0xFEFF || unit == 0xA0 ? ' '
+                                                    : '?';
+      half_unit_.reset();
+    }
+    return narrowed_;
+  }
+
+  void split_lines(std::string_view text) {
+    while (!text.empty()) {
+      if (std::exchange(after_return_, false) && text.front() == '\n') {
+        text.remove_prefix(1);
+        continue;
+      }
+      const auto* end =
+          std::ranges::find_if(text, [](char each) { return each == '\n' || each == '\r'; });
+      const std::string_view piece(text.begin(), end);
+      if (partial_.size() + piece.size() > max_id_line) {
+        throw Error("{}:{}: the line is longer than {} bytes; put one id on each line", name_,
+                    number_ + 1, max_id_line);
+      }
+      if (end == text.end()) {
+        partial_ += piece;
+        return;
+      }
+      take_line(partial_.empty() ? piece : std::string_view(partial_.append(piece)));
+      partial_.clear();
+      after_return_ = *end == '\r';
+      text.remove_prefix(piece.size() + 1);
+    }
+  }
+
+  std::string name_;
+  const OnId& on_id_;
+  std::size_t& invalid_;
+  std::size_t number_ = 0;
+  Encoding encoding_ = Encoding::unknown;
+  std::optional<std::uint8_t> half_unit_;
+  std::string narrowed_;
+  std::string partial_;
+  bool after_return_ = false;
+  bool seen_text_ = false;
+};
+
+}  // namespace
+
+std::size_t read_id_files(const std::vector<std::string>& files, const OnId& on_id) {
+  std::size_t invalid = 0;
+  for (const std::string& name : files.empty() ? std::vector<std::string>{"-"} : files) {
+    const File file(name == "-" ? dup(STDIN_FILENO) : open(name.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) throw FileError("read", name);
+    LineReader(name == "-" ? "standard input" : name, on_id, invalid).read_from(file.get());
+  }
+  return invalid;
+}
+
+std::size_t read_id_arguments(const std::vector<std::string>& arguments, const OnId& on_id) {
+  if (arguments.empty() || arguments == std::vector<std::string>{"-"})
+    return read_id_files({}, on_id);
+  std::size_t invalid = 0;
+  for (const std::string& argument : arguments) {
+    try {
+      on_id(bare_id(argument));
+    } catch (const InvalidId& error) {
+      ++invalid;
+      complain(error.what());
+    }
+  }
+  return invalid;
+}
+
+std::uint64_t parse_id64(std::string_view text) {
+  const bool hex = text.starts_with("0x") || text.starts_with("0X");
+  if (const auto id = hex ? to_unsigned(text.substr(2), 16) : to_unsigned(text)) return *id;
+  const auto only = [&](std::string_view letters) {
+    return !text.empty() && text.find_first_not_of(letters) == std::string_view::npos;
+  };
+  const char* reason = "it is not a whole number";
+  if (only("0123456789")) {
+    reason = "it needs more than 64 bits";
+  } else if (only("-0123456789") && text.rfind('-') == 0) {
+    reason = "it is negative";
+  } else if (only("0123456789.,eE+") && text.find_first_of("eE") != std::string_view::npos) {
+    reason = "a spreadsheet has rounded it; export the column as text";
+  } else if (only("0123456789.,; \t")) {
+    reason = "it has separators; put one id on each line, in digits only";
+  }
+  throw InvalidId(fmt::format("{} is not an id: {}", quote(text), reason));
+}
+
+}  // namespace snowgun

@@ -1,0 +1,33 @@
+// Reads ids, one a line, as people save them: with a byte order mark, as UTF-16, with any line
+// ends, blank lines, spaces, quotes, trailing commas, or a column's heading.
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace snowgun {
+
+inline constexpr std::size_t max_id_line = 1024;
+
+class InvalidId : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+// Throws InvalidId for an id that it cannot use.
+using OnId = std::function<void(std::string_view id)>;
+
+// Each returns how many ids were invalid, having reported the place and the reason on standard
+// error and gone on. A line past the limit, or a file that cannot be read, throws Error.
+// No files, or "-", is standard input.
+std::size_t read_id_files(const std::vector<std::string>& files, const OnId& on_id);
+// With no arguments, standard input.
+std::size_t read_id_arguments(const std::vector<std::string>& arguments, const OnId& on_id);
+
+// Decimal, or hexadecimal after "0x". Throws InvalidId with the reason.
+std::uint64_t parse_id64(std::string_view text);
+
+}  // namespace snowgun

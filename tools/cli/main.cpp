@@ -1,0 +1,16 @@
+// snowgun: takes ids, takes them apart, and operates daemons.
+#include "tools/cli/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace snowgun;
+  const Program program{"snowgun",
+                        "Takes ids from Snowgun, takes them apart, and operates its daemons.",
+                        {"snowgun get -n 5", "snowgun get | snowgun inspect", "snowgun status",
+                         "snowgun get --help"}};
+  return run_program(program, argc, argv, [](Command& command) {
+    for (const auto add : {add_get, add_inspect, add_bounds, add_verify, add_status, add_steering,
+                           add_store_commands}) {
+      add(command);
+    }
+  });
+}

@@ -1,0 +1,79 @@
+// `snowgun leases`, `advance` and `store recover`: commands for the store that a configuration
+// names.
+#include "control/store/store_commands.h"
+#include "tools/cli/commands.h"
+#include "tools/common/output.h"
+
+namespace snowgun {
+namespace {
+
+struct StoreOptions {
+  ConfigSource source;
+  AdminCommand command;
+  bool json = false;
+  bool force = false;
+};
+
+std::string run_on_file_store(const AdminCommand& command, const Config& config) {
+  if (command.name == "leases" && !exists(config.state_dir)) {
+    throw Error("there is no state directory {}; name it with --config or --state-dir",
+                config.state_dir.string());
+  }
+  try {
+    const StateDir directory(config.state_dir);
+    return run_store_command(command, config, *open_store(config, directory));
+  } catch (const StateDirBusy&) {
+    return send_command(config.state_dir, command);
+  }
+}
+
+int run_on_store(const StoreOptions& options) {
+  const Config config = load_config(options.source);
+  AdminCommand command = options.command;
+  if (options.json) command.arguments["json"];
+  if (options.force) command.arguments["force"];
+  if (config.etcd) {
+    EtcdStore store(*config.etcd);
+    write_output(run_store_command(command, config, store));
+  } else {
+    write_output(run_on_file_store(command, config));
+  }
+  return 0;
+}
+
+StoreOptions& on_store(Command& command, const std::string& name) {
+  StoreOptions& options = command.keep(run_on_store);
+  options.command.name = name;
+  command
+      .option("--config FILE", options.source.file,
+              "A daemon's configuration, which names the store")
+      .option("--state-dir DIR", options.source.state_dir, "A file store's directory");
+  if (name != "leases")
+    command.flag("--dry-run", options.command.dry_run, "Only say what would happen");
+  return options;
+}
+
+}  // namespace
+
+void add_store_commands(Command& program) {
+  Command leases = program.subcommand("leases", "List who holds which workers, and until when",
+                                      {"snowgun leases --config /etc/snowgun/snowgun.toml"});
+  leases.flag("--json", on_store(leases, "leases").json, "Print an object a line");
+
+  Command advance = program.subcommand(
+      "advance", "Make a stream continue above an id; it never lowers anything",
+      {"snowgun advance --config snowgun.toml --stream tweets --to 1050118621198921728 --dry-run"});
+  StoreOptions& advancing = on_store(advance, "advance");
+  advance.required("--stream NAME", advancing.command.arguments["stream"], "The stream")
+      .required("--to VALUE", advancing.command.arguments["to"],
+                "The last id in use elsewhere, or its date and time")
+      .flag("--force", advancing.force, "Allow a time more than an hour ahead");
+
+  const std::vector<std::string> examples{"snowgun store recover --config snowgun.toml --dry-run"};
+  Command recover =
+      program.subcommand("store", "Repair the store", examples)
+          .subcommand("recover", "Make a restored or wiped store safe to use", examples);
+  on_store(recover, "recover");
+}
+
+}  // namespace snowgun

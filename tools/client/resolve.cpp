@@ -1,0 +1,47 @@
+#include "tools/client/resolve.h"
+
+#include <netdb.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "core/bytes.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "core/wire.h"
+
+namespace snowgun {
+
+std::vector<Endpoint> resolve(const std::string& server) {
+  const auto [host, port] = HostAndPort::parse(server, default_port);
+  if (const auto address = IpAddress::parse(host)) return {{*address, port}};
+
+  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), nullptr, &hints, &found); error != 0) {
+    throw Error("cannot resolve {}: {}", quote(host), gai_strerror(error));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  std::vector<Endpoint> endpoints;
+  for (; found != nullptr; found = found->ai_next) {
+    SocketAddress address{};
+    std::memcpy(&address, found->ai_addr, std::min<std::size_t>(found->ai_addrlen, sizeof address));
+    const Endpoint endpoint{
+        found->ai_family == AF_INET
+            ? IpAddress::from_v4(reinterpret_cast<std::uint8_t*>(&address.v4.sin_addr))
+            : load<IpAddress>(address.v6.sin6_addr.s6_addr),
+        port};
+    if (std::ranges::find(endpoints, endpoint) == endpoints.end()) endpoints.push_back(endpoint);
+  }
+  return endpoints;
+}
+
+UdpSocket connect_udp(const Endpoint& server) noexcept {
+  const SocketAddress address = server.socket_address();
+  UdpSocket udp(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (udp && connect(udp.get(), &address.any, address.size()) != 0) return {};
+  return udp;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,107 @@
+// snowgund: wires control and the dataplane together.
+#include "control/control_plane.h"
+#include "control/log.h"
+#include "core/text.h"
+#include "dataplane/dataplane.h"
+#include "tools/common/command_line.h"
+#include "tools/common/output.h"
+#include "tools/common/signals.h"
+
+namespace snowgun {
+namespace {
+
+struct DaemonOptions {
+  ConfigSource source;
+  bool check = false;
+};
+
+void print_capacities(const Config& config) {
+  const std::size_t cores = config.dataplane.core_count();
+  for (const StreamSpec& stream : config.streams) {
+    const Layout& layout = stream.layout;
+    const double per_core = layout.ids_per_second(stream.workers_per_core);
+    print("stream {}: {}; epoch {}\n", stream.name, layout.shape(), format_time(layout.epoch));
+    print("  workers {}: {} ranges of {}, and this host takes {}\n",
+          format_worker_pool(stream.pool), count_ranges(stream.pool, stream.workers_per_core),
+          stream.workers_per_core, cores);
+    print("  capacity {:.0f} ids/s a core, {:.0f} ids/s on this host\n", per_core,
+          per_core * static_cast<double>(cores));
+    print("  {} {}\n", layout.end() > wall_now() ? "ends" : "ended", format_time(layout.end()));
+  }
+}
+
+void log_start(const Snapshot& snapshot) {
+  const Config& config = *snapshot.config;
+  std::vector<std::string> addresses;
+  for (const Endpoint& endpoint : config.dataplane.listen) addresses.push_back(endpoint.text());
+  log(LogLevel::info, "serving on {} with {}; cores: {}; admin: http://{}; state: {}",
+      join(addresses), name_of(snapshot.driver), snapshot.cores.size(), config.admin.text(),
+      config.state_dir.string());
+  if (const std::string why = obstacle(snapshot); !why.empty())
+    log(LogLevel::info, "not ready yet: {}", why);
+}
+
+// Stops what reads the dataplane before the dataplane goes, however serve() ends.
+class Watching {
+ public:
+  Watching(ControlPlane& control, Dataplane& dataplane) : control_(control) {
+    control.start_watching({dataplane.driver(), [&dataplane] { return dataplane.watch_port(); }});
+  }
+  Watching(const Watching&) = delete;
+  Watching& operator=(const Watching&) = delete;
+  ~Watching() { control_.stop_watching(); }
+
+ private:
+  ControlPlane& control_;
+};
+
+void serve(const Config& config) {
+  const Signals signals;
+  // In this order, so that the cores have halted before control releases their ranges.
+  const CoreLinks links = make_core_links(config.dataplane.core_count());
+  ControlPlane control(config, links);
+  Dataplane dataplane(config.dataplane);
+  if (!dataplane.fallback_reason().empty()) {
+    log(LogLevel::warning, "io_uring cannot be used ({}), so plain sockets are",
+        dataplane.fallback_reason());
+  }
+  control.start_issuing();
+  dataplane.start(links, control.read_tsc());
+  const Watching watching(control, dataplane);
+  log_start(control.snapshot());
+
+  while (signals.wait() == SIGHUP) log(LogLevel::info, "SIGHUP is ignored");
+  log(LogLevel::info, "stopping");
+}
+
+int run_daemon(const DaemonOptions& options) {
+  const Config config = load_config(options.source);
+  if (options.check) {
+    print_capacities(config);
+  } else {
+    serve(config);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace snowgun
+
+int main(int argc, char** argv) {
+  using namespace snowgun;
+  const Program program{
+      "snowgund",
+      "Serves unique ids over UDP. With no file: the stream \"default\" on 127.0.0.1:7460.",
+      {"snowgund", "snowgund --listen 127.0.0.1:7470 --admin 127.0.0.1:7471 --state-dir ./state",
+       "snowgund --config /etc/snowgun/snowgun.toml --check"}};
+  return run_program(program, argc, argv, [](Command& command) {
+    DaemonOptions& options = command.keep(run_daemon);
+    command.option("--config FILE", options.source.file, "The configuration, in TOML")
+        .option("--listen ADDR:PORT", options.source.listen, "Where to serve ids; may be repeated")
+        .option("--admin ADDR:PORT", options.source.admin, "Where to serve /status and /metrics")
+        .option("--state-dir DIR", options.source.state_dir,
+                "Where to keep state (~/.local/state/snowgun)")
+        .flag("--check", options.check,
+              "Validate, print each stream's capacity and end date, and exit");
+  });
+}
