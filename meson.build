@@ -2,14 +2,19 @@ project('snowgun', 'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0',
   default_options: ['cpp_std=c++20', 'warning_level=2', 'werror=true', 'optimization=2',
-                    'debug=false', 'unity_size=100'])
+                    'debug=false', 'unity=on', 'unity_size=100'])
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wnon-virtual-dtor',
   '-Wno-missing-field-initializers',
   # GCC 12 reports overlaps that do not exist inside std::string (GCC bug 105329).
-  cpp.get_id() == 'gcc' ? ['-Wno-restrict'] : [],
+  # In a unity build it also takes sources for headers, and objects to their private types.
+  cpp.get_id() == 'gcc' ? ['-Wno-restrict', '-Wno-subobject-linkage'] : [],
   '-DSNOWGUN_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'cpp')
+endif
 
 root = include_directories('.')
 threads = dependency('threads')

@@ -41,10 +41,12 @@ int run_echo(const ConfigSource& source) {
     BareEcho echo{*links[seat.index]};
     serve_seat(seat, echo, read_tsc);
   });
+  const ClockSample first = sample_clocks(read_tsc);
   do {
     const CoreStats& stats = links.front()->stats;
-    print("{{\"datagrams\":{},\"busy_ticks\":{}}}\n", stats.datagrams.get(),
-          stats.busy_ticks.get());
+    const double tsc_hz = ClockDiscipline({}, first, sample_clocks(read_tsc)).report().tsc_hz;
+    print("{{\"datagrams\":{},\"busy_s\":{}}}\n", stats.datagrams.get(),
+          static_cast<double>(stats.busy_ticks.get()) / tsc_hz);
     flush_output();
   } while (signals.wait() == SIGHUP);
   return 0;

@@ -1,0 +1,35 @@
+gtest = dependency('gtest_main', required: get_option('tests'), include_type: 'system')
+gmock = dependency('gmock', required: get_option('tests'), include_type: 'system')
+rapidcheck = cpp.find_library('rapidcheck', required: get_option('tests'))
+
+# What the system tests need beside the programs.
+test_programs = [
+  executable('without_io_uring', 'system/without_io_uring.cpp', build_by_default: false),
+]
+alias_target('test-programs', test_programs)
+
+if not (get_option('tests').enabled() and gtest.found())
+  subdir_done()
+endif
+
+test_deps = [gtest, gmock, rapidcheck, core]
+sanitized = [
+  executable('core_tests',
+    'unit/clock_test.cpp',
+    'unit/frame_test.cpp',
+    'unit/issuer_test.cpp',
+    'unit/layout_test.cpp',
+    'unit/overlap_checker_test.cpp',
+    'unit/responder_test.cpp',
+    'unit/text_test.cpp',
+    dependencies: [test_deps, frames, audit]),
+  executable('threaded_tests', 'unit/sharing_test.cpp', dependencies: [test_deps, threads, audit]),
+]
+
+if get_option('fuzzers')
+  foreach name, parser : {'datagram': core, 'frame': frames}
+    sanitized += executable('fuzz_' + name, 'fuzz' / name + '.cpp', dependencies: parser,
+      link_args: '-fsanitize=fuzzer')
+  endforeach
+endif
+alias_target('sanitized-tests', sanitized)

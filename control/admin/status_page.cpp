@@ -7,9 +7,9 @@
 namespace snowgun {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-Json clock_json(const Snapshot& snapshot) {
+OrderedJson clock_json(const Snapshot& snapshot) {
   const ClockReport& clock = snapshot.clock;
   return {{"time", format_time(snapshot.moment.now)},
           {"state", name_of(clock.state)},
@@ -20,26 +20,26 @@ Json clock_json(const Snapshot& snapshot) {
           {"tsc_faults", clock.tsc_faults}};
 }
 
-Json store_json(const Snapshot& snapshot) {
+OrderedJson store_json(const Snapshot& snapshot) {
   const KeeperReport& keeper = *snapshot.keeper;
-  return {
-      {"kind", snapshot.config->etcd ? "etcd" : "file"},
-      {"lease_s", to_seconds(snapshot.config->lease)},
-      {"renewed_s_ago",
-       keeper.renewed_at ? Json(to_seconds(snapshot.moment.boot - *keeper.renewed_at)) : Json()},
-      {"renewals", keeper.renewals},
-      {"failures", keeper.failures},
-      {"leases_lost", keeper.leases_lost},
-      {"error", keeper.error}};
+  return {{"kind", snapshot.config->etcd ? "etcd" : "file"},
+          {"lease_s", to_seconds(snapshot.config->lease)},
+          {"renewed_s_ago", keeper.renewed_at
+                                ? OrderedJson(to_seconds(snapshot.moment.boot - *keeper.renewed_at))
+                                : OrderedJson()},
+          {"renewals", keeper.renewals},
+          {"failures", keeper.failures},
+          {"leases_lost", keeper.leases_lost},
+          {"error", keeper.error}};
 }
 
-Json core_json(const Snapshot& snapshot, std::size_t index) {
+OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
   const CoreSnapshot& core = snapshot.cores[index];
   const auto& cpus = snapshot.config->dataplane.cores;
-  Json drops;
+  OrderedJson drops;
   for (std::size_t i = 1; i < core.drops.size(); ++i) drops[drop_reason_names[i]] = core.drops[i];
   return {{"core", index},
-          {"cpu", cpus.empty() ? Json() : Json(cpus[index])},
+          {"cpu", cpus.empty() ? OrderedJson() : OrderedJson(cpus[index])},
           {"datagrams", core.datagrams},
           {"busy_s", core.busy_seconds},
           {"unknown_stream", core.unknown_stream},
@@ -47,15 +47,15 @@ Json core_json(const Snapshot& snapshot, std::size_t index) {
           {"drops", drops}};
 }
 
-Json stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) {
+OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) {
   const StreamSpec& spec = *stream.spec;
   const std::string why = stream_obstacle(snapshot, stream);
-  Json json{{"name", spec.name}, {"ready", why.empty()}, {"reason", why}};
+  OrderedJson json{{"name", spec.name}, {"ready", why.empty()}, {"reason", why}};
   for (const auto& [field, value] : spec.identity()) json[field] = value;
   json["ends"] = format_time(spec.layout.end());
   for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
     const LaneSnapshot& lane = stream.lanes[core];
-    Json entry{{"core", core}, {"ids", lane.ids}, {"capacity_used", lane.capacity_used}};
+    OrderedJson entry{{"core", core}, {"ids", lane.ids}, {"capacity_used", lane.capacity_used}};
     if (const Permit& permit = stream.report->permits[core]; permit.range.count > 0) {
       entry["workers"] = permit.range.text();
       entry["floor"] = format_time(permit.floor);
@@ -72,11 +72,11 @@ Json stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) {
 
 std::string status_json(const Snapshot& snapshot) {
   const std::string why = obstacle(snapshot);
-  Json json{{"version", SNOWGUN_VERSION},    {"name", snapshot.config->name},
-            {"ready", why.empty()},          {"reason", why},
-            {"draining", snapshot.draining}, {"driver", name_of(snapshot.driver)},
-            {"clock", clock_json(snapshot)}, {"store", store_json(snapshot)},
-            {"alerts", Json::array()}};
+  OrderedJson json{{"version", SNOWGUN_VERSION},    {"name", snapshot.config->name},
+                   {"ready", why.empty()},          {"reason", why},
+                   {"draining", snapshot.draining}, {"driver", name_of(snapshot.driver)},
+                   {"clock", clock_json(snapshot)}, {"store", store_json(snapshot)},
+                   {"alerts", OrderedJson::array()}};
   for (const Endpoint& each : snapshot.config->dataplane.listen)
     json["listen"].push_back(each.text());
   if (const auto& port = snapshot.port) {
@@ -94,7 +94,7 @@ std::string status_json(const Snapshot& snapshot) {
     json["cores"].push_back(core_json(snapshot, i));
   for (const StreamSnapshot& stream : snapshot.streams)
     json["streams"].push_back(stream_json(snapshot, stream));
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 
 }  // namespace snowgun

@@ -82,7 +82,8 @@ Run Client::take(std::uint32_t count) {
     if (grant.status == Status::ok) return {grant.value, grant.count, grant.step};
     if (grant.status == Status::too_many) {
       max_batch = static_cast<std::uint32_t>(grant.value);
-    } else if (grant.status == Status::busy && grant.value <= pause_after_all_failed / 1us) {
+    } else if (grant.status == Status::busy &&
+               std::chrono::microseconds(grant.value) <= pause_after_all_failed) {
       std::this_thread::sleep_for(std::chrono::microseconds(grant.value));
     } else if (grant.status >= Status::unknown_stream) {
       throw Error("{} answers {} for stream {}", servers[current].name, name_of(grant.status),

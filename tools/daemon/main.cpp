@@ -34,9 +34,10 @@ void log_start(const Snapshot& snapshot) {
   const Config& config = *snapshot.config;
   std::vector<std::string> addresses;
   for (const Endpoint& endpoint : config.dataplane.listen) addresses.push_back(endpoint.text());
-  log(LogLevel::info, "serving on {} with {}; cores: {}; admin: http://{}; state: {}",
-      join(addresses), name_of(snapshot.driver), snapshot.cores.size(), config.admin.text(),
-      config.state_dir.string());
+  log(LogLevel::info,
+      "serving on {} with {}; cores: {}; first stream: {}; admin: http://{}; state: {}",
+      join(addresses), name_of(snapshot.driver), snapshot.cores.size(), config.streams.front().name,
+      config.admin.text(), config.state_dir.string());
   if (const std::string why = obstacle(snapshot); !why.empty())
     log(LogLevel::info, "not ready yet: {}", why);
 }

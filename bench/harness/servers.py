@@ -1,0 +1,130 @@
+"""Starts what is measured: the server on one CPU, the generator on another."""
+import contextlib
+import dataclasses
+import json
+import os
+import pathlib
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.request
+from typing import Any, Callable, Iterator, Sequence
+
+BUILD = pathlib.Path(__file__).resolve().parents[2] / "build"
+CLIENT_CPU, SERVER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+EAL = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry --log-level=error"
+
+Result = dict[str, Any]
+
+
+class Unavailable(Exception):
+    """This machine, or this user, cannot run the case."""
+
+
+@dataclasses.dataclass
+class Target:
+    """A running server: the command that loads it, and how to read its datagrams and busy time."""
+    command: list[str]
+    work: Callable[[], tuple[float, float]] | None = None
+
+
+def output_of(command: Sequence[object]) -> str:
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def running(command: Sequence[object], **options: Any) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen([str(word) for word in command], text=True, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def wait_for(probe: Callable[[], object], process: subprocess.Popen[str]) -> None:
+    """Until `probe` stops raising."""
+    for _ in range(1000):
+        with contextlib.suppress(OSError, RuntimeError):
+            probe()
+            return
+        if process.poll() is not None:
+            raise Unavailable(process.communicate()[1].strip())
+        time.sleep(0.02)
+    raise RuntimeError(f"{process.args!r} did not come up")
+
+
+def fetch(port: int, path: str) -> str:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+        return str(response.read().decode())
+
+
+def generator(address: str, *flags: str) -> list[str]:
+    return [str(BUILD / "snowgun-bench"), "--json", f"--cpu={CLIENT_CPU}", f"--server={address}",
+            *flags]
+
+
+def wiring(driver: str, folder: str) -> tuple[str, list[str]]:
+    """The server's [dataplane] keys, and the command that reaches it."""
+    if driver == "memif":
+        eal = f"{EAL} --vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="
+        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\neal = "{eal}server"',
+                generator("198.18.0.1", f"--eal={eal}client"))
+    address = f"127.0.0.1:{free_port()}"
+    return f'driver = "{driver}"\nlisten = "{address}"', generator(address)
+
+
+@contextlib.contextmanager
+def configured(driver: str, extra: str) -> Iterator[tuple[pathlib.Path, list[str]]]:
+    with tempfile.TemporaryDirectory(prefix="snowgun-") as folder:
+        dataplane, command = wiring(driver, folder)
+        config = pathlib.Path(folder) / "snowgun.toml"
+        config.write_text(f'state_dir = "state"\n[dataplane]\ncores = [{SERVER_CPU}]\n'
+                          f'idle = "spin"\n{dataplane}\n{extra}\n')
+        yield config, command
+
+
+def stream(workers_per_core: int = 64, name: str = "default") -> str:
+    return f'[streams.{name}]\nworkers = "0-1023"\nworkers_per_core = {workers_per_core}\n'
+
+
+@contextlib.contextmanager
+def daemon(driver: str, extra: str = stream()) -> Iterator[Target]:
+    admin = free_port()
+
+    def work() -> tuple[float, float]:
+        core = json.loads(fetch(admin, "/status"))["cores"][0]
+        return core["datagrams"], core["busy_s"]
+
+    with configured(driver, extra) as (config, command), running(
+            [BUILD / "snowgund", "--config", config, f"--admin=127.0.0.1:{admin}"]) as process:
+        wait_for(work, process)
+        yield Target(command, work)
+
+
+@contextlib.contextmanager
+def echo(driver: str) -> Iterator[Target]:
+    with configured(driver, stream()) as (config, command), running(
+            [BUILD / "snowgun-echo", "--config", config]) as process:
+        output = process.stdout
+        if output is None or not output.readline():
+            raise Unavailable(process.communicate()[1].strip())
+
+        def work() -> tuple[float, float]:
+            process.send_signal(signal.SIGHUP)
+            totals = json.loads(output.readline() if output else "")
+            return totals["datagrams"], totals["busy_s"]
+
+        yield Target([*command, "--echo"], work)

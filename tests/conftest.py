@@ -1,0 +1,52 @@
+"""Fixtures for every test. Whatever a test starts or makes is gone when it ends."""
+import contextlib
+import os
+import pathlib
+import tempfile
+
+import pytest
+
+from daemon import Daemon
+from network import Network
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail where root is lacking")
+
+
+@pytest.fixture
+def root(request):
+    if os.geteuid() != 0:
+        (pytest.fail if request.config.getoption("--no-skips") else pytest.skip)("needs root")
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as cleanups:
+        yield cleanups
+
+
+@pytest.fixture
+def folder(stack):
+    """Unlike tmp_path, short enough for the path of a Unix socket."""
+    return pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="snowgun-")))
+
+
+@pytest.fixture
+def make(stack, folder):
+    """Makes a daemon with a directory of its own, without starting it."""
+    def made(config="", **options):
+        daemon = Daemon(pathlib.Path(tempfile.mkdtemp(dir=folder)), config, **options)
+        stack.callback(daemon.close)
+        return daemon
+    return made
+
+
+@pytest.fixture
+def serve(make):
+    return lambda config="", **options: make(config, **options).start()
+
+
+@pytest.fixture
+def network(root, stack):
+    return Network(stack)

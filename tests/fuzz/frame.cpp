@@ -1,0 +1,25 @@
+// No frame makes the parser leave its buffer, and a dropped one consumes no id.
+#include "core/check.h"
+#include "tests/unit/frames.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace snowgun;
+  static TestCore core;
+  static const PortAddresses port = test_port();
+  static const Buffer take = datagram_of({take_request()});
+  static const std::array<Buffer, 3> bases{Buffer{}, udp_frame(client_v4, server_v4, take),
+                                           udp_frame(client_v6, server_v6, take)};
+
+  // The input is also laid over good frames, to reach the later steps sooner.
+  for (Buffer bytes : bases) {
+    const std::size_t length = std::max(size, bytes.size());
+    bytes.resize(std::max(length, min_frame_room));
+    for (std::size_t i = 0; i < size; ++i) bytes[i] ^= data[i];
+    Frame frame{bytes.data(), length, size % 2 == 0};
+    const std::uint64_t before = core.lane.ids.get();
+    const DropReason reason = answer_frame(frame, port, core.responder);
+    SNOWGUN_CHECK(reason == DropReason::none ? frame.size <= bytes.size()
+                                             : core.lane.ids.get() == before);
+  }
+  return 0;
+}

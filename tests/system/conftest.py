@@ -1,0 +1,21 @@
+"""One daemon on each driver, for the tests that every driver must pass."""
+import pytest
+
+from network import dpdk_config
+
+
+@pytest.fixture(params=["io_uring", "socket", "af_xdp", "af_packet"])
+def on_driver(request):
+    """Starts a daemon on the driver, with further keys for [dataplane] and further streams."""
+    def started(dataplane="", streams=""):
+        streams += '\n[streams.default]\nworkers = "0-63"'
+        if not request.param.startswith("af_"):
+            return request.getfixturevalue("serve")(
+                f'[dataplane]\ndriver = "{request.param}"\n{dataplane}\n{streams}')
+        server, client = request.getfixturevalue("network").pair()
+        config = dpdk_config(f"--vdev=net_{request.param}0,iface=s0", dataplane=dataplane,
+                             streams=streams)
+        return request.getfixturevalue("serve")(
+            config, host="198.18.0.1", listen=["198.18.0.1", "[fd00::1]"], namespace=server,
+            client_namespace=client)
+    return started

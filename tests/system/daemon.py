@@ -1,0 +1,121 @@
+"""A snowgund under test, with its own ports, state and, if asked, its own wall clock."""
+import glob
+import json
+import os
+import signal
+import subprocess
+
+import wire
+from network import inside
+from programs import BUILD, eventually, fetch, free_port, run, snowgun
+
+
+class Daemon:
+    def __init__(self, folder, config, host="127.0.0.1", listen=None, clock=None, namespace=None,
+                 client_namespace=None, wrapper=(), env=None):
+        self.folder, self.host = folder, host
+        self.port, self.admin = free_port(), f"127.0.0.1:{free_port()}"
+        self.address = f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
+        self.listen = [f"{each}:{self.port}" for each in listen] if listen else [self.address]
+        self.state, self.config = folder / "state", folder / "snowgun.toml"
+        self.namespace, self.client_namespace = namespace, client_namespace
+        self.wrapper, self.env = list(wrapper), dict(env or {})
+        self.process = None
+        self.configure(config)
+        if clock is not None:
+            self.set_clock(clock)
+            self.env.update(
+                LD_PRELOAD=glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
+                FAKETIME_TIMESTAMP_FILE=str(folder / "clock"), FAKETIME_NO_CACHE="1",
+                FAKETIME_DONT_FAKE_MONOTONIC="1", FAKETIME_FORCE_MONOTONIC_FIX="0")
+
+    def configure(self, config):
+        self.config.write_text(f'state_dir = "{self.state}"\n{config}\n')
+
+    def set_clock(self, seconds):
+        """Sets this process's wall clock that far from the machine's."""
+        (self.folder / "clock.new").write_text(f"{seconds:+f}\n")
+        (self.folder / "clock.new").rename(self.folder / "clock")
+
+    def command(self):
+        listen = [word for each in self.listen for word in ("--listen", each)]
+        return [*self.wrapper, BUILD / "snowgund", "--config", self.config, "--admin", self.admin,
+                *listen]
+
+    def launch(self):
+        with open(self.folder / "log", "a") as log, inside(self.namespace):
+            self.process = subprocess.Popen(self.command(), stderr=log,
+                                            env={**os.environ, **self.env})
+        return self
+
+    def start(self, until="/readyz"):
+        self.launch()
+        return self.wait(until)
+
+    def wait(self, until="/readyz"):
+        def up():
+            assert self.process.poll() is None, self.log()
+            return self.get(until)[0] == 200
+        eventually(up, 30)
+        return self
+
+    def refusal(self, status):
+        """What it says when it refuses to start."""
+        with inside(self.namespace):
+            return run(*self.command(), status=status, env=self.env).stderr
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        status = self.process.wait(20)
+        self.process = None
+        assert status == (-how if how == signal.SIGKILL else 0), self.log()
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def close(self):
+        print(self.log()[-4000:])
+        if self.process:
+            self.process.send_signal(signal.SIGCONT)
+            try:
+                self.stop()
+            finally:
+                if self.process:
+                    self.process.kill()
+
+    def log(self):
+        return (self.folder / "log").read_text() if (self.folder / "log").exists() else ""
+
+    def get(self, path):
+        with inside(self.namespace):
+            return fetch(f"http://{self.admin}{path}")
+
+    def status(self):
+        return json.loads(self.get("/status")[1])
+
+    def alerts(self):
+        return {alert["name"] for alert in self.status()["alerts"]}
+
+    def drops(self):
+        cores = [core["drops"] for core in self.status()["cores"]]
+        return {reason: sum(core[reason] for core in cores) for reason in cores[0]}
+
+    def peer(self, timeout=5, host=None):
+        with inside(self.client_namespace):
+            return wire.Peer(host or self.host, self.port, timeout)
+
+    def take(self, *arguments, **fields):
+        return self.peer().take(*arguments, **fields).value
+
+    def answers(self, status, **fields):
+        eventually(lambda: self.peer().ask(**fields).status == status)
+
+    def operate(self, *arguments, **options):
+        with inside(self.namespace):
+            return snowgun(*arguments, "--config", self.config, **options)
+
+    def bench(self, *arguments, **options):
+        with inside(self.client_namespace):
+            result = run(BUILD / "snowgun-bench", "--server", self.address, "--json", "--duration",
+                         "300ms", *arguments, **options)
+        return json.loads(result.stdout)

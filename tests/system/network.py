@@ -1,0 +1,62 @@
+"""Network namespaces joined by veth pairs. No traffic leaves them."""
+import contextlib
+import ctypes
+import itertools
+import os
+
+from programs import run
+
+CLONE_NEWNET = 0x40000000
+EAL = ["--no-pci", "--no-huge", "-m", "256", "--no-shconf", "--no-telemetry"]
+_NUMBERS = itertools.count()
+
+
+def _enter(handle):
+    if ctypes.CDLL(None, use_errno=True).setns(handle.fileno(), CLONE_NEWNET) != 0:
+        raise OSError(ctypes.get_errno(), "setns")
+
+
+@contextlib.contextmanager
+def inside(namespace):
+    """Sockets and processes that this thread makes meanwhile belong to the namespace."""
+    if namespace is None:
+        yield
+        return
+    with open("/proc/thread-self/ns/net") as home, open(f"/run/netns/{namespace}") as away:
+        _enter(away)
+        try:
+            yield
+        finally:
+            _enter(home)
+
+
+class Network:
+    def __init__(self, stack):
+        self.stack = stack
+
+    def namespace(self):
+        name = f"snowgun-test-{os.getpid()}-{next(_NUMBERS)}"
+        run("ip", "netns", "add", name)
+        self.stack.callback(run, "ip", "netns", "delete", name)
+        run("ip", "-n", name, "link", "set", "lo", "up")
+        return name
+
+    def pair(self, queues=1):
+        """A server's namespace with a bare s0, and a client's with addresses on c0."""
+        server, client = self.namespace(), self.namespace()
+        sizes = ["numtxqueues", queues, "numrxqueues", queues]
+        run("ip", "link", "add", "s0", "netns", server, *sizes, "type", "veth",
+            "peer", "name", "c0", "netns", client, *sizes)
+        run("ip", "-n", server, "link", "set", "s0", "addrgenmode", "none")
+        run("ip", "-n", server, "link", "set", "s0", "up")
+        run("ip", "-n", client, "address", "add", "198.18.0.2/24", "dev", "c0")
+        run("ip", "-n", client, "address", "add", "fd00::2/64", "dev", "c0", "nodad")
+        run("ip", "-n", client, "link", "set", "c0", "up")
+        with inside(client):
+            run("ethtool", "-K", "c0", "tx", "off")
+        return server, client
+
+
+def dpdk_config(*eal, dataplane="", streams='[streams.default]\nworkers = "0-63"'):
+    return f'[dataplane]\ndriver = "dpdk"\nidle = "sleep"\neal = {[*EAL, *eal]}\n{dataplane}\n' \
+           f'{streams}'

@@ -1,0 +1,80 @@
+"""Running programs, and waiting for things."""
+import itertools
+import os
+import pathlib
+import socket
+import subprocess
+import time
+import urllib.error
+import urllib.request
+
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+
+# Below the kernel's own choices, and apart from those of the other pytest workers.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_PORTS = itertools.count(10000 + _WORKER * 2000 + os.getpid() % 10 * 100)
+
+
+def free_port():
+    for port in _PORTS:
+        with socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
+            try:
+                tcp.bind(("127.0.0.1", port))
+                udp.bind(("127.0.0.1", port))
+                return port
+            except OSError:
+                continue
+
+
+def run(*command, status=0, timeout=60, env=None, **options):
+    """Runs to the end, and expects that exit status, unless it is None."""
+    options.setdefault("text", not isinstance(options.get("input"), bytes))
+    result = subprocess.run([str(word) for word in command], capture_output=True, timeout=timeout,
+                            env={**os.environ, **(env or {})}, **options)
+    assert status in (None, result.returncode), (command, result.stdout[-3000:],
+                                                 result.stderr[-3000:])
+    return result
+
+
+def snowgun(*arguments, **options):
+    return run(BUILD / "snowgun", *arguments, **options)
+
+
+def spawn(stack, *command, **options):
+    """Starts a program that ends when the test does."""
+    options.setdefault("stdout", subprocess.DEVNULL)
+    options.setdefault("stderr", subprocess.DEVNULL)
+    process = stack.enter_context(subprocess.Popen([str(word) for word in command], **options))
+    stack.callback(process.kill)
+    return process
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.02)
+    return result
+
+
+def fetch(url, **options):
+    """The status and the body; the status is 0 if nothing answers."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(urllib.request.Request(url, **options), timeout=10) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+    except OSError as error:
+        return 0, str(error)
+
+
+def reference(name):
+    """A file of the reference material that may lie beside the repository."""
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"the reference file {name} is not beside the repository")
+    return path

@@ -1,0 +1,92 @@
+"""`snowgun`, and what all the programs share."""
+import csv
+import json
+import subprocess
+
+import pytest
+
+from programs import BUILD, ROOT, free_port, reference, run, snowgun, spawn
+
+EXAMPLE = "209715200000151557"
+
+
+@pytest.mark.parametrize("program", ["snowgund", "snowgun", "snowgun-bench"])
+def test_help_version_and_wrong_usage(program):
+    assert "Examples:" in run(BUILD / program, "--help").stdout
+    assert run(BUILD / program, "--version").stdout.startswith(program)
+    wrong = run(BUILD / program, "--nonsense", status=2)
+    assert "--nonsense" in wrong.stderr and not wrong.stdout
+
+
+def test_get_prints_rising_ids_past_a_dead_server(serve):
+    servers = f"127.0.0.1:{free_port()},{serve().address}"
+    lines = snowgun("get", "-n", 200_000, env={"SNOWGUN_SERVERS": servers}).stdout
+    ids = [int(line) for line in lines.split()]
+    assert len(ids) == 200_000 and ids == sorted(set(ids))
+
+
+def test_get_names_why_it_failed(serve):
+    dead = f"127.0.0.1:{free_port()}"
+    assert dead in snowgun("get", "--server", dead, "--timeout", "200ms", status=1).stderr
+    assert "unknown_stream" in snowgun("get", "--server", serve().address, "--stream", "x",
+                                       status=1).stderr
+
+
+def test_inspect_takes_an_id_apart():
+    shown = json.loads(snowgun("inspect", "--json", EXAMPLE).stdout)
+    assert shown == {"id": EXAMPLE, "kind": "snowflake", "time": "2026-08-02T16:53:20.000Z",
+                     "unix_ms": 1785689600000, "worker": 37, "sequence": 5}
+
+
+@pytest.mark.parametrize("layout, expected", [
+    ("discord", lambda row: (row["unix_ms"], row["worker"] * 32 + row["process"],
+                             row["increment"])),
+    ("twitter", lambda row: (row["unix_ms"], row["datacenter"] * 32 + row["worker"],
+                             row["sequence"])),
+    ("instagram", lambda row: (row["unix_ms"], row["shard"], row["sequence"])),
+    ("sonyflake", lambda row: (row["time_10ms"] * 10 + 1409529600000, row["machine_id"],
+                               row["sequence"])),
+])
+def test_inspect_reads_real_ids_of_other_fleets(layout, expected):
+    lines = reference(f"vectors/{layout}.tsv").read_text().splitlines()
+    rows = [{key: int(value) for key, value in row.items() if value.isdigit()}
+            for row in csv.DictReader((line for line in lines if line[:1] != "#"), delimiter="\t")]
+    shown = snowgun("inspect", "--json", "--layout", layout, *(row["id"] for row in rows)).stdout
+    assert [(each["unix_ms"], each["worker"], each["sequence"])
+            for each in map(json.loads, shown.splitlines())] == [expected(row) for row in rows]
+
+
+def test_bounds_enclose_exactly_the_period():
+    low, high = map(int, snowgun("bounds", "--from", "2026-08-02T16:53:20Z", "--to",
+                                 "2026-08-02T16:53:20.001Z").stdout.split())
+    assert (low, high) == (50_000_000_000 << 22, (50_000_000_002 << 22) - 1)
+
+
+@pytest.mark.parametrize("saved", [b"11\n22\n11\n", b"\xef\xbb\xbf11\r\n22\r\n\r\n11",
+                                   "11\r\n22\r\n11\r\n".encode("utf-16"), b"11\r22\r11\r",
+                                   b'id\n "11",\n\'22\'\t\n="11"\n'])
+def test_verify_finds_a_duplicate_however_the_list_was_saved(saved):
+    assert snowgun("verify", input=saved, status=1).stdout == \
+        b"11 appears 2 times\n3 ids, 1 duplicates\n"
+
+
+def test_verify_names_bad_lines_and_refuses_endless_ones():
+    assert snowgun("verify", input="1\n2\n").stdout == "2 ids, 0 duplicates\n"
+    result = snowgun("verify", input="1\n2.09715E+17\n3\n", status=1)
+    assert ":2:" in result.stderr and "spreadsheet" in result.stderr and "2 ids" in result.stdout
+    assert "1024 bytes" in snowgun("verify", "/dev/zero", status=1).stderr
+
+
+def test_status_and_the_admin_endpoints(serve):
+    daemon = serve()
+    daemon.take(5)
+    assert "0-15" in snowgun("status", "--admin", daemon.admin).stdout
+    assert [daemon.get(path)[0] for path in ("/healthz", "/readyz", "/x")] == [200, 200, 404]
+
+
+def test_run_script_serves_and_shows_ids(stack, folder):
+    script = spawn(stack, ROOT / "tools/run.sh", "--listen", f"127.0.0.1:{free_port()}", "--admin",
+                   f"127.0.0.1:{free_port()}", "--state-dir", folder, stdout=subprocess.PIPE)
+    assert len({int(script.stdout.readline()) for _ in range(5)}) == 5
+    script.terminate()
+    assert script.wait(20) == 0

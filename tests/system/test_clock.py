@@ -1,0 +1,113 @@
+"""A daemon whose wall clock is faked."""
+import datetime
+import json
+import random
+import time
+
+import wire
+from load import Load
+from programs import eventually, snowgun
+
+YEAR = 365 * 86400
+
+
+def test_a_flickering_clock_causes_no_pause(serve):
+    daemon, choices = serve(clock=0), random.Random(2)
+    with Load([daemon]) as load:
+        for _ in range(60):
+            daemon.set_clock(choices.choice([0, -0.1]))
+            time.sleep(0.03)
+    load.check()
+    assert not load.refused
+
+
+def test_ids_rise_across_a_crash_and_a_clock_set_back(serve):
+    daemon = serve(clock=0)
+    before = daemon.take()
+    daemon.kill()
+    daemon.set_clock(-1)
+    assert daemon.start("/healthz").take() > before
+
+
+def test_a_long_step_back_is_refused_promptly_and_can_be_accepted(serve):
+    daemon = serve(clock=0)
+    before = daemon.take()
+    with Load([daemon]) as load:
+        eventually(lambda: load.grants(daemon))
+        daemon.set_clock(-8 * 3600)
+        daemon.answers("clock_fault")
+    load.check()
+    assert "stepped back" in daemon.get("/readyz")[1] and "SnowgunClockStepped" in daemon.alerts()
+    assert "Dry run" in daemon.operate("clock", "accept", "--dry-run").stdout
+    assert daemon.peer().ask().status == "clock_fault"
+    daemon.operate("clock", "accept")
+    after = daemon.wait().take()
+    assert after < before and wire.worker(after) // 16 != wire.worker(before) // 16
+
+
+def test_accept_is_refused_when_no_range_is_clear(serve):
+    daemon = serve('[streams.default]\nworkers = "0-15"', clock=0)
+    daemon.take()
+    daemon.set_clock(-3600)
+    daemon.answers("clock_fault")
+    assert "could repeat" in daemon.operate("clock", "accept", status=1).stderr
+    assert daemon.peer().ask().status == "clock_fault"
+
+
+def test_a_step_forward_is_neither_followed_nor_stored(serve):
+    daemon = serve('[store]\nlease = "600ms"', clock=0)
+    daemon.set_clock(YEAR)
+    daemon.answers("clock_fault")
+    renewals = daemon.status()["store"]["renewals"]
+    eventually(lambda: daemon.status()["store"]["renewals"] > renewals + 2)
+    daemon.set_clock(0)
+    assert abs(wire.unix_ms(daemon.wait().take()) / 1000 - time.time()) < 2
+    daemon.kill()
+    assert abs(wire.unix_ms(daemon.start().take()) / 1000 - time.time()) < 2
+
+
+def test_a_start_far_behind_the_last_ceiling_issues_nothing(serve):
+    daemon = serve(clock=0)
+    daemon.take()
+    daemon.stop()
+    daemon.set_clock(-3600)
+    daemon.start("/healthz").answers("clock_fault")
+    assert "last ceiling" in daemon.get("/readyz")[1]
+
+
+def test_holdover_alerts_and_goes_on(serve):
+    daemon = serve('[clock]\non_step = "holdover"', clock=0)
+    with Load([daemon]) as load:
+        daemon.set_clock(-3600)
+        eventually(lambda: "SnowgunClockStepped" in daemon.alerts())
+        time.sleep(2.5)
+    load.check()
+    assert not load.refused
+
+
+def test_the_layout_ends_with_exhausted(make):
+    daemon = make(clock=(wire.EPOCH_MS + 2**41) / 1000 - 3 - time.time()).start()
+    assert "SnowgunLayoutEnding" in daemon.alerts()
+    with Load([daemon]) as load:
+        daemon.answers("exhausted")
+    load.check()
+    assert 2**63 - 2**34 < load.granted[daemon, "default"][-1].value < 2**63
+
+
+def test_serves_from_clock_gettime_and_says_so(serve):
+    daemon = serve('[clock]\ncounter = "clock_gettime"')
+    assert abs(wire.unix_ms(daemon.take()) / 1000 - time.time()) < 2
+    assert "counted with clock_gettime" in daemon.log()
+
+
+def test_time_zones_and_spellings_of_the_epoch_change_nothing(make):
+    daemon = make()
+    for zone, epoch in [("JST-9", "2024-01-01"), ("PST8", "2024-01-01T00:00:00"),
+                        ("UTC", "2024-01-01T09:00:00+09:00"), ("JST-9", '"2024-01-01"')]:
+        daemon.env["TZ"] = zone
+        daemon.configure(f"[streams.default]\nepoch = {epoch}")
+        shown = snowgun("inspect", "--json", "--epoch", "2024-01-01", daemon.start().take(),
+                        env=daemon.env)
+        stamp = datetime.datetime.fromisoformat(json.loads(shown.stdout)["time"])
+        assert abs(stamp.timestamp() - time.time()) < 10
+        daemon.stop()

@@ -1,0 +1,64 @@
+"""Configuration as people save it, and as they get it wrong."""
+import pytest
+
+from programs import BUILD, run
+
+CLEAN = """[dataplane]
+driver = "socket"
+[streams.orders]
+layout = "js53"
+epoch = 2024-06-01T00:00:00Z
+workers = "0-15"
+workers_per_core = 4
+"""
+
+
+@pytest.fixture
+def check(folder):
+    def checked(content, status=0):
+        path = folder / "snowgun.toml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        result = run(BUILD / "snowgund", "--check", "--config", path, status=status)
+        return result.stderr if status else result.stdout
+    return checked
+
+
+def test_check_prints_capacity_and_end(check):
+    assert "1024000 ids/s a core" in check(CLEAN) and "ends 2059-04-04" in check(CLEAN)
+
+
+@pytest.mark.parametrize("saved", [
+    CLEAN.encode("utf-8-sig"), CLEAN.encode("utf-16"), CLEAN.replace("\n", "\r\n"),
+    CLEAN.replace("\n", "\r"), CLEAN.replace("\n", "  \n\n\t"), CLEAN.replace('"', "'"),
+    CLEAN.replace('"js53"', "“JS53”"), CLEAN.replace("driver", "Driver").replace("sock", "SOCK"),
+    CLEAN.replace("T00:00:00Z", ""), CLEAN.replace("= 4", '= " 4 "'),
+    CLEAN.replace('"js53"', '{ order = "time,worker,sequence", bits = [40, 5, 8], tick = "1ms" }'),
+])
+def test_reads_the_same_however_it_was_saved(check, saved):
+    assert check(saved) == check(CLEAN)
+
+
+@pytest.mark.parametrize("content, expected", [
+    ('[dataplane]\ndrivr = "dpdk"', [":2:", "dataplane.drivr", 'did you mean "driver"']),
+    ('[dataplane]\ndriver = "xdp"', [":2:", "io_uring"]),
+    ("\n[dataplane]\ndriver = dpdk", [":3:", "in quotes"]),
+    ('[streams.a]\nworkers = "0-1024"', [":2:", "streams.a.workers", "1024", "1023"]),
+    ('[streams.a]\nlayout = "twitter"', ["workers"]),
+    ("[streams.a]\nworkers_per_core = 12", [":2:", "8 or 16"]),
+    ("[streams.a]\nepoch = 2200-01-01", [":2:", "has not come yet"]),
+    ('[dataplane]\nlisten = "198.18.0.1:7460"', ["set workers"]),
+    ("[store]\nlease = 30", [":2:", "30s"]),
+    ("#" * 4097, [":1:", "4096"]),
+    ("\n" * (2**20 + 1), ["1048576"]),
+], ids=lambda value: repr(value)[:40])
+def test_a_mistake_names_its_place_and_its_remedy(check, content, expected):
+    message = check(content, status=2)
+    assert all(words in message for words in ["snowgun.toml", *expected]), message
+
+
+@pytest.mark.parametrize("layout", ["twitter", "discord", "instagram", "sonyflake", "compact",
+                                    "js53"])
+def test_every_layout_serves_a_verified_load(serve, layout):
+    daemon = serve(f'[streams.default]\nlayout = "{layout}"\nworkers = "8-15"')
+    result = daemon.bench("--batch", 20)
+    assert result["ids_per_s"] > 0 and result["duplicates"] == 0

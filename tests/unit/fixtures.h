@@ -1,0 +1,70 @@
+// What the unit tests and the fuzzers share: a time, a stream, and one core ready to serve it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/clock_discipline.h"
+#include "core/responder.h"
+
+namespace snowgun {
+
+using Buffer = std::vector<std::uint8_t>;
+
+inline constexpr UnixTime test_time = std::chrono::sys_days{std::chrono::year{2027} / 3 / 1};
+
+inline StreamSpec snowflake_stream(std::string_view layout = "snowflake") {
+  StreamSpec spec{.name = "default", .layout = find_layout(layout).layout};
+  spec.pool = {{0, spec.layout.worker_count()}};
+  return spec;
+}
+
+inline Permit open_permit(WorkerRange range = {16, 16}) {
+  return {.status = Status::ok, .range = range, .ceiling = end_of_time};
+}
+
+inline Request take_request(std::uint32_t count = 1, std::uint64_t argument = 0) {
+  return {.count = count, .tag = 77, .argument = argument, .stream = crc32c("default")};
+}
+
+inline Buffer datagram_of(const std::vector<Request>& requests) {
+  Buffer bytes(requests.size() * message_size);
+  for (std::size_t i = 0; i < requests.size(); ++i)
+    write_request(&bytes[i * message_size], requests[i]);
+  return bytes;
+}
+
+// Its counter ticks once a nanosecond.
+struct TestCore {
+  explicit TestCore(const StreamSpec& spec = snowflake_stream())
+      : lane(link.add_lane(spec, 2s, 1)) {
+    link.publish(lane, open_permit());
+    set_time(test_time);
+  }
+
+  void set_time(UnixTime time) {
+    link.clock.write({.life_ticks = 1'000'000'000, .base = time, .slope = std::uint64_t{1} << 32});
+    begin(TscTicks{});
+  }
+
+  void begin(TscTicks tsc) {
+    responder.begin_burst([tsc] { return tsc; });
+  }
+
+  Grant ask(const Request& request) {
+    std::array<std::uint8_t, message_size> message{};
+    write_request(message.data(), request);
+    responder.serve(message);
+    return read_reply(message.data()).value().grant;
+  }
+
+  CoreLinks links = make_core_links(1);
+  CoreLink& link = *links.front();
+  Lane& lane;
+  Responder responder{link};
+};
+
+}  // namespace snowgun

@@ -1,0 +1,117 @@
+#include "core/issuer.h"
+
+#include <map>
+
+#include "core/random.h"
+#include "tests/unit/fixtures.h"
+#include "tests/unit/property.h"
+
+namespace snowgun {
+
+class IssuerTest : public testing::Test {
+ protected:
+  IssuerTest() { issuer.set_permit(open_permit()); }
+
+  Status status_at(UnixTime now, Id after = 0) { return issuer.take(1, after, now).status; }
+
+  Layout layout = find_layout("snowflake").layout;
+  Issuer issuer{layout, 2s, 1};
+};
+
+TEST_F(IssuerTest, ARefusalChangesNoState) {
+  const Grant first = issuer.take(10, 0, test_time);
+  Issuer untouched = issuer;
+  issuer.take(UINT16_MAX, first.last() + (Id{5} << 22), test_time - 1ms);
+  const Grant second = issuer.take(10, 0, test_time);
+  EXPECT_EQ(second, untouched.take(10, 0, test_time));
+  EXPECT_GT(second.value, first.last());
+}
+
+TEST_F(IssuerTest, NeverReturnsToAnEarlierTick) {
+  ASSERT_EQ(status_at(test_time), Status::ok);
+  EXPECT_EQ(issuer.take(1, 0, test_time - 1ms), Grant::refusal(Status::busy, 1000));
+}
+
+TEST_F(IssuerTest, GrantsWhatIsLeftThenIsBusyUntilTheNextTick) {
+  const Grant rest = issuer.take(65536, 0, test_time);
+  EXPECT_EQ(layout.decompose(rest.last()), (IdFields{layout.tick_at(test_time), 31, 4095}));
+  EXPECT_EQ(issuer.take(1, 0, test_time + 400us), Grant::refusal(Status::busy, 600));
+  EXPECT_EQ(issuer.take(65536, 0, test_time + 1ms).count, 65536U);
+}
+
+TEST_F(IssuerTest, IssuesOnlyAboveTheFloorAndUpToTheCeiling) {
+  issuer.set_permit({Status::ok, {0, 1}, test_time, test_time + 5ms});
+  EXPECT_EQ(status_at(test_time + 1ms - 1ns), Status::busy);
+  EXPECT_EQ(status_at(test_time + 1ms), Status::ok);
+  EXPECT_EQ(status_at(test_time + 5ms), Status::ok);
+  EXPECT_FALSE(issuer.can_cut(1, test_time + 5ms + 1ns));
+  EXPECT_EQ(status_at(test_time + 5ms + 1ns), Status::no_lease);
+}
+
+TEST_F(IssuerTest, AfterWaitsForItsOwnClockAndRefusesTheFarFuture) {
+  const Tick tick = layout.tick_at(test_time);
+  const Id higher_worker = layout.compose({tick, 900, 0});
+  EXPECT_EQ(issuer.take(1, higher_worker, test_time), Grant::refusal(Status::busy, 1000));
+  EXPECT_GT(issuer.take(1, higher_worker, test_time + 1ms).value, higher_worker);
+  EXPECT_EQ(status_at(test_time, layout.compose({tick + 2000, 0, 0})), Status::busy);
+  EXPECT_EQ(status_at(test_time, layout.compose({tick + 2001, 0, 0})), Status::bad_request);
+}
+
+TEST(Issuer, EveryLayoutEndsWithExhausted) {
+  for (const auto& [name, layout, foreign] : named_layouts()) {
+    Issuer issuer(layout, 2s, 1);
+    issuer.set_permit(open_permit({1, 1}));
+    for (const Nanos left : {Nanos(2s), Nanos(1)}) {
+      const Grant grant = issuer.take(UINT16_MAX, 0, layout.end() - left);
+      EXPECT_EQ(grant.status, Status::ok) << name;
+      EXPECT_EQ(grant.last() >> 63, 0U) << name;
+    }
+    EXPECT_FALSE(issuer.can_cut(1, layout.end())) << name;
+    EXPECT_EQ(issuer.take(1, 0, layout.end()).status, Status::exhausted) << name;
+  }
+}
+
+TEST_F(IssuerTest, IdsTakenSlowlySpreadEvenlyOverShards) {
+  constexpr int each = 100 * 1024;
+  std::map<std::tuple<int, Id, Id>, int> shards;  // by consumer, modulus and remainder
+  for (int i = 0; i < 2 * each; ++i) {
+    const Id id = issuer.take(1, 0, test_time + i * 7ms).value;
+    for (const Id modulus : {2, 16, 1024}) ++shards[{i % 2, modulus, id % modulus}];
+  }
+  ASSERT_EQ(shards.size(), 2U * (2 + 16 + 1024));
+  for (const auto& [shard, count] : shards) {
+    const double expected = static_cast<double>(each) / static_cast<double>(std::get<1>(shard));
+    EXPECT_NEAR(count, expected, 5 * std::sqrt(expected));
+  }
+}
+
+TEST(Issuer, IdsRiseAndStayHonestWhateverTheClockDoes) {
+  check_property([](std::uint64_t seed) {
+    Random random(seed);
+    const Layout layout = named_layouts()[random.below(named_layouts().size())].layout;
+    const bool adjacent = layout.order == FieldOrder::time_worker_sequence;
+    const WorkerRange range{4, adjacent ? 4U : 1U};
+    Issuer issuer(layout, 2s, seed);
+    issuer.set_permit(open_permit(range));
+    UnixTime now = test_time;
+    Id last = 0;
+    for (int i = 0; i < 300; ++i) {
+      now += random.between<Nanos>(-layout.tick, 2 * layout.tick) * (random.one_in(20) ? 50 : 1);
+      const auto count = static_cast<std::uint32_t>(1 + random.below(Id{1} << random.below(17)));
+      const Grant grant =
+          issuer.can_cut(count, now) ? issuer.cut(count) : issuer.take(count, 0, now);
+      if (grant.status == Status::busy) continue;
+      RC_ASSERT(grant.value > last && grant.count >= 1 && grant.count <= count);
+      last = grant.last();
+      for (const Id id : {grant.value, last}) {
+        const IdFields fields = layout.decompose(id);
+        const Nanos lag = now - layout.start_of(fields.tick);
+        RC_ASSERT(range.overlaps({fields.worker, 1}));
+        RC_ASSERT(lag.count() >= 0 && lag.count() <= std::max<Nanos>(1ms, layout.tick).count());
+      }
+    }
+    RC_ASSERT(last != 0U);
+  });
+}
+
+}  // namespace snowgun

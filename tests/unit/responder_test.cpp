@@ -1,0 +1,67 @@
+#include "core/responder.h"
+
+#include "tests/unit/fixtures.h"
+#include "tests/unit/property.h"
+
+namespace snowgun {
+
+TEST(Responder, AnswersEachMessageInOrder) {
+  TestCore core;
+  Buffer bytes = datagram_of({take_request(3), {.tag = 5, .stream = 1}, take_request(2)});
+  ASSERT_EQ(core.responder.serve(bytes), DropReason::none);
+  EXPECT_EQ(read_reply(&bytes[32])->tag, 5U);
+  EXPECT_EQ(read_reply(&bytes[32])->grant, Grant::refusal(Status::unknown_stream));
+  EXPECT_EQ(read_reply(&bytes[64])->grant.value, read_reply(bytes.data())->grant.value + 3);
+  EXPECT_EQ(core.lane.ids.get(), 5U);
+}
+
+TEST(Responder, AnyFlippedBitDropsTheWholeDatagramAndConsumesNothing) {
+  TestCore core;
+  const Buffer good = datagram_of({take_request(), take_request()});
+  for (std::size_t bit = 0; bit < good.size() * 8; ++bit) {
+    Buffer bytes = good;
+    bytes[bit / 8] ^= 1U << bit % 8;
+    EXPECT_EQ(core.responder.serve(bytes), bit / 8 % 32 < 2 ? DropReason::magic : DropReason::crc);
+  }
+  EXPECT_EQ(core.lane.ids.get(), 0U);
+}
+
+TEST(Responder, TakesOneTo32WholeMessagesAndNoReply) {
+  TestCore core;
+  for (std::size_t size = 0; size <= 33 * message_size; ++size) {
+    Buffer bytes = datagram_of(std::vector(33, take_request()));
+    bytes.resize(size);
+    const bool whole = size > 0 && size <= 1024 && size % 32 == 0;
+    EXPECT_EQ(core.responder.serve(bytes) == DropReason::none, whole) << size;
+    if (whole) {
+      EXPECT_EQ(core.responder.serve(bytes), DropReason::reply);
+    }
+  }
+}
+
+TEST(Responder, RefusesCountsOutsideTheLimitsEvenOnceWarm) {
+  TestCore core;
+  ASSERT_EQ(core.ask(take_request()).status, Status::ok);
+  EXPECT_EQ(core.ask(take_request(0)), Grant::refusal(Status::bad_request));
+  EXPECT_EQ(core.ask(take_request(65537)), Grant::refusal(Status::too_many, 65536));
+  EXPECT_EQ(core.ask(take_request(65536)).status, Status::ok);
+}
+
+TEST(Responder, ASegmentHoldsForOneSecond) {
+  TestCore core;
+  core.begin(TscTicks{999'999'999});
+  EXPECT_EQ(core.ask(take_request()).status, Status::ok);
+  core.begin(TscTicks{1'000'000'000});
+  EXPECT_EQ(core.ask(take_request()).status, Status::busy);
+}
+
+TEST(Responder, AHaltStopsACoreInTheMiddleOfABurst) {
+  TestCore core;
+  ASSERT_EQ(core.ask(take_request()).status, Status::ok);
+  core.begin(TscTicks{5'000'000});
+  EXPECT_EQ(core.link.halt(), test_time);
+  EXPECT_EQ(core.ask(take_request()).status, Status::no_lease);
+  EXPECT_EQ(core.ask(take_request()).status, Status::no_lease);
+}
+
+}  // namespace snowgun

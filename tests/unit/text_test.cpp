@@ -1,0 +1,55 @@
+#include "core/text.h"
+
+#include "core/address.h"
+#include "core/crc32c.h"
+#include "core/times.h"
+#include "tests/unit/property.h"
+
+namespace snowgun {
+
+TEST(Times, EverySpellingOfAnInstantIsTheSameInstant) {
+  for (const char* text :
+       {"2025-01-01", "2025-01-01T00:00:00Z", "2025-01-01 00:00", "1735689600000",
+        "2025-01-01T02:00:00+02:00", " 2024-12-31t19:00:00-0500 "}) {
+    EXPECT_EQ(unix_ms(parse_time(text)), 1735689600000) << text;
+  }
+}
+
+TEST(Times, RefusesWhatCouldBeMisread) {
+  for (const char* text : {"2025", "1735689600", "01/02/2025", "2025-02-30", "9999-01-01", ""}) {
+    EXPECT_NE(error_of([&] { parse_time(text); }), "") << text;
+  }
+  for (const char* text : {"30", "-1s", "1e400s", "nan s", "s"}) {
+    EXPECT_NE(error_of([&] { parse_duration(text); }), "") << text;
+  }
+}
+
+TEST(Times, DurationsSurviveARoundTrip) {
+  check_property([](std::uint32_t count) {
+    for (const Nanos span : {Nanos(count), Nanos(count * 1ms)}) {
+      RC_ASSERT(parse_duration(format_duration(span)).count() == span.count());
+    }
+  });
+}
+
+TEST(Text, QuotedTextCannotSteerATerminal) { EXPECT_EQ(quote("a\x1b[2J\n"), R"("a\x1b[2J\x0a")"); }
+
+TEST(Address, ReadsBothFamiliesWithAndWithoutAPort) {
+  EXPECT_EQ(Endpoint::parse("10.0.0.1", 7460).text(), "10.0.0.1:7460");
+  EXPECT_EQ(Endpoint::parse("::1", 7460).text(), "[::1]:7460");
+  EXPECT_EQ(Endpoint::parse("[::1]:65535", 7460).text(), "[::1]:65535");
+  for (const char* text : {"10.0.0.1:65536", "10.0.0.1:0", "10.0.0.256", ":1", "[:"}) {
+    EXPECT_NE(error_of([&] { Endpoint::parse(text, 7460); }), "") << text;
+  }
+}
+
+TEST(Crc32c, HardwareAndTableAgree) {
+  EXPECT_EQ(crc32c("123456789"), 0xE3069283);  // the catalogue's check value
+  check_property([](const std::string& text, std::uint64_t a, std::uint64_t b, std::uint32_t d) {
+    const ConstBytes bytes(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
+    RC_ASSERT(crc32c(text) == crc32c_portable(bytes));
+    RC_ASSERT(crc32c_of_28(a, b, a ^ b, d) == crc32c_of_28_portable(a, b, a ^ b, d));
+  });
+}
+
+}  // namespace snowgun

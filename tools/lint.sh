@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Checks the format and the style of all code. Run tools/test.sh first: it configures the build.
+set -euo pipefail
+# shellcheck source=tools/prepare.sh
+source "$(dirname "$0")/prepare.sh"
+install_missing git clang-format clang-tidy shellcheck flake8 mypy
+cd "$root"
+
+git ls-files -z '*.cpp' '*.h' '*.c' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+git ls-files -z '*.py' | xargs -0 /usr/bin/python3 -m flake8
+git ls-files -z '*.py' ':!tests' | xargs -0 /usr/bin/python3 -m mypy --strict
+
+# A build that is never compiled, only described: it has every driver, test and fuzzer.
+CC=clang CXX=clang++ configure build/lint -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true
+build build/lint build.ninja
+run-clang-tidy -quiet -p build/lint -j "$(nproc)" >build/lint/tidy.log 2>&1 || {
+  grep -A3 -E 'error:|warning:' build/lint/tidy.log
+  exit 1
+}
+echo "Lint: clean"

@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs missing Debian packages, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(g++ meson ninja-build pkg-config libdpdk-dev liburing-dev libtomlplusplus-dev
+  libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev prometheus-cpp-dev libsodium-dev
+  libmicrohttpd-dev libcurl4-openssl-dev libhowardhinnant-date-dev python3)
+
+as_root() {
+  if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+install_missing() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian. If the build fails, install your equivalents of: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  if [[ $EUID -ne 0 ]] && ! command -v sudo >/dev/null; then
+    echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure DIRECTORY [MESON OPTION]...
+configure() {
+  local directory=$root/$1
+  shift
+  [[ -f $directory/build.ninja ]] || meson setup "$directory" "$root" "$@" >&2
+}
+
+# build DIRECTORY [TARGET]...
+build() {
+  local directory=$root/$1
+  shift
+  ninja -C "$directory" -j "$(nproc)" "$@" >&2
+}
+
+build_programs() {
+  install_missing "${build_packages[@]}" "$@"
+  configure build
+  build build
+}
