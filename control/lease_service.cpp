@@ -43,10 +43,14 @@ bool LeaseService::step() {
     StoreReply reply = store_.execute(*request);
     keeper_.on_reply(std::move(reply), clock_.moment());
   }
+  publish_report();
+  return request.has_value();
+}
+
+void LeaseService::publish_report() {
   auto report = std::make_shared<const KeeperReport>(keeper_.report());
   const std::lock_guard lock(mutex_);
   report_.swap(report);
-  return request.has_value();
 }
 
 void LeaseService::run_tasks() {
@@ -75,7 +79,12 @@ void LeaseService::wait_until_settled(Nanos limit) {
 
 std::string LeaseService::call(const Task& task) {
   std::unique_lock lock(mutex_);
-  auto result = tasks_.emplace_back([&] { return task(keeper_, store_); }).get_future();
+  const auto run_and_report = [&] {
+    std::string text = task(keeper_, store_);
+    publish_report();
+    return text;
+  };
+  auto result = tasks_.emplace_back(run_and_report).get_future();
   changed_.notify_all();
   lock.unlock();
   return result.get();

@@ -36,6 +36,7 @@ class LeaseService {
  private:
   void run(const std::stop_token& stop);
   bool step();
+  void publish_report();
   void run_tasks();
   void release();
 

@@ -5,6 +5,9 @@ rapidcheck = cpp.find_library('rapidcheck', required: get_option('tests'))
 # What the system tests need beside the programs.
 test_programs = [
   executable('without_io_uring', 'system/without_io_uring.cpp', build_by_default: false),
+  executable('snowgun-sim', 'simulation/checker.cpp', 'simulation/cluster.cpp',
+    'simulation/host.cpp', 'simulation/main.cpp', 'simulation/simulated_store.cpp',
+    dependencies: common, build_by_default: false),
 ]
 alias_target('test-programs', test_programs)
 

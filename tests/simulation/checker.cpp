@@ -1,0 +1,57 @@
+#include "tests/simulation/checker.h"
+
+namespace snowgun::simulation {
+namespace {
+
+UnixTime timestamp_of(Id id, const Layout& layout) {
+  const bool worker_first = layout.order == FieldOrder::worker_time_sequence;
+  const Id above = id >> (layout.sequence_bits + (worker_first ? 0 : layout.worker_bits));
+  return layout.epoch +
+         static_cast<std::int64_t>(above % (Id{1} << layout.time_bits)) * layout.tick;
+}
+
+}  // namespace
+
+void Checker::require(bool holds, const char* promise) const {
+  if (!holds && !duplicates_only_) throw Violation(promise);
+}
+
+void Checker::remember(const std::string& space, const Grant& grant) {
+  auto& runs = runs_[{space, grant.value % grant.step}];
+  const auto later = runs.upper_bound(grant.last());
+  if (later != runs.begin() && std::prev(later)->second >= grant.value) {
+    throw Violation(fmt::format("a duplicate: {} in {}",
+                                std::max(grant.value, std::prev(later)->first), space));
+  }
+  runs.emplace_hint(later, grant.value, grant.last());
+  ++grants;
+  digest = mix64(digest + grant.value + grant.count);
+}
+
+void Checker::on_grant(int host, std::size_t core, const StreamSpec& spec, const Request& request,
+                       const Grant& grant, UnixTime steered) {
+  remember(spec.name, grant);
+  History& history = hosts_[host];
+  Id& last = history.last[{spec.name, core, 0}];
+  require(grant.count >= 1 && grant.count <= request.count, "a grant of the wrong size");
+
+  const Layout& layout = spec.layout;
+  const UnixTime first_time = timestamp_of(grant.value, layout);
+  const UnixTime last_time = timestamp_of(grant.last(), layout);
+  require(grant.value > request.argument, "an id that is not above `after`");
+  require(layout.order == FieldOrder::worker_time_sequence
+              ? last == 0 || first_time >= timestamp_of(last, layout)
+              : grant.value > last,
+          "a core's ids went back");
+  require(first_time > history.before_restart[spec.name], "a host's ids went back at a restart");
+  require(last_time <= steered, "a timestamp ahead of the steered clock");
+  require(steered - first_time <= std::max<Nanos>(1ms, layout.tick), "a stale timestamp");
+  last = grant.last();
+  history.latest[spec.name] = std::max(history.latest[spec.name], last_time);
+}
+
+void Checker::on_restart(int host) { hosts_[host].before_restart = hosts_[host].latest; }
+
+void Checker::on_clock_accepted(int host) { hosts_.erase(host); }
+
+}  // namespace snowgun::simulation

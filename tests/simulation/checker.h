@@ -1,0 +1,45 @@
+// Checks every grant against the promises. It shares no logic with the issuer: it takes ids apart
+// by its own arithmetic, and remembers every run.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "core/stream.h"
+#include "tests/simulation/world.h"
+
+namespace snowgun::simulation {
+
+class Checker {
+ public:
+  // With a safeguard broken, only a repeated id counts.
+  explicit Checker(bool duplicates_only) : duplicates_only_(duplicates_only) {}
+
+  // `steered` is the core's clock when its burst began.
+  void on_grant(int host, std::size_t core, const StreamSpec& spec, const Request& request,
+                const Grant& grant, UnixTime steered);
+  void on_restart(int host);
+  // The operator has given up the order of this host's ids.
+  void on_clock_accepted(int host);
+  void require(bool holds, const char* promise) const;
+
+  std::uint64_t grants = 0;
+  std::uint64_t digest = 0;  // of every grant, in order
+
+ private:
+  struct History {
+    std::map<std::tuple<std::string, std::size_t, std::uint64_t>, Id>
+        last;  // by stream, core and tenant
+    std::map<std::string, UnixTime> latest;
+    std::map<std::string, UnixTime> before_restart;
+  };
+
+  void remember(const std::string& space, const Grant& grant);
+
+  bool duplicates_only_;
+  // By space and remainder: each run's first id and its last.
+  std::map<std::pair<std::string, Id>, std::map<Id, Id>> runs_;
+  std::map<int, History> hosts_;
+};
+
+}  // namespace snowgun::simulation

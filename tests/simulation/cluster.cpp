@@ -1,0 +1,93 @@
+#include "tests/simulation/cluster.h"
+
+#include <deque>
+
+#include "tests/simulation/host.h"
+
+namespace snowgun::simulation {
+namespace {
+
+constexpr int stormy_leases = 5;
+constexpr int steps_per_lease = 16;
+
+void add_snowflake_stream(Random& random, std::vector<HostPlan>& hosts) {
+  StreamSpec spec{.name = fmt::format("ids{}", hosts[0].streams.size())};
+  spec.layout = named_layouts()[random.below(named_layouts().size())].layout;
+  // Long ticks make two owners of one range meet in a tick far sooner.
+  if (random.one_in(2)) spec.layout.tick = random.one_in(2) ? 100ms : 1s;
+  const bool adjacent = spec.layout.order == FieldOrder::time_worker_sequence;
+  const std::uint32_t largest =
+      adjacent && spec.layout.worker_count() >= 1024 ? 1U << random.below(5) : 1;
+
+  // A pool with nothing to spare forces ranges to change hands.
+  const auto spare = static_cast<std::uint32_t>(random.below(2));
+  std::uint32_t end = 0;
+  for (HostPlan& host : hosts) {
+    const std::uint32_t share = largest * (static_cast<std::uint32_t>(host.cores) + spare);
+    spec.workers_per_core = std::max(largest >> random.below(3), 1U);
+    spec.pool = {{end, share}};
+    end += share;
+    host.streams.push_back(spec);
+  }
+  for (HostPlan& host : hosts) {
+    if (!host.file_store) host.streams.back().pool = {{0, end}};
+  }
+}
+
+std::vector<HostPlan> plan_hosts(Random& random) {
+  HostPlan common{.lease = random.one_in(4) ? 5s : 2s, .file_store = random.one_in(6)};
+  common.clock.max_offset = random.one_in(2) ? 200ms : 2s;
+  common.most_skew =
+      std::array<Nanos, 3>{1ms, common.clock.max_offset / 2, 2 * common.lease}[random.below(3)];
+  std::vector<HostPlan> hosts(1 + random.below(4), common);
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    hosts[i].number = static_cast<int>(i);
+    hosts[i].cores = 1 + random.below(2);
+    hosts[i].clock.on_step = random.one_in(4) ? OnStep::holdover : OnStep::stop;
+  }
+  for (std::uint64_t left = 1 + random.below(2); left > 0; --left)
+    add_snowflake_stream(random, hosts);
+  return hosts;
+}
+
+}  // namespace
+
+RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
+  World world(seed, sabotage, tracing);
+  Checker checker(sabotage != Sabotage::none);
+  const std::vector<HostPlan> plans = plan_hosts(world.random);
+  const HostPlan& common = plans.front();
+  std::deque<SimulatedStore> stores;
+  std::deque<Host> hosts;
+  for (const HostPlan& plan : plans) {
+    if (stores.empty() || plan.file_store) stores.emplace_back(world, plan.lease, plan.file_store);
+    hosts.emplace_back(world, checker, stores.back(), plan);
+  }
+
+  // Recovery must clear the furthest that any clock, with a TSC's jump on top, can have run ahead.
+  const Nanos clearance = common.lease + common.most_skew + common.clock.max_offset + 2s;
+  for (int step = 0; step < stormy_leases * steps_per_lease; ++step) {
+    world.run_for(world.up_to(2 * common.lease / steps_per_lease));
+    hosts[world.random.below(hosts.size())].tempt_fate();
+    if (!common.file_store) {
+      if (world.strikes(Fault::revocation)) stores[0].revoke_any_lease();
+      if (world.random.one_in(30)) stores[0].take_backup();
+      if (world.random.one_in(8) && world.strikes(Fault::restore))
+        stores[0].restore(world.true_time() + clearance);
+    }
+    for (Host& host : hosts) host.take_ids();
+  }
+
+  world.calm = true;
+  world.trace("the faults end");
+  const Nanos limit = world.now() + 4 * clearance;
+  for (bool all_serve = sabotage != Sabotage::none; !all_serve;) {
+    checker.require(world.now() < limit, "a healthy host does not serve again");
+    for (Host& host : hosts) host.mend();
+    world.run_for(common.lease / 8 + world.up_to(1ms));
+    all_serve = std::ranges::count_if(hosts, &Host::take_ids) == std::ssize(hosts);
+  }
+  return {world.now(), checker.grants, checker.digest, world.faults};
+}
+
+}  // namespace snowgun::simulation

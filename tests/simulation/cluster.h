@@ -1,0 +1,18 @@
+// One run: the seed picks a cluster, faults batter it, and then every host must serve again.
+#pragma once
+
+#include "tests/simulation/world.h"
+
+namespace snowgun::simulation {
+
+struct RunResult {
+  Nanos simulated{};
+  std::uint64_t grants = 0;
+  std::uint64_t digest = 0;
+  FaultCounts faults{};
+};
+
+// Throws Violation.
+RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing);
+
+}  // namespace snowgun::simulation

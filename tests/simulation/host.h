@@ -1,0 +1,73 @@
+// A machine with bendable clocks and a disk, and on it the production clock discipline, lease
+// keeper and responders. Each of the daemon's threads is a chain of events that can be frozen
+// apart.
+#pragma once
+
+#include <memory>
+
+#include "core/lease/lease_keeper.h"
+#include "core/responder.h"
+#include "tests/simulation/checker.h"
+#include "tests/simulation/simulated_store.h"
+
+namespace snowgun::simulation {
+
+struct HostPlan {
+  int number = 0;
+  std::size_t cores = 1;
+  std::vector<StreamSpec> streams;
+  Nanos lease{};
+  ClockPolicy clock;
+  Nanos most_skew{};  // that a wall clock can have while the daemon follows it
+  bool file_store = false;
+};
+
+class Host {
+ public:
+  Host(World& world, Checker& checker, SimulatedStore& store, HostPlan plan);
+
+  // One chance for each fault that strikes at random times.
+  void tempt_fate();
+  // Asks every core for ids of every stream. True if all of them grant.
+  bool take_ids();
+  // What an operator does once the faults are over.
+  void mend();
+
+ private:
+  struct Process;
+  static constexpr std::size_t clock_thread = 0;
+  static constexpr std::size_t keeper_thread = 1;
+  static constexpr std::size_t first_core_thread = 2;
+
+  void start();
+  void end_process();
+  // Runs `event` on a thread of the present process, once it thaws, unless it has ended by then.
+  void on_thread(std::size_t thread, Nanos delay, std::function<void()> event);
+  void sample_clock();
+  void step_keeper();
+  void rest_keeper();
+  void remember(const HostMemory& memory);
+  void accept_clock();
+  void sabotage_permits();
+  bool serve_burst(std::size_t core);
+  Request make_request(const StreamSpec& spec);
+  ClockSample read_clocks();
+  [[nodiscard]] Moment moment() const;
+
+  World& world_;
+  Checker& checker_;
+  SimulatedStore& store_;
+  HostPlan plan_;
+
+  Nanos skew_{};
+  Nanos leap_{};  // a step so long that nothing follows it
+  double tsc_per_ns_;
+  std::uint64_t tsc_;
+  Nanos tsc_read_at_{};
+  Nanos cut_off_until_{};
+  HostMemory disk_;
+  std::map<std::string, Id> last_seen_;
+  std::shared_ptr<Process> process_;
+};
+
+}  // namespace snowgun::simulation

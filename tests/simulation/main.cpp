@@ -1,0 +1,63 @@
+// snowgun-sim: runs the production logic through seeded storms of faults.
+#include <numeric>
+
+#include "core/errors.h"
+#include "core/text.h"
+#include "tests/simulation/cluster.h"
+#include "tools/common/command_line.h"
+#include "tools/common/output.h"
+
+namespace snowgun::simulation {
+namespace {
+
+struct Options {
+  std::uint64_t seed = 1;
+  std::uint64_t runs = 1000;
+  std::string sabotage = "none";
+  bool trace = false;
+};
+
+int run(const Options& options) {
+  const auto* named = std::ranges::find(sabotage_names, options.sabotage);
+  if (named == sabotage_names.end()) {
+    throw ConfigError("--sabotage: use one of {}",
+                      join({sabotage_names.begin(), sabotage_names.end()}));
+  }
+  RunResult total;
+  for (std::uint64_t seed = options.seed; seed - options.seed < options.runs; ++seed) {
+    try {
+      const RunResult one =
+          simulate(seed, static_cast<Sabotage>(named - sabotage_names.begin()), options.trace);
+      total.simulated += one.simulated;
+      total.grants += one.grants;
+      total.digest = mix64(total.digest + one.digest);
+      std::ranges::transform(total.faults, one.faults, total.faults.begin(), std::plus());
+    } catch (const Violation& violation) {
+      throw Error("{}; replay it with --seed {} --runs 1 --trace", violation.what(), seed);
+    }
+  }
+  print("{} runs passed: {:.1f} simulated hours, {} grants, {} faults, digest {:016x}\n",
+        options.runs, to_seconds(total.simulated) / 3600, total.grants,
+        std::accumulate(total.faults.begin(), total.faults.end(), std::uint64_t{0}), total.digest);
+  for (std::size_t i = 0; i < fault_names.size(); ++i)
+    print("{:10} {}\n", total.faults[i], fault_names[i]);
+  return 0;
+}
+
+}  // namespace
+}  // namespace snowgun::simulation
+
+int main(int argc, char** argv) {
+  using namespace snowgun;
+  const Program program{"snowgun-sim",
+                        "Simulates clusters under faults, and checks the promises.",
+                        {"snowgun-sim --runs 100000", "snowgun-sim --seed 17 --runs 1 --trace"}};
+  return run_program(program, argc, argv, [](Command& command) {
+    simulation::Options& options = command.keep(simulation::run);
+    command.number("--seed N", options.seed, "The first run's seed")
+        .number("--runs N", options.runs, "How many runs, with rising seeds", 1)
+        .option("--sabotage NAME", options.sabotage,
+                "Break a safeguard; a duplicate should then be found")
+        .flag("--trace", options.trace, "Print every event");
+  });
+}

@@ -1,0 +1,87 @@
+#include "tests/simulation/simulated_store.h"
+
+#include "core/lease/operations.h"
+
+namespace snowgun::simulation {
+
+void SimulatedStore::call(StoreRequest request, bool reachable,
+                          std::function<void(StoreReply)> on_reply) {
+  const auto time_out = [&] {
+    world_.after(world_.up_to(lease_ / 4),
+                 [on_reply] { on_reply(StoreReply::failure("timed out")); });
+  };
+  const bool writes = !request.transaction.writes.empty();
+  if (!reachable || (writes && world_.strikes(Fault::lost_write))) return time_out();
+  if (writes && world_.strikes(Fault::applied_but_failed)) {
+    apply(request);
+    return time_out();
+  }
+  if (writes && !local_ && world_.strikes(Fault::late_write)) {
+    world_.after(world_.up_to(2 * lease_), [this, request] { apply(request); });
+    return time_out();
+  }
+  // A file store's write ends with its process, so it is not left in flight.
+  if (local_) {
+    return world_.after(world_.up_to(2ms), [on_reply, reply = apply(request)] { on_reply(reply); });
+  }
+  const Nanos slowest = !world_.calm && world_.random.one_in(20) ? lease_ / 4 : 3ms;
+  world_.after(world_.up_to(slowest), [this, slowest, request = std::move(request),
+                                       on_reply = std::move(on_reply)]() mutable {
+    world_.after(world_.up_to(slowest),
+                 [on_reply = std::move(on_reply), reply = apply(std::move(request))]() mutable {
+                   on_reply(std::move(reply));
+                 });
+  });
+}
+
+StoreReply SimulatedStore::apply(StoreRequest request) {
+  sabotage(request.transaction);
+  for (const Write& write : request.transaction.writes) {
+    world_.trace("write {} {}", write.key,
+                 write.value ? std::string_view(*write.value) : "(delete)");
+  }
+  // A stale leader confirms the keepalive, and the real lease runs on without it.
+  if (request.kind == StoreRequest::Kind::keep_alive && !local_ &&
+      world_.strikes(Fault::lying_keepalive)) {
+    return {};
+  }
+  StoreReply reply = memory_.execute(request, world_.boot());
+  if (reply.outcome != StoreReply::Outcome::done) world_.trace("refused {}", reply.error);
+  return reply;
+}
+
+void SimulatedStore::sabotage(Transaction& transaction) const {
+  if (world_.sabotage == Sabotage::blind_write) transaction.conditions.clear();
+  if (world_.sabotage != Sabotage::lower_too_far) return;
+  for (Write& write : transaction.writes) {
+    if (!write.value || !write.key.starts_with(Ledger::tenure_key(""))) continue;
+    auto tenure = decode<Tenure>(*write.value, write.key);
+    if (!tenure.open) tenure.ceiling = {};
+    write.value = encode(tenure);
+  }
+}
+
+void SimulatedStore::revoke_any_lease() {
+  const std::vector<LeaseId> leases = memory_.leases();
+  if (!leases.empty()) memory_.revoke(leases[world_.random.below(leases.size())]);
+}
+
+void SimulatedStore::end_leases() {
+  for (const LeaseId lease : memory_.leases()) memory_.revoke(lease);
+}
+
+void SimulatedStore::restore(UnixTime floor) {
+  end_leases();
+  const auto write = [&](const std::string& key, const std::optional<std::string>& value) {
+    memory_.execute({.transaction = {.writes = {{key, value}}}}, world_.boot());
+  };
+  for (const auto& [key, value] : Records(memory_.records())) write(key, std::nullopt);
+  for (const auto& [key, value] : backup_) {
+    if (!key.starts_with(Ledger::live_key(""))) write(key, value);
+  }
+  Ledger ledger;
+  ledger.load(memory_.records());
+  memory_.execute({.transaction = plan_recovery(ledger, floor)}, world_.boot());
+}
+
+}  // namespace snowgun::simulation

@@ -1,0 +1,27 @@
+"""Fixed seeds of the simulator, and proof that its checks can fail."""
+import pytest
+
+from programs import BUILD, run
+
+
+def simulate(*arguments, **options):
+    return run(BUILD / "tests/snowgun-sim", *arguments, timeout=600, **options)
+
+
+@pytest.mark.parametrize("seed", [1, 1_000_001])
+def test_the_promises_hold_and_every_fault_was_tried(seed):
+    summary, *faults = simulate("--seed", seed, "--runs", 3000).stdout.splitlines()
+    assert summary.startswith("3000 runs passed")
+    assert faults and all(int(line.split()[0]) > 0 for line in faults)
+
+
+def test_a_seed_replays_exactly():
+    first, again, other = (simulate("--seed", seed, "--runs", 3, "--trace").stdout
+                           for seed in (5, 5, 6))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("sabotage", ["ignore-ceiling", "ignore-floor", "blind-write",
+                                      "lower-too-far"])
+def test_a_broken_safeguard_yields_a_duplicate(sabotage):
+    assert "a duplicate" in simulate("--runs", 3000, "--sabotage", sabotage, status=1).stderr
