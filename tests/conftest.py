@@ -7,6 +7,7 @@ import tempfile
 import pytest
 
 from daemon import Daemon
+from etcd import Etcd
 from network import Network
 
 
@@ -50,3 +51,8 @@ def serve(make):
 @pytest.fixture
 def network(root, stack):
     return Network(stack)
+
+
+@pytest.fixture
+def etcd(stack, folder):
+    return Etcd(stack, folder).start()

@@ -1,6 +1,4 @@
 gtest = dependency('gtest_main', required: get_option('tests'), include_type: 'system')
-gmock = dependency('gmock', required: get_option('tests'), include_type: 'system')
-rapidcheck = cpp.find_library('rapidcheck', required: get_option('tests'))
 
 # What the system tests need beside the programs.
 test_programs = [
@@ -9,13 +7,18 @@ test_programs = [
     'simulation/host.cpp', 'simulation/main.cpp', 'simulation/simulated_store.cpp',
     dependencies: common, build_by_default: false),
 ]
+if gtest.found()
+  test_programs += executable('store_tests', 'unit/store_test.cpp', dependencies: [gtest, control],
+    build_by_default: false)
+endif
 alias_target('test-programs', test_programs)
 
-if not (get_option('tests').enabled() and gtest.found())
+# The rest is for the builds with sanitizers.
+if not get_option('tests').enabled()
   subdir_done()
 endif
 
-test_deps = [gtest, gmock, rapidcheck, core]
+test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_library('rapidcheck'), core]
 sanitized = [
   executable('core_tests',
     'unit/clock_test.cpp',

@@ -47,7 +47,7 @@ build() {
 }
 
 build_programs() {
-  install_missing "${build_packages[@]}" "$@"
+  install_missing "${build_packages[@]}"
   configure build
   build build
 }

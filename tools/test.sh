@@ -5,13 +5,18 @@ set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/prepare.sh"
 
-build_programs clang libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
+install_missing clang libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl
+
+build_programs
 
 sanitized=(-Doptimization=1 -Db_lundef=false -Ddpdk=disabled -Dtests=enabled)
 CC=clang CXX=clang++ configure build/asan "${sanitized[@]}" -Db_sanitize=address,undefined -Dfuzzers=true
 CC=clang CXX=clang++ configure build/tsan "${sanitized[@]}" -Db_sanitize=thread
+
+# GoogleTest may have been installed since tools/run.sh configured this build.
+grep -q store_tests "$root/build/build.ninja" || meson setup --reconfigure "$root/build" "$root" >&2
 build build test-programs
 build build/asan sanitized-tests
 build build/tsan tests/threaded_tests

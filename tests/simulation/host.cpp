@@ -130,6 +130,7 @@ void Host::accept_clock() {
   }
   world_.trace("host {} accepts its clock", plan_.number);
   process_->clock.accept(sample);
+  ++accepts_;
   for (const auto& link : process_->links) link->clock.write(process_->clock.segment());
   if (sample.wall < std::max(before.now, report.host_floor))
     checker_.on_clock_accepted(plan_.number);
@@ -210,7 +211,11 @@ bool Host::take_ids() {
     // A core can also freeze between reading its clock and serving.
     if (world_.random.one_in(16) && world_.strikes(Fault::freeze)) {
       frozen_until = world_.now() + world_.up_to(2 * plan_.lease);
-      on_thread(first_core_thread + core, 0ns, [this, core] { serve_burst(core); });
+      on_thread(first_core_thread + core, 0ns, [this, core, accepts = accepts_] {
+        serve_burst(core);
+        // This burst belongs to the time before the operator gave up the order.
+        if (accepts != accepts_) checker_.on_clock_accepted(plan_.number);
+      });
     } else if (!serve_burst(core)) {
       all_grant = false;
     }

@@ -65,6 +65,7 @@ class Host {
   std::uint64_t tsc_;
   Nanos tsc_read_at_{};
   Nanos cut_off_until_{};
+  std::uint64_t accepts_ = 0;
   HostMemory disk_;
   std::map<std::string, Id> last_seen_;
   std::shared_ptr<Process> process_;

@@ -1,0 +1,29 @@
+# For `promtool test rules`.
+rule_files: [../../tools/deploy/snowgun.rules.yml]
+evaluation_interval: 15s
+tests:
+  - interval: 15s
+    input_series:
+      - {series: 'up{job="snowgun",instance="a"}', values: 1 0 0 0 1}
+      - {series: 'up{job="other",instance="b"}', values: 0 0 0 0 0}
+      - series: 'snowgun_alert{alert="SnowgunPoolFull",severity="critical",stream="s",instance="a"}'
+        values: _ 1 1 stale
+    alert_rule_test:
+      - {alertname: SnowgunDown, eval_time: 30s}
+      - alertname: SnowgunDown
+        eval_time: 45s
+        exp_alerts:
+          - exp_labels: {job: snowgun, instance: a, severity: critical}
+            exp_annotations:
+              summary: a cannot be scraped
+              runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgundown
+      - {alertname: SnowgunDown, eval_time: 60s}
+      - alertname: SnowgunPoolFull
+        eval_time: 15s
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical, stream: s}
+            exp_annotations:
+              summary: A core can find no free range
+              runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunpoolfull
+      - {alertname: SnowgunPoolFull, eval_time: 45s}
+      - {alertname: SnowgunLeaseLost, eval_time: 15s}

@@ -1,0 +1,83 @@
+"""Metrics and alerts, read by the real Prometheus tools."""
+import ctypes
+import json
+import os
+import pathlib
+import re
+import socket
+
+from programs import ROOT, eventually, fetch, free_port, run, spawn
+
+
+def test_metrics_count_what_happened_and_pass_promtool(serve):
+    daemon = serve()
+    peer = daemon.peer()
+    peer.socket.send(b"junk")
+    peer.take(7)
+    peer.ask(10**6)
+    text = daemon.get("/metrics")[1]
+    run("promtool", "check", "metrics", input=text)
+    for line in ['snowgun_ids_total{core="0",stream="default"} 7',
+                 'snowgun_requests_total{core="0",status="too_many",stream="default"} 1',
+                 'snowgun_drops_total{core="0",reason="length"} 1', "snowgun_ready 1"]:
+        assert line in text.splitlines()
+    manual = (ROOT / "docs/monitoring.md").read_text()
+    assert [name for name in re.findall(r"# TYPE snowgun_(\w+)", text)
+            if f"`{name}`" not in manual] == []
+
+
+def test_the_prometheus_rules():
+    assert "SUCCESS" in run("promtool", "test", "rules",
+                            ROOT / "tests/system/rules_test.yml").stdout
+
+
+def test_every_alert_has_a_rule_and_a_runbook_section():
+    def names(path, before):
+        return set(re.findall(before + r"(Snowgun\w+)", (ROOT / path).read_text()))
+    assert names("control/alerts/rules.cpp", '"') | {"SnowgunDown"} == \
+        names("tools/deploy/snowgun.rules.yml", "alert: ") == names("docs/runbook.md", "## ")
+
+
+def test_alertmanager_gets_an_alert_its_repeat_and_its_resolution(stack, folder, serve):
+    (folder / "am.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
+    address = f"127.0.0.1:{free_port()}"
+    spawn(stack, "prometheus-alertmanager", f"--config.file={folder}/am.yml",
+          f"--storage.path={folder}/am", "--cluster.listen-address=",
+          f"--web.listen-address={address}")
+    eventually(lambda: fetch(f"http://{address}/-/ready")[0] == 200)
+    hanging = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+    daemon = serve(f'[alerts]\nrepeat = "1s"\n'
+                   f'alertmanager = ["http://127.0.0.1:{hanging}", "http://{address}"]', clock=0)
+
+    def active():
+        return json.loads(fetch(f"http://{address}/api/v2/alerts")[1])
+    daemon.set_clock(-3600)
+    [alert] = eventually(active)
+    assert alert["labels"]["alertname"] == "SnowgunClockStepped"
+    assert alert["annotations"]["runbook_url"].endswith("#snowgunclockstepped")
+    eventually(lambda: active()[0]["updatedAt"] != alert["updatedAt"])
+    daemon.set_clock(0)
+    eventually(lambda: not active())
+    assert "is firing" in daemon.log() and "is resolved" in daemon.log()
+
+
+def test_a_range_near_its_capacity_alerts(serve):
+    daemon = serve('[streams.default]\nlayout = { bits = [41, 10, 4], tick = "100ms" }')
+    peer = daemon.peer()
+    eventually(lambda: peer.take(256) and "SnowgunCapacityHigh" in daemon.alerts())
+
+
+def test_a_stalled_core_alerts_and_is_not_ready(root, serve):
+    daemon = serve()
+    [thread] = [int(path.parent.name) for path in
+                pathlib.Path(f"/proc/{daemon.process.pid}/task").glob("*/comm")
+                if path.read_text() == "poll-0\n"]
+    ptrace, seize, interrupt, detach = ctypes.CDLL(None).ptrace, 0x4206, 0x4207, 17
+    assert ptrace(seize, thread, None, None) == ptrace(interrupt, thread, None, None) == 0
+    os.waitpid(thread, 0x40000000)  # __WALL
+    try:
+        eventually(lambda: "SnowgunCoreStalled" in daemon.alerts())
+        assert "core 0 has stalled" in daemon.get("/readyz")[1]
+    finally:
+        ptrace(detach, thread, None, None)
+    daemon.wait()

@@ -1,0 +1,112 @@
+// One contract for the three stores. The etcd cases need SNOWGUN_TEST_ETCD, a server's URL.
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <thread>
+
+#include "control/store/etcd_store.h"
+#include "control/store/file_store.h"
+#include "control/system_clock.h"
+
+namespace snowgun {
+
+using enum StoreReply::Outcome;
+
+class InTemporaryDirectory : public testing::Test {
+ protected:
+  ~InTemporaryDirectory() override { std::filesystem::remove_all(directory.path()); }
+
+  static Path make_path() {
+    std::string pattern = testing::TempDir() + "snowgun-XXXXXX";
+    return mkdtemp(pattern.data());
+  }
+
+  StateDir directory{make_path()};
+};
+
+class StoreContract : public InTemporaryDirectory, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "file") store = std::make_unique<FileStore>(directory);
+    if (GetParam() != "etcd") return;
+    const char* url = secure_getenv("SNOWGUN_TEST_ETCD");
+    if (url == nullptr) GTEST_SKIP() << "SNOWGUN_TEST_ETCD is not set";
+    store = std::make_unique<EtcdStore>(EtcdSettings{{url}, directory.path().filename()});
+  }
+
+  StoreReply execute(const StoreRequest& request) {
+    return store ? store->execute(request) : memory.execute(request, boot_now());
+  }
+  StoreReply transact(Transaction transaction) {
+    return execute({.transaction = std::move(transaction)});
+  }
+  Records read(const std::string& key) { return transact({.reads = {key}}).records; }
+
+  std::unique_ptr<Store> store;
+  MemoryStore memory;
+};
+
+TEST_P(StoreContract, WritesOnlyIfEveryConditionHolds) {
+  EXPECT_EQ(transact({{{"a", {}}}, {{"a", "1"}}}).outcome, done);
+  EXPECT_EQ(transact({{{"a", {}}}, {{"a", "2"}}}).outcome, refused);
+  EXPECT_EQ(transact({{{"a", "1"}, {"b", "1"}}, {{"a", "3"}, {"c", "3"}}}).outcome, refused);
+  EXPECT_EQ(read("c"), Records{});
+  EXPECT_EQ(transact({{{"a", "1"}, {"b", {}}}, {{"a", {}}}}).outcome, done);
+  EXPECT_EQ(read("a"), Records{});
+}
+
+TEST_P(StoreContract, ReadsFollowTheWritesAndARefusalToo) {
+  EXPECT_EQ(transact({{}, {{"a", "\"é\"\n"}}, {"a"}}).records, (Records{{"a", "\"é\"\n"}}));
+  EXPECT_EQ(transact({{{"a", {}}}, {{"a", "2"}}, {"a"}}).records, (Records{{"a", "\"é\"\n"}}));
+}
+
+TEST_P(StoreContract, OnlyAKeyEndingInASlashIsAPrefix) {
+  transact({.writes = {{"p", "0"}, {"p/1", "1"}, {"p/2", "2"}, {"p0", "3"}}});
+  EXPECT_EQ(read("p/"), (Records{{"p/1", "1"}, {"p/2", "2"}}));
+  EXPECT_EQ(read("p"), (Records{{"p", "0"}}));
+}
+
+TEST_P(StoreContract, TakesUpTo128Operations) {
+  Transaction large;
+  for (std::size_t i = 0; i < max_transaction_size; ++i)
+    large.writes.push_back({std::to_string(i), "x"});
+  EXPECT_EQ(transact(large).outcome, done);
+  large.reads = {"0"};
+  EXPECT_EQ(transact(large).outcome, failed);
+}
+
+TEST_P(StoreContract, ALeaseTakesItsKeysWithItAndCannotBeRevived) {
+  const LeaseId lease = execute({.kind = StoreRequest::Kind::grant_lease, .ttl = 2s}).lease;
+  const StoreRequest keep_alive{.kind = StoreRequest::Kind::keep_alive, .lease = lease};
+  transact({.writes = {{"k/leased", "1", lease}, {"k/kept", "1"}}});
+  EXPECT_EQ(execute(keep_alive).outcome, done);
+  EXPECT_EQ(read("k/").size(), 2U);
+  for (int i = 0; i < 200 && read("k/").size() == 2; ++i) std::this_thread::sleep_for(50ms);
+  EXPECT_EQ(read("k/"), (Records{{"k/kept", "1"}}));
+  EXPECT_EQ(execute(keep_alive).outcome, refused);
+  EXPECT_EQ(transact({.writes = {{"k/leased", "1", lease}}}).outcome, failed);
+}
+
+INSTANTIATE_TEST_SUITE_P(Stores, StoreContract, testing::Values("memory", "file", "etcd"));
+
+using FileStoreTest = InTemporaryDirectory;
+
+TEST_F(FileStoreTest, ReopensWholeAfterCompactionAndRefusesAShortLog) {
+  Records expected;
+  {
+    FileStore store(directory);
+    for (int i = 0; i < 400; ++i) {
+      const std::string key = "k/" + std::to_string(i % 30);
+      expected[key] = std::string(6000, 'x') + std::to_string(i);
+      ASSERT_EQ(store.execute({.transaction = {.writes = {{key, expected[key]}}}}).outcome, done);
+    }
+  }
+  EXPECT_EQ(FileStore(directory).execute({.transaction = {.reads = {"k/"}}}).records, expected);
+  EXPECT_FALSE(exists(directory.path() / "log.0"));
+  for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
+    if (file.path().stem() == "log") resize_file(file.path(), file.file_size() - 1);
+  }
+  EXPECT_THROW(FileStore{directory}, Error);
+}
+
+}  // namespace snowgun

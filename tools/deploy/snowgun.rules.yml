@@ -1,0 +1,77 @@
+# Prometheus rules for a scrape job named "snowgun". Change the links if you host the runbook.
+groups:
+  - name: snowgun
+    rules:
+      - alert: SnowgunDown
+        expr: up{job="snowgun"} == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped"
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgundown
+      # The daemon decides the rest, and gives each its severity as a label.
+      - alert: SnowgunRenewalFailing
+        expr: max without (alert) (snowgun_alert{alert="SnowgunRenewalFailing"})
+        annotations:
+          summary: The lease is not being renewed; issuing stops at the ceiling
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunrenewalfailing
+      - alert: SnowgunLeaseLost
+        expr: max without (alert) (snowgun_alert{alert="SnowgunLeaseLost"})
+        annotations:
+          summary: A host lost its lease
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunleaselost
+      - alert: SnowgunStoreRolledBack
+        expr: max without (alert) (snowgun_alert{alert="SnowgunStoreRolledBack"})
+        annotations:
+          summary: The store was restored or wiped; nothing is issued
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstorerolledback
+      - alert: SnowgunStoreOutOfSpace
+        expr: max without (alert) (snowgun_alert{alert="SnowgunStoreOutOfSpace"})
+        annotations:
+          summary: The store is out of space
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstoreoutofspace
+      - alert: SnowgunPoolFull
+        expr: max without (alert) (snowgun_alert{alert="SnowgunPoolFull"})
+        annotations:
+          summary: A core can find no free range
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunpoolfull
+      - alert: SnowgunRangeAhead
+        expr: max without (alert) (snowgun_alert{alert="SnowgunRangeAhead"})
+        annotations:
+          summary: Some workers have ceilings far ahead
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunrangeahead
+      - alert: SnowgunStreamConflict
+        expr: max without (alert) (snowgun_alert{alert="SnowgunStreamConflict"})
+        annotations:
+          summary: A stream is configured otherwise than it is recorded
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstreamconflict
+      - alert: SnowgunClockStepped
+        expr: max without (alert) (snowgun_alert{alert="SnowgunClockStepped"})
+        annotations:
+          summary: The wall clock has stepped
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunclockstepped
+      - alert: SnowgunClockApart
+        expr: max without (alert) (snowgun_alert{alert="SnowgunClockApart"})
+        annotations:
+          summary: A clock is far from the other hosts' clocks
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunclockapart
+      - alert: SnowgunCapacityHigh
+        expr: max without (alert) (snowgun_alert{alert="SnowgunCapacityHigh"})
+        annotations:
+          summary: A core uses over 80% of its range
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncapacityhigh
+      - alert: SnowgunLayoutEnding
+        expr: max without (alert) (snowgun_alert{alert="SnowgunLayoutEnding"})
+        annotations:
+          summary: A layout ends within a year
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunlayoutending
+      - alert: SnowgunCoreStalled
+        expr: max without (alert) (snowgun_alert{alert="SnowgunCoreStalled"})
+        annotations:
+          summary: A poll core has stalled
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncorestalled
+      - alert: SnowgunLinkDown
+        expr: max without (alert) (snowgun_alert{alert="SnowgunLinkDown"})
+        annotations:
+          summary: The DPDK port has no link
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunlinkdown
