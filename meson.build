@@ -16,7 +16,7 @@ if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'cpp')
 endif
 
-root = include_directories('.')
+root = include_directories('.', 'core/include')
 threads = dependency('threads')
 fmt = dependency('fmt', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
@@ -30,6 +30,7 @@ add_project_arguments('-DSNOWGUN_HAS_DPDK=@0@'.format(dpdk.found().to_int()),
 subdir('core')
 subdir('dataplane')
 subdir('control')
+subdir('tools/client')
 subdir('tools')
 subdir('bench')
 

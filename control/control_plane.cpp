@@ -4,6 +4,7 @@
 
 #include "control/admin/tcp_listener.h"
 #include "control/log.h"
+#include "control/store/changes.h"
 #include "control/store/store_commands.h"
 #include "control/ticker.h"
 #include "core/text.h"
@@ -30,6 +31,12 @@ ControlPlane::ControlPlane(Config config, const CoreLinks& links)
       memory_(directory_.read_memory()),
       store_(open_store(*config_, directory_)) {
   check_identities(*config_, *store_);
+  // All that a file store records was done by this host, so it can stand in for a lost memory.
+  if (!config_->etcd && memory_.host.empty()) {
+    const Ledger ledger = read_ledger(*store_);
+    for (const auto& [token, tenure] : ledger.tenures())
+      memory_.ceiling = std::max(memory_.ceiling, tenure.ceiling);
+  }
   admin_listener_ = listen_tcp(config_->admin, "--admin or admin.listen");
 }
 

@@ -9,7 +9,7 @@ namespace snowgun {
 namespace {
 
 constexpr Nanos release_patience = 3s;
-constexpr Nanos longest_wait = 1s;  // waits do not count a suspend, and the keeper's timers do
+constexpr Nanos longest_wait = 100ms;  // the keeper also has to notice a suspend, or a mended clock
 
 }  // namespace
 
@@ -27,12 +27,19 @@ LeaseService::~LeaseService() {
 
 void LeaseService::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "leases");
-  while (!stop.stop_requested()) {
+  for (BootTime worked_at; !stop.stop_requested();) {
     run_tasks();
-    if (step()) continue;
+    if (step()) {
+      worked_at = boot_now();
+      continue;
+    }
     std::unique_lock lock(mutex_);
     if (!std::exchange(settled_, true)) changed_.notify_all();
-    const Nanos wait = std::clamp<Nanos>(keeper_.wake_at() - boot_now(), 0ns, longest_wait);
+    // Asks for blocks come in spells, so the rings are watched most closely just after work.
+    const Nanos limit = keeper_.has_counters()
+                            ? std::clamp<Nanos>((boot_now() - worked_at) / 8, 200us, 5ms)
+                            : longest_wait;
+    const Nanos wait = std::clamp<Nanos>(keeper_.wake_at() - boot_now(), 0ns, limit);
     changed_.wait_for(lock, stop, wait, [&] { return !tasks_.empty(); });
   }
 }
@@ -43,6 +50,7 @@ bool LeaseService::step() {
     StoreReply reply = store_.execute(*request);
     keeper_.on_reply(std::move(reply), clock_.moment());
   }
+  if (std::exchange(reported_idle_, !request) && !request) return false;
   publish_report();
   return request.has_value();
 }

@@ -43,6 +43,7 @@ class LeaseService {
   const ClockService& clock_;
   Store& store_;
   LeaseKeeper keeper_;
+  bool reported_idle_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -13,6 +13,18 @@ std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream)
   return "the store has not answered yet";
 }
 
+// Blocks that the cores hold stay usable while the store is away.
+std::string counter_obstacle(const KeeperReport& keeper, const StreamSnapshot& stream) {
+  const bool supplied = stream.report->permits.front().status == Status::ok;
+  for (const LaneSnapshot& lane : stream.lanes) {
+    if (lane.shortage == Status::exhausted)
+      return fmt::format("exhausted: the counter has reached {}", stream.spec->counter.max);
+    if (!supplied && (lane.shortage != Status::ok || !stream.report->stocked))
+      return "no_lease: " + why_no_range(keeper, *stream.report);
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string clock_trouble(const Snapshot& snapshot) {
@@ -34,6 +46,7 @@ std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stre
   const Layout& layout = stream.spec->layout;
   const UnixTime now = snapshot.moment.now;
   if (snapshot.draining) return "draining: `snowgun resume` puts the host back in service";
+  if (!stream.spec->is_snowflake()) return counter_obstacle(keeper, stream);
   if (!snapshot.clock.trusted || keeper.behind_floor)
     return "clock_fault: " + clock_trouble(snapshot);
   if (now >= layout.end()) return "exhausted: the layout ended at " + format_time(layout.end());

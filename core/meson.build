@@ -1,11 +1,30 @@
-core_lib = static_library('snowgun_core',
+# What clients need too.
+base_lib = static_library('snowgun_base',
   'address.cpp',
   'check.cpp',
+  'crc32c.cpp',
+  'ids/code.cpp',
+  'ids/mint.cpp',
+  'ids/radix.cpp',
+  'ids/recognise.cpp',
+  'ids/spelling.cpp',
+  'key.cpp',
+  'layout.cpp',
+  'text.cpp',
+  'times.cpp',
+  'trailer.cpp',
+  include_directories: root,
+  gnu_symbol_visibility: 'hidden',
+  dependencies: [fmt, sodium])
+base = declare_dependency(link_with: base_lib, include_directories: root, dependencies: [fmt, sodium])
+
+core_lib = static_library('snowgun_core',
   'clock_discipline.cpp',
   'core_link.cpp',
-  'crc32c.cpp',
+  'counter/counter_holder.cpp',
+  'counter/counter_lane.cpp',
+  'counter/permutation.cpp',
   'issuer.cpp',
-  'layout.cpp',
   'lease/claims.cpp',
   'lease/lease_keeper.cpp',
   'lease/ledger.cpp',
@@ -16,9 +35,6 @@ core_lib = static_library('snowgun_core',
   'lease/records.cpp',
   'responder.cpp',
   'stream.cpp',
-  'text.cpp',
-  'times.cpp',
   'workers.cpp',
-  include_directories: root,
-  dependencies: [fmt, json])
-core = declare_dependency(link_with: core_lib, include_directories: root, dependencies: fmt)
+  dependencies: [base, json, dependency('libcrypto')])
+core = declare_dependency(link_with: core_lib, dependencies: base)

@@ -42,15 +42,20 @@ Grant Responder::take(Lane& lane, const Request& request) noexcept {
   if (request.count == 0) return Grant::refusal(Status::bad_request);
   if (request.count > lane.max_batch) return Grant::refusal(Status::too_many, lane.max_batch);
   if (draining_) return Grant::refusal(Status::draining);
+  Permit permit;
+  if (lane.seen_version != version_ && lane.permit.try_read(permit)) {
+    if (lane.counter) {
+      lane.counter->set_permit(permit);
+    } else {
+      lane.issuer.set_permit(permit);
+    }
+    lane.seen_version = version_;
+  }
+  if (lane.counter) return lane.counter->take(request.count, request.argument);
+
   if (!segment_.trusted) return Grant::refusal(Status::clock_fault);
   // The next sample brings a segment that covers the counter again.
   if (!clock_ok_) return busy_for(clock_sample_interval / 10);
-
-  Permit permit;
-  if (lane.seen_version != version_ && lane.permit.try_read(permit)) {
-    lane.issuer.set_permit(permit);
-    lane.seen_version = version_;
-  }
   const Grant grant = lane.issuer.take(request.count, request.argument, now_);
   if (grant.status == Status::ok &&
       !link_.admit(lane.issuer.last_issued(), lane.issuer.permit().term)) {

@@ -55,10 +55,15 @@ class Responder {
     Lane* lane = link_.find(request.stream);
     if (request.version != wire_version || request.operation != Operation::take ||
         request.argument != 0 || lane == nullptr || lane->seen_version != quick_version_ ||
-        request.count - 1 >= lane->max_batch || !lane->issuer.can_cut(request.count, now_)) {
+        request.count - 1 >= lane->max_batch) {
       return false;
     }
-    const Grant grant = lane->issuer.cut(request.count);
+    CounterLane* counter = lane->counter.get();
+    if (counter != nullptr ? !counter->can_cut(request.count)
+                           : !lane->issuer.can_cut(request.count, now_))
+      return false;
+    const Grant grant =
+        counter != nullptr ? counter->cut(request.count) : lane->issuer.cut(request.count);
     lane->ids.add(request.count);
     lane->replies[0].add();
     write_reply(message, request.tag, grant);

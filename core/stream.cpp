@@ -2,15 +2,33 @@
 
 #include <fmt/core.h>
 
+#include "core/counter/permutation.h"
 #include "core/text.h"
 
 namespace snowgun {
 
 StreamIdentity StreamSpec::identity() const {
-  return {{"kind", "snowflake"}, {"layout", layout.shape()}, {"epoch", format_time(layout.epoch)}};
+  StreamIdentity fields{{"kind", std::string(stream_kind_names[static_cast<std::size_t>(kind)])}};
+  if (is_snowflake()) {
+    fields.insert({{"layout", layout.shape()}, {"epoch", format_time(layout.epoch)}});
+  } else {
+    fields.insert(
+        {{"start", std::to_string(counter.start)}, {"step", std::to_string(counter.step)}});
+  }
+  if (kind == StreamKind::code) {
+    fields.insert({{"length", std::to_string(code.length)},
+                   {"alphabet", fmt::format("base{}", code.radix)},
+                   {"key_fingerprint", Permutation(code_key, code.space()).fingerprint()}});
+  }
+  return fields;
 }
 
 Grant StreamSpec::description() const noexcept {
+  if (kind == StreamKind::counter) return {Status::ok, counter.step, counter.start, counter_kind};
+  if (kind == StreamKind::code) {
+    return {Status::ok, 0, 0,
+            code_kind | std::uint32_t{code.length} << 8 | std::uint32_t{code.radix} << 16};
+  }
   const std::array<std::uint8_t, 4> shape{static_cast<std::uint8_t>(layout.order), layout.time_bits,
                                           layout.worker_bits, layout.sequence_bits};
   return {Status::ok, static_cast<std::uint32_t>(layout.tick.count()),

@@ -52,6 +52,11 @@ std::string format_time(UnixTime time) {
   return rounded == time ? date::format("%FT%TZ", rounded) : date::format("%FT%TZ", time);
 }
 
+std::string format_unix_ms(std::int64_t ms) {
+  return date::format("%FT%TZ",
+                      date::sys_time<std::chrono::milliseconds>(std::chrono::milliseconds(ms)));
+}
+
 UnixTime parse_time(std::string_view text) {
   const auto out_of_range = [&] {
     return ConfigError("{} is outside the years 1970 to 2260", quote(text));

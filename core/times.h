@@ -38,6 +38,9 @@ inline constexpr UnixTime end_of_time = std::chrono::sys_days{std::chrono::year{
 // RFC 3339 in UTC, with 3 decimals, or 9 where the time needs them.
 std::string format_time(UnixTime time);
 
+// The same for any year that a ULID or a UUID can hold.
+std::string format_unix_ms(std::int64_t ms);
+
 // Reads a date, a date and time (UTC unless it names an offset), or Unix milliseconds.
 UnixTime parse_time(std::string_view text);
 

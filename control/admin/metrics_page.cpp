@@ -50,9 +50,17 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
       metrics.gauge("ceiling_seconds", "Time until a core reaches its ceiling and stops.");
   auto end = metrics.gauge("layout_end_seconds", "Time until the layout runs out.");
   auto full = metrics.gauge("pool_full", "1 while some core can find no free range.");
+  auto counted =
+      metrics.gauge("counter_used_ratio", "The share of the fullest counter that is reserved.");
+  auto tenants = metrics.gauge("counter_tenants", "Tenants that have counters.");
   const UnixTime now = snapshot.moment.now;
   for (const StreamSnapshot& stream : snapshot.streams) {
     const MetricSet::Labels labels{{"stream", stream.spec->name}};
+    if (!stream.spec->is_snowflake()) {
+      counted.add(stream.report->counter_used, labels);
+      tenants.add(stream.report->tenants, labels);
+      continue;
+    }
     end.add(to_seconds(stream.spec->layout.end() - now), labels);
     full.add(stream.report->pool_full, labels);
     for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
@@ -67,6 +75,8 @@ void add_store(const KeeperReport& keeper, MetricSet& metrics) {
   metrics.summary("renewal_duration_seconds",
                   "From a keepalive being sent to its ceiling being stored.", keeper.renewals,
                   to_seconds(keeper.time_renewing));
+  metrics.gauge("renewal_last_duration_seconds", "The same, for the latest renewal.")
+      .add(to_seconds(keeper.last_renewal_took));
   metrics.counter("store_failures", "Store calls and saves of the state that failed.")
       .add(keeper.failures);
   metrics.counter("leases_lost", "Leases that ended before this host gave them up.")

@@ -18,8 +18,10 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
   const BootTime now = snapshot.moment.boot;
   if (keeper.rolled_back) {
     alerts.push_back({"SnowgunStoreRolledBack", true,
-                      "the store has lost writes, as after a restore or a wipe; nothing is issued "
-                      "until `snowgun store recover` has run"});
+                      fmt::format("the store lacks writes that host {} remembers, as after a "
+                                  "restore or a wipe; nothing is "
+                                  "issued until `snowgun store recover` has run",
+                                  quote(keeper.noticed_by))});
     return;
   }
   if (keeper.out_of_space) alerts.push_back({"SnowgunStoreOutOfSpace", true, keeper.error});
@@ -61,6 +63,14 @@ void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts
   };
   const StreamReport& report = *stream.report;
   if (!report.conflict.empty()) add("SnowgunStreamConflict", true, report.conflict);
+  if (!stream.spec->is_snowflake()) {
+    if (report.counter_used >= high_share) {
+      add("SnowgunCounterHigh", false,
+          fmt::format("{:.0f}% of a counter is used; it ends at {}", report.counter_used * 100,
+                      stream.spec->counter.max));
+    }
+    return;
+  }
   if (report.pool_full) {
     add("SnowgunPoolFull", true,
         fmt::format("the pool is full: workers {} have no free range of {} for every core",
@@ -68,8 +78,9 @@ void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts
   }
   if (!report.skipped.empty()) {
     add("SnowgunRangeAhead", false,
-        fmt::format("workers {} are skipped, since their ceilings lie far ahead of this clock",
-                    format_worker_pool(report.skipped)));
+        fmt::format(
+            "workers {} cannot be used yet, since their ceilings lie far ahead of this clock",
+            format_worker_pool(report.skipped)));
   }
   const double used =
       std::ranges::max(stream.lanes, {}, &LaneSnapshot::capacity_used).capacity_used;

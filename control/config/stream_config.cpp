@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 
+#include "control/config/counter_config.h"
 #include "control/config/store_config.h"
 #include "core/text.h"
 
@@ -129,11 +130,16 @@ std::uint32_t read_range_size(const Table& table, const StreamSpec& spec, std::s
 
 StreamSpec read_stream(const std::string& name, const Table& table, const StreamContext& context) {
   table.at("", [&] { check_name(name); });
-  std::ignore = table.choice("kind", {"snowflake"});
-  table.allow({"kind", "max_batch", "layout", "epoch", "workers", "workers_per_core"});
   StreamSpec spec{.name = name};
+  spec.kind = static_cast<StreamKind>(
+      table.choice("kind", {stream_kind_names.begin(), stream_kind_names.end()}).value_or(0));
   spec.max_batch = static_cast<std::uint32_t>(
       table.number("max_batch", 1, UINT32_MAX - 1).value_or(default_max_batch));
+  if (!spec.is_snowflake()) {
+    read_counter(table, context, spec);
+    return spec;
+  }
+  table.allow({"kind", "max_batch", "layout", "epoch", "workers", "workers_per_core"});
   const NamedLayout named = read_layout(table, context.now);
   spec.layout = named.layout;
   spec.pool = read_pool(table, spec, named, context);

@@ -200,6 +200,7 @@ Json EtcdStore::post(const std::string& path, const Json& body) {
   if (!token_.empty()) request.headers.push_back("Authorization: " + token_);
   const HttpResponse response = http_.fetch(request);
   if (response.status == 0) throw EtcdError(response.body, response.sent);
+  clock_ = response.date;
   // A stream can end with a second object, after the one that answers us.
   Json answer = Json::parse(response.body.substr(0, response.body.find("\n{")), nullptr, false);
   if (response.status != 200 || !answer.is_object() || answer.contains("error")) {

@@ -25,6 +25,7 @@ class EtcdStore final : public Store {
   explicit EtcdStore(EtcdSettings settings);
 
   StoreReply execute(const StoreRequest& request) override;
+  [[nodiscard]] std::optional<UnixTime> clock() const override { return clock_; }
 
  private:
   StoreReply attempt(const StoreRequest& request);
@@ -38,6 +39,7 @@ class EtcdStore final : public Store {
   HttpClient http_;
   std::size_t current_ = 0;
   std::string token_;
+  std::optional<UnixTime> clock_;
 };
 
 }  // namespace snowgun

@@ -14,6 +14,9 @@ class Store {
 
   // Returns within a bounded time, and reports trouble in the reply. A write is tried only once.
   virtual StoreReply execute(const StoreRequest& request) = 0;
+
+  // The time of its last answer, to the second, if it has a clock of its own.
+  [[nodiscard]] virtual std::optional<UnixTime> clock() const { return std::nullopt; }
 };
 
 }  // namespace snowgun

@@ -99,6 +99,7 @@ std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream
 }
 
 WorkerPool workers_ahead(const Ledger& ledger, const StreamSpec& spec, UnixTime latest) {
+  if (stream_floor(ledger, spec.name) > latest) return spec.pool;
   WorkerPool ahead;
   for (const Holding& holding : holdings_in(ledger, spec.name)) {
     if (!ledger.is_held(holding) && ledger.ceiling_of(holding) > latest &&

@@ -28,24 +28,31 @@ LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMe
       memory_(std::move(memory)),
       remembered_(memory_),
       ranges_(links, settings_.max_offset, random_.next()),
+      counters_(links, settings_.lease, random_.next()),
       host_floor_(memory_.ceiling) {
   if (memory_.store != settings_.store) {
-    memory_ = {.host = random_token(random_), .store = settings_.store, .ceiling = host_floor_};
+    memory_ = {.host = random_token(random_),
+               .store = settings_.store,
+               .ceiling = host_floor_,
+               .counters = memory_.counters};
   }
   // We hold the state directory, so the process that had this tenure is gone.
   if (!memory_.token.empty()) closing_ = {memory_.token};
 }
 
 void LeaseKeeper::add_stream(const StreamSpec& spec) {
-  ranges_.add_stream(spec);
+  if (spec.is_snowflake()) {
+    ranges_.add_stream(spec);
+  } else {
+    counters_.add_stream(spec);
+  }
   ledger_current_ = false;
 }
 
 std::optional<StoreRequest> LeaseKeeper::next_request(const Moment& moment) {
   if (moment.boot < retry_at_ || stopped()) return std::nullopt;
   sent_ = moment;
-  const Step last = std::exchange(step_, Step::read_or_write);
-  return plan(moment, last == Step::grant || last == Step::keep_alive);
+  return plan(moment, std::exchange(step_, Step::read_or_write));
 }
 
 BootTime LeaseKeeper::wake_at() const noexcept {
@@ -54,11 +61,12 @@ BootTime LeaseKeeper::wake_at() const noexcept {
                   idle ? confirmed_at_ + settings_.lease / renewals_per_lease : BootTime{});
 }
 
-std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment, bool just_confirmed) {
+std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment, Step last) {
   if (!ledger_current_ || ledger_.meta().rolled_back) return on_ledger({});
   if (report_.rolled_back) {
     Meta marked = ledger_.meta();
     marked.rolled_back = true;
+    marked.noticed_by = printable(settings_.name);
     return on_ledger({.writes = {{Ledger::meta_key, encode(marked)}}});
   }
   if (closing_) return plan_close();
@@ -66,8 +74,16 @@ std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment, bool just_co
     step_ = Step::grant;
     return StoreRequest{.kind = Kind::grant_lease, .ttl = settings_.lease};
   }
-  // However slow the store is, a confirmation is put to use before another is asked for.
-  if (moment.boot >= confirmed_at_ + settings_.lease / renewals_per_lease && !just_confirmed) {
+  // However slow the store is, a confirmation leads to a renewal, and that to a turn for other
+  // work, before another confirmation is asked for.
+  if (last == Step::renew && opened_ && !renewal_due_) {
+    if (auto work = plan_work(moment)) return work;
+  }
+  const bool just_confirmed = last == Step::grant || last == Step::keep_alive;
+  // One is also due when the clock has been set forward, or is trusted again.
+  const bool due = moment.boot >= confirmed_at_ + settings_.lease / renewals_per_lease ||
+                   (moment.trusted && deadline_ < moment.now + settings_.lease / 2);
+  if (due && !just_confirmed) {
     step_ = Step::keep_alive;
     return StoreRequest{.kind = Kind::keep_alive, .lease = lease_};
   }
@@ -83,8 +99,17 @@ std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment, bool just_co
   return plan_work(moment);
 }
 
+// A reservation counts as a commit, so that a rollback which loses it is noticed.
+std::optional<StoreRequest> LeaseKeeper::plan_blocks(const Moment& moment) {
+  Transaction blocks = counters_.plan(ledger_, moment.boot);
+  if (blocks.reads.empty()) return std::nullopt;
+  step_ = Step::reserve;
+  return blocks.writes.empty() ? on_ledger(std::move(blocks))
+                               : commit(std::move(blocks), moment, false);
+}
+
 std::optional<StoreRequest> LeaseKeeper::plan_work(const Moment& moment) {
-  if (!work_due_) return std::nullopt;
+  if (!work_due_) return plan_blocks(moment);
   if (Transaction tidying = plan_tidying(ledger_); !tidying.writes.empty()) {
     return on_ledger(std::move(tidying));
   }
@@ -95,7 +120,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Moment& moment) {
     if (!claims.writes.empty()) return commit(std::move(claims), moment, true);
   }
   work_due_ = false;
-  return std::nullopt;
+  return plan_blocks(moment);
 }
 
 StoreRequest LeaseKeeper::plan_close() {
@@ -130,6 +155,7 @@ StoreRequest LeaseKeeper::on_ledger(Transaction transaction) {
     transaction.conditions.push_back(ledger_.unchanged(Ledger::meta_key));
   }
   transaction.reads.emplace_back(Ledger::prefix);
+  transaction.reads.push_back(Ledger::retired_key(memory_.host));
   return {.transaction = std::move(transaction)};
 }
 
@@ -144,7 +170,13 @@ void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
       ledger_current_ = false;
       return lose_lease(moment);
     }
+    // The counters' keys sort before the ledger's.
+    const auto ledger_starts = reply.records.lower_bound(Ledger::prefix);
+    const Records counters(reply.records.begin(), ledger_starts);
+    reply.records.erase(reply.records.begin(), ledger_starts);
     on_reading(std::move(reply.records), moment);
+    if (report_.rolled_back) counters_.retry();
+    counters_.settle(done, counters);
   } catch (const Error& error) {
     return on_failure(error.what(), false, moment);
   }
@@ -154,7 +186,8 @@ void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
     renewal_due_ = false;
     ++report_.renewals;
     report_.renewed_at = confirmed_at_;
-    report_.time_renewing += moment.boot - confirmed_at_;
+    report_.last_renewal_took = moment.boot - confirmed_at_;
+    report_.time_renewing += report_.last_renewal_took;
     report_.error.clear();
     report_.out_of_space = false;
   }
@@ -178,8 +211,11 @@ void LeaseKeeper::on_reading(Records records, const Moment& moment) {
   ledger_current_ = true;
   work_due_ = true;
 
-  report_.rolled_back = shows_rollback();
+  const bool knew = std::exchange(report_.rolled_back, shows_rollback());
+  counters_.set_store_reachable(!report_.rolled_back);
   if (report_.rolled_back) {
+    if (!knew) counters_.void_blocks();
+    report_.noticed_by = ledger_.meta().rolled_back ? ledger_.meta().noticed_by : settings_.name;
     if (ledger_.meta().rolled_back) retry_at_ = moment.boot + recovery_poll;
     if (stopping_) closing_.reset();
     return give_up_tenure(true);
@@ -195,6 +231,8 @@ void LeaseKeeper::on_reading(Records records, const Moment& moment) {
     memory_.token = token_;
     memory_.generation = ledger_.meta().generation;
     memory_.commits = own->commits;
+    memory_.lease_ms = std::max<std::int64_t>(settings_.lease / 1ms,
+                                              host_floor_ > moment.now ? memory_.lease_ms : 0);
     memory_.ceiling = std::max(host_floor_, own->ceiling);
   }
   if (closing_) {
@@ -207,6 +245,7 @@ void LeaseKeeper::on_reading(Records records, const Moment& moment) {
   report_.peers = compare_clocks(ledger_, token_, moment.now);
   report_.clock_apart = abs(report_.peers.ahead_by) > settings_.lease + settings_.max_offset;
   ranges_.review(ledger_, latest);
+  counters_.review(ledger_, memory_);
 
   remember(memory_);
   const bool clock_blocks =
@@ -228,6 +267,8 @@ bool LeaseKeeper::shows_rollback() const {
 void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment& moment) {
   ledger_current_ = false;
   retry_at_ = moment.boot + random_.between(retry_after_failure / 4, retry_after_failure);
+  counters_.retry();
+  counters_.set_store_reachable(false);
   ++report_.failures;
   report_.error = std::move(error);
   report_.out_of_space = out_of_space;
@@ -294,12 +335,15 @@ std::string LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, bool 
 
 // A crashed neighbour leaves a ceiling a lease ahead of its clock, which may be ahead of ours.
 UnixTime LeaseKeeper::latest_worth_waiting(UnixTime now) const noexcept {
-  return now + settings_.lease + settings_.max_offset;
+  // Our own last ceiling may have been set under a longer lease than today's.
+  return now + std::max<Nanos>(settings_.lease, std::chrono::milliseconds(memory_.lease_ms)) +
+         settings_.max_offset;
 }
 
 KeeperReport LeaseKeeper::report() const {
   KeeperReport report = report_;
   report.streams = ranges_.report();
+  counters_.report(report.streams);
   report.host_floor = host_floor_;
   return report;
 }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/clock_discipline.h"
+#include "core/counter/counter_holder.h"
 #include "core/lease/peers.h"
 #include "core/lease/range_holder.h"
 #include "core/random.h"
@@ -28,6 +29,7 @@ struct KeeperReport {
   std::string error;  // why the last step failed, if it did
   bool out_of_space = false;
   bool rolled_back = false;
+  std::string noticed_by;
   bool clock_apart = false;
   PeerClocks peers;
   UnixTime host_floor;
@@ -35,6 +37,7 @@ struct KeeperReport {
   std::optional<BootTime> renewed_at;
   std::optional<BootTime> lost_at;
   Nanos time_renewing{};
+  Nanos last_renewal_took{};
   std::uint64_t renewals = 0;
   std::uint64_t failures = 0;
   std::uint64_t leases_lost = 0;
@@ -56,6 +59,8 @@ class LeaseKeeper {
   std::optional<StoreRequest> next_request(const Moment& moment);
   void on_reply(StoreReply reply, const Moment& moment);
   [[nodiscard]] BootTime wake_at() const noexcept;
+  // Cores cannot wake the keeper when they want blocks, so with counters it must be asked often.
+  [[nodiscard]] bool has_counters() const noexcept { return !counters_.empty(); }
 
   // Halts the cores. The requests that follow release the ranges, until stopped().
   void stop();
@@ -68,7 +73,7 @@ class LeaseKeeper {
   [[nodiscard]] KeeperReport report() const;
 
  private:
-  enum class Step : std::uint8_t { read_or_write, grant, keep_alive, renew };
+  enum class Step : std::uint8_t { read_or_write, grant, keep_alive, renew, reserve };
 
   // A tenure that we have given up and must still close, with the ceiling that it may be left at.
   struct Closing {
@@ -76,8 +81,9 @@ class LeaseKeeper {
     UnixTime ceiling = UnixTime::max();
   };
 
-  std::optional<StoreRequest> plan(const Moment& moment, bool just_confirmed);
+  std::optional<StoreRequest> plan(const Moment& moment, Step last);
   std::optional<StoreRequest> plan_work(const Moment& moment);
+  std::optional<StoreRequest> plan_blocks(const Moment& moment);
   StoreRequest plan_close();
   StoreRequest commit(Transaction transaction, const Moment& moment, bool claims);
   StoreRequest on_ledger(Transaction transaction);
@@ -97,6 +103,7 @@ class LeaseKeeper {
   HostMemory memory_;
   HostMemory remembered_;  // what the disk is known to hold
   RangeHolder ranges_;
+  CounterHolder counters_;
   Ledger ledger_;
   bool ledger_current_ = false;
   bool work_due_ = false;  // the ledger has been read since we last found nothing to do

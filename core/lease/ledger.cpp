@@ -63,7 +63,11 @@ const StreamRecord* Ledger::stream(const std::string& name) const {
 bool Ledger::is_live(const std::string& token) const { return records_.contains(live_key(token)); }
 
 std::uint64_t Ledger::commits_of(const std::string& host) const {
-  std::uint64_t commits = 0;
+  const auto retired = records_.find(retired_key(host));
+  std::uint64_t commits =
+      retired == records_.end()
+          ? 0
+          : decode<Tenure>(retired->second, "the record " + retired->first).commits;
   for (const auto& [token, each] : tenures_) {
     if (each.host == host) commits = std::max(commits, each.commits);
   }

@@ -18,6 +18,14 @@ class Ledger {
   static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
   static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
 
+  // A host's last tenure, once nothing else needs it. Only that host reads it, with the ledger.
+  static std::string retired_key(const std::string& host) { return "retired/" + host; }
+  // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.
+  static std::string counters_prefix(const std::string& name) { return "counters/" + name + '/'; }
+  static std::string counter_key(const std::string& name, std::uint64_t tenant) {
+    return counters_prefix(name) + std::to_string(tenant);
+  }
+
   // Takes all the records under the prefix. Throws Error, and is then empty, if one is damaged.
   void load(Records records);
 

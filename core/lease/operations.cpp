@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/errors.h"
+
 namespace snowgun {
 
 Transaction plan_advance(const Ledger& ledger, const StreamSpec& spec, UnixTime time) {
@@ -14,8 +16,34 @@ Transaction plan_advance(const Ledger& ledger, const StreamSpec& spec, UnixTime 
           .writes = {{key, encode(record)}}};
 }
 
-Transaction plan_recovery(const Ledger& ledger, UnixTime floor) {
+Transaction plan_counter_advance(const Ledger& ledger, const StreamSpec& spec,
+                                 const Records& stored,
+                                 const std::map<std::uint64_t, std::uint64_t>& positions) {
+  Transaction advance = plan_advance(ledger, spec, {});
+  auto record = decode<StreamRecord>(*advance.writes[0].value, spec.name);
+  ++record.advances;
+  for (const auto& [tenant, position] : positions) {
+    const std::string key = Ledger::counter_key(spec.name, tenant);
+    const auto found = stored.find(key);
+    const bool exists = found != stored.end();
+    const CounterRecord old =
+        exists ? decode<CounterRecord>(found->second, "the record " + key) : CounterRecord{};
+    if (!exists && tenant != 0 && ++record.tenants > spec.counter.max_tenants) {
+      throw ConfigError("tenant {} would be one more than the stream's max_tenants, {}", tenant,
+                        spec.counter.max_tenants);
+    }
+    advance.conditions.push_back({key, exists ? std::optional(found->second) : std::nullopt});
+    advance.writes.push_back(
+        {key, encode(CounterRecord{std::max(old.next_in(ledger.meta()), position),
+                                   ledger.meta().skipped})});
+  }
+  advance.writes[0].value = encode(record);
+  return advance;
+}
+
+Transaction plan_recovery(const Ledger& ledger, UnixTime floor, std::uint64_t margin) {
   Meta meta = ledger.meta();
+  meta.skipped += std::min(margin, UINT64_MAX - meta.skipped);
   // Hosts may remember generations that the rollback has erased, so counting on is not enough.
   meta.generation = std::max<std::uint64_t>(meta.generation + 1, unix_ms(floor));
   meta.rolled_back = false;

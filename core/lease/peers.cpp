@@ -11,9 +11,11 @@ Transaction plan_tidying(const Ledger& ledger) {
   for (const auto& [name, record] : ledger.streams()) {
     for (const Holding& holding : record.holdings) owners.insert(holding.owner);
   }
+  std::map<std::string_view, int> tenures_of;
+  for (const auto& [token, tenure] : ledger.tenures()) ++tenures_of[tenure.host];
   Transaction tidying;
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tidying.writes.size() == most_at_once) break;
+    if (tidying.writes.size() >= most_at_once) break;
     const std::string key = Ledger::tenure_key(token);
     if (tenure.open) {
       if (ledger.is_live(token)) continue;
@@ -21,8 +23,14 @@ Transaction plan_tidying(const Ledger& ledger) {
       closed.open = false;
       tidying.writes.push_back({key, encode(closed)});
     } else {
-      // A host's latest tenure stays: it holds the count that would reveal a rollback.
-      if (owners.contains(token) || tenure.commits == ledger.commits_of(tenure.host)) continue;
+      if (owners.contains(token)) continue;
+      // A host's latest tenure holds the count that would reveal a rollback, so it is only moved
+      // aside.
+      if (tenures_of[tenure.host] > 1) {
+        if (tenure.commits == ledger.commits_of(tenure.host) && !tenure.host.empty()) continue;
+      } else {
+        tidying.writes.push_back({Ledger::retired_key(tenure.host), encode(tenure)});
+      }
       tidying.writes.push_back({key, std::nullopt});
     }
     tidying.conditions.push_back(ledger.unchanged(key));

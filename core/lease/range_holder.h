@@ -7,15 +7,9 @@
 
 #include "core/core_link.h"
 #include "core/lease/ledger.h"
+#include "core/lease/stream_report.h"
 
 namespace snowgun {
-
-struct StreamReport {
-  std::vector<Permit> permits;  // one a core
-  std::string conflict;         // how the stored identity differs from ours, if it does
-  bool pool_full = false;
-  WorkerPool skipped;  // free, but with ceilings too far ahead to wait for
-};
 
 class RangeHolder {
  public:

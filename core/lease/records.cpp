@@ -20,12 +20,15 @@ struct nlohmann::adl_serializer<snowgun::UnixTime> {
 
 namespace snowgun {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Meta, generation, rolled_back, floor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Meta, generation, rolled_back, noticed_by, floor, skipped)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CounterRecord, next, skipped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tenure, host, name, commits, ceiling, clock, open)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRange, first, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holding, range, ceiling, owner)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamRecord, identity, claims, floor, holdings)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostMemory, host, store, token, generation, commits, ceiling)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamRecord, identity, claims, floor, holdings, tenants,
+                                   advances)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostMemory, host, store, token, generation, commits, ceiling,
+                                   lease_ms, counters)
 
 namespace {
 
@@ -76,6 +79,8 @@ template std::string encode(const Meta&);
 template std::string encode(const Tenure&);
 template std::string encode(const StreamRecord&);
 template std::string encode(const HostMemory&);
+template std::string encode(const CounterRecord&);
+template CounterRecord decode(std::string_view, std::string_view);
 template Meta decode(std::string_view, std::string_view);
 template Tenure decode(std::string_view, std::string_view);
 template StreamRecord decode(std::string_view, std::string_view);

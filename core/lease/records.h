@@ -18,7 +18,9 @@ inline constexpr int record_format = 1;
 struct Meta {
   std::uint64_t generation = 1;
   bool rolled_back = false;
-  UnixTime floor;  // a ceiling for every worker of every stream, set by recovery
+  std::string noticed_by;     // the name of the host that last marked it so
+  UnixTime floor;             // a ceiling for every worker of every stream, set by recovery
+  std::uint64_t skipped = 0;  // the sum of all recoveries' margins, which every counter has skipped
 };
 
 // One stretch of a host's life under one lease, keyed by a random token. Its ceiling covers every
@@ -44,6 +46,20 @@ struct StreamRecord {
   std::uint64_t claims = 0;
   UnixTime floor;                 // a ceiling for every worker, set by `advance`
   std::vector<Holding> holdings;  // in order; a worker in none has never been used
+  std::uint64_t tenants = 0;      // how many have counters
+  std::uint64_t advances = 0;     // of its counters; a change makes hosts drop their blocks
+};
+
+// A recovery changes only the Meta, however many counters there are. Each catches up when next
+// used.
+struct CounterRecord {
+  std::uint64_t next = 0;     // the first position that nobody has reserved
+  std::uint64_t skipped = 0;  // the Meta's, when this was written
+
+  [[nodiscard]] std::uint64_t next_in(const Meta& meta) const noexcept {
+    const std::uint64_t margin = meta.skipped - std::min(skipped, meta.skipped);
+    return next + std::min(margin, UINT64_MAX - next);
+  }
 };
 
 // What a host keeps in its own state directory, whichever store it uses.
@@ -53,7 +69,9 @@ struct HostMemory {
   std::string token;
   std::uint64_t generation = 0;
   std::uint64_t commits = 0;
-  UnixTime ceiling;  // the host has issued nothing later
+  UnixTime ceiling;                             // the host has issued nothing later
+  std::int64_t lease_ms = 0;                    // under which that ceiling was set
+  std::map<std::string, std::string> counters;  // the store that last served each counter stream
 
   bool operator==(const HostMemory&) const = default;
 };

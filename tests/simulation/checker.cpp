@@ -1,5 +1,7 @@
 #include "tests/simulation/checker.h"
 
+#include <utility>
+
 namespace snowgun::simulation {
 namespace {
 
@@ -30,10 +32,22 @@ void Checker::remember(const std::string& space, const Grant& grant) {
 
 void Checker::on_grant(int host, std::size_t core, const StreamSpec& spec, const Request& request,
                        const Grant& grant, UnixTime steered) {
-  remember(spec.name, grant);
-  History& history = hosts_[host];
-  Id& last = history.last[{spec.name, core, 0}];
+  const std::uint64_t tenant = spec.is_snowflake() ? 0 : request.argument;
+  remember(tenant == 0 ? spec.name : fmt::format("{}/{}", spec.name, tenant), grant);
   require(grant.count >= 1 && grant.count <= request.count, "a grant of the wrong size");
+  if (spec.kind == StreamKind::code)
+    return require(grant.value < spec.code.space(), "a code that is too long");
+
+  History& history = hosts_[host];
+  Id& last = history.last[{spec.name, core, tenant}];
+  if (spec.kind == StreamKind::counter) {
+    require(grant.count == request.count, "part of a counter's request");
+    require(grant.value >= spec.counter.start && grant.last() <= spec.counter.max &&
+                (grant.value - spec.counter.start) % spec.counter.step == 0,
+            "a value outside its counter");
+    require(grant.value > std::exchange(last, grant.last()), "a core's counter went back");
+    return;
+  }
 
   const Layout& layout = spec.layout;
   const UnixTime first_time = timestamp_of(grant.value, layout);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "core/lease/operations.h"
 #include "tests/simulation/host.h"
 
 namespace snowgun::simulation {
@@ -34,6 +35,22 @@ void add_snowflake_stream(Random& random, std::vector<HostPlan>& hosts) {
   }
 }
 
+void add_counter_stream(Random& random, std::vector<HostPlan>& hosts) {
+  StreamSpec spec{.name = fmt::format("count{}", hosts[0].streams.size()),
+                  .kind = StreamKind::counter};
+  spec.counter = {.step = static_cast<std::uint32_t>(hosts.size() + random.below(3)),
+                  .max_tenants = random.below(4)};
+  if (random.one_in(3)) {
+    spec.kind = StreamKind::code;
+    spec.code.length = 10;
+    spec.counter = {.step = spec.counter.step, .max = spec.code.space() - 1};
+  }
+  for (HostPlan& host : hosts) {
+    spec.counter.start = 1 + (host.file_store ? host.number : 0);
+    host.streams.push_back(spec);
+  }
+}
+
 std::vector<HostPlan> plan_hosts(Random& random) {
   HostPlan common{.lease = random.one_in(4) ? 5s : 2s, .file_store = random.one_in(6)};
   common.clock.max_offset = random.one_in(2) ? 200ms : 2s;
@@ -47,6 +64,7 @@ std::vector<HostPlan> plan_hosts(Random& random) {
   }
   for (std::uint64_t left = 1 + random.below(2); left > 0; --left)
     add_snowflake_stream(random, hosts);
+  if (random.one_in(2)) add_counter_stream(random, hosts);
   return hosts;
 }
 
@@ -64,8 +82,10 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     hosts.emplace_back(world, checker, stores.back(), plan);
   }
 
-  // Recovery must clear the furthest that any clock, with a TSC's jump on top, can have run ahead.
-  const Nanos clearance = common.lease + common.most_skew + common.clock.max_offset + 2s;
+  // With clocks that may be far out, the operator has to add to it with --to.
+  const Nanos usual = recovery_clearance(common.lease, common.clock.max_offset);
+  const Nanos clearance =
+      usual + (common.most_skew > common.clock.max_offset ? common.most_skew : 0ns);
   for (int step = 0; step < stormy_leases * steps_per_lease; ++step) {
     world.run_for(world.up_to(2 * common.lease / steps_per_lease));
     hosts[world.random.below(hosts.size())].tempt_fate();
@@ -80,7 +100,7 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
 
   world.calm = true;
   world.trace("the faults end");
-  const Nanos limit = world.now() + 4 * clearance;
+  const Nanos limit = world.now() + 6 * clearance;
   for (bool all_serve = sabotage != Sabotage::none; !all_serve;) {
     checker.require(world.now() < limit, "a healthy host does not serve again");
     for (Host& host : hosts) host.mend();

@@ -103,7 +103,8 @@ void Host::step_keeper() {
 
 // Only the latest nap ends in a step, so a command can cut one short.
 void Host::rest_keeper() {
-  const Nanos wait = std::max<Nanos>(process_->keeper->wake_at() - world_.boot(), 100us);
+  const Nanos wait = std::clamp<Nanos>(process_->keeper->wake_at() - world_.boot(), 100us,
+                                       process_->keeper->has_counters() ? 50ms : 1s);
   on_thread(keeper_thread, wait, [this, nap = ++process_->naps] {
     if (nap == process_->naps && !process_->in_flight) step_keeper();
   });
@@ -142,6 +143,7 @@ void Host::sabotage_permits() {
     return;
   for (const auto& link : process_->links) {
     for (const StreamSpec& spec : plan_.streams) {
+      if (!spec.is_snowflake()) continue;
       Lane& lane = *link->find(spec.wire_name());
       Permit permit;
       lane.permit.try_read(permit);
@@ -230,7 +232,11 @@ Request Host::make_request(const StreamSpec& spec) {
   if (random.one_in(2))
     request.count =
         random.one_in(2) ? spec.max_batch : 1 + static_cast<std::uint32_t>(random.below(300));
-  if (random.one_in(8)) request.argument = last_seen_[spec.name];
+  if (!spec.is_snowflake()) {
+    request.argument = random.below(spec.counter.max_tenants + 2);
+  } else if (random.one_in(8)) {
+    request.argument = last_seen_[spec.name];
+  }
   return request;
 }
 

@@ -25,9 +25,9 @@ void SimulatedStore::call(StoreRequest request, bool reachable,
     return world_.after(world_.up_to(2ms), [on_reply, reply = apply(request)] { on_reply(reply); });
   }
   const Nanos slowest = !world_.calm && world_.random.one_in(20) ? lease_ / 4 : 3ms;
-  world_.after(world_.up_to(slowest), [this, slowest, request = std::move(request),
-                                       on_reply = std::move(on_reply)]() mutable {
-    world_.after(world_.up_to(slowest),
+  world_.after(latency_ + world_.up_to(slowest), [this, slowest, request = std::move(request),
+                                                  on_reply = std::move(on_reply)]() mutable {
+    world_.after(latency_ + world_.up_to(slowest),
                  [on_reply = std::move(on_reply), reply = apply(std::move(request))]() mutable {
                    on_reply(std::move(reply));
                  });
@@ -71,6 +71,8 @@ void SimulatedStore::end_leases() {
 }
 
 void SimulatedStore::restore(UnixTime floor) {
+  // More than any counter moves in a run. The backup may also lack the earlier recoveries' margins.
+  constexpr std::uint64_t margin = std::uint64_t{1} << 44;
   end_leases();
   const auto write = [&](const std::string& key, const std::optional<std::string>& value) {
     memory_.execute({.transaction = {.writes = {{key, value}}}}, world_.boot());
@@ -81,7 +83,8 @@ void SimulatedStore::restore(UnixTime floor) {
   }
   Ledger ledger;
   ledger.load(memory_.records());
-  memory_.execute({.transaction = plan_recovery(ledger, floor)}, world_.boot());
+  memory_.execute({.transaction = plan_recovery(ledger, floor, margin << restores_++)},
+                  world_.boot());
 }
 
 }  // namespace snowgun::simulation

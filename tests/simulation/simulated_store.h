@@ -11,7 +11,10 @@ class SimulatedStore {
  public:
   // A local one is a file store: it cannot apply a write late, or lie about a lease.
   SimulatedStore(World& world, Nanos lease, bool local)
-      : world_(world), lease_(lease), local_(local) {}
+      : world_(world),
+        lease_(lease),
+        local_(local),
+        latency_(world.random.one_in(8) ? lease / 20 : 0ns) {}
 
   void call(StoreRequest request, bool reachable, std::function<void(StoreReply)> on_reply);
   void revoke_any_lease();
@@ -29,8 +32,10 @@ class SimulatedStore {
   World& world_;
   Nanos lease_;
   bool local_;
+  Nanos latency_;  // each way, and it outlasts the faults
   MemoryStore memory_;
   Records backup_;
+  int restores_ = 0;
 };
 
 }  // namespace snowgun::simulation

@@ -1,4 +1,4 @@
-"""An HTTP relay in front of etcd, which can cut one host off, lie to it, or hold back its writes."""
+"""An HTTP relay before etcd, which can cut one host off, lie to it, or hold back its writes."""
 import http.server
 import threading
 

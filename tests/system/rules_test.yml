@@ -8,7 +8,19 @@ tests:
       - {series: 'up{job="other",instance="b"}', values: 0 0 0 0 0}
       - series: 'snowgun_alert{alert="SnowgunPoolFull",severity="critical",stream="s",instance="a"}'
         values: _ 1 1 stale
+      - {series: 'snowgun_ready{instance="a"}', values: 0x10}
+      - {series: 'snowgun_ready{instance="drained"}', values: 0x10}
+      - {series: 'snowgun_draining{instance="a"}', values: 0x10}
+      - {series: 'snowgun_draining{instance="drained"}', values: 1x10}
     alert_rule_test:
+      - {alertname: SnowgunNotReady, eval_time: 105s}
+      - alertname: SnowgunNotReady
+        eval_time: 120s
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: a cannot issue in some stream
+              runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunnotready
       - {alertname: SnowgunDown, eval_time: 30s}
       - alertname: SnowgunDown
         eval_time: 45s

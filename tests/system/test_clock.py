@@ -66,6 +66,14 @@ def test_a_step_forward_is_neither_followed_nor_stored(serve):
     assert abs(wire.unix_ms(daemon.start().take()) / 1000 - time.time()) < 2
 
 
+def test_an_accepted_step_forward_does_not_wait_for_the_next_renewal(serve):
+    daemon = serve('[store]\nlease = "1h"', clock=0)
+    daemon.set_clock(86400)
+    daemon.answers("clock_fault")
+    daemon.operate("clock", "accept")
+    assert abs(wire.unix_ms(daemon.wait().take()) / 1000 - time.time() - 86400) < 2
+
+
 def test_a_start_far_behind_the_last_ceiling_issues_nothing(serve):
     daemon = serve(clock=0)
     daemon.take()

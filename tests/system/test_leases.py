@@ -162,6 +162,34 @@ def test_a_rollback_stops_every_host_until_recovery(etcd, serve, make, folder, r
     load.check()
 
 
+def test_recovery_clears_a_clock_that_was_as_far_ahead_as_goes_unnoticed(etcd, serve, make):
+    ahead = serve(etcd.store() + ONE_RANGE, clock=4)
+    ceiling = ahead.status()["streams"][0]["cores"][0]["ceiling"]
+    ahead.kill()
+    etcd.replace_data()
+    assert "--force" in ahead.operate("store", "recover", env=ahead.env | {"FAKETIME": "+1y"},
+                                      status=2).stderr
+    ahead.operate("store", "recover")
+    assert serve(etcd.store() + ONE_RANGE).status()["streams"][0]["cores"][0]["floor"] > ceiling
+
+
+def test_hosts_that_have_left_do_not_swell_the_ledger_and_can_return(etcd, serve):
+    gone = [serve(etcd.store() + ONE_RANGE)]
+    for _ in range(3):
+        gone[-1].stop()
+        gone.append(serve(etcd.store() + ONE_RANGE))
+    eventually(lambda: etcd.ctl("get", "--prefix", "--keys-only", "snowgun/ledger/tenures/")
+               .stdout.count("tenures") == 1)
+    gone[-1].stop()
+    assert gone[0].start().take() > 0
+
+
+def test_a_floor_far_ahead_raises_an_alert(serve):
+    daemon = serve()
+    daemon.operate("advance", "--stream", "default", "--to", daemon.take() + (600_000 << 22))
+    eventually(lambda: "SnowgunRangeAhead" in daemon.alerts())
+
+
 def test_a_first_host_a_year_ahead_does_not_block_the_others(etcd, serve):
     ahead = serve(etcd.store(), clock=365 * 86400)
     others = [serve(etcd.store()) for _ in range(2)]

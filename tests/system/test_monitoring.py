@@ -31,10 +31,22 @@ def test_the_prometheus_rules():
                             ROOT / "tests/system/rules_test.yml").stdout
 
 
+def test_each_of_the_daemons_alerts_fires_its_own_rule(folder):
+    rules = ROOT / "tools/deploy/snowgun.rules.yml"
+    names = set(re.findall(r'"(Snowgun\w+)', (ROOT / "control/alerts/rules.cpp").read_text()))
+    (folder / "test.yml").write_text(json.dumps({"rule_files": [str(rules)], "tests": [
+        {"interval": "1m",
+         "input_series": [{"series": f'snowgun_alert{{alert="{name}"}}', "values": "1 1"}],
+         "promql_expr_test": [{"expr": "count by (alertname) (ALERTS)", "eval_time": "1m",
+                               "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1}]}]}
+        for name in names]}))
+    assert "SUCCESS" in run("promtool", "test", "rules", folder / "test.yml").stdout
+
+
 def test_every_alert_has_a_rule_and_a_runbook_section():
     def names(path, before):
         return set(re.findall(before + r"(Snowgun\w+)", (ROOT / path).read_text()))
-    assert names("control/alerts/rules.cpp", '"') | {"SnowgunDown"} == \
+    assert names("control/alerts/rules.cpp", '"') | {"SnowgunDown", "SnowgunNotReady"} == \
         names("tools/deploy/snowgun.rules.yml", "alert: ") == names("docs/runbook.md", "## ")
 
 

@@ -76,6 +76,21 @@ def test_a_missing_store_is_not_taken_for_a_new_one(serve):
     assert daemon.wait().take() > before
 
 
+def test_ids_do_not_go_back_when_the_host_file_is_lost(serve):
+    daemon = serve(clock=0)
+    daemon.kill()
+    (daemon.state / "host").unlink()
+    daemon.set_clock(-60)
+    assert daemon.start("/healthz").peer().ask().status == "clock_fault"
+
+
+def test_a_shorter_lease_after_a_crash_is_not_taken_for_a_clock_fault(serve):
+    daemon = serve('[store]\nlease = "60s"')
+    daemon.kill()
+    daemon.configure("")
+    assert daemon.start("/healthz").peer().ask().status == "busy" and not daemon.alerts()
+
+
 @pytest.mark.parametrize("fault", ["No space left", "Read-only"])
 def test_a_failing_disk_stops_issuing_until_it_is_mended(root, stack, folder, make, fault):
     disk = folder / "disk"

@@ -7,6 +7,8 @@ namespace snowgun {
 
 void add_get(Command& program);
 void add_inspect(Command& program);
+void add_convert(Command& program);
+void add_keys(Command& program);  // keygen, code decode
 void add_bounds(Command& program);
 void add_verify(Command& program);
 void add_status(Command& program);

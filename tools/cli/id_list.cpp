@@ -74,9 +74,12 @@ class LineReader {
 
   void feed(std::string_view bytes) {
     if (encoding_ == Encoding::unknown) {
-      encoding_ = bytes.front() == '\xFF'   ? Encoding::utf16_low_first
-                  : bytes.front() == '\xFE' ? Encoding::utf16_high_first
-                                            : Encoding::bytes;
+      // Without a byte order mark, UTF-16 shows in the zero half of its first character.
+      encoding_ = bytes[0] == '\xFF' || (bytes[0] != 0 && bytes.find('\0') == 1)
+                      ? Encoding::utf16_low_first
+                  : bytes[0] == '\xFE' || (bytes[0] == 0 && bytes.find_first_not_of('\0') == 1)
+                      ? Encoding::utf16_high_first
+                      : Encoding::bytes;
     }
     split_lines(encoding_ == Encoding::bytes ? bytes : narrow(bytes));
   }
@@ -161,25 +164,6 @@ std::size_t read_id_arguments(const std::vector<std::string>& arguments, const O
     }
   }
   return invalid;
-}
-
-std::uint64_t parse_id64(std::string_view text) {
-  const bool hex = text.starts_with("0x") || text.starts_with("0X");
-  if (const auto id = hex ? to_unsigned(text.substr(2), 16) : to_unsigned(text)) return *id;
-  const auto only = [&](std::string_view letters) {
-    return !text.empty() && text.find_first_not_of(letters) == std::string_view::npos;
-  };
-  const char* reason = "it is not a whole number";
-  if (only("0123456789")) {
-    reason = "it needs more than 64 bits";
-  } else if (only("-0123456789") && text.rfind('-') == 0) {
-    reason = "it is negative";
-  } else if (only("0123456789.,eE+") && text.find_first_of("eE") != std::string_view::npos) {
-    reason = "a spreadsheet has rounded it; export the column as text";
-  } else if (only("0123456789.,; \t")) {
-    reason = "it has separators; put one id on each line, in digits only";
-  }
-  throw InvalidId(fmt::format("{} is not an id: {}", quote(text), reason));
 }
 
 }  // namespace snowgun

@@ -2,6 +2,8 @@
 // ends, blank lines, spaces, quotes, trailing commas, or a column's heading.
 #pragma once
 
+#include <snowgun/id.h>
+
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -12,10 +14,7 @@ namespace snowgun {
 
 inline constexpr std::size_t max_id_line = 1024;
 
-class InvalidId : public std::invalid_argument {
- public:
-  using std::invalid_argument::invalid_argument;
-};
+inline constexpr const char* as_help = "Read the ids in this format, instead of recognising it";
 
 // Throws InvalidId for an id that it cannot use.
 using OnId = std::function<void(std::string_view id)>;
@@ -26,8 +25,5 @@ using OnId = std::function<void(std::string_view id)>;
 std::size_t read_id_files(const std::vector<std::string>& files, const OnId& on_id);
 // With no arguments, standard input.
 std::size_t read_id_arguments(const std::vector<std::string>& arguments, const OnId& on_id);
-
-// Decimal, or hexadecimal after "0x". Throws InvalidId with the reason.
-std::uint64_t parse_id64(std::string_view text);
 
 }  // namespace snowgun

@@ -3,6 +3,8 @@
 
 #include "core/text.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/format_flags.h"
+#include "tools/cli/id_fields.h"
 #include "tools/cli/id_list.h"
 #include "tools/cli/layout_flags.h"
 #include "tools/common/output.h"
@@ -10,29 +12,18 @@
 namespace snowgun {
 namespace {
 
-using Fields = nlohmann::ordered_json;
-
 struct InspectOptions {
   LayoutFlags layout;
+  std::optional<std::string> as;
+  std::optional<std::string> prefix;
   bool json = false;
   std::vector<std::string> ids;
 };
 
-Fields snowflake_fields(Id id, const Layout& layout) {
-  if (!layout.holds(id)) {
-    throw InvalidId(fmt::format("{} does not fit the layout ({}); name another with --layout", id,
-                                layout.shape()));
-  }
-  const IdFields fields = layout.decompose(id);
-  const UnixTime time = layout.start_of(fields.tick);
-  return {{"id", std::to_string(id)}, {"kind", "snowflake"},     {"time", format_time(time)},
-          {"unix_ms", unix_ms(time)}, {"worker", fields.worker}, {"sequence", fields.sequence}};
-}
-
 std::string as_line(const Fields& fields) {
   std::string line = fields.at("id");
   for (const auto& [name, value] : fields.items()) {
-    if (name != "id")
+    if (name != "id" && !value.is_null())
       line +=
           fmt::format("  {}={}", name, value.is_string() ? value.get<std::string>() : value.dump());
   }
@@ -41,8 +32,20 @@ std::string as_line(const Fields& fields) {
 
 int run_inspect(const InspectOptions& options) {
   const Layout layout = options.layout.layout();
+  const auto as = FormatFlags{options.as, options.prefix}.format();
   const std::size_t invalid = read_id_arguments(options.ids, [&](std::string_view text) {
-    const Fields fields = snowflake_fields(parse_id64(text), layout);
+    std::vector<Reading> readings = recognise(text, as);
+    std::erase_if(readings, [&](const Reading& each) {
+      return options.prefix && each.prefix != *options.prefix;
+    });
+    if (readings.empty())
+      throw InvalidId(
+          fmt::format("{} does not have the prefix {}", quote(text), quote(*options.prefix)));
+    Fields fields = fields_of(text, readings.front(), layout);
+    if (readings.size() > 1) {
+      fields["ambiguous"] = fmt::format("read as {}, but could be {}; say which with --as",
+                                        name_of(readings[0].format), name_of(readings[1].format));
+    }
     print("{}\n", options.json ? fields.dump() : as_line(fields));
   });
   return invalid == 0 ? 0 : 1;
@@ -57,6 +60,8 @@ void add_inspect(Command& program) {
   InspectOptions& options = command.keep(run_inspect);
   options.layout.add_to(command);
   command.flag("--json", options.json, "Print an object a line")
+      .option("--expect-prefix P", options.prefix, "Refuse ids that lack this prefix")
+      .option("--as F", options.as, as_help)
       .option("ID", options.ids, "The ids (default: standard input)");
 }
 

@@ -17,7 +17,10 @@ Layout LayoutFlags::layout() const {
   if (config) {
     if (name || epoch)
       throw ConfigError("--config states the layout; leave out --layout and --epoch");
-    return load_config({.file = config}).stream(stream.value_or("default")).layout;
+    const StreamSpec spec = load_config({.file = config}).stream(stream.value_or("default"));
+    if (!spec.is_snowflake())
+      throw ConfigError("stream {} has no layout: its ids hold no time", spec.name);
+    return spec.layout;
   }
   if (stream) throw ConfigError("--stream names a stream of a configuration; add --config FILE");
   Layout chosen = find_layout(name.value_or("snowflake")).layout;

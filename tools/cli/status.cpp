@@ -41,10 +41,12 @@ std::string render_tables(const Json& status) {
       {"STREAM", "CORE", "WORKERS", "REQUESTS", "IDS", "USED", "REFUSED"}};
   for (const Json& stream : status.at("streams")) {
     for (const Json& lane : stream.at("cores")) {
-      lanes.push_back({field(stream, "name"), field(lane, "core"), field(lane, "workers"),
-                       field(lane.at("replies"), "ok"), field(lane, "ids"),
-                       fmt::format("{:.1f}%", lane.value("capacity_used", 0.0) * 100),
-                       nonzero_counts(lane.at("replies"), "ok")});
+      lanes.push_back(
+          {field(stream, "name"), field(lane, "core"), field(lane, "workers"),
+           field(lane.at("replies"), "ok"), field(lane, "ids"),
+           fmt::format("{:.1f}%",
+                       stream.value("counter_used", lane.value("capacity_used", 0.0)) * 100),
+           nonzero_counts(lane.at("replies"), "ok")});
     }
   }
   std::vector<std::vector<std::string>> cores{{"CORE", "CPU", "DATAGRAMS", "DROPPED"}};

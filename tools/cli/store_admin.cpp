@@ -12,6 +12,10 @@ struct StoreOptions {
   AdminCommand command;
   bool json = false;
   bool force = false;
+  std::optional<std::string> to;
+  std::optional<std::string> tenant;
+  std::optional<std::string> from;
+  std::optional<std::string> margin;
 };
 
 std::string run_on_file_store(const AdminCommand& command, const Config& config) {
@@ -32,6 +36,11 @@ int run_on_store(const StoreOptions& options) {
   AdminCommand command = options.command;
   if (options.json) command.arguments["json"];
   if (options.force) command.arguments["force"];
+  if (options.to) command.arguments["to"] = *options.to;
+  if (options.tenant) command.arguments["tenant"] = *options.tenant;
+  if (options.from) command.arguments["from"] = absolute(Path(*options.from));
+  if (options.margin)
+    command.arguments["margin"] = std::to_string(parse_count(*options.margin, 0, INT64_MAX));
   if (config.etcd) {
     EtcdStore store(*config.etcd);
     write_output(run_store_command(command, config, store));
@@ -65,15 +74,24 @@ void add_store_commands(Command& program) {
       {"snowgun advance --config snowgun.toml --stream tweets --to 1050118621198921728 --dry-run"});
   StoreOptions& advancing = on_store(advance, "advance");
   advance.required("--stream NAME", advancing.command.arguments["stream"], "The stream")
-      .required("--to VALUE", advancing.command.arguments["to"],
-                "The last id in use elsewhere, or its date and time")
-      .flag("--force", advancing.force, "Allow a time more than an hour ahead");
+      .option("--to VALUE", advancing.to,
+              "The last id or value in use elsewhere; or for ids, a date and time")
+      .option("--tenant N", advancing.tenant, "The tenant whose counter it is")
+      .option("--from-state-dir DIR", advancing.from,
+              "Instead of --to: pass every counter of this stopped file store")
+      .flag("--force", advancing.force, "Allow a time more than an hour ahead, or a counter's end");
 
   const std::vector<std::string> examples{"snowgun store recover --config snowgun.toml --dry-run"};
   Command recover =
       program.subcommand("store", "Repair the store", examples)
           .subcommand("recover", "Make a restored or wiped store safe to use", examples);
-  on_store(recover, "recover");
+  StoreOptions& recovering = on_store(recover, "recover");
+  recover
+      .option("--margin N", recovering.margin,
+              "How many values every counter skips; needed if there are any")
+      .option("--to TIME", recovering.to,
+              "Raise ceilings at least to this time, if some clock has been ahead")
+      .flag("--force", recovering.force, "Go on though this machine's clock and etcd's disagree");
 }
 
 }  // namespace snowgun

@@ -2,8 +2,11 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/ids/recognise.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/format_flags.h"
 #include "tools/cli/id_list.h"
+#include "tools/cli/run_list.h"
 #include "tools/common/output.h"
 
 namespace snowgun {
@@ -14,28 +17,60 @@ constexpr std::size_t max_listed = 1000;
 
 struct VerifyOptions {
   std::vector<std::string> files;
+  std::optional<std::string> as;
 };
 
-int run_verify(const VerifyOptions& options) {
-  std::vector<std::uint64_t> ids;
-  const std::size_t invalid = read_id_files(options.files, [&](std::string_view text) {
-    if (ids.size() == max_ids)
-      throw Error("there are more than {} ids; verify them in parts", max_ids);
-    ids.push_back(parse_id64(text));
-  });
-  if (!std::ranges::is_sorted(ids)) std::ranges::sort(ids);
-
-  std::size_t duplicates = 0;
-  std::size_t listed = 0;
-  for (auto at = ids.begin(); (at = std::adjacent_find(at, ids.end())) != ids.end();) {
-    const auto end = std::upper_bound(at, ids.end(), *at);
-    if (++listed <= max_listed) print("{} appears {} times\n", *at, end - at);
-    duplicates += end - at - 1;
-    at = end;
+class Repeats {
+ public:
+  template <class Value, class Spell>
+  void find(std::vector<Value>& ids, Spell spell) {
+    if (!std::ranges::is_sorted(ids)) std::ranges::sort(ids);
+    for (auto at = ids.begin(); (at = std::adjacent_find(at, ids.end())) != ids.end();) {
+      const auto end = std::upper_bound(at, ids.end(), *at);
+      if (++values <= max_listed) print("{} appears {} times\n", spell(*at), end - at);
+      duplicates += end - at - 1;
+      at = end;
+    }
   }
-  if (listed > max_listed) print("and {} more ids repeat\n", listed - max_listed);
-  print("{} ids, {} duplicates{}\n", ids.size(), duplicates,
+
+  std::size_t values = 0;
+  std::size_t duplicates = 0;
+};
+
+// Ids are compared by value, so another spelling or prefix does not hide a repeat.
+int run_verify(const VerifyOptions& options) {
+  const auto as = FormatFlags{options.as}.format();
+  std::vector<std::uint64_t> narrow;
+  std::vector<IdValue> wide;
+  std::uint64_t count = 0;
+  const auto admit = [&](std::uint64_t more) {
+    if (more > max_ids - count)
+      throw Error("there are more than {} ids; verify them in parts", max_ids);
+    count += more;
+  };
+  RunList runs;
+  const std::size_t invalid = read_id_files(options.files, [&](std::string_view text) {
+    if (const auto number = as ? std::nullopt : to_unsigned(text)) {
+      admit(1);
+      narrow.push_back(*number);
+    } else if (!runs.read(text)) {
+      const IdValue id = recognise(text, as).front().value;
+      admit(1);
+      if (id.bytes().size() == 8) return narrow.push_back(id.number());
+      wide.push_back(id);
+    }
+  });
+
+  Repeats repeats;
+  repeats.find(narrow, [](std::uint64_t id) { return id; });
+  repeats.find(wide, [](const IdValue& id) {
+    return to_string(id, id.bytes().size() == 16 ? Format::uuid : Format::ksuid);
+  });
+  if (repeats.values > max_listed) print("and {} more ids repeat\n", repeats.values - max_listed);
+  const std::uint64_t duplicates = repeats.duplicates + runs.duplicates(narrow);
+  print("{} ids, {} duplicates{}\n", count + runs.ids(), duplicates,
         invalid == 0 ? "" : fmt::format(", {} invalid lines", invalid));
+  if (count + runs.ids() == 0) complain("there was nothing to verify");
   return duplicates == 0 && invalid == 0 ? 0 : 1;
 }
 
@@ -45,8 +80,9 @@ void add_verify(Command& program) {
   Command command = program.subcommand(
       "verify", "Find duplicates; exit 1 if there are any, or if a line is not an id",
       {"snowgun get -n 1000000 | snowgun verify", "snowgun verify host-a.txt host-b.txt"});
-  command.option("FILE", command.keep(run_verify).files,
-                 "Ids, one a line (default: standard input)");
+  VerifyOptions& options = command.keep(run_verify);
+  command.option("--as F", options.as, as_help)
+      .option("FILE", options.files, "Ids, one a line (default: standard input)");
 }
 
 }  // namespace snowgun

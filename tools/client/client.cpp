@@ -1,100 +1,163 @@
 #include <poll.h>
 #include <snowgun/client.h>
-#include <sys/socket.h>
 
-#include <algorithm>
-#include <random>
+#include <atomic>
+#include <mutex>
 #include <thread>
 
-#include "core/errors.h"
-#include "core/text.h"
 #include "core/times.h"
-#include "core/wire.h"
-#include "tools/client/resolve.h"
+#include "tools/client/fork_wiped.h"
 
 namespace snowgun {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr auto reply_patience = 200ms;
-constexpr Nanos pause_after_all_failed = 20ms;
+// A sixth of the cost of the fine clock, and at most this far behind it.
+constexpr Nanos coarse_lag = 10ms;
 
-struct Server {
-  std::string name;
-  UdpSocket socket;
-  std::string trouble;
-};
-
-std::optional<Grant> exchange(Server& server, const Request& request) {
-  std::array<std::uint8_t, message_size + 1> bytes{};
-  write_request(bytes.data(), request);
-  send(server.socket.get(), bytes.data(), message_size, 0);
-  server.trouble = "no answer";
-  pollfd waiting{server.socket.get(), POLLIN, 0};
-  for (const auto limit = Clock::now() + reply_patience;
-       Clock::now() < limit && poll(&waiting, 1, reply_patience.count()) > 0;) {
-    const ssize_t size = recv(server.socket.get(), bytes.data(), bytes.size(), 0);
-    if (size < 0 && errno != EAGAIN) {
-      server.trouble = error_text();
-      break;
-    }
-    const auto reply = size == message_size ? read_reply(bytes.data()) : std::nullopt;
-    if (reply && reply->tag == request.tag) {
-      server.trouble = name_of(reply->grant.status);
-      return reply->grant;
-    }
-  }
-  return std::nullopt;
+TimePoint coarse_now() noexcept {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return TimePoint(std::chrono::seconds(now.tv_sec) + Nanos(now.tv_nsec));
 }
+
+// A run that threads take from without the lock. The high half of `turn` is a version, odd while
+// the run is being replaced; the low half numbers the takers. It starts again with each version,
+// and a taker that misses goes on to replace the run, so it cannot carry over.
+class SharedRun {
+ public:
+  std::optional<std::uint64_t> try_next() noexcept {
+    const std::uint64_t turn = turn_.fetch_add(1, std::memory_order_acquire);
+    const auto index = static_cast<std::uint32_t>(turn);
+    const Run run{first_.load(std::memory_order_acquire), count_.load(std::memory_order_acquire),
+                  step_.load(std::memory_order_acquire)};
+    const TimePoint expiry = expiry_.load(std::memory_order_acquire);
+    // Each acquire pairs with a release in replace: having seen a new field, we see the new
+    // version.
+    const bool settled =
+        (turn >> 32) % 2 == 0 && turn_.load(std::memory_order_relaxed) >> 32 == turn >> 32;
+    if (settled && index < run.count && coarse_now() < expiry) [[likely]]
+      return run[index];
+    return std::nullopt;
+  }
+
+  // Under the lock.
+  void replace(const Run& run, TimePoint expiry) noexcept {
+    const std::uint64_t version = turn_.load() >> 32;
+    turn_.store((version + 1) << 32);
+    first_.store(run.first, std::memory_order_release);
+    count_.store(run.count, std::memory_order_release);
+    step_.store(run.step, std::memory_order_release);
+    expiry_.store(expiry - coarse_lag, std::memory_order_release);
+    turn_.store((version + 2) << 32);
+  }
+
+  // Under the lock. Takes what is left, so that a larger request neither skips nor overtakes it.
+  std::optional<Run> take_rest(std::uint32_t most) noexcept {
+    const auto index = static_cast<std::uint32_t>(turn_.fetch_add(std::min(most, count_.load())));
+    const Run run{first_, count_, step_};
+    if (index < run.count && coarse_now() < expiry_.load())
+      return Run{run[index], std::min(most, run.count - index), run.step};
+    replace({}, TimePoint{});
+    return std::nullopt;
+  }
+
+ private:
+  std::atomic<std::uint64_t> turn_;
+  std::atomic<std::uint64_t> first_;
+  std::atomic<std::uint32_t> count_;
+  std::atomic<std::uint32_t> step_;
+  std::atomic<TimePoint> expiry_;
+};
 
 }  // namespace
 
 struct Client::State {
-  ClientOptions options;
-  std::vector<Server> servers;
-  std::size_t current = 0;
-  std::uint64_t tag = 0;
-  std::uint32_t max_batch = UINT32_MAX;
-};
+  // The lock is here too, since a thread that held it does not exist in a forked child.
+  struct OwnProcess {
+    SharedRun shared;
+    std::mutex mutex;
+  };
 
-Client::Client(const std::vector<std::string>& servers, ClientOptions options)
-    : state_(std::make_unique<State>(State{std::move(options)})) {
-  for (const std::string& name : servers) {
-    for (const Endpoint& endpoint : resolve(name)) {
-      state_->servers.push_back({endpoint.text(), connect_udp(endpoint)});
+  // A reply is awaited under the lock, since others need it too, but for at most 1 ms at a time. So
+  // each waiter gets to see its own deadline.
+  template <class Attempt>
+  auto wait_for(Attempt&& attempt) {
+    const TimePoint limit = Clock::now() + deadline;
+    for (bool first = true;; first = false) {
+      if (!first) std::this_thread::yield();
+      const std::lock_guard lock(own->mutex);
+      const TimePoint now = Clock::now();
+      if (first) poller.take_refusal();
+      poller.poll(now);
+      const Cause refusal = poller.take_refusal();
+      const auto result = attempt();
+      if (poller.next_deadline() <= now) poller.poll(now);
+      if (result) return *result;
+      if (refusal != Cause::none || now >= limit)
+        throw poller.error(std::max(refusal, Cause::unavailable));
+
+      const Nanos wait = std::clamp<Nanos>(std::min(poller.next_deadline(), limit) - now, 0ns, 1ms);
+      const timespec span{0, wait.count()};
+      pollfd replies{poller.fd(), POLLIN, 0};
+      if (wait > 0ns) ppoll(&replies, 1, &span, nullptr);
     }
   }
-  if (state_->servers.empty()) throw ConfigError("no server is named");
-  std::random_device entropy;
-  state_->tag = std::uint64_t{entropy()} << 32 | entropy();
-}
+
+  PollingClient poller;
+  Nanos deadline;
+  ForkWiped<OwnProcess> own;
+};
+
+Client::Client(const std::vector<std::string>& servers, const ClientOptions& options)
+    : state_(new State{PollingClient(servers, options), options.deadline}) {}
 
 Client::~Client() = default;
 
+std::uint64_t Client::next() {
+  if (const auto id = state_->own->shared.try_next()) [[likely]]
+    return *id;
+  return next_slowly();
+}
+
+std::uint64_t Client::next_slowly() {
+  SharedRun& shared = state_->own->shared;
+  return state_->wait_for([&]() -> std::optional<std::uint64_t> {
+    if (const auto rest = shared.take_rest(1)) return rest->first;
+    const auto slice = state_->poller.try_take_slice();
+    if (!slice) return std::nullopt;
+    const auto& [run, expiry] = *slice;
+    shared.replace({run[1], run.count - 1, run.step}, expiry);
+    return run.first;
+  });
+}
+
 Run Client::take(std::uint32_t count) {
-  auto& [options, servers, current, tag, max_batch] = *state_;
-  for (const auto limit = Clock::now() + options.deadline; Clock::now() < limit;) {
-    const Request request{
-        .count = std::min(count, max_batch), .tag = ++tag, .stream = crc32c(options.stream)};
-    const Grant grant =
-        exchange(servers[current], request).value_or(Grant::refusal(Status::no_lease));
-    if (grant.status == Status::ok) return {grant.value, grant.count, grant.step};
-    if (grant.status == Status::too_many) {
-      max_batch = static_cast<std::uint32_t>(grant.value);
-    } else if (grant.status == Status::busy &&
-               std::chrono::microseconds(grant.value) <= pause_after_all_failed) {
-      std::this_thread::sleep_for(std::chrono::microseconds(grant.value));
-    } else if (grant.status >= Status::unknown_stream) {
-      throw Error("{} answers {} for stream {}", servers[current].name, name_of(grant.status),
-                  quote(options.stream));
-    } else if (current = (current + 1) % servers.size(); current == 0) {
-      std::this_thread::sleep_for(pause_after_all_failed);
-    }
-  }
-  std::vector<std::string> troubles;
-  for (const Server& server : servers) troubles.push_back(server.name + ": " + server.trouble);
-  throw Error("no ids within {} ({})", format_duration(options.deadline), join(troubles, "; "));
+  if (count == 0) return {};
+  return state_->wait_for([&] {
+    const auto rest = state_->own->shared.take_rest(count);
+    return rest ? rest : state_->poller.try_take(count);
+  });
+}
+
+Run Client::take_block(std::uint32_t count) {
+  if (count == 0) return {};
+  return state_->wait_for([&] {
+    state_->own->shared.replace({}, TimePoint{});
+    return state_->poller.try_take_block(count);
+  });
+}
+
+IdValue Client::next(Format format) { return state_->poller.widen(next(), format); }
+
+std::string Client::next_text(std::optional<Format> format, std::string_view prefix) {
+  return spell(next(), format, prefix);
+}
+
+std::string Client::spell(std::uint64_t id, std::optional<Format> format,
+                          std::string_view prefix) const {
+  return state_->poller.spell(id, format, prefix);
 }
 
 }  // namespace snowgun

@@ -18,6 +18,18 @@ struct DaemonOptions {
 void print_capacities(const Config& config) {
   const std::size_t cores = config.dataplane.core_count();
   for (const StreamSpec& stream : config.streams) {
+    if (!stream.is_snowflake()) {
+      const CounterSpec& counter = stream.counter;
+      print("stream {}: {}from {} by {}\n  capacity {} in all{}; ends at {}\n", stream.name,
+            stream.kind == StreamKind::code ? fmt::format("codes of {} base{} characters, ",
+                                                          stream.code.length, stream.code.radix)
+                                            : "a counter ",
+            counter.start, counter.step, counter.positions(),
+            counter.max_tenants > 0 ? fmt::format(", for each of {} tenants", counter.max_tenants)
+                                    : "",
+            counter.max);
+      continue;
+    }
     const Layout& layout = stream.layout;
     const double per_core = layout.ids_per_second(stream.workers_per_core);
     print("stream {}: {}; epoch {}\n", stream.name, layout.shape(), format_time(layout.epoch));
@@ -38,6 +50,11 @@ void log_start(const Snapshot& snapshot) {
       "serving on {} with {}; cores: {}; first stream: {}; admin: http://{}; state: {}",
       join(addresses), name_of(snapshot.driver), snapshot.cores.size(), config.streams.front().name,
       config.admin.text(), config.state_dir.string());
+  if (!config.etcd) {
+    log(LogLevel::info,
+        "the store is a file, so a second daemon could give out the same ids; give each its "
+        "own workers and counter starts, or use etcd");
+  }
   if (const std::string why = obstacle(snapshot); !why.empty())
     log(LogLevel::info, "not ready yet: {}", why);
 }
@@ -93,7 +110,7 @@ int main(int argc, char** argv) {
   const Program program{
       "snowgund",
       "Serves unique ids over UDP. With no file: the stream \"default\" on 127.0.0.1:7460.",
-      {"snowgund", "snowgund --listen 127.0.0.1:7470 --admin 127.0.0.1:7471 --state-dir ./state",
+      {"snowgund", "snowgund --state-dir ./state",
        "snowgund --config /etc/snowgun/snowgun.toml --check"}};
   return run_program(program, argc, argv, [](Command& command) {
     DaemonOptions& options = command.keep(run_daemon);

@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped"
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgundown
+      - alert: SnowgunNotReady
+        expr: snowgun_ready == 0 and snowgun_draining == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot issue in some stream"
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunnotready
       # The daemon decides the rest, and gives each its severity as a label.
       - alert: SnowgunRenewalFailing
         expr: max without (alert) (snowgun_alert{alert="SnowgunRenewalFailing"})
@@ -60,6 +67,11 @@ groups:
         annotations:
           summary: A core uses over 80% of its range
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncapacityhigh
+      - alert: SnowgunCounterHigh
+        expr: max without (alert) (snowgun_alert{alert="SnowgunCounterHigh"})
+        annotations:
+          summary: A counter has used 80% of its values
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncounterhigh
       - alert: SnowgunLayoutEnding
         expr: max without (alert) (snowgun_alert{alert="SnowgunLayoutEnding"})
         annotations:

@@ -1,41 +1,52 @@
-// Takes ids from Snowgun servers.
+// A client that any number of threads may share. It starts no thread of its own: callers do its
+// work.
 #pragma once
 
-#include <chrono>
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <vector>
+#include <snowgun/polling_client.h>
 
+#pragma GCC visibility push(default)
 namespace snowgun {
-
-// The ids `first + i * step`, for `i` below `count`.
-struct Run {
-  std::uint64_t first = 0;
-  std::uint32_t count = 0;
-  std::uint32_t step = 1;
-};
-
-struct ClientOptions {
-  std::string stream = "default";
-  std::chrono::nanoseconds deadline = std::chrono::seconds(5);
-};
 
 class Client {
  public:
-  // Each server is "host:port". Throws std::runtime_error if one cannot be resolved.
-  explicit Client(const std::vector<std::string>& servers, ClientOptions options = {});
+  // Each server is "host:port". Names are resolved now, once. Throws std::runtime_error if none can
+  // be.
+  explicit Client(const std::vector<std::string>& servers, const ClientOptions& options = {});
+  Client(std::initializer_list<std::string> servers, const ClientOptions& options = {})
+      : Client(std::vector<std::string>(servers), options) {}
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();
 
-  // Blocks until it has 1 to `count` ids. Throws std::runtime_error, naming the cause, if no server
-  // grants any within the deadline.
+  // Each blocks for at most the deadline, and then throws ClientError.
+  std::uint64_t next();
+  // 1 to `count` ids.
   Run take(std::uint32_t count);
+  // Exactly `count` values of a counter, with no gap among them.
+  Run take_block(std::uint32_t count);
+
+  IdValue next(Format format);
+  template <class Typed>
+  Typed next() {
+    return Typed(next(Typed::format));
+  }
+  // With no format, a code in its alphabet, or any other id in decimal.
+  std::string next_text(std::optional<Format> format = {}, std::string_view prefix = {});
+  // The same for an id that this client has returned.
+  [[nodiscard]] std::string spell(std::uint64_t id, std::optional<Format> format = {},
+                                  std::string_view prefix = {}) const;
 
  private:
   struct State;
+
+  std::uint64_t next_slowly();
+
   std::unique_ptr<State> state_;
 };
 
+// A 128-bit id from this machine's clock and random bits, with no server: unique by chance, not by
+// construction. One thread's ids rise, except in UUID versions 1 and 4.
+IdValue new_id(Format format);
+
 }  // namespace snowgun
+#pragma GCC visibility pop

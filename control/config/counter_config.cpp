@@ -1,0 +1,44 @@
+#include "control/config/counter_config.h"
+
+#include "control/key_file.h"
+
+namespace snowgun {
+namespace {
+
+constexpr std::uint64_t most_tenants = 1'000'000;
+
+void read_code(const Table& table, StreamSpec& spec) {
+  table.allow({"kind", "max_batch", "start", "step", "length", "alphabet", "key_file"});
+  spec.code.radix = table.choice("alphabet", {"base62", "base32"}).value_or(0) == 0 ? 62 : 32;
+  spec.code.length = static_cast<std::uint8_t>(
+      table.number("length", 2, spec.code.longest()).value_or(spec.code.length));
+  const auto path = table.path("key_file");
+  if (!path)
+    throw table.error("key_file",
+                      "a code stream needs a key; make one with `snowgun keygen --out FILE`");
+  spec.code_key = table.at("key_file", [&] { return read_key_file(*path); });
+  spec.counter = {.start = 0, .max = spec.code.space() - 1};
+}
+
+}  // namespace
+
+void read_counter(const Table& table, const StreamContext& context, StreamSpec& spec) {
+  CounterSpec& counter = spec.counter;
+  if (spec.kind == StreamKind::code) {
+    read_code(table, spec);
+  } else {
+    table.allow({"kind", "max_batch", "start", "step", "max", "max_tenants"});
+    counter.max = table.number("max", 1, UINT64_MAX - 1).value_or(counter.max);
+    counter.max_tenants = table.number("max_tenants", 0, most_tenants).value_or(0);
+  }
+  if (context.uncoordinated && !table.has("start")) {
+    throw table.error(
+        "start",
+        "with the file store on an address that other machines can reach, two hosts could "
+        "count alike; give all hosts one step and each its own start below it, or use etcd");
+  }
+  counter.start = table.number("start", 0, counter.max).value_or(counter.start);
+  counter.step = static_cast<std::uint32_t>(table.number("step", 1, UINT32_MAX).value_or(1));
+}
+
+}  // namespace snowgun

@@ -1,0 +1,36 @@
+// Makes 128-bit ids. Each is a time in its format's unit, and then a tail of other bits.
+#pragma once
+
+#include <snowgun/id.h>
+
+#include <optional>
+
+#include "core/bytes.h"
+#include "core/layout.h"
+
+namespace snowgun {
+
+// From 100 ns in 1582, where UUID versions 1 and 6 start, to 1970; and KSUID's start in Unix
+// seconds.
+inline constexpr std::int64_t gregorian_offset = 122'192'928'000'000'000;
+inline constexpr std::int64_t ksuid_epoch_s = 1'400'000'000;
+
+// The tail is the time's remainder, the worker and sequence bits, and then `random`. So the result
+// is as unique as `id`, and rises with it. Version 4 is only random. Throws InvalidId for a format
+// that cannot be made, or a time that it cannot hold.
+IdValue mint(Format format, Id id, const Layout& layout, Uint128 random);
+
+// Ids from a clock and random bits alone. They rise strictly, even if the clock stands or goes
+// back.
+class LocalMinter {
+ public:
+  explicit LocalMinter(Format format) : format_(format) {}
+  IdValue next(UnixTime now, Uint128 random);
+
+ private:
+  Format format_;
+  std::int64_t units_ = -1;
+  Uint128 tail_ = 0;
+};
+
+}  // namespace snowgun

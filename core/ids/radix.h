@@ -1,0 +1,25 @@
+// Big-endian numbers of up to 20 bytes, as a fixed count of digits. Every alphabet is in ASCII
+// order, so the text sorts as the number does.
+#pragma once
+
+#include <snowgun/id.h>
+
+#include "core/bytes.h"
+
+namespace snowgun {
+
+inline constexpr std::string_view hex_digits = "0123456789abcdef";
+inline constexpr std::string_view base32_digits =
+    "0123456789abcdefghjkmnpqrstvwxyz";  // Crockford's
+inline constexpr std::string_view base32_capitals = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+inline constexpr std::string_view base62_digits =
+    "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+// The number's size must be a multiple of 4.
+std::string to_digits(ConstBytes number, std::string_view alphabet, std::size_t length);
+
+// Returns what is wrong with the text, or nothing if `number` now holds its value.
+std::string from_digits(std::string_view text, std::string_view alphabet, std::size_t length,
+                        Bytes number);
+
+}  // namespace snowgun

@@ -1,0 +1,46 @@
+// `snowgun convert`
+#include "core/ids/recognise.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/format_flags.h"
+#include "tools/cli/id_list.h"
+
+namespace snowgun {
+namespace {
+
+struct ConvertOptions {
+  FormatFlags format;
+  std::optional<std::string> as;
+  std::vector<std::string> ids;
+};
+
+int run_convert(const ConvertOptions& options) {
+  const auto format = options.format.format();
+  if (!format) throw ConfigError("--format is required; see --help");
+  const auto as = FormatFlags{options.as}.format();
+  bool warned = false;
+  const std::size_t invalid = read_id_arguments(options.ids, [&](std::string_view text) {
+    const std::vector<Reading> readings = recognise(text, as);
+    const Reading& reading = readings.front();
+    if (readings.size() > 1 && !std::exchange(warned, true)) {
+      complain(
+          fmt::format("{} is ambiguous: it is read as {}, but could be {}; say which with --as",
+                      quote(text), name_of(reading.format), name_of(readings[1].format)));
+    }
+    write_id(to_string(reading.value, *format, options.format.prefix.value_or("")), format);
+  });
+  return invalid == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+void add_convert(Command& program) {
+  Command command = program.subcommand("convert", "Write ids in another spelling of the same width",
+                                       {"snowgun convert --format uuid 01ARYZ6S41TSV4RRFFQ69G5FAV",
+                                        "snowgun convert --format base62 < ids.txt"});
+  ConvertOptions& options = command.keep(run_convert);
+  options.format.add_to(command);
+  command.option("--as F", options.as, as_help)
+      .option("ID", options.ids, "The ids (default: standard input)");
+}
+
+}  // namespace snowgun

@@ -1,0 +1,87 @@
+#include "tools/cli/id_fields.h"
+
+#include <fmt/format.h>
+
+#include "core/bytes.h"
+#include "core/ids/mint.h"
+#include "core/ids/spelling.h"
+
+namespace snowgun {
+namespace {
+
+std::int64_t big_endian(ConstBytes bytes) {
+  std::uint64_t value = 0;
+  for (const std::uint8_t byte : bytes) value = value << 8 | byte;
+  return static_cast<std::int64_t>(value);
+}
+
+std::string hex_of(ConstBytes bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
+
+void set_time(Fields& fields, std::int64_t ms) {
+  fields["time"] = format_unix_ms(ms);
+  fields["unix_ms"] = ms;
+}
+
+void add_snowflake(Fields& fields, Id id, const Layout& layout) {
+  if (!layout.holds(id)) {
+    throw InvalidId(fmt::format("{} does not fit the layout ({}); name another with --layout", id,
+                                layout.shape()));
+  }
+  const IdFields parts = layout.decompose(id);
+  const UnixTime time = layout.start_of(parts.tick);
+  fields.update({{"kind", "snowflake"},
+                 {"time", format_time(time)},
+                 {"unix_ms", unix_ms(time)},
+                 {"worker", parts.worker},
+                 {"sequence", parts.sequence}});
+}
+
+void add_uuid(Fields& fields, const IdValue& id) {
+  const ConstBytes bytes = id.bytes();
+  const int version = uuid_version_of(id);
+  if (version != 0) fields["version"] = version;
+  if (version == 7) {
+    set_time(fields, big_endian(bytes.first(6)));
+    fields["random"] = hex_of(bytes.subspan(6)).substr(1);
+  }
+  if (version != 1 && version != 6) return;
+  const std::int64_t first = big_endian(bytes.first(4));
+  const std::int64_t middle = big_endian(bytes.subspan(4, 2));
+  const std::int64_t last = big_endian(bytes.subspan(6, 2)) & 0xFFF;
+  const std::int64_t stamp =
+      version == 1 ? last << 48 | middle << 32 | first : first << 28 | middle << 12 | last;
+  set_time(fields, stamp / 10'000 - gregorian_offset / 10'000);
+  fields.update({{"gregorian_100ns", std::to_string(stamp)},
+                 {"clock_sequence", big_endian(bytes.subspan(8, 2)) & 0x3FFF},
+                 {"node", hex_of(bytes.subspan(10))}});
+}
+
+}  // namespace
+
+Fields fields_of(std::string_view text, const Reading& reading, const Layout& layout) {
+  const ConstBytes bytes = reading.value.bytes();
+  Fields fields{
+      {"id", text}, {"kind", name_of(reading.format)}, {"time", nullptr}, {"unix_ms", nullptr}};
+  if (bytes.size() == 8) {
+    add_snowflake(fields, reading.value.number(), layout);
+    if (reading.format != Format::decimal)
+      fields["decimal"] = std::to_string(reading.value.number());
+  } else if (bytes.size() == 20) {
+    fields["kind"] = "ksuid";
+    set_time(fields, (big_endian(bytes.first(4)) + ksuid_epoch_s) * 1000);
+    fields["payload"] = hex_of(bytes.subspan(4));
+  } else if (reading.format == Format::ulid) {
+    set_time(fields, big_endian(bytes.first(6)));
+    fields["random"] = hex_of(bytes.subspan(6));
+  } else {
+    const int version = uuid_version_of(reading.value);
+    if (reading.format != Format::typeid_)
+      fields["kind"] = version == 0 ? "uuid" : fmt::format("uuid{}", version);
+    add_uuid(fields, reading.value);
+  }
+  if (!reading.prefix.empty()) fields["prefix"] = reading.prefix;
+  if (bytes.size() == 16) fields["uuid"] = to_string(reading.value, Format::uuid);
+  return fields;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,39 @@
+#include "tools/client/entropy.h"
+
+#include <snowgun/client.h>
+#include <sodium.h>
+
+#include <map>
+
+#include "core/ids/mint.h"
+#include "tools/client/fork_wiped.h"
+
+namespace snowgun {
+
+Uint128 secure_random() {
+  struct Pool {
+    std::array<Uint128, 255> values;
+    std::size_t left;
+  };
+  thread_local const ForkWiped<Pool> pool;
+  if (pool->left == 0) {
+    // Stretching a fresh seed is several times faster than asking the kernel for the whole page.
+    std::array<std::uint8_t, randombytes_SEEDBYTES> seed{};
+    if (sodium_init() < 0) throw Error("libsodium cannot start");
+    randombytes_buf(seed.data(), seed.size());
+    randombytes_buf_deterministic(pool->values.data(), sizeof pool->values, seed.data());
+    pool->left = pool->values.size();
+  }
+  return pool->values[--pool->left];
+}
+
+IdValue new_id(Format format) {
+  // A forked child must not step on from its parent's last id, where the two could meet.
+  using Minters = std::array<std::optional<LocalMinter>, 16>;
+  thread_local const ForkWiped<Minters> minters;
+  auto& minter = minters->at(static_cast<std::size_t>(format));
+  if (!minter) minter.emplace(format);
+  return minter->next(std::chrono::system_clock::now(), secure_random());
+}
+
+}  // namespace snowgun

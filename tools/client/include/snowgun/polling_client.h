@@ -1,0 +1,35 @@
+// A client for a service with its own event loop: a Session with sockets. For one thread. After
+// construction it does not block, lock or allocate.
+#pragma once
+
+#include <snowgun/session.h>
+
+#pragma GCC visibility push(default)
+namespace snowgun {
+
+class PollingClient : public Session {
+ public:
+  // Each server is "host:port". Names are resolved now, once. Throws std::runtime_error if none can
+  // be.
+  explicit PollingClient(const std::vector<std::string>& servers,
+                         const ClientOptions& options = {});
+  PollingClient(const PollingClient&) = delete;
+  PollingClient& operator=(const PollingClient&) = delete;
+  ~PollingClient();
+
+  // Readable when poll() has replies to read. The child of a fork must ask again.
+  int fd() noexcept;
+  // Reads replies and sends requests. Call it when fd() is readable, and by next_deadline().
+  void poll(TimePoint now) noexcept;
+
+ private:
+  struct Sockets;
+
+  PollingClient(std::unique_ptr<Sockets> sockets, const ClientOptions& options);
+  void receive(TimePoint now) noexcept;
+
+  std::unique_ptr<Sockets> sockets_;
+};
+
+}  // namespace snowgun
+#pragma GCC visibility pop

@@ -1,0 +1,133 @@
+// A client's protocol logic, with no I/O: you carry its datagrams, and tell it the time. For one
+// thread. After construction only the calls that return text allocate.
+#pragma once
+
+#include <snowgun/id.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace snowgun {
+
+using TimePoint = std::chrono::steady_clock::time_point;
+
+// The ids `first + i * step`, for `i` below `count`.
+struct Run {
+  std::uint64_t first = 0;
+  std::uint32_t count = 0;
+  std::uint32_t step = 1;
+
+  [[nodiscard]] std::uint64_t operator[](std::uint32_t i) const noexcept {
+    return first + std::uint64_t{i} * step;
+  }
+};
+
+struct ClientOptions {
+  std::string stream = "default";
+  std::uint64_t tenant = 0;  // of a counter
+  std::string key_file;
+  // How long a call of Client may block.
+  std::chrono::nanoseconds deadline = std::chrono::seconds(5);
+  // Snowflake ids that were asked for longer ago than this are thrown away.
+  std::chrono::nanoseconds max_age = std::chrono::seconds(1);
+  bool prefetch = true;
+  // Every Snowflake id exceeds the one before, whichever server it came from.
+  bool ordered = false;
+  // Source ports for each server, used in turn, so that requests spread over its cores.
+  unsigned flows = 4;
+};
+
+// Why there are no ids. The numbers are the C API's results.
+enum class Cause : std::uint8_t {
+  none,
+  unavailable,
+  unknown_stream,
+  too_many,
+  exhausted,
+  bad_request
+};
+
+class ClientError : public std::runtime_error {
+ public:
+  ClientError(Cause cause, const std::string& message) : runtime_error(message), cause_(cause) {}
+  [[nodiscard]] Cause cause() const noexcept { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+class Session {
+ public:
+  // Send `bytes` to that server from that flow's source port. They last until the next call.
+  struct Datagram {
+    std::size_t server;
+    std::size_t flow;
+    std::span<const std::uint8_t> bytes;
+  };
+
+  // The names are only for messages; the first healthy server is the one used. A seed makes tags
+  // and jitter repeat, and is for tests. Throws std::runtime_error for bad options.
+  Session(std::vector<std::string> servers, const ClientOptions& options,
+          std::optional<std::uint64_t> seed = {});
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // When these three come back empty, the next datagram asks for what they lacked.
+  std::optional<std::uint64_t> try_next() noexcept {
+    Run& run = *current_;
+    if (run.count == 0 && !advance(1, false)) [[unlikely]]
+      return std::nullopt;
+    --run.count;
+    run.first += run.step;
+    return run.first - run.step;
+  }
+  // 1 to `count` ids.
+  std::optional<Run> try_take(std::uint32_t count) noexcept;
+  // Exactly `count` values of a counter, with no gap among them.
+  std::optional<Run> try_take_block(std::uint32_t count) noexcept;
+
+  // Call this until it returns nothing: after on_datagram, and by next_deadline(). It also discards
+  // old ids.
+  std::optional<Datagram> next_datagram(TimePoint now) noexcept;
+  // Pass only what came from that server's address and port.
+  void on_datagram(std::size_t server, std::span<const std::uint8_t> bytes, TimePoint now) noexcept;
+  // `error` is an errno, such as ECONNREFUSED.
+  void on_unreachable(std::size_t server, int error, TimePoint now) noexcept;
+  // Taking ids can bring it forward, so ask just before you wait. It may be in the past.
+  [[nodiscard]] TimePoint next_deadline() const noexcept;
+
+  // A reason that waiting will not mend, if one has come up since the last call.
+  Cause take_refusal() noexcept;
+  // Names the stream, and how each server last answered.
+  [[nodiscard]] ClientError error(Cause cause) const;
+
+  // These take an id from this session. A 128-bit format needs a Snowflake stream, or throws
+  // InvalidId.
+  [[nodiscard]] IdValue widen(std::uint64_t id, Format format) const;
+  // With no format, a code is written in its alphabet and any other id in decimal.
+  [[nodiscard]] std::string spell(std::uint64_t id, std::optional<Format> format = {},
+                                  std::string_view prefix = {}) const;
+  [[nodiscard]] bool is_code() const noexcept;
+
+ protected:
+  // Changes each time that the session finds itself in the child of a fork, and starts afresh.
+  std::uint64_t generation() noexcept;
+
+ private:
+  friend class Client;
+  struct State;
+
+  bool advance(std::uint32_t count, bool whole) noexcept;
+  // A small part of what is held, and when it grows too old.
+  std::optional<std::pair<Run, TimePoint>> try_take_slice() noexcept;
+
+  std::unique_ptr<State> state_;
+  Run* current_;  // in memory that a fork leaves zeroed
+};
+
+}  // namespace snowgun
+#pragma GCC visibility pop

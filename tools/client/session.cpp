@@ -1,0 +1,161 @@
+#include <snowgun/session.h>
+#include <sodium.h>
+
+#include "control/key_file.h"
+#include "core/ids/mint.h"
+#include "core/ids/spelling.h"
+#include "core/text.h"
+#include "tools/client/entropy.h"
+#include "tools/client/exchange.h"
+#include "tools/client/fork_wiped.h"
+
+namespace snowgun {
+namespace {
+
+constexpr unsigned max_flows = 64;
+
+ExchangeSettings checked(const ClientOptions& options) {
+  if (options.flows < 1 || options.flows > max_flows)
+    throw ConfigError("flows must be 1 to {}", max_flows);
+  if (options.max_age < 1ms || options.max_age > 24h)
+    throw ConfigError("max_age must be 1ms to 1d");
+  if (options.deadline <= 0ns || options.deadline > 24h)
+    throw ConfigError("the deadline must be above 0, and at most 1d");
+  if (sodium_init() < 0) throw Error("libsodium cannot start");
+  return {options, crc32c(options.stream),
+          options.key_file.empty() ? std::nullopt : std::optional(read_key_file(options.key_file))};
+}
+
+std::string trouble_with(const ServerHealth& server) {
+  if (server.status == Status::too_many)
+    return fmt::format("too_many: it grants at most {} at once", server.max_batch);
+  if (server.status) return std::string(name_of(*server.status));
+  return server.error != 0 ? error_text(server.error)
+                           : "no answer (down, or wanting another key or source address)";
+}
+
+}  // namespace
+
+struct Session::State {
+  struct OwnProcess {
+    Run current;
+    bool started;
+  };
+
+  // In the child of a fork, this drops every id and tag.
+  Exchange& live() noexcept {
+    if (!own->started) [[unlikely]] {
+      std::uint64_t drawn = 0;
+      randombytes_buf(&drawn, sizeof drawn);
+      exchange.emplace(settings, servers, own->current,
+                       std::exchange(seed, std::nullopt).value_or(drawn));
+      own->started = true;
+      ++generation;
+    }
+    return *exchange;
+  }
+
+  std::vector<std::string> names;
+  ExchangeSettings settings;
+  std::optional<std::uint64_t> seed;
+  std::vector<ServerHealth> servers{names.size()};
+  ForkWiped<OwnProcess> own;
+  std::optional<Exchange> exchange;
+  std::optional<Description> description;  // set once, so that spelling an id needs no lock
+  std::uint64_t generation = 0;
+};
+
+Session::Session(std::vector<std::string> servers, const ClientOptions& options,
+                 std::optional<std::uint64_t> seed)
+    : state_(new State{std::move(servers), checked(options), seed}),
+      current_(&state_->own->current) {
+  if (state_->names.empty()) throw ConfigError("no server is named");
+  state_->live();
+}
+
+Session::~Session() = default;
+
+bool Session::advance(std::uint32_t count, bool whole) noexcept {
+  return count > 0 && state_->live().provide(count, whole);
+}
+
+std::optional<Run> Session::try_take(std::uint32_t count) noexcept {
+  if (!advance(count, false)) return std::nullopt;
+  const Run run{current_->first, std::min(count, current_->count), current_->step};
+  *current_ = {run[run.count], current_->count - run.count, run.step};
+  return run;
+}
+
+std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
+  return advance(count, true) ? try_take(count) : std::nullopt;
+}
+
+std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
+  const Exchange& exchange = state_->live();
+  const auto run = try_take(
+      exchange.prefetch ? static_cast<std::uint32_t>(exchange.reserve.target() / 32 + 1) : 1);
+  if (!run) return std::nullopt;
+  return std::pair{*run, exchange.reserve.current_expiry()};
+}
+
+std::optional<Session::Datagram> Session::next_datagram(TimePoint now) noexcept {
+  return state_->live().next_datagram(now);
+}
+
+void Session::on_datagram(std::size_t server, std::span<const std::uint8_t> bytes,
+                          TimePoint now) noexcept {
+  Exchange& exchange = state_->live();
+  exchange.on_datagram(server, bytes, now);
+  if (!state_->description && exchange.description) state_->description = exchange.description;
+}
+
+void Session::on_unreachable(std::size_t server, int error, TimePoint now) noexcept {
+  if (server < state_->servers.size()) state_->live().on_unreachable(server, error, now);
+}
+
+TimePoint Session::next_deadline() const noexcept { return state_->live().next_deadline(); }
+
+std::uint64_t Session::generation() noexcept {
+  state_->live();
+  return state_->generation;
+}
+
+Cause Session::take_refusal() noexcept {
+  return std::exchange(state_->live().refusal, Cause::none);
+}
+
+ClientError Session::error(Cause cause) const {
+  std::vector<std::string> troubles;
+  for (std::size_t i = 0; i < state_->names.size(); ++i)
+    troubles.push_back(state_->names[i] + ": " + trouble_with(state_->servers[i]));
+  const char* misuse = state_->live().misuse;
+  const ClientOptions& options = state_->settings.options;
+  return {cause,
+          fmt::format(
+              "no ids from stream {}{}: {}", quote(options.stream),
+              options.tenant != 0 ? fmt::format(" for tenant {}", options.tenant) : "",
+              cause == Cause::bad_request && misuse != nullptr ? misuse : join(troubles, "; "))};
+}
+
+bool Session::is_code() const noexcept { return state_->description && state_->description->code; }
+
+IdValue Session::widen(std::uint64_t id, Format format) const {
+  if (!is_wide(format)) return IdValue(id);
+  if (!state_->description || !state_->description->layout) {
+    throw InvalidId(
+        fmt::format("{} is made from a Snowflake id, and this stream has none", name_of(format)));
+  }
+  return mint(format, id, *state_->description->layout, secure_random());
+}
+
+std::string Session::spell(std::uint64_t id, std::optional<Format> format,
+                           std::string_view prefix) const {
+  if (format || !is_code()) {
+    const Format chosen = format.value_or(Format::decimal);
+    return to_string(widen(id, chosen), chosen, prefix);
+  }
+  check_prefix(prefix, Format::base62);
+  return std::string(prefix) + (prefix.empty() ? "" : "_") + state_->description->code->spell(id);
+}
+
+}  // namespace snowgun
