@@ -37,6 +37,7 @@ subdir('bench')
 # Here, so that the programs land at the top of the build directory.
 executable('snowgund', daemon_sources, dependencies: [common, control, dataplane], install: true)
 executable('snowgun', cli_sources, dependencies: [common, control, client], install: true)
+executable('snowgun-gateway', gateway_sources, dependencies: [common, service, client], install: true)
 executable('snowgun-bench', load_sources,
   dependencies: [common, control, dataplane, client, audit], install: true)
 executable('snowgun-echo', echo_sources, dependencies: [common, control, dataplane])

@@ -7,3 +7,14 @@ if dpdk.found()
   load_sources += files('load/dpdk_channel.cpp')
 endif
 echo_sources = files('echo.cpp')
+
+client_load = executable('snowgun-client-load', 'client_load.cpp', dependencies: [common, client],
+  build_by_default: false)
+
+benchmark = dependency('benchmark', required: false, include_type: 'system')
+uuid = dependency('uuid', required: false)
+if benchmark.found() and uuid.found()
+  executable('snowgun-micro', 'micro/client.cpp', 'micro/formats.cpp', 'micro/peers.cpp', 'micro/serving.cpp',
+    dependencies: [benchmark, cpp.find_library('benchmark_main'), uuid, frames, client],
+    build_by_default: false)
+endif

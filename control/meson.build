@@ -1,21 +1,17 @@
-control_deps = [
-  core,
-  json,
-  threads,
-  sodium,
-  dependency('libcurl', version: '>= 7.87'),
-  dependency('libmicrohttpd'),
-  dependency('prometheus-cpp-core'),
-  dependency('spdlog', include_type: 'system'),
-  dependency('tomlplusplus', include_type: 'system'),
-]
+# What any of our servers needs. The gateway links only this, and so starts without libcurl.
+service_deps = [base, json, dependency('libmicrohttpd'), dependency('prometheus-cpp-core'),
+  dependency('spdlog', include_type: 'system')]
+service_lib = static_library('snowgun_service', 'admin/metric_set.cpp', 'admin/tcp_listener.cpp', 'log.cpp',
+  dependencies: service_deps)
+service = declare_dependency(link_with: service_lib, dependencies: service_deps)
+
+control_deps = [core, service, threads, dependency('libcurl', version: '>= 7.87'),
+  dependency('tomlplusplus', include_type: 'system')]
 control_lib = static_library('snowgun_control',
   'admin/admin_http.cpp',
   'admin/command_socket.cpp',
-  'admin/metric_set.cpp',
   'admin/metrics_page.cpp',
   'admin/status_page.cpp',
-  'admin/tcp_listener.cpp',
   'alerts/alerter.cpp',
   'alerts/alertmanager.cpp',
   'alerts/rules.cpp',
@@ -29,7 +25,6 @@ control_lib = static_library('snowgun_control',
   'files.cpp',
   'http_client.cpp',
   'lease_service.cpp',
-  'log.cpp',
   'observer.cpp',
   'snapshot.cpp',
   'store/advance.cpp',

@@ -49,6 +49,12 @@ def serve(make):
 
 
 @pytest.fixture
+def pair(serve):
+    """Two daemons with file stores, and workers apart."""
+    return [serve(f'[streams.default]\nworkers = "{workers}"') for workers in ("64-127", "0-63")]
+
+
+@pytest.fixture
 def network(root, stack):
     return Network(stack)
 

@@ -5,8 +5,15 @@ test_programs = [
   executable('without_io_uring', 'system/without_io_uring.cpp', build_by_default: false),
   executable('snowgun-sim', 'simulation/checker.cpp', 'simulation/cluster.cpp',
     'simulation/host.cpp', 'simulation/main.cpp', 'simulation/simulated_store.cpp',
-    dependencies: common, build_by_default: false),
+    dependencies: [common, core, client], build_by_default: false),
 ]
+if add_languages('c', native: false, required: false)
+  test_programs += executable('example-c', '../tools/client/examples/take.c',
+    dependencies: snowgun_dep, override_options: 'c_std=c99', build_by_default: false)
+endif
+test_programs += executable('example-epoll', '../tools/client/examples/epoll_loop.cpp',
+  dependencies: snowgun_dep, build_by_default: false)
+test_programs += client_load
 if gtest.found()
   test_programs += executable('store_tests', 'unit/store_test.cpp', dependencies: [gtest, control],
     build_by_default: false)
@@ -22,18 +29,23 @@ test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_librar
 sanitized = [
   executable('core_tests',
     'unit/clock_test.cpp',
+    'unit/counter_test.cpp',
     'unit/frame_test.cpp',
+    'unit/id_test.cpp',
     'unit/issuer_test.cpp',
     'unit/layout_test.cpp',
     'unit/overlap_checker_test.cpp',
     'unit/responder_test.cpp',
+    'unit/session_test.cpp',
     'unit/text_test.cpp',
-    dependencies: [test_deps, frames, audit]),
-  executable('threaded_tests', 'unit/sharing_test.cpp', dependencies: [test_deps, threads, audit]),
+    dependencies: [test_deps, frames, audit, client]),
+  executable('threaded_tests', 'unit/client_test.cpp', 'unit/sharing_test.cpp',
+    dependencies: [test_deps, client]),
 ]
 
 if get_option('fuzzers')
-  foreach name, parser : {'datagram': core, 'frame': frames}
+  foreach name, parser : {'datagram': core, 'frame': frames, 'id': base,
+                          'resp': declare_dependency(sources: resp_parser_sources, dependencies: base)}
     sanitized += executable('fuzz_' + name, 'fuzz' / name + '.cpp', dependencies: parser,
       link_args: '-fsanitize=fuzzer')
   endforeach

@@ -1,6 +1,6 @@
 common_lib = static_library('snowgun_common', 'common/command_line.cpp', 'common/output.cpp',
-  dependencies: [core, dependency('CLI11', include_type: 'system')])
-common = declare_dependency(link_with: common_lib, dependencies: core)
+  dependencies: [base, dependency('CLI11', include_type: 'system')])
+common = declare_dependency(link_with: common_lib, dependencies: base)
 
 
 
@@ -19,4 +19,13 @@ cli_sources = files(
   'cli/steering.cpp',
   'cli/store_admin.cpp',
   'cli/verify.cpp',
+)
+resp_parser_sources = files('gateway/resp.cpp')
+gateway_sources = resp_parser_sources + files(
+  'gateway/http_routes.cpp',
+  'gateway/http_server.cpp',
+  'gateway/main.cpp',
+  'gateway/resp_commands.cpp',
+  'gateway/resp_server.cpp',
+  'gateway/supply.cpp',
 )

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import pathlib
+import random
 import signal
 import socket
 import subprocess
@@ -30,27 +31,37 @@ class Target:
     work: Callable[[], tuple[float, float]] | None = None
 
 
-def output_of(command: Sequence[object]) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+def output_of(command: Sequence[object], given: str = "") -> str:
+    done = subprocess.run([str(word) for word in command], input=given, capture_output=True,
+                          text=True)
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 
 
+def unused_ports(count: int) -> list[int]:
+    """Below those that the kernel gives to clients, which could take one during a restart."""
+    ports: list[int] = []
+    while len(ports) < count:
+        port = random.randrange(24000, 32000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports = list({*ports, port})
+    return ports
+
+
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    return unused_ports(1)[0]
 
 
 @contextlib.contextmanager
-def running(command: Sequence[object], **options: Any) -> Iterator[subprocess.Popen[str]]:
+def running(command: Sequence[object], stop: signal.Signals = signal.SIGTERM,
+            **options: Any) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen([str(word) for word in command], text=True, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE, **options) as process:
         try:
             yield process
         finally:
-            process.terminate()
+            process.send_signal(stop)
 
 
 def wait_for(probe: Callable[[], object], process: subprocess.Popen[str]) -> None:

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "bench/load/overlap_checker.h"
@@ -20,6 +22,7 @@ class Audit {
     IdRun run;
   };
 
+  // An entry's `stream` is any number that tells one source of ids from another.
   Audit(std::size_t streams, const std::optional<std::string>& dump_path);
 
   void add(const std::vector<Entry>& entries);
@@ -31,7 +34,8 @@ class Audit {
 
  private:
   std::mutex mutex_;
-  std::vector<OverlapChecker> checkers_;
+  std::size_t runs_each_;
+  std::unordered_map<std::size_t, OverlapChecker> checkers_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> dump_{nullptr, std::fclose};
 };
 
@@ -42,14 +46,14 @@ class AuditFeed {
   AuditFeed(Audit& audit, std::size_t streams) : audit_(audit), open_(streams) {}
 
   void add(std::size_t stream, const Grant& grant) {
+    if (stream >= open_.size()) [[unlikely]]
+      return close(stream, {grant.value, grant.count, grant.step});
     IdRun& open = open_[stream];
     if (grant.value == open.first + open.count * open.step && grant.step == open.step) [[likely]] {
       open.count += grant.count;
       return;
     }
-    closed_.push_back({stream, open});
-    open = {grant.value, grant.count, grant.step};
-    if (closed_.size() == batch_size) hand_over();
+    close(stream, std::exchange(open, {grant.value, grant.count, grant.step}));
   }
 
   void finish() {
@@ -61,6 +65,11 @@ class AuditFeed {
 
  private:
   static constexpr std::size_t batch_size = 64;
+
+  void close(std::size_t stream, const IdRun& run) {
+    closed_.push_back({stream, run});
+    if (closed_.size() == batch_size) hand_over();
+  }
 
   void hand_over() {
     audit_.add(closed_);

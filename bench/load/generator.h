@@ -13,7 +13,9 @@
 #include "bench/load/audit.h"
 #include "bench/load/histogram.h"
 #include "core/published.h"
+#include "core/random.h"
 #include "core/times.h"
+#include "core/trailer.h"
 
 namespace snowgun {
 
@@ -23,6 +25,10 @@ inline constexpr std::size_t max_in_flight = 1 << 16;
 struct Load {
   std::vector<std::uint32_t> streams;  // taken in turn
   std::uint32_t batch = 1;
+  std::uint64_t tenants = 0;  // if any, each request names one at random
+  std::uint64_t least_sent =
+      0;  // this thread's datagrams, below which the run goes on past its duration
+  std::optional<Key> key;
   std::size_t messages = 1;  // in a datagram
   std::size_t window = 1;    // closed loop: datagrams in flight
   double rate = 0;           // open loop: this thread's datagrams a second
@@ -41,6 +47,7 @@ struct Totals {
   std::uint64_t damaged = 0;
   std::uint64_t ids = 0;
   std::array<std::uint64_t, status_names.size()> replies{};
+  std::uint64_t measured_ticks = 0;
   std::uint64_t idle_ticks = 0;  // with nothing to send or receive
   Histogram latency;             // of datagrams, in ticks
 };
@@ -60,7 +67,7 @@ class Generator {
   const Totals& run() {
     start_ = load_.read_tsc();
     measured_from_ = ticks_in(load_.warm_up);
-    const std::uint64_t end = ticks_in(load_.warm_up + load_.duration);
+    std::uint64_t end = ticks_in(load_.warm_up + load_.duration);
     const std::uint64_t patience = ticks_in(reply_patience);
     interval_ = load_.rate > 0 ? load_.tsc_hz / load_.rate : 0;
     for (std::uint64_t now = 0; now < end || in_flight_ > 0;) {
@@ -72,7 +79,9 @@ class Generator {
       if (!sent && !received && before >= measured_from_ && now < end)
         totals_.idle_ticks += now - before;
       retire(now, patience);
+      if (now >= end && totals_.sent < load_.least_sent && totals_.answered > 0) end = now + 1;
     }
+    totals_.measured_ticks = end - measured_from_;
     feed_.finish();
     return totals_;
   }
@@ -95,6 +104,13 @@ class Generator {
     return stream + 1 == load_.streams.size() ? 0 : stream + 1;
   }
 
+  [[nodiscard]] std::uint64_t tenant_of(std::uint64_t tag) const noexcept {
+    return load_.tenants == 0 ? 0 : 1 + scale_below(mix64(tag), load_.tenants);
+  }
+  [[nodiscard]] std::size_t datagram_size() const noexcept {
+    return load_.messages * message_size + (load_.key ? trailer_size : 0);
+  }
+
   bool send_due(std::uint64_t now) {
     std::uint64_t wanted = load_.window - in_flight_;
     if (interval_ > 0) {
@@ -102,8 +118,7 @@ class Generator {
     }
     wanted = std::min({wanted, send_burst, max_in_flight - (next_ - oldest_)});
     if (wanted == 0) return false;
-    channel_.send(wanted, load_.messages * message_size,
-                  [&](Bytes datagram) { fill(datagram, now); });
+    channel_.send(wanted, datagram_size(), [&](Bytes datagram) { fill(datagram, now); });
     return true;
   }
 
@@ -112,11 +127,16 @@ class Generator {
         interval_ > 0 ? static_cast<std::uint64_t>(static_cast<double>(next_) * interval_) : now;
     flights_[next_ % max_in_flight] = {std::min(due, now), now, stream_, true};
     std::uint64_t tag = first_tag_ + next_ * max_messages;
-    for (std::size_t at = 0; at < datagram.size(); at += message_size) {
-      write_request(&datagram[at],
-                    {.count = load_.batch, .tag = tag++, .stream = load_.streams[stream_]});
+    for (std::size_t at = 0; at < load_.messages * message_size; at += message_size) {
+      write_request(&datagram[at], {.count = load_.batch,
+                                    .tag = tag,
+                                    .argument = tenant_of(tag),
+                                    .stream = load_.streams[stream_]});
+      ++tag;
       stream_ = after(stream_);
     }
+    if (load_.key) [[unlikely]]
+      sign(datagram, *load_.key);
     totals_.sent += due >= measured_from_ ? 1 : 0;
     ++next_;
     ++in_flight_;
@@ -124,7 +144,8 @@ class Generator {
 
   [[gnu::always_inline]] void on_datagram(ConstBytes datagram) {
     if (received_at_ == 0) received_at_ = elapsed();
-    if (datagram.size() != load_.messages * message_size) [[unlikely]] {
+    if (datagram.size() != datagram_size() || (load_.key && !is_signed(datagram, *load_.key)))
+        [[unlikely]] {
       ++totals_.damaged;
       return;
     }
@@ -139,7 +160,8 @@ class Generator {
 
     const bool measured = flight.due >= measured_from_;
     std::uint32_t stream = flight.stream;
-    for (std::size_t at = 0; at < datagram.size(); at += message_size, stream = after(stream)) {
+    for (std::size_t at = 0; at < load_.messages * message_size;
+         at += message_size, stream = after(stream)) {
       if (!on_message(&datagram[at], tag++, stream, measured)) [[unlikely]]
         ++totals_.damaged;
     }
@@ -158,7 +180,8 @@ class Generator {
     }
     const auto reply = read_reply(message);
     if (!reply || reply->tag != tag || reply->grant.status > Status::bad_version) return false;
-    if (reply->grant.status == Status::ok) feed_.add(stream, reply->grant);
+    if (reply->grant.status == Status::ok)
+      feed_.add(load_.tenants == 0 ? stream : tenant_of(tag), reply->grant);
     if (measured) {
       ++totals_.replies[static_cast<std::size_t>(reply->grant.status)];
       totals_.ids += reply->grant.count;

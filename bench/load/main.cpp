@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "bench/load/rig.h"
+#include "control/key_file.h"
 #include "control/system_clock.h"
 #include "core/errors.h"
 #include "core/stream.h"
@@ -23,6 +24,9 @@ struct BenchOptions {
   std::string batches = "1";
   std::string messages = "1";
   std::string rates = "0";
+  std::uint64_t tenants = 0;
+  std::uint64_t requests = 0;
+  std::optional<std::string> key_file;
   std::uint64_t window = 32;
   std::uint64_t threads = 1;
   std::uint64_t flows = 1;
@@ -82,6 +86,10 @@ std::vector<Load> loads(const BenchOptions& options) {
       (options.dump && load.streams.size() > 1)) {
     throw ConfigError("--stream: name 1 to {} streams, and only one with --dump", max_streams);
   }
+  if (options.tenants > 0 && (load.streams.size() > 1 || options.dump))
+    throw ConfigError("--tenants takes one stream, and no --dump");
+  load.tenants = options.tenants;
+  if (options.key_file) load.key = read_key_file(*options.key_file);
   load.read_tsc = choose_counter(CounterChoice::automatic).read;
   const ClockSample first = sample_clocks(load.read_tsc);
   std::this_thread::sleep_for(50ms);
@@ -94,6 +102,8 @@ std::vector<Load> loads(const BenchOptions& options) {
         load.messages = messages;
         load.batch = static_cast<std::uint32_t>(batch);
         load.rate = static_cast<double>(rate) / static_cast<double>(messages * options.threads);
+        load.least_sent =
+            (options.requests + messages * options.threads - 1) / (messages * options.threads);
         all.push_back(load);
       }
     }
@@ -104,7 +114,7 @@ std::vector<Load> loads(const BenchOptions& options) {
 int run_bench(const BenchOptions& options) {
   const std::vector<Load> all = loads(options);
   const Rig rig(rig_settings(options));
-  Audit audit(all.front().streams.size(), options.dump);
+  Audit audit(std::max(all.front().streams.size(), options.tenants), options.dump);
   for (const Load& load : all) {
     const Outcome outcome = rig.run(load, audit);
     write_output(options.json ? outcome.json() : outcome.text());
@@ -126,6 +136,10 @@ void define_bench(Command& command) {
       .number("--window N", options.window, "Closed loop: datagrams in flight on each thread", 1,
               max_in_flight)
       .option("--duration TIME", options.duration, "How long to measure each run")
+      .number("--requests N", options.requests,
+              "Go on past the duration until this many have been sent")
+      .number("--tenants N", options.tenants, "Ask a counter for tenants 1 to N, at random")
+      .option("--key-file FILE", options.key_file, key_file_help)
       .option("--warm-up TIME", options.warm_up, "How long to run before measuring")
       .number("--threads N", options.threads, "Generator threads; over DPDK, a queue each", 1, 64)
       .number("--flows N", options.flows, "Source ports for each thread and server", 1, 60'000)

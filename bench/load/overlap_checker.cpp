@@ -33,6 +33,17 @@ void OverlapChecker::insert(Track& track, Span span) {
   const auto from = spans.empty() || wholly_before(spans.back(), span)
                         ? spans.end()
                         : std::lower_bound(spans.begin(), spans.end(), span, wholly_before);
+  // Moving a long tail for every scattered id would take quadratic time.
+  constexpr std::ptrdiff_t longest_move = 256;
+  if (span.first == span.last && spans.end() - from > longest_move && wholly_before(span, *from)) {
+    ++(track.strays.insert(span.first).second ? runs_ : duplicates_);
+    return;
+  }
+  for (auto stray = track.strays.lower_bound(span.first);
+       stray != track.strays.end() && *stray <= span.last; --runs_) {
+    stray = track.strays.erase(stray);
+    ++duplicates_;
+  }
   Span joined = span;
   auto to = from;
   for (; to != spans.end() && !wholly_before(span, *to); ++to) {
@@ -56,7 +67,9 @@ void OverlapChecker::forget_oldest() {
     if (half == 0) continue;
     track.horizon = track.spans[half - 1].last + 1;
     track.spans.erase(track.spans.begin(), track.spans.begin() + static_cast<std::ptrdiff_t>(half));
-    runs_ -= half;
+    runs_ -= half + std::erase_if(track.strays, [&track = track](std::uint64_t id) {
+               return id < track.horizon;
+             });
   }
 }
 

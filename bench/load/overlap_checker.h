@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 namespace snowgun {
@@ -34,7 +35,8 @@ class OverlapChecker {
   };
   // Ids that rise with time: they share their top four bits and their remainder by the step.
   struct Track {
-    std::vector<Span> spans;  // in order, with gaps between them
+    std::vector<Span> spans;         // in order, with gaps between them
+    std::set<std::uint64_t> strays;  // single ids that came far out of order, as codes do
     std::uint64_t horizon = 0;
   };
 

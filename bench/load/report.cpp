@@ -25,12 +25,13 @@ void Outcome::add(const Totals& thread) {
   totals.damaged += thread.damaged;
   totals.ids += thread.ids;
   totals.idle_ticks += thread.idle_ticks;
+  totals.measured_ticks = std::max(totals.measured_ticks, thread.measured_ticks);
   for (std::size_t i = 0; i < totals.replies.size(); ++i) totals.replies[i] += thread.replies[i];
   totals.latency.merge(thread.latency);
 }
 
 double Outcome::per_second(std::uint64_t count) const {
-  return static_cast<double>(count) / to_seconds(load.duration);
+  return static_cast<double>(count) * load.tsc_hz / static_cast<double>(totals.measured_ticks);
 }
 
 double Outcome::latency_us(double quantile) const {
@@ -88,7 +89,7 @@ std::string Outcome::json() const {
                                 {"rate", load.rate * static_cast<double>(threads * load.messages)},
                                 {"threads", threads},
                                 {"gso", gso},
-                                {"duration_s", to_seconds(load.duration)},
+                                {"duration_s", 1 / per_second(1)},
                                 {"tsc_hz", load.tsc_hz}}
              .dump() +
          '\n';

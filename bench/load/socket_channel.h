@@ -47,7 +47,7 @@ class SocketChannel {
   std::vector<epoll_event> ready_;
   std::size_t turn_ = 0;
   std::size_t size_ = message_size;
-  std::array<std::uint8_t, send_burst * max_datagram_size> outgoing_{};
+  std::array<std::uint8_t, send_burst*(max_datagram_size + trailer_size)> outgoing_{};
   std::vector<std::uint8_t> incoming_;
   std::array<iovec, send_burst> pieces_{};
   std::array<mmsghdr, send_burst> headers_{};

@@ -15,6 +15,7 @@ std::vector<Format> candidates(std::string_view body, bool prefixed) {
     if (body.size() == 11) return {hex, base62};
     if (body.size() != 22 && body.size() != 27) return {hex};
   }
+  if (body.find_first_of(".,+") != std::string_view::npos) return {decimal};
   switch (body.size()) {
     case 11: return {decimal, base62};
     case 16: return {decimal, hex};

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "core/lease/operations.h"
-#include "tests/simulation/host.h"
+#include "tests/simulation/application.h"
 
 namespace snowgun::simulation {
 namespace {
@@ -82,6 +82,9 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     hosts.emplace_back(world, checker, stores.back(), plan);
   }
 
+  std::optional<Application> application;
+  if (world.random.one_in(4)) application.emplace(world, hosts, common.streams.back());
+
   // With clocks that may be far out, the operator has to add to it with --to.
   const Nanos usual = recovery_clearance(common.lease, common.clock.max_offset);
   const Nanos clearance =
@@ -96,6 +99,7 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
         stores[0].restore(world.true_time() + clearance);
     }
     for (Host& host : hosts) host.take_ids();
+    if (application) application->take_ids();
   }
 
   world.calm = true;
@@ -105,7 +109,8 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     checker.require(world.now() < limit, "a healthy host does not serve again");
     for (Host& host : hosts) host.mend();
     world.run_for(common.lease / 8 + world.up_to(1ms));
-    all_serve = std::ranges::count_if(hosts, &Host::take_ids) == std::ssize(hosts);
+    all_serve = std::ranges::count_if(hosts, &Host::take_ids) == std::ssize(hosts) &&
+                (!application || application->take_ids());
   }
   return {world.now(), checker.grants, checker.digest, world.faults};
 }

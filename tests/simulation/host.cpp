@@ -12,7 +12,8 @@ struct Host::Process {
   std::vector<Nanos> frozen_until;  // by thread
   bool in_flight = false;
   bool stopping = false;
-  bool dying = false;  // it crashed inside a call, and must do nothing more
+  bool accept_waits = false;  // for the request in flight
+  bool dying = false;         // it crashed inside a call, and must do nothing more
   std::uint64_t naps = 0;
 };
 
@@ -85,6 +86,7 @@ void Host::sample_clock() {
 
 void Host::step_keeper() {
   if (process_->keeper->stopped()) return end_process();
+  if (process_->accept_waits) accept_clock();
   auto request = process_->keeper->next_request(moment());
   if (!request) return rest_keeper();
   process_->in_flight = true;
@@ -119,6 +121,7 @@ void Host::remember(const HostMemory& memory) {
 }
 
 void Host::accept_clock() {
+  process_->accept_waits = process_->in_flight;
   if (process_->in_flight || process_->stopping || leap_ != 0ns) return;
   const ClockSample sample = read_clocks();
   const Moment before = moment();
@@ -238,6 +241,13 @@ Request Host::make_request(const StreamSpec& spec) {
     request.argument = last_seen_[spec.name];
   }
   return request;
+}
+
+bool Host::answer(std::size_t flow, Bytes datagram) {
+  const std::size_t core = flow % plan_.cores;
+  if (!process_ || process_->frozen_until[first_core_thread + core] > world_.now()) return false;
+  process_->responders[core].begin_burst([&] { return read_clocks().tsc; });
+  return process_->responders[core].serve(datagram) == DropReason::none;
 }
 
 bool Host::serve_burst(std::size_t core) {

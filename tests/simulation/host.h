@@ -30,6 +30,8 @@ class Host {
   void tempt_fate();
   // Asks every core for ids of every stream. True if all of them grant.
   bool take_ids();
+  // Turns a client's datagram into its reply, if it can.
+  bool answer(std::size_t flow, Bytes datagram);
   // What an operator does once the faults are over.
   void mend();
 

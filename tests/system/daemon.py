@@ -2,6 +2,7 @@
 import glob
 import json
 import os
+import pathlib
 import signal
 import subprocess
 
@@ -113,6 +114,14 @@ class Daemon:
     def operate(self, *arguments, **options):
         with inside(self.namespace):
             return snowgun(*arguments, "--config", self.config, **options)
+
+    def ids(self, *arguments, **options):
+        with inside(self.client_namespace):
+            return snowgun("get", "--server", self.address, *arguments, **options).stdout.split()
+
+    def peak_memory(self):
+        status = pathlib.Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) << 10
 
     def bench(self, *arguments, **options):
         with inside(self.client_namespace):

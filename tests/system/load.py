@@ -37,11 +37,11 @@ class Load(contextlib.AbstractContextManager):
     def grants(self, daemon, stream="default"):
         return len(self.granted[daemon, stream])
 
-    def check(self):
+    def check(self, scrambled=()):
         """No id came twice, and each daemon's ids rose."""
         assert self.granted
         by_stream = collections.defaultdict(list)
         for (_, stream), replies in self.granted.items():
-            assert replies == sorted(replies, key=lambda reply: reply.value)
+            assert stream in scrambled or replies == sorted(replies, key=lambda each: each.value)
             by_stream[stream] += replies
         assert not any(wire.overlaps(replies) for replies in by_stream.values())

@@ -43,6 +43,11 @@ def snowgun(*arguments, **options):
     return run(BUILD / "snowgun", *arguments, **options)
 
 
+def make_key(path, number=1):
+    snowgun("keygen", "--number", number, "--out", path)
+    return path
+
+
 def spawn(stack, *command, **options):
     """Starts a program that ends when the test does."""
     options.setdefault("stdout", subprocess.DEVNULL)

@@ -5,9 +5,10 @@ import time
 from etcd import Etcd
 from load import Load
 from network import inside
-from programs import eventually, run
+from programs import eventually, make_key, run
 
-STREAMS = {"default": 'workers = "0-47"'}
+STREAMS = {"default": 'workers = "0-47"', "tickets": 'kind = "counter"',
+           "links": 'kind = "code"\nkey_file = "../links.key"'}
 
 
 def nft(namespace, rules):
@@ -16,6 +17,7 @@ def nft(namespace, rules):
 
 
 def test_no_id_repeats_through_a_storm(stack, folder, network, serve):
+    make_key(folder / "links.key")
     space = network.namespace()
     etcd = Etcd(stack, folder, members=3, namespace=space).start()
     config = etcd.store("6s") + "".join(f"[streams.{name}]\n{keys}\n"
@@ -32,6 +34,7 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve):
 
     with Load(daemons, list(STREAMS), count=1000) as load:
         all_serve(load)
+        time.sleep(2)  # for the counter's blocks to grow to the load
         load.refused.clear()
         etcd.kill(etcd.leader())
         time.sleep(8)
@@ -62,4 +65,4 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve):
         for daemon in reversed(daemons):
             daemon.launch()
         all_serve(load)
-    load.check()
+    load.check(scrambled=["links"])

@@ -33,6 +33,16 @@ TEST(OverlapChecker, CountsWhatASetCounts) {
   });
 }
 
+TEST(OverlapChecker, FindsRepeatsAmongScatteredIds) {
+  OverlapChecker checker(100'000);
+  Random random(1);
+  std::set<std::uint64_t> distinct;
+  for (int i = 0; i < 5000; ++i) checker.add({*distinct.insert(random.below(100'000)).first, 1, 1});
+  EXPECT_EQ(checker.duplicates(), 5000 - distinct.size());
+  checker.add({0, 100'000, 1});
+  EXPECT_EQ(checker.duplicates(), 5000U);
+}
+
 TEST(OverlapChecker, OwnsUpToIdsAmongThoseItHasForgotten) {
   OverlapChecker checker(8);
   for (std::uint64_t i = 0; i < 100; ++i) checker.add({i * 10, 5, 1});

@@ -151,13 +151,14 @@ std::size_t read_id_files(const std::vector<std::string>& files, const OnId& on_
   return invalid;
 }
 
-std::size_t read_id_arguments(const std::vector<std::string>& arguments, const OnId& on_id) {
+std::size_t read_id_arguments(const std::vector<std::string>& arguments, const OnId& on_id,
+                              bool exact) {
   if (arguments.empty() || arguments == std::vector<std::string>{"-"})
     return read_id_files({}, on_id);
   std::size_t invalid = 0;
   for (const std::string& argument : arguments) {
     try {
-      on_id(bare_id(argument));
+      on_id(exact ? argument : bare_id(argument));
     } catch (const InvalidId& error) {
       ++invalid;
       complain(error.what());

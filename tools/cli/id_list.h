@@ -23,7 +23,8 @@ using OnId = std::function<void(std::string_view id)>;
 // error and gone on. A line past the limit, or a file that cannot be read, throws Error.
 // No files, or "-", is standard input.
 std::size_t read_id_files(const std::vector<std::string>& files, const OnId& on_id);
-// With no arguments, standard input.
-std::size_t read_id_arguments(const std::vector<std::string>& arguments, const OnId& on_id);
+// With no arguments, standard input. With `exact`, spaces and quotes are not taken off an argument.
+std::size_t read_id_arguments(const std::vector<std::string>& arguments, const OnId& on_id,
+                              bool exact = false);
 
 }  // namespace snowgun

@@ -33,21 +33,25 @@ std::string as_line(const Fields& fields) {
 int run_inspect(const InspectOptions& options) {
   const Layout layout = options.layout.layout();
   const auto as = FormatFlags{options.as, options.prefix}.format();
-  const std::size_t invalid = read_id_arguments(options.ids, [&](std::string_view text) {
-    std::vector<Reading> readings = recognise(text, as);
-    std::erase_if(readings, [&](const Reading& each) {
-      return options.prefix && each.prefix != *options.prefix;
-    });
-    if (readings.empty())
-      throw InvalidId(
-          fmt::format("{} does not have the prefix {}", quote(text), quote(*options.prefix)));
-    Fields fields = fields_of(text, readings.front(), layout);
-    if (readings.size() > 1) {
-      fields["ambiguous"] = fmt::format("read as {}, but could be {}; say which with --as",
-                                        name_of(readings[0].format), name_of(readings[1].format));
-    }
-    print("{}\n", options.json ? fields.dump() : as_line(fields));
-  });
+  const std::size_t invalid = read_id_arguments(
+      options.ids,
+      [&](std::string_view text) {
+        std::vector<Reading> readings = recognise(text, as);
+        std::erase_if(readings, [&](const Reading& each) {
+          return options.prefix && each.prefix != *options.prefix;
+        });
+        if (readings.empty())
+          throw InvalidId(
+              fmt::format("{} does not have the prefix {}", quote(text), quote(*options.prefix)));
+        Fields fields = fields_of(text, readings.front(), layout);
+        if (readings.size() > 1) {
+          fields["ambiguous"] =
+              fmt::format("read as {}, but could be {}; say which with --as",
+                          name_of(readings[0].format), name_of(readings[1].format));
+        }
+        print("{}\n", options.json ? fields.dump() : as_line(fields));
+      },
+      as.has_value());
   return invalid == 0 ? 0 : 1;
 }
 

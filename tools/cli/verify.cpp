@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/ids/code.h"
 #include "core/ids/recognise.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format_flags.h"
@@ -19,6 +20,23 @@ struct VerifyOptions {
   std::vector<std::string> files;
   std::optional<std::string> as;
 };
+
+// Short codes say nothing of themselves. A list is taken for one if its first line is no other id.
+std::optional<CodeShape> shape_of_code(std::string_view text, bool stated) {
+  const CodeShape shape{static_cast<std::uint8_t>(std::min<std::size_t>(text.size(), 12)),
+                        static_cast<std::uint8_t>(text.size() > 10 ? 32 : 62)};
+  const auto succeeds = [](auto&& read) {
+    try {
+      std::ignore = read();
+      return true;
+    } catch (const InvalidId&) {
+      return false;
+    }
+  };
+  const bool is_code = stated || (succeeds([&] { return shape.parse(text); }) &&
+                                  !succeeds([&] { return recognise(text); }));
+  return is_code ? std::optional(shape) : std::nullopt;
+}
 
 class Repeats {
  public:
@@ -39,7 +57,9 @@ class Repeats {
 
 // Ids are compared by value, so another spelling or prefix does not hide a repeat.
 int run_verify(const VerifyOptions& options) {
-  const auto as = FormatFlags{options.as}.format();
+  const bool as_code = options.as == "code";
+  const auto as = as_code ? std::nullopt : FormatFlags{options.as}.format();
+  std::optional<CodeShape> code;
   std::vector<std::uint64_t> narrow;
   std::vector<IdValue> wide;
   std::uint64_t count = 0;
@@ -50,7 +70,8 @@ int run_verify(const VerifyOptions& options) {
   };
   RunList runs;
   const std::size_t invalid = read_id_files(options.files, [&](std::string_view text) {
-    if (const auto number = as ? std::nullopt : to_unsigned(text)) {
+    if (count + runs.ids() == 0 && !as) code = shape_of_code(text, as_code);
+    if (const auto number = code ? code->parse(text) : as ? std::nullopt : to_unsigned(text)) {
       admit(1);
       narrow.push_back(*number);
     } else if (!runs.read(text)) {
@@ -62,7 +83,8 @@ int run_verify(const VerifyOptions& options) {
   });
 
   Repeats repeats;
-  repeats.find(narrow, [](std::uint64_t id) { return id; });
+  repeats.find(narrow,
+               [&](std::uint64_t id) { return code ? code->spell(id) : std::to_string(id); });
   repeats.find(wide, [](const IdValue& id) {
     return to_string(id, id.bytes().size() == 16 ? Format::uuid : Format::ksuid);
   });
@@ -81,7 +103,7 @@ void add_verify(Command& program) {
       "verify", "Find duplicates; exit 1 if there are any, or if a line is not an id",
       {"snowgun get -n 1000000 | snowgun verify", "snowgun verify host-a.txt host-b.txt"});
   VerifyOptions& options = command.keep(run_verify);
-  command.option("--as F", options.as, as_help)
+  command.option("--as F", options.as, std::string(as_help) + "; or \"code\"")
       .option("FILE", options.files, "Ids, one a line (default: standard input)");
 }
 

@@ -1,0 +1,34 @@
+// Making 128-bit ids, and writing and reading them.
+#include <benchmark/benchmark.h>
+#include <snowgun/client.h>
+
+#include "core/ids/mint.h"
+#include "tools/client/entropy.h"
+
+namespace snowgun {
+namespace {
+
+void mint_uuid7(benchmark::State& state) {
+  const Layout layout = find_layout("snowflake").layout;
+  for (Id id = Id{1} << 58; state.KeepRunning(); ++id)
+    benchmark::DoNotOptimize(mint(Format::uuid7, id, layout, secure_random()));
+}
+BENCHMARK(mint_uuid7);
+
+void write_id(benchmark::State& state, Format format) {
+  const IdValue id = new_id(format);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(to_string(id, format));
+}
+BENCHMARK_CAPTURE(write_id, uuid7, Format::uuid7);
+BENCHMARK_CAPTURE(write_id, ulid, Format::ulid);
+BENCHMARK_CAPTURE(write_id, ksuid, Format::ksuid);
+
+void read_id(benchmark::State& state, Format format) {
+  const std::string text = to_string(new_id(format), format);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(parse_id(text, format));
+}
+BENCHMARK_CAPTURE(read_id, uuid7, Format::uuid7);
+BENCHMARK_CAPTURE(read_id, ksuid, Format::ksuid);
+
+}  // namespace
+}  // namespace snowgun

@@ -1,0 +1,86 @@
+// An application on the production client logic, behind a network that loses, repeats, delays and
+// damages a fifth of its datagrams each way. It must never see an id twice.
+#pragma once
+
+#include <snowgun/session.h>
+
+#include <deque>
+#include <set>
+
+#include "tests/simulation/host.h"
+
+namespace snowgun::simulation {
+
+class Application {
+ public:
+  Application(World& world, std::deque<Host>& hosts, const StreamSpec& spec)
+      : world_(world),
+        hosts_(hosts),
+        options_(options_for(spec, world.random)),
+        session_(std::vector<std::string>(hosts.size()), options_, world.random.next()) {}
+
+  // True if it got any.
+  bool take_ids() {
+    pump();
+    const auto run = session_.try_take(1 + static_cast<std::uint32_t>(world_.random.below(8)));
+    for (std::uint32_t i = 0; run && i < run->count; ++i) {
+      if (options_.ordered && !seen_.empty() && (*run)[i] < *seen_.rbegin())
+        throw Violation("an ordered client's ids went back");
+      if (!seen_.insert((*run)[i]).second) throw Violation("a duplicate reached the application");
+    }
+    pump();
+    return run.has_value();
+  }
+
+ private:
+  using Packet = std::vector<std::uint8_t>;
+
+  static ClientOptions options_for(const StreamSpec& spec, Random& random) {
+    const bool can_order =
+        spec.is_snowflake() && spec.layout.order != FieldOrder::worker_time_sequence;
+    return {.stream = spec.name,
+            .max_age = 10s,
+            .prefetch = !random.one_in(4),
+            .ordered = can_order && random.one_in(3)};
+  }
+
+  [[nodiscard]] TimePoint now() const { return TimePoint(world_.boot().time_since_epoch()); }
+
+  void carry(Packet packet, const std::function<void(Packet&)>& arrive) {
+    Random& random = world_.random;
+    const auto faulty = [&] { return !world_.calm && random.one_in(5); };
+    if (faulty()) return;
+    if (faulty())
+      packet[random.below(packet.size())] ^= static_cast<std::uint8_t>(1U << random.below(8));
+    for (int copies = faulty() ? 2 : 1; copies > 0; --copies) {
+      world_.after(world_.up_to(faulty() ? 500ms : Nanos(200us)),
+                   [packet, arrive]() mutable { arrive(packet); });
+    }
+  }
+
+  void pump() {
+    while (const auto datagram = session_.next_datagram(now())) {
+      carry({datagram->bytes.begin(), datagram->bytes.end()},
+            [this, server = datagram->server, flow = datagram->flow](Packet& request) {
+              if (!hosts_[server].answer(flow, request)) return;
+              carry(request,
+                    [this, server](Packet& reply) { session_.on_datagram(server, reply, now()); });
+            });
+    }
+    // Real timers are finer, but would fill the run with retries.
+    const Nanos wait = std::max(session_.next_deadline(), now() + 20ms) - now();
+    if (wait < 1s)
+      world_.after(wait, [this, timer = ++timers_] {
+        if (timer == timers_) pump();
+      });
+  }
+
+  World& world_;
+  std::deque<Host>& hosts_;
+  ClientOptions options_;
+  Session session_;
+  std::set<Id> seen_;
+  std::uint64_t timers_ = 0;
+};
+
+}  // namespace snowgun::simulation

@@ -1,0 +1,81 @@
+"""The client library and the examples, against real daemons."""
+import signal
+import sys
+
+import pytest
+
+from application import Application
+from lossy import LossyRelay
+from network import inside
+from programs import BUILD, ROOT, eventually, run
+
+EXAMPLES = ROOT / "tools/client/examples"
+
+
+def served(daemon):
+    return [lane["ids"] for lane in daemon.status()["streams"][0]["cores"]]
+
+
+@pytest.mark.parametrize("flags", [[], ["--polling"], ["--no-prefetch"], ["--ordered"]], ids=str)
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_losing_the_server_in_use_fails_no_call(stack, pair, flags, how):
+    application = Application(stack, pair, *flags)
+    before = served(pair[1])
+    if how == signal.SIGKILL:
+        pair[0].kill()
+    else:
+        pair[0].process.send_signal(how)
+    eventually(lambda: served(pair[1]) > before)
+    assert application.finish(1)["rising"] or flags != ["--ordered"]
+
+
+def test_returns_to_a_server_that_recovers(stack, pair):
+    pair[0].stop()
+    application = Application(stack, pair)
+    pair[0].start()
+    eventually(lambda: served(pair[0]) > [0])
+    application.finish(0)
+
+
+def test_spreads_over_a_servers_cores(stack, serve):
+    daemon = serve("[dataplane]\ncores = [0, 1]")
+    for _ in range(5):  # four random source ports all land on one core one time in eight
+        Application(stack, [daemon]).finish(0)
+    assert min(served(daemon)) > 0
+
+
+def test_reaches_a_server_over_ipv6(serve, network):
+    space = network.namespace()
+    assert len(serve(host="::1", namespace=space, client_namespace=space).ids("-n", 3)) == 3
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-prefetch", "--ordered"]], ids=str)
+def test_a_lossy_link_repeats_no_id(stack, serve, network, flags):
+    space = network.namespace()
+    daemon = serve(namespace=space)
+    with inside(space):
+        run("nft", "-f", "-", input="table ip lossy { chain in { type filter hook input priority 0;"
+            f" udp sport {daemon.port} numgen random mod 5 0 drop;"
+            f" udp dport {daemon.port} numgen random mod 5 0 drop; }}; }}")
+        application = Application(stack, [LossyRelay(stack, daemon.port)], *flags)
+    application.finish(3)
+
+
+@pytest.mark.parametrize("command", [
+    lambda at: [BUILD / "tests/example-c", at.address],
+    lambda at: [BUILD / "tests/example-epoll", at.address],
+    lambda at: [sys.executable, EXAMPLES / "take.py", "127.0.0.1", at.port],
+    lambda at: ["go", "run", EXAMPLES / "take.go", at.address],
+    lambda at: ["java", EXAMPLES / "Take.java", "127.0.0.1", at.port],
+], ids=["c", "epoll", "python", "go", "java"])
+def test_an_example_takes_distinct_ids_over_a_bad_link(stack, serve, command):
+    daemon = serve()
+    before = daemon.take()
+    lines = run(*command(LossyRelay(stack, daemon.port)), timeout=120,
+                env={"GOCACHE": str(BUILD / "go")}).stdout.split()
+    assert len(set(lines)) == 10 and before < min(map(int, lines)) < daemon.take()
+
+
+def test_the_library_links_no_driver():
+    needed = run("ldd", BUILD / "tools/client/libsnowgun.so").stdout
+    assert "libsodium" in needed and "librte" not in needed and "liburing" not in needed

@@ -1,0 +1,134 @@
+// The clients with real sockets and threads, against a core served from a thread of the test's.
+#include <gtest/gtest.h>
+#include <poll.h>
+#include <sanitizer/allocator_interface.h>
+#include <snowgun/client.h>
+#include <snowgun/snowgun.h>
+#include <sys/wait.h>
+
+#include <set>
+#include <thread>
+
+#include "tests/unit/fixtures.h"
+#include "tools/client/resolve.h"
+
+namespace snowgun {
+
+thread_local std::size_t allocations = 0;
+
+class ClientTest : public testing::Test {
+ protected:
+  ClientTest() {
+    SocketAddress bound = Endpoint{*IpAddress::parse("127.0.0.1"), 0}.socket_address();
+    socklen_t size = bound.size();
+    EXPECT_EQ(bind(socket_.get(), &bound.any, size), 0);
+    getsockname(socket_.get(), &bound.any, &size);
+    address = "localhost:" + std::to_string(ntohs(bound.v4.sin_port));
+    thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+  }
+
+  std::string address;
+
+ private:
+  void serve(const std::stop_token& stop) {
+    std::array<std::uint8_t, max_datagram_size> bytes{};
+    pollfd requests{socket_.get(), POLLIN, 0};
+    for (UnixTime now = test_time; !stop.stop_requested(); now += 1ms) {
+      if (poll(&requests, 1, 10) <= 0) continue;
+      SocketAddress peer{};
+      socklen_t peer_size = sizeof peer;
+      const auto size = static_cast<std::size_t>(
+          recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, &peer.any, &peer_size));
+      core_.set_time(now);
+      core_.responder.serve({bytes.data(), size});
+      sendto(socket_.get(), bytes.data(), size, 0, &peer.any, peer_size);
+    }
+  }
+
+  TestCore core_;
+  UdpSocket socket_{socket(AF_INET, SOCK_DGRAM, 0)};
+  std::jthread thread_;
+};
+
+TEST_F(ClientTest, ThreadsThatShareAClientNeverShareAnIdAndEachSeesItsOwnRise) {
+  Client client({address}, {.ordered = true});
+  std::array<std::vector<Id>, 4> taken;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(taken.size());
+    for (auto& ids : taken) {
+      threads.emplace_back([&] {
+        for (int i = 0; i < 30'000; ++i)
+          ids.push_back(i % 500 == 0 ? client.take(3).first : client.next());
+      });
+    }
+  }
+  std::set<Id> all;
+  for (const auto& ids : taken) {
+    EXPECT_TRUE(std::ranges::is_sorted(ids));
+    all.insert(ids.begin(), ids.end());
+  }
+  EXPECT_EQ(all.size(), 120'000U);
+}
+
+TEST_F(ClientTest, AForkedChildSharesNoIdAndNoRandomBitsWithItsParent) {
+  Client client({address});
+  const auto draw = [&] {
+    std::array<IdValue, 200> ids;
+    for (std::size_t i = 0; i < ids.size(); ++i)
+      ids[i] = i % 2 == 0 ? IdValue(client.next()) : new_id(Format::uuid4);
+    return ids;
+  };
+  draw();
+  std::array<int, 2> channel{};
+  ASSERT_EQ(pipe(channel.data()), 0);
+  const pid_t child = fork();
+  const auto own = draw();
+  if (child == 0) _exit(write(channel[1], own.data(), sizeof own) > 0 ? 0 : 1);
+  waitpid(child, nullptr, 0);
+  close(channel[1]);
+  auto childs = own;
+  ASSERT_EQ(read(channel[0], childs.data(), sizeof childs), static_cast<ssize_t>(sizeof childs));
+  close(channel[0]);
+  std::set all(own.begin(), own.end());
+  all.insert(childs.begin(), childs.end());
+  EXPECT_EQ(all.size(), 400U);
+}
+
+TEST_F(ClientTest, APollingClientDoesNotAllocateAfterSetUp) {
+  PollingClient client({address});
+  __sanitizer_install_malloc_and_free_hooks(
+      [](const volatile void*, std::size_t) { ++allocations; }, [](const volatile void*) {});
+  const std::size_t before = allocations;
+  for (int taken = 0; taken < 100'000;) {
+    client.poll(std::chrono::steady_clock::now());
+    while (client.try_next()) ++taken;
+  }
+  EXPECT_EQ(allocations, before);
+  EXPECT_FALSE(client.error(Cause::none).what()[0] == '\0' ||
+               allocations == before);  // so the count does count
+}
+
+TEST_F(ClientTest, TheCApiGivesTextAndNamesItsFailures) {
+  EXPECT_EQ(snowgun_open("localhost:0", nullptr), nullptr);
+  snowgun_client* client = snowgun_open(address.c_str(), nullptr);
+  std::array<char, SNOWGUN_TEXT_SIZE> text{};
+  ASSERT_EQ(snowgun_next_text(client, "ksuid", "ord", text.data()), SNOWGUN_OK);
+  EXPECT_NO_THROW(TypedId<"ord">::parse(text.data()));
+  snowgun_run run{};
+  EXPECT_EQ(snowgun_take_block(client, 5, &run), SNOWGUN_BAD_REQUEST);
+  EXPECT_NE(std::string(snowgun_error()).find("only a counter"), std::string::npos);
+  snowgun_close(client);
+
+  const snowgun_options other{.stream = "other"};
+  snowgun_poller* poller = snowgun_poller_open(address.c_str(), &other);
+  snowgun_result result = SNOWGUN_UNAVAILABLE;
+  for (std::uint64_t id = 0; result == SNOWGUN_UNAVAILABLE;
+       result = snowgun_try_next(poller, &id)) {
+    snowgun_poll(poller, std::chrono::steady_clock::now().time_since_epoch().count());
+  }
+  EXPECT_EQ(result, SNOWGUN_UNKNOWN_STREAM);
+  snowgun_poller_close(poller);
+}
+
+}  // namespace snowgun

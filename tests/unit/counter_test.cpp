@@ -1,0 +1,137 @@
+// Counters with the production keeper behind them, on a store in memory.
+#include <set>
+
+#include "core/lease/lease_keeper.h"
+#include "core/lease/memory_store.h"
+#include "tests/unit/fixtures.h"
+#include "tests/unit/property.h"
+
+namespace snowgun {
+
+class CounterTest : public testing::Test {
+ protected:
+  void start(const CounterSpec& counter, StreamKind kind = StreamKind::counter,
+             CodeShape code = {}) {
+    keeper.add_stream({.name = "default", .kind = kind, .counter = counter, .code = code});
+    run_keeper();
+  }
+
+  void run_keeper() {
+    while (const auto request = keeper.next_request(moment))
+      keeper.on_reply(store.execute(*request, moment.boot), moment);
+  }
+
+  void pass(Nanos span) { moment = {moment.now + span, moment.boot + span}; }
+
+  Grant ask(std::uint32_t count, std::uint64_t tenant = 0) {
+    Buffer message = datagram_of({take_request(count, tenant)});
+    responder.begin_burst([] { return TscTicks{}; });  // counters need no clock
+    responder.serve(message);
+    return read_reply(message.data())->grant;
+  }
+
+  // Counts the times that it is told to wait.
+  Grant take(std::uint32_t count, std::uint64_t tenant = 0) {
+    Grant grant;
+    for (int turn = 0; turn < 3 && (grant = ask(count, tenant)).status == Status::busy;
+         ++turn, ++waits)
+      run_keeper();
+    return grant;
+  }
+
+  CoreLinks links = make_core_links(1);
+  Responder responder{*links[0]};
+  MemoryStore store;
+  LeaseKeeper keeper{{.store = "memory", .lease = 2s}, links, {}, [](const HostMemory&) {}};
+  Moment moment{test_time, BootTime(1h)};
+  int waits = 0;
+};
+
+TEST_F(CounterTest, CountsFromStartByStepWithoutGapsToItsVeryEnd) {
+  start({.start = 3, .step = 8, .max = 40'000});
+  for (std::uint64_t value = 3; value <= 40'000; value += 8)
+    ASSERT_EQ(take(1), (Grant{Status::ok, 1, value, 8}));
+  EXPECT_EQ(take(1).status, Status::exhausted);
+}
+
+TEST_F(CounterTest, ARequestIsGrantedWholeOrNotAtAll) {
+  start({.max = 10});
+  EXPECT_EQ(take(7), (Grant{Status::ok, 7, 1, 1}));
+  EXPECT_EQ(take(4).status, Status::exhausted);
+  EXPECT_EQ(take(3), (Grant{Status::ok, 3, 8, 1}));
+}
+
+TEST_F(CounterTest, ARequestForTenBlocksWaitsOnce) {
+  start({});
+  EXPECT_EQ(take(10'000).count, 10'000U);
+  EXPECT_EQ(waits, 1);
+}
+
+TEST_F(CounterTest, SteadyLoadNeverWaitsThoughRefillsAreSlow) {
+  start({});
+  std::uint64_t last = 0;
+  for (int ms = 0; ms < 20'000; ++ms, pass(1ms)) {
+    if (ms % 200 == 0) run_keeper();
+    for (int i = 0; i < 10; ++i) {
+      const Grant grant = ask(100);
+      ASSERT_TRUE(grant.status == Status::ok || (grant.status == Status::busy && ms < 2000)) << ms;
+      if (grant.status == Status::ok) {
+        ASSERT_GT(grant.value, std::exchange(last, grant.last()));
+      }
+    }
+  }
+}
+
+TEST_F(CounterTest, ABlockOfUnknownFateIsNeverUsed) {
+  start({});
+  ASSERT_EQ(ask(1000).count, 1000U);
+  store.execute(keeper.next_request(moment).value(), moment.boot);
+  keeper.on_reply(StoreReply::failure("timed out"), moment);
+  EXPECT_EQ(ask(1).status, Status::no_lease);
+  pass(300ms);
+  run_keeper();
+  EXPECT_GT(take(1).value, 2000U);
+}
+
+TEST_F(CounterTest, EachTenantCountsForItselfUpToTheLimit) {
+  start({.max_tenants = 2});
+  for (const std::uint64_t value : {1, 2}) {
+    for (const std::uint64_t tenant : {UINT64_MAX, 7UL, 0UL})
+      EXPECT_EQ(take(1, tenant).value, value);
+  }
+  EXPECT_EQ(take(1, 8).status, Status::bad_request);
+}
+
+TEST_F(CounterTest, ThreeCharacterCodesAreABijectionThatDecodes) {
+  const CodeShape shape{3, 32};
+  start({.start = 0, .max = shape.space() - 1}, StreamKind::code, shape);
+  Permutation permutation({}, shape.space());
+  std::set<std::string> codes;
+  for (std::uint64_t value = 0; value < shape.space(); ++value) {
+    const std::string code = shape.spell(take(5).value);
+    ASSERT_EQ(permutation.unscramble(shape.parse(code)), value);
+    codes.insert(code);
+  }
+  EXPECT_EQ(codes.size(), 32U * 32 * 32);
+  EXPECT_EQ(take(1).status, Status::exhausted);
+  for (const char* other : {"ab", "0abc", "ABC", "abi", "ab "})
+    EXPECT_THROW(std::ignore = shape.parse(other), InvalidId);
+}
+
+TEST(Permutation, WalksEveryBase62CodeOfThreeCharactersExactlyOnce) {
+  constexpr std::uint64_t space = 62UL * 62 * 62;
+  Permutation permutation({1, {1, 2, 3}}, space);
+  std::vector<std::uint64_t> numbers(space);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::vector<std::uint64_t> all = numbers;
+  for (std::size_t at = 0; at < space; at += 62)
+    permutation.scramble(std::span(numbers).subspan(at, 62));
+  int neighbours = 0;
+  for (std::size_t i = 1; i < space; ++i)
+    neighbours += numbers[i] / 62 == numbers[i - 1] / 62 ? 1 : 0;
+  EXPECT_LT(neighbours, 120);  // chance gives 62
+  std::ranges::sort(numbers);
+  EXPECT_TRUE(numbers == all);
+}
+
+}  // namespace snowgun

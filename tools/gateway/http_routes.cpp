@@ -1,0 +1,116 @@
+#include "tools/gateway/http_routes.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/ids/spelling.h"
+#include "core/text.h"
+#include "tools/gateway/limits.h"
+
+namespace snowgun {
+namespace {
+
+struct IdQuery {
+  Order order;
+  std::optional<Format> format;
+  std::string prefix;
+  bool many = false;
+  bool json = false;
+};
+
+std::uint64_t number_in(std::string_view name, std::string_view value, std::uint64_t least,
+                        std::uint64_t most) {
+  const auto number = to_unsigned(value);
+  if (!number || *number < least || *number > most)
+    throw Error("{} must be a whole number from {} to {}", name, least, most);
+  return *number;
+}
+
+IdQuery read_query(const Query& query, bool many, bool json) {
+  IdQuery wanted{.order = {.count = many ? 0U : 1U}, .many = many, .json = json};
+  for (const auto& [name, value] : query) {
+    if (name == "stream") {
+      wanted.order.stream = value;
+    } else if (name == "tenant") {
+      wanted.order.tenant = number_in(name, value, 0, UINT64_MAX);
+    } else if (name == "format") {
+      wanted.format = format_named(value);
+    } else if (name == "prefix") {
+      wanted.prefix = value;
+    } else if (name == "n" && many) {
+      wanted.order.count = static_cast<std::uint32_t>(number_in(name, value, 1, max_gateway_batch));
+    } else if (name != "_") {  // which scripts add to defeat caches
+      // A misspelt `stream` must not quietly give ids of another.
+      throw Error("unknown parameter {}; use stream, tenant, format, prefix, and on /ids, n",
+                  quote(name));
+    }
+  }
+  if (wanted.order.count == 0) throw Error("say how many: /ids?n=10");
+  if (json && wanted.format == Format::binary) throw Error("binary ids cannot be put in JSON");
+  check_prefix(wanted.prefix, wanted.format.value_or(Format::decimal));
+  return wanted;
+}
+
+// Neither format would run it as markup, but a page that embeds the message might.
+std::string without_markup(std::string_view message) {
+  std::string text;
+  for (const char letter : printable(message)) {
+    text += letter == '<' || letter == '>' || letter == '&' ? fmt::format("\\x{:02x}", letter)
+                                                            : std::string(1, letter);
+  }
+  return text;
+}
+
+HttpPage id_page(const IdQuery& wanted, const Delivery& delivery) {
+  if (delivery.error) {
+    // In the order of Cause.
+    constexpr std::array<unsigned, 6> statuses{500, 503, 404, 400, 410, 400};
+    return error_page(statuses.at(static_cast<std::size_t>(delivery.error->cause())),
+                      delivery.error->what(), wanted.json);
+  }
+  try {
+    const std::vector<std::string> ids = delivery.spell(wanted.format, wanted.prefix);
+    if (wanted.json) {
+      return {200,
+              (wanted.many ? nlohmann::json{{"ids", ids}} : nlohmann::json{{"id", ids.front()}})
+                      .dump() +
+                  '\n',
+              "application/json"};
+    }
+    if (wanted.format == Format::binary) return {200, join(ids, ""), "application/octet-stream"};
+    return {200, join(ids, "\n") + '\n'};
+  } catch (const InvalidId& error) {
+    return error_page(400, error.what(), wanted.json);
+  }
+}
+
+}  // namespace
+
+HttpPage error_page(unsigned status, std::string_view message, bool json) {
+  if (!json) return {status, without_markup(message) + '\n'};
+  return {status, nlohmann::json{{"error", without_markup(message)}}.dump() + '\n',
+          "application/json"};
+}
+
+void route(std::string_view path, const Query& query, bool json, Supply& supply,
+           const std::function<void(HttpPage)>& answer) {
+  if (path == "/healthz") return answer({200, "ok\n"});
+  if (path == "/readyz") {
+    // A server that has no default stream still shows, by saying so, that it is there.
+    return supply.order({.fresh = true}, [answer](const Delivery& delivery) {
+      const bool ready = !delivery.error || delivery.error->cause() == Cause::unknown_stream;
+      answer(ready ? HttpPage{200, "ready\n"} : error_page(503, delivery.error->what(), false));
+    });
+  }
+  if (path != "/id" && path != "/ids")
+    return answer(error_page(404, "try /id, /ids?n=10, /readyz or /metrics", json));
+  IdQuery wanted;
+  try {
+    wanted = read_query(query, path == "/ids", json);
+  } catch (const std::exception& error) {
+    return answer(error_page(400, error.what(), json));
+  }
+  supply.order(wanted.order,
+               [answer, wanted](const Delivery& delivery) { answer(id_page(wanted, delivery)); });
+}
+
+}  // namespace snowgun

@@ -1,0 +1,144 @@
+#include "tools/gateway/http_server.h"
+
+#include "control/admin/metric_set.h"
+
+namespace snowgun {
+namespace {
+
+// A few more are let in than are served, so that they can be told why not.
+constexpr unsigned spare_connections = 64;
+
+std::string_view header_of(MHD_Connection* connection, const char* name) {
+  const char* value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+  return value != nullptr ? value : "";
+}
+
+Query query_of(MHD_Connection* connection) {
+  Query query;
+  const auto add = [](void* to, MHD_ValueKind, const char* key, std::size_t key_size,
+                      const char* value, std::size_t value_size) {
+    static_cast<Query*>(to)->emplace_back(std::string_view(key, key_size),
+                                          std::string_view(value, value_size));
+    return MHD_YES;
+  };
+  MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add, &query);
+  return query;
+}
+
+MHD_Result send_page(MHD_Connection* connection, HttpPage& page) {
+  MHD_Response* response =
+      MHD_create_response_from_buffer(page.body.size(), page.body.data(), MHD_RESPMEM_MUST_COPY);
+  if (response == nullptr) return MHD_NO;
+  for (const auto& [name, value] : {std::pair{"Content-Type", page.type},
+                                    {"Cache-Control", "no-store"},
+                                    {"X-Content-Type-Options", "nosniff"}}) {
+    MHD_add_response_header(response, name, value);
+  }
+  if (page.status == MHD_HTTP_METHOD_NOT_ALLOWED)
+    MHD_add_response_header(response, "Allow", "GET, HEAD");
+  if (page.closes) MHD_add_response_header(response, "Connection", "close");
+  const MHD_Result result = MHD_queue_response(connection, page.status, response);
+  MHD_destroy_response(response);
+  return result;
+}
+
+}  // namespace
+
+struct HttpServer::Call {
+  std::optional<HttpPage> page;
+  bool suspended = false;
+};
+
+HttpServer::HttpServer(EventLoop& loop, Supply& supply, File listener,
+                       const ConnectionLimits& limits, std::function<std::string()> metrics)
+    : loop_(loop), supply_(supply), limits_(limits), metrics_(std::move(metrics)) {
+  const MHD_RequestCompletedCallback on_completed = [](void*, MHD_Connection*, void** state,
+                                                       MHD_RequestTerminationCode) {
+    delete static_cast<Call*>(std::exchange(*state, nullptr));
+  };
+  const MHD_NotifyConnectionCallback on_connection = [](void* count, MHD_Connection*, void**,
+                                                        MHD_ConnectionNotificationCode code) {
+    *static_cast<std::uint64_t*>(count) += code == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1;
+  };
+  const auto idle_s =
+      static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(limits.idle).count());
+  server_ = MHD_start_daemon(
+      MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request, this,
+      MHD_OPTION_LISTEN_SOCKET, listener.release(), MHD_OPTION_CONNECTION_LIMIT,
+      static_cast<unsigned>(limits.most) + spare_connections, MHD_OPTION_CONNECTION_TIMEOUT, idle_s,
+      MHD_OPTION_CONNECTION_MEMORY_LIMIT, 4 * max_request_size, MHD_OPTION_NOTIFY_COMPLETED,
+      on_completed, nullptr, MHD_OPTION_NOTIFY_CONNECTION, on_connection, &connections,
+      MHD_OPTION_END);
+  if (server_ == nullptr) throw Error("cannot start the HTTP server");
+  loop_.watch(MHD_get_daemon_info(server_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+              [this] { due_at_ = {}; });
+}
+
+HttpServer::~HttpServer() {
+  MHD_run(server_);  // which takes back the connections that were resumed
+  MHD_stop_daemon(server_);
+}
+
+bool HttpServer::service() {
+  if (loop_.now() < due_at_) return false;
+  due_at_ = TimePoint::max();
+  MHD_run(server_);
+  if (MHD_UNSIGNED_LONG_LONG wait_ms = 0; MHD_get_timeout(server_, &wait_ms) == MHD_YES) {
+    due_at_ = std::min(due_at_, loop_.now() + std::chrono::milliseconds(wait_ms));
+  }
+  return true;
+}
+
+// It is called for the headers, for each piece of a body, at the end, and after a resumption. An
+// answer before the end closes the connection, which suits only a request that has a body.
+MHD_Result HttpServer::on_request(void* self, MHD_Connection* connection, const char* path,
+                                  const char* method, const char* /*version*/,
+                                  const char* /*upload*/, std::size_t* /*upload_size*/,
+                                  void** state) {
+  if (*state == nullptr) {
+    *state = new Call;
+    const std::string_view length = header_of(connection, "Content-Length");
+    if ((length.empty() || length == "0") && header_of(connection, "Transfer-Encoding").empty())
+      return MHD_YES;
+    HttpPage refusal = error_page(std::string_view(method) == "GET" ? MHD_HTTP_CONTENT_TOO_LARGE
+                                                                    : MHD_HTTP_METHOD_NOT_ALLOWED,
+                                  "only GET is served, with no body", false);
+    return send_page(connection, refusal);
+  }
+  Call& call = *static_cast<Call*>(*state);
+  if (!call.page) static_cast<HttpServer*>(self)->begin(connection, method, path, call);
+  if (call.page) return send_page(connection, *call.page);
+  call.suspended = true;
+  MHD_suspend_connection(connection);
+  return MHD_YES;
+}
+
+void HttpServer::begin(MHD_Connection* connection, std::string_view method, std::string_view path,
+                       Call& call) {
+  ++requests;
+  const bool json =
+      header_of(connection, "Accept").find("application/json") != std::string_view::npos;
+  if (connections > limits_.most) {
+    call.page = error_page(MHD_HTTP_SERVICE_UNAVAILABLE,
+                           fmt::format("more than {} connections are open", limits_.most), json);
+    call.page->closes = true;
+  } else if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+                 ->header_size > max_request_size) {
+    call.page =
+        error_page(MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
+                   fmt::format("a request may have at most {} bytes", max_request_size), json);
+  } else if (method != "GET" && method != "HEAD") {
+    call.page = error_page(MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served", json);
+  } else if (path == "/metrics") {
+    call.page = HttpPage{MHD_HTTP_OK, metrics_(), metrics_content_type};
+  } else {
+    route(path, query_of(connection), json, supply_, [this, connection, &call](HttpPage page) {
+      call.page = std::move(page);
+      if (!call.suspended) return;
+      MHD_resume_connection(connection);
+      due_at_ = {};
+    });
+  }
+}
+
+}  // namespace snowgun

@@ -1,0 +1,44 @@
+// The gateway's HTTP port, served by libmicrohttpd from the event loop.
+#pragma once
+
+#include <microhttpd.h>
+
+#include "tools/gateway/http_routes.h"
+#include "tools/gateway/limits.h"
+
+namespace snowgun {
+
+class HttpServer {
+ public:
+  HttpServer(EventLoop& loop, Supply& supply, File listener, const ConnectionLimits& limits,
+             std::function<std::string()> metrics);
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  // The supply must have no order of ours left.
+  ~HttpServer();
+
+  // True if it ran, and so may have given the supply more to do.
+  bool service();
+  [[nodiscard]] TimePoint next_deadline() const noexcept { return due_at_; }
+
+  std::uint64_t requests = 0;
+  std::uint64_t connections = 0;
+
+ private:
+  struct Call;
+
+  static MHD_Result on_request(void* self, MHD_Connection* connection, const char* path,
+                               const char* method, const char* version, const char* upload,
+                               std::size_t* upload_size, void** state);
+  void begin(MHD_Connection* connection, std::string_view method, std::string_view path,
+             Call& call);
+
+  EventLoop& loop_;
+  Supply& supply_;
+  ConnectionLimits limits_;
+  std::function<std::string()> metrics_;
+  MHD_Daemon* server_;
+  TimePoint due_at_;
+};
+
+}  // namespace snowgun

@@ -1,0 +1,155 @@
+#include "tools/gateway/supply.h"
+
+#include "tools/client/resolve.h"
+
+namespace snowgun {
+namespace {
+
+constexpr std::size_t max_sources = 256;
+// Anyone can name a stream that does not exist, and its client would go on asking.
+constexpr Nanos source_life = 60s;
+
+}  // namespace
+
+std::vector<std::string> Delivery::spell(std::optional<Format> format,
+                                         std::string_view prefix) const {
+  std::vector<std::string> ids;
+  for (const Run& run : runs) {
+    for (std::uint32_t i = 0; i < run.count; ++i)
+      ids.push_back(session->spell(run[i], format, prefix));
+  }
+  return ids;
+}
+
+// Names are resolved here, so that no request waits for DNS.
+Supply::Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options)
+    : loop_(loop), options_(std::move(options)) {
+  for (const Endpoint& endpoint : resolve_all(servers)) addresses_.push_back(endpoint.text());
+  source_for({.fresh = true});  // which tries the options
+}
+
+Supply::Source& Supply::source_for(const Order& order) {
+  const SourceKey key{order.stream, order.tenant, order.fresh};
+  if (const auto found = sources_.find(key); found != sources_.end()) return found->second;
+  if (sources_.size() == max_sources) {
+    const auto oldest = std::ranges::min_element(sources_, {}, [](const auto& entry) {
+      return std::pair{!entry.second.waiters.empty(), entry.second.used_at};
+    });
+    if (!oldest->second.waiters.empty())
+      throw Error("requests for {} streams or tenants are waiting already", max_sources);
+    drop(oldest);
+  }
+  ClientOptions options = options_;
+  options.stream = order.stream;
+  options.tenant = order.tenant;
+  // What is held for a tenant would be a gap each time that its client makes way for another's.
+  options.prefetch = options.prefetch && !order.fresh && order.tenant == 0;
+  Source& source = sources_.try_emplace(key, addresses_, options).first->second;
+  loop_.watch(source.client.fd(), [this, &source] {
+    source.client.poll(loop_.now());
+    touch(source);
+  });
+  return source;
+}
+
+void Supply::drop(std::map<SourceKey, Source, std::less<>>::iterator source) {
+  std::erase(touched_, &source->second);
+  loop_.forget(source->second.client.fd());
+  sources_.erase(source);
+}
+
+void Supply::touch(Source& source) {
+  if (!std::exchange(source.touched, true)) touched_.push_back(&source);
+}
+
+std::optional<std::uint64_t> Supply::try_next(std::string_view stream) {
+  const auto found = sources_.find(std::tuple{stream, std::uint64_t{0}, false});
+  if (found == sources_.end() || !found->second.waiters.empty() || found->second.client.is_code())
+    return std::nullopt;
+  Source& source = found->second;
+  source.used_at = loop_.now();
+  touch(source);
+  const auto id = source.client.try_next();
+  ids_served += id ? 1 : 0;
+  return id;
+}
+
+void Supply::order(const Order& order, Done done) {
+  Source* source = nullptr;
+  try {
+    source = &source_for(order);
+  } catch (const Error& error) {
+    ++orders_failed;
+    return done({.error = ClientError(Cause::unavailable, error.what())});
+  }
+  source->used_at = loop_.now();
+  if (source->waiters.empty()) source->client.take_refusal();
+  source->waiters.push_back({order.count,
+                             order.whole,
+                             loop_.now() + options_.deadline,
+                             {&source->client},
+                             std::move(done)});
+  touch(*source);
+  serve(*source);
+}
+
+void Supply::fail_first(Source& source, const ClientError& error) {
+  ++orders_failed;
+  source.waiters.front().done({.error = error});
+  source.waiters.pop_front();
+}
+
+void Supply::serve(Source& source) {
+  while (!source.waiters.empty()) {
+    Waiter& waiter = source.waiters.front();
+    const auto run = waiter.whole ? source.client.try_take_block(waiter.left)
+                                  : source.client.try_take(waiter.left);
+    if (run) {
+      waiter.delivery.runs.push_back(*run);
+      ids_served += run->count;
+      if ((waiter.left -= run->count) > 0) continue;
+      waiter.done(waiter.delivery);
+      source.waiters.pop_front();
+      continue;
+    }
+    const Cause refusal = source.client.take_refusal();
+    if (refusal == Cause::none && loop_.now() < waiter.limit) return;
+    const ClientError error = source.client.error(std::max(refusal, Cause::unavailable));
+    // Unless it was this request's own fault, the others would hear the same.
+    const bool shared = refusal != Cause::none && !waiter.whole;
+    do fail_first(source, error);
+    while (shared && !source.waiters.empty());
+  }
+}
+
+void Supply::service() {
+  if (loop_.now() >= next_deadline_) {
+    next_deadline_ = TimePoint::max();
+    for (auto at = sources_.begin(); at != sources_.end();) {
+      const auto source = at++;
+      if (source->second.waiters.empty() && loop_.now() - source->second.used_at > source_life) {
+        drop(source);
+      } else {
+        touch(source->second);
+      }
+    }
+  }
+  for (Source* source : touched_) {
+    source->touched = false;
+    serve(*source);
+    if (source->client.next_deadline() <= loop_.now()) source->client.poll(loop_.now());
+    const TimePoint giving_up =
+        source->waiters.empty() ? TimePoint::max() : source->waiters.front().limit;
+    next_deadline_ = std::min({next_deadline_, source->client.next_deadline(), giving_up});
+  }
+  touched_.clear();
+}
+
+void Supply::fail_all() {
+  for (auto& [key, source] : sources_) {
+    while (!source.waiters.empty())
+      fail_first(source, {Cause::unavailable, "the gateway is stopping"});
+  }
+}
+
+}  // namespace snowgun

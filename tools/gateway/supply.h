@@ -1,0 +1,83 @@
+// The gateway's ids: a client for each stream and tenant in use, and the requests that wait on it.
+#pragma once
+
+#include <snowgun/polling_client.h>
+
+#include <deque>
+#include <map>
+
+#include "tools/gateway/event_loop.h"
+
+namespace snowgun {
+
+struct Order {
+  std::string stream = "default";
+  std::uint64_t tenant = 0;
+  std::uint32_t count = 1;
+  bool whole = false;  // one unbroken block
+  bool fresh = false;  // from a server now, not from what is held
+};
+
+struct Delivery {
+  const Session* session = nullptr;
+  std::vector<Run> runs;
+  std::optional<ClientError> error;
+
+  // Throws InvalidId if the format does not suit the stream.
+  [[nodiscard]] std::vector<std::string> spell(std::optional<Format> format,
+                                               std::string_view prefix) const;
+};
+
+class Supply {
+ public:
+  using Done = std::function<void(const Delivery&)>;
+
+  Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options);
+
+  // A number at once, if one is held and nobody waits for it.
+  std::optional<std::uint64_t> try_next(std::string_view stream);
+  // Calls `done` within the deadline, perhaps before it returns. `done` may not call back into
+  // this.
+  void order(const Order& order, Done done);
+
+  // Sends, retries and gives up as due.
+  void service();
+  [[nodiscard]] TimePoint next_deadline() const noexcept { return next_deadline_; }
+  void fail_all();
+
+  std::uint64_t ids_served = 0;
+  std::uint64_t orders_failed = 0;
+
+ private:
+  struct Waiter {
+    std::uint32_t left;
+    bool whole;
+    TimePoint limit;
+    Delivery delivery;
+    Done done;
+  };
+  struct Source {
+    Source(const std::vector<std::string>& servers, const ClientOptions& options)
+        : client(servers, options) {}
+    PollingClient client;
+    std::deque<Waiter> waiters;
+    TimePoint used_at;
+    bool touched = false;
+  };
+  using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
+
+  Source& source_for(const Order& order);
+  void touch(Source& source);
+  void serve(Source& source);
+  void fail_first(Source& source, const ClientError& error);
+  void drop(std::map<SourceKey, Source, std::less<>>::iterator source);
+
+  EventLoop& loop_;
+  std::vector<std::string> addresses_;
+  ClientOptions options_;
+  std::map<SourceKey, Source, std::less<>> sources_;
+  std::vector<Source*> touched_;  // since the last service(), so their deadlines may have moved
+  TimePoint next_deadline_ = TimePoint::max();
+};
+
+}  // namespace snowgun
