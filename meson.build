@@ -4,6 +4,9 @@ project('snowgun', 'cpp',
   default_options: ['cpp_std=c++20', 'warning_level=2', 'werror=true', 'optimization=2',
                     'debug=false', 'unity=on', 'unity_size=100'])
 
+# As a subproject it is only the client library: dependency('snowgun').
+client_only = meson.is_subproject()
+
 cpp = meson.get_compiler('cpp')
 add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wnon-virtual-dtor',
   '-Wno-missing-field-initializers',
@@ -11,7 +14,6 @@ add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wnon
   # In a unity build it also takes sources for headers, and objects to their private types.
   cpp.get_id() == 'gcc' ? ['-Wno-restrict', '-Wno-subobject-linkage'] : [],
   '-DSNOWGUN_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
-
 if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'cpp')
 endif
@@ -19,27 +21,38 @@ endif
 root = include_directories('.', 'core/include')
 threads = dependency('threads')
 fmt = dependency('fmt', include_type: 'system')
-json = dependency('nlohmann_json', include_type: 'system')
 sodium = dependency('libsodium')
-dpdk = dependency('libdpdk', required: get_option('dpdk'), include_type: 'system')
-uring = dependency('liburing', version: '>= 2.3', required: get_option('io_uring'),
-  include_type: 'system')
-add_project_arguments('-DSNOWGUN_HAS_DPDK=@0@'.format(dpdk.found().to_int()),
-  '-DSNOWGUN_HAS_URING=@0@'.format(uring.found().to_int()), language: 'cpp')
+if not client_only
+  json = dependency('nlohmann_json', include_type: 'system')
+  dpdk = dependency('libdpdk', required: get_option('dpdk'), include_type: 'system')
+  uring = dependency('liburing', version: '>= 2.3', required: get_option('io_uring'),
+    include_type: 'system')
+  add_project_arguments('-DSNOWGUN_HAS_DPDK=@0@'.format(dpdk.found().to_int()),
+    '-DSNOWGUN_HAS_URING=@0@'.format(uring.found().to_int()), language: 'cpp')
+endif
 
 subdir('core')
+subdir('tools/client')
+if client_only
+  subdir_done()
+endif
 subdir('dataplane')
 subdir('control')
-subdir('tools/client')
 subdir('tools')
 subdir('bench')
 
 # Here, so that the programs land at the top of the build directory.
-executable('snowgund', daemon_sources, dependencies: [common, control, dataplane], install: true)
-executable('snowgun', cli_sources, dependencies: [common, control, client], install: true)
-executable('snowgun-gateway', gateway_sources, dependencies: [common, service, client], install: true)
-executable('snowgun-bench', load_sources,
-  dependencies: [common, control, dataplane, client, audit], install: true)
+programs = {
+  'snowgund': executable('snowgund', daemon_sources, dependencies: [common, control, dataplane],
+    install: true),
+  'snowgun': executable('snowgun', cli_sources, dependencies: [common, control, client],
+    install: true),
+  'snowgun-gateway': executable('snowgun-gateway', gateway_sources,
+    dependencies: [common, service, client], install: true),
+  'snowgun-bench': executable('snowgun-bench', load_sources,
+    dependencies: [common, control, dataplane, client, audit], install: true),
+}
 executable('snowgun-echo', echo_sources, dependencies: [common, control, dataplane])
 
+subdir('tools/deploy')
 subdir('tests')

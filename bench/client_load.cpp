@@ -1,5 +1,6 @@
 // snowgun-client-load: an application that takes ids through the library at a steady pace, until
 // SIGTERM or its duration, and reports what it met. For seeing what a failure does to callers.
+#include <fmt/format.h>
 #include <poll.h>
 #include <snowgun/client.h>
 
@@ -21,6 +22,7 @@ struct LoadOptions {
   std::vector<std::string> servers;
   ClientOptions client;
   bool polling = false;
+  bool list = false;
   bool no_prefetch = false;
   Nanos duration = 3s;
 };
@@ -54,6 +56,7 @@ void run_paced(const LoadOptions& options, Take take, Rest rest) {
   const auto duplicates = ids.end() - std::unique(ids.begin(), ids.end());
   print("{{\"ids\":{},\"failed\":{},\"duplicates\":{},\"rising\":{},\"longest_call_ms\":{:.3f}}}\n",
         ids.size(), failed, duplicates, rising, to_seconds(longest) * 1e3);
+  if (options.list) print("{}\n", fmt::join(ids, "\n"));
 }
 
 int run_load(const LoadOptions& options) {
@@ -101,6 +104,7 @@ int main(int argc, char** argv) {
         .option("--key-file FILE", options.client.key_file, key_file_help)
         .option("--duration TIME", options.duration, "How long to run")
         .flag("--polling", options.polling, "Use try_next(), and count each empty one as failed")
+        .flag("--list", options.list, "After the summary, print every id")
         .flag("--no-prefetch", options.no_prefetch, "Ask a server for every id")
         .flag("--ordered", options.client.ordered, "Ask for rising ids");
   });

@@ -12,6 +12,8 @@ namespace {
 
 struct BareEcho {
   static TscTicks begin_burst(ReadTsc read_tsc) noexcept { return read_tsc(); }
+  static bool filters_sources() noexcept { return false; }
+  static bool admits(const IpAddress& /*source*/) noexcept { return true; }
   static DropReason serve(Bytes /*datagram*/) noexcept { return DropReason::none; }
   [[nodiscard]] CoreStats& stats() const noexcept { return link.stats; }
 

@@ -1,8 +1,12 @@
 #include "control/control_plane.h"
 
 #include <sodium.h>
+#include <systemd/sd-daemon.h>
+
+#include <numeric>
 
 #include "control/admin/tcp_listener.h"
+#include "control/config/reload.h"
 #include "control/log.h"
 #include "control/store/changes.h"
 #include "control/store/store_commands.h"
@@ -21,10 +25,20 @@ std::uint64_t random_seed() {
   return seed;
 }
 
+std::uint64_t count_requests(const Snapshot& snapshot) {
+  std::uint64_t total = 0;
+  for (const StreamSnapshot& stream : snapshot.streams) {
+    for (const LaneSnapshot& lane : stream.lanes)
+      total = std::accumulate(lane.replies.begin(), lane.replies.end(), total);
+  }
+  return total;
+}
+
 }  // namespace
 
-ControlPlane::ControlPlane(Config config, const CoreLinks& links)
-    : config_(std::make_shared<const Config>(std::move(config))),
+ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& links)
+    : source_(std::move(source)),
+      config_(std::make_shared<const Config>(std::move(config))),
       links_(links),
       counter_(choose_counter(config_->counter)),
       directory_(config_->state_dir),
@@ -45,6 +59,7 @@ void ControlPlane::start_issuing() {
     log(LogLevel::warning, "{}, so time is counted with clock_gettime, which is slower",
         has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
   }
+  gatekeeper_.publish(*config_);
   clock_.emplace(config_->clock, counter_.read, links_);
   const KeeperSettings settings{
       .name = config_->name,
@@ -60,25 +75,69 @@ void ControlPlane::start_issuing() {
 }
 
 void ControlPlane::start_watching(DataplaneView dataplane) {
-  observer_.emplace(config_, links_, *clock_, *leases_, std::move(dataplane), counter_.is_tsc);
+  observer_.emplace(config_, links_, *clock_, *leases_, gatekeeper_, std::move(dataplane),
+                    counter_.is_tsc);
   alerter_.emplace(*config_);
   alerter_->update(snapshot());
   commands_.emplace(config_->state_dir,
                     [this](const AdminCommand& command) { return on_command(command); });
   admin_.emplace(std::move(admin_listener_), *observer_);
-  watcher_ = start_ticker("watch", Observer::interval, [this] {
-    observer_->update();
-    alerter_->update(snapshot());
-  });
+  watcher_ = start_ticker("watch", Observer::interval, [this] { watch(); });
+  // Readiness waits for neither the store nor the clock: systemd would only restart us, to no end.
+  sd_notify(0, "READY=1");
+}
+
+void ControlPlane::watch() {
+  observer_->update();
+  const Snapshot now = snapshot();
+  alerter_->update(now);
+  if (std::ranges::any_of(now.cores, &CoreSnapshot::stalled)) return;
+  const std::string why = obstacle(now);
+  sd_notifyf(0, "WATCHDOG=1\nSTATUS=%s", why.empty() ? "ready" : printable(why).c_str());
+}
+
+std::string ControlPlane::reload() {
+  const std::lock_guard lock(command_mutex_);
+  try {
+    const std::string outcome = apply_reload();
+    log(LogLevel::info, "{}", outcome);
+    return outcome + '\n';
+  } catch (const Error& error) {
+    log(LogLevel::error, "not reloaded; the running configuration stays: {}", error.what());
+    throw;
+  }
+}
+
+std::string ControlPlane::apply_reload() {
+  if (!source_.file)
+    throw ConfigError("the daemon was started without --config, so there is nothing to reload");
+  auto next = std::make_shared<const Config>(load_config(source_));
+  const std::vector<StreamSpec> added = streams_added(*config_, *next);
+  if (!added.empty()) {
+    leases_->call([&](LeaseKeeper& keeper, Store& store) {
+      check_identities(*next, store);
+      for (const StreamSpec& stream : added) keeper.add_stream(stream);
+      return "";
+    });
+  }
+  gatekeeper_.publish(*next);
+  observer_->set_config(config_ = next);
+  return fmt::format("Reloaded. New streams: {}; keys: {}; allowed networks: {}.", added.size(),
+                     next->keys.size(),
+                     next->allow.empty() ? "all" : std::to_string(next->allow.size()));
 }
 
 void ControlPlane::stop_watching() {
+  sd_notify(0, "STOPPING=1");
   watcher_ = {};
   commands_.reset();
   admin_.reset();
 }
 
 std::string ControlPlane::on_command(const AdminCommand& command) {
+  if (command.name == "reload") return reload();
+  if (command.name == "count requests") return std::to_string(count_requests(snapshot()));
+  const std::lock_guard lock(command_mutex_);
   if (!command.dry_run && command.name != "leases") {
     log(LogLevel::info, "an operator has asked for {}", quote(command.name));
   }

@@ -15,7 +15,7 @@ namespace snowgun {
 class ControlPlane {
  public:
   // Takes the state directory and the admin port, and checks the stored state. Changes nothing.
-  ControlPlane(Config config, const CoreLinks& links);
+  ControlPlane(ConfigSource source, Config config, const CoreLinks& links);
 
   // Starts the clock and the leases, and gives the first claims a moment to arrive.
   void start_issuing();
@@ -24,6 +24,10 @@ class ControlPlane {
   void start_watching(DataplaneView dataplane);
   void stop_watching();
 
+  // Reads the configuration again, and says what changed. If it throws Error, nothing did. Either
+  // way it logs.
+  std::string reload();
+
   [[nodiscard]] ReadTsc read_tsc() const noexcept { return counter_.read; }
   [[nodiscard]] Snapshot snapshot() const { return observer_->snapshot(); }
 
@@ -31,8 +35,15 @@ class ControlPlane {
   std::string on_command(const AdminCommand& command);
   std::string accept_clock(LeaseKeeper& keeper, bool dry_run);
 
+  std::string apply_reload();
+  void watch();
+
+  ConfigSource source_;
+  std::mutex
+      command_mutex_;  // commands come from the socket and from signals, and may replace config_
   std::shared_ptr<const Config> config_;
   const CoreLinks& links_;
+  Gatekeeper gatekeeper_{links_};
   TimeCounter counter_;
   StateDir directory_;
   HostMemory memory_;

@@ -5,7 +5,7 @@ service_lib = static_library('snowgun_service', 'admin/metric_set.cpp', 'admin/t
   dependencies: service_deps)
 service = declare_dependency(link_with: service_lib, dependencies: service_deps)
 
-control_deps = [core, service, threads, dependency('libcurl', version: '>= 7.87'),
+control_deps = [core, service, threads, dependency('libsystemd'), dependency('libcurl', version: '>= 7.87'),
   dependency('tomlplusplus', include_type: 'system')]
 control_lib = static_library('snowgun_control',
   'admin/admin_http.cpp',
@@ -18,11 +18,13 @@ control_lib = static_library('snowgun_control',
   'clock_service.cpp',
   'config/config.cpp',
   'config/counter_config.cpp',
+  'config/reload.cpp',
   'config/store_config.cpp',
   'config/stream_config.cpp',
   'config/table.cpp',
   'control_plane.cpp',
   'files.cpp',
+  'gatekeeper.cpp',
   'http_client.cpp',
   'lease_service.cpp',
   'observer.cpp',

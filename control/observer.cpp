@@ -12,11 +12,12 @@ constexpr Nanos usage_window = 2s;
 }  // namespace
 
 Observer::Observer(std::shared_ptr<const Config> config, const CoreLinks& links,
-                   const ClockService& clock, const LeaseService& leases, DataplaneView dataplane,
-                   bool counter_is_tsc)
+                   const ClockService& clock, const LeaseService& leases,
+                   const Gatekeeper& gatekeeper, DataplaneView dataplane, bool counter_is_tsc)
     : links_(links),
       clock_(clock),
       leases_(leases),
+      gatekeeper_(gatekeeper),
       dataplane_(std::move(dataplane)),
       counter_is_tsc_(counter_is_tsc),
       config_(std::move(config)),
@@ -36,6 +37,11 @@ void Observer::update() {
                             : 0};
   }
   update_usage();
+}
+
+void Observer::set_config(std::shared_ptr<const Config> config) {
+  const std::lock_guard lock(mutex_);
+  config_ = std::move(config);
 }
 
 void Observer::update_usage() {
@@ -63,7 +69,8 @@ Snapshot Observer::snapshot() const {
                     .driver = dataplane_.driver,
                     .counter_is_tsc = counter_is_tsc_,
                     .draining = links_.front()->draining(),
-                    .port = port_};
+                    .port = port_,
+                    .requests_by_key = gatekeeper_.requests_by_key()};
   for (std::size_t core = 0; core < links_.size(); ++core) {
     snapshot.cores.push_back(core_snapshot(core, snapshot.clock.tsc_hz));
   }

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "control/clock_service.h"
+#include "control/gatekeeper.h"
 #include "control/lease_service.h"
 #include "control/snapshot.h"
 
@@ -23,10 +24,14 @@ class Observer {
   static constexpr Nanos interval = 250ms;
 
   Observer(std::shared_ptr<const Config> config, const CoreLinks& links, const ClockService& clock,
-           const LeaseService& leases, DataplaneView dataplane, bool counter_is_tsc);
+           const LeaseService& leases, const Gatekeeper& gatekeeper, DataplaneView dataplane,
+           bool counter_is_tsc);
 
   // Once an interval, from one thread.
   void update();
+
+  // The keeper must already report all of its streams.
+  void set_config(std::shared_ptr<const Config> config);
 
   [[nodiscard]] Snapshot snapshot() const;
 
@@ -47,6 +52,7 @@ class Observer {
   const CoreLinks& links_;
   const ClockService& clock_;
   const LeaseService& leases_;
+  const Gatekeeper& gatekeeper_;
   DataplaneView dataplane_;
   bool counter_is_tsc_;
 

@@ -46,6 +46,7 @@ struct Snapshot {
   bool counter_is_tsc = false;
   bool draining = false;
   std::optional<PortReport> port;
+  std::map<std::uint32_t, std::uint64_t> requests_by_key;
   std::vector<CoreSnapshot> cores;
   std::vector<StreamSnapshot> streams;
 };

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/errors.h"
@@ -39,6 +40,12 @@ std::string IpAddress::text() const {
   inet_ntop(is_v4() ? AF_INET : AF_INET6, is_v4() ? v4() : bytes.data(), buffer.data(),
             buffer.size());
   return buffer.data();
+}
+
+IpAddress SocketAddress::address() const noexcept {
+  return any.sa_family == AF_INET
+             ? IpAddress::from_v4(reinterpret_cast<const std::uint8_t*>(&v4.sin_addr))
+             : std::bit_cast<IpAddress>(v6.sin6_addr);
 }
 
 Endpoint Endpoint::parse(std::string_view text, std::uint16_t default_port) {

@@ -31,6 +31,7 @@ union SocketAddress {
   sockaddr_in v4;
   sockaddr any;
 
+  [[nodiscard]] IpAddress address() const noexcept;
   [[nodiscard]] socklen_t size() const noexcept {
     return any.sa_family == AF_INET ? sizeof v4 : sizeof v6;
   }

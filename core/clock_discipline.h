@@ -25,6 +25,8 @@ enum class OnStep : std::uint8_t { stop, holdover };
 struct ClockPolicy {
   Nanos max_offset = 2s;
   OnStep on_step = OnStep::stop;
+
+  bool operator==(const ClockPolicy&) const = default;
 };
 
 enum class ClockState : std::uint8_t { following, stepped_back, stepped_forward };

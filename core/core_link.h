@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/access.h"
 #include "core/clock_segment.h"
 #include "core/drop_reason.h"
 #include "core/lane.h"
@@ -22,6 +23,7 @@ struct alignas(cache_line) CoreStats {
   Tally unknown_stream;      // requests that no lane can count
   Tally bad_version;
   std::array<Tally, drop_reason_names.size()> drops;
+  std::array<Tally, key_slots> keyed_requests;
 };
 
 class CoreLink {
@@ -54,6 +56,7 @@ class CoreLink {
 
   CoreStats stats;
   alignas(cache_line) Published<ClockSegment> clock;  // written by the clock's thread
+  alignas(cache_line) Published<AccessRules> access;  // written by whoever is reloading
 
  private:
   std::atomic<std::uint64_t> version_{1};

@@ -30,8 +30,14 @@ struct DataplaneSettings {
   std::vector<unsigned> cores;  // none: one thread, wherever the scheduler puts it
   std::vector<std::string> eal;
   Idle idle = Idle::sleep;
+  std::uint16_t vlan = 0;  // the tag on a DPDK port's announcements, if any
+  bool checksum_offload = true;
 
   [[nodiscard]] std::size_t core_count() const noexcept { return cores.empty() ? 1 : cores.size(); }
+  // What `eal` names: PCI addresses in full, and the kernel's interfaces.
+  [[nodiscard]] std::vector<std::string> pci_devices() const;
+  [[nodiscard]] std::vector<std::string> kernel_interfaces() const;
+
   bool operator==(const DataplaneSettings&) const = default;
 };
 

@@ -21,10 +21,13 @@ enum class DropReason : std::uint8_t {
   not_for_us,   // another address or port
   protocol,     // a protocol that the port does not speak
   send_failed,  // answered, but the reply could not be sent
+  not_allowed,  // a source outside `allow`
+  trailer,      // a trailer that is missing, unexpected or wrong
 };
 
-inline constexpr std::array<std::string_view, 13> drop_reason_names{
-    "none",     "length",   "magic",      "crc",        "reply",    "truncated",  "header",
-    "checksum", "fragment", "bad_source", "not_for_us", "protocol", "send_failed"};
+inline constexpr std::array<std::string_view, 15> drop_reason_names{
+    "none",       "length",   "magic",       "crc",         "reply",
+    "truncated",  "header",   "checksum",    "fragment",    "bad_source",
+    "not_for_us", "protocol", "send_failed", "not_allowed", "trailer"};
 
 }  // namespace snowgun

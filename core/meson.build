@@ -18,12 +18,18 @@ base_lib = static_library('snowgun_base',
   dependencies: [fmt, sodium])
 base = declare_dependency(link_with: base_lib, include_directories: root, dependencies: [fmt, sodium])
 
+if client_only
+  subdir_done()
+endif
+
 core_lib = static_library('snowgun_core',
+  'access.cpp',
   'clock_discipline.cpp',
   'core_link.cpp',
   'counter/counter_holder.cpp',
   'counter/counter_lane.cpp',
   'counter/permutation.cpp',
+  'dataplane_settings.cpp',
   'issuer.cpp',
   'lease/claims.cpp',
   'lease/lease_keeper.cpp',

@@ -1,6 +1,7 @@
 #include "core/responder.h"
 
 #include "core/clock_discipline.h"
+#include "core/trailer.h"
 
 namespace snowgun {
 
@@ -10,6 +11,27 @@ void Responder::read_segment() noexcept {
   if (!link_.clock.try_read(segment_)) return;
   clock_sequence_ = sequence;
   if (segment_.breaks != breaks) now_ = {};
+}
+
+void Responder::read_access() noexcept {
+  const std::uint64_t sequence = link_.access.sequence();
+  if (link_.access.try_read(access_)) access_sequence_ = sequence;
+}
+
+DropReason Responder::serve_with_trailer(Bytes datagram) noexcept {
+  if (datagram.size() < trailer_size || !is_datagram_size(datagram.size() - trailer_size)) {
+    return is_datagram_size(datagram.size()) ? DropReason::trailer : DropReason::length;
+  }
+  const Bytes messages = datagram.first(datagram.size() - trailer_size);
+  const auto number = load<std::uint32_t>(&datagram[messages.size()]);
+  const auto* key = std::ranges::find_if(
+      access_.keys, [&](const auto& each) { return each && each->number == number; });
+  if (key == access_.keys.end() || !is_signed(datagram, **key)) return DropReason::trailer;
+  const DropReason reason = serve_messages(messages);
+  if (reason != DropReason::none) return reason;
+  link_.stats.keyed_requests[key - access_.keys.begin()].add(messages.size() / message_size);
+  sign(datagram, **key);
+  return DropReason::none;
 }
 
 void Responder::answer_fully(std::uint8_t* message) noexcept {

@@ -19,6 +19,8 @@ class Responder {
   TscTicks begin_burst(ReadCounter&& read_counter) noexcept {
     if (link_.clock.sequence() != clock_sequence_) [[unlikely]]
       read_segment();
+    if (link_.access.sequence() != access_sequence_) [[unlikely]]
+      read_access();
     const TscTicks tsc = read_counter();
     version_ = link_.version();
     draining_ = link_.draining();
@@ -30,17 +32,17 @@ class Responder {
     return tsc;
   }
 
+  // A driver asks these before it serves a datagram.
+  [[nodiscard]] bool filters_sources() const noexcept { return access_.filters_sources; }
+  [[nodiscard]] bool admits(const IpAddress& source) const noexcept {
+    return access_.admits(source);
+  }
+
   // Overwrites the requests with their replies, or leaves them and says why they must be dropped.
   [[gnu::always_inline]] DropReason serve(Bytes datagram) noexcept {
-    const DropReason reason = check_requests(datagram);
-    if (reason != DropReason::none) [[unlikely]]
-      return reason;
-    for (std::size_t at = 0; at < datagram.size(); at += message_size) {
-      std::uint8_t* message = datagram.data() + at;
-      if (!answer_quickly(message)) [[unlikely]]
-        answer_fully(message);
-    }
-    return DropReason::none;
+    if (access_.keyed || datagram.size() % message_size != 0) [[unlikely]]
+      return serve_with_trailer(datagram);
+    return serve_messages(datagram);
   }
 
   [[nodiscard]] CoreStats& stats() const noexcept { return link_.stats; }
@@ -48,6 +50,18 @@ class Responder {
 
  private:
   static constexpr std::uint64_t no_version = UINT64_MAX;
+
+  [[gnu::always_inline]] DropReason serve_messages(Bytes messages) noexcept {
+    const DropReason reason = check_requests(messages);
+    if (reason != DropReason::none) [[unlikely]]
+      return reason;
+    for (std::size_t at = 0; at < messages.size(); at += message_size) {
+      std::uint8_t* message = messages.data() + at;
+      if (!answer_quickly(message)) [[unlikely]]
+        answer_fully(message);
+    }
+    return DropReason::none;
+  }
 
   // The usual case: a plain take that the tick in use can supply, under an unchanged permit.
   [[gnu::always_inline]] bool answer_quickly(std::uint8_t* message) noexcept {
@@ -73,7 +87,9 @@ class Responder {
   void answer_fully(std::uint8_t* message) noexcept;
   Grant answer(const Request& request) noexcept;
   Grant take(Lane& lane, const Request& request) noexcept;
+  DropReason serve_with_trailer(Bytes datagram) noexcept;
   void read_segment() noexcept;
+  void read_access() noexcept;
 
   CoreLink& link_;
   UnixTime now_;
@@ -83,6 +99,8 @@ class Responder {
   ClockSegment segment_;
   bool clock_ok_ = false;
   bool draining_ = false;
+  std::uint64_t access_sequence_ = 0;
+  AccessRules access_{.filters_sources = true};  // nobody, until the rules have been read
 };
 
 }  // namespace snowgun

@@ -93,6 +93,8 @@ template <class Service>
   if (!port.serves_v4(destination, load<std::uint16_t>(&udp[2]))) [[unlikely]] {
     return DropReason::not_for_us;
   }
+  if (service.filters_sources() && !service.admits(IpAddress::from_v4(ip + 12))) [[unlikely]]
+    return DropReason::not_allowed;
   const DropReason reason = answer_udp(frame, udp, address_sum, true, port, service);
   if (reason != DropReason::none) [[unlikely]]
     return reason;
@@ -137,6 +139,7 @@ DropReason answer_ipv6(Frame& frame, std::size_t at, const PortAddresses& port,
   const Bytes udp(ip + ipv6_size, size);
   if (!port.serves(destination, load_be16(&udp[2]))) return DropReason::not_for_us;
   if (source == IpAddress{}) return DropReason::bad_source;
+  if (!service.admits(source)) return DropReason::not_allowed;
   const DropReason reason =
       answer_udp(frame, udp, add_bytes(0, {ip + 8, 32}), false, port, service);
   if (reason != DropReason::none) return reason;

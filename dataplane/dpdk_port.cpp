@@ -11,6 +11,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "dataplane/default_route.h"
 
 namespace snowgun {
 namespace {
@@ -75,12 +76,12 @@ std::uint16_t only_port() {
   return ports.front();
 }
 
-rte_eth_conf choose_features(const rte_eth_dev_info& info, std::size_t queues) {
+rte_eth_conf choose_features(const rte_eth_dev_info& info, std::size_t queues, bool offloads) {
   constexpr std::uint64_t rx_sums = RTE_ETH_RX_OFFLOAD_IPV4_CKSUM | RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
   constexpr std::uint64_t tx_sums = RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
   rte_eth_conf features{};
-  features.rxmode.offloads = info.rx_offload_capa & rx_sums;
-  if ((info.tx_offload_capa & tx_sums) == tx_sums) features.txmode.offloads = tx_sums;
+  features.rxmode.offloads = offloads ? info.rx_offload_capa & rx_sums : 0;
+  if (offloads && (info.tx_offload_capa & tx_sums) == tx_sums) features.txmode.offloads = tx_sums;
   // Sound, because a queue sends only unshared buffers from its own pool.
   features.txmode.offloads |= info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
   // On UDP ports: hashing addresses alone would put all of one client host on one core.
@@ -106,8 +107,8 @@ std::vector<std::string> eal_arguments(const std::vector<std::string>& configure
   return arguments;
 }
 
-DpdkPort::Eal::Eal(const std::vector<std::string>& configured)
-    : arguments(eal_arguments(configured)) {
+DpdkPort::Eal::Eal(const DataplaneSettings& settings) : arguments(eal_arguments(settings.eal)) {
+  refuse_default_route(settings);
   std::vector<char*> pointers;
   for (std::string& argument : arguments) pointers.push_back(argument.data());
   // DPDK pins the calling thread, and every thread that it later starts would inherit that.
@@ -124,7 +125,10 @@ DpdkPort::Eal::Eal(const std::vector<std::string>& configured)
 DpdkPort::Eal::~Eal() { rte_eal_cleanup(); }
 
 DpdkPort::DpdkPort(const DataplaneSettings& settings)
-    : eal_(settings.eal), id_(only_port()), maps_lcores_(has_option(settings.eal, {"--lcores"})) {
+    : eal_(settings),
+      id_(only_port()),
+      vlan_(settings.vlan),
+      maps_lcores_(has_option(settings.eal, {"--lcores"})) {
   try {
     start(settings);
   } catch (const Error&) {
@@ -141,7 +145,7 @@ void DpdkPort::start(const DataplaneSettings& settings) {
     throw ConfigError("port {} has {} queues but {} cores are listed; shorten dataplane.cores",
                       port_name(id_), most, queues);
   }
-  const rte_eth_conf features = choose_features(info, queues);
+  const rte_eth_conf features = choose_features(info, queues, settings.checksum_offload);
   require(rte_eth_dev_configure(id_, queues, queues, &features), "configure the port");
   is_bond_ = !members_of(id_).empty();
 
@@ -153,7 +157,7 @@ void DpdkPort::start(const DataplaneSettings& settings) {
 
   // Neighbour solicitations arrive by multicast. Ports that filter nothing refuse the call.
   if (!std::ranges::all_of(settings.listen, [](auto each) { return each.address.is_v4(); })) {
-    rte_eth_allmulticast_enable(id_);
+    if (rte_eth_allmulticast_enable(id_) != 0) rte_eth_promiscuous_enable(id_);
   }
   rte_ether_addr mac{};
   require(rte_eth_macaddr_get(id_, &mac), "read the port's MAC address");

@@ -35,6 +35,7 @@ class DpdkPort {
   [[nodiscard]] std::uint16_t id() const noexcept { return id_; }
   [[nodiscard]] const PortAddresses& addresses() const noexcept { return *addresses_; }
   [[nodiscard]] rte_mempool* pool(std::size_t queue) const noexcept { return pools_[queue]; }
+  [[nodiscard]] std::uint16_t vlan() const noexcept { return vlan_; }
   [[nodiscard]] bool is_bond() const noexcept { return is_bond_; }
   [[nodiscard]] std::uint32_t announcements_wanted() const noexcept {
     return announcements_wanted_.load(std::memory_order_relaxed);
@@ -43,7 +44,7 @@ class DpdkPort {
  private:
   // Ends DPDK even if the constructor throws.
   struct Eal {
-    explicit Eal(const std::vector<std::string>& configured);
+    explicit Eal(const DataplaneSettings& settings);
     Eal(const Eal&) = delete;
     Eal& operator=(const Eal&) = delete;
     ~Eal();
@@ -55,6 +56,7 @@ class DpdkPort {
 
   Eal eal_;
   std::uint16_t id_;
+  std::uint16_t vlan_;
   bool maps_lcores_;
   bool is_bond_ = false;
   std::vector<rte_mempool*> pools_;

@@ -50,6 +50,8 @@ void DpdkQueue::announce() noexcept {
     if (buffer == nullptr) break;
     buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(write_announcement(
         rte_pktmbuf_mtod(buffer, std::uint8_t*), addresses_.mac(), endpoint.address));
+    buffer->vlan_tci = port_.vlan();
+    if (port_.vlan() != 0) rte_vlan_insert(&buffer);
     burst_[count++] = buffer;
   }
   send(count);

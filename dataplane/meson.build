@@ -10,7 +10,7 @@ if uring.found()
   driver_deps += uring
 endif
 if dpdk.found()
-  driver_sources += files('dpdk_port.cpp', 'dpdk_queue.cpp')
+  driver_sources += files('default_route.cpp', 'dpdk_port.cpp', 'dpdk_queue.cpp')
   driver_deps += [dpdk, cpp.find_library('rte_net_bond')]
 endif
 dataplane_lib = static_library('snowgun_dataplane', driver_sources, dependencies: driver_deps)

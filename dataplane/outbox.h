@@ -39,11 +39,14 @@ class Outbox {
     std::uint8_t* kept_end = arrival.payload.data();
     std::size_t at = 0;
     std::size_t count = 0;
+    const bool admitted = !service.filters_sources() || service.admits(arrival.peer.address());
     do {
       const Bytes datagram =
           arrival.payload.subspan(at, std::min(arrival.segment_size, arrival.payload.size() - at));
       at += datagram.size();
-      const DropReason reason = ++count > max_joined ? DropReason::length : service.serve(datagram);
+      const DropReason reason = ++count > max_joined ? DropReason::length
+                                : admitted           ? service.serve(datagram)
+                                                     : DropReason::not_allowed;
       if (reason != DropReason::none) [[unlikely]] {
         count_drop(service.stats(), reason);
         continue;

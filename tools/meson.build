@@ -8,6 +8,10 @@ daemon_sources = files('daemon/main.cpp')
 cli_sources = files(
   'cli/bounds.cpp',
   'cli/convert.cpp',
+  'cli/doctor/doctor.cpp',
+  'cli/doctor/host_checks.cpp',
+  'cli/doctor/nic_checks.cpp',
+  'cli/doctor/store_checks.cpp',
   'cli/get.cpp',
   'cli/id_fields.cpp',
   'cli/keys.cpp',

@@ -121,6 +121,9 @@ std::string metrics_text(const Snapshot& snapshot) {
     alerts.add(1, labels);
   }
   add_traffic(snapshot, metrics);
+  auto keyed = metrics.counter("key_requests", "Requests signed with each key.");
+  for (const auto& [number, count] : snapshot.requests_by_key)
+    keyed.add(count, {{"key", std::to_string(number)}});
   add_streams(snapshot, metrics);
   add_store(*snapshot.keeper, metrics);
   add_clock(snapshot, metrics);

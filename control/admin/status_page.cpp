@@ -85,6 +85,8 @@ std::string status_json(const Snapshot& snapshot) {
                    {"alerts", OrderedJson::array()}};
   for (const Endpoint& each : snapshot.config->dataplane.listen)
     json["listen"].push_back(each.text());
+  for (const auto& [number, count] : snapshot.requests_by_key)
+    json["keys"].push_back({{"number", number}, {"requests", count}});
   if (const auto& port = snapshot.port) {
     json["port"] = {{"name", port->name},     {"driver", port->driver},
                     {"mac", port->mac},       {"link_up", port->link_up},

@@ -7,6 +7,7 @@
 
 #include "control/config/store_config.h"
 #include "control/config/stream_config.h"
+#include "control/key_file.h"
 #include "control/store/state_dir.h"
 #include "core/text.h"
 
@@ -59,7 +60,8 @@ auto from_flag(std::string_view flag, Parse&& parse) {
 }
 
 DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source) {
-  table.allow({"driver", "listen", "cores", "eal", "idle"});
+  table.allow(
+      {"driver", "listen", "cores", "eal", "idle", "vlan", "checksums", "allow", "key_files"});
   DataplaneSettings settings;
   settings.driver = static_cast<Driver>(
       table.choice("driver", {driver_names.begin(), driver_names.end()}).value_or(0));
@@ -76,9 +78,12 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
   const auto cores = table.list("cores");
   settings.cores = table.at("cores", [&] { return parse_cores(cores); });
   settings.eal = table.list("eal");
-  if (!dpdk && !settings.eal.empty()) {
-    throw table.error("eal", "only DPDK takes these; set driver = \"dpdk\", or remove the line");
+  for (const char* key : {"eal", "vlan", "checksums"}) {
+    if (!dpdk && table.has(key))
+      throw table.error(key, "only DPDK takes this; set driver = \"dpdk\", or remove the line");
   }
+  settings.vlan = static_cast<std::uint16_t>(table.number("vlan", 1, 4094).value_or(0));
+  settings.checksum_offload = table.choice("checksums", {"offload", "software"}).value_or(0) == 0;
   // As a command line would be split: `eal = "--no-huge -m 256"`.
   if (settings.eal.size() == 1) {
     const std::string line = settings.eal.front();
@@ -87,6 +92,28 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
   }
   settings.idle = static_cast<Idle>(table.choice("idle", {"spin", "sleep"}).value_or(dpdk ? 0 : 1));
   return settings;
+}
+
+void read_access(const Table& table, Config& config) {
+  for (const auto& [key, most] : {std::pair{"allow", max_networks}, {"key_files", max_keys}}) {
+    // An empty list could be meant as nobody, or as everybody.
+    if (const std::size_t count = table.list(key).size();
+        table.has(key) && (count == 0 || count > most)) {
+      throw table.error(key, fmt::format("list 1 to {}, or remove the line", most));
+    }
+  }
+  for (const std::string& text : table.list("allow"))
+    config.allow.push_back(table.at("allow", [&] { return Network::parse(text); }));
+  for (const std::string& path : table.list("key_files")) {
+    const Key key = table.at("key_files", [&] { return read_key_file(table.resolve(path)); });
+    if (std::ranges::count(config.keys, key.number, &Key::number) > 0) {
+      throw table.error(
+          "key_files",
+          fmt::format("two keys have the number {}; make one with `snowgun keygen --number N`",
+                      key.number));
+    }
+    config.keys.push_back(key);
+  }
 }
 
 Endpoint read_admin(const Table& table, const ConfigSource& source) {
@@ -126,6 +153,11 @@ std::string host_name() {
 
 }  // namespace
 
+bool Config::is_reachable() const {
+  return !std::ranges::all_of(dataplane.listen,
+                              [](const Endpoint& each) { return each.address.is_loopback(); });
+}
+
 const StreamSpec& Config::stream(const std::string& wanted) const {
   std::vector<std::string> names;
   for (const StreamSpec& spec : streams) {
@@ -147,16 +179,16 @@ Config load_config(const ConfigSource& source) {
   config.dataplane = read_dataplane(root.table("dataplane"), source);
   config.name = printable(root.text("name").value_or(
       fmt::format("{}:{}", host_name(), config.dataplane.listen.front().port)));
+  read_access(root.table("dataplane"), config);
   config.admin = read_admin(root.table("admin"), source);
   read_store(root.table("store"), config);
   read_clock(root.table("clock"), config);
   config.alerts = read_alerts(root.table("alerts"));
 
-  const bool reachable = !std::ranges::all_of(
-      config.dataplane.listen, [](const Endpoint& each) { return each.address.is_loopback(); });
-  config.streams = read_streams(root.table("streams"), {.cores = config.dataplane.core_count(),
-                                                        .uncoordinated = reachable && !config.etcd,
-                                                        .now = wall_now()});
+  config.streams =
+      read_streams(root.table("streams"), {.cores = config.dataplane.core_count(),
+                                           .uncoordinated = config.is_reachable() && !config.etcd,
+                                           .now = wall_now()});
   return config;
 }
 

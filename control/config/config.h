@@ -8,6 +8,7 @@
 #include "control/files.h"
 #include "control/store/etcd_store.h"
 #include "control/system_clock.h"
+#include "core/access.h"
 #include "core/dataplane_settings.h"
 #include "core/stream.h"
 
@@ -26,6 +27,8 @@ struct Config {
   std::string name;  // of this host, in `snowgun leases` and in alerts
   Path state_dir;
   DataplaneSettings dataplane;
+  std::vector<Network> allow;  // none: everyone
+  std::vector<Key> keys;
   Endpoint admin;
   std::optional<EtcdSettings> etcd;  // without it, the file store
   Nanos lease{};
@@ -34,6 +37,8 @@ struct Config {
   AlertSettings alerts;
   std::vector<StreamSpec> streams;
 
+  // By other machines.
+  [[nodiscard]] bool is_reachable() const;
   // Throws ConfigError if there is none of that name.
   [[nodiscard]] const StreamSpec& stream(const std::string& wanted) const;
 };

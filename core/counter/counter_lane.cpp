@@ -122,7 +122,7 @@ Grant CounterLane::take_code() noexcept {
     for (std::size_t i = 0; i < codes_left_; ++i) codes_[i] = values.last() - i * step_;
     permutation_->scramble({codes_.data(), codes_left_});
   }
-  return {Status::ok, 1, codes_[--codes_left_], 1};
+  return cut(1);
 }
 
 Grant CounterLane::take(std::uint32_t count, std::uint64_t tenant) noexcept {

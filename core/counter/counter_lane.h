@@ -19,9 +19,12 @@ class CounterLane {
 
   // Whether cut() may stand in for take(), for the stream's own counter.
   [[nodiscard]] bool can_cut(std::uint32_t count) const noexcept {
-    return count + reserve_ <= own_.current.count;
+    return count + reserve_ <= own_.current.count || codes_left_ > 0;
   }
-  Grant cut(std::uint32_t count) noexcept { return grant(own_.cut(count), count); }
+  Grant cut(std::uint32_t count) noexcept {
+    return codes_left_ > 0 ? Grant{Status::ok, 1, codes_[--codes_left_], 1}
+                           : grant(own_.cut(count), count);
+  }
 
   Grant take(std::uint32_t count, std::uint64_t tenant) noexcept;
   // `status` says whether refills can be expected, and a rise in `resets` voids every block held.
@@ -44,6 +47,7 @@ class CounterLane {
   static constexpr std::uint64_t never_cut = UINT64_MAX / 2;
 
   std::uint64_t reserve_ = never_cut;
+  std::size_t codes_left_ = 0;
   std::uint64_t start_;
   std::uint32_t step_;
   Stock own_;
@@ -67,7 +71,6 @@ class CounterLane {
 
   std::optional<Permutation> permutation_;
   std::array<std::uint64_t, Permutation::batch_size> codes_{};
-  std::size_t codes_left_ = 0;
 
  public:
   Ring<Ask> asks;

@@ -38,7 +38,8 @@ void Permutation::mix(std::span<std::uint64_t> numbers, int round) noexcept {
   const std::uint64_t low = (std::uint64_t{1} << low_bits) - 1;
   const std::uint64_t high = ((std::uint64_t{1} << bits_) - 1) ^ low;
   const std::uint64_t kept = round % 2 == 0 ? low : high;
-  const std::uint64_t context = space_ << 4 | static_cast<std::uint64_t>(round);  // space <= 2^60
+  const std::uint64_t context =
+      (space_ - 1) << 4 | static_cast<std::uint64_t>(round);  // space <= 2^60
   for (std::size_t i = 0; i < numbers.size(); ++i) blocks_[i] = {numbers[i] & kept, context};
   encrypt({blocks_.data(), numbers.size()});
   for (std::size_t i = 0; i < numbers.size(); ++i)

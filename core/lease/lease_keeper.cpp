@@ -155,7 +155,7 @@ StoreRequest LeaseKeeper::on_ledger(Transaction transaction) {
     transaction.conditions.push_back(ledger_.unchanged(Ledger::meta_key));
   }
   transaction.reads.emplace_back(Ledger::prefix);
-  transaction.reads.push_back(Ledger::retired_key(memory_.host));
+  transaction.reads.push_back(Ledger::retired_under(memory_.host));
   return {.transaction = std::move(transaction)};
 }
 

@@ -43,6 +43,7 @@ void Ledger::load(Records records) {
   }
   next.tenures_ = decode_under(tenure_key(""), records, earlier.records_, earlier.tenures_);
   next.streams_ = decode_under(stream_key(""), records, earlier.records_, earlier.streams_);
+  next.retired_ = decode_under(retired_prefix, records, earlier.records_, earlier.retired_);
   next.records_ = std::move(records);
   *this = std::move(next);
 }
@@ -63,13 +64,11 @@ const StreamRecord* Ledger::stream(const std::string& name) const {
 bool Ledger::is_live(const std::string& token) const { return records_.contains(live_key(token)); }
 
 std::uint64_t Ledger::commits_of(const std::string& host) const {
-  const auto retired = records_.find(retired_key(host));
-  std::uint64_t commits =
-      retired == records_.end()
-          ? 0
-          : decode<Tenure>(retired->second, "the record " + retired->first).commits;
-  for (const auto& [token, each] : tenures_) {
-    if (each.host == host) commits = std::max(commits, each.commits);
+  std::uint64_t commits = 0;
+  for (const auto* group : {&tenures_, &retired_}) {
+    for (const auto& [token, each] : *group) {
+      if (each.host == host) commits = std::max(commits, each.commits);
+    }
   }
   return commits;
 }

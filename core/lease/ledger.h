@@ -18,8 +18,10 @@ class Ledger {
   static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
   static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
 
-  // A host's last tenure, once nothing else needs it. Only that host reads it, with the ledger.
-  static std::string retired_key(const std::string& host) { return "retired/" + host; }
+  // Where a host's last tenure goes once nothing else needs it. Only that host reads it, with the
+  // ledger.
+  static constexpr const char* retired_prefix = "retired/";
+  static std::string retired_under(const std::string& host) { return retired_prefix + host + '/'; }
   // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.
   static std::string counters_prefix(const std::string& name) { return "counters/" + name + '/'; }
   static std::string counter_key(const std::string& name, std::uint64_t tenant) {
@@ -38,6 +40,8 @@ class Ledger {
   [[nodiscard]] const std::map<std::string, StreamRecord>& streams() const noexcept {
     return streams_;
   }
+  // By "HOST/TOKEN".
+  [[nodiscard]] const std::map<std::string, Tenure>& retired() const noexcept { return retired_; }
   [[nodiscard]] const Tenure* tenure(const std::string& token) const;
   [[nodiscard]] const StreamRecord* stream(const std::string& name) const;
 
@@ -57,6 +61,7 @@ class Ledger {
   Records records_;
   Meta meta_;
   std::map<std::string, Tenure> tenures_;
+  std::map<std::string, Tenure> retired_;
   std::map<std::string, StreamRecord> streams_;
 };
 

@@ -11,9 +11,12 @@ Transaction plan_tidying(const Ledger& ledger) {
   for (const auto& [name, record] : ledger.streams()) {
     for (const Holding& holding : record.holdings) owners.insert(holding.owner);
   }
-  std::map<std::string_view, int> tenures_of;
-  for (const auto& [token, tenure] : ledger.tenures()) ++tenures_of[tenure.host];
   Transaction tidying;
+  for (const auto& [name, tenure] : ledger.retired()) {
+    if (tidying.writes.size() < most_at_once && tenure.commits < ledger.commits_of(tenure.host)) {
+      tidying.writes.push_back({Ledger::retired_prefix + name, std::nullopt});
+    }
+  }
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (tidying.writes.size() >= most_at_once) break;
     const std::string key = Ledger::tenure_key(token);
@@ -26,10 +29,8 @@ Transaction plan_tidying(const Ledger& ledger) {
       if (owners.contains(token)) continue;
       // A host's latest tenure holds the count that would reveal a rollback, so it is only moved
       // aside.
-      if (tenures_of[tenure.host] > 1) {
-        if (tenure.commits == ledger.commits_of(tenure.host) && !tenure.host.empty()) continue;
-      } else {
-        tidying.writes.push_back({Ledger::retired_key(tenure.host), encode(tenure)});
+      if (tenure.commits == ledger.commits_of(tenure.host)) {
+        tidying.writes.push_back({Ledger::retired_under(tenure.host) + token, encode(tenure)});
       }
       tidying.writes.push_back({key, std::nullopt});
     }

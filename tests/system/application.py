@@ -9,7 +9,7 @@ from programs import BUILD, spawn
 class Application:
     def __init__(self, stack, servers, *flags):
         self.process = spawn(stack, BUILD / "bench/snowgun-client-load", "--duration", "2m",
-                             *(f"--server={each.address}" for each in servers), *flags,
+                             *(f"--server={each.address}" for each in servers), "--list", *flags,
                              stdout=subprocess.PIPE, stderr=None)
         assert self.process.stdout.readline() == b"warm\n"
 
@@ -17,6 +17,7 @@ class Application:
         """Expects that no call failed and no id came twice."""
         time.sleep(after)
         self.process.terminate()
-        result = json.loads(self.process.stdout.read())
+        summary, *ids = self.process.stdout.read().split()
+        result, self.ids = json.loads(summary), set(ids)
         assert result["ids"] > 0 and (result["failed"], result["duplicates"]) == (0, 0)
         return result

@@ -158,7 +158,7 @@ def test_the_manuals_permutation_and_vectors_are_the_servers(serve, folder):
         while True:
             for turn in range(10):
                 kept, changed = (high, low) if turn % 2 else (low, high)
-                block = (x & kept | (space * 16 + turn) << 64).to_bytes(16, "little")
+                block = (x & kept | (space * 16 - 16 + turn) << 64).to_bytes(16, "little")
                 sealed = run("openssl", "enc", "-aes-128-ecb", "-nopad", "-K", secret, input=block)
                 x ^= int.from_bytes(sealed.stdout[:8], "little") & changed
             if x < space:

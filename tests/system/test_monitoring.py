@@ -1,12 +1,10 @@
 """Metrics and alerts, read by the real Prometheus tools."""
-import ctypes
 import json
-import os
-import pathlib
 import re
 import socket
 
 from programs import ROOT, eventually, fetch, free_port, run, spawn
+from threads import frozen_thread
 
 
 def test_metrics_count_what_happened_and_pass_promtool(serve):
@@ -81,15 +79,7 @@ def test_a_range_near_its_capacity_alerts(serve):
 
 def test_a_stalled_core_alerts_and_is_not_ready(root, serve):
     daemon = serve()
-    [thread] = [int(path.parent.name) for path in
-                pathlib.Path(f"/proc/{daemon.process.pid}/task").glob("*/comm")
-                if path.read_text() == "poll-0\n"]
-    ptrace, seize, interrupt, detach = ctypes.CDLL(None).ptrace, 0x4206, 0x4207, 17
-    assert ptrace(seize, thread, None, None) == ptrace(interrupt, thread, None, None) == 0
-    os.waitpid(thread, 0x40000000)  # __WALL
-    try:
+    with frozen_thread(daemon, "poll-0"):
         eventually(lambda: "SnowgunCoreStalled" in daemon.alerts())
         assert "core 0 has stalled" in daemon.get("/readyz")[1]
-    finally:
-        ptrace(detach, thread, None, None)
     daemon.wait()

@@ -1,4 +1,7 @@
 // Counters with the production keeper behind them, on a store in memory.
+#include <snowgun/id.h>
+
+#include <numeric>
 #include <set>
 
 #include "core/lease/lease_keeper.h"

@@ -1,5 +1,6 @@
 #include "core/responder.h"
 
+#include "core/dataplane_settings.h"
 #include "tests/unit/fixtures.h"
 #include "tests/unit/property.h"
 
@@ -45,6 +46,27 @@ TEST(Responder, RefusesCountsOutsideTheLimitsEvenOnceWarm) {
   EXPECT_EQ(core.ask(take_request(0)), Grant::refusal(Status::bad_request));
   EXPECT_EQ(core.ask(take_request(65537)), Grant::refusal(Status::too_many, 65536));
   EXPECT_EQ(core.ask(take_request(65536)).status, Status::ok);
+}
+
+TEST(Network, EndsAtExactlyItsPrefix) {
+  const auto contains = [](const char* network, const char* address) {
+    return Network::parse(network).contains(*IpAddress::parse(address));
+  };
+  EXPECT_TRUE(contains("10.0.2.0/23", "10.0.3.255"));
+  EXPECT_FALSE(contains("10.0.2.0/23", "10.0.4.0"));
+  EXPECT_FALSE(contains("10.0.2.0/23", "10.0.1.255"));
+  EXPECT_TRUE(contains("fd00::/127", "fd00::1"));
+  EXPECT_FALSE(contains("fd00::/127", "fd00::2"));
+  EXPECT_FALSE(contains("0.0.0.0/0", "fd00::1"));
+}
+
+TEST(DataplaneSettings, FindsDevicesHoweverEalSpellsThem) {
+  const DataplaneSettings settings{.eal = {"-a", "3B:00.0,x=1", "-a0000:3b:00.1", "--allow=af:00.0",
+                                           "--allow", "af:00.1", "-m", "256", "--vdev",
+                                           "net_af_xdp0,iface=eth1"}};
+  EXPECT_THAT(settings.pci_devices(),
+              testing::ElementsAre("0000:3b:00.0", "0000:3b:00.1", "0000:af:00.0", "0000:af:00.1"));
+  EXPECT_THAT(settings.kernel_interfaces(), testing::ElementsAre("eth1"));
 }
 
 TEST(Responder, ASegmentHoldsForOneSecond) {

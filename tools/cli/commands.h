@@ -12,7 +12,8 @@ void add_keys(Command& program);  // keygen, code decode
 void add_bounds(Command& program);
 void add_verify(Command& program);
 void add_status(Command& program);
-void add_steering(Command& program);        // drain, resume, clock accept
+void add_steering(Command& program);  // drain, resume, reload, clock accept
+void add_doctor(Command& program);
 void add_store_commands(Command& program);  // leases, advance, store recover
 
 }  // namespace snowgun

@@ -72,6 +72,9 @@ std::string render(const Json& status) {
                             renewed.is_null()
                                 ? "never renewed"
                                 : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))}};
+  for (const Json& key : status.value("keys", Json::array())) {
+    rows.push_back({"key " + field(key, "number"), field(key, "requests") + " requests"});
+  }
   for (const Json& alert : status.at("alerts")) {
     rows.push_back({"alert", fmt::format("{} ({}): {}", field(alert, "name"),
                                          field(alert, "severity"), field(alert, "summary"))});

@@ -1,4 +1,6 @@
-// `snowgun drain`, `resume` and `clock accept`: commands for the daemon on this machine.
+// `snowgun drain`, `resume`, `reload` and `clock accept`: commands for the daemon on this machine.
+#include <thread>
+
 #include "control/admin/command_socket.h"
 #include "control/config/config.h"
 #include "control/store/state_dir.h"
@@ -11,6 +13,8 @@ namespace {
 struct SteeringOptions {
   ConfigSource source;
   AdminCommand command;
+  bool wait = false;
+  Nanos timeout = 30s;
 };
 
 Path find_state_dir(const ConfigSource& source) {
@@ -21,8 +25,31 @@ Path find_state_dir(const ConfigSource& source) {
   return !has_command_socket(own) && has_command_socket(system_wide) ? system_wide : own;
 }
 
+// A client that has another server stays away for 10 s once told. One that has not keeps asking,
+// and even an idle one refreshes its ids within a second.
+void wait_for_quiet(const Path& state_dir, Nanos timeout) {
+  constexpr Nanos quiet_spell = 1500ms;
+  const BootTime start = boot_now();
+  BootTime heard_at = start;
+  for (std::string count; boot_now() - heard_at < quiet_spell; std::this_thread::sleep_for(50ms)) {
+    const std::string latest = send_command(state_dir, {"count requests"});
+    if (std::exchange(count, latest) == latest) continue;
+    heard_at = boot_now();
+    if (heard_at - start > timeout) {
+      throw Error(
+          "clients are still asking after {}, so some may have no other server; the host stays "
+          "drained",
+          format_duration(timeout));
+    }
+  }
+  print("Its clients have moved.\n");
+}
+
 int run_steering(const SteeringOptions& options) {
-  write_output(send_command(find_state_dir(options.source), options.command));
+  const Path state_dir = find_state_dir(options.source);
+  write_output(send_command(state_dir, options.command));
+  flush_output();
+  if (options.wait) wait_for_quiet(state_dir, options.timeout);
   return 0;
 }
 
@@ -40,8 +67,15 @@ SteeringOptions& steer(Command& command, const std::string& name) {
 
 void add_steering(Command& program) {
   Command drain =
-      program.subcommand("drain", "Send this host's clients to other servers", {"snowgun drain"});
-  steer(drain, "drain");
+      program.subcommand("drain", "Send this host's clients to other servers",
+                         {"snowgun drain", "snowgun drain --wait && systemctl restart snowgund"});
+  SteeringOptions& draining = steer(drain, "drain");
+  drain.flag("--wait", draining.wait, "Return only once clients have stopped asking")
+      .option("--timeout TIME", draining.timeout, "When to give up waiting");
+  Command reload = program.subcommand(
+      "reload", "Take new streams, keys and allowed networks from the daemon's file",
+      {"snowgun reload"});
+  steer(reload, "reload");
   Command resume =
       program.subcommand("resume", "Put a drained host back in service", {"snowgun resume"});
   steer(resume, "resume");

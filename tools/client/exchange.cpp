@@ -5,6 +5,9 @@ namespace {
 
 // While a caller waits, even a server that keeps failing is tried this often.
 constexpr Nanos longest_pause_in_need = 50ms;
+constexpr Nanos longest_pause = 1s;
+// Long enough for `snowgun drain --wait` to see that its clients have gone.
+constexpr Nanos drained_pause = 10s;
 constexpr std::uint64_t most_values_held = 1 << 24;
 
 constexpr Cause cause_of(Status status) {
@@ -53,9 +56,8 @@ std::pair<std::size_t, TimePoint> Exchange::next_server(TimePoint now) const noe
   for (std::size_t i = 0; i < servers_.size(); ++i) {
     const ServerHealth& server = servers_[i];
     if (server.avoid_until <= now) return {i, server.avoid_until};
-    const TimePoint at = need_ > 0
-                             ? std::min(server.avoid_until, server.tried_at + longest_pause_in_need)
-                             : server.avoid_until;
+    const TimePoint at = std::min(
+        server.avoid_until, server.tried_at + (need_ > 0 ? longest_pause_in_need : longest_pause));
     if (at < best.second) best = {i, at};
   }
   return best;
@@ -99,7 +101,7 @@ ConstBytes Exchange::write_requests(Flight& flight, TimePoint now) noexcept {
 
   // Until the stream's kind is known, no more is asked for than a counter could spare.
   std::uint64_t left =
-      std::max<std::uint64_t>(need_, prefetch && description ? reserve.shortfall() : 1);
+      std::max<std::uint64_t>({need_, prefetch && description ? reserve.shortfall() : 0, 1});
   const std::uint32_t limit =
       description && description->code ? 1 : servers_[flight.server].max_batch;
   flight.count = std::max(static_cast<std::uint32_t>(std::min<std::uint64_t>(left, limit)),
@@ -149,7 +151,8 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
     return on_refusal(flight, Grant::refusal(Status::bad_request), now);
   }
   const auto takes = std::span(grants).first(flight.messages).subspan(flight.describes ? 1 : 0);
-  if (takes.front().status != Status::ok || !description)
+  // A counter can refuse a large request and grant a smaller one behind it.
+  if (!description || std::ranges::count(takes, Status::ok, &Grant::status) == 0)
     return on_refusal(flight, takes.front(), now);
 
   ServerHealth& health = servers_[server];
@@ -217,6 +220,8 @@ void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint no
     return;
   }
   server.fail(now, random_);
+  if (grant.status == Status::draining)
+    server.avoid_until = now + random_.between(drained_pause, 2 * drained_pause);
   // One server may lack a stream that the others have, as while it is being rolled out.
   const auto is_final = [](const ServerHealth& each) {
     return each.status && cause_of(*each.status) != Cause::none;

@@ -27,11 +27,7 @@ std::vector<Endpoint> resolve(const std::string& server) {
   for (; found != nullptr; found = found->ai_next) {
     SocketAddress address{};
     std::memcpy(&address, found->ai_addr, std::min<std::size_t>(found->ai_addrlen, sizeof address));
-    const Endpoint endpoint{
-        found->ai_family == AF_INET
-            ? IpAddress::from_v4(reinterpret_cast<std::uint8_t*>(&address.v4.sin_addr))
-            : load<IpAddress>(address.v6.sin6_addr.s6_addr),
-        port};
+    const Endpoint endpoint{address.address(), port};
     if (std::ranges::find(endpoints, endpoint) == endpoints.end()) endpoints.push_back(endpoint);
   }
   return endpoints;

@@ -73,11 +73,11 @@ class Watching {
   ControlPlane& control_;
 };
 
-void serve(const Config& config) {
+void serve(const ConfigSource& source, const Config& config) {
   const Signals signals;
   // In this order, so that the cores have halted before control releases their ranges.
   const CoreLinks links = make_core_links(config.dataplane.core_count());
-  ControlPlane control(config, links);
+  ControlPlane control(source, config, links);
   Dataplane dataplane(config.dataplane);
   if (!dataplane.fallback_reason().empty()) {
     log(LogLevel::warning, "io_uring cannot be used ({}), so plain sockets are",
@@ -88,7 +88,13 @@ void serve(const Config& config) {
   const Watching watching(control, dataplane);
   log_start(control.snapshot());
 
-  while (signals.wait() == SIGHUP) log(LogLevel::info, "SIGHUP is ignored");
+  while (signals.wait() == SIGHUP) {
+    try {
+      control.reload();
+    } catch (const Error&) {
+      // It has been logged, and nobody else is there to be told.
+    }
+  }
   log(LogLevel::info, "stopping");
 }
 
@@ -97,7 +103,7 @@ int run_daemon(const DaemonOptions& options) {
   if (options.check) {
     print_capacities(config);
   } else {
-    serve(config);
+    serve(options.source, config);
   }
   return 0;
 }

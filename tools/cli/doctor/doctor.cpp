@@ -1,0 +1,43 @@
+// `snowgun doctor`
+#include "tools/cli/commands.h"
+#include "tools/cli/doctor/examination.h"
+#include "tools/common/output.h"
+
+namespace snowgun {
+namespace {
+
+struct DoctorOptions {
+  ConfigSource source;
+  std::string root = "/";
+};
+
+int run_doctor(const DoctorOptions& options) {
+  const Config config = load_config(options.source);
+  Examination exam{config, options.root};
+  if (!exists(exam.root / "sys"))
+    throw ConfigError("--root: {} has no sys directory", options.root);
+  check_host(exam);
+  check_nics(exam);
+  check_the_store(exam);
+  constexpr std::array<const char*, 3> labels{"ok", "warn", "FAIL"};
+  for (const Finding& finding : exam.findings) {
+    print("{:4}  {}: {}\n", labels.at(static_cast<std::size_t>(finding.level)), finding.topic,
+          printable(finding.text));
+    if (!finding.remedy.empty()) print("      mend: {}\n", printable(finding.remedy));
+  }
+  return std::ranges::count(exam.findings, Finding::Level::failure, &Finding::level) > 0 ? 1 : 0;
+}
+
+}  // namespace
+
+void add_doctor(Command& program) {
+  Command command = program.subcommand(
+      "doctor",
+      "Check this host against a configuration, changing nothing; exit 1 if it cannot serve",
+      {"snowgun doctor --config /etc/snowgun/snowgun.toml"});
+  DoctorOptions& options = command.keep(run_doctor);
+  command.option("--config FILE", options.source.file, "The daemon's configuration")
+      .option("--root DIR", options.root, "Read a copy of /proc and /sys under this directory");
+}
+
+}  // namespace snowgun

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Builds the Debian packages from the last commit, into build/packages.
+set -euo pipefail
+# shellcheck source=tools/prepare.sh
+source "$(dirname "$0")/prepare.sh"
+install_missing "${build_packages[@]}" git build-essential debhelper
+
+out=$root/build/packages
+rm -rf "$out"
+mkdir -p "$out/source"
+git -C "$root" archive HEAD | tar -x -C "$out/source"
+cd "$out/source"
+cp -r tools/deploy/debian .
+
+# The count of commits makes each later build an upgrade.
+version=$(grep -oPm1 "^  version: '\K[^']+" meson.build)+$(git -C "$root" rev-list --count HEAD)
+cat >debian/changelog <<END
+snowgun ($version) stable; urgency=medium
+
+  * Built from commit $(git -C "$root" rev-parse --short HEAD).
+
+ -- $(grep -oP '^Maintainer: \K.*' debian/control)  $(git -C "$root" log -1 --format=%cD)
+END
+DEB_BUILD_OPTIONS="noautodbgsym nocheck" dpkg-buildpackage --build=binary --no-sign >&2
+cd "$out"
+rm -rf source
+ls "$out"/*.deb
