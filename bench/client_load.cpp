@@ -56,7 +56,7 @@ void run_paced(const LoadOptions& options, Take take, Rest rest) {
   const auto duplicates = ids.end() - std::unique(ids.begin(), ids.end());
   print("{{\"ids\":{},\"failed\":{},\"duplicates\":{},\"rising\":{},\"longest_call_ms\":{:.3f}}}\n",
         ids.size(), failed, duplicates, rising, to_seconds(longest) * 1e3);
-  if (options.list) print("{}\n", fmt::join(ids, "\n"));
+  if (options.list) write_output(fmt::format("{}\n", fmt::join(ids, "\n")));
 }
 
 int run_load(const LoadOptions& options) {

@@ -6,8 +6,8 @@ import json
 import pathlib
 import sys
 
-from harness import report
-from harness.cases import CASES, QUICK, Case
+from harness import charts, report
+from harness.cases import CASES, QUICK, SOAK, Case
 from harness.servers import BUILD, Result, Unavailable
 
 
@@ -17,6 +17,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="Examples:\n  bench/compare.py\n  bench/compare.py --rounds 9 'memif/*/rate'")
     parser.add_argument("patterns", nargs="*", metavar="CASE", help="cases to run (default: all)")
     parser.add_argument("--quick", action="store_true", help="a ten-second tour that needs no root")
+    parser.add_argument("--soak", action="store_true", help="end with ten minutes of load")
     parser.add_argument("--list", action="store_true", help="name the cases, and exit")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each case (default: 5)")
     parser.add_argument("--seconds", type=float, default=1, help="of each run (default: 1)")
@@ -40,7 +41,7 @@ def measure(cases: dict[str, Case], rounds: int, seconds: float) -> dict[str, li
         for name, case in list(cases.items()):
             print(f"round {number} of {rounds}: {name}", file=sys.stderr)
             try:
-                results[name] = results.get(name, []) + case.run(seconds)
+                results[name] = results.get(name, []) + case(seconds)
             except Unavailable as reason:
                 print(f"  left out: {reason}", file=sys.stderr)
                 del cases[name]
@@ -56,6 +57,8 @@ def main() -> None:
         return
     try:
         results = measure(cases, arguments.rounds, arguments.seconds)
+        if arguments.soak:
+            results |= measure(SOAK, 1, arguments.seconds)
     except RuntimeError as error:
         sys.exit(str(error))
     text = report.tables(results)
@@ -63,6 +66,7 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / "results.json").write_text(json.dumps(results, indent=1))
     (arguments.out / "results.md").write_text(text)
+    charts.draw(results, arguments.out)
 
 
 if __name__ == "__main__":

@@ -1,39 +1,130 @@
-"""What is measured. A case is named LINK/SERVER/LOAD."""
-import dataclasses
-import functools
+"""What is measured. A case is named LINK/SERVER/LOAD, and is a function of a run's length."""
+import contextlib
 import json
-from typing import Callable, ContextManager
+import pathlib
+import threading
+import time
+from functools import partial
+from typing import Callable, ContextManager, Iterator
 
-from harness import servers
-from harness.servers import Result, Target
+from harness import in_process, peers, servers
+from harness.servers import Result, Target, stream
 
+Case = Callable[[float], list[Result]]
+Server = Callable[[], ContextManager[Target]]
 
-@dataclasses.dataclass
-class Case:
-    server: Callable[[], ContextManager[Target]]
-    flags: str
-
-    def run(self, seconds: float) -> list[Result]:
-        with self.server() as target:
-            before = target.work() if target.work else None
-            lines = servers.output_of([*target.command, f"--duration={seconds}s",
-                                       *self.flags.split()])
-            results = [json.loads(line) for line in lines.splitlines()]
-            if target.work and before and len(results) == 1:
-                datagrams, busy = (now - then for now, then in zip(target.work(), before))
-                results[0]["server_cycles"] = busy * results[0]["tsc_hz"] / datagrams
-            return results
+RATE, TRIP = "--window=512", "--window=1"
+COUNTER = '[streams.default]\nkind = "counter"\nstart = 1\n'
 
 
-LOADS = {
-    "memif": {"rate": "--window=256", "trip": "--window=1"},
-    "io_uring": {"rate": "--window=32", "trip": "--window=1"},
+def load(target: Target, flags: str, seconds: float) -> list[Result]:
+    before = target.work() if target.work else None
+    lines = servers.output_of([*target.command, f"--duration={seconds}s", *flags.split()])
+    results = [json.loads(line) for line in lines.splitlines()]
+    if target.work and before and len(results) == 1:
+        datagrams, busy = (now - then for now, then in zip(target.work(), before))
+        results[0]["server_cycles"] = busy * results[0]["tsc_hz"] / datagrams
+    return results
+
+
+def case(server: Server, flags: str) -> Case:
+    def run(seconds: float) -> list[Result]:
+        with server() as target:
+            return load(target, flags, seconds)
+    return run
+
+
+def daemon(link: str, config: str = stream()) -> Server:
+    return partial(servers.daemon, link, config)
+
+
+@contextlib.contextmanager
+def disturbed() -> Iterator[Target]:
+    """Every 100 ms it renews its lease and is scraped, and half of its load is on a counter."""
+    with servers.daemon("memif", '[store]\nlease = "600ms"\n' + stream()
+                        + COUNTER.replace("default", "tickets")) as target:
+        done = threading.Event()
+
+        def scrape() -> None:
+            while not done.wait(0.1):
+                servers.fetch(target.admin, "/metrics")
+        scraper = threading.Thread(target=scrape)
+        scraper.start()
+        try:
+            yield target
+        finally:
+            done.set()
+            scraper.join()
+
+
+def soak(seconds: float) -> list[Result]:
+    """Five runs on a daemon that has been saturated for ten minutes."""
+    def resident_kb(target: Target) -> int:
+        assert target.process
+        status = pathlib.Path(f"/proc/{target.process.pid}/status").read_text()
+        return int(status.split("VmRSS:")[1].split()[0])
+
+    with servers.daemon("memif") as target:
+        load(target, RATE, 1)
+        memory, end = resident_kb(target), time.monotonic() + 600
+        while time.monotonic() < end:
+            load(target, RATE, 20)
+        grown = resident_kb(target) - memory
+        return [{**load(target, RATE, seconds)[0], "grown_kb": grown} for _ in range(5)]
+
+
+def through_gateway(pipeline: int, seconds: float) -> list[Result]:
+    with in_process.sleeping_daemon() as server, peers.gateway(server) as target:
+        return [peers.redis_benchmark(target, pipeline, seconds)]
+
+
+def through_redis(pipeline: int, seconds: float) -> list[Result]:
+    with peers.redis() as target:
+        return [peers.redis_benchmark(target, pipeline, seconds)]
+
+
+def through_pgbench(pipeline: int, seconds: float) -> list[Result]:
+    return [peers.nextval(pipeline, seconds)]
+
+
+KERNEL_LOADS = {"rate": "--window=32", "trip": TRIP, "trip-of-32": f"{TRIP} --messages=32"}
+LOADS = {"memif": {"rate": RATE, "trip": TRIP, "rate-of-32": f"{RATE} --messages=32"},
+         "io_uring": {**KERNEL_LOADS, "gso": "--window=256 --gso"},
+         "socket": {"rate": "--window=32", "trip": TRIP},
+         "af_xdp": KERNEL_LOADS}
+PEER_LOADS = {"trip": TRIP, "trip-of-32": f"{TRIP} --messages=32",
+              "by-512": "--window=16 --messages=32", "by-4096": "--window=128 --messages=32"}
+MANY = [f"s{number}" for number in range(1000)]
+LARGE = "--window=8 --batch=65536"
+
+CASES: dict[str, Case] = {
+    **{f"{link}/{name}/{load_name}": case(server, flags)
+       for link, loads in LOADS.items() for load_name, flags in loads.items()
+       for name, server in (("snowgun", daemon(link)), ("echo", partial(servers.echo, link)))},
+    "memif/snowgun/counter": case(daemon("memif", COUNTER), RATE),
+    "memif/snowgun/keyed": case(daemon("memif", 'key_files = "key"\n' + stream()), RATE),
+    "memif/snowgun/64-workers": case(daemon("memif"), LARGE),
+    "memif/snowgun/1024-workers": case(daemon("memif", stream(1024)), LARGE),
+    "memif/snowgun/disturbed": case(disturbed, f"{RATE} --stream=default,tickets"),
+    "memif/snowgun/1000-streams": case(daemon("memif", "".join(stream(name=each) for each in MANY)),
+                                       f"{RATE} --stream={','.join(MANY)}"),
+    "memif/snowgun/10000-flows": case(daemon("memif"), f"{RATE} --flows=10000"),
+    **{f"tcp/{server.__name__}/{name}": case(server, flags)
+       for server in (peers.redis, peers.memcached) for name, flags in PEER_LOADS.items()},
+    "tcp/postgresql/trip": partial(through_pgbench, 1),
+    "tcp/postgresql/trip-of-32": partial(through_pgbench, 32),
+    **{f"redis-benchmark/{name}/by-{pipeline}": partial(measure, pipeline) for pipeline in (1, 32)
+       for name, measure in (("gateway", through_gateway), ("redis", through_redis))},
+    "failover/killed": partial(in_process.failover, False),
+    "failover/frozen": partial(in_process.failover, True),
+    "micro": in_process.microbenchmarks,
+    "sweep/memif/load": case(daemon("memif"), "--rate=100k,300k,1M,2M,4M,6M,8M"),
+    "sweep/io_uring/load": case(daemon("io_uring"), "--rate=10k,30k,60k,100k,150k,200k"),
+    "sweep/redis/load": case(peers.redis, "--rate=10k,30k,100k,300k,600k,1M"),
+    "sweep/memif/batch": case(daemon("memif", stream(1024)), f"{RATE} --batch=1,8,64,512,4096"),
+    "sweep/io_uring/batch": case(daemon("io_uring", stream(1024)),
+                                 "--window=32 --batch=1,8,64,512,4096,65536"),
 }
-
-CASES = {
-    f"{link}/{name}/{load}": Case(functools.partial(server, link), flags)
-    for link, loads in LOADS.items() for load, flags in loads.items()
-    for name, server in (("snowgun", servers.daemon), ("echo", servers.echo))
-}
-
-QUICK = ["memif/*/rate", "memif/*/trip", "io_uring/*/trip"]
+SOAK = {"memif/snowgun/after-10-minutes": soak}
+QUICK = ["memif/*/rate", "memif/*/trip", "io_uring/*/trip", "memif/snowgun/rate-of-32",
+         "memif/snowgun/1024-workers"]

@@ -5,10 +5,30 @@ from harness.servers import Result
 
 Results = dict[str, list[Result]]
 
-# What is compared, the figure, and the two cases.
+RATE, P50 = "requests_per_s", "p50_us"
+OURS, CLOCK = "memif/snowgun/", "micro: clock_gettime_call"
+
+# What is compared, the figure, the case, and the case or the best of the cases that it is divided by.
 RATIOS = [
-    ("memif: rate against the echo", "requests_per_s", "memif/snowgun/rate", "memif/echo/rate"),
-    ("memif: p50 against the echo", "p50_us", "memif/snowgun/trip", "memif/echo/trip"),
+    ("A: memif, rate to the echo's", RATE, OURS + "rate", ["memif/echo/rate"]),
+    ("A: memif, p50 to the echo's", P50, OURS + "trip", ["memif/echo/trip"]),
+    ("B: a frame to clock_gettime", "ns", "micro: frame", [CLOCK]),
+    ("C: memif by 32, to Redis's best", RATE, OURS + "rate-of-32",
+     ["tcp/redis/by-512", "tcp/redis/by-4096"]),
+    *((f"D: {link}, {what}", figure, f"{link}/snowgun/{load}", [f"{other or link + '/echo'}/{load}"])
+      for link in ("io_uring", "af_xdp") for what, figure, load, other in (
+          ("rate to the echo's", RATE, "rate", ""), ("p50 to Redis's", P50, "trip", "tcp/redis"),
+          ("by 32, to Redis by 32", RATE, "trip-of-32", "tcp/redis"))),
+    ("F: p99 disturbed, to quiet", "p99_us", OURS + "disturbed", [OURS + "rate"]),
+    *((f"G: {load}, to A", RATE, OURS + load, [OURS + "rate"])
+      for load in ("1000-streams", "10000-flows", "after-10-minutes")),
+    ("Keyed rate, to A", RATE, OURS + "keyed", [OURS + "rate"]),
+    *((f"A {kind} request to a Snowflake one", "ns", f"micro: request/{kind}",
+       ["micro: request/snowflake"]) for kind in ("counter", "code")),
+    ("try_next() to clock_gettime", "ns", "micro: client_try_next", [CLOCK]),
+    ("next() to clock_gettime", "ns", "micro: client_next", [CLOCK]),
+    *((f"Gateway to Redis, by {depth}", RATE, f"redis-benchmark/gateway/by-{depth}",
+       [f"redis-benchmark/redis/by-{depth}"]) for depth in (1, 32)),
 ]
 
 
@@ -16,10 +36,15 @@ def median(runs: list[Result], figure: str) -> float:
     return float(statistics.median(run.get(figure, 0) for run in runs))
 
 
+def spread(runs: list[Result], figure: str) -> str:
+    values = [run[figure] for run in runs]
+    return f"{(max(values) - min(values)) / statistics.median(values):.0%}"
+
+
 def scaled(value: float) -> str:
     for size, unit in ((1e9, " G"), (1e6, " M"), (1e3, " k"), (1, "")):
-        if value >= size:
-            return f"{value / size:.3g}{unit}" if value / size < 999.5 else f"{value:.0f}"
+        if value >= size * 0.9995:
+            return f"{value / size:.3g}{unit}"
     return f"{value:.2f}" if value else "-"
 
 
@@ -29,19 +54,37 @@ def table(heading: list[str], rows: list[list[str]]) -> str:
     return "".join("| " + " | ".join(map(str.ljust, line, widths)) + " |\n" for line in lines)
 
 
-def row(name: str, runs: list[Result]) -> list[str]:
-    rates = [run["requests_per_s"] for run in runs]
-    return [name, scaled(median(runs, "requests_per_s")),
-            f"{(max(rates) - min(rates)) / statistics.median(rates):.0%}",
-            *(scaled(median(runs, figure))
-              for figure in ("ids_per_s", "p50_us", "p99_us", "server_cycles")),
-            str(sum(run["lost"] for run in runs)), str(sum(run["duplicates"] for run in runs)),
-            statistics.mode(run["limit"] for run in runs)]
+def load_row(name: str, runs: list[Result]) -> list[str]:
+    ours = "lost" in runs[0]  # other generators do not count these
+    return [name, scaled(median(runs, RATE)), spread(runs, RATE),
+            *(scaled(median(runs, each)) for each in ("ids_per_s", P50, "p99_us", "server_cycles")),
+            *(str(sum(run[each] for run in runs)) if ours else "-" for each in ("lost", "duplicates")),
+            statistics.mode(run.get("limit", "-") for run in runs)]
 
 
-def tables(results: Results) -> str:
-    text = table(["Case", "Requests/s", "Spread", "Ids/s", "p50, µs", "p99, µs", "Server cycles",
-                  "Lost", "Duplicates", "Limit"], [row(*each) for each in results.items()])
-    ratios = [[what, f"{median(results[ours], figure) / median(results[theirs], figure):.2f}"]
-              for what, figure, ours, theirs in RATIOS if ours in results and theirs in results]
-    return text + ("\n" + table(["Compared", "Ratio"], ratios) if ratios else "")
+def ratio(results: Results, figure: str, ours: str, theirs: list[str]) -> str:
+    """Round by round, since the machine's speed drifts between rounds."""
+    best = max(theirs, key=lambda name: median(results[name], figure))
+    ratios = [one[figure] / other[figure] for one, other in zip(results[ours], results[best])]
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def tables(measured: Results) -> str:
+    results: Results = {}
+    for name, runs in measured.items():
+        for run in runs if not name.startswith("sweep") else []:
+            results.setdefault(f"{name}: {run['part']}" if "part" in run else name, []).append(run)
+    shares = [[f"E: {count} workers, ids/s to the ceiling",
+               f"{median(results[name], 'ids_per_s') / (count * 4096e3):.3f}"]
+              for count in (64, 1024) if (name := f"{OURS}{count}-workers") in results]
+    sections = [
+        (["Case", "Requests/s", "Spread", "Ids/s", "p50, µs", "p99, µs", "Server cycles", "Lost",
+          "Duplicates", "Limit"],
+         [load_row(name, runs) for name, runs in results.items() if RATE in runs[0]]),
+        (["Case", "ns", "Spread"], [[name, scaled(median(runs, "ns")), spread(runs, "ns")]
+                                    for name, runs in results.items() if "ns" in runs[0]]),
+        (["Compared", "Ratio (range)"],
+         sorted(shares + [[what, ratio(results, figure, ours, theirs)]
+                          for what, figure, ours, theirs in RATIOS
+                          if {ours, *theirs} <= set(results)], key=lambda row: row[0][1] != ":"))]
+    return "\n".join(table(*section) for section in sections if section[1])

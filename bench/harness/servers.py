@@ -1,10 +1,12 @@
 """Starts what is measured: the server on one CPU, the generator on another."""
 import contextlib
+import ctypes
 import dataclasses
 import json
 import os
 import pathlib
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -29,6 +31,9 @@ class Target:
     """A running server: the command that loads it, and how to read its datagrams and busy time."""
     command: list[str]
     work: Callable[[], tuple[float, float]] | None = None
+    address: str = ""
+    admin: int = 0
+    process: subprocess.Popen[str] | None = None
 
 
 def output_of(command: Sequence[object], given: str = "") -> str:
@@ -56,6 +61,8 @@ def free_port() -> int:
 @contextlib.contextmanager
 def running(command: Sequence[object], stop: signal.Signals = signal.SIGTERM,
             **options: Any) -> Iterator[subprocess.Popen[str]]:
+    if shutil.which(str(command[0])) is None:
+        raise Unavailable(f"{command[0]} is not there")
     with subprocess.Popen([str(word) for word in command], text=True, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE, **options) as process:
         try:
@@ -87,8 +94,38 @@ def generator(address: str, *flags: str) -> list[str]:
             *flags]
 
 
-def wiring(driver: str, folder: str) -> tuple[str, list[str]]:
+@contextlib.contextmanager
+def veth_pair() -> Iterator[str]:
+    """The daemon's end, s0, is in one new namespace, and the client's in another, which is named."""
+    if os.geteuid() != 0:
+        raise Unavailable("it needs root")
+    server, client = (f"snowgun-bench-{os.getpid()}-{end}" for end in "sc")
+    with contextlib.ExitStack() as stack, open("/proc/thread-self/ns/net") as home:
+        for name in (server, client):
+            output_of(["ip", "netns", "add", name])
+            stack.callback(output_of, ["ip", "netns", "delete", name])
+        for line in (f"link add s0 netns {server} type veth peer name c0 netns {client}",
+                     f"-n {server} link set s0 up", f"-n {server} link set lo up",
+                     f"-n {client} address add 198.18.0.2/24 dev c0", f"-n {client} link set c0 up",
+                     f"netns exec {client} ethtool -K c0 tx off"):
+            output_of(["ip", *line.split()])
+        # This thread moves in too, so that the daemon starts there and its admin port is in reach.
+        enter = ctypes.CDLL(None).setns
+        with open(f"/run/netns/{server}") as away:
+            if enter(away.fileno(), 0) != 0:
+                raise Unavailable("a network namespace cannot be entered")
+        try:
+            yield client
+        finally:
+            enter(home.fileno(), 0)
+
+
+def wiring(driver: str, folder: str, stack: contextlib.ExitStack) -> tuple[str, list[str]]:
     """The server's [dataplane] keys, and the command that reaches it."""
+    if driver == "af_xdp":
+        client = stack.enter_context(veth_pair())
+        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\neal = "{EAL} --vdev=net_af_xdp0,iface=s0"',
+                ["ip", "netns", "exec", client, *generator("198.18.0.1")])
     if driver == "memif":
         eal = f"{EAL} --vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="
         return (f'driver = "dpdk"\nlisten = "198.18.0.1"\neal = "{eal}server"',
@@ -99,8 +136,11 @@ def wiring(driver: str, folder: str) -> tuple[str, list[str]]:
 
 @contextlib.contextmanager
 def configured(driver: str, extra: str) -> Iterator[tuple[pathlib.Path, list[str]]]:
-    with tempfile.TemporaryDirectory(prefix="snowgun-") as folder:
-        dataplane, command = wiring(driver, folder)
+    with tempfile.TemporaryDirectory(prefix="snowgun-") as folder, contextlib.ExitStack() as stack:
+        dataplane, command = wiring(driver, folder, stack)
+        if "key_files" in extra:
+            output_of([BUILD / "snowgun", "keygen", "--out", f"{folder}/key"])
+            command.append(f"--key-file={folder}/key")
         config = pathlib.Path(folder) / "snowgun.toml"
         config.write_text(f'state_dir = "state"\n[dataplane]\ncores = [{SERVER_CPU}]\n'
                           f'idle = "spin"\n{dataplane}\n{extra}\n')
@@ -122,7 +162,8 @@ def daemon(driver: str, extra: str = stream()) -> Iterator[Target]:
     with configured(driver, extra) as (config, command), running(
             [BUILD / "snowgund", "--config", config, f"--admin=127.0.0.1:{admin}"]) as process:
         wait_for(work, process)
-        yield Target(command, work)
+        address = next(word[9:] for word in command if word.startswith("--server="))
+        yield Target(command, work, address, admin, process)
 
 
 @contextlib.contextmanager

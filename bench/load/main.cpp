@@ -35,6 +35,7 @@ struct BenchOptions {
   Nanos warm_up = 200ms;
   bool gso = false;
   bool echo = false;
+  std::string peer;
   std::string eal;
   std::string source = "198.18.0.2";
   std::optional<std::string> dump;
@@ -62,6 +63,13 @@ RigSettings rig_settings(const BenchOptions& options) {
     settings.servers.push_back(v4 == endpoints.end() ? endpoints.front() : *v4);
   }
   if (settings.servers.empty()) throw ConfigError("--server: name at least one");
+  settings.peer = options.peer == "redis"       ? Peer::redis
+                  : options.peer == "memcached" ? Peer::memcached
+                                                : Peer::none;
+  if (!options.peer.empty() &&
+      (settings.peer == Peer::none || options.key_file || !options.eal.empty())) {
+    throw ConfigError("--peer: use redis or memcached, without --key-file or --eal");
+  }
   if (!options.cpus.empty()) {
     for (const auto cpu : parse_counts("--cpu", options.cpus, 0, CPU_SETSIZE - 1)) {
       settings.cpus.push_back(static_cast<unsigned>(cpu));
@@ -149,6 +157,8 @@ void define_bench(Command& command) {
       .option("--source ADDR", options.source, "Over DPDK, this port's own address")
       .flag("--echo", options.echo,
             "The server is snowgun-echo, which returns requests as they are")
+      .option("--peer NAME", options.peer,
+              "The server is redis or memcached: increment its key \"id\" over TCP")
       .option("--dump FILE", options.dump, "Write every run of ids, for `snowgun verify`")
       .flag("--json", options.json, "Print an object for each run");
 }

@@ -83,6 +83,10 @@ Totals Rig::run_thread(std::size_t index, const Load& load, Audit& audit, Tally&
     return generate(channel, load, audit, progress);
   }
 #endif
+  if (settings_.peer != Peer::none) {
+    TextChannel channel(settings_.servers[index % settings_.servers.size()], settings_.peer);
+    return generate(channel, load, audit, progress);
+  }
   SocketChannel channel(settings_.servers, settings_.flows, settings_.gso);
   return generate(channel, load, audit, progress);
 }

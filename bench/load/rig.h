@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/load/report.h"
+#include "bench/load/text_channel.h"
 #include "core/address.h"
 
 namespace snowgun {
@@ -18,6 +19,7 @@ struct RigSettings {
   std::size_t flows = 1;  // for each thread and server
   std::vector<unsigned> cpus;
   bool gso = false;
+  Peer peer = Peer::none;
   std::vector<std::string> eal;  // with these, DPDK
   IpAddress source;
 };

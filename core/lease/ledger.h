@@ -40,7 +40,7 @@ class Ledger {
   [[nodiscard]] const std::map<std::string, StreamRecord>& streams() const noexcept {
     return streams_;
   }
-  // By "HOST/TOKEN".
+  // By "HOST/COMMITS".
   [[nodiscard]] const std::map<std::string, Tenure>& retired() const noexcept { return retired_; }
   [[nodiscard]] const Tenure* tenure(const std::string& token) const;
   [[nodiscard]] const StreamRecord* stream(const std::string& name) const;

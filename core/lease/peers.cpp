@@ -30,7 +30,9 @@ Transaction plan_tidying(const Ledger& ledger) {
       // A host's latest tenure holds the count that would reveal a rollback, so it is only moved
       // aside.
       if (tenure.commits == ledger.commits_of(tenure.host)) {
-        tidying.writes.push_back({Ledger::retired_under(tenure.host) + token, encode(tenure)});
+        // By its count, not its token: a late write can bring a token back with a lower one.
+        tidying.writes.push_back(
+            {Ledger::retired_under(tenure.host) + std::to_string(tenure.commits), encode(tenure)});
       }
       tidying.writes.push_back({key, std::nullopt});
     }

@@ -59,9 +59,6 @@ class Peer:
         self.socket.settimeout(timeout)
         self.socket.connect((host, port))
 
-    def __del__(self):
-        self.socket.close()
-
     def exchange(self, *messages):
         self.socket.send(b"".join(messages))
         while (answer := self.socket.recv(2048))[8:16] != messages[0][8:16]:

@@ -37,8 +37,10 @@ class CounterTest : public testing::Test {
   Grant take(std::uint32_t count, std::uint64_t tenant = 0) {
     Grant grant;
     for (int turn = 0; turn < 3 && (grant = ask(count, tenant)).status == Status::busy;
-         ++turn, ++waits)
+         ++turn, ++waits) {
+      pass(10ms);
       run_keeper();
+    }
     return grant;
   }
 
