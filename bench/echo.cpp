@@ -24,7 +24,7 @@ struct BareEcho {
 inline DropReason answer_frame(Frame& frame, const PortAddresses& port, BareEcho& echo) noexcept {
   std::uint8_t* ip = frame.data + ethernet_size;
   if (load_be16(frame.data + 12) != ether_type_ipv4 || ip[9] != IPPROTO_UDP) [[unlikely]] {
-    return frame_detail::answer_other(frame, port, echo);
+    return answer_any_frame(frame, port, echo);
   }
   port.turn_around(frame.data);
   store(ip + 12, std::rotl(load<std::uint64_t>(ip + 12), 32));

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""How each kind of primary key fares in PostgreSQL and MariaDB once its index outgrows the cache."""
+"""How each kind of primary key fares in PostgreSQL and MariaDB, with a small cache."""
 import argparse
 import collections
 import dataclasses
@@ -8,7 +8,7 @@ import pathlib
 import random
 import tempfile
 import time
-from typing import Callable
+from typing import Callable, ContextManager
 
 from harness import databases
 from harness.in_process import sleeping_daemon
@@ -63,7 +63,8 @@ class Trial:
         self.columns = "tenant, id" if "tenant" in kind.name else "id"
         fields = ", ".join(f"{name} {self.type} NOT NULL" for name in self.columns.split(", "))
         self.sql(f"DROP TABLE IF EXISTS t, wanted; CREATE TABLE wanted ({fields});"
-                 f"CREATE TABLE t ({fields}, amount integer DEFAULT 1, PRIMARY KEY ({self.columns}))")
+                 f"CREATE TABLE t ({fields}, amount integer DEFAULT 1,"
+                 f"PRIMARY KEY ({self.columns}))")
 
     def timed(self, statements: str) -> tuple[float, str]:
         start = time.monotonic()
@@ -86,7 +87,8 @@ class Trial:
         self.sql("TRUNCATE wanted")
         self.load("wanted")
         match = " AND ".join(f"t.{name} = w.{name}" for name in self.columns.split(", "))
-        seconds, found = self.timed(f"SELECT sum((SELECT amount FROM t WHERE {match})) FROM wanted w")
+        seconds, found = self.timed(
+            f"SELECT sum((SELECT amount FROM t WHERE {match})) FROM wanted w")
         if int(found) != len(keys):
             raise RuntimeError(f"only {found} of {len(keys)} keys were found")
         return len(keys) / seconds
@@ -104,7 +106,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--rows", type=int, default=2_000_000, help="in each step")
     arguments = parser.parse_args()
-    servers = {
+    servers: dict[str, Callable[[], ContextManager[databases.Database]]] = {
         "PostgreSQL": lambda: databases.postgres(f"shared_buffers={CACHE_MB}MB", "max_wal_size=4GB",
                                                  "autovacuum=off", "jit=off"),
         "MariaDB": lambda: databases.mariadb(f"innodb-buffer-pool-size={CACHE_MB}M",

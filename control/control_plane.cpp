@@ -61,12 +61,11 @@ void ControlPlane::start_issuing() {
   }
   gatekeeper_.publish(*config_);
   clock_.emplace(config_->clock, counter_.read, links_);
-  const KeeperSettings settings{
-      .name = config_->name,
-      .store = config_->etcd ? "etcd:" + config_->etcd->name_space : "file",
-      .lease = config_->lease,
-      .max_offset = config_->clock.max_offset,
-      .seed = random_seed()};
+  const KeeperSettings settings{.name = config_->name,
+                                .store = config_->store_name(),
+                                .lease = config_->lease,
+                                .max_offset = config_->clock.max_offset,
+                                .seed = random_seed()};
   LeaseKeeper keeper(settings, links_, memory_,
                      [this](const HostMemory& memory) { directory_.write_memory(memory); });
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);

@@ -16,7 +16,7 @@ void log_line(LogLevel level, std::string_view text) {
   logger.log(level == LogLevel::info      ? spdlog::level::info
              : level == LogLevel::warning ? spdlog::level::warn
                                           : spdlog::level::err,
-             printable(text));
+             printable(without_secrets(text)));
 }
 
 }  // namespace snowgun

@@ -35,9 +35,10 @@ struct AccessRules {
   std::array<std::optional<Key>, key_slots> keys{};
 
   [[nodiscard]] bool admits(const IpAddress& source) const noexcept {
-    return !filters_sources ||
-           std::any_of(networks.begin(), networks.begin() + network_count,
-                       [&](const Network& each) { return each.contains(source); });
+    for (std::size_t i = 0; i < network_count; ++i) {
+      if (networks[i].contains(source)) return true;
+    }
+    return !filters_sources;
   }
 };
 

@@ -11,10 +11,6 @@
 
 namespace snowgun {
 
-IpAddress IpAddress::from_v4(const std::uint8_t* four) noexcept {
-  return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF, four[0], four[1], four[2], four[3]}};
-}
-
 std::optional<IpAddress> IpAddress::parse(std::string_view text) {
   const std::string terminated(text);
   IpAddress address;

@@ -4,10 +4,13 @@
 #include <netinet/in.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "core/bytes.h"
 
 namespace snowgun {
 
@@ -15,7 +18,10 @@ namespace snowgun {
 struct IpAddress {
   std::array<std::uint8_t, 16> bytes{};
 
-  static IpAddress from_v4(const std::uint8_t* four) noexcept;
+  static IpAddress from_v4(const std::uint8_t* four) noexcept {
+    const std::uint64_t low = 0xFFFF'0000 | std::uint64_t{load<std::uint32_t>(four)} << 32;
+    return std::bit_cast<IpAddress>(Uint128{low} << 64);
+  }
   static std::optional<IpAddress> parse(std::string_view text);
 
   [[nodiscard]] bool is_v4() const noexcept;

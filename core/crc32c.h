@@ -26,8 +26,9 @@ inline std::uint32_t crc_instruction(std::uint32_t crc, std::uint32_t word) noex
 }
 #endif
 
-std::uint32_t crc32c_of_28_portable(std::uint64_t a, std::uint64_t b, std::uint64_t c,
-                                    std::uint32_t d) noexcept;
+[[gnu::cold, gnu::const]] std::uint32_t crc32c_of_28_portable(std::uint64_t a, std::uint64_t b,
+                                                              std::uint64_t c,
+                                                              std::uint32_t d) noexcept;
 
 // The CRC of a message's 28 bytes, given as the words that the codec already holds in registers.
 inline std::uint32_t crc32c_of_28(std::uint64_t a, std::uint64_t b, std::uint64_t c,

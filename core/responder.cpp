@@ -34,7 +34,8 @@ DropReason Responder::serve_with_trailer(Bytes datagram) noexcept {
   return DropReason::none;
 }
 
-void Responder::answer_fully(std::uint8_t* message) noexcept {
+// Flattened, since a Grant that passes through memory costs more than making it.
+[[gnu::flatten]] void Responder::answer_fully(std::uint8_t* message) noexcept {
   const Request request = read_request(message);
   write_reply(message, request.tag, answer(request));
 }

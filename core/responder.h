@@ -45,6 +45,11 @@ class Responder {
     return serve_messages(datagram);
   }
 
+  // For a datagram of one message: what serve() would do, if that is simple. Otherwise nothing.
+  [[gnu::always_inline]] bool serve_quickly(std::uint8_t* message) noexcept {
+    return !access_.keyed && wire_detail::has_good_crc(message) && answer_quickly(message);
+  }
+
   [[nodiscard]] CoreStats& stats() const noexcept { return link_.stats; }
   [[nodiscard]] UnixTime now() const noexcept { return now_; }
 
@@ -67,8 +72,8 @@ class Responder {
   [[gnu::always_inline]] bool answer_quickly(std::uint8_t* message) noexcept {
     const Request request = read_request(message);
     Lane* lane = link_.find(request.stream);
-    if (request.version != wire_version || request.operation != Operation::take ||
-        request.argument != 0 || lane == nullptr || lane->seen_version != quick_version_ ||
+    if (load<std::uint32_t>(message) != wire_detail::start_of_take || request.argument != 0 ||
+        lane == nullptr || lane->seen_version != quick_version_ ||
         request.count - 1 >= lane->max_batch) {
       return false;
     }

@@ -101,6 +101,17 @@ std::string printable(std::string_view text) { return escaped(text, '~'); }
 
 std::string without_controls(std::string_view text) { return escaped(text, UINT8_MAX); }
 
+std::string without_secrets(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t run = std::min(text.find_first_not_of("0123456789abcdefABCDEF"), text.size());
+    result += run >= 32 ? "[left out, since it may be a key]"
+                        : text.substr(0, std::max<std::size_t>(run, 1));
+    text.remove_prefix(std::max<std::size_t>(run, 1));
+  }
+  return result;
+}
+
 std::string quote(std::string_view text) {
   return fmt::format("\"{}{}\"", printable(text.substr(0, longest_quote)),
                      text.size() > longest_quote ? "..." : "");

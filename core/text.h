@@ -29,6 +29,10 @@ std::string printable(std::string_view text);
 // The same for control characters only, which leaves a path in any language readable.
 std::string without_controls(std::string_view text);
 
+// With every run of 32 or more hexadecimal digits left out. A key that was pasted into the wrong
+// place would otherwise be quoted in the complaint.
+std::string without_secrets(std::string_view text);
+
 // Printable, in double quotes, and cut short if long.
 std::string quote(std::string_view text);
 

@@ -79,6 +79,8 @@ namespace wire_detail {
 
 inline constexpr std::uint16_t magic = 'S' | 'G' << 8;
 inline constexpr std::uint8_t reply_bit = 0x80;
+inline constexpr std::uint32_t start_of_take =
+    magic | wire_version << 16 | static_cast<std::uint32_t>(Operation::take) << 24;
 
 inline void write(std::uint8_t* to, std::uint8_t version, std::uint8_t code, std::uint32_t count,
                   std::uint64_t tag, std::uint64_t wide, std::uint32_t narrow) noexcept {
@@ -91,12 +93,15 @@ inline void write(std::uint8_t* to, std::uint8_t version, std::uint8_t code, std
   store(to + 24, narrow | crc << 32);
 }
 
+inline bool has_good_crc(const std::uint8_t* message) noexcept {
+  return crc32c_of_28(load<std::uint64_t>(message), load<std::uint64_t>(message + 8),
+                      load<std::uint64_t>(message + 16),
+                      load<std::uint32_t>(message + 24)) == load<std::uint32_t>(message + 28);
+}
+
 inline DropReason check(const std::uint8_t* message) noexcept {
   if (load<std::uint16_t>(message) != magic) return DropReason::magic;
-  const std::uint32_t crc =
-      crc32c_of_28(load<std::uint64_t>(message), load<std::uint64_t>(message + 8),
-                   load<std::uint64_t>(message + 16), load<std::uint32_t>(message + 24));
-  if (crc != load<std::uint32_t>(message + 28)) return DropReason::crc;
+  if (!has_good_crc(message)) return DropReason::crc;
   return (message[3] & reply_bit) != 0 ? DropReason::reply : DropReason::none;
 }
 

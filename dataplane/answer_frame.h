@@ -6,6 +6,7 @@
 
 #include "dataplane/frame.h"
 #include "dataplane/neighbour.h"
+#include "dataplane/usual_frame.h"
 
 namespace snowgun {
 namespace frame_detail {
@@ -13,10 +14,8 @@ namespace frame_detail {
 // `udp` is the whole datagram, and `address_sum` the sum of both IP addresses, which is the same
 // for the request and its reply.
 template <class Service>
-[[gnu::always_inline]] inline DropReason answer_udp(Frame& frame, Bytes udp,
-                                                    std::uint64_t address_sum, bool sum_optional,
-                                                    const PortAddresses& port,
-                                                    Service& service) noexcept {
+DropReason answer_udp(Frame& frame, Bytes udp, std::uint64_t address_sum, bool sum_optional,
+                      const PortAddresses& port, Service& service) noexcept {
   const auto header = load<std::uint64_t>(udp.data());
   if (load_be16(&udp[4]) != udp.size()) [[unlikely]]
     return DropReason::header;
@@ -40,24 +39,14 @@ template <class Service>
     return reason;
   }
 
-  const std::uint64_t reply_header =
-      std::rotl(static_cast<std::uint32_t>(header), 16) | (header & 0x0000'FFFF'0000'0000);
-  std::uint16_t checksum = 0;
-  if (port.offloads_checksums()) {
-    checksum = fold(pseudo);
-  } else {
-    checksum = checksum_from(add_bytes(add_with_carry(pseudo, reply_header), payload));
-    if (checksum == 0) checksum = 0xFFFF;  // zero would mean "none"
-  }
-  store(udp.data(), reply_header | std::uint64_t{checksum} << 48);
+  write_udp_reply(udp, header, pseudo, port);
   port.turn_around(frame.data);
   return DropReason::none;
 }
 
 template <class Service>
-[[gnu::always_inline]] inline DropReason answer_ipv4(Frame& frame, std::size_t at,
-                                                     const PortAddresses& port,
-                                                     Service& service) noexcept {
+DropReason answer_ipv4(Frame& frame, std::size_t at, const PortAddresses& port,
+                       Service& service) noexcept {
   // The header. Options are refused, since a reply would have to act on some of them.
   if (frame.size < at + ipv4_size) [[unlikely]]
     return DropReason::truncated;
@@ -99,17 +88,8 @@ template <class Service>
   if (reason != DropReason::none) [[unlikely]]
     return reason;
 
-  // The reply's header: the same class and length, no id, "don't fragment", a new hop limit.
-  constexpr std::uint64_t dont_fragment = 0x0040'0000;
-  constexpr std::uint64_t hops_and_protocol = reply_hop_limit | IPPROTO_UDP << 8;
-  std::uint64_t checksum = 0;
-  if (port.offloads_checksums()) {
-    frame.ip_offset = at;
-  } else {
-    checksum = checksum_from(first_word + dont_fragment + hops_and_protocol + address_sum);
-  }
-  store(ip + 4, dont_fragment | hops_and_protocol << 32 | checksum << 48);
-  store(ip + 12, destination | source << 32);
+  if (port.offloads_checksums()) frame.ip_offset = at;
+  write_ipv4_reply(ip, first_word, source, destination, port);
   return DropReason::none;
 }
 
@@ -151,10 +131,8 @@ DropReason answer_ipv6(Frame& frame, std::size_t at, const PortAddresses& port,
   return DropReason::none;
 }
 
-// Everything but untagged IPv4, kept out of the loop's instruction stream.
 template <class Service>
-[[gnu::noinline]] DropReason answer_other(Frame& frame, const PortAddresses& port,
-                                          Service& service) noexcept {
+DropReason answer_by_type(Frame& frame, const PortAddresses& port, Service& service) noexcept {
   // Tags stay where they are, so the reply carries the same ones.
   constexpr std::size_t max_tags = 2;
   std::size_t at = ethernet_size;
@@ -177,16 +155,24 @@ template <class Service>
 
 // With `none`, the frame now holds its reply.
 template <class Service>
+[[gnu::noinline]] DropReason answer_any_frame(Frame& frame, const PortAddresses& port,
+                                              Service& service) noexcept {
+  if (frame.size < ethernet_size) return DropReason::truncated;
+  if ((frame.data[6] & 1) != 0) return DropReason::bad_source;  // a group's MAC
+  return frame_detail::answer_by_type(frame, port, service);
+}
+
+// The same, and much faster for the usual frame.
+template <class Service>
 [[gnu::always_inline]] inline DropReason answer_frame(Frame& frame, const PortAddresses& port,
                                                       Service& service) noexcept {
-  if (frame.size < ethernet_size) [[unlikely]]
-    return DropReason::truncated;
-  if ((frame.data[6] & 1) != 0) [[unlikely]]
-    return DropReason::bad_source;  // a group's MAC
-  if (load_be16(frame.data + 12) == ether_type_ipv4) [[likely]] {
-    return frame_detail::answer_ipv4(frame, ethernet_size, port, service);
-  }
-  return frame_detail::answer_other(frame, port, service);
+  if (answer_usual_frame(frame, port, service)) [[likely]]
+    return DropReason::none;
+  // A copy, so that the caller's can stay in registers.
+  Frame unusual = frame;
+  const DropReason reason = answer_any_frame(unusual, port, service);
+  frame = unusual;
+  return reason;
 }
 
 }  // namespace snowgun

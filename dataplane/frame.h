@@ -42,8 +42,11 @@ class PortAddresses {
   PortAddresses(const MacAddress& mac, std::vector<Endpoint> endpoints, bool offloads_checksums);
 
   // The address and the port are as they lie in the packet.
+  [[nodiscard]] bool is_first_v4(std::uint64_t address, std::uint16_t port) const noexcept {
+    return address == first_v4_address_ && port == first_v4_port_;
+  }
   [[nodiscard]] bool serves_v4(std::uint32_t address, std::uint16_t port) const noexcept {
-    return (address == first_v4_address_ && port == first_v4_port_) ||
+    return is_first_v4(address, port) ||
            serves(IpAddress::from_v4(std::bit_cast<std::array<std::uint8_t, 4>>(address).data()),
                   __builtin_bswap16(port));
   }
@@ -56,7 +59,8 @@ class PortAddresses {
 
   // There is no routing table: a reply goes to the MAC that the request came from.
   void turn_around(std::uint8_t* ethernet) const noexcept {
-    store(ethernet, load<MacAddress>(ethernet + 6));
+    store(ethernet,
+          load<std::uint64_t>(ethernet + 6));  // two bytes too many, which are overwritten next
     store(ethernet + 6, mac_);
   }
 

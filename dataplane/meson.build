@@ -1,5 +1,6 @@
-# Apart from the drivers, so that tests and fuzzers can parse frames without DPDK.
-frames_lib = static_library('snowgun_frames', 'checksum.cpp', 'frame.cpp', 'neighbour.cpp',
+# Apart from the drivers, so that tests, fuzzers and the doctor can use them without DPDK.
+frames_lib = static_library('snowgun_frames', 'checksum.cpp', 'default_route.cpp', 'frame.cpp',
+  'neighbour.cpp',
   dependencies: core)
 frames = declare_dependency(link_with: frames_lib, dependencies: core)
 
@@ -10,7 +11,7 @@ if uring.found()
   driver_deps += uring
 endif
 if dpdk.found()
-  driver_sources += files('default_route.cpp', 'dpdk_port.cpp', 'dpdk_queue.cpp')
+  driver_sources += files('dpdk_port.cpp', 'dpdk_queue.cpp')
   driver_deps += [dpdk, cpp.find_library('rte_net_bond')]
 endif
 dataplane_lib = static_library('snowgun_dataplane', driver_sources, dependencies: driver_deps)

@@ -94,13 +94,15 @@ LOADS = {"memif": {"rate": RATE, "trip": TRIP, "rate-of-32": f"{RATE} --messages
          "af_xdp": KERNEL_LOADS}
 PEER_LOADS = {"trip": TRIP, "trip-of-32": f"{TRIP} --messages=32",
               "by-512": "--window=16 --messages=32", "by-4096": "--window=128 --messages=32"}
+DRIVEN: dict[str, Callable[[str], ContextManager[Target]]] = {"snowgun": servers.daemon,
+                                                              "echo": servers.echo}
 MANY = [f"s{number}" for number in range(1000)]
 LARGE = "--window=8 --batch=65536"
 
 CASES: dict[str, Case] = {
-    **{f"{link}/{name}/{load_name}": case(server, flags)
+    **{f"{link}/{name}/{load_name}": case(partial(server, link), flags)
        for link, loads in LOADS.items() for load_name, flags in loads.items()
-       for name, server in (("snowgun", daemon(link)), ("echo", partial(servers.echo, link)))},
+       for name, server in DRIVEN.items()},
     "memif/snowgun/counter": case(daemon("memif", COUNTER), RATE),
     "memif/snowgun/keyed": case(daemon("memif", 'key_files = "key"\n' + stream()), RATE),
     "memif/snowgun/64-workers": case(daemon("memif"), LARGE),
@@ -125,6 +127,6 @@ CASES: dict[str, Case] = {
     "sweep/io_uring/batch": case(daemon("io_uring", stream(1024)),
                                  "--window=32 --batch=1,8,64,512,4096,65536"),
 }
-SOAK = {"memif/snowgun/after-10-minutes": soak}
+SOAK: dict[str, Case] = {"memif/snowgun/after-10-minutes": soak}
 QUICK = ["memif/*/rate", "memif/*/trip", "io_uring/*/trip", "memif/snowgun/rate-of-32",
          "memif/snowgun/1024-workers"]

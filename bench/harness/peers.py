@@ -62,7 +62,9 @@ def nextval(pipeline: int, seconds: float) -> Result:
         whole_seconds = max(round(seconds), 1)
         output_of([*ON_CLIENT_CPU, postgres_program("pgbench"), "-nl", "-Mprepared", "-Upostgres",
                    "-h127.0.0.1", f"-p{database.port}", f"-T{whole_seconds}", f"-f{folder}/script",
-                   f"--log-prefix={folder}/log"])
-        trips = [int(line.split()[2]) for line in next(folder.glob("log*")).read_text().splitlines()]
+                   f"--log-prefix={folder}/log", "postgres"])
+        trips = [int(line.split()[2])
+                 for line in next(folder.glob("log*")).read_text().splitlines()]
         return {"requests_per_s": len(trips) * pipeline / whole_seconds,
-                "p50_us": statistics.median(trips), "p99_us": statistics.quantiles(trips, n=100)[98]}
+                "p50_us": statistics.median(trips),
+                "p99_us": statistics.quantiles(trips, n=100)[98]}

@@ -8,14 +8,15 @@ Results = dict[str, list[Result]]
 RATE, P50 = "requests_per_s", "p50_us"
 OURS, CLOCK = "memif/snowgun/", "micro: clock_gettime_call"
 
-# What is compared, the figure, the case, and the case or the best of the cases that it is divided by.
+# What is compared, the figure, the case, and the cases by whose best it is divided.
 RATIOS = [
     ("A: memif, rate to the echo's", RATE, OURS + "rate", ["memif/echo/rate"]),
     ("A: memif, p50 to the echo's", P50, OURS + "trip", ["memif/echo/trip"]),
     ("B: a frame to clock_gettime", "ns", "micro: frame", [CLOCK]),
     ("C: memif by 32, to Redis's best", RATE, OURS + "rate-of-32",
      ["tcp/redis/by-512", "tcp/redis/by-4096"]),
-    *((f"D: {link}, {what}", figure, f"{link}/snowgun/{load}", [f"{other or link + '/echo'}/{load}"])
+    *((f"D: {link}, {what}", figure, f"{link}/snowgun/{load}",
+       [f"{other or link + '/echo'}/{load}"])
       for link in ("io_uring", "af_xdp") for what, figure, load, other in (
           ("rate to the echo's", RATE, "rate", ""), ("p50 to Redis's", P50, "trip", "tcp/redis"),
           ("by 32, to Redis by 32", RATE, "trip-of-32", "tcp/redis"))),
@@ -58,7 +59,8 @@ def load_row(name: str, runs: list[Result]) -> list[str]:
     ours = "lost" in runs[0]  # other generators do not count these
     return [name, scaled(median(runs, RATE)), spread(runs, RATE),
             *(scaled(median(runs, each)) for each in ("ids_per_s", P50, "p99_us", "server_cycles")),
-            *(str(sum(run[each] for run in runs)) if ours else "-" for each in ("lost", "duplicates")),
+            *(str(sum(run[each] for run in runs)) if ours else "-"
+              for each in ("lost", "duplicates")),
             statistics.mode(run.get("limit", "-") for run in runs)]
 
 

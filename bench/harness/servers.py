@@ -96,7 +96,7 @@ def generator(address: str, *flags: str) -> list[str]:
 
 @contextlib.contextmanager
 def veth_pair() -> Iterator[str]:
-    """The daemon's end, s0, is in one new namespace, and the client's in another, which is named."""
+    """s0 is in one new namespace, and c0 in another, whose name it gives."""
     if os.geteuid() != 0:
         raise Unavailable("it needs root")
     server, client = (f"snowgun-bench-{os.getpid()}-{end}" for end in "sc")
@@ -124,7 +124,8 @@ def wiring(driver: str, folder: str, stack: contextlib.ExitStack) -> tuple[str, 
     """The server's [dataplane] keys, and the command that reaches it."""
     if driver == "af_xdp":
         client = stack.enter_context(veth_pair())
-        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\neal = "{EAL} --vdev=net_af_xdp0,iface=s0"',
+        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\n'
+                f'eal = "{EAL} --vdev=net_af_xdp0,iface=s0"',
                 ["ip", "netns", "exec", client, *generator("198.18.0.1")])
     if driver == "memif":
         eal = f"{EAL} --vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="

@@ -168,6 +168,10 @@ const StreamSpec& Config::stream(const std::string& wanted) const {
                     nearest(wanted, names));
 }
 
+Path state_dir_in(const Path& file) {
+  return Table::load(file).path("state_dir").value_or(default_state_dir());
+}
+
 Config load_config(const ConfigSource& source) {
   const Table root = Table::load(source.file ? std::optional<Path>(*source.file) : std::nullopt);
   root.allow({"name", "state_dir", "dataplane", "admin", "store", "clock", "alerts", "streams"});

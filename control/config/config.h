@@ -37,6 +37,9 @@ struct Config {
   AlertSettings alerts;
   std::vector<StreamSpec> streams;
 
+  [[nodiscard]] std::string store_name() const {
+    return etcd ? "etcd:" + etcd->name_space : "file";
+  }
   // By other machines.
   [[nodiscard]] bool is_reachable() const;
   // Throws ConfigError if there is none of that name.
@@ -53,5 +56,8 @@ struct ConfigSource {
 
 // Throws ConfigError.
 Config load_config(const ConfigSource& source);
+
+// Only that key, so that a daemon can be reached while the rest of its file is wrong.
+Path state_dir_in(const Path& file);
 
 }  // namespace snowgun

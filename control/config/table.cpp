@@ -34,7 +34,7 @@ std::string plain_name(std::string_view name) {
 }
 
 // Undoes what word processors and web pages do to text that is pasted from them.
-std::string with_plain_punctuation(std::string text) {
+std::string with_plain_punctuation(const std::string& text) {
   const std::array<std::pair<std::string_view, std::string_view>, 7> swaps{{{"“", "\""},
                                                                             {"”", "\""},
                                                                             {"‘", "'"},

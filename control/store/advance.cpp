@@ -88,16 +88,35 @@ Positions positions_in(const Path& state_dir, const StreamSpec& spec) {
   return positions;
 }
 
+// What the daemon of this state directory last served the stream from, if that was another store.
+std::string earlier_source(const Path& state_dir, const Config& config, const StreamSpec& spec) {
+  if (access((state_dir / "host").c_str(), R_OK) != 0) return "";
+  const std::string source =
+      StateDir(state_dir, StateDir::Unlocked{}).read_memory().counters[spec.name];
+  return source.starts_with(config.store_name() + ' ') ? "" : source;
+}
+
 std::string advance_counters(const AdminCommand& command, const Config& config,
                              const StreamSpec& spec, Store& store) {
   const bool copying = command.arguments.contains("from");
   Positions left =
       copying ? positions_in(command.arguments.at("from"), spec) : position_after(command, spec);
-  const std::string outcome =
+  std::string source =
+      earlier_source(copying ? Path(command.arguments.at("from")) : config.state_dir, config, spec);
+  // One value says nothing of the other tenants.
+  const bool leaves_tenants =
+      !copying && spec.counter.max_tenants > 0 && !command.arguments.contains("force");
+  std::string outcome =
       copying ? fmt::format("Stream {} goes on past all {} of that store's counters.\n", spec.name,
                             left.size())
-              : fmt::format("Stream {} gives only values above {}.\n", spec.name,
+              : fmt::format("Stream {} gives {}only values above {}.\n", spec.name,
+                            left.contains(0) ? "" : fmt::format("tenant {} ", left.begin()->first),
                             trim(command.arguments.at("to")));
+  if (leaves_tenants && !std::exchange(source, "").empty()) {
+    outcome +=
+        "This host comes from another store, and refuses the stream until --force says that every "
+        "tenant is advanced.\n";
+  }
   std::string text;
   while (!left.empty()) {
     Positions part;
@@ -108,7 +127,8 @@ std::string advance_counters(const AdminCommand& command, const Config& config,
     }
     text = make_change(store, command.dry_run, [&](const Ledger& ledger) -> Change {
       check_identity(ledger, spec);
-      return {plan_counter_advance(ledger, spec, read_records(store, keys), part),
+      return {plan_counter_advance(ledger, spec, read_records(store, keys), part,
+                                   left.empty() ? source : ""),
               outcome + when_hosts_follow(config)};
     });
   }

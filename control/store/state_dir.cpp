@@ -63,6 +63,9 @@ StateDir::StateDir(Path path) : path_(std::move(path)) {
   }
 }
 
+StateDir::StateDir(Path path, Unlocked /*tag*/)
+    : path_(std::move(path)), directory_(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+
 std::optional<std::string> StateDir::read_sealed(const std::string& name) const {
   struct stat status {};
   if (fstatat(directory_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 &&

@@ -23,6 +23,10 @@ class StateDir {
   // Makes it if need be. Throws StateDirBusy if another process has it.
   explicit StateDir(Path path);
 
+  // Only for reading, beside a daemon that may be running.
+  struct Unlocked {};
+  StateDir(Path path, Unlocked /*tag*/);
+
   // Nothing if there is no such file. Throws Error if it is damaged.
   [[nodiscard]] std::optional<std::string> read_sealed(const std::string& name) const;
   void write_sealed(const std::string& name, const std::string& body) const;

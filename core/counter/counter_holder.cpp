@@ -52,15 +52,16 @@ void CounterHolder::review(const Ledger& ledger, HostMemory& memory) {
     stream.report.tenants = record == nullptr ? 0 : record->tenants;
     std::string& conflict = stream.report.conflict;
     conflict = record == nullptr ? "" : compare_identities(record->identity, stream.identity);
-    std::string& served_from =
-        memory.counters.try_emplace(stream.spec.name, memory.store).first->second;
-    if (served_from != memory.store && era.second == 0) {
+    std::string& served_from = memory.counters[stream.spec.name];
+    const std::string earlier_store = served_from.substr(0, served_from.find(' '));
+    if (!served_from.empty() && earlier_store != memory.store &&
+        (record == nullptr || !record->adopted.contains(served_from))) {
       conflict = fmt::format(
-          "it was served from the store {}, and here it would start again; move it past "
-          "its old values with `snowgun advance`",
-          quote(served_from));
+          "this host served it from the store {}, and here it could repeat those values; on this "
+          "host, run `snowgun advance` with --from-state-dir, or with --to its highest value",
+          quote(earlier_store));
     } else {
-      served_from = memory.store;
+      served_from = memory.store + ' ' + memory.host;
     }
     if (conflict.empty()) conflict = stream.damage;
     publish(stream);

@@ -18,10 +18,12 @@ Transaction plan_advance(const Ledger& ledger, const StreamSpec& spec, UnixTime 
 
 Transaction plan_counter_advance(const Ledger& ledger, const StreamSpec& spec,
                                  const Records& stored,
-                                 const std::map<std::uint64_t, std::uint64_t>& positions) {
+                                 const std::map<std::uint64_t, std::uint64_t>& positions,
+                                 const std::string& adopted) {
   Transaction advance = plan_advance(ledger, spec, {});
   auto record = decode<StreamRecord>(*advance.writes[0].value, spec.name);
   ++record.advances;
+  if (!adopted.empty()) record.adopted.insert(adopted);
   for (const auto& [tenant, position] : positions) {
     const std::string key = Ledger::counter_key(spec.name, tenant);
     const auto found = stored.find(key);

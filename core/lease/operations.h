@@ -9,11 +9,13 @@ namespace snowgun {
 Transaction plan_advance(const Ledger& ledger, const StreamSpec& spec, UnixTime time);
 
 // Raises counters, by tenant, to at least these positions, and has hosts drop the blocks that they
-// hold. `stored` has those counters' records. At most `most_advanced_at_once` of them.
+// hold. `stored` has those counters' records. At most `most_advanced_at_once` of them. `adopted`,
+// unless it is empty, is added to the stream's.
 inline constexpr std::size_t most_advanced_at_once = 100;
 Transaction plan_counter_advance(const Ledger& ledger, const StreamSpec& spec,
                                  const Records& stored,
-                                 const std::map<std::uint64_t, std::uint64_t>& positions);
+                                 const std::map<std::uint64_t, std::uint64_t>& positions,
+                                 const std::string& adopted);
 
 // How far past the present a lost ceiling may lie: a host's clock can be a lease and `max_offset`
 // ahead of the others' without an alert, and its ceiling a lease ahead of that.

@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tenure, host, name, commits, ceiling, clock, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRange, first, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holding, range, ceiling, owner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamRecord, identity, claims, floor, holdings, tenants,
-                                   advances)
+                                   advances, adopted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostMemory, host, store, token, generation, commits, ceiling,
                                    lease_ms, counters)
 

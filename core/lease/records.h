@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,8 @@ struct StreamRecord {
   std::vector<Holding> holdings;  // in order; a worker in none has never been used
   std::uint64_t tenants = 0;      // how many have counters
   std::uint64_t advances = 0;     // of its counters; a change makes hosts drop their blocks
+  // Entries of HostMemory::counters, from other stores, that an operator has advanced it past.
+  std::set<std::string> adopted;
 };
 
 // A recovery changes only the Meta, however many counters there are. Each catches up when next
@@ -69,9 +72,10 @@ struct HostMemory {
   std::string token;
   std::uint64_t generation = 0;
   std::uint64_t commits = 0;
-  UnixTime ceiling;                             // the host has issued nothing later
-  std::int64_t lease_ms = 0;                    // under which that ceiling was set
-  std::map<std::string, std::string> counters;  // the store that last served each counter stream
+  UnixTime ceiling;           // the host has issued nothing later
+  std::int64_t lease_ms = 0;  // under which that ceiling was set
+  // Where each counter stream was last served from: the store, a space, and this host's id in it.
+  std::map<std::string, std::string> counters;
 
   bool operator==(const HostMemory&) const = default;
 };

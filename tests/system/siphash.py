@@ -5,11 +5,12 @@ MASK = 2**64 - 1
 
 
 def siphash(key, message):
-    v = [half ^ constant for half, constant in
-         zip(struct.unpack("<2Q", key) * 2, struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes"))]
+    constants = struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes")
+    v = [half ^ constant for half, constant in zip(struct.unpack("<2Q", key) * 2, constants)]
 
     def rounds(count):
-        for a, b, turn, swap in [(0, 1, 13, 32), (2, 3, 16, 0), (0, 3, 21, 0), (2, 1, 17, 32)] * count:
+        for a, b, turn, swap in [(0, 1, 13, 32), (2, 3, 16, 0), (0, 3, 21, 0),
+                                 (2, 1, 17, 32)] * count:
             v[a] = v[a] + v[b] & MASK
             v[b] = (v[b] << turn | v[b] >> 64 - turn) & MASK ^ v[a]
             v[a] = (v[a] << swap | v[a] >> 64 - swap) & MASK

@@ -8,7 +8,7 @@ import pytest
 import wire
 from application import Application
 from network import dpdk_config, inside
-from programs import BUILD, eventually, fetch, free_port, make_key, reference, run, spawn
+from programs import BUILD, eventually, fetch, free_port, make_key, reference, run, snowgun, spawn
 from siphash import signed, siphash
 
 
@@ -40,6 +40,14 @@ def test_only_a_right_trailer_is_answered_and_under_its_own_key(on_driver, folde
     assert daemon.bench("--key-file", keys[1])["damaged"] == 0
 
 
+def test_a_key_pasted_in_place_of_its_path_is_not_logged(serve, folder):
+    key, daemon = make_key(folder / "key").read_text().strip(), serve()
+    for line in (f'key_files = "{key}"', f"key_files = {key}", f'allow = "{key}"'):
+        daemon.configure("[dataplane]\n" + line)
+        said = snowgun("reload", "--state-dir", daemon.state, status=2).stderr + daemon.refusal(2)
+        assert key[2:] not in said + daemon.log()
+
+
 def test_an_unkeyed_server_drops_a_trailer(serve, folder):
     daemon = serve()
     daemon.ids("--key-file", make_key(folder / "key"), "--timeout", "100ms", status=1)
@@ -54,7 +62,8 @@ def test_the_gateway_takes_a_key(stack, serve, folder):
 
 
 @pytest.mark.parametrize("on_driver", ["af_packet"], indirect=True)
-@pytest.mark.parametrize("allow, answered", [("198.18.0.2/31", "198.18.0.1"), ("fd00::/64", "fd00::1")])
+@pytest.mark.parametrize("allow, answered",
+                         [("198.18.0.2/31", "198.18.0.1"), ("fd00::/64", "fd00::1")])
 def test_a_network_admits_only_its_own_family(on_driver, allow, answered):
     daemon = on_driver(dataplane=f'allow = ["{allow}", "198.18.0.0/31"]')
     for address in ("198.18.0.1", "fd00::1"):

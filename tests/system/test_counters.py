@@ -8,7 +8,7 @@ import pytest
 
 import wire
 from load import Load
-from programs import ROOT, eventually, make_key, run
+from programs import ROOT, eventually, make_key, run, snowgun
 
 COUNTER = '[streams.default]\nkind = "counter"\n'
 LINKS = '[streams.links]\nkind = "code"\nkey_file = "../links.key"\n'
@@ -86,12 +86,25 @@ def test_a_move_to_etcd_is_refused_until_the_counters_are_carried_over(etcd, ser
     before = take_for_each(daemon.peer(), range(150))
     daemon.stop()
     daemon.configure(etcd.store() + streams)
+    daemon.operate("advance", "--stream", "default", "--to", 5000)
     daemon.start("/healthz").answers("no_lease")
     assert "snowgun advance" in daemon.get("/readyz")[1]
     daemon.stop()
     daemon.operate("advance", "--stream", "default", "--from-state-dir", daemon.state)
     after = take_for_each(daemon.start().peer(), range(150))
     assert all(after[tenant].value > reply.value for tenant, reply in before.items())
+
+
+def test_each_change_of_store_needs_an_advance_of_its_own(etcd, serve):
+    daemon = serve(COUNTER)
+    daemon.operate("advance", "--stream", "default", "--to", 10)
+    for store in (etcd.store(), "", etcd.store()):
+        last = daemon.take(2000) + 1999
+        daemon.stop()
+        daemon.configure(store + COUNTER)
+        daemon.start("/healthz").answers("no_lease")
+        daemon.operate("advance", "--stream", "default", "--to", last)
+        assert daemon.wait().take() > last
 
 
 def test_counters_repeat_nothing_after_a_restore_and_recovery(etcd, serve, folder):
@@ -139,6 +152,9 @@ def test_codes_decode_and_their_key_cannot_change(serve, folder):
     assert all(re.fullmatch("[0-9A-Za-z]{7}", code) for code in codes)
     assert daemon.operate("code", "decode", input="\n".join(codes)).stdout.split() == \
         [str(5 + 3 * k) for k in range(3000)]
+    prefixed = "\n".join(daemon.ids("--stream", "links", "-n", 2, "--prefix", "ln"))
+    assert daemon.operate("code", "decode", input=prefixed).stdout == "9005\n9008\n"
+    assert snowgun("verify", "--as", "code", input=prefixed).stdout == "2 ids, 0 duplicates\n"
     assert key.read_text().split()[1] not in daemon.get("/status")[1] + daemon.log()
     daemon.stop()
     key.chmod(0o604)

@@ -53,8 +53,9 @@ def test_man_pages_completion_and_examples(installed):
     assert "snowgun store recover" in page.stdout and "--margin" in page.stdout and not page.stderr
 
     def complete(*words):
-        return run("bash", "-c", f'source "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(words)}; _snowgun;'
-                   'echo "${COMPREPLY[@]}"', installed / "share/bash-completion/completions/snowgun",
+        script = f'source "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(words)}; _snowgun; ' \
+                 'echo "${COMPREPLY[@]}"'
+        return run("bash", "-c", script, installed / "share/bash-completion/completions/snowgun",
                    installed / "bin/snowgun", *words).stdout.split()
     assert (complete("clock", ""), complete("get", "--ten")) == (["accept"], ["--tenant"])
     for example in (installed / "share/doc/snowgun/examples").glob("*.toml"):

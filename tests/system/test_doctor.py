@@ -53,6 +53,22 @@ def test_each_fault_alone_is_found_with_its_remedy(examine, changes, status, wor
     assert problem.startswith("FAIL" if status else "warn") and words in remedy
 
 
+def test_never_advises_taking_the_nic_of_the_default_route(examine):
+    report = examine("tuned-server", DPDK, {
+        NIC + "driver": "->../../drivers/ice", NIC + "net/eno1/mtu": "1500",
+        "sys/class/net/bond0/lower_eno1": "",
+        "proc/net/route": "bond0 00000000 0100000A 0003 0 0 0 00000000 0 0 0"}, status=1)
+    assert "default route" in report and "driverctl" not in report
+
+
+def test_finds_an_address_or_a_directory_that_cannot_be_used(make):
+    daemon = make()
+    daemon.state = "/proc/nowhere"
+    daemon.configure('[dataplane]\nlisten = "198.18.9.9"\n[streams.default]\nworkers = "0"')
+    report = daemon.operate("doctor", status=1).stdout
+    assert "FAIL  state directory" in report and "FAIL  address" in report
+
+
 def test_a_recorded_virtual_machine_cannot_run_a_nic(examine):
     report = examine("virtual-machine", DPDK.replace("2, 3", "1"), status=1)
     assert all(words in report for words in ("no such device", "0 MiB reserved", "not isolated"))

@@ -119,6 +119,21 @@ def test_spellings_convert_both_ways():
     assert "1 duplicates" in snowgun("verify", input="\n".join(spellings[-2:]), status=1).stdout
 
 
+@pytest.mark.parametrize("first, spelling, back", [(2**100, "base62", "uuid"),
+                                                   (0x0299100000150000, "hex", "decimal")])
+def test_a_lists_clear_lines_settle_its_ambiguous_ones(first, spelling, back):
+    ids = "".join(f"{uuid.UUID(int=n) if back == 'uuid' else n}\n"
+                  for n in range(first, first + 999))
+    spelt = snowgun("convert", "--format", spelling, input=ids).stdout
+    assert snowgun("convert", "--format", back, input=spelt).stdout == ids
+    assert "999 duplicates" in snowgun("verify", input=spelt + ids, status=1).stdout
+
+
+def test_an_id_may_start_with_a_dash_and_a_long_line_stops_nothing():
+    assert inspect("--", "-" + "A" * 21)[0]["uuid"].startswith("f8000000")
+    assert "snowflake" in snowgun("inspect", input="1" * 5000 + "\n5\n", status=1).stdout
+
+
 def test_inspect_owns_up_to_ambiguity_and_reads_on_past_a_bad_line():
     assert "hex" in inspect("1234567890123456")[0]["ambiguous"]
     assert "ambiguous" not in inspect("--as", "hex", "1234567890123456")[0]

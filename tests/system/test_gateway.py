@@ -85,10 +85,10 @@ def test_javascript_changes_no_digit(start):
 def test_http_refusals_name_their_cause_and_echo_no_markup(start):
     gateway = start()
     for path, status, words in [
-            ("/ids?n=10001", 400, "10000"), ("/ids", 400, "how many"), ("/id?stram=x", 400, "stram"),
-            ("/id?stream=%3Cb%3E%0D%0A", 404, "unknown_stream"), ("/id?format=%3Cb%3E", 400, "ulid"),
-            ("/id?tenant=3", 400, "only a counter"), ("/id?stream=odd&format=ulid", 400, "Snowflake"),
-            ("/id?prefix=" + "a" * 9000, 431, "8192"), ("/other", 404, "/ids")]:
+            ("/ids?n=10001", 400, "10000"), ("/ids", 400, "how many"), ("/other", 404, "/ids"),
+            ("/id?stream=%3Cb%3E%0D%0A", 404, "unknown_stream"), ("/id?stram=x", 400, "stram"),
+            ("/id?format=%3Cb%3E", 400, "ulid"), ("/id?tenant=3", 400, "only a counter"),
+            ("/id?stream=odd&format=ulid", 400, "Snowflake"), ("/id?" + "a" * 9000, 431, "8192")]:
         answer = gateway.get(path)
         assert answer[0] == status and words in answer[1] and "<" not in answer[1], answer
     assert gateway.get("/id", data=b"x")[0] == 405
@@ -99,7 +99,8 @@ def test_http_refusals_name_their_cause_and_echo_no_markup(start):
 def test_pipelined_requests_are_answered_in_order(start):
     gateway = start()
     request = b"GET /id?stream=invoices HTTP/1.1\r\nHost: a\r\n"
-    answers = converse(gateway.http, (request + b"\r\n") * 49 + request + b"Connection: close\r\n\r\n")
+    answers = converse(gateway.http, (request + b"\r\n") * 49 + request
+                       + b"Connection: close\r\n\r\n")
     assert [int(line) for line in answers.split(b"\n") if line.isdigit()] == list(range(1, 51))
     assert converse(gateway.resp, b"incr odd\r\nPING\r\n\r\nINCR odd\nQUIT\r\n") == \
         b":1\r\n+PONG\r\n:3\r\n+OK\r\n"
@@ -162,5 +163,6 @@ def test_with_no_server_it_refuses_within_its_deadline_and_then_recovers(start):
     assert [gateway.get(path)[0] for path in ("/id", "/readyz")] == [503, 503]
     with pytest.raises(redis.ResponseError, match=gateway.daemon.address):
         gateway.redis.incr("default")
+    assert converse(gateway.resp, b"INCR default\r\n" * 1000 + b"QUIT\r\n").count(b"-ERR") == 1000
     gateway.daemon.start()
     eventually(lambda: gateway.get("/id")[0] == 200)

@@ -12,7 +12,6 @@ from programs import BUILD, eventually, run, spawn
 AF_PACKET = "--vdev=net_af_packet0,iface=s0"
 
 
-
 class Tap:
     """Sends frames from the client's end, and keeps those that arrive there."""
 
@@ -34,9 +33,9 @@ class Tap:
                     tag = struct.unpack("<16xH2x", extra)[0]
                     frame = frame[:12] + struct.pack(">HH", 0x8100, tag) * (tag > 0) + frame[12:]
                     capture.write(struct.pack("<8xII", len(frame), len(frame)) + frame)
-        return run("tshark", "-nr", self.path, "-oip.check_checksum:TRUE", "-oudp.check_checksum:TRUE",
-                   "-Y", display_filter, "-Tfields", *(f"-e{each}" for each in fields or ["frame.number"])
-                   ).stdout.split()
+        return run("tshark", "-nr", self.path, "-oip.check_checksum:TRUE",
+                   "-oudp.check_checksum:TRUE", "-Y", display_filter, "-Tfields",
+                   *(f"-e{each}" for each in fields or ["frame.number"])).stdout.split()
 
 
 @pytest.fixture

@@ -95,6 +95,32 @@ TEST_F(ClientTest, AForkedChildSharesNoIdAndNoRandomBitsWithItsParent) {
   EXPECT_EQ(all.size(), 400U);
 }
 
+TEST_F(ClientTest, AForkedChildsOwnDescriptorsAreLeftAlone) {
+  Client client({address});
+  client.next();
+  const pid_t child = fork();
+  if (child == 0) {
+    const int own = dup(STDIN_FILENO);
+    for (int number = 3; number < own; ++number) dup2(own, number);
+    client.next();
+    _exit(dup(own) > own + 1 ? 0
+                             : 1);  // so the client's new ones lie above, and none below is free
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST_F(ClientTest, OneThreadsRefusalIsNotAnothers) {
+  Client client({address}, {.prefetch = false});
+  client.next();
+  const std::jthread asking_wrongly([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::yield())
+      EXPECT_THROW(client.take_block(5), ClientError);
+  });
+  for (int i = 0; i < 200; ++i) EXPECT_NO_THROW(client.next());
+}
+
 TEST_F(ClientTest, APollingClientDoesNotAllocateAfterSetUp) {
   PollingClient client({address});
   __sanitizer_install_malloc_and_free_hooks(

@@ -5,6 +5,9 @@ namespace snowgun {
 
 class FrameTest : public testing::Test {
  protected:
+  // With a tick in use, so that the short cut for the usual frame gets its chance first.
+  FrameTest() { core.ask(take_request()); }
+
   // Leaves the reply in `bytes`.
   DropReason offer(Buffer request, bool offloads = false) {
     bytes = std::move(request);
@@ -49,7 +52,7 @@ TEST_F(FrameTest, EveryTruncationIsDropped) {
       EXPECT_EQ(offer({whole.begin(), end}), DropReason::truncated);
     }
   }
-  EXPECT_EQ(core.lane.ids.get(), 0U);
+  EXPECT_EQ(core.lane.ids.get(), 1U);  // the fixture's own
 }
 
 TEST_F(FrameTest, EveryFlippedBitPastTheMacsIsDropped) {
@@ -59,7 +62,30 @@ TEST_F(FrameTest, EveryFlippedBitPastTheMacsIsDropped) {
     damaged[bit / 8] ^= 1U << bit % 8;
     EXPECT_NE(offer(damaged), DropReason::none) << bit;
   }
-  EXPECT_EQ(core.lane.ids.get(), 0U);
+  EXPECT_EQ(core.lane.ids.get(), 1U);  // the fixture's own
+}
+
+TEST_F(FrameTest, TheShortCutAgreesWithTheParserOnEveryValueOfEveryByte) {
+  const Buffer whole = udp_frame(client_v4, server_v4, take);
+  const PortAddresses port = test_port();
+  int taken = 0;
+  for (std::size_t i = 0; i < whole.size() * 256; ++i) {
+    Buffer quick = whole + Buffer(min_frame_room);
+    quick[i / 256] = static_cast<std::uint8_t>(i);
+    Buffer slow = quick;
+    const Issuer before = core.lane.issuer;
+    Frame one{quick.data(), whole.size(), true};
+    Frame other{slow.data(), whole.size(), true};
+    if (!answer_usual_frame(one, port, core.responder)) {
+      ASSERT_EQ(quick, slow) << i;
+      continue;
+    }
+    core.lane.issuer = before;
+    ASSERT_EQ(answer_any_frame(other, port, core.responder), DropReason::none) << i;
+    ASSERT_EQ(quick, slow) << i;
+    ++taken;
+  }
+  EXPECT_GT(taken, 5000);
 }
 
 TEST_F(FrameTest, DropsFragmentsAndStrangers) {

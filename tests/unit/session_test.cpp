@@ -67,6 +67,25 @@ TEST_F(SessionTest, HedgesToTheSecondServerAndReturnsToTheFirst) {
   EXPECT_EQ(ask_for_one().server, 0U);
 }
 
+TEST_F(SessionTest, AReplyThatLayUnreadDoesNotLengthenItsPatience) {
+  open({.prefetch = false});
+  for (const Nanos unread : {0ms, 200ms, 200ms, 200ms}) {
+    const Answer answer = ask_for_one();
+    EXPECT_LE(session->next_deadline(), now + 8ms);
+    now += unread;
+    deliver(answer);
+    ASSERT_TRUE(session->try_next());
+  }
+}
+
+TEST_F(SessionTest, WithoutPrefetchingAReplyToAnAbandonedCallIsNotKept) {
+  open({.prefetch = false});
+  const Answer late = ask_for_one();
+  session->give_up();
+  deliver(late);
+  EXPECT_FALSE(session->try_next());
+}
+
 TEST_F(SessionTest, BacksOffFromServersThatAreDown) {
   open({});
   int sent = 0;

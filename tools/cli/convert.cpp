@@ -3,6 +3,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/format_flags.h"
 #include "tools/cli/id_list.h"
+#include "tools/cli/list_format.h"
 
 namespace snowgun {
 namespace {
@@ -16,19 +17,13 @@ struct ConvertOptions {
 int run_convert(const ConvertOptions& options) {
   const auto format = options.format.format();
   if (!format) throw ConfigError("--format is required; see --help");
-  const auto as = FormatFlags{options.as}.format();
-  bool warned = false;
-  const std::size_t invalid = read_id_arguments(options.ids, [&](std::string_view text) {
-    const std::vector<Reading> readings = recognise(text, as);
-    const Reading& reading = readings.front();
-    if (readings.size() > 1 && !std::exchange(warned, true)) {
-      complain(
-          fmt::format("{} is ambiguous: it is read as {}, but could be {}; say which with --as",
-                      quote(text), name_of(reading.format), name_of(readings[1].format)));
-    }
-    write_id(to_string(reading.value, *format, options.format.prefix.value_or("")), format);
+  ListFormat list(input_format(options.as), [&](const IdValue& id) {
+    write_id(to_string(id, *format, options.format.prefix.value_or("")), format);
   });
-  return invalid == 0 ? 0 : 1;
+  const std::size_t invalid =
+      read_id_arguments(options.ids, [&](std::string_view text) { list.read(text); });
+  list.finish();
+  return invalid + list.invalid == 0 ? 0 : 1;
 }
 
 }  // namespace

@@ -37,6 +37,15 @@ struct FormatFlags {
   }
 };
 
+// The value of --as.
+inline std::optional<Format> input_format(const std::optional<std::string>& name) {
+  const auto format = FormatFlags{name}.format();
+  if (format == Format::binary)
+    throw ConfigError(
+        "--as: ids are read as text; turn binary ones into hex first, as with `xxd -p -c 16`");
+  return format;
+}
+
 // Binary ids follow each other with nothing between.
 inline void write_id(std::string_view text, std::optional<Format> format) {
   write_output(text);

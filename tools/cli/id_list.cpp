@@ -14,6 +14,7 @@ namespace snowgun {
 namespace {
 
 constexpr std::size_t max_complaints = 100;
+constexpr std::size_t endless_line = 1 << 20;
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -61,6 +62,9 @@ class LineReader {
     const std::string_view id = bare_id(line);
     if (id.empty() || (!std::exchange(seen_text_, true) && is_heading(id))) return;
     try {
+      if (line.size() > max_id_line)
+        throw InvalidId(
+            fmt::format("the line is longer than {} bytes; put one id on each line", max_id_line));
       on_id_(id);
     } catch (const InvalidId& error) {
       if (++invalid_ <= max_complaints)
@@ -112,8 +116,8 @@ class LineReader {
       const auto* end =
           std::ranges::find_if(text, [](char each) { return each == '\n' || each == '\r'; });
       const std::string_view piece(text.begin(), end);
-      if (partial_.size() + piece.size() > max_id_line) {
-        throw Error("{}:{}: the line is longer than {} bytes; put one id on each line", name_,
+      if (partial_.size() + piece.size() > endless_line) {
+        throw Error("{}:{}: the line does not end within 1 MiB, and may have only {} bytes", name_,
                     number_ + 1, max_id_line);
       }
       if (end == text.end()) {

@@ -32,7 +32,8 @@ std::string as_line(const Fields& fields) {
 
 int run_inspect(const InspectOptions& options) {
   const Layout layout = options.layout.layout();
-  const auto as = FormatFlags{options.as, options.prefix}.format();
+  const auto as = input_format(options.as);
+  as_usage([&] { check_prefix(options.prefix.value_or(""), Format::decimal); });
   const std::size_t invalid = read_id_arguments(
       options.ids,
       [&](std::string_view text) {

@@ -46,7 +46,7 @@ int run_decode(const DecodeOptions& options) {
   const StreamSpec& spec = streams.front();
   Permutation permutation(spec.code_key, spec.code.space());
   const std::size_t invalid = read_id_arguments(options.codes, [&](std::string_view code) {
-    print("{}\n", permutation.unscramble(spec.code.parse(code)));
+    print("{}\n", permutation.unscramble(spec.code.parse(without_prefix(code))));
   });
   return invalid == 0 ? 0 : 1;
 }

@@ -19,7 +19,7 @@ struct SteeringOptions {
 
 Path find_state_dir(const ConfigSource& source) {
   if (source.state_dir) return *source.state_dir;
-  if (source.file) return load_config(source).state_dir;
+  if (source.file) return state_dir_in(*source.file);
   const Path system_wide = "/var/lib/snowgun";
   const Path own = default_state_dir();
   return !has_command_socket(own) && has_command_socket(system_wide) ? system_wide : own;
@@ -37,7 +37,8 @@ void wait_for_quiet(const Path& state_dir, Nanos timeout) {
     heard_at = boot_now();
     if (heard_at - start > timeout) {
       throw Error(
-          "clients are still asking after {}, so some may have no other server; the host stays "
+          "clients are still asking after {}, because some have no other server, or because new "
+          "ones keep starting; the host stays "
           "drained",
           format_duration(timeout));
     }

@@ -79,7 +79,9 @@ void add_store_commands(Command& program) {
       .option("--tenant N", advancing.tenant, "The tenant whose counter it is")
       .option("--from-state-dir DIR", advancing.from,
               "Instead of --to: pass every counter of this stopped file store")
-      .flag("--force", advancing.force, "Allow a time more than an hour ahead, or a counter's end");
+      .flag("--force", advancing.force,
+            "Allow a time over an hour ahead, or a counter's end; or say that every tenant has "
+            "been moved");
 
   const std::vector<std::string> examples{"snowgun store recover --config snowgun.toml --dry-run"};
   Command recover =

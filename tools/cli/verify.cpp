@@ -7,6 +7,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/format_flags.h"
 #include "tools/cli/id_list.h"
+#include "tools/cli/list_format.h"
 #include "tools/cli/run_list.h"
 #include "tools/common/output.h"
 
@@ -23,8 +24,9 @@ struct VerifyOptions {
 
 // Short codes say nothing of themselves. A list is taken for one if its first line is no other id.
 std::optional<CodeShape> shape_of_code(std::string_view text, bool stated) {
-  const CodeShape shape{static_cast<std::uint8_t>(std::min<std::size_t>(text.size(), 12)),
-                        static_cast<std::uint8_t>(text.size() > 10 ? 32 : 62)};
+  const std::string_view body = without_prefix(text);
+  const CodeShape shape{static_cast<std::uint8_t>(std::min<std::size_t>(body.size(), 12)),
+                        static_cast<std::uint8_t>(body.size() > 10 ? 32 : 62)};
   const auto succeeds = [](auto&& read) {
     try {
       std::ignore = read();
@@ -33,7 +35,7 @@ std::optional<CodeShape> shape_of_code(std::string_view text, bool stated) {
       return false;
     }
   };
-  const bool is_code = stated || (succeeds([&] { return shape.parse(text); }) &&
+  const bool is_code = stated || (succeeds([&] { return shape.parse(body); }) &&
                                   !succeeds([&] { return recognise(text); }));
   return is_code ? std::optional(shape) : std::nullopt;
 }
@@ -58,7 +60,7 @@ class Repeats {
 // Ids are compared by value, so another spelling or prefix does not hide a repeat.
 int run_verify(const VerifyOptions& options) {
   const bool as_code = options.as == "code";
-  const auto as = as_code ? std::nullopt : FormatFlags{options.as}.format();
+  const auto as = as_code ? std::nullopt : input_format(options.as);
   std::optional<CodeShape> code;
   std::vector<std::uint64_t> narrow;
   std::vector<IdValue> wide;
@@ -69,18 +71,28 @@ int run_verify(const VerifyOptions& options) {
     count += more;
   };
   RunList runs;
-  const std::size_t invalid = read_id_files(options.files, [&](std::string_view text) {
-    if (count + runs.ids() == 0 && !as) code = shape_of_code(text, as_code);
-    if (const auto number = code ? code->parse(text) : as ? std::nullopt : to_unsigned(text)) {
+  ListFormat list(as, [&](const IdValue& id) {
+    admit(1);
+    if (id.bytes().size() == 8) return narrow.push_back(id.number());
+    wide.push_back(id);
+  });
+  bool first = true;
+  std::size_t invalid = read_id_files(options.files, [&](std::string_view text) {
+    if (std::exchange(first, false) && !as) code = shape_of_code(text, as_code);
+    if (const auto number = code ? code->parse(without_prefix(text))
+                            : list.is_decimal() && text.size() != 26 ? to_unsigned(text)
+                                                                     : std::nullopt) {
       admit(1);
       narrow.push_back(*number);
     } else if (!runs.read(text)) {
-      const IdValue id = recognise(text, as).front().value;
-      admit(1);
-      if (id.bytes().size() == 8) return narrow.push_back(id.number());
-      wide.push_back(id);
+      list.read(text);
     }
   });
+  list.finish();
+  invalid += list.invalid;
+  if (invalid > 0 && !options.as)
+    complain(
+        "the list's format was guessed; state it with --as, such as --as decimal or --as code");
 
   Repeats repeats;
   repeats.find(narrow,

@@ -30,7 +30,7 @@ snowgun_result guarded(Call&& call) noexcept {
 
 template <class Handle>
 Handle* open_handle(const char* servers, const snowgun_options* given) noexcept {
-  Handle* handle = nullptr;
+  std::unique_ptr<Handle> handle;
   guarded([&] {
     const snowgun_options from = given != nullptr ? *given : snowgun_options{};
     ClientOptions options{
@@ -41,9 +41,10 @@ Handle* open_handle(const char* servers, const snowgun_options* given) noexcept 
     if (from.max_age_ns != 0) options.max_age = std::chrono::nanoseconds(from.max_age_ns);
     if (from.flows != 0) options.flows = from.flows;
     const auto names = split(servers != nullptr ? servers : "", ", ");
-    handle = new Handle(std::vector<std::string>(names.begin(), names.end()), options);
+    handle =
+        std::make_unique<Handle>(std::vector<std::string>(names.begin(), names.end()), options);
   });
-  return handle;
+  return handle.release();
 }
 
 snowgun_run c_run(const Run& run) noexcept { return {run.first, run.count, run.step}; }

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <thread>
 
 #include "core/times.h"
 #include "tools/client/fork_wiped.h"
@@ -77,36 +76,52 @@ struct Client::State {
   // The lock is here too, since a thread that held it does not exist in a forked child.
   struct OwnProcess {
     SharedRun shared;
-    std::mutex mutex;
+    std::timed_mutex mutex;
   };
 
-  // A reply is awaited under the lock, since others need it too, but for at most 1 ms at a time. So
-  // each waiter gets to see its own deadline.
+  // One call at a time talks to the servers, so a refusal is always its own. The others wait for
+  // the lock.
   template <class Attempt>
   auto wait_for(Attempt&& attempt) {
-    const TimePoint limit = Clock::now() + deadline;
-    for (bool first = true;; first = false) {
-      if (!first) std::this_thread::yield();
-      const std::lock_guard lock(own->mutex);
-      const TimePoint now = Clock::now();
-      if (first) poller.take_refusal();
-      poller.poll(now);
-      const Cause refusal = poller.take_refusal();
-      const auto result = attempt();
-      if (poller.next_deadline() <= now) poller.poll(now);
-      if (result) return *result;
-      if (refusal != Cause::none || now >= limit)
-        throw poller.error(std::max(refusal, Cause::unavailable));
+    const TimePoint start = Clock::now();
+    const TimePoint limit = start + deadline;
+    std::unique_lock lock(own->mutex, std::try_to_lock);
+    // In short spells of the system's clock, which every sanitizer knows, and whose steps then
+    // matter little.
+    while (!lock && !lock.try_lock_until(std::chrono::system_clock::now() +
+                                         std::min<Nanos>(limit - Clock::now(), 10ms))) {
+      if (Clock::now() >= limit)
+        throw ClientError(
+            Cause::unavailable,
+            "no ids within the deadline: no server has answered the calls ahead of this one");
+    }
+    if (unknown_at > start) throw poller.error(Cause::unknown_stream);
 
-      const Nanos wait = std::clamp<Nanos>(std::min(poller.next_deadline(), limit) - now, 0ns, 1ms);
-      const timespec span{0, wait.count()};
+    poller.take_refusal();
+    for (TimePoint now = Clock::now();; now = Clock::now()) {
+      poller.poll(now);
+      Cause refusal = poller.take_refusal();
+      const auto result = attempt();
+      if (poller.next_deadline() <= now && (result || refusal == Cause::none)) poller.poll(now);
+      if (result) return *result;
+      refusal = std::max(refusal, poller.take_refusal());
+      if (refusal != Cause::none || now >= limit) {
+        if (refusal == Cause::unknown_stream) unknown_at = now;
+        poller.give_up();
+        throw poller.error(std::max(refusal, Cause::unavailable));
+      }
+      // The second poll may have brought ids, and then nothing else is due.
+      if (const auto late = attempt()) return *late;
+      const timespec span{
+          0, (std::clamp(poller.next_deadline(), now, std::min(limit, now + 100ms)) - now).count()};
       pollfd replies{poller.fd(), POLLIN, 0};
-      if (wait > 0ns) ppoll(&replies, 1, &span, nullptr);
+      ppoll(&replies, 1, &span, nullptr);
     }
   }
 
   PollingClient poller;
   Nanos deadline;
+  TimePoint unknown_at;  // when the servers last said that they lack the stream
   ForkWiped<OwnProcess> own;
 };
 

@@ -84,7 +84,10 @@ std::optional<Session::Datagram> Exchange::next_datagram(TimePoint now) noexcept
   if (!settings_.options.ordered || server.failures > 0)
     server.flow = (server.flow + 1) % settings_.options.flows;
   server.tried_at = now;
-  retry_at_ = now + server.patience();
+  // Each retry to a lone server that was only slow leaves a gap, which in a counter is seen.
+  const bool wary = servers_.size() == 1 && !(description && description->layout);
+  retry_at_ = now + std::min(std::max<Nanos>(server.patience(), wary ? 200ms : 0ms),
+                             settings_.options.deadline / 4);
   latest_ = (latest_ + 1) % flights_.size();
   flights_[latest_] = {
       .first_tag = next_tag_, .server = index, .describes = !description, .sent_at = now};
@@ -145,8 +148,12 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   }
 
   const Flight flight = std::exchange(*awaited, {});
-  if (awaited == &flights_[latest_]) retry_at_.reset();
-  servers_[server].measure(now - flight.sent_at);
+  // Past the time for a retry that was never made, the reply has lain unread, and its delay says
+  // nothing.
+  const bool awaited_now = awaited == &flights_[latest_] && retry_at_;
+  if (!awaited_now || now <= *retry_at_)
+    servers_[server].measure(std::min(now - flight.sent_at, 4 * servers_[server].patience()));
+  if (awaited_now) retry_at_.reset();
   if (flight.describes && grants[0].status == Status::ok && !learn(grants[0])) {
     return on_refusal(flight, Grant::refusal(Status::bad_request), now);
   }
@@ -164,10 +171,17 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   need_ = 0;
   refusal = Cause::none;
   // Without prefetching, a second answer to the same need would be held, and grow old.
-  if (!prefetch) {
+  if (!prefetch && !description->code) {
     flights_ = {};
     retry_at_.reset();
   }
+}
+
+void Exchange::give_up() noexcept {
+  need_ = 0;
+  if (prefetch) return;
+  flights_ = {};
+  if (retry_at_) retry_at_ = TimePoint::min();
 }
 
 bool Exchange::learn(const Grant& answer) noexcept {

@@ -28,6 +28,8 @@ class Exchange {
   // need.
   bool provide(std::uint32_t count, bool whole) noexcept;
 
+  void give_up() noexcept;
+
   std::optional<Session::Datagram> next_datagram(TimePoint now) noexcept;
   void on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) noexcept;
   void on_unreachable(std::size_t server, int error, TimePoint now) noexcept;

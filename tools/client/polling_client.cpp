@@ -12,11 +12,11 @@ struct PollingClient::Sockets {
   Sockets(const std::vector<std::string>& servers, std::size_t flows_each)
       : flows(flows_each), endpoints(resolve_all(servers)) {}
 
-  // A forked child closes only its own copies, and so leaves its parent's alone.
-  void reopen(std::uint64_t current_generation) noexcept {
-    generation = current_generation;
-    for (UdpSocket& socket : open) socket = {};
-    epoll = Descriptor<::close>(epoll_create1(EPOLL_CLOEXEC));
+  // A forked child may have closed the inherited descriptors, and reused their numbers. So they are
+  // left alone, to close at its exec or exit.
+  void abandon() noexcept {
+    for (UdpSocket& socket : open) socket.release();
+    epoll.release();
   }
 
   // Sockets open at first use, so that a route which appears later is found. Returns an errno.
@@ -54,10 +54,15 @@ PollingClient::PollingClient(std::unique_ptr<Sockets> sockets, const ClientOptio
   if (fd() < 0) throw Error("cannot make an epoll descriptor: {}", error_text());
 }
 
-PollingClient::~PollingClient() = default;
+PollingClient::~PollingClient() {
+  if (sockets_->generation != generation()) sockets_->abandon();
+}
 
 int PollingClient::fd() noexcept {
-  if (sockets_->generation != generation()) sockets_->reopen(generation());
+  if (std::exchange(sockets_->generation, generation()) != generation()) {
+    sockets_->abandon();
+    sockets_->epoll = Descriptor<::close>(epoll_create1(EPOLL_CLOEXEC));
+  }
   return sockets_->epoll.get();
 }
 

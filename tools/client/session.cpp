@@ -120,6 +120,8 @@ std::uint64_t Session::generation() noexcept {
   return state_->generation;
 }
 
+void Session::give_up() noexcept { state_->live().give_up(); }
+
 Cause Session::take_refusal() noexcept {
   return std::exchange(state_->live().refusal, Cause::none);
 }
@@ -130,6 +132,8 @@ ClientError Session::error(Cause cause) const {
     troubles.push_back(state_->names[i] + ": " + trouble_with(state_->servers[i]));
   const char* misuse = state_->live().misuse;
   const ClientOptions& options = state_->settings.options;
+  if (cause == Cause::bad_request && options.tenant != 0)
+    troubles.emplace_back("the stream's max_tenants may leave no room for it");
   return {cause,
           fmt::format(
               "no ids from stream {}{}: {}", quote(options.stream),

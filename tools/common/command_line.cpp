@@ -1,6 +1,7 @@
 #include "tools/common/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <span>
 
 #include "core/errors.h"
 #include "core/text.h"
@@ -11,6 +12,19 @@ namespace {
 
 constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
+constexpr char literal_mark = '\x01';
+
+// In reverse, as CLI11 wants them. It takes "--" for the end of a subcommand, so what follows is
+// marked instead.
+std::vector<std::string> arguments_of(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  bool literal = false;
+  for (const std::string_view word : std::span(argv, argc).subspan(1)) {
+    if (word == "--" && !std::exchange(literal, true)) continue;
+    arguments.insert(arguments.begin(), std::string(literal ? 1 : 0, literal_mark).append(word));
+  }
+  return arguments;
+}
 
 std::string footer_for(const std::vector<std::string>& examples) {
   return examples.empty() ? "" : "Examples:\n  " + join(examples, "\n  ");
@@ -22,7 +36,8 @@ CLI::Option* add(CLI::App& app, const std::string& spec, const std::string& help
   const std::string name = spec.substr(0, space);
   const auto each = [name, set](const CLI::results_t& values) {
     try {
-      for (const std::string& value : values) set(value);
+      for (const std::string& value : values)
+        set(value.substr(value.starts_with(literal_mark) ? 1 : 0));
     } catch (const ConfigError& error) {
       throw ConfigError("{}: {}", name, error.what());
     }
@@ -42,7 +57,7 @@ int parse_and_run(const Program& program, int argc, char** argv,
   Command root(app, chosen);
   define(root);
   try {
-    app.parse(argc, argv);
+    app.parse(arguments_of(argc, argv));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
@@ -123,7 +138,8 @@ int run_program(const Program& program, int argc, char** argv,
     return parse_and_run(program, argc, argv, define);
   } catch (const std::exception& error) {
     std::fflush(stdout);
-    std::fprintf(stderr, "%s: %s\n", program.name.c_str(), without_controls(error.what()).c_str());
+    std::fprintf(stderr, "%s: %s\n", program.name.c_str(),
+                 without_controls(without_secrets(error.what())).c_str());
     return dynamic_cast<const ConfigError*>(&error) != nullptr ? exit_usage : exit_failed;
   }
 }

@@ -32,8 +32,11 @@ ConnectionLimits within_descriptors(ConnectionLimits limits, std::uint64_t ports
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  const std::uint64_t kept_for_servers = std::min<std::uint64_t>(files.rlim_cur / 2, 2048);
-  limits.most = std::min(limits.most, (files.rlim_cur - kept_for_servers) / ports);
+  constexpr std::uint64_t own_and_spare = 96;
+  const std::uint64_t usable =
+      std::max<std::uint64_t>(files.rlim_cur, 2 * own_and_spare) - own_and_spare;
+  limits.descriptors_for_servers = std::min<std::uint64_t>(usable / 4, 2048);
+  limits.most = std::min(limits.most, (usable - limits.descriptors_for_servers) / ports);
   if (limits.idle < 1s || limits.idle > 30 * 24h)
     throw ConfigError("--idle-timeout: use 1s to 30d");
   return limits;
@@ -74,7 +77,7 @@ int run_gateway(const GatewayOptions& given) {
   EventLoop loop;
   bool stopping = false;
   loop.watch(signalled.get(), [&] { stopping = signals.wait() != SIGHUP; });
-  Supply supply(loop, server_list(options.servers), options.client);
+  Supply supply(loop, server_list(options.servers), options.client, limits.descriptors_for_servers);
   std::optional<RespServer> resp;
   std::optional<HttpServer> http;
   if (options.resp)
@@ -85,7 +88,8 @@ int run_gateway(const GatewayOptions& given) {
   }
 
   const EventLoop::Handler on_wake = [&] { supply.service(); };
-  for (bool active = false; !stopping;) {
+  bool active = false;
+  while (!stopping) {
     const TimePoint due = std::min(
         {supply.next_deadline(), http ? http->next_deadline() : TimePoint::max(), loop.now() + 1s});
     loop.run_once(active ? loop.now() : due, on_wake);

@@ -73,6 +73,9 @@ void answer_greeting(Words words, std::string& out) {
     add_array(out, 2);
     add_bulk(out, words[2]);
     add_bulk(out, "");
+  } else if (name == "client" && words.size() == 2 &&
+             (is_word(words[1], "id") || is_word(words[1], "getname"))) {
+    out += is_word(words[1], "id") ? ":1\r\n" : "$0\r\n\r\n";
   } else if (name == "client" || (name == "select" && words.size() == 2 && words[1] == "0")) {
     out += "+OK\r\n";
   } else if (name == "select" || name == "auth") {

@@ -5,7 +5,10 @@
 namespace snowgun {
 namespace {
 
-constexpr std::size_t max_sources = 256;
+constexpr std::size_t most_sources = 256;
+// After a request has timed out, those right behind it, as in a pipeline, do not each wait as long
+// again.
+constexpr Nanos quick_refusals = 100ms;
 // Anyone can name a stream that does not exist, and its client would go on asking.
 constexpr Nanos source_life = 60s;
 
@@ -22,21 +25,24 @@ std::vector<std::string> Delivery::spell(std::optional<Format> format,
 }
 
 // Names are resolved here, so that no request waits for DNS.
-Supply::Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options)
+Supply::Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options,
+               std::size_t descriptors)
     : loop_(loop), options_(std::move(options)) {
   for (const Endpoint& endpoint : resolve_all(servers)) addresses_.push_back(endpoint.text());
+  max_sources_ = std::clamp<std::size_t>(descriptors / (1 + addresses_.size() * options_.flows), 1,
+                                         most_sources);
   source_for({.fresh = true});  // which tries the options
 }
 
 Supply::Source& Supply::source_for(const Order& order) {
   const SourceKey key{order.stream, order.tenant, order.fresh};
   if (const auto found = sources_.find(key); found != sources_.end()) return found->second;
-  if (sources_.size() == max_sources) {
+  if (sources_.size() == max_sources_) {
     const auto oldest = std::ranges::min_element(sources_, {}, [](const auto& entry) {
       return std::pair{!entry.second.waiters.empty(), entry.second.used_at};
     });
     if (!oldest->second.waiters.empty())
-      throw Error("requests for {} streams or tenants are waiting already", max_sources);
+      throw Error("requests for {} streams or tenants are waiting already", max_sources_);
     drop(oldest);
   }
   ClientOptions options = options_;
@@ -63,7 +69,7 @@ void Supply::touch(Source& source) {
 }
 
 std::optional<std::uint64_t> Supply::try_next(std::string_view stream) {
-  const auto found = sources_.find(std::tuple{stream, std::uint64_t{0}, false});
+  const auto found = sources_.find(SourceKey{stream, 0, false});
   if (found == sources_.end() || !found->second.waiters.empty() || found->second.client.is_code())
     return std::nullopt;
   Source& source = found->second;
@@ -84,11 +90,10 @@ void Supply::order(const Order& order, Done done) {
   }
   source->used_at = loop_.now();
   if (source->waiters.empty()) source->client.take_refusal();
-  source->waiters.push_back({order.count,
-                             order.whole,
-                             loop_.now() + options_.deadline,
-                             {&source->client},
-                             std::move(done)});
+  const Nanos patience =
+      loop_.now() < source->timed_out_at + quick_refusals ? 0ns : options_.deadline;
+  source->waiters.push_back(
+      {order.count, order.whole, loop_.now() + patience, {&source->client}, std::move(done)});
   touch(*source);
   serve(*source);
 }
@@ -115,6 +120,9 @@ void Supply::serve(Source& source) {
     const Cause refusal = source.client.take_refusal();
     if (refusal == Cause::none && loop_.now() < waiter.limit) return;
     const ClientError error = source.client.error(std::max(refusal, Cause::unavailable));
+    if (refusal == Cause::none && loop_.now() >= source.timed_out_at + quick_refusals)
+      source.timed_out_at = loop_.now();
+    if (source.waiters.size() == 1) source.client.give_up();
     // Unless it was this request's own fault, the others would hear the same.
     const bool shared = refusal != Cause::none && !waiter.whole;
     do fail_first(source, error);

@@ -32,7 +32,8 @@ class Supply {
  public:
   using Done = std::function<void(const Delivery&)>;
 
-  Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options);
+  Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options,
+         std::size_t descriptors);
 
   // A number at once, if one is held and nobody waits for it.
   std::optional<std::uint64_t> try_next(std::string_view stream);
@@ -62,6 +63,7 @@ class Supply {
     PollingClient client;
     std::deque<Waiter> waiters;
     TimePoint used_at;
+    TimePoint timed_out_at;
     bool touched = false;
   };
   using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
@@ -75,6 +77,7 @@ class Supply {
   EventLoop& loop_;
   std::vector<std::string> addresses_;
   ClientOptions options_;
+  std::size_t max_sources_;
   std::map<SourceKey, Source, std::less<>> sources_;
   std::vector<Source*> touched_;  // since the last service(), so their deadlines may have moved
   TimePoint next_deadline_ = TimePoint::max();

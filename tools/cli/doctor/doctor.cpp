@@ -23,7 +23,11 @@ int run_doctor(const DoctorOptions& options) {
   for (const Finding& finding : exam.findings) {
     print("{:4}  {}: {}\n", labels.at(static_cast<std::size_t>(finding.level)), finding.topic,
           printable(finding.text));
-    if (!finding.remedy.empty()) print("      mend: {}\n", printable(finding.remedy));
+    const bool fleeting = finding.remedy.find("> /sys/") != std::string::npos;
+    if (!finding.remedy.empty()) {
+      print("      mend: {}{}\n", printable(finding.remedy),
+            fleeting ? "  # until a reboot; sysfsutils' /etc/sysfs.d keeps it" : "");
+    }
   }
   return std::ranges::count(exam.findings, Finding::Level::failure, &Finding::level) > 0 ? 1 : 0;
 }

@@ -1,6 +1,7 @@
 // The doctor's checks of clocks, CPUs and the kernel.
 #include <fmt/format.h>
 #include <linux/io_uring.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/timex.h>
 
@@ -90,9 +91,39 @@ void check_io_uring(Examination& exam) {
       problem.empty(), "io_uring", problem.empty() ? "available" : problem, remedy);
 }
 
+void check_state_dir(Examination& exam) {
+  Path nearest = absolute(exam.config.state_dir);
+  for (std::error_code unseen; !exists(nearest, unseen);) nearest = nearest.parent_path();
+  struct statvfs disk {};
+  const bool usable = is_directory(nearest) && access(nearest.c_str(), W_OK) == 0 &&
+                      statvfs(nearest.c_str(), &disk) == 0 && disk.f_bavail > 0;
+  exam.need(
+      usable, "state directory",
+      exam.config.state_dir.string() +
+          (usable ? " can be written" : " cannot be written by this user, or its disk is full"),
+      fmt::format("df '{0}'; ls -ld '{0}'", nearest.string()));
+}
+
+void check_addresses(Examination& exam) {
+  if (exam.uses_dpdk()) return;
+  for (const Endpoint& endpoint : exam.config.dataplane.listen) {
+    // On any free port, since a daemon may be running.
+    const SocketAddress address = Endpoint{endpoint.address, 0}.socket_address();
+    const File probe(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    const bool own = bind(probe.get(), &address.any, address.size()) == 0;
+    exam.need(own, "address",
+              endpoint.address.text() + (own ? " is this host's" : " is not this host's"),
+              "ip address  # and correct dataplane.listen");
+  }
+}
+
 }  // namespace
 
 void check_host(Examination& exam) {
+  if (exam.root == "/") {
+    check_state_dir(exam);
+    check_addresses(exam);
+  }
   check_clocks(exam);
   check_cpus(exam);
   check_io_uring(exam);

@@ -1,6 +1,7 @@
 // The doctor's checks of what DPDK needs: memory, the IOMMU, and each NIC's driver and place.
 #include <fmt/format.h>
 
+#include "dataplane/default_route.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {
@@ -82,10 +83,18 @@ std::string check_nic(Examination& exam, const std::string& device) {
 
 void check_nics(Examination& exam) {
   if (!exam.uses_dpdk()) return;
-  std::string node;
+  // Before any advice to bind the NIC, after which nothing could tell.
+  try {
+    refuse_default_route(exam.config.dataplane, exam.root);
+  } catch (const ConfigError& error) {
+    return exam.need(false, "port", error.what(),
+                     "ip route show default  # and choose a port that is not named there");
+  }
+  std::set<std::string> nodes;
   for (const std::string& device : exam.config.dataplane.pci_devices())
-    node = check_nic(exam, device);
-  check_huge_pages(exam, node);
+    nodes.insert(check_nic(exam, device));
+  for (const std::string& node : nodes.empty() ? std::set<std::string>{""} : nodes)
+    check_huge_pages(exam, node);
   check_locked_memory(exam);
 }
 

@@ -90,6 +90,9 @@ class Session {
   // Exactly `count` values of a counter, with no gap among them.
   std::optional<Run> try_take_block(std::uint32_t count) noexcept;
 
+  // The caller no longer wants what it lacked. Without prefetching, a late reply is then not kept.
+  void give_up() noexcept;
+
   // Call this until it returns nothing: after on_datagram, and by next_deadline(). It also discards
   // old ids.
   std::optional<Datagram> next_datagram(TimePoint now) noexcept;
