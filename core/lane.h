@@ -20,6 +20,17 @@ struct alignas(cache_line) Lane {
         issuer(spec.layout, max_offset, seed),
         description(spec.description()) {}
 
+  // The short cut past take(), for the core.
+  [[nodiscard]] bool can_cut(std::uint32_t count, UnixTime now) const noexcept {
+    return counter ? counter->can_cut(count) : issuer.can_cut(count, now);
+  }
+  [[gnu::always_inline]] Grant cut(std::uint32_t count, std::size_t requests) noexcept {
+    const Grant grant = counter ? counter->cut(count) : issuer.cut(count);
+    ids.add(grant.count);
+    replies[0].add(requests);
+    return grant;
+  }
+
   // Written by the core. What an ordinary request touches comes first.
   const std::uint32_t wire_name;
   const std::uint32_t max_batch;

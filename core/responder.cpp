@@ -18,6 +18,37 @@ void Responder::read_access() noexcept {
   if (link_.access.try_read(access_)) access_sequence_ = sequence;
 }
 
+// Undamaged requests that differ only in their tags are served from one cut. If they are not, or it
+// cannot be made, nothing changes.
+bool Responder::answer_alike(Bytes messages) noexcept {
+  if (!is_datagram_size(messages.size())) return false;
+  const auto head = load<std::uint64_t>(messages.data());
+  const Request first = read_request(messages.data());
+  const std::size_t requests = messages.size() / message_size;
+  const std::uint64_t total = requests * first.count;
+  Lane* lane = lane_for_plain_take(messages.data());
+  if (lane == nullptr || (lane->counter && lane->counter->makes_codes()) || total > UINT32_MAX ||
+      !lane->can_cut(static_cast<std::uint32_t>(total), now_)) {
+    return false;
+  }
+  std::uint8_t* const end = messages.data() + messages.size();
+  for (const std::uint8_t* message = messages.data(); message != end; message += message_size) {
+    const std::uint64_t tail =
+        first.stream |
+        std::uint64_t{crc32c_of_28(head, load<std::uint64_t>(message + 8), 0, first.stream)} << 32;
+    if (((load<std::uint64_t>(message) ^ head) | load<std::uint64_t>(message + 16) |
+         (load<std::uint64_t>(message + 24) ^ tail)) != 0)
+      return false;
+  }
+  Grant grant = lane->cut(static_cast<std::uint32_t>(total), requests);
+  grant.count = first.count;
+  for (std::uint8_t* message = messages.data(); message != end; message += message_size) {
+    write_reply(message, load<std::uint64_t>(message + 8), grant);
+    grant.value += std::uint64_t{grant.count} * grant.step;
+  }
+  return true;
+}
+
 DropReason Responder::serve_with_trailer(Bytes datagram) noexcept {
   if (datagram.size() < trailer_size || !is_datagram_size(datagram.size() - trailer_size)) {
     return is_datagram_size(datagram.size()) ? DropReason::trailer : DropReason::length;

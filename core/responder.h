@@ -57,6 +57,7 @@ class Responder {
   static constexpr std::uint64_t no_version = UINT64_MAX;
 
   [[gnu::always_inline]] DropReason serve_messages(Bytes messages) noexcept {
+    if (messages.size() > message_size && answer_alike(messages)) return DropReason::none;
     const DropReason reason = check_requests(messages);
     if (reason != DropReason::none) [[unlikely]]
       return reason;
@@ -68,26 +69,26 @@ class Responder {
     return DropReason::none;
   }
 
-  // The usual case: a plain take that the tick in use can supply, under an unchanged permit.
-  [[gnu::always_inline]] bool answer_quickly(std::uint8_t* message) noexcept {
+  // The lane of a plain take, if its permit is unchanged.
+  [[gnu::always_inline]] Lane* lane_for_plain_take(const std::uint8_t* message) const noexcept {
     const Request request = read_request(message);
     Lane* lane = link_.find(request.stream);
-    if (load<std::uint32_t>(message) != wire_detail::start_of_take || request.argument != 0 ||
-        lane == nullptr || lane->seen_version != quick_version_ ||
-        request.count - 1 >= lane->max_batch) {
-      return false;
-    }
-    CounterLane* counter = lane->counter.get();
-    if (counter != nullptr ? !counter->can_cut(request.count)
-                           : !lane->issuer.can_cut(request.count, now_))
-      return false;
-    const Grant grant =
-        counter != nullptr ? counter->cut(request.count) : lane->issuer.cut(request.count);
-    lane->ids.add(request.count);
-    lane->replies[0].add();
-    write_reply(message, request.tag, grant);
+    const bool plain = load<std::uint32_t>(message) == wire_detail::start_of_take &&
+                       request.argument == 0 && lane != nullptr &&
+                       lane->seen_version == quick_version_ && request.count - 1 < lane->max_batch;
+    return plain ? lane : nullptr;
+  }
+
+  // The usual case: a plain take that the tick or the block in use can supply.
+  [[gnu::always_inline]] bool answer_quickly(std::uint8_t* message) noexcept {
+    const Request request = read_request(message);
+    Lane* lane = lane_for_plain_take(message);
+    if (lane == nullptr || !lane->can_cut(request.count, now_)) return false;
+    write_reply(message, request.tag, lane->cut(request.count, 1));
     return true;
   }
+
+  bool answer_alike(Bytes messages) noexcept;
 
   void answer_fully(std::uint8_t* message) noexcept;
   Grant answer(const Request& request) noexcept;

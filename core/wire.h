@@ -79,6 +79,8 @@ namespace wire_detail {
 
 inline constexpr std::uint16_t magic = 'S' | 'G' << 8;
 inline constexpr std::uint8_t reply_bit = 0x80;
+inline constexpr std::uint32_t start_of_ok =
+    magic | wire_version << 16 | std::uint32_t{reply_bit} << 24;
 inline constexpr std::uint32_t start_of_take =
     magic | wire_version << 16 | static_cast<std::uint32_t>(Operation::take) << 24;
 

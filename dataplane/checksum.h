@@ -31,10 +31,16 @@ std::uint64_t add_short_tail(std::uint64_t sum, ConstBytes tail) noexcept;
                                                       ConstBytes bytes) noexcept {
   const std::uint8_t* at = bytes.data();
   for (const std::uint8_t* end = at + bytes.size() / 32 * 32; at != end; at += 32) {
-    const std::uint64_t low = add_with_carry(load<std::uint64_t>(at), load<std::uint64_t>(at + 8));
-    const std::uint64_t high =
-        add_with_carry(load<std::uint64_t>(at + 16), load<std::uint64_t>(at + 24));
-    sum = add_with_carry(sum, add_with_carry(low, high));
+#if defined(__x86_64__)
+    // One chain of carries, which compilers do not find: five instructions for twelve.
+    asm("addq (%1), %0\n\tadcq 8(%1), %0\n\tadcq 16(%1), %0\n\tadcq 24(%1), %0\n\tadcq $0, %0"
+        : "+&r"(sum)
+        : "r"(at), "m"(*reinterpret_cast<const std::uint8_t(*)[32]>(at))
+        : "cc");
+#else
+    for (std::size_t word = 0; word < 32; word += 8)
+      sum = add_with_carry(sum, load<std::uint64_t>(at + word));
+#endif
   }
   if (bytes.size() % 32 != 0) [[unlikely]]
     return add_short_tail(sum, {at, bytes.size() % 32});

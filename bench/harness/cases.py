@@ -21,9 +21,11 @@ def load(target: Target, flags: str, seconds: float) -> list[Result]:
     before = target.work() if target.work else None
     lines = servers.output_of([*target.command, f"--duration={seconds}s", *flags.split()])
     results = [json.loads(line) for line in lines.splitlines()]
-    if target.work and before and len(results) == 1:
-        datagrams, busy = (now - then for now, then in zip(target.work(), before))
-        results[0]["server_cycles"] = busy * results[0]["tsc_hz"] / datagrams
+    # DPDK's memif driver can crash a spinning server as its peer leaves, after the run is over.
+    with contextlib.suppress(OSError, ValueError):
+        if target.work and before and len(results) == 1:
+            datagrams, busy = (now - then for now, then in zip(target.work(), before))
+            results[0]["server_cycles"] = busy * results[0]["tsc_hz"] / datagrams
     return results
 
 

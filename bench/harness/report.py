@@ -34,7 +34,7 @@ RATIOS = [
 
 
 def median(runs: list[Result], figure: str) -> float:
-    return float(statistics.median(run.get(figure, 0) for run in runs))
+    return float(statistics.median([run[figure] for run in runs if figure in run] or [0]))
 
 
 def spread(runs: list[Result], figure: str) -> str:

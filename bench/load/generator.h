@@ -39,7 +39,7 @@ struct Load {
   double tsc_hz = 0;
 };
 
-// Of the datagrams that were due after the warm-up.
+// Of the datagrams that were sent after the warm-up.
 struct Totals {
   std::uint64_t sent = 0;
   std::uint64_t answered = 0;
@@ -126,18 +126,23 @@ class Generator {
     const auto due =
         interval_ > 0 ? static_cast<std::uint64_t>(static_cast<double>(next_) * interval_) : now;
     flights_[next_ % max_in_flight] = {std::min(due, now), now, stream_, true};
-    std::uint64_t tag = first_tag_ + next_ * max_messages;
-    for (std::size_t at = 0; at < load_.messages * message_size; at += message_size) {
-      write_request(&datagram[at], {.count = load_.batch,
-                                    .tag = tag,
-                                    .argument = tenant_of(tag),
-                                    .stream = load_.streams[stream_]});
-      ++tag;
-      stream_ = after(stream_);
+    // In locals, since every byte written could otherwise be one of our members.
+    Request request{.count = load_.batch,
+                    .tag = first_tag_ + next_ * max_messages,
+                    .stream = load_.streams[stream_]};
+    const bool varies = varies_;
+    std::uint8_t* const end = datagram.data() + load_.messages * message_size;
+    for (std::uint8_t* message = datagram.data(); message != end;
+         message += message_size, ++request.tag) {
+      if (varies) [[unlikely]] {
+        request.argument = tenant_of(request.tag);
+        request.stream = load_.streams[std::exchange(stream_, after(stream_))];
+      }
+      write_request(message, request);
     }
     if (load_.key) [[unlikely]]
       sign(datagram, *load_.key);
-    totals_.sent += due >= measured_from_ ? 1 : 0;
+    totals_.sent += now >= measured_from_ ? 1 : 0;
     ++next_;
     ++in_flight_;
   }
@@ -158,9 +163,12 @@ class Generator {
     flight.open = false;
     --in_flight_;
 
-    const bool measured = flight.due >= measured_from_;
+    const bool measured = flight.sent >= measured_from_;
     std::uint32_t stream = flight.stream;
-    for (std::size_t at = 0; at < load_.messages * message_size;
+    std::size_t at =
+        varies_ ? 0
+                : take_plain_replies(datagram.first(load_.messages * message_size), tag, measured);
+    for (tag += at / message_size; at < load_.messages * message_size;
          at += message_size, stream = after(stream)) {
       if (!on_message(&datagram[at], tag++, stream, measured)) [[unlikely]]
         ++totals_.damaged;
@@ -171,8 +179,34 @@ class Generator {
     }
   }
 
-  [[gnu::always_inline]] bool on_message(const std::uint8_t* message, std::uint64_t tag,
-                                         std::uint32_t stream, bool measured) {
+  // The replies at the start that are undamaged and follow on from each other count as one grant.
+  // Returns their size in bytes.
+  [[gnu::always_inline]] std::size_t take_plain_replies(ConstBytes replies, std::uint64_t tag,
+                                                        bool measured) {
+    const std::uint64_t batch = load_.batch;
+    const std::uint64_t head =
+        (load_.echo ? wire_detail::start_of_take : wire_detail::start_of_ok) | batch << 32;
+    const auto first = load<std::uint64_t>(&replies[16]);
+    const auto step = load<std::uint32_t>(&replies[24]);
+    const std::uint64_t stride = load_.echo ? 0 : batch * step;
+    const std::size_t most = batch <= UINT32_MAX / max_messages ? replies.size() / message_size : 1;
+    std::size_t count = 0;
+    for (std::uint64_t value = first; count < most; ++count, value += stride) {
+      const std::uint8_t* reply = &replies[count * message_size];
+      if (load<std::uint64_t>(reply) != head || load<std::uint64_t>(reply + 8) != tag + count ||
+          load<std::uint64_t>(reply + 16) != value || !wire_detail::has_good_crc(reply)) {
+        break;
+      }
+    }
+    const auto ids = static_cast<std::uint32_t>(load_.echo ? 0 : count * batch);
+    if (ids > 0) feed_.add(0, {Status::ok, ids, first, step});
+    totals_.replies[0] += measured ? count : 0;
+    totals_.ids += measured ? ids : 0;
+    return count * message_size;
+  }
+
+  bool on_message(const std::uint8_t* message, std::uint64_t tag, std::uint32_t stream,
+                  bool measured) {
     if (load_.echo) {
       totals_.replies[0] += measured ? 1 : 0;
       return check_requests({message, message_size}) == DropReason::none &&
@@ -193,16 +227,21 @@ class Generator {
     for (; oldest_ != next_; ++oldest_) {
       Flight& flight = flights_[oldest_ % max_in_flight];
       if (!flight.open) continue;
-      if (now - flight.sent < patience) break;
+      // With the table full of later ones that were answered, waiting on would only stall the
+      // schedule.
+      const bool overtaken = next_ - oldest_ == max_in_flight && in_flight_ < max_in_flight / 2;
+      if (now - flight.sent < patience && !overtaken) break;
       flight.open = false;
       --in_flight_;
-      totals_.lost += flight.due >= measured_from_ ? 1 : 0;
+      totals_.lost += flight.sent >= measured_from_ ? 1 : 0;
     }
     progress_.set(totals_.replies[0]);
   }
 
   Channel& channel_;
   const Load load_;
+  const bool varies_ =
+      load_.streams.size() > 1 || load_.tenants > 0;  // from one request to the next
   AuditFeed feed_;
   Tally& progress_;
   std::uint64_t first_tag_;

@@ -26,6 +26,8 @@ class CounterLane {
                            : grant(own_.cut(count), count);
   }
 
+  [[nodiscard]] bool makes_codes() const noexcept { return permutation_.has_value(); }
+
   Grant take(std::uint32_t count, std::uint64_t tenant) noexcept;
   // `status` says whether refills can be expected, and a rise in `resets` voids every block held.
   void set_permit(const Permit& permit) noexcept;

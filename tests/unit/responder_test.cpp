@@ -1,6 +1,7 @@
 #include "core/responder.h"
 
 #include "core/dataplane_settings.h"
+#include "core/random.h"
 #include "tests/unit/fixtures.h"
 #include "tests/unit/property.h"
 
@@ -16,15 +17,33 @@ TEST(Responder, AnswersEachMessageInOrder) {
   EXPECT_EQ(core.lane.ids.get(), 5U);
 }
 
+TEST(Responder, RequestsInOneDatagramGetWhatTheyWouldGetApart) {
+  TestCore together;
+  TestCore apart;
+  Random random(4);
+  for (int round = 0; round < 2000; ++round) {
+    for (TestCore* core : {&together, &apart}) core->set_time(test_time + round * 100us);
+    std::vector requests(1 + random.below(32),
+                         take_request(1 + static_cast<std::uint32_t>(random.below(900))));
+    if (random.one_in(4)) requests[random.below(requests.size())].count = 2;
+    Buffer bytes = datagram_of(requests);
+    ASSERT_EQ(together.responder.serve(bytes), DropReason::none);
+    for (std::size_t i = 0; i < requests.size(); ++i)
+      ASSERT_EQ(read_reply(&bytes[i * message_size])->grant, apart.ask(requests[i]));
+  }
+  EXPECT_EQ(together.lane.ids.get(), apart.lane.ids.get());
+}
+
 TEST(Responder, AnyFlippedBitDropsTheWholeDatagramAndConsumesNothing) {
   TestCore core;
+  core.ask(take_request());  // so that the short cuts are open
   const Buffer good = datagram_of({take_request(), take_request()});
   for (std::size_t bit = 0; bit < good.size() * 8; ++bit) {
     Buffer bytes = good;
     bytes[bit / 8] ^= 1U << bit % 8;
     EXPECT_EQ(core.responder.serve(bytes), bit / 8 % 32 < 2 ? DropReason::magic : DropReason::crc);
   }
-  EXPECT_EQ(core.lane.ids.get(), 0U);
+  EXPECT_EQ(core.lane.ids.get(), 1U);
 }
 
 TEST(Responder, TakesOneTo32WholeMessagesAndNoReply) {
