@@ -29,8 +29,8 @@ DropReason answer_udp(Frame& frame, Bytes udp, std::uint64_t address_sum, bool s
   if (!frame.checksums_good && (stated != 0 || !sum_optional)) {
     // On a virtual link the sender may leave just the pseudo-header's sum for a NIC that is not
     // there. Every message has its own CRC, so that is accepted too.
-    if (fold(add_bytes(add_with_carry(pseudo, header), payload)) != sum_of_valid_packet &&
-        stated != fold(pseudo)) [[unlikely]] {
+    if (!is_valid_sum(add_bytes(add_with_carry(pseudo, header), payload)) && stated != fold(pseudo))
+        [[unlikely]] {
       return DropReason::checksum;
     }
   }
@@ -62,9 +62,9 @@ DropReason answer_ipv4(Frame& frame, std::size_t at, const PortAddresses& port,
   const std::uint64_t source = load<std::uint32_t>(ip + 12);
   const auto destination = load<std::uint32_t>(ip + 16);
   const std::uint64_t address_sum = source + destination;
-  if (!frame.checksums_good &&
-      fold(first_word + load<std::uint32_t>(ip + 4) + load<std::uint32_t>(ip + 8) + address_sum) !=
-          sum_of_valid_packet) [[unlikely]] {
+  if (!frame.checksums_good && !is_valid_sum(first_word + load<std::uint32_t>(ip + 4) +
+                                             load<std::uint32_t>(ip + 8) + address_sum))
+      [[unlikely]] {
     return DropReason::checksum;
   }
   if ((load_be16(ip + 6) & 0x3FFF) != 0) [[unlikely]]

@@ -8,7 +8,8 @@
 
 namespace snowgun {
 
-inline constexpr std::uint16_t sum_of_valid_packet = 0xFFFF;
+// Folding keeps the remainder by 0xFFFF, and testing that takes one multiplication.
+constexpr bool is_valid_sum(std::uint64_t sum) noexcept { return sum % 0xFFFF == 0; }
 
 constexpr std::uint64_t add_with_carry(std::uint64_t sum, std::uint64_t word) noexcept {
   sum += word;

@@ -74,7 +74,7 @@ class PortAddresses {
 
 // Not "this network", loopback, multicast, reserved or broadcast.
 constexpr bool is_unicast_v4(std::uint8_t first_byte) noexcept {
-  return first_byte != 0 && first_byte != 127 && first_byte < 224;
+  return static_cast<std::uint8_t>(first_byte - 1) < 223 && first_byte != 127;
 }
 
 // The checksum's share of a pseudo-header, less the addresses.

@@ -116,7 +116,7 @@ DropReason answer_icmp(Frame& frame, std::size_t at, const PortAddresses& port) 
   const Bytes icmp(ip + ipv4_size, frame.data + frame.size);
   if (!port.owns(IpAddress::from_v4(ip + 16))) return DropReason::not_for_us;
   if (icmp.size() < icmp_size) return DropReason::truncated;
-  if (fold(add_bytes(0, icmp)) != sum_of_valid_packet) return DropReason::checksum;
+  if (!is_valid_sum(add_bytes(0, icmp))) return DropReason::checksum;
   if (icmp[0] != echo_request || icmp[1] != 0) return DropReason::protocol;
 
   store<std::uint32_t>(icmp.data(), echo_reply);  // the type, with no code or checksum
@@ -134,7 +134,7 @@ DropReason answer_icmpv6(Frame& frame, std::size_t at, const PortAddresses& port
   std::uint8_t* ip = frame.data + at;
   const Bytes icmp(ip + ipv6_size, frame.data + frame.size);
   if (icmp.size() < icmp_size) return DropReason::truncated;
-  if (fold(icmpv6_sum(ip)) != sum_of_valid_packet) return DropReason::checksum;
+  if (!is_valid_sum(icmpv6_sum(ip))) return DropReason::checksum;
   if (icmp[0] == neighbour_solicitation && icmp[1] == 0)
     return answer_solicitation(frame, at, port);
 

@@ -33,9 +33,8 @@ template <class Service>
   }
   const std::uint64_t pseudo = source + destination + pseudo_header_tail(IPPROTO_UDP, udp_length);
   if (!frame.checksums_good) {
-    if (fold(add_with_carry(front, source + destination + middle)) != sum_of_valid_packet ||
-        (fold(add_bytes(add_with_carry(pseudo, header), udp.subspan(udp_size))) !=
-             sum_of_valid_packet &&
+    if (!is_valid_sum(add_with_carry(front, source + destination + middle)) ||
+        (!is_valid_sum(add_bytes(add_with_carry(pseudo, header), udp.subspan(udp_size))) &&
          header >> 48 != 0)) [[unlikely]] {
       return false;
     }

@@ -7,7 +7,7 @@ source "$(dirname "$0")/prepare.sh"
 
 install_missing clang libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
-  etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-tools \
+  etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
   python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db
 for runtime in go:golang-go javac:default-jdk-headless node:nodejs; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"

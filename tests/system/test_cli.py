@@ -10,7 +10,7 @@ from programs import BUILD, ROOT, free_port, reference, run, snowgun, spawn
 EXAMPLE = "209715200000151557"
 
 
-@pytest.mark.parametrize("program", ["snowgund", "snowgun", "snowgun-bench"])
+@pytest.mark.parametrize("program", ["snowgund", "snowgun", "snowgun-bench", "snowgun-gateway"])
 def test_help_version_and_wrong_usage(program):
     assert "Examples:" in run(BUILD / program, "--help").stdout
     assert run(BUILD / program, "--version").stdout.startswith(program)

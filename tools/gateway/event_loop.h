@@ -33,11 +33,16 @@ class EventLoop {
 
   // `on_wake` comes before any handler, since ids may have grown old during the wait.
   void run_once(TimePoint until, const Handler& on_wake) {
-    const auto wait =
-        until <= now_ ? 0 : std::chrono::ceil<std::chrono::milliseconds>(until - now_).count();
+    // Under load the next request is near, and waking us would cost its sender more than this costs
+    // us.
+    constexpr std::chrono::microseconds spin{30};
+    const auto wait = until <= now_ || now_ < worked_at_ + spin
+                          ? 0
+                          : std::chrono::ceil<std::chrono::milliseconds>(until - now_).count();
     const int count = epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
                                  static_cast<int>(wait));
     now_ = std::chrono::steady_clock::now();
+    if (count > 0) worked_at_ = now_;
     on_wake();
     for (int i = 0; i < count; ++i) {
       if (const auto& handler = handlers_[events_[i].data.fd]) (*handler)();
@@ -55,6 +60,7 @@ class EventLoop {
   File epoll_;
   std::vector<std::unique_ptr<Handler>> handlers_;  // by descriptor
   std::array<epoll_event, 256> events_{};
+  TimePoint worked_at_;
   TimePoint now_ = std::chrono::steady_clock::now();
 };
 

@@ -1,0 +1,48 @@
+"""The load generator and the comparison. Nothing here depends on how fast they go."""
+import json
+import signal
+import sys
+import threading
+
+from programs import BUILD, ROOT, make_key, run, snowgun
+
+
+def test_it_catches_two_servers_that_repeat_each_other_and_so_does_its_dump(serve, folder):
+    first, second = (serve('[streams.default]\nkind = "counter"') for _ in range(2))
+    result = first.bench("--server", second.address, "--dump", folder / "runs", status=1)
+    assert result["duplicates"] > 0
+    assert f" {result['duplicates']} duplicates" in snowgun("verify", folder / "runs",
+                                                            status=1).stdout
+
+
+def test_an_open_loop_charges_a_stall_to_every_request_that_it_delayed(serve):
+    daemon = serve()
+
+    def stall():
+        while not daemon.status()["cores"][0]["datagrams"]:
+            pass
+        daemon.process.send_signal(signal.SIGSTOP)
+        threading.Timer(0.15, daemon.process.send_signal, [signal.SIGCONT]).start()
+    threading.Thread(target=stall).start()
+    result = daemon.bench("--rate", 1000, "--warm-up", "0s", "--requests", 1000)
+    assert result["p99_us"] > 50_000
+
+
+def test_a_sweep_reports_each_setting_and_codes_are_checked_too(serve, folder):
+    make_key(folder / "key")
+    daemon = serve('[streams.default]\nkind = "code"\nkey_file = "../key"')
+    lines = run(BUILD / "snowgun-bench", "--server", daemon.address, "--json", "--duration=200ms",
+                "--messages=1,32", "--threads=2", "--flows=3").stdout.splitlines()
+    assert [(each["messages"], each["duplicates"], each["ids_per_s"] > 0)
+            for each in map(json.loads, lines)] == [(1, 0, True), (32, 0, True)]
+
+
+def test_the_comparison_drives_the_echo_and_the_peers(folder):
+    cases = ["socket/echo/trip", "tcp/redis/trip-of-32", "tcp/memcached/trip-of-32",
+             "tcp/postgresql/trip"]
+    run(sys.executable, ROOT / "bench/compare.py", "--rounds=1", "--seconds=0.3", "--out", folder,
+        *cases, timeout=120)
+    results = json.loads((folder / "results.json").read_text())
+    assert sorted(results) == sorted(cases)
+    assert all(each["requests_per_s"] > 0 and not each.get("damaged")
+               for [each] in results.values())
