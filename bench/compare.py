@@ -58,6 +58,7 @@ def main() -> None:
     try:
         results = measure(cases, arguments.rounds, arguments.seconds)
         if arguments.soak:
+            print(report.tables(results), file=sys.stderr)
             results |= measure(SOAK, 1, arguments.seconds)
     except RuntimeError as error:
         sys.exit(str(error))

@@ -6,6 +6,7 @@ import dataclasses
 import json
 import pathlib
 import random
+import sys
 import tempfile
 import time
 from typing import Callable, ContextManager
@@ -105,18 +106,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--rows", type=int, default=2_000_000, help="in each step")
+    parser.add_argument("--database", choices=["PostgreSQL", "MariaDB"], help="default: both")
+    parser.add_argument("--key", default="", help="only the kinds with this in their names")
     arguments = parser.parse_args()
     servers: dict[str, Callable[[], ContextManager[databases.Database]]] = {
         "PostgreSQL": lambda: databases.postgres(f"shared_buffers={CACHE_MB}MB", "max_wal_size=4GB",
                                                  "autovacuum=off", "jit=off"),
         "MariaDB": lambda: databases.mariadb(f"innodb-buffer-pool-size={CACHE_MB}M",
-                                             "innodb-log-file-size=1G", "innodb-flush-method=fsync",
+                                             "innodb-log-file-size=1G", "innodb-flush-method=nosync",
+                                             "innodb-doublewrite=0", "innodb-use-native-aio=0",
                                              "optimizer-switch=subquery_cache=off")}
     results: list[Result] = []
     with sleeping_daemon() as daemon, tempfile.TemporaryDirectory() as folder:
-        for name, start in servers.items():
-            with start() as database:
-                for kind in kinds(daemon.address):
+        for name in [arguments.database] if arguments.database else servers:
+            with servers[name]() as database:
+                for kind in (each for each in kinds(daemon.address) if arguments.key in each.name):
                     trial, sample = Trial(database, kind, pathlib.Path(folder) / "keys"), []
                     for step in range(1, arguments.steps + 1):
                         keys = kind.keys(arguments.rows)
@@ -126,6 +130,7 @@ def main() -> None:
                             "inserts_per_s": trial.insert_rate(keys), "index_mb": trial.index_mb(),
                             "lookups_per_s": trial.lookup_rate(
                                 random.sample(sample, len(sample) // step))})
+                        print(json.dumps(results[-1]), file=sys.stderr)
     (BUILD / "keys.json").write_text(json.dumps(results, indent=1))
     print(table(["Database", "Key", "Rows", "Inserts/s", "Lookups/s", "Index, MiB"],
                 [[each["database"], each["key"], *(scaled(each[figure]) for figure in (

@@ -30,6 +30,15 @@ install_missing() {
   as_root apt-get update -qq >&2
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+
+  # Debian starts the servers that it installs. The tests start their own, so these are not wanted.
+  [[ -d /run/systemd/system ]] || return 0
+  for package in "${missing[@]}"; do
+    case $package in
+      etcd-server) as_root systemctl disable --now etcd ;;
+      prometheus* | postgresql | redis-server | memcached) as_root systemctl disable --now "$package" ;;
+    esac
+  done
 }
 
 # configure DIRECTORY [MESON OPTION]...

@@ -2,8 +2,8 @@
 import contextlib
 import json
 import pathlib
+import signal
 import threading
-import time
 from functools import partial
 from typing import Callable, ContextManager, Iterator
 
@@ -18,7 +18,9 @@ COUNTER = '[streams.default]\nkind = "counter"\nstart = 1\n'
 
 
 def load(target: Target, flags: str, seconds: float) -> list[Result]:
-    before = target.work() if target.work else None
+    before = None
+    with contextlib.suppress(OSError):
+        before = target.work() if target.work else None
     lines = servers.output_of([*target.command, f"--duration={seconds}s", *flags.split()])
     results = [json.loads(line) for line in lines.splitlines()]
     # DPDK's memif driver can crash a spinning server as its peer leaves, after the run is over.
@@ -60,19 +62,29 @@ def disturbed() -> Iterator[Target]:
 
 
 def soak(seconds: float) -> list[Result]:
-    """Five runs on a daemon that has been saturated for ten minutes."""
+    """A daemon that has been saturated for ten minutes takes turns with fresh ones."""
     def resident_kb(target: Target) -> int:
         assert target.process
         status = pathlib.Path(f"/proc/{target.process.pid}/status").read_text()
         return int(status.split("VmRSS:")[1].split()[0])
 
     with servers.daemon("memif") as target:
+        assert target.process
         load(target, RATE, 1)
-        memory, end = resident_kb(target), time.monotonic() + 600
-        while time.monotonic() < end:
-            load(target, RATE, 20)
-        grown = resident_kb(target) - memory
-        return [{**load(target, RATE, seconds)[0], "grown_kb": grown} for _ in range(5)]
+        memory = resident_kb(target)
+        results = [{"part": "whole", **load(target, RATE, 600)[0],
+                    "grown_kb": resident_kb(target) - memory}]
+        for _ in range(15):
+            # It spins, so it is frozen while another has its CPU.
+            target.process.send_signal(signal.SIGSTOP)
+            try:
+                results.append({"part": "fresh", **case(daemon("memif"), RATE)(seconds)[0]})
+            finally:
+                target.process.send_signal(signal.SIGCONT)
+            if target.process.poll() is not None:
+                break
+            results.append({"part": "aged", **load(target, RATE, seconds)[0]})
+        return results
 
 
 def through_gateway(pipeline: int, seconds: float) -> list[Result]:
@@ -129,6 +141,6 @@ CASES: dict[str, Case] = {
     "sweep/io_uring/batch": case(daemon("io_uring", stream(1024)),
                                  "--window=32 --batch=1,8,64,512,4096,65536"),
 }
-SOAK: dict[str, Case] = {"memif/snowgun/after-10-minutes": soak}
+SOAK: dict[str, Case] = {"soak": soak}
 QUICK = ["memif/*/rate", "memif/*/trip", "io_uring/*/trip", "memif/snowgun/rate-of-32",
          "memif/snowgun/1024-workers"]

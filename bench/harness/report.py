@@ -22,7 +22,8 @@ RATIOS = [
           ("by 32, to Redis by 32", RATE, "trip-of-32", "tcp/redis"))),
     ("F: p99 disturbed, to quiet", "p99_us", OURS + "disturbed", [OURS + "rate"]),
     *((f"G: {load}, to A", RATE, OURS + load, [OURS + "rate"])
-      for load in ("1000-streams", "10000-flows", "after-10-minutes")),
+      for load in ("1000-streams", "10000-flows")),
+    ("G: after ten minutes, to fresh", RATE, "soak: aged", ["soak: fresh"]),
     ("Keyed rate, to A", RATE, OURS + "keyed", [OURS + "rate"]),
     *((f"A {kind} request to a Snowflake one", "ns", f"micro: request/{kind}",
        ["micro: request/snowflake"]) for kind in ("counter", "code")),

@@ -52,8 +52,8 @@ TEST(Ids, MintedIdsSortAsTheirSnowflakeIdsDoWhateverTheRandomBits) {
     // In `compact`, one worker's ids are in the order of time.
     const Id low = random.below(Id{1} << 50);
     const Id high = low + 1 + random.below(Id{1} << random.below(36));
-    RC_PRE(layout.holds(high) &&
-           layout.start_of(layout.decompose(high).tick) < test_time + 100 * 365 * 24h);
+    RC_PRE(layout.holds(high));
+    RC_PRE(layout.start_of(layout.decompose(high).tick) < test_time + 100 * 365 * 24h);
     for (const Format format : sortable_formats) {
       const IdValue first = mint(format, low, layout, ~Uint128{0});
       const IdValue second = mint(format, high, layout, 0);

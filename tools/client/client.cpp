@@ -12,7 +12,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// A sixth of the cost of the fine clock, and at most this far behind it.
+// The coarse clock is much cheaper than the fine one, and at most this far behind it.
 constexpr Nanos coarse_lag = 10ms;
 
 TimePoint coarse_now() noexcept {
