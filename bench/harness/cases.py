@@ -42,11 +42,15 @@ def daemon(link: str, config: str = stream()) -> Server:
     return partial(servers.daemon, link, config)
 
 
+def two_streams(lease: str) -> Server:
+    return daemon("memif", f'[store]\nlease = "{lease}"\n' + stream()
+                  + COUNTER.replace("default", "tickets"))
+
+
 @contextlib.contextmanager
 def disturbed() -> Iterator[Target]:
-    """Every 100 ms it renews its lease and is scraped, and half of its load is on a counter."""
-    with servers.daemon("memif", '[store]\nlease = "600ms"\n' + stream()
-                        + COUNTER.replace("default", "tickets")) as target:
+    """Every 100 ms it renews its lease and is scraped; a short lease also means more refills."""
+    with two_streams("600ms")() as target:
         done = threading.Event()
 
         def scrape() -> None:
@@ -121,7 +125,8 @@ CASES: dict[str, Case] = {
     "memif/snowgun/keyed": case(daemon("memif", 'key_files = "key"\n' + stream()), RATE),
     "memif/snowgun/64-workers": case(daemon("memif"), LARGE),
     "memif/snowgun/1024-workers": case(daemon("memif", stream(1024)), LARGE),
-    "memif/snowgun/disturbed": case(disturbed, f"{RATE} --stream=default,tickets"),
+    "memif/snowgun/quiet": case(two_streams("1h"), f"{TRIP} --stream=default,tickets"),
+    "memif/snowgun/disturbed": case(disturbed, f"{TRIP} --stream=default,tickets"),
     "memif/snowgun/1000-streams": case(daemon("memif", "".join(stream(name=each) for each in MANY)),
                                        f"{RATE} --stream={','.join(MANY)}"),
     "memif/snowgun/10000-flows": case(daemon("memif"), f"{RATE} --flows=10000"),

@@ -4,8 +4,8 @@ import sys
 
 from harness.report import Results, median
 
-NAMES = {"memif": "Snowgun, DPDK over memif (shared memory)", "redis": "Redis INCR, loopback",
-         "io_uring": "Snowgun, io_uring, loopback"}
+NAMES = {"memif": "Snowgun, DPDK, shared memory", "redis": "Redis INCR, loopback, pipelined",
+         "io_uring": "Snowgun, io_uring, loopback, unbatched"}
 # By sweep: the setting that varies, the two axes with their labels, and a second figure to dot in.
 CHARTS = {"load": ("rate", "requests_per_s", "Requests/s, open loop", "p50_us",
                    "Round trip, µs (p50; dotted: p99)", "p99_us"),

@@ -20,7 +20,7 @@ RATIOS = [
       for link in ("io_uring", "af_xdp") for what, figure, load, other in (
           ("rate to the echo's", RATE, "rate", ""), ("p50 to Redis's", P50, "trip", "tcp/redis"),
           ("by 32, to Redis by 32", RATE, "trip-of-32", "tcp/redis"))),
-    ("F: p99 disturbed, to quiet", "p99_us", OURS + "disturbed", [OURS + "rate"]),
+    ("F: p99 disturbed, to quiet", "p99_us", OURS + "disturbed", [OURS + "quiet"]),
     *((f"G: {load}, to A", RATE, OURS + load, [OURS + "rate"])
       for load in ("1000-streams", "10000-flows")),
     ("G: after ten minutes, to fresh", RATE, "soak: aged", ["soak: fresh"]),

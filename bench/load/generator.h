@@ -208,9 +208,10 @@ class Generator {
   bool on_message(const std::uint8_t* message, std::uint64_t tag, std::uint32_t stream,
                   bool measured) {
     if (load_.echo) {
-      totals_.replies[0] += measured ? 1 : 0;
-      return check_requests({message, message_size}) == DropReason::none &&
-             read_request(message).tag == tag;
+      const bool intact = check_requests({message, message_size}) == DropReason::none &&
+                          read_request(message).tag == tag;
+      totals_.replies[0] += measured && intact ? 1 : 0;
+      return intact;
     }
     const auto reply = read_reply(message);
     if (!reply || reply->tag != tag || reply->grant.status > Status::bad_version) return false;
@@ -233,7 +234,10 @@ class Generator {
       if (now - flight.sent < patience && !overtaken) break;
       flight.open = false;
       --in_flight_;
-      totals_.lost += flight.sent >= measured_from_ ? 1 : 0;
+      if (flight.sent < measured_from_) continue;
+      // Its latency is at least this. Leaving it out would hide the worst stalls.
+      ++totals_.lost;
+      totals_.latency.record(now - flight.due);
     }
     progress_.set(totals_.replies[0]);
   }

@@ -49,6 +49,8 @@ std::uint64_t Outcome::refused() const {
 
 // "wire" is all that lies beyond the generator: the link, the kernel and the server's core.
 const char* Outcome::limit() const {
+  if (load.rate == 0 && totals.lost >= load.window * threads)
+    return "loss";  // each holds a place in the window for 250 ms
   if (totals.replies[busy_index] * 100 > totals.replies[ok_index]) return "layout";
   if (load.rate > 0 &&
       per_second(totals.answered) > 0.99 * load.rate * static_cast<double>(threads))
@@ -59,6 +61,9 @@ const char* Outcome::limit() const {
 std::string Outcome::failure() const {
   if (duplicates > 0) return fmt::format("{} ids were granted twice", duplicates);
   if (totals.replies[ok_index] > 0) return "";
+  if (totals.sent == 0)
+    return "nothing was sent in the measured time; the rate is too low for it, or a silent server "
+           "holds the whole window";
   if (totals.answered == 0)
     return "no request was answered; check that the server is running at that address";
   const auto commonest = std::ranges::max_element(totals.replies) - totals.replies.begin();

@@ -28,6 +28,11 @@ def test_an_open_loop_charges_a_stall_to_every_request_that_it_delayed(serve):
     assert result["p99_us"] > 50_000
 
 
+def test_replies_that_are_not_what_was_expected_fail_the_run(serve):
+    result = serve().bench("--echo", status=1)
+    assert result["requests_per_s"] == 0 < result["damaged"]
+
+
 def test_a_sweep_reports_each_setting_and_codes_are_checked_too(serve, folder):
     make_key(folder / "key")
     daemon = serve('[streams.default]\nkind = "code"\nkey_file = "../key"')
