@@ -113,7 +113,7 @@ def main() -> None:
         "PostgreSQL": lambda: databases.postgres(f"shared_buffers={CACHE_MB}MB", "max_wal_size=4GB",
                                                  "autovacuum=off", "jit=off"),
         "MariaDB": lambda: databases.mariadb(f"innodb-buffer-pool-size={CACHE_MB}M",
-                                             "innodb-log-file-size=1G", "innodb-flush-method=nosync",
+                for kind in (one for one in kinds(daemon.address) if arguments.key in one.name):
                                              "innodb-doublewrite=0", "innodb-use-native-aio=0",
                                              "optimizer-switch=subquery_cache=off")}
     results: list[Result] = []
