@@ -113,15 +113,17 @@ def main() -> None:
         "PostgreSQL": lambda: databases.postgres(f"shared_buffers={CACHE_MB}MB", "max_wal_size=4GB",
                                                  "autovacuum=off", "jit=off"),
         "MariaDB": lambda: databases.mariadb(f"innodb-buffer-pool-size={CACHE_MB}M",
-                for kind in (one for one in kinds(daemon.address) if arguments.key in one.name):
+                                             "innodb-log-file-size=1G",
+                                             "innodb-flush-method=nosync",
                                              "innodb-doublewrite=0", "innodb-use-native-aio=0",
                                              "optimizer-switch=subquery_cache=off")}
     results: list[Result] = []
     with sleeping_daemon() as daemon, tempfile.TemporaryDirectory() as folder:
         for name in [arguments.database] if arguments.database else servers:
             with servers[name]() as database:
-                for kind in (each for each in kinds(daemon.address) if arguments.key in each.name):
-                    trial, sample = Trial(database, kind, pathlib.Path(folder) / "keys"), []
+                for kind in (one for one in kinds(daemon.address) if arguments.key in one.name):
+                    trial = Trial(database, kind, pathlib.Path(folder) / "keys")
+                    sample: list[str] = []
                     for step in range(1, arguments.steps + 1):
                         keys = kind.keys(arguments.rows)
                         sample += random.sample(keys, min(LOOKUPS, len(keys)))
