@@ -123,7 +123,8 @@ void ClockDiscipline::start_segment() noexcept {
 }
 
 Moment ClockDiscipline::moment_at(BootTime boot) const noexcept {
-  return {steered_ + (boot - last_.boot), boot, segment_.trusted};
+  return {steered_ + (boot - last_.boot), boot, segment_.trusted,
+          segment_.trusted && state_ != ClockState::following};
 }
 
 ClockReport ClockDiscipline::report() const noexcept {

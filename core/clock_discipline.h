@@ -38,6 +38,7 @@ struct Moment {
   UnixTime now;
   BootTime boot;
   bool trusted = true;
+  bool in_holdover = false;
 };
 
 struct ClockReport {

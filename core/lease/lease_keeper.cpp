@@ -140,7 +140,9 @@ StoreRequest LeaseKeeper::commit(Transaction transaction, const Moment& moment, 
   const Tenure* stored = ledger_.tenure(token_);
   Tenure tenure = stored != nullptr ? *stored : Tenure{memory_.host, settings_.name};
   tenure.commits = std::max(memory_.commits, ledger_.commits_of(memory_.host)) + 1;
-  tenure.clock = moment.trusted ? moment.now : UnixTime{};
+  // Hosts in holdover do not vote on the time, or two of them could shut out a host whose clock is
+  // right.
+  tenure.clock = moment.trusted && !moment.in_holdover ? moment.now : UnixTime{};
   if (claims || ranges_.holds_any(ledger_, token_)) {
     tenure.ceiling = std::max(tenure.ceiling, deadline_);
   }
