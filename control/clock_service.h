@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "control/system_clock.h"
-#include "core/core_link.h"
+#include "core/serve/core_link.h"
 
 namespace snowgun {
 

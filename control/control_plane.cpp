@@ -11,7 +11,7 @@
 #include "control/store/changes.h"
 #include "control/store/store_commands.h"
 #include "control/ticker.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/descriptor.h"
-#include "core/errors.h"
+#include "core/base/descriptor.h"
+#include "core/base/errors.h"
 
 namespace snowgun {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "control/config/config.h"
-#include "core/core_link.h"
+#include "core/serve/core_link.h"
 
 namespace snowgun {
 

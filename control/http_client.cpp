@@ -5,7 +5,7 @@
 #include <array>
 #include <memory>
 
-#include "core/check.h"
+#include "core/base/check.h"
 
 namespace snowgun {
 namespace {

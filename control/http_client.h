@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/times.h"
+#include "core/base/times.h"
 
 namespace snowgun {
 

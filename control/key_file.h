@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/descriptor.h"
-#include "core/errors.h"
-#include "core/key.h"
+#include "core/base/descriptor.h"
+#include "core/base/errors.h"
+#include "core/base/key.h"
 
 namespace snowgun {
 

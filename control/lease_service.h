@@ -11,7 +11,7 @@
 
 #include "control/clock_service.h"
 #include "control/store/store.h"
-#include "core/lease/lease_keeper.h"
+#include "core/keeper/lease_keeper.h"
 
 namespace snowgun {
 

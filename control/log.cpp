@@ -3,7 +3,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "control/config/config.h"
-#include "core/drop_reason.h"
-#include "core/lease/lease_keeper.h"
-#include "core/port_report.h"
+#include "core/keeper/lease_keeper.h"
+#include "core/protocol/drop_reason.h"
+#include "core/serve/port_report.h"
 
 namespace snowgun {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/clock_discipline.h"
+#include "core/clock/discipline.h"
 
 namespace snowgun {
 

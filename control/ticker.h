@@ -4,7 +4,7 @@
 #include <functional>
 #include <thread>
 
-#include "core/times.h"
+#include "core/base/times.h"
 
 namespace snowgun {
 

@@ -5,8 +5,8 @@
 
 #include <future>
 
-#include "core/errors.h"
-#include "core/responder.h"
+#include "core/base/errors.h"
+#include "core/serve/responder.h"
 #include "dataplane/serve_seat.h"
 
 namespace snowgun {

@@ -9,9 +9,9 @@
 #include <thread>
 #include <vector>
 
-#include "core/core_link.h"
-#include "core/dataplane_settings.h"
-#include "core/port_report.h"
+#include "core/serve/core_link.h"
+#include "core/serve/dataplane_settings.h"
+#include "core/serve/port_report.h"
 #include "dataplane/udp_sockets.h"
 
 namespace snowgun {

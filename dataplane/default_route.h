@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/dataplane_settings.h"
+#include "core/serve/dataplane_settings.h"
 
 namespace snowgun {
 

@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/errors.h"
-#include "core/text.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
 #include "dataplane/default_route.h"
 
 namespace snowgun {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/dataplane_settings.h"
-#include "core/port_report.h"
+#include "core/serve/dataplane_settings.h"
+#include "core/serve/port_report.h"
 #include "dataplane/frame.h"
 
 struct rte_mempool;

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/address.h"
-#include "core/bytes.h"
-#include "core/drop_reason.h"
+#include "core/base/bytes.h"
+#include "core/protocol/address.h"
+#include "core/protocol/drop_reason.h"
 #include "dataplane/checksum.h"
 
 namespace snowgun {

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "core/check.h"
+#include "core/base/check.h"
 
 namespace snowgun {
 namespace {

@@ -8,8 +8,8 @@
 #include <array>
 #include <span>
 
-#include "core/address.h"
-#include "core/bytes.h"
+#include "core/base/bytes.h"
+#include "core/protocol/address.h"
 #include "dataplane/poll_loop.h"
 
 namespace snowgun {

@@ -9,8 +9,8 @@
 #include <atomic>
 #include <utility>
 
-#include "core/core_link.h"
-#include "core/dataplane_settings.h"
+#include "core/serve/core_link.h"
+#include "core/serve/dataplane_settings.h"
 
 namespace snowgun {
 

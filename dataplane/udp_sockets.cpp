@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "core/errors.h"
-#include "core/times.h"
+#include "core/base/errors.h"
+#include "core/base/times.h"
 
 namespace snowgun {
 namespace {

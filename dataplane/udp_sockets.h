@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "core/address.h"
-#include "core/descriptor.h"
+#include "core/base/descriptor.h"
+#include "core/protocol/address.h"
 
 namespace snowgun {
 

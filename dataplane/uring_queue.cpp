@@ -3,8 +3,8 @@
 
 #include <liburing.h>
 
-#include "core/check.h"
-#include "core/errors.h"
+#include "core/base/check.h"
+#include "core/base/errors.h"
 
 namespace snowgun {
 namespace {

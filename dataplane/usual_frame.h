@@ -3,7 +3,7 @@
 // nothing, and the step-by-step parser decides. The frame fuzzer holds the two to the same answers.
 #pragma once
 
-#include "core/wire.h"
+#include "core/protocol/wire.h"
 #include "dataplane/reply_headers.h"
 
 namespace snowgun {

@@ -1,6 +1,6 @@
 #include "bench/load/audit.h"
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 
 namespace snowgun {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "bench/load/overlap_checker.h"
-#include "core/wire.h"
+#include "core/protocol/wire.h"
 
 namespace snowgun {
 

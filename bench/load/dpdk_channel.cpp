@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 #include "dataplane/neighbour.h"
 
 namespace snowgun {

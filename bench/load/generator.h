@@ -12,10 +12,10 @@
 
 #include "bench/load/audit.h"
 #include "bench/load/histogram.h"
-#include "core/published.h"
-#include "core/random.h"
-#include "core/times.h"
-#include "core/trailer.h"
+#include "core/base/random.h"
+#include "core/base/times.h"
+#include "core/protocol/trailer.h"
+#include "core/serve/published.h"
 
 namespace snowgun {
 

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "bench/load/socket_channel.h"
-#include "core/errors.h"
+#include "core/base/errors.h"
 #include "dataplane/dataplane.h"
 #if SNOWGUN_HAS_DPDK
 #include "bench/load/dpdk_channel.h"

@@ -7,7 +7,7 @@
 
 #include "bench/load/report.h"
 #include "bench/load/text_channel.h"
-#include "core/address.h"
+#include "core/protocol/address.h"
 
 namespace snowgun {
 

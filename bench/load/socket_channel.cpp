@@ -2,7 +2,7 @@
 
 #include <netinet/udp.h>
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 
 namespace snowgun {
 

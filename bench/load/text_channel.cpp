@@ -2,7 +2,7 @@
 
 #include <netinet/tcp.h>
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 
 namespace snowgun {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "control/files.h"
-#include "core/address.h"
+#include "core/protocol/address.h"
 
 namespace snowgun {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "control/log.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {

@@ -9,7 +9,7 @@
 #include "control/config/stream_config.h"
 #include "control/key_file.h"
 #include "control/store/state_dir.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {

@@ -8,9 +8,9 @@
 #include "control/files.h"
 #include "control/store/etcd_store.h"
 #include "control/system_clock.h"
-#include "core/access.h"
-#include "core/dataplane_settings.h"
-#include "core/stream.h"
+#include "core/ids/stream.h"
+#include "core/protocol/access.h"
+#include "core/serve/dataplane_settings.h"
 
 namespace snowgun {
 

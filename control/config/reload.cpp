@@ -1,6 +1,6 @@
 #include "control/config/reload.h"
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/lease/lease_keeper.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/keeper/lease_keeper.h"
 
 namespace snowgun {
 namespace {

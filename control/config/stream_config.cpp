@@ -6,7 +6,7 @@
 
 #include "control/config/counter_config.h"
 #include "control/config/store_config.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {

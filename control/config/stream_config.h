@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "control/config/table.h"
-#include "core/stream.h"
+#include "core/ids/stream.h"
 
 namespace snowgun {
 

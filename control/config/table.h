@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "control/files.h"
-#include "core/errors.h"
-#include "core/times.h"
+#include "core/base/errors.h"
+#include "core/base/times.h"
 
 namespace snowgun {
 

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "core/errors.h"
-#include "core/text.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "control/store/store.h"
-#include "core/lease/ledger.h"
+#include "core/ledger/ledger.h"
 
 namespace snowgun {
 

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "control/system_clock.h"
-#include "core/crc32c.h"
-#include "core/text.h"
+#include "core/base/crc32c.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/lease/claims.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/ledger/claims.h"
 
 namespace snowgun {
 

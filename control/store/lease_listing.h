@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/lease/ledger.h"
+#include "core/ledger/ledger.h"
 
 namespace snowgun {
 

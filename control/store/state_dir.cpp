@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "core/crc32c.h"
-#include "core/text.h"
+#include "core/base/crc32c.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {

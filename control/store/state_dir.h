@@ -6,7 +6,7 @@
 #include <string>
 
 #include "control/files.h"
-#include "core/lease/records.h"
+#include "core/ledger/records.h"
 
 namespace snowgun {
 

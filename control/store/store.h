@@ -1,7 +1,7 @@
 // Where ceilings are kept. Used by one thread at a time.
 #pragma once
 
-#include "core/lease/store_protocol.h"
+#include "core/ledger/store_protocol.h"
 
 namespace snowgun {
 

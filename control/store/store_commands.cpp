@@ -7,10 +7,10 @@
 #include "control/store/changes.h"
 #include "control/store/file_store.h"
 #include "control/store/lease_listing.h"
-#include "core/lease/claims.h"
-#include "core/lease/lease_keeper.h"
-#include "core/lease/operations.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/keeper/lease_keeper.h"
+#include "core/ledger/claims.h"
+#include "core/ledger/operations.h"
 
 namespace snowgun {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.h"
 #include "core/ids/radix.h"
-#include "core/text.h"
 
 namespace snowgun {
 

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "core/bytes.h"
-#include "core/layout.h"
+#include "core/base/bytes.h"
+#include "core/ids/layout.h"
 
 namespace snowgun {
 

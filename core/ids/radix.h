@@ -4,7 +4,7 @@
 
 #include <snowgun/id.h>
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 namespace snowgun {
 

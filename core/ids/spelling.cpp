@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <sodium.h>
 
+#include "core/base/text.h"
 #include "core/ids/radix.h"
-#include "core/text.h"
 
 namespace snowgun {
 namespace {

@@ -1,5 +1,5 @@
 // Any datagram is either answered whole, or left as it was with no id consumed.
-#include "core/check.h"
+#include "core/base/check.h"
 #include "tests/unit/fixtures.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,5 +1,5 @@
 // Any text is refused with a reason, or read as an id that survives being written again.
-#include "core/check.h"
+#include "core/base/check.h"
 #include "core/ids/code.h"
 #include "core/ids/recognise.h"
 #include "core/ids/spelling.h"

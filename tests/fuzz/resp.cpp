@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/check.h"
+#include "core/base/check.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace snowgun;

@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/stream.h"
+#include "core/ids/stream.h"
 #include "tests/simulation/world.h"
 
 namespace snowgun::simulation {

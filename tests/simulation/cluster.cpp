@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "core/lease/operations.h"
+#include "core/ledger/operations.h"
 #include "tests/simulation/application.h"
 
 namespace snowgun::simulation {

@@ -1,6 +1,6 @@
 #include "tests/simulation/host.h"
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 
 namespace snowgun::simulation {
 

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "core/lease/lease_keeper.h"
-#include "core/responder.h"
+#include "core/keeper/lease_keeper.h"
+#include "core/serve/responder.h"
 #include "tests/simulation/checker.h"
 #include "tests/simulation/simulated_store.h"
 

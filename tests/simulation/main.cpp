@@ -1,8 +1,8 @@
 // snowgun-sim: runs the production logic through seeded storms of faults.
 #include <numeric>
 
-#include "core/errors.h"
-#include "core/text.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
 #include "tests/simulation/cluster.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"

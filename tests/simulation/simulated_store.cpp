@@ -1,6 +1,6 @@
 #include "tests/simulation/simulated_store.h"
 
-#include "core/lease/operations.h"
+#include "core/ledger/operations.h"
 
 namespace snowgun::simulation {
 

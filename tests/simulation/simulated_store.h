@@ -1,8 +1,8 @@
 // A store behind an unreliable network, with the faults that etcd has been seen to have.
 #pragma once
 
-#include "core/lease/ledger.h"
-#include "core/lease/memory_store.h"
+#include "core/ledger/ledger.h"
+#include "core/ledger/memory_store.h"
 #include "tests/simulation/world.h"
 
 namespace snowgun::simulation {

@@ -8,8 +8,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "core/random.h"
-#include "core/times.h"
+#include "core/base/random.h"
+#include "core/base/times.h"
 
 namespace snowgun::simulation {
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "core/lease/lease_keeper.h"
-#include "core/lease/memory_store.h"
+#include "core/keeper/lease_keeper.h"
+#include "core/ledger/memory_store.h"
 #include "tests/unit/fixtures.h"
 #include "tests/unit/property.h"
 

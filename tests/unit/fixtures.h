@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/clock_discipline.h"
-#include "core/responder.h"
+#include "core/clock/discipline.h"
+#include "core/serve/responder.h"
 
 namespace snowgun {
 

@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "core/base/random.h"
 #include "core/ids/mint.h"
 #include "core/ids/recognise.h"
 #include "core/ids/spelling.h"
-#include "core/random.h"
 #include "tests/unit/fixtures.h"
 #include "tests/unit/property.h"
 

@@ -1,8 +1,8 @@
-#include "core/issuer.h"
+#include "core/serve/issuer.h"
 
 #include <map>
 
-#include "core/random.h"
+#include "core/base/random.h"
 #include "tests/unit/fixtures.h"
 #include "tests/unit/property.h"
 

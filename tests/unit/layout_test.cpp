@@ -1,4 +1,4 @@
-#include "core/layout.h"
+#include "core/ids/layout.h"
 
 #include "tests/unit/fixtures.h"
 #include "tests/unit/property.h"

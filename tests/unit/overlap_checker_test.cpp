@@ -3,7 +3,7 @@
 #include <set>
 
 #include "bench/load/histogram.h"
-#include "core/random.h"
+#include "core/base/random.h"
 #include "tests/unit/property.h"
 
 namespace snowgun {

@@ -1,7 +1,7 @@
-#include "core/responder.h"
+#include "core/serve/responder.h"
 
-#include "core/dataplane_settings.h"
-#include "core/random.h"
+#include "core/base/random.h"
+#include "core/serve/dataplane_settings.h"
 #include "tests/unit/fixtures.h"
 #include "tests/unit/property.h"
 

@@ -1,8 +1,8 @@
-#include "core/text.h"
+#include "core/base/text.h"
 
-#include "core/address.h"
-#include "core/crc32c.h"
-#include "core/times.h"
+#include "core/base/crc32c.h"
+#include "core/base/times.h"
+#include "core/protocol/address.h"
 #include "tests/unit/property.h"
 
 namespace snowgun {

@@ -1,7 +1,7 @@
 // `snowgun bounds`
 #include <algorithm>
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/layout_flags.h"
 #include "tools/common/output.h"

@@ -1,9 +1,9 @@
 // --format and --prefix, and printing ids as they ask.
 #pragma once
 
-#include "core/errors.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
 #include "core/ids/spelling.h"
-#include "core/text.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 #include "core/ids/mint.h"
 #include "core/ids/spelling.h"
 

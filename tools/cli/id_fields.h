@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/ids/layout.h"
 #include "core/ids/recognise.h"
-#include "core/layout.h"
 
 namespace snowgun {
 

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "control/files.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

@@ -1,7 +1,7 @@
 // `snowgun inspect`
 #include <nlohmann/json.hpp>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format_flags.h"
 #include "tools/cli/id_fields.h"

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "control/config/config.h"
-#include "core/counter/permutation.h"
+#include "core/ids/permutation.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/id_list.h"
 #include "tools/client/entropy.h"

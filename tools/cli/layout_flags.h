@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/layout.h"
+#include "core/ids/layout.h"
 #include "tools/common/command_line.h"
 
 namespace snowgun {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/ids/recognise.h"
-#include "core/text.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

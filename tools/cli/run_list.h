@@ -6,8 +6,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/bytes.h"
-#include "core/text.h"
+#include "core/base/bytes.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 

@@ -6,7 +6,7 @@
 
 #include "control/config/config.h"
 #include "control/http_client.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/common/output.h"
 

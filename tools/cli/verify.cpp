@@ -1,7 +1,7 @@
 // `snowgun verify`
 #include <algorithm>
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 #include "core/ids/code.h"
 #include "core/ids/recognise.h"
 #include "tools/cli/commands.h"

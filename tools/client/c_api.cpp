@@ -1,7 +1,7 @@
 #include <snowgun/client.h>
 #include <snowgun/snowgun.h>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 struct snowgun_client : snowgun::Client {
   using Client::Client;

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/times.h"
+#include "core/base/times.h"
 #include "tools/client/fork_wiped.h"
 
 namespace snowgun {

@@ -1,7 +1,7 @@
 // Random bits from the system's CSPRNG, fetched a page at a time.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 namespace snowgun {
 

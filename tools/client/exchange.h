@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "core/key.h"
-#include "core/trailer.h"
+#include "core/base/key.h"
+#include "core/protocol/trailer.h"
 #include "tools/client/reserve.h"
 #include "tools/client/server_health.h"
 #include "tools/client/stream_kind.h"

@@ -6,7 +6,7 @@
 
 #include <new>
 
-#include "core/errors.h"
+#include "core/base/errors.h"
 
 namespace snowgun {
 

@@ -1,9 +1,9 @@
 #include <snowgun/polling_client.h>
 #include <sys/epoll.h>
 
-#include "core/errors.h"
-#include "core/trailer.h"
-#include "core/wire.h"
+#include "core/base/errors.h"
+#include "core/protocol/trailer.h"
+#include "core/protocol/wire.h"
 #include "tools/client/resolve.h"
 
 namespace snowgun {

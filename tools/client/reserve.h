@@ -7,7 +7,7 @@
 #include <array>
 #include <utility>
 
-#include "core/times.h"
+#include "core/base/times.h"
 
 namespace snowgun {
 

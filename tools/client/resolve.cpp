@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/bytes.h"
-#include "core/errors.h"
-#include "core/text.h"
-#include "core/wire.h"
+#include "core/base/bytes.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/protocol/wire.h"
 
 namespace snowgun {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/address.h"
-#include "core/descriptor.h"
+#include "core/base/descriptor.h"
+#include "core/protocol/address.h"
 
 namespace snowgun {
 

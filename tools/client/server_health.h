@@ -3,9 +3,9 @@
 
 #include <snowgun/session.h>
 
-#include "core/random.h"
-#include "core/times.h"
-#include "core/wire.h"
+#include "core/base/random.h"
+#include "core/base/times.h"
+#include "core/protocol/wire.h"
 
 namespace snowgun {
 

@@ -2,9 +2,9 @@
 #include <sodium.h>
 
 #include "control/key_file.h"
+#include "core/base/text.h"
 #include "core/ids/mint.h"
 #include "core/ids/spelling.h"
-#include "core/text.h"
 #include "tools/client/entropy.h"
 #include "tools/client/exchange.h"
 #include "tools/client/fork_wiped.h"

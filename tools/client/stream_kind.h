@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "core/ids/code.h"
-#include "core/layout.h"
-#include "core/wire.h"
+#include "core/ids/layout.h"
+#include "core/protocol/wire.h"
 
 namespace snowgun {
 

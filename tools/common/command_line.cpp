@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <span>
 
-#include "core/errors.h"
-#include "core/text.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

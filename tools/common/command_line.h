@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/times.h"
+#include "core/base/times.h"
 
 namespace CLI {
 class App;

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "core/errors.h"
-#include "core/text.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 

@@ -1,7 +1,7 @@
 // snowgund: wires control and the dataplane together.
 #include "control/control_plane.h"
 #include "control/log.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "dataplane/dataplane.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"

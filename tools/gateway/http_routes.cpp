@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/base/text.h"
 #include "core/ids/spelling.h"
-#include "core/text.h"
 #include "tools/gateway/limits.h"
 
 namespace snowgun {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "core/times.h"
+#include "core/base/times.h"
 
 namespace snowgun {
 

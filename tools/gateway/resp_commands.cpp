@@ -1,7 +1,7 @@
 #include "tools/gateway/resp_commands.h"
 
+#include "core/base/text.h"
 #include "core/ids/spelling.h"
-#include "core/text.h"
 #include "tools/gateway/limits.h"
 #include "tools/gateway/resp.h"
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "control/config/config.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 

@@ -1,6 +1,6 @@
 // The doctor's checks of etcd, and of what it holds. They only read.
 #include "control/store/changes.h"
-#include "core/lease/claims.h"
+#include "core/ledger/claims.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {

@@ -1,0 +1,127 @@
+#include "core/base/times.h"
+
+#include <date/date.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <sstream>
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+
+namespace snowgun {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  Nanos length;
+};
+constexpr std::array<Unit, 7> units{
+    {{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}};
+
+// Whether all of `text` matches `pattern`. The date comes first, apart from the time of day, since
+// a year out of range would overflow nanoseconds before it could be tested.
+template <class Value>
+bool matches(const std::string& text, const char* pattern, Value& value,
+             std::chrono::minutes& offset) {
+  std::istringstream in(text);
+  date::from_stream(in, pattern, value, static_cast<std::string*>(nullptr), &offset);
+  return !in.fail() && in.peek() == std::istringstream::traits_type::eof();
+}
+
+std::optional<Nanos> parse_time_of_day(std::string text) {
+  std::erase(text, ' ');
+  for (const std::string_view utc : {"z", "utc"}) {
+    if (text.ends_with(utc)) text.resize(text.size() - utc.size());
+  }
+  for (const char* pattern : {"%T", "%T%Ez", "%T%z", "%R", "%R%Ez", "%R%z"}) {
+    Nanos since_midnight{};
+    std::chrono::minutes offset{};
+    if (matches(text, pattern, since_midnight, offset)) return since_midnight - offset;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string format_time(UnixTime time) {
+  const auto rounded = std::chrono::floor<std::chrono::milliseconds>(time);
+  return rounded == time ? date::format("%FT%TZ", rounded) : date::format("%FT%TZ", time);
+}
+
+std::string format_unix_ms(std::int64_t ms) {
+  return date::format("%FT%TZ",
+                      date::sys_time<std::chrono::milliseconds>(std::chrono::milliseconds(ms)));
+}
+
+UnixTime parse_time(std::string_view text) {
+  const auto out_of_range = [&] {
+    return ConfigError("{} is outside the years 1970 to 2260", quote(text));
+  };
+  const std::string clean = lower(trim(text));
+  if (const auto number = to_unsigned(clean)) {
+    // A year, 20250101 or Unix seconds would all pass for a moment early in 1970.
+    if (*number != 0 && *number < 100'000'000'000) {
+      throw ConfigError("{} is too small for Unix milliseconds; write a date such as 2025-01-01",
+                        quote(text));
+    }
+    if (*number >= static_cast<std::uint64_t>(unix_ms(end_of_time))) throw out_of_range();
+    return UnixTime(std::chrono::milliseconds(*number));
+  }
+  const std::size_t split_at = clean.find_first_of("t ");
+  const std::optional<Nanos> time_of_day =
+      split_at == std::string::npos ? 0ns : parse_time_of_day(clean.substr(split_at + 1));
+  date::sys_days day{};
+  std::chrono::minutes unused{};
+  if (!time_of_day || !matches(clean.substr(0, split_at), "%F", day, unused)) {
+    throw ConfigError(
+        "{} is not a time; write 2025-01-01, 2025-01-01T12:00:00Z or Unix milliseconds",
+        quote(text));
+  }
+  if (day < date::sys_days{} || day >= std::chrono::floor<date::days>(end_of_time) ||
+      day + *time_of_day < UnixTime{}) {
+    throw out_of_range();
+  }
+  return day + *time_of_day;
+}
+
+std::string format_duration(Nanos span) {
+  if (span == 0ns) return "0s";
+  const auto* unit =
+      std::ranges::find_if(units, [&](const Unit& each) { return span % each.length == 0ns; });
+  return fmt::format("{}{}", span / unit->length, unit->name);
+}
+
+std::string describe_duration(Nanos span) {
+  const double seconds = std::abs(to_seconds(span));
+  if (seconds >= 2 * 86400) return fmt::format("{:.1f} days", seconds / 86400);
+  if (seconds >= 2 * 3600) return fmt::format("{:.1f} hours", seconds / 3600);
+  if (seconds >= 1) return fmt::format("{:.1f} s", seconds);
+  return fmt::format("{:.3f} ms", seconds * 1e3);
+}
+
+Nanos parse_duration(std::string_view text) {
+  constexpr double longest_ns = 1e18;
+  const std::string clean = lower(trim(text));
+  double number = 0;
+  const char* end = clean.data() + clean.size();
+  const auto [rest, error] = std::from_chars(clean.data(), end, number, std::chars_format::fixed);
+  std::string_view name = trim({rest, end});
+  if (name == "min") name = "m";
+  if (name == "sec") name = "s";
+  if (name == "µs") name = "us";
+  const auto* unit = std::ranges::find(units, name, &Unit::name);
+  if (error == std::errc{} && unit != units.end()) {
+    const double length = number * static_cast<double>(unit->length.count());
+    if (length >= 0 && length < longest_ns) return Nanos(std::llround(length));
+  }
+  throw ConfigError(
+      "{} is not a duration; write a number and a unit (ns, us, ms, s, m, h, d), such "
+      "as \"30s\"",
+      quote(text));
+}
+
+}  // namespace snowgun

@@ -1,0 +1,43 @@
+// A keyed one-to-one shuffle of the numbers below `space` (docs/counters.md): a Feistel network
+// with AES for its rounds, repeated until the result is in range. Not for two threads at once.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "core/base/key.h"
+
+struct evp_cipher_ctx_st;
+
+namespace snowgun {
+
+class Permutation {
+ public:
+  // AES is several times faster on many blocks at once.
+  static constexpr std::size_t batch_size = 64;
+
+  Permutation(const Key& key, std::uint64_t space);
+
+  // In place, at most `batch_size` numbers. It does not allocate.
+  void scramble(std::span<std::uint64_t> numbers) noexcept;
+  std::uint64_t unscramble(std::uint64_t number) noexcept;
+
+  // Tells keys apart without revealing them.
+  std::string fingerprint();
+
+ private:
+  struct AesBlock {
+    std::uint64_t half;
+    std::uint64_t context;
+  };
+
+  void encrypt(std::span<AesBlock> blocks) noexcept;
+  void mix(std::span<std::uint64_t> numbers, int round) noexcept;
+
+  std::unique_ptr<evp_cipher_ctx_st, void (*)(evp_cipher_ctx_st*)> aes_;
+  std::uint64_t space_;
+  int bits_;
+  std::array<AesBlock, batch_size> blocks_{};
+};
+
+}  // namespace snowgun

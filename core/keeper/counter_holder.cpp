@@ -1,0 +1,254 @@
+#include "core/keeper/counter_holder.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/errors.h"
+#include "core/base/random.h"
+#include "core/base/text.h"
+
+namespace snowgun {
+namespace {
+
+// Each takes a read, a write and perhaps its stream's write, and the keeper adds two of its own.
+constexpr std::size_t most_operations = max_transaction_size - 8;
+constexpr std::uint64_t least_block = 1000;
+constexpr std::uint64_t least_tenant_block = 100;
+constexpr double most_growth = 8;
+constexpr double largest_block = 1e12;
+
+}  // namespace
+
+struct CounterHolder::Draft {
+  const Ledger& ledger;
+  BootTime now;
+  std::map<std::string, std::pair<std::optional<std::string>, CounterRecord>>
+      counters;  // old text, new record
+  std::map<std::string, StreamRecord> streams;
+  std::set<std::string> reads;
+
+  [[nodiscard]] std::size_t operations() const {
+    return counters.size() + streams.size() + reads.size();
+  }
+};
+
+void CounterHolder::add_stream(const StreamSpec& spec) {
+  Stream& stream = streams_.emplace_back(Stream{spec, spec.identity()});
+  for (const auto& link : links_) stream.lanes.push_back(&link->add_lane(spec, {}, mix64(++seed_)));
+  stream.report.permits.resize(links_.size());
+}
+
+void CounterHolder::review(const Ledger& ledger, HostMemory& memory) {
+  for (Stream& stream : streams_) {
+    const StreamRecord* record = ledger.stream(stream.spec.name);
+    const std::pair era{ledger.meta().generation, record == nullptr ? 0 : record->advances};
+    if (std::exchange(stream.era, era).value_or(era) != era) {
+      ++stream.resets;
+      stream.known.clear();
+      stream.damage.clear();
+      stream.report.counter_used = 0;
+      stream.report.stocked = false;
+    }
+    stream.report.tenants = record == nullptr ? 0 : record->tenants;
+    std::string& conflict = stream.report.conflict;
+    conflict = record == nullptr ? "" : compare_identities(record->identity, stream.identity);
+    std::string& served_from = memory.counters[stream.spec.name];
+    const std::string earlier_store = served_from.substr(0, served_from.find(' '));
+    if (!served_from.empty() && earlier_store != memory.store &&
+        (record == nullptr || !record->adopted.contains(served_from))) {
+      conflict = fmt::format(
+          "this host served it from the store {}, and here it could repeat those values; on this "
+          "host, run `snowgun advance` with --from-state-dir, or with --to its highest value",
+          quote(earlier_store));
+    } else {
+      served_from = memory.store + ' ' + memory.host;
+    }
+    if (conflict.empty()) conflict = stream.damage;
+    publish(stream);
+  }
+  for (const Job& job : std::exchange(parked_, {})) queue_of(job).push_back(job);
+}
+
+void CounterHolder::void_blocks() {
+  for (Stream& stream : streams_) {
+    ++stream.resets;
+    stream.report.stocked = false;
+    publish(stream);
+  }
+}
+
+void CounterHolder::set_store_reachable(bool reachable) {
+  if (std::exchange(reachable_, reachable) == reachable) return;
+  for (Stream& stream : streams_) publish(stream);
+}
+
+void CounterHolder::publish(Stream& stream) {
+  const Permit permit{
+      .status = reachable_ && stream.report.conflict.empty() ? Status::ok : Status::no_lease,
+      .resets = stream.resets};
+  for (std::size_t core = 0; core < links_.size(); ++core) {
+    if (std::exchange(stream.report.permits[core], permit) != permit)
+      links_[core]->publish(*stream.lanes[core], permit);
+  }
+}
+
+std::deque<CounterHolder::Job>& CounterHolder::queue_of(const Job& job) {
+  return job.ask.tenant != 0 && job.ask.last_size == 0 ? first_uses_ : refills_;
+}
+
+void CounterHolder::collect() {
+  for (Stream& stream : streams_) {
+    for (std::size_t core = 0; core < links_.size(); ++core) {
+      while (const auto ask = stream.lanes[core]->counter->asks.pop()) {
+        const Job job{&stream, core, *ask};
+        queue_of(job).push_back(job);
+      }
+    }
+  }
+}
+
+std::uint64_t CounterHolder::block_size(const Ask& ask, std::uint64_t remaining,
+                                        BootTime now) const {
+  const double growth =
+      std::min(to_seconds(horizon_) / to_seconds(std::max(now - ask.last_at, 1ns)), most_growth);
+  const auto for_rate = static_cast<std::uint64_t>(
+      std::min(static_cast<double>(ask.last_size) * growth, largest_block));
+  const std::uint64_t size = std::max({for_rate, ask.tenant == 0 ? least_block : least_tenant_block,
+                                       std::uint64_t{4} * ask.wanted});
+  // A crash wastes what is held, so no block takes much of a counter that is near its end.
+  return std::min(remaining, std::max<std::uint64_t>(std::min(size, remaining / 32), ask.wanted));
+}
+
+// False if the job needs no part in the transaction.
+bool CounterHolder::plan_job(Job& job, Draft& draft) {
+  Stream& stream = *job.stream;
+  const StreamSpec& spec = stream.spec;
+  const std::uint64_t tenant = job.ask.tenant;
+  const std::string key = Ledger::counter_key(spec.name, tenant);
+  const auto known = stream.known.find(tenant);
+  const StreamRecord* stored = draft.ledger.stream(spec.name);
+  job.refill.reset();
+
+  if (known == stream.known.end() && !draft.counters.contains(key)) {
+    const std::uint64_t tenants = stored == nullptr ? 0 : stored->tenants;
+    const bool all_known = stream.known.size() - stream.known.count(0) >= tenants;
+    if (tenant != 0 && tenants >= spec.counter.max_tenants && all_known) {
+      deliver(job, {tenant, Status::bad_request});
+      return false;
+    }
+    // It is looked up first. A guess that failed would fail the other reservations with it.
+    if (!job.seen_absent && (tenant == 0 || !all_known)) {
+      draft.reads.insert(key);
+      return true;
+    }
+    if (tenant != 0 || stored == nullptr) {
+      StreamRecord& record =
+          draft.streams
+              .try_emplace(spec.name,
+                           stored != nullptr ? *stored : StreamRecord{.identity = stream.identity})
+              .first->second;
+      if (tenant != 0 && record.tenants >= spec.counter.max_tenants) {
+        if (record.tenants == tenants) draft.streams.erase(spec.name);
+        draft.reads.insert(key);
+        return true;
+      }
+      record.tenants += tenant != 0 ? 1 : 0;
+    }
+  }
+
+  const bool is_new = known == stream.known.end();
+  CounterRecord& record =
+      draft.counters
+          .try_emplace(key, is_new ? std::nullopt : std::optional(known->second.text),
+                       is_new ? CounterRecord{} : known->second.record)
+          .first->second.second;
+  const std::uint64_t total = spec.counter.positions();
+  const std::uint64_t first = std::min(record.next_in(draft.ledger.meta()), total);
+  const Block block{first, block_size(job.ask, total - first, draft.now)};
+  record = {std::max(block.end(), record.next_in(draft.ledger.meta())),
+            draft.ledger.meta().skipped};
+  job.refill = Refill{tenant, block.end() == total ? Status::exhausted : Status::ok, block,
+                      draft.now, stream.resets};
+  draft.reads.insert(key);
+  return true;
+}
+
+Transaction CounterHolder::plan(const Ledger& ledger, BootTime now) {
+  collect();
+  Draft draft{ledger, now};
+  for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
+    for (; !queue->empty() && draft.operations() < most_operations; queue->pop_front()) {
+      Job& job = queue->front();
+      if (!job.stream->report.conflict.empty()) {
+        parked_.push_back(job);
+      } else if (plan_job(job, draft)) {
+        in_flight_.push_back(job);
+      }
+    }
+  }
+  Transaction transaction{.reads = {draft.reads.begin(), draft.reads.end()}};
+  for (const auto& [key, change] : draft.counters) {
+    transaction.conditions.push_back({key, change.first});
+    transaction.writes.push_back({key, encode(change.second)});
+  }
+  for (const auto& [name, record] : draft.streams) {
+    transaction.conditions.push_back(ledger.unchanged(Ledger::stream_key(name)));
+    transaction.writes.push_back({Ledger::stream_key(name), encode(record)});
+  }
+  return transaction;
+}
+
+void CounterHolder::learn(Job& job, const Records& records) {
+  Stream& stream = *job.stream;
+  const auto found = records.find(Ledger::counter_key(stream.spec.name, job.ask.tenant));
+  job.seen_absent = found == records.end();
+  try {
+    if (!job.seen_absent) {
+      stream.known[job.ask.tenant] = {
+          found->second, decode<CounterRecord>(found->second, "the record " + found->first)};
+    } else if (stream.known.contains(job.ask.tenant)) {
+      throw Error("the record of tenant {} has been deleted; run `snowgun store recover`",
+                  job.ask.tenant);
+    }
+  } catch (const Error& error) {
+    stream.report.conflict = stream.damage = error.what();
+    publish(stream);
+  }
+}
+
+void CounterHolder::settle(bool committed, const Records& records) {
+  for (Job& job : in_flight_) learn(job, records);
+  std::erase_if(in_flight_, [&](const Job& job) {
+    const Stream& stream = *job.stream;
+    if (job.refill) {
+      if (committed) deliver(job, *job.refill);
+      return committed;
+    }
+    const bool turned_away = job.seen_absent && job.ask.tenant != 0 &&
+                             stream.report.tenants >= stream.spec.counter.max_tenants;
+    if (turned_away) deliver(job, {job.ask.tenant, Status::bad_request});
+    return turned_away;
+  });
+  retry();
+}
+
+void CounterHolder::retry() {
+  for (; !in_flight_.empty(); in_flight_.pop_back())
+    queue_of(in_flight_.back()).push_front(in_flight_.back());
+}
+
+void CounterHolder::deliver(const Job& job, Refill refill) {
+  Stream& stream = *job.stream;
+  if (!job.refill) refill.resets = stream.resets;
+  stream.lanes[job.core]->counter->refills.push(refill);
+  const double used = static_cast<double>(refill.block.end()) /
+                      static_cast<double>(stream.spec.counter.positions());
+  stream.report.counter_used = std::max(stream.report.counter_used, used);
+  stream.report.stocked = stream.report.stocked || refill.tenant == 0;
+}
+
+void CounterHolder::report(std::map<std::string, StreamReport>& reports) const {
+  for (const Stream& stream : streams_) reports.emplace(stream.spec.name, stream.report);
+}
+
+}  // namespace snowgun

@@ -1,0 +1,84 @@
+// A host's side of its counters: turns the cores' asks into reservations in the store, and hands a
+// block over only once its reservation is known to be committed. Runs on the lease keeper's thread.
+// A reservation of unknown fate is never used, and becomes a gap.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "core/keeper/stream_report.h"
+#include "core/ledger/ledger.h"
+#include "core/serve/core_link.h"
+
+namespace snowgun {
+
+class CounterHolder {
+ public:
+  // Blocks are sized to last for `horizon`.
+  CounterHolder(const CoreLinks& links, Nanos horizon, std::uint64_t seed)
+      : links_(links), horizon_(horizon), seed_(seed) {}
+
+  void add_stream(const StreamSpec& spec);
+  [[nodiscard]] bool empty() const noexcept { return streams_.empty(); }
+
+  // Notes conflicts, advances and recoveries in a new reading, and in `memory` which store serves
+  // each stream.
+  void review(const Ledger& ledger, HostMemory& memory);
+  // Makes the cores drop every block.
+  void void_blocks();
+  void set_store_reachable(bool reachable);
+
+  // The next reservations and look-ups; it has no reads if there are none. Then settle() or
+  // retry().
+  Transaction plan(const Ledger& ledger, BootTime now);
+  void settle(bool committed, const Records& records);
+  void retry();
+
+  void report(std::map<std::string, StreamReport>& reports) const;
+
+ private:
+  struct Known {
+    std::string text;
+    CounterRecord record;
+  };
+  struct Stream {
+    StreamSpec spec;
+    StreamIdentity identity;
+    std::vector<Lane*> lanes;
+    StreamReport report;
+    std::unordered_map<std::uint64_t, Known> known;  // the counters last seen in the store
+    std::optional<std::pair<std::uint64_t, std::uint64_t>>
+        era;  // the generation, and the count of advances
+    std::uint32_t resets = 0;
+    std::string damage;
+  };
+  struct Job {
+    Stream* stream;
+    std::size_t core;
+    Ask ask;
+    bool seen_absent = false;
+    std::optional<Refill> refill;  // what the transaction in flight would give it
+  };
+  struct Draft;
+
+  void collect();
+  bool plan_job(Job& job, Draft& draft);
+  [[nodiscard]] std::uint64_t block_size(const Ask& ask, std::uint64_t remaining,
+                                         BootTime now) const;
+  void learn(Job& job, const Records& records);
+  void deliver(const Job& job, Refill refill);
+  void publish(Stream& stream);
+  std::deque<Job>& queue_of(const Job& job);
+
+  const CoreLinks& links_;
+  Nanos horizon_;
+  std::uint64_t seed_;
+  std::deque<Stream> streams_;
+  std::deque<Job> refills_;     // for counters in use, which go first
+  std::deque<Job> first_uses_;  // for tenants that a core has not served yet
+  std::vector<Job> in_flight_;
+  std::vector<Job> parked_;  // of streams in conflict
+  bool reachable_ = false;
+};
+
+}  // namespace snowgun

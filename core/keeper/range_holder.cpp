@@ -1,0 +1,113 @@
+#include "core/keeper/range_holder.h"
+
+#include <algorithm>
+
+#include "core/base/random.h"
+#include "core/ledger/claims.h"
+
+namespace snowgun {
+
+void RangeHolder::add_stream(const StreamSpec& spec) {
+  Stream& stream = streams_.emplace_back(Stream{spec, spec.identity()});
+  for (const auto& link : links_) {
+    stream.lanes.push_back(&link->add_lane(spec, max_offset_, mix64(++seed_)));
+  }
+  stream.report.permits.resize(links_.size());
+}
+
+void RangeHolder::review(const Ledger& ledger, UnixTime latest) {
+  for (Stream& stream : streams_) {
+    const StreamRecord* record = ledger.stream(stream.spec.name);
+    stream.report.conflict =
+        record == nullptr ? "" : compare_identities(record->identity, stream.identity);
+    stream.report.skipped = workers_ahead(ledger, stream.spec, latest);
+  }
+}
+
+Transaction RangeHolder::plan_claims(const Ledger& ledger, const std::string& token, UnixTime now,
+                                     UnixTime latest) {
+  constexpr std::size_t most_at_once = 64;
+  Transaction claims;
+  for (Stream& stream : streams_) {
+    const std::size_t held = holdings_of(ledger, stream.spec.name, token).size();
+    stream.report.pool_full = false;
+    if (held >= links_.size() || !stream.report.conflict.empty() ||
+        claims.writes.size() == most_at_once) {
+      continue;
+    }
+    const std::size_t wanted = links_.size() - held;
+    const ClaimPlan plan = plan_claim(ledger, stream.spec, token, wanted, now, latest);
+    stream.report.pool_full = plan.claimed < wanted;
+    if (plan.claimed == 0) continue;
+    const std::string key = Ledger::stream_key(stream.spec.name);
+    claims.conditions.push_back(ledger.unchanged(key));
+    claims.writes.push_back({key, encode(plan.record)});
+  }
+  return claims;
+}
+
+const StreamSpec* RangeHolder::stream_without_room(const Ledger& ledger, UnixTime time) const {
+  for (const Stream& stream : streams_) {
+    if (stream_floor(ledger, stream.spec.name) > time ||
+        plan_claim(ledger, stream.spec, "trial", links_.size(), time, time).claimed <
+            links_.size()) {
+      return &stream.spec;
+    }
+  }
+  return nullptr;
+}
+
+bool RangeHolder::holds_any(const Ledger& ledger, const std::string& token) const {
+  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+    return !holdings_of(ledger, stream.spec.name, token).empty();
+  });
+}
+
+void RangeHolder::publish(const Ledger& ledger, const std::string& token, const Permit& terms) {
+  for (Stream& stream : streams_) {
+    std::vector<Holding> spare = holdings_of(ledger, stream.spec.name, token);
+    const UnixTime floor = std::max(terms.floor, stream_floor(ledger, stream.spec.name));
+    // Cores get their ranges in order and keep them, so those without one are always the last.
+    for (std::size_t core = 0; core < links_.size(); ++core) {
+      const Permit& current = stream.report.permits[core];
+      const auto holding = current.status == Status::ok
+                               ? std::ranges::find(spare, current.range, &Holding::range)
+                               : spare.begin();
+      Permit permit{.status = terms.status, .resets = terms.resets};
+      if (holding != spare.end()) {
+        permit = {.status = Status::ok,
+                  .range = holding->range,
+                  .floor = std::max(floor, holding->ceiling),
+                  .ceiling = terms.ceiling,
+                  .resets = terms.resets};
+        spare.erase(holding);
+      }
+      publish(stream, core, permit);
+    }
+  }
+}
+
+void RangeHolder::publish(Stream& stream, std::size_t core, const Permit& permit) {
+  if (permit == stream.report.permits[core]) return;
+  stream.report.permits[core] = permit;
+  links_[core]->publish(*stream.lanes[core], permit);
+}
+
+UnixTime RangeHolder::halt() {
+  UnixTime last_issued;
+  for (std::size_t core = 0; core < links_.size(); ++core) {
+    last_issued = std::max(last_issued, links_[core]->halt());
+    for (Stream& stream : streams_) {
+      publish(stream, core, {.resets = stream.report.permits[core].resets});
+    }
+  }
+  return last_issued;
+}
+
+std::map<std::string, StreamReport> RangeHolder::report() const {
+  std::map<std::string, StreamReport> reports;
+  for (const Stream& stream : streams_) reports.emplace(stream.spec.name, stream.report);
+  return reports;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,58 @@
+// A host's side of its Snowflake streams: which ranges it still needs, and the permits that follow
+// from those it has. Runs on the lease keeper's thread.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/keeper/stream_report.h"
+#include "core/ledger/ledger.h"
+#include "core/serve/core_link.h"
+
+namespace snowgun {
+
+class RangeHolder {
+ public:
+  RangeHolder(const CoreLinks& links, Nanos max_offset, std::uint64_t seed)
+      : links_(links), max_offset_(max_offset), seed_(seed) {}
+
+  void add_stream(const StreamSpec& spec);
+
+  // Notes conflicts and skipped ranges in a new reading.
+  void review(const Ledger& ledger, UnixTime latest);
+
+  // The claims that this host should try next. No writes if there are none.
+  Transaction plan_claims(const Ledger& ledger, const std::string& token, UnixTime now,
+                          UnixTime latest);
+
+  // The first stream that could not give each core a range whose ceiling is before `time`.
+  [[nodiscard]] const StreamSpec* stream_without_room(const Ledger& ledger, UnixTime time) const;
+
+  [[nodiscard]] bool holds_any(const Ledger& ledger, const std::string& token) const;
+
+  // Gives every core `terms`, narrowed to the range that `token` holds for it. A core with no range
+  // answers `terms.status`.
+  void publish(const Ledger& ledger, const std::string& token, const Permit& terms);
+
+  // Stops every core, and returns a time that no id issued since the last halt exceeds.
+  UnixTime halt();
+
+  [[nodiscard]] std::map<std::string, StreamReport> report() const;
+
+ private:
+  struct Stream {
+    StreamSpec spec;
+    StreamIdentity identity;
+    std::vector<Lane*> lanes;
+    StreamReport report;
+  };
+
+  void publish(Stream& stream, std::size_t core, const Permit& permit);
+
+  const CoreLinks& links_;
+  Nanos max_offset_;
+  std::uint64_t seed_;
+  std::vector<Stream> streams_;
+};
+
+}  // namespace snowgun

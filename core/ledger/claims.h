@@ -1,0 +1,32 @@
+// Chooses worker ranges, and works out the stream record that claims them.
+// Invariant: no worker's ceiling is lower in the new record than it was in the ledger.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/ledger/ledger.h"
+
+namespace snowgun {
+
+struct ClaimPlan {
+  StreamRecord record;
+  std::size_t claimed = 0;
+};
+
+// Claims up to `wanted` ranges for `token`. It prefers those whose ceilings have passed `now`, and
+// takes none whose ceiling is later than `latest`.
+ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::string& token,
+                     std::size_t wanted, UnixTime now, UnixTime latest);
+
+// The stream's holdings that `token` owns, in the order of their workers.
+std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream,
+                                 const std::string& token);
+
+// The free workers of the pool whose ceilings are later than `latest`.
+WorkerPool workers_ahead(const Ledger& ledger, const StreamSpec& spec, UnixTime latest);
+
+// The ceiling that operators have put on all of a stream's workers.
+UnixTime stream_floor(const Ledger& ledger, const std::string& stream);
+
+}  // namespace snowgun

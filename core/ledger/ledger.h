@@ -1,0 +1,68 @@
+// One consistent reading of who holds which workers, up to what time.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/ledger/records.h"
+#include "core/ledger/store_protocol.h"
+
+namespace snowgun {
+
+class Ledger {
+ public:
+  static constexpr const char* prefix = "ledger/";
+  static constexpr const char* meta_key = "ledger/meta";
+  static std::string tenure_key(const std::string& token) { return "ledger/tenures/" + token; }
+  static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
+  static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
+
+  // Where a host's last tenure goes once nothing else needs it. Only that host reads it, with the
+  // ledger.
+  static constexpr const char* retired_prefix = "retired/";
+  static std::string retired_under(const std::string& host) { return retired_prefix + host + '/'; }
+  // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.
+  static std::string counters_prefix(const std::string& name) { return "counters/" + name + '/'; }
+  static std::string counter_key(const std::string& name, std::uint64_t tenant) {
+    return counters_prefix(name) + std::to_string(tenant);
+  }
+
+  // Takes all the records under the prefix. Throws Error, and is then empty, if one is damaged.
+  void load(Records records);
+
+  // The condition that `key` still reads as it does here.
+  [[nodiscard]] Condition unchanged(const std::string& key) const;
+
+  [[nodiscard]] bool has_meta() const { return records_.contains(meta_key); }
+  [[nodiscard]] const Meta& meta() const noexcept { return meta_; }
+  [[nodiscard]] const std::map<std::string, Tenure>& tenures() const noexcept { return tenures_; }
+  [[nodiscard]] const std::map<std::string, StreamRecord>& streams() const noexcept {
+    return streams_;
+  }
+  // By "HOST/COMMITS".
+  [[nodiscard]] const std::map<std::string, Tenure>& retired() const noexcept { return retired_; }
+  [[nodiscard]] const Tenure* tenure(const std::string& token) const;
+  [[nodiscard]] const StreamRecord* stream(const std::string& name) const;
+
+  // Whether the tenure's lease is still running.
+  [[nodiscard]] bool is_live(const std::string& token) const;
+
+  // The highest count that any of the host's tenures has reached.
+  [[nodiscard]] std::uint64_t commits_of(const std::string& host) const;
+
+  // Whether the holding's owner could still raise its ceiling.
+  [[nodiscard]] bool is_held(const Holding& holding) const;
+
+  // The latest timestamp that anyone may have issued with these workers.
+  [[nodiscard]] UnixTime ceiling_of(const Holding& holding) const;
+
+ private:
+  Records records_;
+  Meta meta_;
+  std::map<std::string, Tenure> tenures_;
+  std::map<std::string, Tenure> retired_;
+  std::map<std::string, StreamRecord> streams_;
+};
+
+}  // namespace snowgun

@@ -1,0 +1,81 @@
+#include "core/ledger/memory_store.h"
+
+#include <algorithm>
+
+namespace snowgun {
+
+StoreReply MemoryStore::execute(const StoreRequest& request, BootTime now, const Persist& persist) {
+  for (const LeaseId lease : leases()) {
+    if (leases_.at(lease).ends <= now) revoke(lease);
+  }
+  if (request.kind == StoreRequest::Kind::transact) return transact(request.transaction, persist);
+  if (request.kind == StoreRequest::Kind::grant_lease) {
+    const LeaseId lease{++leases_granted_};
+    leases_[lease] = {request.ttl, now + request.ttl};
+    return {.lease = lease};
+  }
+  const auto found = leases_.find(request.lease);
+  if (found == leases_.end()) return {.outcome = StoreReply::Outcome::refused};
+  found->second.ends = now + found->second.ttl;
+  return {};
+}
+
+StoreReply MemoryStore::transact(const Transaction& transaction, const Persist& persist) {
+  const auto& [conditions, writes, reads] = transaction;
+  if (std::max(conditions.size(), writes.size() + reads.size()) > max_transaction_size) {
+    return StoreReply::failure("too many operations in one transaction");
+  }
+  StoreReply reply;
+  if (std::ranges::all_of(conditions, [&](const Condition& each) { return holds(each); })) {
+    for (const Write& write : writes) {
+      if (write.lease != LeaseId::none && !leases_.contains(write.lease)) {
+        return StoreReply::failure("the lease has ended");
+      }
+    }
+    if (persist && !writes.empty()) persist(writes);
+    for (const Write& write : writes) apply(write);
+  } else {
+    reply.outcome = StoreReply::Outcome::refused;
+  }
+  for (const std::string& key : reads) {
+    for (auto at = records_.lower_bound(key);
+         at != records_.end() &&
+         (key.ends_with('/') ? at->first.starts_with(key) : at->first == key);
+         ++at) {
+      reply.records.insert(reply.records.end(), *at);
+    }
+  }
+  return reply;
+}
+
+bool MemoryStore::holds(const Condition& condition) const {
+  const auto found = records_.find(condition.key);
+  return found == records_.end() ? !condition.value : found->second == condition.value;
+}
+
+void MemoryStore::apply(const Write& write) {
+  leased_.erase(write.key);
+  if (!write.value) {
+    records_.erase(write.key);
+    return;
+  }
+  records_[write.key] = *write.value;
+  if (write.lease != LeaseId::none) leased_[write.key] = write.lease;
+}
+
+void MemoryStore::revoke(LeaseId lease) {
+  leases_.erase(lease);
+  for (const auto& [key, holder] : leased_) {
+    if (holder == lease) records_.erase(key);
+  }
+  std::erase_if(leased_, [&](const auto& entry) { return entry.second == lease; });
+}
+
+std::vector<LeaseId> MemoryStore::leases() const {
+  std::vector<LeaseId> ids;
+  ids.reserve(leases_.size());
+  for (const auto& [id, lease] : leases_) ids.push_back(id);
+  return ids;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,72 @@
+// What the lease logic asks of a store, as plain data: read, compare-and-swap, lease.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/times.h"
+
+namespace snowgun {
+
+// etcd's limit, for conditions and for writes and reads together.
+inline constexpr std::size_t max_transaction_size = 128;
+
+enum class LeaseId : std::int64_t { none = 0 };
+
+using Records = std::map<std::string, std::string, std::less<>>;
+
+// The key has exactly this value, or with none, is absent.
+struct Condition {
+  std::string key;
+  std::optional<std::string> value;
+};
+
+// With no value, a deletion. With a lease, the key vanishes when the lease ends.
+struct Write {
+  std::string key;
+  std::optional<std::string> value;
+  LeaseId lease = LeaseId::none;
+};
+
+// Atomic. The writes happen only if every condition holds; the reads happen afterwards either way.
+struct Transaction {
+  std::vector<Condition> conditions;
+  std::vector<Write> writes;
+  std::vector<std::string> reads;  // one that ends in '/' reads every key under it
+};
+
+struct StoreRequest {
+  enum class Kind : std::uint8_t { transact, grant_lease, keep_alive };
+
+  Kind kind = Kind::transact;
+  Transaction transaction;
+  Nanos ttl{};                    // grant_lease
+  LeaseId lease = LeaseId::none;  // keep_alive
+};
+
+struct StoreReply {
+  enum class Outcome : std::uint8_t {
+    done,
+    refused,   // a condition failed, or the lease to keep alive has ended
+    failed,    // no answer, or an error: a write may have been applied, or may be yet
+    no_space,  // failed, for want of room
+  };
+
+  Outcome outcome = Outcome::done;
+  Records records;
+  LeaseId lease = LeaseId::none;
+  std::string error;
+
+  [[nodiscard]] bool answered() const noexcept {
+    return outcome == Outcome::done || outcome == Outcome::refused;
+  }
+  static StoreReply failure(std::string error, bool for_space = false) {
+    return {.outcome = for_space ? Outcome::no_space : Outcome::failed, .error = std::move(error)};
+  }
+};
+
+}  // namespace snowgun

@@ -1,0 +1,45 @@
+// Who may ask for ids: by source address, and by key.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "core/base/bytes.h"
+#include "core/base/key.h"
+#include "core/protocol/address.h"
+
+namespace snowgun {
+
+inline constexpr std::size_t max_networks = 64;
+inline constexpr std::size_t max_keys = 8;
+// A key keeps its slot, and so its count, through reloads. A new one takes a slot that was not in
+// use.
+inline constexpr std::size_t key_slots = 2 * max_keys;
+
+struct Network {
+  Uint128 address = 0;  // both as they lie in an IpAddress
+  Uint128 mask = 0;
+
+  // Reads "10.0.0.0/8", "fd00::/64" or one address. Throws ConfigError.
+  static Network parse(std::string_view text);
+  [[nodiscard]] bool contains(const IpAddress& source) const noexcept {
+    return (load<Uint128>(source.bytes.data()) & mask) == address;
+  }
+};
+
+struct AccessRules {
+  bool filters_sources = false;
+  bool keyed = false;
+  std::size_t network_count = 0;
+  std::array<Network, max_networks> networks{};
+  std::array<std::optional<Key>, key_slots> keys{};
+
+  [[nodiscard]] bool admits(const IpAddress& source) const noexcept {
+    for (std::size_t i = 0; i < network_count; ++i) {
+      if (networks[i].contains(source)) return true;
+    }
+    return !filters_sources;
+  }
+};
+
+}  // namespace snowgun

@@ -1,0 +1,77 @@
+// All that control and one poll core share. Every value in it has one writer.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/clock/segment.h"
+#include "core/protocol/access.h"
+#include "core/protocol/drop_reason.h"
+#include "core/serve/lane.h"
+#include "core/serve/published.h"
+
+namespace snowgun {
+
+struct alignas(cache_line) CoreStats {
+  Tally passes;  // turns of the poll loop, empty ones included
+  Tally datagrams;
+  Tally busy_ticks;          // TSC ticks spent in passes that had work
+  Tally longest_pass_ticks;  // over the last 2^35 to 2^36 ticks
+  Tally unknown_stream;      // requests that no lane can count
+  Tally bad_version;
+  std::array<Tally, drop_reason_names.size()> drops;
+  std::array<Tally, key_slots> keyed_requests;
+};
+
+class CoreLink {
+ public:
+  // For the thread that keeps the leases.
+  Lane& add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed);
+  void publish(Lane& lane, Permit permit) noexcept;
+  // Voids every permit, and returns a time that no id issued under them exceeds. It does not wait
+  // for the core: see admit().
+  UnixTime halt() noexcept;
+
+  // For the thread that takes operators' commands.
+  void set_draining(bool draining) noexcept { draining_.store(draining); }
+
+  // For the core.
+  [[nodiscard]] Lane* find(std::uint32_t wire_name) const noexcept {
+    for (std::size_t slot = wire_name;; ++slot) {  // ends, because the table is never full
+      // Pairs with the release in add_lane.
+      Lane* lane = table_[slot % table_.size()].load(std::memory_order_acquire);
+      if (lane == nullptr || lane->wire_name == wire_name) return lane;
+    }
+  }
+  // Changes after every change of a permit. Pairs with the stores in publish and halt.
+  [[nodiscard]] std::uint64_t version() const noexcept {
+    return version_.load(std::memory_order_acquire);
+  }
+  [[nodiscard]] bool draining() const noexcept { return draining_.load(std::memory_order_relaxed); }
+  // Called before the first id of a tick leaves the core. False if its permit has been voided.
+  bool admit(UnixTime tick_start, std::uint32_t term) noexcept;
+
+  CoreStats stats;
+  alignas(cache_line) Published<ClockSegment> clock;  // written by the clock's thread
+  alignas(cache_line) Published<AccessRules> access;  // written by whoever is reloading
+
+ private:
+  std::atomic<std::uint64_t> version_{1};
+  std::atomic<std::uint32_t> term_{0};
+  std::atomic<bool> draining_{false};
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::array<std::atomic<Lane*>, 8 * max_streams> table_{};
+
+  // Written by the core.
+  alignas(cache_line) std::atomic<UnixTime> last_issued_{};
+  std::uint32_t last_issued_term_ = 0;
+};
+
+using CoreLinks = std::vector<std::unique_ptr<CoreLink>>;
+
+CoreLinks make_core_links(std::size_t count);
+
+}  // namespace snowgun

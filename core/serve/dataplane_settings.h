@@ -1,0 +1,44 @@
+// The [dataplane] table: control reads it, and the dataplane acts on it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/protocol/address.h"
+
+namespace snowgun {
+
+inline constexpr std::size_t max_cores = 64;
+inline constexpr std::size_t max_listen_addresses = 16;
+
+// `automatic` is io_uring, or sockets where that is blocked.
+enum class Driver : std::uint8_t { automatic, dpdk, io_uring, socket };
+inline constexpr std::array<std::string_view, 4> driver_names{"auto", "dpdk", "io_uring", "socket"};
+
+constexpr std::string_view name_of(Driver driver) noexcept {
+  return driver_names[static_cast<std::size_t>(driver)];
+}
+
+enum class Idle : std::uint8_t { spin, sleep };
+
+struct DataplaneSettings {
+  Driver driver = Driver::automatic;
+  std::vector<Endpoint> listen;
+  std::vector<unsigned> cores;  // none: one thread, wherever the scheduler puts it
+  std::vector<std::string> eal;
+  Idle idle = Idle::sleep;
+  std::uint16_t vlan = 0;  // the tag on a DPDK port's announcements, if any
+  bool checksum_offload = true;
+
+  [[nodiscard]] std::size_t core_count() const noexcept { return cores.empty() ? 1 : cores.size(); }
+  // What `eal` names: PCI addresses in full, and the kernel's interfaces.
+  [[nodiscard]] std::vector<std::string> pci_devices() const;
+  [[nodiscard]] std::vector<std::string> kernel_interfaces() const;
+
+  bool operator==(const DataplaneSettings&) const = default;
+};
+
+}  // namespace snowgun

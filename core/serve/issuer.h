@@ -1,0 +1,73 @@
+// Cuts runs of Snowflake ids from one core's range. Owned by that core's thread.
+// Invariant: (tick, position in the tick) only moves forward, unless the permit says to reset.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/ids/layout.h"
+#include "core/protocol/wire.h"
+#include "core/serve/permit.h"
+
+namespace snowgun {
+
+constexpr Grant busy_for(Nanos wait) noexcept {
+  const std::int64_t micros = std::chrono::ceil<std::chrono::microseconds>(wait).count();
+  return Grant::refusal(Status::busy, std::max<std::int64_t>(micros, 1));
+}
+
+class Issuer {
+ public:
+  Issuer(const Layout& layout, Nanos max_offset, std::uint64_t seed) noexcept;
+
+  void set_permit(const Permit& permit) noexcept;
+
+  // Grants 1 to `count` ids, all above `after` unless that is 0. A refusal changes no state.
+  Grant take(std::uint32_t count, Id after, UnixTime now) noexcept;
+
+  // Whether the tick in use is still current and can supply all of `count`: then cut() may be
+  // called without take(). One unsigned comparison rules out times before it and after it.
+  [[nodiscard]] bool can_cut(std::uint32_t count, UnixTime now) const noexcept {
+    return count <= left_ && static_cast<std::uint64_t>((now - tick_start_).count()) < open_ns_;
+  }
+
+  Grant cut(std::uint32_t count) noexcept {
+    const Grant grant{Status::ok, count, next_, step_};
+    next_ += std::uint64_t{count} * step_;
+    left_ -= count;
+    return grant;
+  }
+
+  // The timestamp of the latest id.
+  [[nodiscard]] UnixTime last_issued() const noexcept { return tick_start_; }
+  [[nodiscard]] const Permit& permit() const noexcept { return permit_; }
+
+ private:
+  // The next id that the issuer would give, and how many follow it in its tick.
+  struct Cursor {
+    Tick tick;
+    Id id;
+    std::uint64_t left;
+  };
+
+  [[nodiscard]] Cursor fresh_cursor(Tick tick) const noexcept;
+  Grant grant_from(Cursor cursor, std::uint32_t count, Tick now_tick) noexcept;
+  void set_window() noexcept;
+
+  Id next_ = 0;
+  std::uint64_t left_ = 0;
+  UnixTime tick_start_;
+  std::uint64_t open_ns_ = 0;
+  std::uint32_t step_;
+
+  Tick tick_ = -1;
+  Tick first_tick_ = 0;  // the first above the floor
+  Tick last_tick_;
+  Tick window_ticks_;  // how many of the latest ticks may still be used
+  Layout layout_;
+  Permit permit_;
+  Nanos max_offset_;
+  std::uint64_t seed_;
+};
+
+}  // namespace snowgun
