@@ -1,7 +1,7 @@
 // snowgun-echo: the yardstick. It runs the daemon's own drivers and poll loop, and returns each
 // datagram as it came. Over DPDK it only swaps the addresses, and checks and computes nothing.
 #include "control/config/config.h"
-#include "dataplane/answer_frame.h"
+#include "dataplane/frames/answer_frame.h"
 #include "dataplane/serve_seat.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"

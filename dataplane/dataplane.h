@@ -12,7 +12,7 @@
 #include "core/serve/core_link.h"
 #include "core/serve/dataplane_settings.h"
 #include "core/serve/port_report.h"
-#include "dataplane/udp_sockets.h"
+#include "dataplane/kernel/udp_sockets.h"
 
 namespace snowgun {
 

@@ -5,13 +5,13 @@
 #include <memory>
 
 #include "dataplane/dataplane.h"
+#include "dataplane/kernel/socket_queue.h"
 #include "dataplane/poll_loop.h"
-#include "dataplane/socket_queue.h"
 #if SNOWGUN_HAS_DPDK
-#include "dataplane/dpdk_queue.h"
+#include "dataplane/dpdk/queue.h"
 #endif
 #if SNOWGUN_HAS_URING
-#include "dataplane/uring_queue.h"
+#include "dataplane/kernel/uring_queue.h"
 #endif
 
 namespace snowgun {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "core/base/errors.h"
-#include "dataplane/neighbour.h"
+#include "dataplane/frames/neighbour.h"
 
 namespace snowgun {
 

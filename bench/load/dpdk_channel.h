@@ -5,7 +5,7 @@
 #include <rte_mbuf.h>
 
 #include "bench/load/generator.h"
-#include "dataplane/dpdk_port.h"
+#include "dataplane/dpdk/port.h"
 
 namespace snowgun {
 

@@ -1,7 +1,7 @@
 // Builds frames byte by byte, with a checksum routine that shares nothing with the product's.
 #pragma once
 
-#include "dataplane/answer_frame.h"
+#include "dataplane/frames/answer_frame.h"
 #include "tests/unit/fixtures.h"
 
 namespace snowgun {

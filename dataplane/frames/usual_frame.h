@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/protocol/wire.h"
-#include "dataplane/reply_headers.h"
+#include "dataplane/frames/reply_headers.h"
 
 namespace snowgun {
 

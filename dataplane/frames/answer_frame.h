@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "dataplane/frame.h"
-#include "dataplane/neighbour.h"
-#include "dataplane/usual_frame.h"
+#include "dataplane/frames/frame.h"
+#include "dataplane/frames/neighbour.h"
+#include "dataplane/frames/usual_frame.h"
 
 namespace snowgun {
 namespace frame_detail {

@@ -1,4 +1,4 @@
-#include "dataplane/socket_queue.h"
+#include "dataplane/kernel/socket_queue.h"
 
 #include <cerrno>
 

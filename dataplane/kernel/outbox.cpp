@@ -1,4 +1,4 @@
-#include "dataplane/outbox.h"
+#include "dataplane/kernel/outbox.h"
 
 #include <netinet/udp.h>
 

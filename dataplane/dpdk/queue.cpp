@@ -1,4 +1,4 @@
-#include "dataplane/dpdk_queue.h"
+#include "dataplane/dpdk/queue.h"
 
 #include <rte_errno.h>
 #include <rte_lcore.h>

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "dataplane/outbox.h"
-#include "dataplane/udp_sockets.h"
+#include "dataplane/kernel/outbox.h"
+#include "dataplane/kernel/udp_sockets.h"
 
 namespace snowgun {
 

@@ -1,4 +1,4 @@
-#include "dataplane/udp_sockets.h"
+#include "dataplane/kernel/udp_sockets.h"
 
 #include <netinet/udp.h>
 #include <sys/socket.h>

@@ -5,8 +5,8 @@
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
-#include "dataplane/answer_frame.h"
-#include "dataplane/dpdk_port.h"
+#include "dataplane/dpdk/port.h"
+#include "dataplane/frames/answer_frame.h"
 #include "dataplane/poll_loop.h"
 
 namespace snowgun {

@@ -1,4 +1,4 @@
-#include "dataplane/dpdk_port.h"
+#include "dataplane/dpdk/port.h"
 
 #include <rte_eal.h>
 #include <rte_errno.h>
@@ -11,7 +11,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
-#include "dataplane/default_route.h"
+#include "dataplane/dpdk/default_route.h"
 
 namespace snowgun {
 namespace {

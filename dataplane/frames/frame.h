@@ -8,7 +8,7 @@
 #include "core/base/bytes.h"
 #include "core/protocol/address.h"
 #include "core/protocol/drop_reason.h"
-#include "dataplane/checksum.h"
+#include "dataplane/frames/checksum.h"
 
 namespace snowgun {
 

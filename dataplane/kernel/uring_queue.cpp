@@ -1,4 +1,4 @@
-#include "dataplane/uring_queue.h"
+#include "dataplane/kernel/uring_queue.h"
 #include <utility>
 
 #include <liburing.h>

@@ -1,4 +1,4 @@
-#include "dataplane/neighbour.h"
+#include "dataplane/frames/neighbour.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "dataplane/default_route.h"
+#include "dataplane/dpdk/default_route.h"
 
 #include <filesystem>
 #include <fstream>

@@ -9,7 +9,7 @@
 
 #include "core/serve/dataplane_settings.h"
 #include "core/serve/port_report.h"
-#include "dataplane/frame.h"
+#include "dataplane/frames/frame.h"
 
 struct rte_mempool;
 

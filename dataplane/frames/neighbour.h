@@ -3,7 +3,7 @@
 // that header and trimmed the frame to the length that it states.
 #pragma once
 
-#include "dataplane/frame.h"
+#include "dataplane/frames/frame.h"
 
 namespace snowgun {
 

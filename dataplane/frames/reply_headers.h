@@ -2,8 +2,8 @@
 // are left as the NIC wants them.
 #pragma once
 
-#include "dataplane/checksum.h"
-#include "dataplane/frame.h"
+#include "dataplane/frames/checksum.h"
+#include "dataplane/frames/frame.h"
 
 namespace snowgun {
 

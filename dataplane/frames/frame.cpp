@@ -1,4 +1,4 @@
-#include "dataplane/frame.h"
+#include "dataplane/frames/frame.h"
 
 #include <algorithm>
 

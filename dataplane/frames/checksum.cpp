@@ -1,4 +1,4 @@
-#include "dataplane/checksum.h"
+#include "dataplane/frames/checksum.h"
 
 #include <algorithm>
 
