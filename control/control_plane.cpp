@@ -5,12 +5,12 @@
 
 #include <numeric>
 
-#include "control/admin/tcp_listener.h"
+#include "control/commands/changes.h"
+#include "control/commands/store_commands.h"
 #include "control/config/reload.h"
-#include "control/log.h"
-#include "control/store/changes.h"
-#include "control/store/store_commands.h"
-#include "control/ticker.h"
+#include "control/os/log.h"
+#include "control/os/tcp_listener.h"
+#include "control/os/ticker.h"
 #include "core/base/text.h"
 
 namespace snowgun {

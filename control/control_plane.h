@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 
-#include "control/admin/admin_http.h"
-#include "control/admin/command_socket.h"
-#include "control/alerts/alerter.h"
-#include "control/observer.h"
+#include "control/commands/command_socket.h"
+#include "control/monitor/admin_http.h"
+#include "control/monitor/alerter.h"
+#include "control/monitor/observer.h"
 #include "control/store/state_dir.h"
 
 namespace snowgun {

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "bench/load/rig.h"
-#include "control/key_file.h"
-#include "control/system_clock.h"
+#include "control/os/key_file.h"
+#include "control/os/system_clock.h"
 #include "core/base/errors.h"
 #include "core/ids/stream.h"
 #include "tools/client/resolve.h"

@@ -7,7 +7,7 @@
 
 #include "control/config/store_config.h"
 #include "control/config/stream_config.h"
-#include "control/key_file.h"
+#include "control/os/key_file.h"
 #include "control/store/state_dir.h"
 #include "core/base/text.h"
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "control/files.h"
+#include "control/os/files.h"
+#include "control/os/system_clock.h"
 #include "control/store/etcd_store.h"
-#include "control/system_clock.h"
 #include "core/ids/stream.h"
 #include "core/protocol/access.h"
 #include "core/serve/dataplane_settings.h"

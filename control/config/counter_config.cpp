@@ -1,6 +1,6 @@
 #include "control/config/counter_config.h"
 
-#include "control/key_file.h"
+#include "control/os/key_file.h"
 
 namespace snowgun {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "control/files.h"
+#include "control/os/files.h"
 #include "core/base/errors.h"
 #include "core/base/times.h"
 

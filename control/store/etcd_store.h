@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "control/http_client.h"
+#include "control/os/http_client.h"
 #include "control/store/store.h"
 
 namespace snowgun {

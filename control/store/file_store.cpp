@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "control/system_clock.h"
+#include "control/os/system_clock.h"
 #include "core/base/crc32c.h"
 #include "core/base/text.h"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "control/files.h"
+#include "control/os/files.h"
 #include "core/ledger/records.h"
 
 namespace snowgun {

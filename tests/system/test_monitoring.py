@@ -31,7 +31,7 @@ def test_the_prometheus_rules():
 
 def test_each_of_the_daemons_alerts_fires_its_own_rule(folder):
     rules = ROOT / "tools/deploy/snowgun.rules.yml"
-    names = set(re.findall(r'"(Snowgun\w+)', (ROOT / "control/alerts/rules.cpp").read_text()))
+    names = set(re.findall(r'"(Snowgun\w+)', (ROOT / "control/monitor/alert_rules.cpp").read_text()))
     (folder / "test.yml").write_text(json.dumps({"rule_files": [str(rules)], "tests": [
         {"interval": "1m",
          "input_series": [{"series": f'snowgun_alert{{alert="{name}"}}', "values": "1 1"}],
@@ -44,7 +44,7 @@ def test_each_of_the_daemons_alerts_fires_its_own_rule(folder):
 def test_every_alert_has_a_rule_and_a_runbook_section():
     def names(path, before):
         return set(re.findall(before + r"(Snowgun\w+)", (ROOT / path).read_text()))
-    assert names("control/alerts/rules.cpp", '"') | {"SnowgunDown", "SnowgunNotReady"} == \
+    assert names("control/monitor/alert_rules.cpp", '"') | {"SnowgunDown", "SnowgunNotReady"} == \
         names("tools/deploy/snowgun.rules.yml", "alert: ") == names("docs/runbook.md", "## ")
 
 

@@ -4,9 +4,9 @@
 #include <fstream>
 #include <thread>
 
+#include "control/os/system_clock.h"
 #include "control/store/etcd_store.h"
 #include "control/store/file_store.h"
-#include "control/system_clock.h"
 
 namespace snowgun {
 

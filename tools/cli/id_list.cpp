@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "control/files.h"
+#include "control/os/files.h"
 #include "core/base/text.h"
 #include "tools/common/output.h"
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "control/config/config.h"
-#include "control/http_client.h"
+#include "control/os/http_client.h"
 #include "core/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/common/output.h"

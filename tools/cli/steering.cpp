@@ -1,7 +1,7 @@
 // `snowgun drain`, `resume`, `reload` and `clock accept`: commands for the daemon on this machine.
 #include <thread>
 
-#include "control/admin/command_socket.h"
+#include "control/commands/command_socket.h"
 #include "control/config/config.h"
 #include "control/store/state_dir.h"
 #include "tools/cli/commands.h"

@@ -1,6 +1,6 @@
 // `snowgun leases`, `advance` and `store recover`: commands for the store that a configuration
 // names.
-#include "control/store/store_commands.h"
+#include "control/commands/store_commands.h"
 #include "tools/cli/commands.h"
 #include "tools/common/output.h"
 

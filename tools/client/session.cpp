@@ -1,7 +1,7 @@
 #include <snowgun/session.h>
 #include <sodium.h>
 
-#include "control/key_file.h"
+#include "control/os/key_file.h"
 #include "core/base/text.h"
 #include "core/ids/mint.h"
 #include "core/ids/spelling.h"

@@ -1,6 +1,6 @@
 // snowgund: wires control and the dataplane together.
 #include "control/control_plane.h"
-#include "control/log.h"
+#include "control/os/log.h"
 #include "core/base/text.h"
 #include "dataplane/dataplane.h"
 #include "tools/common/command_line.h"

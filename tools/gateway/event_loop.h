@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "control/files.h"
+#include "control/os/files.h"
 
 namespace snowgun {
 

@@ -1,6 +1,6 @@
 #include "tools/gateway/http_server.h"
 
-#include "control/admin/metric_set.h"
+#include "control/os/metric_set.h"
 
 namespace snowgun {
 namespace {

@@ -2,9 +2,9 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
-#include "control/admin/metric_set.h"
-#include "control/admin/tcp_listener.h"
-#include "control/log.h"
+#include "control/os/log.h"
+#include "control/os/metric_set.h"
+#include "control/os/tcp_listener.h"
 #include "tools/common/command_line.h"
 #include "tools/common/server_list.h"
 #include "tools/common/signals.h"

@@ -1,5 +1,5 @@
 // The doctor's checks of etcd, and of what it holds. They only read.
-#include "control/store/changes.h"
+#include "control/commands/changes.h"
 #include "core/ledger/claims.h"
 #include "tools/cli/doctor/examination.h"
 

@@ -1,0 +1,110 @@
+#include "control/commands/command_socket.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <nlohmann/json.hpp>
+
+#include "control/os/ticker.h"
+
+namespace snowgun {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* socket_name = "admin.sock";
+constexpr std::size_t max_command_size = 4096;
+constexpr std::size_t max_answer_size = 64 << 20;
+constexpr time_t command_timeout_s = 2;
+constexpr time_t answer_timeout_s = 60;
+
+// A socket's path may have only 107 bytes, so it is reached through the directory's descriptor.
+template <class Call>
+int at_socket(const Path& state_dir, const File& socket, Call call) {
+  const File directory(open(state_dir.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!directory) return -1;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}",
+                   directory.get(), socket_name);
+  return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+}
+
+void set_timeout(const File& socket, time_t seconds) {
+  const timeval limit{seconds, 0};
+  setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+  setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
+// If it fails, the other end finds no whole object, and says so.
+void send_object(const File& socket, const Json& object) {
+  const std::string text = object.dump(-1, ' ', false, Json::error_handler_t::replace);
+  send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL);
+  shutdown(socket.get(), SHUT_WR);
+}
+
+}  // namespace
+
+CommandSocket::CommandSocket(const Path& state_dir, Handler handler)
+    : path_(state_dir / socket_name),
+      handler_(std::move(handler)),
+      listener_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  unlink(path_.c_str());
+  // Nobody can connect before listen(), and by then the mode is set.
+  if (!listener_ || at_socket(state_dir, listener_, bind) != 0 || chmod(path_.c_str(), 0600) != 0 ||
+      listen(listener_.get(), SOMAXCONN) != 0) {
+    throw FileError("make the socket", path_);
+  }
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [this] { shutdown(listener_.get(), SHUT_RDWR); });
+    while (!stop.stop_requested()) {
+      if (const File connection{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+        serve(connection);
+      } else {
+        pause_for(100ms, stop);
+      }
+    }
+  });
+}
+
+CommandSocket::~CommandSocket() { unlink(path_.c_str()); }
+
+void CommandSocket::serve(const File& connection) const {
+  set_timeout(connection, command_timeout_s);
+  try {
+    const Json request = Json::parse(read_all(connection, "the command", max_command_size));
+    const AdminCommand command{request.at("name"), request.at("dry_run"), request.at("arguments")};
+    send_object(connection, {{"text", handler_(command)}});
+  } catch (const ConfigError& error) {
+    send_object(connection, {{"error", error.what()}, {"usage", true}});
+  } catch (const std::exception& error) {
+    send_object(connection, {{"error", error.what()}, {"usage", false}});
+  }
+}
+
+bool has_command_socket(const Path& state_dir) {
+  return access((state_dir / socket_name).c_str(), F_OK) == 0 || errno == EACCES;
+}
+
+std::string send_command(const Path& state_dir, const AdminCommand& command) {
+  const File connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  set_timeout(connection, answer_timeout_s);
+  if (at_socket(state_dir, connection, connect) != 0) {
+    const int error = errno;
+    throw Error("cannot reach a daemon in {}: {}; {}", state_dir.string(), error_text(error),
+                error == EACCES ? "run this as the daemon's user, or as root"
+                                : "start it, or name its directory with --state-dir");
+  }
+  send_object(
+      connection,
+      {{"name", command.name}, {"dry_run", command.dry_run}, {"arguments", command.arguments}});
+  const Json answer =
+      Json::parse(read_all(connection, "the daemon's answer", max_answer_size), nullptr, false);
+  if (!answer.is_object()) throw Error("the daemon stopped before it answered");
+  if (answer.contains("text")) return answer["text"];
+  if (answer.value("usage", false)) throw ConfigError("{}", answer.value("error", ""));
+  throw Error("{}", answer.value("error", ""));
+}
+
+}  // namespace snowgun

@@ -1,0 +1,45 @@
+// The Unix socket in the state directory, through which `snowgun` steers a daemon. Its file mode is
+// its only guard. A connection carries one command and its answer, each a JSON object.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "control/os/files.h"
+
+namespace snowgun {
+
+struct AdminCommand {
+  std::string name;
+  bool dry_run = false;
+  std::map<std::string, std::string> arguments;
+};
+
+class CommandSocket {
+ public:
+  // Returns the text to show, or throws Error.
+  using Handler = std::function<std::string(const AdminCommand&)>;
+
+  // The caller must hold the directory's lock.
+  CommandSocket(const Path& state_dir, Handler handler);
+  CommandSocket(const CommandSocket&) = delete;
+  CommandSocket& operator=(const CommandSocket&) = delete;
+  ~CommandSocket();
+
+ private:
+  void serve(const File& connection) const;
+
+  Path path_;
+  Handler handler_;
+  File listener_;
+  std::jthread thread_;
+};
+
+bool has_command_socket(const Path& state_dir);
+
+// Returns what the daemon's handler returned, or throws what it threw.
+std::string send_command(const Path& state_dir, const AdminCommand& command);
+
+}  // namespace snowgun

@@ -1,0 +1,41 @@
+#include "control/commands/lease_listing.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/base/text.h"
+#include "core/ledger/claims.h"
+
+namespace snowgun {
+
+std::string list_leases(const Ledger& ledger, bool as_json) {
+  std::vector<std::vector<std::string>> rows{{"STREAM", "WORKERS", "STATE", "HOST", "CEILING"}};
+  for (const auto& [name, record] : ledger.streams()) {
+    for (const Holding& holding : record.holdings) {
+      const Tenure* owner = ledger.tenure(holding.owner);
+      const bool held = ledger.is_held(holding);
+      const UnixTime ceiling = std::max(ledger.ceiling_of(holding), stream_floor(ledger, name));
+      rows.push_back({printable(name), holding.range.text(),
+                      !held                           ? "free"
+                      : ledger.is_live(holding.owner) ? "held"
+                                                      : "expired",
+                      held && owner != nullptr ? printable(owner->name) : "-",
+                      format_time(std::chrono::ceil<std::chrono::milliseconds>(ceiling))});
+    }
+  }
+  if (!as_json) {
+    return format_table(rows) +
+           (ledger.meta().rolled_back
+                ? "The store is marked as rolled back; run `snowgun store recover`.\n"
+                : "");
+  }
+  std::string lines;
+  for (std::size_t row = 1; row < rows.size(); ++row) {
+    nlohmann::json object;
+    for (std::size_t i = 0; i < rows[0].size(); ++i) object[lower(rows[0][i])] = rows[row][i];
+    lines += object.dump() + '\n';
+  }
+  return lines;
+}
+
+}  // namespace snowgun

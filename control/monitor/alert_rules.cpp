@@ -1,0 +1,126 @@
+#include "control/monitor/alert_rules.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+
+namespace snowgun {
+namespace {
+
+constexpr double high_share = 0.8;
+constexpr Nanos layout_notice = 365 * 24h;
+
+using Alerts = std::vector<Alert>;
+
+void check_store(const Snapshot& snapshot, Alerts& alerts) {
+  const KeeperReport& keeper = *snapshot.keeper;
+  const Nanos lease = snapshot.config->lease;
+  const BootTime now = snapshot.moment.boot;
+  if (keeper.rolled_back) {
+    alerts.push_back({"SnowgunStoreRolledBack", true,
+                      fmt::format("the store lacks writes that host {} remembers, as after a "
+                                  "restore or a wipe; nothing is "
+                                  "issued until `snowgun store recover` has run",
+                                  quote(keeper.noticed_by))});
+    return;
+  }
+  if (keeper.out_of_space) alerts.push_back({"SnowgunStoreOutOfSpace", true, keeper.error});
+  // Two renewals have been missed, and more than half of the lease is left.
+  if (keeper.renewed_at ? now - *keeper.renewed_at > lease * 2 / 5 : !keeper.error.empty()) {
+    alerts.push_back(
+        {"SnowgunRenewalFailing", true,
+         fmt::format("the lease is not being renewed, and issuing stops at the ceiling: {}",
+                     keeper.error.empty() ? "the store has not answered" : keeper.error)});
+  }
+  // It mends itself at once, so the alert is held for long enough to be delivered.
+  if (keeper.lost_at && now - *keeper.lost_at < 2 * lease) {
+    alerts.push_back({"SnowgunLeaseLost", false, "this host lost its lease, and claims afresh"});
+  }
+}
+
+void check_clock(const Snapshot& snapshot, Alerts& alerts) {
+  if (const std::string trouble = clock_trouble(snapshot); !trouble.empty()) {
+    const bool holdover = snapshot.clock.trusted && !snapshot.keeper->behind_floor;
+    alerts.push_back(
+        {"SnowgunClockStepped", true,
+         trouble + (holdover ? "; issuing goes on from the TSC" : "; issuing has stopped")});
+  }
+  if (snapshot.keeper->clock_apart) {
+    const PeerClocks& peers = snapshot.keeper->peers;
+    alerts.push_back({"SnowgunClockApart", true,
+                      fmt::format("this host's clock is {} {} the median of {} live hosts",
+                                  describe_duration(peers.ahead_by),
+                                  peers.ahead_by > 0ns ? "ahead of" : "behind", peers.hosts)});
+  }
+}
+
+void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts& alerts) {
+  const auto add = [&](const char* name, bool critical, const std::string& summary) {
+    alerts.push_back({name,
+                      critical,
+                      fmt::format("stream {}: {}", stream.spec->name, summary),
+                      {{"stream", stream.spec->name}}});
+  };
+  const StreamReport& report = *stream.report;
+  if (!report.conflict.empty()) add("SnowgunStreamConflict", true, report.conflict);
+  if (!stream.spec->is_snowflake()) {
+    if (report.counter_used >= high_share) {
+      add("SnowgunCounterHigh", false,
+          fmt::format("{:.0f}% of a counter is used; it ends at {}", report.counter_used * 100,
+                      stream.spec->counter.max));
+    }
+    return;
+  }
+  if (report.pool_full) {
+    add("SnowgunPoolFull", true,
+        fmt::format("the pool is full: workers {} have no free range of {} for every core",
+                    format_worker_pool(stream.spec->pool), stream.spec->workers_per_core));
+  }
+  if (!report.skipped.empty()) {
+    add("SnowgunRangeAhead", false,
+        fmt::format(
+            "workers {} cannot be used yet, since their ceilings lie far ahead of this clock",
+            format_worker_pool(report.skipped)));
+  }
+  const double used =
+      std::ranges::max(stream.lanes, {}, &LaneSnapshot::capacity_used).capacity_used;
+  if (used > high_share) {
+    add("SnowgunCapacityHigh", false, fmt::format("a core uses {:.0f}% of its range", used * 100));
+  }
+  if (const UnixTime end = stream.spec->layout.end(); end - snapshot.moment.now < layout_notice) {
+    add("SnowgunLayoutEnding", false, "its layout ends at " + format_time(end));
+  }
+}
+
+}  // namespace
+
+std::string Alert::runbook_link(const AlertSettings& settings) const {
+  return settings.runbook_url + '#' + lower(name);
+}
+
+std::string Alert::key() const {
+  std::string text = name;
+  for (const auto& [label, value] : labels) text += fmt::format(" {}={}", label, value);
+  return text;
+}
+
+std::vector<Alert> alerts_for(const Snapshot& snapshot) {
+  Alerts alerts;
+  check_store(snapshot, alerts);
+  check_clock(snapshot, alerts);
+  for (const StreamSnapshot& stream : snapshot.streams) check_stream(snapshot, stream, alerts);
+  for (std::size_t core = 0; core < snapshot.cores.size(); ++core) {
+    if (!snapshot.cores[core].stalled) continue;
+    alerts.push_back({"SnowgunCoreStalled",
+                      true,
+                      fmt::format("core {} has not polled for a second", core),
+                      {{"core", std::to_string(core)}}});
+  }
+  if (snapshot.port && !snapshot.port->link_up) {
+    alerts.push_back(
+        {"SnowgunLinkDown", true, fmt::format("port {} has no link", snapshot.port->name)});
+  }
+  return alerts;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,134 @@
+#include "control/monitor/metrics_page.h"
+
+#include "control/monitor/alert_rules.h"
+#include "control/os/metric_set.h"
+
+namespace snowgun {
+namespace {
+
+void add_traffic(const Snapshot& snapshot, MetricSet& metrics) {
+  auto requests = metrics.counter("requests", "Requests answered, by status.");
+  auto ids = metrics.counter("ids", "Ids granted.");
+  auto datagrams = metrics.counter("datagrams", "Datagrams, or with DPDK frames, received.");
+  auto drops = metrics.counter("drops", "Datagrams and frames that got no reply, by reason.");
+  auto busy = metrics.counter("poll_busy_seconds", "Time spent in poll passes that had work.");
+  auto longest = metrics.gauge("poll_longest_pass_seconds", "The longest recent poll pass.");
+  auto stalled = metrics.gauge("core_stalled", "1 while a core has not polled for a second.");
+
+  for (std::size_t index = 0; index < snapshot.cores.size(); ++index) {
+    const CoreSnapshot& core = snapshot.cores[index];
+    const MetricSet::Labels labels{{"core", std::to_string(index)}};
+    const auto add_requests = [&](const std::string& stream, Status status, std::uint64_t count) {
+      // Nine refusals for every stream and core would be mostly zeroes.
+      if (count == 0 && status != Status::ok) return;
+      requests.add(count,
+                   {labels[0], {"status", std::string(name_of(status))}, {"stream", stream}});
+    };
+    for (const StreamSnapshot& stream : snapshot.streams) {
+      const LaneSnapshot& lane = stream.lanes[index];
+      ids.add(lane.ids, {labels[0], {"stream", stream.spec->name}});
+      for (std::size_t i = 0; i < lane.replies.size(); ++i) {
+        add_requests(stream.spec->name, static_cast<Status>(i), lane.replies[i]);
+      }
+    }
+    add_requests("", Status::unknown_stream, core.unknown_stream);
+    add_requests("", Status::bad_version, core.bad_version);
+    for (std::size_t i = 1; i < core.drops.size(); ++i) {
+      drops.add(core.drops[i], {labels[0], {"reason", std::string(drop_reason_names[i])}});
+    }
+    datagrams.add(core.datagrams, labels);
+    busy.add(core.busy_seconds, labels);
+    longest.add(core.longest_pass_seconds, labels);
+    stalled.add(core.stalled, labels);
+  }
+}
+
+void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
+  auto used =
+      metrics.gauge("capacity_used_ratio", "The share of a range's ids that was taken lately.");
+  auto ceiling =
+      metrics.gauge("ceiling_seconds", "Time until a core reaches its ceiling and stops.");
+  auto end = metrics.gauge("layout_end_seconds", "Time until the layout runs out.");
+  auto full = metrics.gauge("pool_full", "1 while some core can find no free range.");
+  auto counted =
+      metrics.gauge("counter_used_ratio", "The share of the fullest counter that is reserved.");
+  auto tenants = metrics.gauge("counter_tenants", "Tenants that have counters.");
+  const UnixTime now = snapshot.moment.now;
+  for (const StreamSnapshot& stream : snapshot.streams) {
+    const MetricSet::Labels labels{{"stream", stream.spec->name}};
+    if (!stream.spec->is_snowflake()) {
+      counted.add(stream.report->counter_used, labels);
+      tenants.add(stream.report->tenants, labels);
+      continue;
+    }
+    end.add(to_seconds(stream.spec->layout.end() - now), labels);
+    full.add(stream.report->pool_full, labels);
+    for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
+      const MetricSet::Labels lane{{"core", std::to_string(core)}, labels[0]};
+      used.add(stream.lanes[core].capacity_used, lane);
+      ceiling.add(to_seconds(std::max(stream.report->permits[core].ceiling - now, 0ns)), lane);
+    }
+  }
+}
+
+void add_store(const KeeperReport& keeper, MetricSet& metrics) {
+  metrics.summary("renewal_duration_seconds",
+                  "From a keepalive being sent to its ceiling being stored.", keeper.renewals,
+                  to_seconds(keeper.time_renewing));
+  metrics.gauge("renewal_last_duration_seconds", "The same, for the latest renewal.")
+      .add(to_seconds(keeper.last_renewal_took));
+  metrics.counter("store_failures", "Store calls and saves of the state that failed.")
+      .add(keeper.failures);
+  metrics.counter("leases_lost", "Leases that ended before this host gave them up.")
+      .add(keeper.leases_lost);
+}
+
+void add_clock(const Snapshot& snapshot, MetricSet& metrics) {
+  const ClockReport& clock = snapshot.clock;
+  metrics.gauge("clock_offset_seconds", "The wall clock minus the steered clock.")
+      .add(to_seconds(clock.offset));
+  metrics.gauge("clock_slew_ratio", "How much faster than nominal the steered clock runs.")
+      .add(clock.slew);
+  metrics.counter("tsc_faults", "Times that the TSC jumped, stopped or was reset.")
+      .add(clock.tsc_faults);
+}
+
+void add_port(const PortReport& port, MetricSet& metrics) {
+  metrics.gauge("nic_link_up", "1 while the DPDK port has a link.").add(port.link_up);
+  auto packets = metrics.counter("nic_packets", "The DPDK port's own counters.");
+  for (const auto& [event, count] : {std::pair{"received", port.received},
+                                     {"sent", port.sent},
+                                     {"missed", port.missed},
+                                     {"no_buffer", port.no_buffer},
+                                     {"receive_error", port.receive_errors},
+                                     {"send_error", port.send_errors}}) {
+    packets.add(count, {{"event", event}});
+  }
+}
+
+}  // namespace
+
+std::string metrics_text(const Snapshot& snapshot) {
+  MetricSet metrics;
+  metrics.gauge("info", "Always 1.")
+      .add(1, {{"driver", std::string(name_of(snapshot.driver))}, {"version", SNOWGUN_VERSION}});
+  metrics.gauge("ready", "1 while every stream can issue.").add(obstacle(snapshot).empty());
+  metrics.gauge("draining", "1 while the host is drained.").add(snapshot.draining);
+  auto alerts = metrics.gauge("alert", "1 for each alert that the daemon is raising.");
+  for (const Alert& alert : alerts_for(snapshot)) {
+    MetricSet::Labels labels{{"alert", alert.name}, {"severity", alert.severity()}};
+    for (const auto& [name, value] : alert.labels) labels.push_back({name, value});
+    alerts.add(1, labels);
+  }
+  add_traffic(snapshot, metrics);
+  auto keyed = metrics.counter("key_requests", "Requests signed with each key.");
+  for (const auto& [number, count] : snapshot.requests_by_key)
+    keyed.add(count, {{"key", std::to_string(number)}});
+  add_streams(snapshot, metrics);
+  add_store(*snapshot.keeper, metrics);
+  add_clock(snapshot, metrics);
+  if (snapshot.port) add_port(*snapshot.port, metrics);
+  return metrics.text();
+}
+
+}  // namespace snowgun

@@ -1,0 +1,109 @@
+#include "control/monitor/observer.h"
+
+#include <algorithm>
+
+namespace snowgun {
+namespace {
+
+// Counted in updates, not in time, so that a freeze of the whole process is not blamed on a core.
+constexpr int updates_to_stall = 4;
+constexpr Nanos usage_window = 2s;
+
+}  // namespace
+
+Observer::Observer(std::shared_ptr<const Config> config, const CoreLinks& links,
+                   const ClockService& clock, const LeaseService& leases,
+                   const Gatekeeper& gatekeeper, DataplaneView dataplane, bool counter_is_tsc)
+    : links_(links),
+      clock_(clock),
+      leases_(leases),
+      gatekeeper_(gatekeeper),
+      dataplane_(std::move(dataplane)),
+      counter_is_tsc_(counter_is_tsc),
+      config_(std::move(config)),
+      port_(dataplane_.watch_port()),
+      progress_(links.size()),
+      usage_since_(boot_now()) {}
+
+void Observer::update() {
+  auto port = dataplane_.watch_port();
+  const std::lock_guard lock(mutex_);
+  port_ = std::move(port);
+  for (std::size_t core = 0; core < links_.size(); ++core) {
+    Progress& progress = progress_[core];
+    const std::uint64_t passes = links_[core]->stats.passes.get();
+    progress = {passes, passes == progress.passes
+                            ? std::min(progress.updates_without + 1, updates_to_stall)
+                            : 0};
+  }
+  update_usage();
+}
+
+void Observer::set_config(std::shared_ptr<const Config> config) {
+  const std::lock_guard lock(mutex_);
+  config_ = std::move(config);
+}
+
+void Observer::update_usage() {
+  const Nanos elapsed = boot_now() - usage_since_;
+  if (elapsed < usage_window) return;
+  usage_since_ += elapsed;
+  for (const StreamSpec& spec : config_->streams) {
+    if (!spec.is_snowflake()) continue;
+    const double supply = spec.layout.ids_per_second(spec.workers_per_core) * to_seconds(elapsed);
+    for (const auto& link : links_) {
+      const Lane* lane = link->find(spec.wire_name());
+      Usage& usage = usage_[lane];
+      const std::uint64_t ids = lane->ids.get();
+      usage = {ids, static_cast<double>(ids - usage.ids) / supply};
+    }
+  }
+}
+
+Snapshot Observer::snapshot() const {
+  const std::lock_guard lock(mutex_);
+  Snapshot snapshot{.config = config_,
+                    .keeper = leases_.report(),
+                    .moment = clock_.moment(),
+                    .clock = clock_.report(),
+                    .driver = dataplane_.driver,
+                    .counter_is_tsc = counter_is_tsc_,
+                    .draining = links_.front()->draining(),
+                    .port = port_,
+                    .requests_by_key = gatekeeper_.requests_by_key()};
+  for (std::size_t core = 0; core < links_.size(); ++core) {
+    snapshot.cores.push_back(core_snapshot(core, snapshot.clock.tsc_hz));
+  }
+  for (const StreamSpec& spec : config_->streams) {
+    StreamSnapshot& stream = snapshot.streams.emplace_back(
+        StreamSnapshot{&spec, &snapshot.keeper->streams.at(spec.name)});
+    for (const auto& link : links_)
+      stream.lanes.push_back(lane_snapshot(*link->find(spec.wire_name())));
+  }
+  return snapshot;
+}
+
+CoreSnapshot Observer::core_snapshot(std::size_t core, double tsc_hz) const {
+  const CoreStats& stats = links_[core]->stats;
+  CoreSnapshot snapshot{
+      .datagrams = stats.datagrams.get(),
+      .unknown_stream = stats.unknown_stream.get(),
+      .bad_version = stats.bad_version.get(),
+      .busy_seconds = static_cast<double>(stats.busy_ticks.get()) / tsc_hz,
+      .longest_pass_seconds = static_cast<double>(stats.longest_pass_ticks.get()) / tsc_hz,
+      .stalled = progress_[core].updates_without == updates_to_stall};
+  std::ranges::transform(stats.drops, snapshot.drops.begin(), &Tally::get);
+  return snapshot;
+}
+
+LaneSnapshot Observer::lane_snapshot(const Lane& lane) const {
+  LaneSnapshot snapshot{.ids = lane.ids.get()};
+  if (lane.counter) snapshot.shortage = static_cast<Status>(lane.counter->shortage.get());
+  std::ranges::transform(lane.replies, snapshot.replies.begin(), &Tally::get);
+  if (const auto usage = usage_.find(&lane); usage != usage_.end()) {
+    snapshot.capacity_used = usage->second.share;
+  }
+  return snapshot;
+}
+
+}  // namespace snowgun

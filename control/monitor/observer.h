@@ -1,0 +1,67 @@
+// Takes snapshots, and keeps the little history that they need: rates of use, and stalls.
+// It only ever reads what the cores write. Safe for any thread.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "control/monitor/snapshot.h"
+#include "control/services/clock_service.h"
+#include "control/services/gatekeeper.h"
+#include "control/services/lease_service.h"
+
+namespace snowgun {
+
+// What control needs of the dataplane, which it cannot name.
+struct DataplaneView {
+  Driver driver = Driver::automatic;
+  std::function<std::optional<PortReport>()> watch_port;
+};
+
+class Observer {
+ public:
+  static constexpr Nanos interval = 250ms;
+
+  Observer(std::shared_ptr<const Config> config, const CoreLinks& links, const ClockService& clock,
+           const LeaseService& leases, const Gatekeeper& gatekeeper, DataplaneView dataplane,
+           bool counter_is_tsc);
+
+  // Once an interval, from one thread.
+  void update();
+
+  // The keeper must already report all of its streams.
+  void set_config(std::shared_ptr<const Config> config);
+
+  [[nodiscard]] Snapshot snapshot() const;
+
+ private:
+  struct Progress {
+    std::uint64_t passes = 0;
+    int updates_without = 0;
+  };
+  struct Usage {
+    std::uint64_t ids = 0;
+    double share = 0;
+  };
+
+  void update_usage();
+  [[nodiscard]] CoreSnapshot core_snapshot(std::size_t core, double tsc_hz) const;
+  [[nodiscard]] LaneSnapshot lane_snapshot(const Lane& lane) const;
+
+  const CoreLinks& links_;
+  const ClockService& clock_;
+  const LeaseService& leases_;
+  const Gatekeeper& gatekeeper_;
+  DataplaneView dataplane_;
+  bool counter_is_tsc_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Config> config_;
+  std::optional<PortReport> port_;
+  std::vector<Progress> progress_;
+  std::map<const Lane*, Usage> usage_;
+  BootTime usage_since_;
+};
+
+}  // namespace snowgun

@@ -1,0 +1,82 @@
+#include "control/monitor/snapshot.h"
+
+#include <fmt/core.h>
+
+namespace snowgun {
+namespace {
+
+std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream) {
+  if (keeper.rolled_back) return "the store has been rolled back; run `snowgun store recover`";
+  if (!stream.conflict.empty()) return stream.conflict;
+  if (!keeper.error.empty()) return keeper.error;
+  if (stream.pool_full) return "the pool of workers is full";
+  return "the store has not answered yet";
+}
+
+// Blocks that the cores hold stay usable while the store is away.
+std::string counter_obstacle(const KeeperReport& keeper, const StreamSnapshot& stream) {
+  const bool supplied = stream.report->permits.front().status == Status::ok;
+  for (const LaneSnapshot& lane : stream.lanes) {
+    if (lane.shortage == Status::exhausted)
+      return fmt::format("exhausted: the counter has reached {}", stream.spec->counter.max);
+    if (!supplied && (lane.shortage != Status::ok || !stream.report->stocked))
+      return "no_lease: " + why_no_range(keeper, *stream.report);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string clock_trouble(const Snapshot& snapshot) {
+  if (snapshot.clock.state != ClockState::following) {
+    return fmt::format("the wall clock has stepped {} by {}",
+                       snapshot.clock.state == ClockState::stepped_back ? "back" : "forward",
+                       describe_duration(snapshot.clock.offset));
+  }
+  if (snapshot.keeper->behind_floor) {
+    return fmt::format("the wall clock is {} behind this host's last ceiling, {}",
+                       describe_duration(snapshot.keeper->host_floor - snapshot.moment.now),
+                       format_time(snapshot.keeper->host_floor));
+  }
+  return "";
+}
+
+std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stream) {
+  const KeeperReport& keeper = *snapshot.keeper;
+  const Layout& layout = stream.spec->layout;
+  const UnixTime now = snapshot.moment.now;
+  if (snapshot.draining) return "draining: `snowgun resume` puts the host back in service";
+  if (!stream.spec->is_snowflake()) return counter_obstacle(keeper, stream);
+  if (!snapshot.clock.trusted || keeper.behind_floor)
+    return "clock_fault: " + clock_trouble(snapshot);
+  if (now >= layout.end()) return "exhausted: the layout ended at " + format_time(layout.end());
+  for (const Permit& permit : stream.report->permits) {
+    if (permit.status == Status::clock_fault) {
+      return fmt::format("clock_fault: this host's clock is {} from the other hosts'",
+                         describe_duration(keeper.peers.ahead_by));
+    }
+    if (permit.status != Status::ok || now > permit.ceiling) {
+      return "no_lease: " + why_no_range(keeper, *stream.report);
+    }
+    if (layout.tick_at(now) <= std::max<Tick>(layout.tick_at(permit.floor), -1)) {
+      return "busy: waiting for the clock to pass " +
+             format_time(std::max(permit.floor, layout.epoch));
+    }
+  }
+  return "";
+}
+
+std::string obstacle(const Snapshot& snapshot) {
+  if (snapshot.port && !snapshot.port->link_up) return "the link is down";
+  for (std::size_t core = 0; core < snapshot.cores.size(); ++core) {
+    if (snapshot.cores[core].stalled) return fmt::format("core {} has stalled", core);
+  }
+  for (const StreamSnapshot& stream : snapshot.streams) {
+    if (const std::string why = stream_obstacle(snapshot, stream); !why.empty()) {
+      return fmt::format("stream {}: {}", stream.spec->name, why);
+    }
+  }
+  return "";
+}
+
+}  // namespace snowgun

@@ -1,0 +1,108 @@
+#include "control/monitor/status_page.h"
+
+#include <nlohmann/json.hpp>
+
+#include "control/monitor/alert_rules.h"
+
+namespace snowgun {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+OrderedJson clock_json(const Snapshot& snapshot) {
+  const ClockReport& clock = snapshot.clock;
+  return {{"time", format_time(snapshot.moment.now)},
+          {"state", name_of(clock.state)},
+          {"trusted", clock.trusted},
+          {"counter", snapshot.counter_is_tsc ? "tsc" : "clock_gettime"},
+          {"offset_s", to_seconds(clock.offset)},
+          {"slew", clock.slew},
+          {"tsc_faults", clock.tsc_faults}};
+}
+
+OrderedJson store_json(const Snapshot& snapshot) {
+  const KeeperReport& keeper = *snapshot.keeper;
+  return {{"kind", snapshot.config->etcd ? "etcd" : "file"},
+          {"lease_s", to_seconds(snapshot.config->lease)},
+          {"renewed_s_ago", keeper.renewed_at
+                                ? OrderedJson(to_seconds(snapshot.moment.boot - *keeper.renewed_at))
+                                : OrderedJson()},
+          {"renewals", keeper.renewals},
+          {"failures", keeper.failures},
+          {"leases_lost", keeper.leases_lost},
+          {"error", keeper.error}};
+}
+
+OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
+  const CoreSnapshot& core = snapshot.cores[index];
+  const auto& cpus = snapshot.config->dataplane.cores;
+  OrderedJson drops;
+  for (std::size_t i = 1; i < core.drops.size(); ++i) drops[drop_reason_names[i]] = core.drops[i];
+  return {{"core", index},
+          {"cpu", cpus.empty() ? OrderedJson() : OrderedJson(cpus[index])},
+          {"datagrams", core.datagrams},
+          {"busy_s", core.busy_seconds},
+          {"unknown_stream", core.unknown_stream},
+          {"bad_version", core.bad_version},
+          {"drops", drops}};
+}
+
+OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) {
+  const StreamSpec& spec = *stream.spec;
+  const std::string why = stream_obstacle(snapshot, stream);
+  OrderedJson json{{"name", spec.name}, {"ready", why.empty()}, {"reason", why}};
+  for (const auto& [field, value] : spec.identity()) json[field] = value;
+  if (spec.is_snowflake()) {
+    json["ends"] = format_time(spec.layout.end());
+  } else {
+    json.update({{"max", std::to_string(spec.counter.max)},
+                 {"counter_used", stream.report->counter_used},
+                 {"tenants", stream.report->tenants}});
+  }
+  for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
+    const LaneSnapshot& lane = stream.lanes[core];
+    OrderedJson entry{{"core", core}, {"ids", lane.ids}, {"capacity_used", lane.capacity_used}};
+    if (const Permit& permit = stream.report->permits[core]; permit.range.count > 0) {
+      entry["workers"] = permit.range.text();
+      entry["floor"] = format_time(permit.floor);
+      entry["ceiling"] = format_time(permit.ceiling);
+    }
+    for (std::size_t i = 0; i < lane.replies.size(); ++i)
+      entry["replies"][status_names[i]] = lane.replies[i];
+    json["cores"].push_back(std::move(entry));
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string status_json(const Snapshot& snapshot) {
+  const std::string why = obstacle(snapshot);
+  OrderedJson json{{"version", SNOWGUN_VERSION},    {"name", snapshot.config->name},
+                   {"ready", why.empty()},          {"reason", why},
+                   {"draining", snapshot.draining}, {"driver", name_of(snapshot.driver)},
+                   {"clock", clock_json(snapshot)}, {"store", store_json(snapshot)},
+                   {"alerts", OrderedJson::array()}};
+  for (const Endpoint& each : snapshot.config->dataplane.listen)
+    json["listen"].push_back(each.text());
+  for (const auto& [number, count] : snapshot.requests_by_key)
+    json["keys"].push_back({{"number", number}, {"requests", count}});
+  if (const auto& port = snapshot.port) {
+    json["port"] = {{"name", port->name},     {"driver", port->driver},
+                    {"mac", port->mac},       {"link_up", port->link_up},
+                    {"missed", port->missed}, {"no_buffer", port->no_buffer}};
+  }
+  for (const Alert& alert : alerts_for(snapshot)) {
+    json["alerts"].push_back({{"name", alert.name},
+                              {"severity", alert.severity()},
+                              {"summary", alert.summary},
+                              {"runbook_url", alert.runbook_link(snapshot.config->alerts)}});
+  }
+  for (std::size_t i = 0; i < snapshot.cores.size(); ++i)
+    json["cores"].push_back(core_json(snapshot, i));
+  for (const StreamSnapshot& stream : snapshot.streams)
+    json["streams"].push_back(stream_json(snapshot, stream));
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
+}
+
+}  // namespace snowgun

@@ -1,0 +1,79 @@
+#include "control/os/files.h"
+
+#include <fcntl.h>
+#include <iconv.h>
+
+#include <array>
+
+namespace snowgun {
+namespace {
+
+std::string from_utf16(std::string wide, const Path& path) {
+  std::string narrow(wide.size() * 2, '\0');
+  char* in = wide.data();
+  char* out = narrow.data();
+  std::size_t in_left = wide.size();
+  std::size_t out_left = narrow.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) throw FileError("convert", path);
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left != 0) throw Error("{} is damaged UTF-16; save it as UTF-8", path.string());
+  narrow.resize(narrow.size() - out_left);
+  return narrow;
+}
+
+}  // namespace
+
+FileError::FileError(std::string_view action, const Path& path, int code)
+    : Error("cannot {} {}: {}", action, path.string(), error_text(code)), code_(code) {}
+
+std::string read_all(const File& file, const Path& path, std::size_t limit) {
+  std::string bytes;
+  std::array<char, 1 << 16> chunk{};
+  while (bytes.size() <= limit) {
+    const ssize_t count = read(file.get(), chunk.data(), chunk.size());
+    if (count == 0) return bytes;
+    if (count > 0) {
+      bytes.append(chunk.data(), count);
+    } else if (errno != EINTR) {
+      throw FileError("read", path);
+    }
+  }
+  throw Error("{} is larger than the limit of {} bytes", path.string(), limit);
+}
+
+std::string read_file(const Path& path, std::size_t limit) {
+  const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw FileError("read", path);
+  return read_all(file, path, limit);
+}
+
+std::string read_text_file(const Path& path, std::size_t limit) {
+  std::string saved = read_file(path, limit);
+  if (saved.starts_with("\xFF\xFE") || saved.starts_with("\xFE\xFF"))
+    saved = from_utf16(saved, path);
+  std::string text;
+  for (std::size_t i = saved.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < saved.size(); ++i) {
+    if (saved[i] != '\r') {
+      text += saved[i];
+    } else if (saved[i + 1] != '\n') {
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+void write_synced(const File& file, const Path& path, std::string_view bytes, std::size_t offset) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw FileError("write", path);
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+  if (fdatasync(file.get()) != 0) throw FileError("write", path);
+}
+
+}  // namespace snowgun

@@ -1,0 +1,56 @@
+// Runs the lease keeper against the store, on the only thread that ever waits for the store.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "control/services/clock_service.h"
+#include "control/store/store.h"
+#include "core/keeper/lease_keeper.h"
+
+namespace snowgun {
+
+class LeaseService {
+ public:
+  using Task = std::function<std::string(LeaseKeeper&, Store&)>;
+
+  LeaseService(LeaseKeeper keeper, const ClockService& clock, Store& store);
+  LeaseService(const LeaseService&) = delete;
+  LeaseService& operator=(const LeaseService&) = delete;
+  // Releases the ranges, if the store can be reached within a few seconds.
+  ~LeaseService();
+
+  // Returns when the first claims have been made or have failed, or after `limit`.
+  void wait_until_settled(Nanos limit);
+
+  // Runs `task` on the keeper's thread, between two store requests.
+  std::string call(const Task& task);
+
+  [[nodiscard]] std::shared_ptr<const KeeperReport> report() const;
+
+ private:
+  void run(const std::stop_token& stop);
+  bool step();
+  void publish_report();
+  void run_tasks();
+  void release();
+
+  const ClockService& clock_;
+  Store& store_;
+  LeaseKeeper keeper_;
+  bool reported_idle_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<std::packaged_task<std::string()>> tasks_;
+  std::shared_ptr<const KeeperReport> report_;
+  bool settled_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace snowgun
