@@ -6,23 +6,23 @@ common = declare_dependency(link_with: common_lib, dependencies: base)
 
 daemon_sources = files('daemon/main.cpp')
 cli_sources = files(
-  'cli/bounds.cpp',
-  'cli/convert.cpp',
+  'cli/ids/bounds.cpp',
+  'cli/ids/convert.cpp',
   'cli/doctor/doctor.cpp',
   'cli/doctor/host_checks.cpp',
   'cli/doctor/nic_checks.cpp',
   'cli/doctor/store_checks.cpp',
-  'cli/get.cpp',
-  'cli/id_fields.cpp',
-  'cli/keys.cpp',
-  'cli/id_list.cpp',
-  'cli/inspect.cpp',
-  'cli/layout_flags.cpp',
+  'cli/ids/get.cpp',
+  'cli/ids/id_fields.cpp',
+  'cli/admin/keys.cpp',
+  'cli/lists/id_list.cpp',
+  'cli/ids/inspect.cpp',
+  'cli/ids/layout_flags.cpp',
   'cli/main.cpp',
-  'cli/status.cpp',
-  'cli/steering.cpp',
-  'cli/store_admin.cpp',
-  'cli/verify.cpp',
+  'cli/admin/status.cpp',
+  'cli/admin/steering.cpp',
+  'cli/admin/store_admin.cpp',
+  'cli/ids/verify.cpp',
 )
 resp_parser_sources = files('gateway/resp.cpp')
 gateway_sources = resp_parser_sources + files(

@@ -3,10 +3,10 @@
 
 #include "core/base/text.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/format_flags.h"
-#include "tools/cli/id_fields.h"
-#include "tools/cli/id_list.h"
-#include "tools/cli/layout_flags.h"
+#include "tools/cli/ids/format_flags.h"
+#include "tools/cli/ids/id_fields.h"
+#include "tools/cli/ids/layout_flags.h"
+#include "tools/cli/lists/id_list.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

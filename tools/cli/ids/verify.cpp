@@ -5,10 +5,10 @@
 #include "core/ids/code.h"
 #include "core/ids/recognise.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/format_flags.h"
-#include "tools/cli/id_list.h"
-#include "tools/cli/list_format.h"
-#include "tools/cli/run_list.h"
+#include "tools/cli/ids/format_flags.h"
+#include "tools/cli/lists/id_list.h"
+#include "tools/cli/lists/list_format.h"
+#include "tools/cli/lists/run_list.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

@@ -3,7 +3,7 @@
 
 #include "core/base/errors.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/layout_flags.h"
+#include "tools/cli/ids/layout_flags.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

@@ -2,7 +2,7 @@
 #include <snowgun/client.h>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/format_flags.h"
+#include "tools/cli/ids/format_flags.h"
 #include "tools/common/server_list.h"
 
 namespace snowgun {

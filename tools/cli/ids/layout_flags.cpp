@@ -1,4 +1,4 @@
-#include "tools/cli/layout_flags.h"
+#include "tools/cli/ids/layout_flags.h"
 
 #include "control/config/config.h"
 

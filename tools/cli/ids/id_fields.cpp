@@ -1,4 +1,4 @@
-#include "tools/cli/id_fields.h"
+#include "tools/cli/ids/id_fields.h"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #include "control/config/config.h"
 #include "core/ids/permutation.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/id_list.h"
+#include "tools/cli/lists/id_list.h"
 #include "tools/client/entropy.h"
 #include "tools/common/output.h"
 

@@ -1,4 +1,4 @@
-#include "tools/cli/id_list.h"
+#include "tools/cli/lists/id_list.h"
 #include <utility>
 
 #include <fcntl.h>
