@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bench/load/generator.h"
-#include "tools/client/resolve.h"
+#include "tools/client/cpp/resolve.h"
 
 namespace snowgun {
 

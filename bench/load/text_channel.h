@@ -6,7 +6,7 @@
 #include <string>
 
 #include "bench/load/generator.h"
-#include "tools/client/resolve.h"
+#include "tools/client/cpp/resolve.h"
 
 namespace snowgun {
 

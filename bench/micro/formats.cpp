@@ -3,7 +3,7 @@
 #include <snowgun/client.h>
 
 #include "core/ids/mint.h"
-#include "tools/client/entropy.h"
+#include "tools/client/cpp/entropy.h"
 
 namespace snowgun {
 namespace {

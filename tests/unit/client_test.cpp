@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "tests/unit/fixtures.h"
-#include "tools/client/resolve.h"
+#include "tools/client/cpp/resolve.h"
 
 namespace snowgun {
 

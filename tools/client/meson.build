@@ -1,13 +1,13 @@
-client_include = include_directories('include')
+client_include = include_directories('cpp/include')
 client_lib = static_library('snowgun_client',
-  'c_api.cpp',
-  'client.cpp',
-  'entropy.cpp',
-  'exchange.cpp',
-  'polling_client.cpp',
-  'reserve.cpp',
-  'resolve.cpp',
-  'session.cpp',
+  'cpp/c_api.cpp',
+  'cpp/client.cpp',
+  'cpp/entropy.cpp',
+  'cpp/exchange.cpp',
+  'cpp/polling_client.cpp',
+  'cpp/reserve.cpp',
+  'cpp/resolve.cpp',
+  'cpp/session.cpp',
   include_directories: client_include,
   gnu_symbol_visibility: 'hidden',
   dependencies: base)
@@ -20,8 +20,8 @@ snowgun_dep = declare_dependency(link_with: libsnowgun,
   include_directories: [client_include, include_directories('../../core/include')])
 meson.override_dependency('snowgun', snowgun_dep)
 
-install_headers('../../core/include/snowgun/id.h', 'include/snowgun/client.h',
-  'include/snowgun/polling_client.h', 'include/snowgun/session.h', 'include/snowgun/snowgun.h',
+install_headers('../../core/include/snowgun/id.h', 'cpp/include/snowgun/client.h',
+  'cpp/include/snowgun/polling_client.h', 'cpp/include/snowgun/session.h', 'cpp/include/snowgun/snowgun.h',
   subdir: 'snowgun')
 import('pkgconfig').generate(name: 'snowgun', description: 'The client of the Snowgun ID service',
   libraries: ['-L${libdir}', '-lsnowgun'])

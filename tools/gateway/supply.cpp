@@ -1,6 +1,6 @@
 #include "tools/gateway/supply.h"
 
-#include "tools/client/resolve.h"
+#include "tools/client/cpp/resolve.h"
 
 namespace snowgun {
 namespace {

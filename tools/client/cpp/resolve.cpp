@@ -1,4 +1,4 @@
-#include "tools/client/resolve.h"
+#include "tools/client/cpp/resolve.h"
 
 #include <netdb.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "tools/client/reserve.h"
+#include "tools/client/cpp/reserve.h"
 
 namespace snowgun {
 

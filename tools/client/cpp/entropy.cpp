@@ -1,4 +1,4 @@
-#include "tools/client/entropy.h"
+#include "tools/client/cpp/entropy.h"
 
 #include <snowgun/client.h>
 #include <sodium.h>
@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/ids/mint.h"
-#include "tools/client/fork_wiped.h"
+#include "tools/client/cpp/fork_wiped.h"
 
 namespace snowgun {
 

@@ -1,4 +1,4 @@
-#include "tools/client/exchange.h"
+#include "tools/client/cpp/exchange.h"
 
 namespace snowgun {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "core/base/key.h"
 #include "core/protocol/trailer.h"
-#include "tools/client/reserve.h"
-#include "tools/client/server_health.h"
-#include "tools/client/stream_kind.h"
+#include "tools/client/cpp/reserve.h"
+#include "tools/client/cpp/server_health.h"
+#include "tools/client/cpp/stream_kind.h"
 
 namespace snowgun {
 
