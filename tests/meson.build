@@ -2,7 +2,7 @@ gtest = dependency('gtest_main', required: get_option('tests'), include_type: 's
 
 # What the system tests need beside the programs.
 test_programs = [
-  executable('without_io_uring', 'system/without_io_uring.cpp', build_by_default: false),
+  executable('without_io_uring', 'support/without_io_uring.cpp', build_by_default: false),
   executable('snowgun-sim', 'simulation/checker.cpp', 'simulation/cluster.cpp',
     'simulation/host.cpp', 'simulation/main.cpp', 'simulation/simulated_store.cpp',
     dependencies: [common, core, client], build_by_default: false),
@@ -28,18 +28,18 @@ endif
 test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_library('rapidcheck'), core]
 sanitized = [
   executable('core_tests',
-    'unit/clock_test.cpp',
-    'unit/counter_test.cpp',
+    'unit/core/clock_test.cpp',
+    'unit/keeper/counter_test.cpp',
     'unit/frame_test.cpp',
-    'unit/id_test.cpp',
-    'unit/issuer_test.cpp',
-    'unit/layout_test.cpp',
+    'unit/core/id_test.cpp',
+    'unit/core/issuer_test.cpp',
+    'unit/core/layout_test.cpp',
     'unit/overlap_checker_test.cpp',
-    'unit/responder_test.cpp',
+    'unit/core/responder_test.cpp',
     'unit/session_test.cpp',
-    'unit/text_test.cpp',
+    'unit/core/text_test.cpp',
     dependencies: [test_deps, frames, audit, client]),
-  executable('threaded_tests', 'unit/client_test.cpp', 'unit/sharing_test.cpp',
+  executable('threaded_tests', 'unit/client_test.cpp', 'unit/core/sharing_test.cpp',
     dependencies: [test_deps, client]),
 ]
 

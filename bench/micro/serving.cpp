@@ -2,7 +2,7 @@
 // back into its buffer, and reading the TSC once for each burst of 32.
 #include <benchmark/benchmark.h>
 
-#include "tests/unit/frames.h"
+#include "tests/support/frames.h"
 
 namespace snowgun {
 namespace {

@@ -1,6 +1,6 @@
 // Any datagram is either answered whole, or left as it was with no id consumed.
 #include "core/base/check.h"
-#include "tests/unit/fixtures.h"
+#include "tests/support/fixtures.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace snowgun;

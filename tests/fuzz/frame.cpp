@@ -1,7 +1,7 @@
 // No frame makes the parser leave its buffer, a dropped one consumes no id, and the short cut for
 // the usual frame does exactly what the parser would.
 #include "core/base/check.h"
-#include "tests/unit/frames.h"
+#include "tests/support/frames.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace snowgun;

@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-#include "tests/unit/fixtures.h"
+#include "tests/support/fixtures.h"
 #include "tools/client/cpp/resolve.h"
 
 namespace snowgun {

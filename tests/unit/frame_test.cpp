@@ -1,5 +1,5 @@
-#include "tests/unit/frames.h"
-#include "tests/unit/property.h"
+#include "tests/support/frames.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

@@ -4,7 +4,7 @@
 
 #include "bench/load/histogram.h"
 #include "core/base/random.h"
-#include "tests/unit/property.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

@@ -1,8 +1,8 @@
 // The client's protocol logic, with the test carrying its datagrams.
 #include <snowgun/session.h>
 
-#include "tests/unit/fixtures.h"
-#include "tests/unit/property.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

@@ -1,7 +1,7 @@
 #include "core/ids/layout.h"
 
-#include "tests/unit/fixtures.h"
-#include "tests/unit/property.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

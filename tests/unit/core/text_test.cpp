@@ -3,7 +3,7 @@
 #include "core/base/crc32c.h"
 #include "core/base/times.h"
 #include "core/protocol/address.h"
-#include "tests/unit/property.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

@@ -26,7 +26,7 @@ def test_metrics_count_what_happened_and_pass_promtool(serve):
 
 def test_the_prometheus_rules():
     assert "SUCCESS" in run("promtool", "test", "rules",
-                            ROOT / "tests/system/rules_test.yml").stdout
+                            ROOT / "tests/system/cluster/rules_test.yml").stdout
 
 
 def test_each_of_the_daemons_alerts_fires_its_own_rule(folder):

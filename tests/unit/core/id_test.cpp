@@ -6,8 +6,8 @@
 #include "core/ids/mint.h"
 #include "core/ids/recognise.h"
 #include "core/ids/spelling.h"
-#include "tests/unit/fixtures.h"
-#include "tests/unit/property.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

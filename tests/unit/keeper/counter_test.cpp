@@ -6,8 +6,8 @@
 
 #include "core/keeper/lease_keeper.h"
 #include "core/ledger/memory_store.h"
-#include "tests/unit/fixtures.h"
-#include "tests/unit/property.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataplane/frames/answer_frame.h"
-#include "tests/unit/fixtures.h"
+#include "tests/support/fixtures.h"
 
 namespace snowgun {
 

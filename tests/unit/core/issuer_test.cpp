@@ -3,8 +3,8 @@
 #include <map>
 
 #include "core/base/random.h"
-#include "tests/unit/fixtures.h"
-#include "tests/unit/property.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

@@ -2,8 +2,8 @@
 
 #include "core/base/random.h"
 #include "core/serve/dataplane_settings.h"
-#include "tests/unit/fixtures.h"
-#include "tests/unit/property.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

@@ -1,6 +1,6 @@
 #include "core/base/random.h"
-#include "tests/unit/fixtures.h"
-#include "tests/unit/property.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace snowgun {
 

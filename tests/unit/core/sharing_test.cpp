@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "tests/unit/fixtures.h"
+#include "tests/support/fixtures.h"
 
 namespace snowgun {
 
