@@ -14,9 +14,6 @@
 
 namespace snowgun {
 
-// The longest that a queue's sleep() may last, so that a core shows life and hears a stop.
-inline constexpr Nanos longest_sleep = 100ms;
-
 // Accounts for the time that a core spends in passes that have work.
 class PassMeter {
  public:
@@ -69,10 +66,6 @@ void run_poll_loop(Queue& queue, Service& service, Idle idle, ReadTsc read_tsc,
       queue.sleep();
     }
   }
-}
-
-inline void count_drop(CoreStats& stats, DropReason reason, std::uint64_t count = 1) noexcept {
-  stats.drops[static_cast<std::size_t>(reason)].add(count);
 }
 
 }  // namespace snowgun

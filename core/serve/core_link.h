@@ -24,6 +24,10 @@ struct alignas(cache_line) CoreStats {
   Tally bad_version;
   std::array<Tally, drop_reason_names.size()> drops;
   std::array<Tally, key_slots> keyed_requests;
+
+  void count_drop(DropReason reason, std::uint64_t count = 1) noexcept {
+    drops[static_cast<std::size_t>(reason)].add(count);
+  }
 };
 
 class CoreLink {

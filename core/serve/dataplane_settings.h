@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/times.h"
 #include "core/protocol/address.h"
 
 namespace snowgun {
@@ -23,6 +24,8 @@ constexpr std::string_view name_of(Driver driver) noexcept {
 }
 
 enum class Idle : std::uint8_t { spin, sleep };
+// The longest that an idle core may sleep, so that it shows life and hears a stop.
+inline constexpr Nanos longest_sleep = 100ms;
 
 struct DataplaneSettings {
   Driver driver = Driver::automatic;

@@ -38,7 +38,7 @@ void DpdkQueue::send(std::uint16_t count) noexcept {
   }
   if (sent == count) return;
   rte_pktmbuf_free_bulk(&burst_[sent], count - sent);
-  count_drop(stats_, DropReason::send_failed, count - sent);
+  stats_.count_drop(DropReason::send_failed, count - sent);
 }
 
 void DpdkQueue::announce() noexcept {

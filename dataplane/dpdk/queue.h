@@ -5,9 +5,9 @@
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
+#include "core/serve/core_link.h"
 #include "dataplane/dpdk/port.h"
 #include "dataplane/frames/answer_frame.h"
-#include "dataplane/poll_loop.h"
 
 namespace snowgun {
 
@@ -45,7 +45,7 @@ class DpdkQueue {
       if (reason == DropReason::none) [[likely]] {
         burst_[replies++] = buffer;
       } else {
-        count_drop(stats_, reason);
+        stats_.count_drop(reason);
         rte_pktmbuf_free(buffer);
       }
     }

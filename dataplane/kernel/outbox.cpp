@@ -102,7 +102,7 @@ void Outbox::on_send_failed(std::size_t index, int error, CoreStats& stats) noex
       header.msg_iov = &one;
       header.msg_iovlen = 1;
       if (!retry || sendmsg(send.to.socket, &header, MSG_DONTWAIT) < 0) {
-        count_drop(stats, DropReason::send_failed);
+        stats.count_drop(DropReason::send_failed);
       }
     }
   }

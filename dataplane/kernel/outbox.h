@@ -10,7 +10,7 @@
 
 #include "core/base/bytes.h"
 #include "core/protocol/address.h"
-#include "dataplane/poll_loop.h"
+#include "core/serve/core_link.h"
 
 namespace snowgun {
 
@@ -48,7 +48,7 @@ class Outbox {
                                 : admitted           ? service.serve(datagram)
                                                      : DropReason::not_allowed;
       if (reason != DropReason::none) [[unlikely]] {
-        count_drop(service.stats(), reason);
+        service.stats().count_drop(reason);
         continue;
       }
       // GSO needs the replies side by side, so they close up over a dropped one.

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "core/serve/dataplane_settings.h"
+
 namespace snowgun {
 
 SocketQueue::SocketQueue(const CoreSockets& sockets) : slots_(kernel_burst) {

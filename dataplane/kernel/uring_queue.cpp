@@ -5,6 +5,7 @@
 
 #include "core/base/check.h"
 #include "core/base/errors.h"
+#include "core/serve/dataplane_settings.h"
 
 namespace snowgun {
 namespace {
