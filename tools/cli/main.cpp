@@ -1,5 +1,7 @@
 // snowgun: takes ids, takes them apart, and operates daemons.
-#include "tools/cli/commands.h"
+#include "tools/cli/admin/commands.h"
+#include "tools/cli/doctor/doctor.h"
+#include "tools/cli/ids/commands.h"
 
 int main(int argc, char** argv) {
   using namespace snowgun;

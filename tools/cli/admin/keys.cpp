@@ -3,7 +3,7 @@
 
 #include "control/config/config.h"
 #include "core/ids/permutation.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/admin/commands.h"
 #include "tools/cli/lists/id_list.h"
 #include "tools/client/cpp/entropy.h"
 #include "tools/common/output.h"

@@ -7,7 +7,7 @@
 #include "control/config/config.h"
 #include "control/os/http_client.h"
 #include "core/base/text.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/admin/commands.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

@@ -4,7 +4,7 @@
 #include "control/commands/command_socket.h"
 #include "control/config/config.h"
 #include "control/store/state_dir.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/admin/commands.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

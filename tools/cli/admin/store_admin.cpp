@@ -1,7 +1,7 @@
 // `snowgun leases`, `advance` and `store recover`: commands for the store that a configuration
 // names.
 #include "control/commands/store_commands.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/admin/commands.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

@@ -1,5 +1,5 @@
-// `snowgun doctor`
-#include "tools/cli/commands.h"
+#include "tools/cli/doctor/doctor.h"
+
 #include "tools/cli/doctor/examination.h"
 #include "tools/common/output.h"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/base/errors.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/layout_flags.h"
 #include "tools/common/output.h"
 

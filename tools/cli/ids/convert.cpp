@@ -1,6 +1,6 @@
 // `snowgun convert`
 #include "core/ids/recognise.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
 #include "tools/cli/lists/id_list.h"
 #include "tools/cli/lists/list_format.h"

@@ -1,7 +1,7 @@
 // `snowgun get` and `snowgun new`
 #include <snowgun/client.h>
 
-#include "tools/cli/commands.h"
+#include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
 #include "tools/common/server_list.h"
 

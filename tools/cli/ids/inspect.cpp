@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
-#include "tools/cli/commands.h"
+#include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
 #include "tools/cli/ids/id_fields.h"
 #include "tools/cli/ids/layout_flags.h"

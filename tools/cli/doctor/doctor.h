@@ -1,0 +1,10 @@
+// `snowgun doctor`
+#pragma once
+
+#include "tools/common/command_line.h"
+
+namespace snowgun {
+
+void add_doctor(Command& program);
+
+}  // namespace snowgun
