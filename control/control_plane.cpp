@@ -11,6 +11,7 @@
 #include "control/os/log.h"
 #include "control/os/tcp_listener.h"
 #include "control/os/ticker.h"
+#include "control/store/open_store.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -43,10 +44,11 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
       counter_(choose_counter(config_->counter)),
       directory_(config_->state_dir),
       memory_(directory_.read_memory()),
-      store_(open_store(*config_, directory_)) {
+      store_(open_store(config_->store, [this]() -> const StateDir& { return directory_; })) {
   check_identities(*config_, *store_);
-  // All that a file store records was done by this host, so it can stand in for a lost memory.
-  if (!config_->etcd && memory_.host.empty()) {
+  // Only this host has written to a store that is not shared, so that store can stand in for a lost
+  // memory.
+  if (!is_shared(config_->store) && memory_.host.empty()) {
     const Ledger ledger = read_ledger(*store_);
     for (const auto& [token, tenure] : ledger.tenures())
       memory_.ceiling = std::max(memory_.ceiling, tenure.ceiling);
@@ -62,7 +64,7 @@ void ControlPlane::start_issuing() {
   gatekeeper_.publish(*config_);
   clock_.emplace(config_->clock, counter_.read, links_);
   const KeeperSettings settings{.name = config_->name,
-                                .store = config_->store_name(),
+                                .store = name_of(config_->store),
                                 .lease = config_->lease,
                                 .max_offset = config_->clock.max_offset,
                                 .seed = random_seed()};

@@ -93,7 +93,7 @@ std::string earlier_source(const Path& state_dir, const Config& config, const St
   if (access((state_dir / "host").c_str(), R_OK) != 0) return "";
   const std::string source =
       StateDir(state_dir, StateDir::Unlocked{}).read_memory().counters[spec.name];
-  return source.starts_with(config.store_name() + ' ') ? "" : source;
+  return source.starts_with(name_of(config.store) + ' ') ? "" : source;
 }
 
 std::string advance_counters(const AdminCommand& command, const Config& config,

@@ -3,6 +3,7 @@
 
 #include "control/commands/command_socket.h"
 #include "control/config/config.h"
+#include "control/store/store.h"
 
 namespace snowgun {
 

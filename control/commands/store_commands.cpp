@@ -1,12 +1,10 @@
 #include "control/commands/store_commands.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "control/commands/advance.h"
 #include "control/commands/changes.h"
 #include "control/commands/lease_listing.h"
-#include "control/store/file_store.h"
 #include "core/base/text.h"
 #include "core/keeper/lease_keeper.h"
 #include "core/ledger/claims.h"
@@ -57,11 +55,6 @@ std::string recover(const AdminCommand& command, const Config& config, Store& st
 }
 
 }  // namespace
-
-std::unique_ptr<Store> open_store(const Config& config, const StateDir& directory) {
-  if (config.etcd) return std::make_unique<EtcdStore>(*config.etcd);
-  return std::make_unique<FileStore>(directory);
-}
 
 std::string run_store_command(const AdminCommand& command, const Config& config, Store& store) {
   if (command.name == "advance") return advance_stream(command, config, store);

@@ -2,17 +2,13 @@
 // store of a running daemon, which runs them on its behalf.
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "control/commands/command_socket.h"
 #include "control/config/config.h"
-#include "control/store/state_dir.h"
 #include "control/store/store.h"
 
 namespace snowgun {
-
-std::unique_ptr<Store> open_store(const Config& config, const StateDir& directory);
 
 // Returns the text to show, or throws Error.
 std::string run_store_command(const AdminCommand& command, const Config& config, Store& store);

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "control/config/store_config.h"
 #include "control/config/stream_config.h"
 #include "control/os/key_file.h"
-#include "control/store/state_dir.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -168,6 +168,13 @@ const StreamSpec& Config::stream(const std::string& wanted) const {
                     nearest(wanted, names));
 }
 
+Path default_state_dir() {
+  const char* state_home = secure_getenv("XDG_STATE_HOME");
+  if (state_home != nullptr && *state_home == '/') return Path(state_home) / "snowgun";
+  const char* home = secure_getenv("HOME");
+  return home != nullptr && *home == '/' ? Path(home) / ".local/state/snowgun" : "/var/lib/snowgun";
+}
+
 Path state_dir_in(const Path& file) {
   return Table::load(file).path("state_dir").value_or(default_state_dir());
 }
@@ -189,10 +196,10 @@ Config load_config(const ConfigSource& source) {
   read_clock(root.table("clock"), config);
   config.alerts = read_alerts(root.table("alerts"));
 
-  config.streams =
-      read_streams(root.table("streams"), {.cores = config.dataplane.core_count(),
-                                           .uncoordinated = config.is_reachable() && !config.etcd,
-                                           .now = wall_now()});
+  config.streams = read_streams(root.table("streams"),
+                                {.cores = config.dataplane.core_count(),
+                                 .uncoordinated = config.is_reachable() && !is_shared(config.store),
+                                 .now = wall_now()});
   return config;
 }
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "control/config/store_settings.h"
 #include "control/os/files.h"
 #include "control/os/system_clock.h"
-#include "control/store/etcd_store.h"
 #include "core/ids/stream.h"
 #include "core/protocol/access.h"
 #include "core/serve/dataplane_settings.h"
@@ -30,16 +30,13 @@ struct Config {
   std::vector<Network> allow;  // none: everyone
   std::vector<Key> keys;
   Endpoint admin;
-  std::optional<EtcdSettings> etcd;  // without it, the file store
+  StoreSettings store;
   Nanos lease{};
   ClockPolicy clock;
   CounterChoice counter = CounterChoice::automatic;
   AlertSettings alerts;
   std::vector<StreamSpec> streams;
 
-  [[nodiscard]] std::string store_name() const {
-    return etcd ? "etcd:" + etcd->name_space : "file";
-  }
   // By other machines.
   [[nodiscard]] bool is_reachable() const;
   // Throws ConfigError if there is none of that name.
@@ -53,6 +50,9 @@ struct ConfigSource {
   std::optional<std::string> admin;
   std::optional<std::string> state_dir;
 };
+
+// $XDG_STATE_HOME/snowgun, or ~/.local/state/snowgun.
+Path default_state_dir();
 
 // Throws ConfigError.
 Config load_config(const ConfigSource& source);

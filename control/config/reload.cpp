@@ -10,7 +10,7 @@ std::vector<StreamSpec> streams_added(const Config& running, const Config& next)
       {"state_dir", running.state_dir == next.state_dir},
       {"[dataplane], apart from allow and key_files,", running.dataplane == next.dataplane},
       {"[admin]", running.admin == next.admin},
-      {"[store]", running.etcd == next.etcd && running.lease == next.lease},
+      {"[store]", running.store == next.store && running.lease == next.lease},
       {"[clock]", running.clock == next.clock && running.counter == next.counter},
       {"[alerts]", running.alerts == next.alerts}};
   for (const auto& [part, same] : fixed) {

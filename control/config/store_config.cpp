@@ -66,9 +66,10 @@ void read_store(const Table& table, Config& config) {
 
   if (table.has("etcd")) {
     config.lease = table.duration("lease", 2s, 1h).value_or(30s);  // etcd grants no less than 2 s
-    config.etcd = read_etcd(table, config.lease);
+    config.store = read_etcd(table, config.lease);
     return;
   }
+  config.store = FileStoreSettings{};
   config.lease = table.duration("lease", 100ms, 1h).value_or(2s);
   for (const std::string& key : etcd_keys) {
     if (table.has(key))

@@ -22,7 +22,7 @@ OrderedJson clock_json(const Snapshot& snapshot) {
 
 OrderedJson store_json(const Snapshot& snapshot) {
   const KeeperReport& keeper = *snapshot.keeper;
-  return {{"kind", snapshot.config->etcd ? "etcd" : "file"},
+  return {{"kind", kind_of(snapshot.config->store)},
           {"lease_s", to_seconds(snapshot.config->lease)},
           {"renewed_s_ago", keeper.renewed_at
                                 ? OrderedJson(to_seconds(snapshot.moment.boot - *keeper.renewed_at))

@@ -5,20 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "control/config/store_settings.h"
 #include "control/os/http_client.h"
 #include "control/store/store.h"
 
 namespace snowgun {
-
-struct EtcdSettings {
-  std::vector<std::string> endpoints;
-  std::string name_space = "snowgun";
-  TlsFiles tls;
-  std::string user;
-  std::string password;
-  Nanos timeout = 2s;
-  bool operator==(const EtcdSettings&) const = default;
-};
 
 class EtcdStore final : public Store {
  public:

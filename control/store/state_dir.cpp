@@ -4,7 +4,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <thread>
 
 #include "core/base/crc32c.h"
@@ -38,13 +37,6 @@ void make_directory(const Path& path, mode_t mode) {
 }
 
 }  // namespace
-
-Path default_state_dir() {
-  const char* state_home = secure_getenv("XDG_STATE_HOME");
-  if (state_home != nullptr && *state_home == '/') return Path(state_home) / "snowgun";
-  const char* home = secure_getenv("HOME");
-  return home != nullptr && *home == '/' ? Path(home) / ".local/state/snowgun" : "/var/lib/snowgun";
-}
 
 StateDir::StateDir(Path path) : path_(std::move(path)) {
   const Path full = absolute(path_).lexically_normal();

@@ -10,9 +10,6 @@
 
 namespace snowgun {
 
-// $XDG_STATE_HOME/snowgun, or ~/.local/state/snowgun.
-Path default_state_dir();
-
 class StateDirBusy : public Error {
  public:
   using Error::Error;

@@ -50,7 +50,7 @@ void log_start(const Snapshot& snapshot) {
       "serving on {} with {}; cores: {}; first stream: {}; admin: http://{}; state: {}",
       join(addresses), name_of(snapshot.driver), snapshot.cores.size(), config.streams.front().name,
       config.admin.text(), config.state_dir.string());
-  if (!config.etcd) {
+  if (!is_shared(config.store)) {
     log(LogLevel::info,
         "the store is a file, so a second daemon could give out the same ids; give each its "
         "own workers and counter starts, or use etcd");

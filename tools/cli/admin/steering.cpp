@@ -3,7 +3,6 @@
 
 #include "control/commands/command_socket.h"
 #include "control/config/config.h"
-#include "control/store/state_dir.h"
 #include "tools/cli/admin/commands.h"
 #include "tools/common/output.h"
 

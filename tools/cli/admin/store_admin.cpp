@@ -1,6 +1,7 @@
 // `snowgun leases`, `advance` and `store recover`: commands for the store that a configuration
 // names.
 #include "control/commands/store_commands.h"
+#include "control/store/open_store.h"
 #include "tools/cli/admin/commands.h"
 #include "tools/common/output.h"
 
@@ -18,17 +19,23 @@ struct StoreOptions {
   std::optional<std::string> margin;
 };
 
-std::string run_on_file_store(const AdminCommand& command, const Config& config) {
-  if (command.name == "leases" && !exists(config.state_dir)) {
-    throw Error("there is no state directory {}; name it with --config or --state-dir",
-                config.state_dir.string());
-  }
+// A daemon that holds the store's directory runs the command on our behalf.
+std::string run_here_or_in_daemon(const AdminCommand& command, const Config& config) {
+  std::optional<StateDir> directory;
+  const auto lock_directory = [&]() -> const StateDir& {
+    if (command.name == "leases" && !exists(config.state_dir)) {
+      throw Error("there is no state directory {}; name it with --config or --state-dir",
+                  config.state_dir.string());
+    }
+    return directory.emplace(config.state_dir);
+  };
+  std::unique_ptr<Store> store;
   try {
-    const StateDir directory(config.state_dir);
-    return run_store_command(command, config, *open_store(config, directory));
+    store = open_store(config.store, lock_directory);
   } catch (const StateDirBusy&) {
     return send_command(config.state_dir, command);
   }
+  return run_store_command(command, config, *store);
 }
 
 int run_on_store(const StoreOptions& options) {
@@ -41,12 +48,7 @@ int run_on_store(const StoreOptions& options) {
   if (options.from) command.arguments["from"] = absolute(Path(*options.from));
   if (options.margin)
     command.arguments["margin"] = std::to_string(parse_count(*options.margin, 0, INT64_MAX));
-  if (config.etcd) {
-    EtcdStore store(*config.etcd);
-    write_output(run_store_command(command, config, store));
-  } else {
-    write_output(run_on_file_store(command, config));
-  }
+  write_output(run_here_or_in_daemon(command, config));
   return 0;
 }
 

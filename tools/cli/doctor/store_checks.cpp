@@ -1,5 +1,7 @@
 // The doctor's checks of etcd, and of what it holds. They only read.
 #include "control/commands/changes.h"
+#include "control/store/etcd_store.h"
+#include "core/base/match.h"
 #include "core/ledger/claims.h"
 #include "tools/cli/doctor/examination.h"
 
@@ -12,8 +14,7 @@ double sample_in(const std::string& metrics, const std::string& name) {
 }
 
 // Returns the ledger, if this endpoint gives it.
-std::optional<Records> check_endpoint(Examination& exam, const std::string& url) {
-  EtcdSettings one = *exam.config.etcd;
+std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const std::string& url) {
   one.endpoints = {url};
   const std::string name = public_url(url);
   StoreReply reply = EtcdStore(one).execute({.transaction = {.reads = {Ledger::prefix}}});
@@ -59,14 +60,10 @@ void check_stream_record(Examination& exam, const Ledger& ledger, const StreamSp
             "snowgun leases --config FILE  # then widen workers, or lower workers_per_core");
 }
 
-}  // namespace
-
-void check_the_store(Examination& exam) {
-  // With the file store, reading the configuration has shown that the pool has room.
-  if (!exam.config.etcd) return;
+void check_etcd(Examination& exam, const EtcdSettings& etcd) {
   std::optional<Records> records;
-  for (const std::string& url : exam.config.etcd->endpoints) {
-    if (auto read = check_endpoint(exam, url)) records = std::move(read);
+  for (const std::string& url : etcd.endpoints) {
+    if (auto read = check_endpoint(exam, etcd, url)) records = std::move(read);
   }
   if (!records)
     return exam.need(false, "etcd", "no endpoint answers", "etcdctl endpoint health --cluster");
@@ -76,6 +73,15 @@ void check_the_store(Examination& exam) {
     exam.need(false, "etcd", "it is marked as rolled back",
               "snowgun store recover --config FILE --dry-run");
   for (const StreamSpec& spec : exam.config.streams) check_stream_record(exam, ledger, spec);
+}
+
+}  // namespace
+
+void check_the_store(Examination& exam) {
+  match(
+      exam.config.store,
+      // Reading the configuration has already shown that its pool has room.
+      [](const FileStoreSettings&) {}, [&](const EtcdSettings& etcd) { check_etcd(exam, etcd); });
 }
 
 }  // namespace snowgun

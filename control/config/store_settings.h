@@ -1,0 +1,53 @@
+// The kinds of store, and what the rest of control may need to know of each.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "control/os/http_client.h"
+
+namespace snowgun {
+
+// It lives in the state directory, and so has nothing to set.
+struct FileStoreSettings {
+  static constexpr std::string_view kind = "file";
+  static constexpr bool shared = false;
+
+  [[nodiscard]] static std::string name() { return "file"; }
+  bool operator==(const FileStoreSettings&) const = default;
+};
+
+struct EtcdSettings {
+  static constexpr std::string_view kind = "etcd";
+  static constexpr bool shared = true;
+
+  std::vector<std::string> endpoints;
+  std::string name_space = "snowgun";
+  TlsFiles tls;
+  std::string user;
+  std::string password;
+  Nanos timeout = 2s;
+
+  [[nodiscard]] std::string name() const { return "etcd:" + name_space; }
+  bool operator==(const EtcdSettings&) const = default;
+};
+
+using StoreSettings = std::variant<FileStoreSettings, EtcdSettings>;
+
+inline std::string_view kind_of(const StoreSettings& store) {
+  return std::visit([](const auto& each) { return each.kind; }, store);
+}
+
+// Tells one store from another. State directories remember it, so it must never change.
+inline std::string name_of(const StoreSettings& store) {
+  return std::visit([](const auto& each) { return each.name(); }, store);
+}
+
+// Whether other hosts use it too, so that it keeps their ids apart from ours.
+inline bool is_shared(const StoreSettings& store) {
+  return std::visit([](const auto& each) { return each.shared; }, store);
+}
+
+}  // namespace snowgun

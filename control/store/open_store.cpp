@@ -1,0 +1,20 @@
+#include "control/store/open_store.h"
+
+#include "control/store/etcd_store.h"
+#include "control/store/file_store.h"
+#include "core/base/match.h"
+
+namespace snowgun {
+
+std::unique_ptr<Store> open_store(const StoreSettings& settings,
+                                  const std::function<const StateDir&()>& lock_directory) {
+  using Opened = std::unique_ptr<Store>;
+  return match(
+      settings,
+      [&](const FileStoreSettings&) -> Opened {
+        return std::make_unique<FileStore>(lock_directory());
+      },
+      [](const EtcdSettings& etcd) -> Opened { return std::make_unique<EtcdStore>(etcd); });
+}
+
+}  // namespace snowgun
