@@ -41,6 +41,9 @@ struct Config {
   [[nodiscard]] bool is_reachable() const;
   // Throws ConfigError if there is none of that name.
   [[nodiscard]] const StreamSpec& stream(const std::string& wanted) const;
+
+  // `reload` relies on this to notice a change of any field.
+  bool operator==(const Config&) const = default;
 };
 
 // The command line's part. Each flag that is given wins over the file.

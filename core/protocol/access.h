@@ -25,6 +25,7 @@ struct Network {
   [[nodiscard]] bool contains(const IpAddress& source) const noexcept {
     return (load<Uint128>(source.bytes.data()) & mask) == address;
   }
+  bool operator==(const Network&) const = default;
 };
 
 struct AccessRules {
