@@ -32,6 +32,7 @@ if not client_only
 endif
 
 subdir('core')
+subdir('control/os')
 subdir('tools/client')
 if client_only
   subdir_done()

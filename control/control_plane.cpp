@@ -1,6 +1,5 @@
 #include "control/control_plane.h"
 
-#include <sodium.h>
 #include <systemd/sd-daemon.h>
 
 #include <numeric>
@@ -8,6 +7,7 @@
 #include "control/commands/changes.h"
 #include "control/commands/store_commands.h"
 #include "control/config/reload.h"
+#include "control/os/entropy.h"
 #include "control/os/log.h"
 #include "control/os/tcp_listener.h"
 #include "control/os/ticker.h"
@@ -18,13 +18,6 @@ namespace snowgun {
 namespace {
 
 constexpr Nanos first_claim_patience = 2s;
-
-std::uint64_t random_seed() {
-  std::uint64_t seed = 0;
-  if (sodium_init() < 0) throw Error("libsodium cannot start");
-  randombytes_buf(&seed, sizeof seed);
-  return seed;
-}
 
 std::uint64_t count_requests(const Snapshot& snapshot) {
   std::uint64_t total = 0;

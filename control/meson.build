@@ -1,10 +1,3 @@
-# What any of our servers needs. The gateway links only this, and so starts without libcurl.
-service_deps = [base, json, dependency('libmicrohttpd'), dependency('prometheus-cpp-core'),
-  dependency('spdlog', include_type: 'system')]
-service_lib = static_library('snowgun_service', 'os/metric_set.cpp', 'os/tcp_listener.cpp', 'os/log.cpp',
-  dependencies: service_deps)
-service = declare_dependency(link_with: service_lib, dependencies: service_deps)
-
 control_deps = [core, service, threads, dependency('libsystemd'), dependency('libcurl', version: '>= 7.87'),
   dependency('tomlplusplus', include_type: 'system')]
 control_lib = static_library('snowgun_control',
@@ -23,7 +16,6 @@ control_lib = static_library('snowgun_control',
   'config/stream_config.cpp',
   'config/table.cpp',
   'control_plane.cpp',
-  'os/files.cpp',
   'services/gatekeeper.cpp',
   'os/http_client.cpp',
   'services/lease_service.cpp',

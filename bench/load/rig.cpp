@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <future>
-#include <random>
 
 #include "bench/load/socket_channel.h"
 #include "core/base/errors.h"
 #include "dataplane/dataplane.h"
 #if SNOWGUN_HAS_DPDK
 #include "bench/load/dpdk_channel.h"
+#include "control/os/entropy.h"
 #endif
 
 namespace snowgun {
@@ -22,8 +22,7 @@ struct alignas(cache_line) Progress {
 
 template <class Channel>
 Totals generate(Channel& channel, const Load& load, Audit& audit, Tally& progress) {
-  std::random_device entropy;
-  const std::uint64_t first_tag = std::uint64_t{entropy()} << 32 | entropy();
+  const std::uint64_t first_tag = random_seed();
   return std::make_unique<Generator<Channel>>(channel, load, audit, first_tag, progress)->run();
 }
 

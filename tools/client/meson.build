@@ -10,11 +10,11 @@ client_lib = static_library('snowgun_client',
   'cpp/session.cpp',
   include_directories: client_include,
   gnu_symbol_visibility: 'hidden',
-  dependencies: base)
+  dependencies: os)
 client = declare_dependency(link_with: client_lib, include_directories: client_include,
-  dependencies: [base, threads])
+  dependencies: [os, threads])
 
-libsnowgun = shared_library('snowgun', link_whole: [client_lib, base_lib],
+libsnowgun = shared_library('snowgun', link_whole: [client_lib, os_lib, base_lib],
   dependencies: [fmt, sodium, threads], version: meson.project_version(), soversion: 0, install: true)
 snowgun_dep = declare_dependency(link_with: libsnowgun,
   include_directories: [client_include, include_directories('../../core/include')])

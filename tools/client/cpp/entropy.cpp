@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "control/os/entropy.h"
 #include "core/ids/mint.h"
 #include "tools/client/cpp/fork_wiped.h"
 
@@ -19,8 +20,7 @@ Uint128 secure_random() {
   if (pool->left == 0) {
     // Stretching a fresh seed is several times faster than asking the kernel for the whole page.
     std::array<std::uint8_t, randombytes_SEEDBYTES> seed{};
-    if (sodium_init() < 0) throw Error("libsodium cannot start");
-    randombytes_buf(seed.data(), seed.size());
+    fill_random(seed);
     randombytes_buf_deterministic(pool->values.data(), sizeof pool->values, seed.data());
     pool->left = pool->values.size();
   }

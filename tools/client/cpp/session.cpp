@@ -1,6 +1,6 @@
 #include <snowgun/session.h>
-#include <sodium.h>
 
+#include "control/os/entropy.h"
 #include "control/os/key_file.h"
 #include "core/base/text.h"
 #include "core/ids/mint.h"
@@ -21,7 +21,6 @@ ExchangeSettings checked(const ClientOptions& options) {
     throw ConfigError("max_age must be 1ms to 1d");
   if (options.deadline <= 0ns || options.deadline > 24h)
     throw ConfigError("the deadline must be above 0, and at most 1d");
-  if (sodium_init() < 0) throw Error("libsodium cannot start");
   return {options, crc32c(options.stream),
           options.key_file.empty() ? std::nullopt : std::optional(read_key_file(options.key_file))};
 }
@@ -45,10 +44,8 @@ struct Session::State {
   // In the child of a fork, this drops every id and tag.
   Exchange& live() noexcept {
     if (!own->started) [[unlikely]] {
-      std::uint64_t drawn = 0;
-      randombytes_buf(&drawn, sizeof drawn);
       exchange.emplace(settings, servers, own->current,
-                       std::exchange(seed, std::nullopt).value_or(drawn));
+                       generation == 0 ? first_seed : random_seed());
       own->started = true;
       ++generation;
     }
@@ -57,7 +54,7 @@ struct Session::State {
 
   std::vector<std::string> names;
   ExchangeSettings settings;
-  std::optional<std::uint64_t> seed;
+  std::uint64_t first_seed;
   std::vector<ServerHealth> servers{names.size()};
   ForkWiped<OwnProcess> own;
   std::optional<Exchange> exchange;
@@ -67,7 +64,7 @@ struct Session::State {
 
 Session::Session(std::vector<std::string> servers, const ClientOptions& options,
                  std::optional<std::uint64_t> seed)
-    : state_(new State{std::move(servers), checked(options), seed}),
+    : state_(new State{std::move(servers), checked(options), seed.value_or(random_seed())}),
       current_(&state_->own->current) {
   if (state_->names.empty()) throw ConfigError("no server is named");
   state_->live();

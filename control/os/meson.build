@@ -1,0 +1,15 @@
+# What the client library needs too.
+os_lib = static_library('snowgun_os', 'entropy.cpp', 'files.cpp',
+  gnu_symbol_visibility: 'hidden', dependencies: base)
+os = declare_dependency(link_with: os_lib, dependencies: base)
+
+if client_only
+  subdir_done()
+endif
+
+# What any of our servers needs. The gateway links only this, and so starts without libcurl.
+service_deps = [os, json, dependency('libmicrohttpd'), dependency('prometheus-cpp-core'),
+  dependency('spdlog', include_type: 'system')]
+service_lib = static_library('snowgun_service', 'log.cpp', 'metric_set.cpp', 'tcp_listener.cpp',
+  dependencies: service_deps)
+service = declare_dependency(link_with: service_lib, dependencies: service_deps)
