@@ -1,29 +1,12 @@
 #include "control/os/files.h"
 
 #include <fcntl.h>
-#include <iconv.h>
 
 #include <array>
 
+#include "control/os/text_decoder.h"
+
 namespace snowgun {
-namespace {
-
-std::string from_utf16(std::string wide, const Path& path) {
-  std::string narrow(wide.size() * 2, '\0');
-  char* in = wide.data();
-  char* out = narrow.data();
-  std::size_t in_left = wide.size();
-  std::size_t out_left = narrow.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) throw FileError("convert", path);
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) throw Error("{} is damaged UTF-16; save it as UTF-8", path.string());
-  narrow.resize(narrow.size() - out_left);
-  return narrow;
-}
-
-}  // namespace
 
 FileError::FileError(std::string_view action, const Path& path, int code)
     : Error("cannot {} {}: {}", action, path.string(), error_text(code)), code_(code) {}
@@ -50,9 +33,10 @@ std::string read_file(const Path& path, std::size_t limit) {
 }
 
 std::string read_text_file(const Path& path, std::size_t limit) {
-  std::string saved = read_file(path, limit);
-  if (saved.starts_with("\xFF\xFE") || saved.starts_with("\xFE\xFF"))
-    saved = from_utf16(saved, path);
+  TextDecoder decoder;
+  const std::string saved(decoder.decode(read_file(path, limit)));
+  if (decoder.is_cut_short() || decoder.saw_damage())
+    throw Error("{} is damaged UTF-16; save it as UTF-8", path.string());
   std::string text;
   for (std::size_t i = saved.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < saved.size(); ++i) {
     if (saved[i] != '\r') {

@@ -1,12 +1,13 @@
 #include "tools/cli/lists/id_list.h"
-#include <utility>
 
 #include <fcntl.h>
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "control/os/files.h"
+#include "control/os/text_decoder.h"
 #include "core/base/text.h"
 #include "tools/common/output.h"
 
@@ -50,10 +51,10 @@ class LineReader {
     std::vector<char> chunk(1 << 16);
     for (ssize_t size = 0; (size = read(descriptor, chunk.data(), chunk.size())) != 0;) {
       if (size < 0 && errno != EINTR) throw FileError("read", name_);
-      if (size > 0) feed({chunk.data(), static_cast<std::size_t>(size)});
+      if (size > 0) split_lines(decoder_.decode({chunk.data(), static_cast<std::size_t>(size)}));
       flush_output();
     }
-    if (half_unit_) throw Error("{} is damaged UTF-16; save it as UTF-8", name_);
+    if (decoder_.is_cut_short()) throw Error("{} is damaged UTF-16; save it as UTF-8", name_);
     take_line(partial_);
   }
 
@@ -74,39 +75,6 @@ class LineReader {
   }
 
  private:
-  enum class Encoding : std::uint8_t { unknown, bytes, utf16_low_first, utf16_high_first };
-
-  void feed(std::string_view bytes) {
-    if (encoding_ == Encoding::unknown) {
-      // Without a byte order mark, UTF-16 shows in the zero half of its first character.
-      encoding_ = bytes[0] == '\xFF' || (bytes[0] != 0 && bytes.find('\0') == 1)
-                      ? Encoding::utf16_low_first
-                  : bytes[0] == '\xFE' || (bytes[0] == 0 && bytes.find_first_not_of('\0') == 1)
-                      ? Encoding::utf16_high_first
-                      : Encoding::bytes;
-    }
-    split_lines(encoding_ == Encoding::bytes ? bytes : narrow(bytes));
-  }
-
-  // Ids are ASCII, so the rest need only stay recognisably wrong.
-  std::string_view narrow(std::string_view bytes) {
-    narrowed_.clear();
-    for (const char letter : bytes) {
-      const auto byte = static_cast<std::uint8_t>(letter);
-      if (!half_unit_) {
-        half_unit_ = byte;
-        continue;
-      }
-      const int unit = encoding_ == Encoding::utf16_low_first ? *half_unit_ | byte << 8
-                                                              : *half_unit_ << 8 | byte;
-      narrowed_ += unit < 0x80                      ? static_cast<char>(unit)
-                   : unit == 0xFEFF || unit == 0xA0 ? ' '
-                                                    : '?';
-      half_unit_.reset();
-    }
-    return narrowed_;
-  }
-
   void split_lines(std::string_view text) {
     while (!text.empty()) {
       if (std::exchange(after_return_, false) && text.front() == '\n') {
@@ -135,9 +103,7 @@ class LineReader {
   const OnId& on_id_;
   std::size_t& invalid_;
   std::size_t number_ = 0;
-  Encoding encoding_ = Encoding::unknown;
-  std::optional<std::uint8_t> half_unit_;
-  std::string narrowed_;
+  TextDecoder decoder_;
   std::string partial_;
   bool after_return_ = false;
   bool seen_text_ = false;

@@ -2,6 +2,7 @@
 
 #include "control/os/entropy.h"
 #include "control/os/key_file.h"
+#include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/ids/mint.h"
 #include "core/ids/spelling.h"
