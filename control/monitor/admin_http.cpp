@@ -4,6 +4,7 @@
 
 #include "control/monitor/metrics_page.h"
 #include "control/monitor/status_page.h"
+#include "control/os/http_page.h"
 #include "control/os/metric_set.h"
 
 namespace snowgun {
@@ -12,13 +13,7 @@ namespace {
 constexpr unsigned max_connections = 256;
 constexpr unsigned idle_seconds = 10;
 
-struct Page {
-  unsigned status;
-  std::string body;
-  const char* type = "text/plain; charset=utf-8";
-};
-
-Page page_for(std::string_view method, std::string_view path, const Observer& observer) {
+HttpPage page_for(std::string_view method, std::string_view path, const Observer& observer) {
   if (method != "GET" && method != "HEAD")
     return {MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n"};
   if (path == "/healthz") return {MHD_HTTP_OK, "ok\n"};
@@ -28,23 +23,16 @@ Page page_for(std::string_view method, std::string_view path, const Observer& ob
   if (path != "/readyz")
     return {MHD_HTTP_NOT_FOUND, "try /healthz, /readyz, /status or /metrics\n"};
   const std::string why = obstacle(observer.snapshot());
-  return why.empty() ? Page{MHD_HTTP_OK, "ready\n"}
-                     : Page{MHD_HTTP_SERVICE_UNAVAILABLE, why + '\n'};
+  return why.empty() ? HttpPage{MHD_HTTP_OK, "ready\n"}
+                     : HttpPage{MHD_HTTP_SERVICE_UNAVAILABLE, why + '\n'};
 }
 
 MHD_Result on_request(void* observer, MHD_Connection* connection, const char* path,
                       const char* method, const char* /*version*/, const char* /*upload*/,
                       std::size_t* /*upload_size*/, void** /*state*/) {
-  Page page = page_for(method, path, *static_cast<const Observer*>(observer));
-  MHD_Response* response =
-      MHD_create_response_from_buffer(page.body.size(), page.body.data(), MHD_RESPMEM_MUST_COPY);
-  if (response == nullptr) return MHD_NO;
-  MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, page.type);
-  MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-  MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-  const MHD_Result result = MHD_queue_response(connection, page.status, response);
-  MHD_destroy_response(response);
-  return result;
+  HttpPage page = page_for(method, path, *static_cast<const Observer*>(observer));
+  page.headers = {{MHD_HTTP_HEADER_ALLOW, "GET, HEAD"}};
+  return send_page(connection, std::move(page));
 }
 
 }  // namespace

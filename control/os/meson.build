@@ -11,6 +11,7 @@ endif
 # What any of our servers needs. The gateway links only this, and so starts without libcurl.
 service_deps = [os, json, dependency('libmicrohttpd'), dependency('prometheus-cpp-core'),
   dependency('spdlog', include_type: 'system')]
-service_lib = static_library('snowgun_service', 'log.cpp', 'metric_set.cpp', 'tcp_listener.cpp',
+service_lib = static_library('snowgun_service', 'http_page.cpp', 'log.cpp', 'metric_set.cpp',
+  'tcp_listener.cpp',
   dependencies: service_deps)
 service = declare_dependency(link_with: service_lib, dependencies: service_deps)

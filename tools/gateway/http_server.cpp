@@ -25,21 +25,10 @@ Query query_of(MHD_Connection* connection) {
   return query;
 }
 
-MHD_Result send_page(MHD_Connection* connection, HttpPage& page) {
-  MHD_Response* response =
-      MHD_create_response_from_buffer(page.body.size(), page.body.data(), MHD_RESPMEM_MUST_COPY);
-  if (response == nullptr) return MHD_NO;
-  for (const auto& [name, value] : {std::pair{"Content-Type", page.type},
-                                    {"Cache-Control", "no-store"},
-                                    {"X-Content-Type-Options", "nosniff"}}) {
-    MHD_add_response_header(response, name, value);
-  }
-  if (page.status == MHD_HTTP_METHOD_NOT_ALLOWED)
-    MHD_add_response_header(response, "Allow", "GET, HEAD");
-  if (page.closes) MHD_add_response_header(response, "Connection", "close");
-  const MHD_Result result = MHD_queue_response(connection, page.status, response);
-  MHD_destroy_response(response);
-  return result;
+MHD_Result reply(MHD_Connection* connection, HttpPage page) {
+  page.headers.emplace_back("X-Content-Type-Options", "nosniff");
+  if (page.status == MHD_HTTP_METHOD_NOT_ALLOWED) page.headers.emplace_back("Allow", "GET, HEAD");
+  return send_page(connection, std::move(page));
 }
 
 }  // namespace
@@ -103,11 +92,11 @@ MHD_Result HttpServer::on_request(void* self, MHD_Connection* connection, const 
     HttpPage refusal = error_page(std::string_view(method) == "GET" ? MHD_HTTP_CONTENT_TOO_LARGE
                                                                     : MHD_HTTP_METHOD_NOT_ALLOWED,
                                   "only GET is served, with no body", false);
-    return send_page(connection, refusal);
+    return reply(connection, std::move(refusal));
   }
   Call& call = *static_cast<Call*>(*state);
   if (!call.page) static_cast<HttpServer*>(self)->begin(connection, method, path, call);
-  if (call.page) return send_page(connection, *call.page);
+  if (call.page) return reply(connection, std::move(*call.page));
   call.suspended = true;
   MHD_suspend_connection(connection);
   return MHD_YES;
@@ -121,7 +110,7 @@ void HttpServer::begin(MHD_Connection* connection, std::string_view method, std:
   if (connections > limits_.most) {
     call.page = error_page(MHD_HTTP_SERVICE_UNAVAILABLE,
                            fmt::format("more than {} connections are open", limits_.most), json);
-    call.page->closes = true;
+    call.page->headers.emplace_back("Connection", "close");
   } else if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
                  ->header_size > max_request_size) {
     call.page =
