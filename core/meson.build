@@ -40,6 +40,7 @@ core_lib = static_library('snowgun_core',
   'keeper/range_holder.cpp',
   'ledger/records.cpp',
   'serve/responder.cpp',
+  'serve/tick_gate.cpp',
   'ids/stream.cpp',
   'ids/workers.cpp',
   dependencies: [base, json, dependency('libcrypto')])

@@ -53,7 +53,8 @@ void steered_clock(benchmark::State& state) {
 BENCHMARK(steered_clock);
 
 void issuer(benchmark::State& state) {
-  Issuer cutter(find_layout("snowflake").layout, 2s, 1);
+  TickGate gate;
+  Issuer cutter(find_layout("snowflake").layout, gate, 2s, 1);
   cutter.set_permit(open_permit({0, 1024}));
   for (UnixTime now = test_time; state.KeepRunning(); now += 1ns) {
     benchmark::DoNotOptimize(cutter.can_cut(1, now) ? cutter.cut(1) : cutter.take(1, 0, now));

@@ -12,6 +12,7 @@
 #include "core/protocol/drop_reason.h"
 #include "core/serve/lane.h"
 #include "core/serve/published.h"
+#include "core/serve/tick_gate.h"
 
 namespace snowgun {
 
@@ -36,7 +37,7 @@ class CoreLink {
   Lane& add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed);
   void publish(Lane& lane, Permit permit) noexcept;
   // Voids every permit, and returns a time that no id issued under them exceeds. It does not wait
-  // for the core: see admit().
+  // for the core: see TickGate.
   UnixTime halt() noexcept;
 
   // For the thread that takes operators' commands.
@@ -55,8 +56,6 @@ class CoreLink {
     return version_.load(std::memory_order_acquire);
   }
   [[nodiscard]] bool draining() const noexcept { return draining_.load(std::memory_order_relaxed); }
-  // Called before the first id of a tick leaves the core. False if its permit has been voided.
-  bool admit(UnixTime tick_start, std::uint32_t term) noexcept;
 
   CoreStats stats;
   alignas(cache_line) Published<ClockSegment> clock;  // written by the clock's thread
@@ -64,14 +63,10 @@ class CoreLink {
 
  private:
   std::atomic<std::uint64_t> version_{1};
-  std::atomic<std::uint32_t> term_{0};
   std::atomic<bool> draining_{false};
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::array<std::atomic<Lane*>, 8 * max_streams> table_{};
-
-  // Written by the core.
-  alignas(cache_line) std::atomic<UnixTime> last_issued_{};
-  std::uint32_t last_issued_term_ = 0;
+  TickGate gate_;
 };
 
 using CoreLinks = std::vector<std::unique_ptr<CoreLink>>;

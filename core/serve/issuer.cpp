@@ -11,8 +11,9 @@ constexpr Nanos max_lag = 1ms;
 
 }  // namespace
 
-Issuer::Issuer(const Layout& layout, Nanos max_offset, std::uint64_t seed) noexcept
-    : step_(layout.order == FieldOrder::time_sequence_worker ? 1U << layout.worker_bits : 1),
+Issuer::Issuer(const Layout& layout, TickGate& gate, Nanos max_offset, std::uint64_t seed) noexcept
+    : gate_(&gate),
+      step_(layout.order == FieldOrder::time_sequence_worker ? 1U << layout.worker_bits : 1),
       last_tick_(layout.last_tick()),
       window_ticks_(std::max<Tick>(1, max_lag / layout.tick)),
       layout_(layout),
@@ -23,11 +24,12 @@ void Issuer::set_permit(const Permit& permit) noexcept {
   const bool reset = permit.resets != permit_.resets;
   if (reset) {
     tick_ = -1;
-    tick_start_ = {};
+    open_ = {};
   }
   first_tick_ = std::max<Tick>(layout_.tick_at(permit.floor) + 1, 0);
-  // What is left of the tick belongs to the old range, or lies below the new floor.
-  if (reset || permit.range != permit_.range || tick_ < first_tick_) left_ = 0;
+  // What is left of the tick belongs to the old term or range, or lies below the new floor.
+  if (permit.term != permit_.term || permit.range != permit_.range || tick_ < first_tick_)
+    open_.drop_rest();
   permit_ = permit;
   set_window();
 }
@@ -39,8 +41,9 @@ Grant Issuer::take(std::uint32_t count, Id after, UnixTime now) noexcept {
   if (now > permit_.ceiling) return Grant::refusal(Status::no_lease);
 
   const Tick oldest = std::max(first_tick_, now_tick - window_ticks_ + 1);
-  Cursor cursor = left_ > 0 && tick_ >= oldest ? Cursor{tick_, next_, left_}
-                                               : fresh_cursor(std::max(oldest, tick_ + 1));
+  const TickIds& open = open_.ids();
+  Cursor cursor = open.left > 0 && tick_ >= oldest ? Cursor{tick_, open.next, open.left}
+                                                   : fresh_cursor(std::max(oldest, tick_ + 1));
   if (after != 0) {
     const Tick after_tick = layout_.decompose(after).tick;
     if (layout_.order == FieldOrder::worker_time_sequence || !layout_.holds(after) ||
@@ -61,7 +64,7 @@ Grant Issuer::take(std::uint32_t count, Id after, UnixTime now) noexcept {
 
 Issuer::Cursor Issuer::fresh_cursor(Tick tick) const noexcept {
   const std::uint64_t supply = std::uint64_t{permit_.range.count} << layout_.sequence_bits;
-  const bool follows_used_up_tick = left_ == 0 && tick == tick_ + 1;
+  const bool follows_used_up_tick = open_.ids().left == 0 && tick == tick_ + 1;
   // A hash of the tick, not a generator, so that looking at a tick changes nothing.
   const std::uint64_t offset = follows_used_up_tick
                                    ? 0
@@ -71,7 +74,7 @@ Issuer::Cursor Issuer::fresh_cursor(Tick tick) const noexcept {
 }
 
 Grant Issuer::grant_from(Cursor cursor, std::uint32_t count, Tick now_tick) noexcept {
-  SNOWGUN_CHECK(cursor.tick > tick_ || (cursor.tick == tick_ && cursor.id == next_));
+  SNOWGUN_CHECK(cursor.tick > tick_ || (cursor.tick == tick_ && cursor.id == open_.ids().next));
   if (layout_.order == FieldOrder::worker_time_sequence && count > cursor.left) {
     // Time lies directly above the sequence, so the run carries on into the following ticks.
     const int bits = layout_.sequence_bits;
@@ -80,18 +83,22 @@ Grant Issuer::grant_from(Cursor cursor, std::uint32_t count, Tick now_tick) noex
     cursor.tick += more;
     cursor.left += static_cast<std::uint64_t>(more) << bits;
   }
+  const TickIds ids{cursor.id, cursor.left, layout_.start_of(cursor.tick), step_};
+  SNOWGUN_CHECK(ids.start > permit_.floor && ids.start <= permit_.ceiling);
+  const std::optional<AdmittedTick> admitted = gate_->admit(ids, permit_.term);
+  if (!admitted) {
+    open_.drop_rest();
+    return Grant::refusal(Status::no_lease);
+  }
+  open_ = *admitted;
   tick_ = cursor.tick;
-  tick_start_ = layout_.start_of(tick_);
-  next_ = cursor.id;
-  left_ = cursor.left;
-  SNOWGUN_CHECK(tick_start_ > permit_.floor && tick_start_ <= permit_.ceiling);
   set_window();
-  return cut(static_cast<std::uint32_t>(std::min<std::uint64_t>(count, left_)));
+  return cut(static_cast<std::uint32_t>(std::min<std::uint64_t>(count, ids.left)));
 }
 
 void Issuer::set_window() noexcept {
   const Nanos ticks = std::min(window_ticks_, last_tick_ + 1 - tick_) * layout_.tick;
-  const Nanos open = std::min(ticks, permit_.ceiling - tick_start_ + 1ns);
+  const Nanos open = std::min(ticks, permit_.ceiling - open_.ids().start + 1ns);
   open_ns_ = permit_.status == Status::ok && open > 0ns ? open.count() : 0;
 }
 

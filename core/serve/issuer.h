@@ -8,6 +8,7 @@
 #include "core/ids/layout.h"
 #include "core/protocol/wire.h"
 #include "core/serve/permit.h"
+#include "core/serve/tick_gate.h"
 
 namespace snowgun {
 
@@ -18,29 +19,21 @@ constexpr Grant busy_for(Nanos wait) noexcept {
 
 class Issuer {
  public:
-  Issuer(const Layout& layout, Nanos max_offset, std::uint64_t seed) noexcept;
+  Issuer(const Layout& layout, TickGate& gate, Nanos max_offset, std::uint64_t seed) noexcept;
 
   void set_permit(const Permit& permit) noexcept;
 
-  // Grants 1 to `count` ids, all above `after` unless that is 0. A refusal changes no state.
+  // Grants 1 to `count` ids, all above `after` unless that is 0. A refusal changes no state,
+  // except that a halt ends the tick in use.
   Grant take(std::uint32_t count, Id after, UnixTime now) noexcept;
 
   // Whether the tick in use is still current and can supply all of `count`: then cut() may be
   // called without take(). One unsigned comparison rules out times before it and after it.
   [[nodiscard]] bool can_cut(std::uint32_t count, UnixTime now) const noexcept {
-    return count <= left_ && static_cast<std::uint64_t>((now - tick_start_).count()) < open_ns_;
+    const TickIds& ids = open_.ids();
+    return count <= ids.left && static_cast<std::uint64_t>((now - ids.start).count()) < open_ns_;
   }
-
-  Grant cut(std::uint32_t count) noexcept {
-    const Grant grant{Status::ok, count, next_, step_};
-    next_ += std::uint64_t{count} * step_;
-    left_ -= count;
-    return grant;
-  }
-
-  // The timestamp of the latest id.
-  [[nodiscard]] UnixTime last_issued() const noexcept { return tick_start_; }
-  [[nodiscard]] const Permit& permit() const noexcept { return permit_; }
+  Grant cut(std::uint32_t count) noexcept { return open_.cut(count); }
 
  private:
   // The next id that the issuer would give, and how many follow it in its tick.
@@ -54,12 +47,11 @@ class Issuer {
   Grant grant_from(Cursor cursor, std::uint32_t count, Tick now_tick) noexcept;
   void set_window() noexcept;
 
-  Id next_ = 0;
-  std::uint64_t left_ = 0;
-  UnixTime tick_start_;
-  std::uint64_t open_ns_ = 0;
-  std::uint32_t step_;
+  AdmittedTick open_;          // the tick in use
+  std::uint64_t open_ns_ = 0;  // how long after its start it may be used
 
+  TickGate* gate_;
+  std::uint32_t step_;
   Tick tick_ = -1;
   Tick first_tick_ = 0;  // the first above the floor
   Tick last_tick_;

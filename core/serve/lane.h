@@ -13,11 +13,11 @@
 namespace snowgun {
 
 struct alignas(cache_line) Lane {
-  Lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed)
+  Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed)
       : wire_name(spec.wire_name()),
         max_batch(spec.max_batch),
         counter(spec.is_snowflake() ? nullptr : std::make_unique<CounterLane>(spec, seed)),
-        issuer(spec.layout, max_offset, seed),
+        issuer(spec.layout, gate, max_offset, seed),
         description(spec.description()) {}
 
   // The short cut past take(), for the core.

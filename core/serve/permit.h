@@ -15,7 +15,7 @@ struct Permit {
   WorkerRange range;
   UnixTime floor;    // only ticks that start after this
   UnixTime ceiling;  // only until this; the store holds a ceiling at least as high
-  // The permit is void once the core's term has moved on: see CoreLink::halt.
+  // The permit is void once the core's term has moved on: see TickGate.
   std::uint32_t term = 0;
   // How often an operator has accepted an earlier clock. Only a change lets a core's ticks go back.
   std::uint32_t resets = 0;

@@ -110,15 +110,7 @@ Grant Responder::take(Lane& lane, const Request& request) noexcept {
   if (!segment_.trusted) return Grant::refusal(Status::clock_fault);
   // The next sample brings a segment that covers the counter again.
   if (!clock_ok_) return busy_for(clock_sample_interval / 10);
-  const Grant grant = lane.issuer.take(request.count, request.argument, now_);
-  if (grant.status == Status::ok &&
-      !link_.admit(lane.issuer.last_issued(), lane.issuer.permit().term)) {
-    permit = lane.issuer.permit();
-    permit.status = Status::no_lease;
-    lane.issuer.set_permit(permit);
-    return Grant::refusal(Status::no_lease);
-  }
-  return grant;
+  return lane.issuer.take(request.count, request.argument, now_);
 }
 
 }  // namespace snowgun

@@ -15,7 +15,8 @@ class IssuerTest : public testing::Test {
   Status status_at(UnixTime now, Id after = 0) { return issuer.take(1, after, now).status; }
 
   Layout layout = find_layout("snowflake").layout;
-  Issuer issuer{layout, 2s, 1};
+  TickGate gate;
+  Issuer issuer{layout, gate, 2s, 1};
 };
 
 TEST_F(IssuerTest, ARefusalChangesNoState) {
@@ -57,9 +58,41 @@ TEST_F(IssuerTest, AfterWaitsForItsOwnClockAndRefusesTheFarFuture) {
   EXPECT_EQ(status_at(test_time, layout.compose({tick + 2001, 0, 0})), Status::bad_request);
 }
 
+TEST_F(IssuerTest, ATickThatIsNotAdmittedIsNeverOpened) {
+  ASSERT_EQ(status_at(test_time), Status::ok);
+  EXPECT_EQ(gate.halt(), test_time);
+  EXPECT_EQ(status_at(test_time + 1ms), Status::no_lease);
+  issuer.set_permit(open_permit());
+  EXPECT_FALSE(issuer.can_cut(1, test_time + 1ms));
+}
+
+// The next halt would not count it.
+TEST_F(IssuerTest, ATickDoesNotOutliveItsTerm) {
+  ASSERT_EQ(status_at(test_time), Status::ok);
+  gate.halt();
+  Permit next = open_permit();
+  next.term = gate.term();
+  issuer.set_permit(next);
+  EXPECT_FALSE(issuer.can_cut(1, test_time));
+  EXPECT_EQ(status_at(test_time + 1ms), Status::ok);
+}
+
+TEST(Issuer, AHaltCountsTheLastTickOfARunThatSpansSeveral) {
+  const Layout layout = find_layout("compact").layout;
+  TickGate gate;
+  Issuer issuer(layout, gate, 2s, 1);
+  issuer.set_permit(open_permit({1, 1}));
+  const Grant grant = issuer.take(1000, 0, test_time);
+  ASSERT_GT(layout.decompose(grant.last()).tick, layout.decompose(grant.value).tick);
+  EXPECT_EQ(gate.halt(), layout.start_of(layout.decompose(grant.last()).tick));
+}
+
+static_assert(!std::is_constructible_v<AdmittedTick, TickIds>);
+
 TEST(Issuer, EveryLayoutEndsWithExhausted) {
   for (const auto& [name, layout, foreign] : named_layouts()) {
-    Issuer issuer(layout, 2s, 1);
+    TickGate gate;
+    Issuer issuer(layout, gate, 2s, 1);
     issuer.set_permit(open_permit({1, 1}));
     for (const Nanos left : {Nanos(2s), Nanos(1)}) {
       const Grant grant = issuer.take(UINT16_MAX, 0, layout.end() - left);
@@ -91,7 +124,8 @@ TEST(Issuer, IdsRiseAndStayHonestWhateverTheClockDoes) {
     const Layout layout = named_layouts()[random.below(named_layouts().size())].layout;
     const bool adjacent = layout.order == FieldOrder::time_worker_sequence;
     const WorkerRange range{4, adjacent ? 4U : 1U};
-    Issuer issuer(layout, 2s, seed);
+    TickGate gate;
+    Issuer issuer(layout, gate, 2s, seed);
     issuer.set_permit(open_permit(range));
     UnixTime now = test_time;
     Id last = 0;

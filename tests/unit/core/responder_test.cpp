@@ -105,4 +105,48 @@ TEST(Responder, AHaltStopsACoreInTheMiddleOfABurst) {
   EXPECT_EQ(core.ask(take_request()).status, Status::no_lease);
 }
 
+// Each route to a grant, as a function that asks for one id and says whether it got one.
+class EveryRoute : public testing::TestWithParam<bool (*)(TestCore&)> {};
+
+// The core's burst is in a new tick when control halts it, and no new permit has been published.
+TEST_P(EveryRoute, GivesNoIdFromATickThatWasNotAdmitted) {
+  TestCore core;
+  ASSERT_EQ(core.ask(take_request()).status, Status::ok);
+  core.begin(TscTicks{5'000'000});
+  ASSERT_EQ(core.link.halt(), test_time);
+  ASSERT_EQ(core.ask(take_request()).status, Status::no_lease);
+
+  // The next burst reads the old permit again, for a request that never reaches the gate.
+  core.begin(TscTicks{5'000'001});
+  const Layout layout = find_layout("snowflake").layout;
+  const Id ahead = layout.compose({layout.tick_at(test_time + 9ms), 0, 0});
+  ASSERT_NE(core.ask(take_request(1, ahead)).status, Status::ok);
+  EXPECT_FALSE(GetParam()(core));
+  EXPECT_EQ(core.lane.ids.get(), 1U);
+}
+
+TEST_P(EveryRoute, GivesIdsWhileThereIsNoHalt) {
+  TestCore core;
+  ASSERT_EQ(core.ask(take_request()).status, Status::ok);
+  EXPECT_TRUE(GetParam()(core));
+}
+
+bool by_plain_take(TestCore& core) { return core.ask(take_request()).status == Status::ok; }
+
+bool by_take_after(TestCore& core) { return core.ask(take_request(1, 1)).status == Status::ok; }
+
+bool by_like_requests(TestCore& core) {
+  Buffer bytes = datagram_of({take_request(), take_request()});
+  core.responder.serve(bytes);
+  return read_reply(bytes.data()).value().grant.status == Status::ok;
+}
+
+bool by_usual_frame(TestCore& core) {
+  return core.responder.serve_quickly(datagram_of({take_request()}).data());
+}
+
+INSTANTIATE_TEST_SUITE_P(Responder, EveryRoute,
+                         testing::Values(by_plain_take, by_take_after, by_like_requests,
+                                         by_usual_frame));
+
 }  // namespace snowgun
