@@ -33,7 +33,7 @@ std::string advance_ceilings(const AdminCommand& command, const Config& config,
     throw ConfigError(
         "--tenant and --from-state-dir are for counters; give a Snowflake stream --to");
   }
-  const UnixTime time = target_time(command.arguments.at("to"), spec.layout);
+  const UnixTime time = target_time(command.arguments.at("to"), spec.snowflake().layout);
   const Nanos wait = time - wall_now();
   if (wait > furthest_advance && !command.arguments.contains("force")) {
     throw ConfigError(
@@ -59,7 +59,7 @@ Positions position_after(const AdminCommand& command, const StreamSpec& spec) {
   const auto tenant =
       command.arguments.contains("tenant") ? to_unsigned(trim(command.arguments.at("tenant"))) : 0;
   if (!value || !tenant) throw ConfigError("for a counter, --to and --tenant are whole numbers");
-  const CounterSpec& counter = spec.counter;
+  const CounterSpec& counter = spec.counter();
   const std::uint64_t position =
       *value < counter.start ? 0
                              : (std::min(*value, counter.max) - counter.start) / counter.step + 1;
@@ -105,7 +105,7 @@ std::string advance_counters(const AdminCommand& command, const Config& config,
       earlier_source(copying ? Path(command.arguments.at("from")) : config.state_dir, config, spec);
   // One value says nothing of the other tenants.
   const bool leaves_tenants =
-      !copying && spec.counter.max_tenants > 0 && !command.arguments.contains("force");
+      !copying && spec.counter().max_tenants > 0 && !command.arguments.contains("force");
   std::string outcome =
       copying ? fmt::format("Stream {} goes on past all {} of that store's counters.\n", spec.name,
                             left.size())
@@ -142,8 +142,9 @@ std::string advance_stream(const AdminCommand& command, const Config& config, St
     throw ConfigError("give one of --to and --from-state-dir");
   }
   const StreamSpec& spec = config.stream(command.arguments.at("stream"));
-  return spec.is_snowflake() ? advance_ceilings(command, config, spec, store)
-                             : advance_counters(command, config, spec, store);
+  return spec.match_source(
+      [&](const SnowflakeSpec&) { return advance_ceilings(command, config, spec, store); },
+      [&](const CounterSpec&) { return advance_counters(command, config, spec, store); });
 }
 
 }  // namespace snowgun

@@ -17,12 +17,17 @@ std::uint64_t margin_for(const AdminCommand& command, const Config& config, cons
   if (const auto given = command.arguments.find("margin"); given != command.arguments.end()) {
     return to_unsigned(given->second).value();
   }
-  const auto counts = [](const auto& entry) {
-    return entry.second.identity.at("kind") != "snowflake";
+  const auto is_stored_counter = [](const auto& entry) {
+    return entry.second.identity.at("kind") != SnowflakeSpec::kind;
   };
-  if (std::ranges::all_of(config.streams, &StreamSpec::is_snowflake) &&
-      std::ranges::none_of(ledger.streams(), counts))
+  const auto is_counter = [](const StreamSpec& spec) {
+    return spec.match_source([](const SnowflakeSpec&) { return false; },
+                             [](const CounterSpec&) { return true; });
+  };
+  if (std::ranges::none_of(config.streams, is_counter) &&
+      std::ranges::none_of(ledger.streams(), is_stored_counter)) {
     return 0;
+  }
   throw ConfigError(
       "there are counters, which may have gone on since the backup; give --margin, more values "
       "than any one of them can have reserved since");

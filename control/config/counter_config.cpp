@@ -7,30 +7,7 @@ namespace {
 
 constexpr std::uint64_t most_tenants = 1'000'000;
 
-void read_code(const Table& table, StreamSpec& spec) {
-  table.allow({"kind", "max_batch", "start", "step", "length", "alphabet", "key_file"});
-  spec.code.radix = table.choice("alphabet", {"base62", "base32"}).value_or(0) == 0 ? 62 : 32;
-  spec.code.length = static_cast<std::uint8_t>(
-      table.number("length", 2, spec.code.longest()).value_or(spec.code.length));
-  const auto path = table.path("key_file");
-  if (!path)
-    throw table.error("key_file",
-                      "a code stream needs a key; make one with `snowgun keygen --out FILE`");
-  spec.code_key = table.at("key_file", [&] { return read_key_file(*path); });
-  spec.counter = {.start = 0, .max = spec.code.space() - 1};
-}
-
-}  // namespace
-
-void read_counter(const Table& table, const StreamContext& context, StreamSpec& spec) {
-  CounterSpec& counter = spec.counter;
-  if (spec.kind == StreamKind::code) {
-    read_code(table, spec);
-  } else {
-    table.allow({"kind", "max_batch", "start", "step", "max", "max_tenants"});
-    counter.max = table.number("max", 1, UINT64_MAX - 1).value_or(counter.max);
-    counter.max_tenants = table.number("max_tenants", 0, most_tenants).value_or(0);
-  }
+void read_start_and_step(const Table& table, const StreamContext& context, CounterSpec& counter) {
   if (context.uncoordinated && !table.has("start")) {
     throw table.error(
         "start",
@@ -39,6 +16,35 @@ void read_counter(const Table& table, const StreamContext& context, StreamSpec& 
   }
   counter.start = table.number("start", 0, counter.max).value_or(counter.start);
   counter.step = static_cast<std::uint32_t>(table.number("step", 1, UINT32_MAX).value_or(1));
+}
+
+}  // namespace
+
+CounterSpec read_counter(const Table& table, const StreamContext& context) {
+  table.allow({"kind", "max_batch", "start", "step", "max", "max_tenants"});
+  CounterSpec counter;
+  counter.max = table.number("max", 1, UINT64_MAX - 1).value_or(counter.max);
+  counter.max_tenants = table.number("max_tenants", 0, most_tenants).value_or(0);
+  read_start_and_step(table, context, counter);
+  return counter;
+}
+
+CodeSpec read_code(const Table& table, const StreamContext& context) {
+  table.allow({"kind", "max_batch", "start", "step", "length", "alphabet", "key_file"});
+  CodeSpec code;
+  CodeShape& shape = code.shape;
+  shape.radix = table.choice("alphabet", {"base62", "base32"}).value_or(0) == 0 ? 62 : 32;
+  shape.length =
+      static_cast<std::uint8_t>(table.number("length", 2, shape.longest()).value_or(shape.length));
+  const auto path = table.path("key_file");
+  if (!path) {
+    throw table.error("key_file",
+                      "a code stream needs a key; make one with `snowgun keygen --out FILE`");
+  }
+  code.key = table.at("key_file", [&] { return read_key_file(*path); });
+  code.counter = {.start = 0, .max = shape.space() - 1};
+  read_start_and_step(table, context, code.counter);
+  return code;
 }
 
 }  // namespace snowgun

@@ -5,6 +5,7 @@
 
 namespace snowgun {
 
-void read_counter(const Table& table, const StreamContext& context, StreamSpec& spec);
+CounterSpec read_counter(const Table& table, const StreamContext& context);
+CodeSpec read_code(const Table& table, const StreamContext& context);
 
 }  // namespace snowgun

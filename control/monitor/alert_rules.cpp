@@ -54,27 +54,33 @@ void check_clock(const Snapshot& snapshot, Alerts& alerts) {
   }
 }
 
-void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts& alerts) {
+Alert stream_alert(const StreamSnapshot& stream, const char* name, bool critical,
+                   const std::string& summary) {
+  const std::string& stream_name = stream.spec->name;
+  return {name,
+          critical,
+          fmt::format("stream {}: {}", stream_name, summary),
+          {{"stream", stream_name}}};
+}
+
+void check_counter(const StreamSnapshot& stream, const CounterSpec& counter, Alerts& alerts) {
+  if (const double used = stream.report->counter_used; used >= high_share) {
+    alerts.push_back(stream_alert(
+        stream, "SnowgunCounterHigh", false,
+        fmt::format("{:.0f}% of a counter is used; it ends at {}", used * 100, counter.max)));
+  }
+}
+
+void check_ranges(const StreamSnapshot& stream, const SnowflakeSpec& spec, UnixTime now,
+                  Alerts& alerts) {
   const auto add = [&](const char* name, bool critical, const std::string& summary) {
-    alerts.push_back({name,
-                      critical,
-                      fmt::format("stream {}: {}", stream.spec->name, summary),
-                      {{"stream", stream.spec->name}}});
+    alerts.push_back(stream_alert(stream, name, critical, summary));
   };
   const StreamReport& report = *stream.report;
-  if (!report.conflict.empty()) add("SnowgunStreamConflict", true, report.conflict);
-  if (!stream.spec->is_snowflake()) {
-    if (report.counter_used >= high_share) {
-      add("SnowgunCounterHigh", false,
-          fmt::format("{:.0f}% of a counter is used; it ends at {}", report.counter_used * 100,
-                      stream.spec->counter.max));
-    }
-    return;
-  }
   if (report.pool_full) {
     add("SnowgunPoolFull", true,
         fmt::format("the pool is full: workers {} have no free range of {} for every core",
-                    format_worker_pool(stream.spec->pool), stream.spec->workers_per_core));
+                    format_worker_pool(spec.pool), spec.workers_per_core));
   }
   if (!report.skipped.empty()) {
     add("SnowgunRangeAhead", false,
@@ -87,9 +93,19 @@ void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts
   if (used > high_share) {
     add("SnowgunCapacityHigh", false, fmt::format("a core uses {:.0f}% of its range", used * 100));
   }
-  if (const UnixTime end = stream.spec->layout.end(); end - snapshot.moment.now < layout_notice) {
+  if (const UnixTime end = spec.layout.end(); end - now < layout_notice) {
     add("SnowgunLayoutEnding", false, "its layout ends at " + format_time(end));
   }
+}
+
+void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts& alerts) {
+  if (const std::string& conflict = stream.report->conflict; !conflict.empty())
+    alerts.push_back(stream_alert(stream, "SnowgunStreamConflict", true, conflict));
+  stream.spec->match_source(
+      [&](const SnowflakeSpec& snowflake) {
+        check_ranges(stream, snowflake, snapshot.moment.now, alerts);
+      },
+      [&](const CounterSpec& counter) { check_counter(stream, counter, alerts); });
 }
 
 }  // namespace

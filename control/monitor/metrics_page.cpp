@@ -56,18 +56,21 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
   const UnixTime now = snapshot.moment.now;
   for (const StreamSnapshot& stream : snapshot.streams) {
     const MetricSet::Labels labels{{"stream", stream.spec->name}};
-    if (!stream.spec->is_snowflake()) {
-      counted.add(stream.report->counter_used, labels);
-      tenants.add(stream.report->tenants, labels);
-      continue;
-    }
-    end.add(to_seconds(stream.spec->layout.end() - now), labels);
-    full.add(stream.report->pool_full, labels);
-    for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
-      const MetricSet::Labels lane{{"core", std::to_string(core)}, labels[0]};
-      used.add(stream.lanes[core].capacity_used, lane);
-      ceiling.add(to_seconds(std::max(stream.report->permits[core].ceiling - now, 0ns)), lane);
-    }
+    stream.spec->match_source(
+        [&](const SnowflakeSpec& snowflake) {
+          end.add(to_seconds(snowflake.layout.end() - now), labels);
+          full.add(stream.report->pool_full, labels);
+          for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
+            const MetricSet::Labels lane{{"core", std::to_string(core)}, labels[0]};
+            used.add(stream.lanes[core].capacity_used, lane);
+            ceiling.add(to_seconds(std::max(stream.report->permits[core].ceiling - now, 0ns)),
+                        lane);
+          }
+        },
+        [&](const CounterSpec&) {
+          counted.add(stream.report->counter_used, labels);
+          tenants.add(stream.report->tenants, labels);
+        });
   }
 }
 

@@ -49,13 +49,16 @@ void Observer::update_usage() {
   if (elapsed < usage_window) return;
   usage_since_ += elapsed;
   for (const StreamSpec& spec : config_->streams) {
-    if (!spec.is_snowflake()) continue;
-    const double supply = spec.layout.ids_per_second(spec.workers_per_core) * to_seconds(elapsed);
+    const double rate = spec.match_source(
+        [](const SnowflakeSpec& ids) { return ids.layout.ids_per_second(ids.workers_per_core); },
+        [](const CounterSpec&) { return 0.0; });
+    if (rate == 0) continue;  // it has no limit to measure against
+    const double capacity = rate * to_seconds(elapsed);
     for (const auto& link : links_) {
       const Lane* lane = link->find(spec.wire_name());
       Usage& usage = usage_[lane];
       const std::uint64_t ids = lane->ids.get();
-      usage = {ids, static_cast<double>(ids - usage.ids) / supply};
+      usage = {ids, static_cast<double>(ids - usage.ids) / capacity};
     }
   }
 }
@@ -98,7 +101,7 @@ CoreSnapshot Observer::core_snapshot(std::size_t core, double tsc_hz) const {
 
 LaneSnapshot Observer::lane_snapshot(const Lane& lane) const {
   LaneSnapshot snapshot{.ids = lane.ids.get()};
-  if (lane.counter) snapshot.shortage = static_cast<Status>(lane.counter->shortage.get());
+  if (lane.has_counter()) snapshot.shortage = static_cast<Status>(lane.counter().shortage.get());
   std::ranges::transform(lane.replies, snapshot.replies.begin(), &Tally::get);
   if (const auto usage = usage_.find(&lane); usage != usage_.end()) {
     snapshot.capacity_used = usage->second.share;

@@ -14,13 +14,37 @@ std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream)
 }
 
 // Blocks that the cores hold stay usable while the store is away.
-std::string counter_obstacle(const KeeperReport& keeper, const StreamSnapshot& stream) {
+std::string counter_obstacle(const KeeperReport& keeper, const StreamSnapshot& stream,
+                             const CounterSpec& counter) {
   const bool supplied = stream.report->permits.front().status == Status::ok;
   for (const LaneSnapshot& lane : stream.lanes) {
     if (lane.shortage == Status::exhausted)
-      return fmt::format("exhausted: the counter has reached {}", stream.spec->counter.max);
+      return fmt::format("exhausted: the counter has reached {}", counter.max);
     if (!supplied && (lane.shortage != Status::ok || !stream.report->stocked))
       return "no_lease: " + why_no_range(keeper, *stream.report);
+  }
+  return "";
+}
+
+std::string range_obstacle(const Snapshot& snapshot, const StreamSnapshot& stream,
+                           const Layout& layout) {
+  const KeeperReport& keeper = *snapshot.keeper;
+  const UnixTime now = snapshot.moment.now;
+  if (!snapshot.clock.trusted || keeper.behind_floor)
+    return "clock_fault: " + clock_trouble(snapshot);
+  if (now >= layout.end()) return "exhausted: the layout ended at " + format_time(layout.end());
+  for (const Permit& permit : stream.report->permits) {
+    if (permit.status == Status::clock_fault) {
+      return fmt::format("clock_fault: this host's clock is {} from the other hosts'",
+                         describe_duration(keeper.peers.ahead_by));
+    }
+    if (permit.status != Status::ok || now > permit.ceiling) {
+      return "no_lease: " + why_no_range(keeper, *stream.report);
+    }
+    if (layout.tick_at(now) <= std::max<Tick>(layout.tick_at(permit.floor), -1)) {
+      return "busy: waiting for the clock to pass " +
+             format_time(std::max(permit.floor, layout.epoch));
+    }
   }
   return "";
 }
@@ -42,28 +66,14 @@ std::string clock_trouble(const Snapshot& snapshot) {
 }
 
 std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stream) {
-  const KeeperReport& keeper = *snapshot.keeper;
-  const Layout& layout = stream.spec->layout;
-  const UnixTime now = snapshot.moment.now;
   if (snapshot.draining) return "draining: `snowgun resume` puts the host back in service";
-  if (!stream.spec->is_snowflake()) return counter_obstacle(keeper, stream);
-  if (!snapshot.clock.trusted || keeper.behind_floor)
-    return "clock_fault: " + clock_trouble(snapshot);
-  if (now >= layout.end()) return "exhausted: the layout ended at " + format_time(layout.end());
-  for (const Permit& permit : stream.report->permits) {
-    if (permit.status == Status::clock_fault) {
-      return fmt::format("clock_fault: this host's clock is {} from the other hosts'",
-                         describe_duration(keeper.peers.ahead_by));
-    }
-    if (permit.status != Status::ok || now > permit.ceiling) {
-      return "no_lease: " + why_no_range(keeper, *stream.report);
-    }
-    if (layout.tick_at(now) <= std::max<Tick>(layout.tick_at(permit.floor), -1)) {
-      return "busy: waiting for the clock to pass " +
-             format_time(std::max(permit.floor, layout.epoch));
-    }
-  }
-  return "";
+  return stream.spec->match_source(
+      [&](const SnowflakeSpec& snowflake) {
+        return range_obstacle(snapshot, stream, snowflake.layout);
+      },
+      [&](const CounterSpec& counter) {
+        return counter_obstacle(*snapshot.keeper, stream, counter);
+      });
 }
 
 std::string obstacle(const Snapshot& snapshot) {

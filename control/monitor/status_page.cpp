@@ -52,13 +52,13 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
   const std::string why = stream_obstacle(snapshot, stream);
   OrderedJson json{{"name", spec.name}, {"ready", why.empty()}, {"reason", why}};
   for (const auto& [field, value] : spec.identity()) json[field] = value;
-  if (spec.is_snowflake()) {
-    json["ends"] = format_time(spec.layout.end());
-  } else {
-    json.update({{"max", std::to_string(spec.counter.max)},
-                 {"counter_used", stream.report->counter_used},
-                 {"tenants", stream.report->tenants}});
-  }
+  spec.match_source(
+      [&](const SnowflakeSpec& snowflake) { json["ends"] = format_time(snowflake.layout.end()); },
+      [&](const CounterSpec& counter) {
+        json.update({{"max", std::to_string(counter.max)},
+                     {"counter_used", stream.report->counter_used},
+                     {"tenants", stream.report->tenants}});
+      });
   for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
     const LaneSnapshot& lane = stream.lanes[core];
     OrderedJson entry{{"core", core}, {"ids", lane.ids}, {"capacity_used", lane.capacity_used}};

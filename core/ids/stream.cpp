@@ -2,38 +2,52 @@
 
 #include <fmt/core.h>
 
+#include "core/base/check.h"
 #include "core/base/text.h"
 #include "core/ids/permutation.h"
 
 namespace snowgun {
+namespace {
 
-StreamIdentity StreamSpec::identity() const {
-  StreamIdentity fields{{"kind", std::string(stream_kind_names[static_cast<std::size_t>(kind)])}};
-  if (is_snowflake()) {
-    fields.insert({{"layout", layout.shape()}, {"epoch", format_time(layout.epoch)}});
-  } else {
-    fields.insert(
-        {{"start", std::to_string(counter.start)}, {"step", std::to_string(counter.step)}});
-  }
-  if (kind == StreamKind::code) {
-    fields.insert({{"length", std::to_string(code.length)},
-                   {"alphabet", fmt::format("base{}", code.radix)},
-                   {"key_fingerprint", Permutation(code_key, code.space()).fingerprint()}});
-  }
+template <class Source>
+const Source& source_of(const StreamSpec& spec) noexcept {
+  const Source* found = spec.match_source([](const Source& source) { return &source; },
+                                          [](const auto&) -> const Source* { return nullptr; });
+  SNOWGUN_CHECK(found != nullptr);
+  return *found;
+}
+
+}  // namespace
+
+StreamIdentity SnowflakeSpec::identity() const {
+  return {{"layout", layout.shape()}, {"epoch", format_time(layout.epoch)}};
+}
+
+StreamIdentity CounterSpec::identity() const {
+  return {{"start", std::to_string(start)}, {"step", std::to_string(step)}};
+}
+
+StreamIdentity CodeSpec::identity() const {
+  StreamIdentity fields = counter.identity();
+  fields.insert({{"length", std::to_string(shape.length)},
+                 {"alphabet", fmt::format("base{}", shape.radix)},
+                 {"key_fingerprint", Permutation(key, shape.space()).fingerprint()}});
   return fields;
 }
 
-Grant StreamSpec::description() const noexcept {
-  if (kind == StreamKind::counter) return {Status::ok, counter.step, counter.start, counter_kind};
-  if (kind == StreamKind::code) {
-    return {Status::ok, 0, 0,
-            code_kind | std::uint32_t{code.length} << 8 | std::uint32_t{code.radix} << 16};
-  }
-  const std::array<std::uint8_t, 4> shape{static_cast<std::uint8_t>(layout.order), layout.time_bits,
-                                          layout.worker_bits, layout.sequence_bits};
-  return {Status::ok, static_cast<std::uint32_t>(layout.tick.count()),
-          static_cast<std::uint64_t>(unix_ms(layout.epoch)), load<std::uint32_t>(shape.data())};
+StreamIdentity StreamSpec::identity() const {
+  return match(kind, [](const auto& each) {
+    StreamIdentity fields = each.identity();
+    fields["kind"] = each.kind;
+    return fields;
+  });
 }
+
+const SnowflakeSpec& StreamSpec::snowflake() const noexcept {
+  return source_of<SnowflakeSpec>(*this);
+}
+
+const CounterSpec& StreamSpec::counter() const noexcept { return source_of<CounterSpec>(*this); }
 
 std::string compare_identities(const StreamIdentity& stored, const StreamIdentity& configured) {
   std::vector<std::string> differences;

@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
+#include <variant>
 
+#include "core/base/crc32c.h"
 #include "core/base/key.h"
+#include "core/base/match.h"
 #include "core/ids/code.h"
 #include "core/ids/layout.h"
 #include "core/ids/workers.h"
-#include "core/protocol/wire.h"
 
 namespace snowgun {
 
@@ -19,11 +22,23 @@ inline constexpr std::uint32_t default_max_batch = 65536;
 // What every host must agree on for a stream's ids to stay apart, as field and value.
 using StreamIdentity = std::map<std::string, std::string>;
 
-enum class StreamKind : std::uint8_t { snowflake, counter, code };
-inline constexpr std::array<std::string_view, 3> stream_kind_names{"snowflake", "counter", "code"};
+// Ids made of a time, a worker and a sequence number.
+struct SnowflakeSpec {
+  static constexpr std::string_view kind = "snowflake";
+
+  Layout layout = find_layout("snowflake").layout;
+  WorkerPool pool;
+  std::uint32_t workers_per_core = 1;
+
+  [[nodiscard]] const SnowflakeSpec& source() const noexcept { return *this; }
+  [[nodiscard]] StreamIdentity identity() const;
+  bool operator==(const SnowflakeSpec&) const = default;
+};
 
 // The values `start + k * step`, up to `max`.
 struct CounterSpec {
+  static constexpr std::string_view kind = "counter";
+
   std::uint64_t start = 1;
   std::uint32_t step = 1;
   std::uint64_t max = INT64_MAX;
@@ -31,31 +46,47 @@ struct CounterSpec {
 
   [[nodiscard]] std::uint64_t positions() const noexcept { return (max - start) / step + 1; }
 
+  [[nodiscard]] const CounterSpec& source() const noexcept { return *this; }
+  [[nodiscard]] StreamIdentity identity() const;
   bool operator==(const CounterSpec&) const = default;
 };
+
+// A counter's values, passed through a keyed permutation.
+struct CodeSpec {
+  static constexpr std::string_view kind = "code";
+
+  CounterSpec counter;
+  CodeShape shape;
+  Key key;
+
+  [[nodiscard]] const CounterSpec& source() const noexcept { return counter; }
+  [[nodiscard]] StreamIdentity identity() const;
+  bool operator==(const CodeSpec&) const = default;
+};
+
+// Each kind has a source of unique numbers: ranges of workers, or a counter. The keeper and the
+// monitor know only the source, so a new kind that draws on one of these leaves them alone.
+using StreamKind = std::variant<SnowflakeSpec, CounterSpec, CodeSpec>;
 
 struct StreamSpec {
   std::string name;
   std::uint32_t max_batch = default_max_batch;
-  StreamKind kind = StreamKind::snowflake;
-
-  // Snowflake streams.
-  Layout layout = find_layout("snowflake").layout;
-  WorkerPool pool;
-  std::uint32_t workers_per_core = 1;
-
-  // Counters, and the counters behind codes.
-  CounterSpec counter;
-  CodeShape code;
-  Key code_key;
-
-  [[nodiscard]] bool is_snowflake() const noexcept { return kind == StreamKind::snowflake; }
+  StreamKind kind;
 
   [[nodiscard]] std::uint32_t wire_name() const noexcept { return crc32c(name); }
   [[nodiscard]] StreamIdentity identity() const;
 
-  // The answer to `describe`.
-  [[nodiscard]] Grant description() const noexcept;
+  // Calls the handler that takes its source: a SnowflakeSpec or a CounterSpec.
+  template <class... Handlers>
+  decltype(auto) match_source(Handlers... handlers) const {
+    const Overloaded handle{std::move(handlers)...};
+    return std::visit([&](const auto& each) -> decltype(auto) { return handle(each.source()); },
+                      kind);
+  }
+
+  // Its source, for code that only streams of that source reach.
+  [[nodiscard]] const SnowflakeSpec& snowflake() const noexcept;
+  [[nodiscard]] const CounterSpec& counter() const noexcept;
 
   bool operator==(const StreamSpec&) const = default;
 };

@@ -99,7 +99,7 @@ std::deque<CounterHolder::Job>& CounterHolder::queue_of(const Job& job) {
 void CounterHolder::collect() {
   for (Stream& stream : streams_) {
     for (std::size_t core = 0; core < links_.size(); ++core) {
-      while (const auto ask = stream.lanes[core]->counter->asks.pop()) {
+      while (const auto ask = stream.lanes[core]->counter().asks.pop()) {
         const Job job{&stream, core, *ask};
         queue_of(job).push_back(job);
       }
@@ -132,7 +132,7 @@ bool CounterHolder::plan_job(Job& job, Draft& draft) {
   if (known == stream.known.end() && !draft.counters.contains(key)) {
     const std::uint64_t tenants = stored == nullptr ? 0 : stored->tenants;
     const bool all_known = stream.known.size() - stream.known.count(0) >= tenants;
-    if (tenant != 0 && tenants >= spec.counter.max_tenants && all_known) {
+    if (tenant != 0 && tenants >= spec.counter().max_tenants && all_known) {
       deliver(job, {tenant, Status::bad_request});
       return false;
     }
@@ -147,7 +147,7 @@ bool CounterHolder::plan_job(Job& job, Draft& draft) {
               .try_emplace(spec.name,
                            stored != nullptr ? *stored : StreamRecord{.identity = stream.identity})
               .first->second;
-      if (tenant != 0 && record.tenants >= spec.counter.max_tenants) {
+      if (tenant != 0 && record.tenants >= spec.counter().max_tenants) {
         if (record.tenants == tenants) draft.streams.erase(spec.name);
         draft.reads.insert(key);
         return true;
@@ -162,7 +162,7 @@ bool CounterHolder::plan_job(Job& job, Draft& draft) {
           .try_emplace(key, is_new ? std::nullopt : std::optional(known->second.text),
                        is_new ? CounterRecord{} : known->second.record)
           .first->second.second;
-  const std::uint64_t total = spec.counter.positions();
+  const std::uint64_t total = spec.counter().positions();
   const std::uint64_t first = std::min(record.next_in(draft.ledger.meta()), total);
   const Block block{first, block_size(job.ask, total - first, draft.now)};
   record = {std::max(block.end(), record.next_in(draft.ledger.meta())),
@@ -225,7 +225,7 @@ void CounterHolder::settle(bool committed, const Records& records) {
       return committed;
     }
     const bool turned_away = job.seen_absent && job.ask.tenant != 0 &&
-                             stream.report.tenants >= stream.spec.counter.max_tenants;
+                             stream.report.tenants >= stream.spec.counter().max_tenants;
     if (turned_away) deliver(job, {job.ask.tenant, Status::bad_request});
     return turned_away;
   });
@@ -240,9 +240,9 @@ void CounterHolder::retry() {
 void CounterHolder::deliver(const Job& job, Refill refill) {
   Stream& stream = *job.stream;
   if (!job.refill) refill.resets = stream.resets;
-  stream.lanes[job.core]->counter->refills.push(refill);
+  stream.lanes[job.core]->counter().refills.push(refill);
   const double used = static_cast<double>(refill.block.end()) /
-                      static_cast<double>(stream.spec.counter.positions());
+                      static_cast<double>(stream.spec.counter().positions());
   stream.report.counter_used = std::max(stream.report.counter_used, used);
   stream.report.stocked = stream.report.stocked || refill.tenant == 0;
 }

@@ -41,11 +41,8 @@ LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMe
 }
 
 void LeaseKeeper::add_stream(const StreamSpec& spec) {
-  if (spec.is_snowflake()) {
-    ranges_.add_stream(spec);
-  } else {
-    counters_.add_stream(spec);
-  }
+  spec.match_source([&](const SnowflakeSpec&) { ranges_.add_stream(spec); },
+                    [&](const CounterSpec&) { counters_.add_stream(spec); });
   ledger_current_ = false;
 }
 

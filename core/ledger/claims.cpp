@@ -26,7 +26,7 @@ Holdings without_closed_owners(const Ledger& ledger, const Holdings& holdings) {
   return result;
 }
 
-std::optional<WorkerRange> first_free(const Holdings& holdings, const StreamSpec& spec,
+std::optional<WorkerRange> first_free(const Holdings& holdings, const SnowflakeSpec& spec,
                                       UnixTime latest) {
   const std::uint32_t size = spec.workers_per_core;
   for (const WorkerRange part : spec.pool) {
@@ -81,8 +81,8 @@ ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::st
   ++plan.record.claims;
   holdings = without_closed_owners(ledger, holdings);
   for (; plan.claimed < wanted; ++plan.claimed) {
-    auto range = first_free(holdings, spec, now);
-    if (!range) range = first_free(holdings, spec, latest);
+    auto range = first_free(holdings, spec.snowflake(), now);
+    if (!range) range = first_free(holdings, spec.snowflake(), latest);
     if (!range) break;
     holdings = with_claim(holdings, *range, token);
   }
@@ -99,11 +99,12 @@ std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream
 }
 
 WorkerPool workers_ahead(const Ledger& ledger, const StreamSpec& spec, UnixTime latest) {
-  if (stream_floor(ledger, spec.name) > latest) return spec.pool;
+  const WorkerPool& pool = spec.snowflake().pool;
+  if (stream_floor(ledger, spec.name) > latest) return pool;
   WorkerPool ahead;
   for (const Holding& holding : holdings_in(ledger, spec.name)) {
     if (!ledger.is_held(holding) && ledger.ceiling_of(holding) > latest &&
-        std::ranges::any_of(spec.pool, [&](auto part) { return part.overlaps(holding.range); })) {
+        std::ranges::any_of(pool, [&](auto part) { return part.overlaps(holding.range); })) {
       ahead.push_back(holding.range);
     }
   }

@@ -30,9 +30,9 @@ Transaction plan_counter_advance(const Ledger& ledger, const StreamSpec& spec,
     const bool exists = found != stored.end();
     const CounterRecord old =
         exists ? decode<CounterRecord>(found->second, "the record " + key) : CounterRecord{};
-    if (!exists && tenant != 0 && ++record.tenants > spec.counter.max_tenants) {
+    if (!exists && tenant != 0 && ++record.tenants > spec.counter().max_tenants) {
       throw ConfigError("tenant {} would be one more than the stream's max_tenants, {}", tenant,
-                        spec.counter.max_tenants);
+                        spec.counter().max_tenants);
     }
     advance.conditions.push_back({key, exists ? std::optional(found->second) : std::nullopt});
     advance.writes.push_back(

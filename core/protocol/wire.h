@@ -18,10 +18,6 @@ inline constexpr std::size_t message_size = 32;
 inline constexpr std::size_t max_messages = 32;
 inline constexpr std::size_t max_datagram_size = message_size * max_messages;
 
-// The kinds that `describe` reports, after the three orders of a layout's fields.
-inline constexpr std::uint32_t counter_kind = 4;
-inline constexpr std::uint32_t code_kind = 5;
-
 enum class Operation : std::uint8_t { take = 1, describe = 2 };
 
 enum class Status : std::uint8_t {

@@ -12,19 +12,20 @@ constexpr Nanos refill_time = 1ms;
 
 }  // namespace
 
-CounterLane::CounterLane(const StreamSpec& spec, std::uint64_t seed)
-    : start_(spec.counter.start),
-      step_(spec.counter.step),
-      capacity_(spec.counter.max_tenants > 0 ? asks_with_tenants : 4),
-      room_for_tenants_(spec.counter.max_tenants),
+CounterLane::CounterLane(const CounterSpec& counter, std::uint64_t seed,
+                         std::optional<Permutation> permutation)
+    : start_(counter.start),
+      step_(counter.step),
+      capacity_(counter.max_tenants > 0 ? asks_with_tenants : 4),
+      room_for_tenants_(counter.max_tenants),
       seed_(seed),
+      permutation_(std::move(permutation)),
       asks(capacity_),
       refills(capacity_) {
   if (room_for_tenants_ > 0) {
     tenants_.resize(room_for_tenants_ + room_for_tenants_ / 4 + 1);
     strangers_.resize(remembered_strangers);
   }
-  if (spec.kind == StreamKind::code) permutation_.emplace(spec.code_key, spec.code.space());
   asks.push({});
   own_.asked = true;
   awaited_ = 1;

@@ -15,7 +15,9 @@ namespace snowgun {
 
 class CounterLane {
  public:
-  CounterLane(const StreamSpec& spec, std::uint64_t seed);
+  // With a permutation it gives codes.
+  CounterLane(const CounterSpec& counter, std::uint64_t seed,
+              std::optional<Permutation> permutation = {});
 
   // Whether cut() may stand in for take(), for the stream's own counter.
   [[nodiscard]] bool can_cut(std::uint32_t count) const noexcept {

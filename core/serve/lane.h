@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <variant>
 
 #include "core/ids/stream.h"
 #include "core/serve/counter_lane.h"
@@ -13,30 +15,42 @@
 namespace snowgun {
 
 struct alignas(cache_line) Lane {
-  Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed)
-      : wire_name(spec.wire_name()),
-        max_batch(spec.max_batch),
-        counter(spec.is_snowflake() ? nullptr : std::make_unique<CounterLane>(spec, seed)),
-        issuer(spec.layout, gate, max_offset, seed),
-        description(spec.description()) {}
+  // A CounterLane is large, and lies apart.
+  using Source = std::variant<Issuer, std::unique_ptr<CounterLane>>;
 
-  // The short cut past take(), for the core.
-  [[nodiscard]] bool can_cut(std::uint32_t count, UnixTime now) const noexcept {
-    return counter ? counter->can_cut(count) : issuer.can_cut(count, now);
+  Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed);
+
+  [[nodiscard]] bool has_counter() const noexcept {
+    return std::holds_alternative<std::unique_ptr<CounterLane>>(source);
+  }
+  [[nodiscard]] CounterLane& counter() const noexcept {
+    SNOWGUN_CHECK(has_counter());
+    return **std::get_if<std::unique_ptr<CounterLane>>(&source);
+  }
+
+  // The rest is for the core.
+  void set_permit(const Permit& latest) noexcept;
+
+  // The short cut past the source's take().
+  [[gnu::always_inline]] [[nodiscard]] bool can_cut(std::uint32_t count,
+                                                    UnixTime now) const noexcept {
+    const Issuer* issuer = std::get_if<Issuer>(&source);
+    return issuer != nullptr ? issuer->can_cut(count, now) : counter().can_cut(count);
   }
   [[gnu::always_inline]] Grant cut(std::uint32_t count, std::size_t requests) noexcept {
-    const Grant grant = counter ? counter->cut(count) : issuer.cut(count);
+    Issuer* issuer = std::get_if<Issuer>(&source);
+    const Grant grant = issuer != nullptr ? issuer->cut(count) : counter().cut(count);
     ids.add(grant.count);
     replies[0].add(requests);
     return grant;
   }
+  static_assert(std::variant_size_v<Source> == 2, "a new source needs its short cut");
 
   // Written by the core. What an ordinary request touches comes first.
   const std::uint32_t wire_name;
   const std::uint32_t max_batch;
-  std::uint64_t seen_version = 0;              // the link's version when the permit was last read
-  const std::unique_ptr<CounterLane> counter;  // with one, the issuer is idle
-  Issuer issuer;
+  std::uint64_t seen_version = 0;  // the link's version when the permit was last read
+  Source source;
   Tally ids;
   std::array<Tally, status_names.size()> replies;
   const Grant description;

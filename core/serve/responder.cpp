@@ -27,8 +27,8 @@ bool Responder::answer_alike(Bytes messages) noexcept {
   const std::size_t requests = messages.size() / message_size;
   const std::uint64_t total = requests * first.count;
   Lane* lane = lane_for_plain_take(messages.data());
-  if (lane == nullptr || (lane->counter && lane->counter->makes_codes()) || total > UINT32_MAX ||
-      !lane->can_cut(static_cast<std::uint32_t>(total), now_)) {
+  if (lane == nullptr || (lane->has_counter() && lane->counter().makes_codes()) ||
+      total > UINT32_MAX || !lane->can_cut(static_cast<std::uint32_t>(total), now_)) {
     return false;
   }
   std::uint8_t* const end = messages.data() + messages.size();
@@ -98,19 +98,20 @@ Grant Responder::take(Lane& lane, const Request& request) noexcept {
   if (draining_) return Grant::refusal(Status::draining);
   Permit permit;
   if (lane.seen_version != version_ && lane.permit.try_read(permit)) {
-    if (lane.counter) {
-      lane.counter->set_permit(permit);
-    } else {
-      lane.issuer.set_permit(permit);
-    }
+    lane.set_permit(permit);
     lane.seen_version = version_;
   }
-  if (lane.counter) return lane.counter->take(request.count, request.argument);
-
-  if (!segment_.trusted) return Grant::refusal(Status::clock_fault);
-  // The next sample brings a segment that covers the counter again.
-  if (!clock_ok_) return busy_for(clock_sample_interval / 10);
-  return lane.issuer.take(request.count, request.argument, now_);
+  return match(
+      lane.source,
+      [&](Issuer& issuer) {
+        if (!segment_.trusted) return Grant::refusal(Status::clock_fault);
+        // The next sample brings a segment that covers the TSC again.
+        if (!clock_ok_) return busy_for(clock_sample_interval / 10);
+        return issuer.take(request.count, request.argument, now_);
+      },
+      [&](const std::unique_ptr<CounterLane>& counter) {
+        return counter->take(request.count, request.argument);
+      });
 }
 
 }  // namespace snowgun

@@ -36,8 +36,9 @@ class Application {
   using Packet = std::vector<std::uint8_t>;
 
   static ClientOptions options_for(const StreamSpec& spec, Random& random) {
+    const auto* snowflake = std::get_if<SnowflakeSpec>(&spec.kind);
     const bool can_order =
-        spec.is_snowflake() && spec.layout.order != FieldOrder::worker_time_sequence;
+        snowflake != nullptr && snowflake->layout.order != FieldOrder::worker_time_sequence;
     return {.stream = spec.name,
             .max_age = 10s,
             .prefetch = !random.one_in(4),

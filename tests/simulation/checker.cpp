@@ -1,7 +1,5 @@
 #include "tests/simulation/checker.h"
 
-#include <utility>
-
 namespace snowgun::simulation {
 namespace {
 
@@ -32,36 +30,44 @@ void Checker::remember(const std::string& space, const Grant& grant) {
 
 void Checker::on_grant(int host, std::size_t core, const StreamSpec& spec, const Request& request,
                        const Grant& grant, UnixTime steered) {
-  const std::uint64_t tenant = spec.is_snowflake() ? 0 : request.argument;
+  const bool counts_for_tenant = std::holds_alternative<CounterSpec>(spec.kind);
+  const std::uint64_t tenant = counts_for_tenant ? request.argument : 0;
   remember(tenant == 0 ? spec.name : fmt::format("{}/{}", spec.name, tenant), grant);
   require(grant.count >= 1 && grant.count <= request.count, "a grant of the wrong size");
-  if (spec.kind == StreamKind::code)
-    return require(grant.value < spec.code.space(), "a code that is too long");
 
   History& history = hosts_[host];
   Id& last = history.last[{spec.name, core, tenant}];
-  if (spec.kind == StreamKind::counter) {
-    require(grant.count == request.count, "part of a counter's request");
-    require(grant.value >= spec.counter.start && grant.last() <= spec.counter.max &&
-                (grant.value - spec.counter.start) % spec.counter.step == 0,
-            "a value outside its counter");
-    require(grant.value > std::exchange(last, grant.last()), "a core's counter went back");
-    return;
-  }
+  match(
+      spec.kind,
+      [&](const SnowflakeSpec& snowflake) {
+        require(grant.value > request.argument, "an id that is not above `after`");
+        check_times(spec.name, snowflake.layout, grant, last, steered, history);
+      },
+      [&](const CounterSpec& counter) {
+        require(grant.count == request.count, "part of a counter's request");
+        require(grant.value >= counter.start && grant.last() <= counter.max &&
+                    (grant.value - counter.start) % counter.step == 0,
+                "a value outside its counter");
+        require(grant.value > last, "a core's counter went back");
+      },
+      [&](const CodeSpec& code) {
+        require(grant.value < code.shape.space(), "a code that is too long");
+      });
+  last = grant.last();
+}
 
-  const Layout& layout = spec.layout;
+void Checker::check_times(const std::string& stream, const Layout& layout, const Grant& grant,
+                          Id last, UnixTime steered, History& history) const {
   const UnixTime first_time = timestamp_of(grant.value, layout);
   const UnixTime last_time = timestamp_of(grant.last(), layout);
-  require(grant.value > request.argument, "an id that is not above `after`");
   require(layout.order == FieldOrder::worker_time_sequence
               ? last == 0 || first_time >= timestamp_of(last, layout)
               : grant.value > last,
           "a core's ids went back");
-  require(first_time > history.before_restart[spec.name], "a host's ids went back at a restart");
+  require(first_time > history.before_restart[stream], "a host's ids went back at a restart");
   require(last_time <= steered, "a timestamp ahead of the steered clock");
   require(steered - first_time <= std::max<Nanos>(1ms, layout.tick), "a stale timestamp");
-  last = grant.last();
-  history.latest[spec.name] = std::max(history.latest[spec.name], last_time);
+  history.latest[stream] = std::max(history.latest[stream], last_time);
 }
 
 void Checker::on_restart(int host) { hosts_[host].before_restart = hosts_[host].latest; }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/ids/stream.h"
+#include "core/protocol/wire.h"
 #include "tests/simulation/world.h"
 
 namespace snowgun::simulation {
@@ -35,6 +36,8 @@ class Checker {
   };
 
   void remember(const std::string& space, const Grant& grant);
+  void check_times(const std::string& stream, const Layout& layout, const Grant& grant, Id last,
+                   UnixTime steered, History& history) const;
 
   bool duplicates_only_;
   // By space and remainder: each run's first id and its last.

@@ -12,7 +12,8 @@ constexpr int stormy_leases = 5;
 constexpr int steps_per_lease = 16;
 
 void add_snowflake_stream(Random& random, std::vector<HostPlan>& hosts) {
-  StreamSpec spec{.name = fmt::format("ids{}", hosts[0].streams.size())};
+  const std::string name = fmt::format("ids{}", hosts[0].streams.size());
+  SnowflakeSpec spec;
   spec.layout = named_layouts()[random.below(named_layouts().size())].layout;
   // Long ticks make two owners of one range meet in a tick far sooner.
   if (random.one_in(2)) spec.layout.tick = random.one_in(2) ? 100ms : 1s;
@@ -28,26 +29,24 @@ void add_snowflake_stream(Random& random, std::vector<HostPlan>& hosts) {
     spec.workers_per_core = std::max(largest >> random.below(3), 1U);
     spec.pool = {{end, share}};
     end += share;
-    host.streams.push_back(spec);
+    host.streams.push_back({.name = name, .kind = spec});
   }
   for (HostPlan& host : hosts) {
-    if (!host.file_store) host.streams.back().pool = {{0, end}};
+    if (!host.file_store) std::get<SnowflakeSpec>(host.streams.back().kind).pool = {{0, end}};
   }
 }
 
 void add_counter_stream(Random& random, std::vector<HostPlan>& hosts) {
-  StreamSpec spec{.name = fmt::format("count{}", hosts[0].streams.size()),
-                  .kind = StreamKind::counter};
-  spec.counter = {.step = static_cast<std::uint32_t>(hosts.size() + random.below(3)),
-                  .max_tenants = random.below(4)};
-  if (random.one_in(3)) {
-    spec.kind = StreamKind::code;
-    spec.code.length = 10;
-    spec.counter = {.step = spec.counter.step, .max = spec.code.space() - 1};
-  }
+  const std::string name = fmt::format("count{}", hosts[0].streams.size());
+  CounterSpec counter{.step = static_cast<std::uint32_t>(hosts.size() + random.below(3)),
+                      .max_tenants = random.below(4)};
+  const bool codes = random.one_in(3);
+  const CodeShape shape{.length = 10};
+  if (codes) counter = {.step = counter.step, .max = shape.space() - 1};
   for (HostPlan& host : hosts) {
-    spec.counter.start = 1 + (host.file_store ? host.number : 0);
-    host.streams.push_back(spec);
+    counter.start = 1 + (host.file_store ? host.number : 0);
+    host.streams.push_back(
+        {.name = name, .kind = codes ? StreamKind(CodeSpec{counter, shape}) : counter});
   }
 }
 

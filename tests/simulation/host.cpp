@@ -146,7 +146,7 @@ void Host::sabotage_permits() {
     return;
   for (const auto& link : process_->links) {
     for (const StreamSpec& spec : plan_.streams) {
-      if (!spec.is_snowflake()) continue;
+      if (!std::holds_alternative<SnowflakeSpec>(spec.kind)) continue;
       Lane& lane = *link->find(spec.wire_name());
       Permit permit;
       lane.permit.try_read(permit);
@@ -235,11 +235,9 @@ Request Host::make_request(const StreamSpec& spec) {
   if (random.one_in(2))
     request.count =
         random.one_in(2) ? spec.max_batch : 1 + static_cast<std::uint32_t>(random.below(300));
-  if (!spec.is_snowflake()) {
-    request.argument = random.below(spec.counter.max_tenants + 2);
-  } else if (random.one_in(8)) {
-    request.argument = last_seen_[spec.name];
-  }
+  request.argument = spec.match_source(
+      [&](const SnowflakeSpec&) { return random.one_in(8) ? last_seen_[spec.name] : 0; },
+      [&](const CounterSpec& counter) { return random.below(counter.max_tenants + 2); });
   return request;
 }
 

@@ -17,9 +17,8 @@ using Buffer = std::vector<std::uint8_t>;
 inline constexpr UnixTime test_time = std::chrono::sys_days{std::chrono::year{2027} / 3 / 1};
 
 inline StreamSpec snowflake_stream(std::string_view layout = "snowflake") {
-  StreamSpec spec{.name = "default", .layout = find_layout(layout).layout};
-  spec.pool = {{0, spec.layout.worker_count()}};
-  return spec;
+  const Layout& chosen = find_layout(layout).layout;
+  return {.name = "default", .kind = SnowflakeSpec{chosen, {{0, chosen.worker_count()}}}};
 }
 
 inline Permit open_permit(WorkerRange range = {16, 16}) {

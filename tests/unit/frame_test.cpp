@@ -73,14 +73,14 @@ TEST_F(FrameTest, TheShortCutAgreesWithTheParserOnEveryValueOfEveryByte) {
     Buffer quick = whole + Buffer(min_frame_room);
     quick[i / 256] = static_cast<std::uint8_t>(i);
     Buffer slow = quick;
-    const Issuer before = core.lane.issuer;
+    const Issuer before = std::get<Issuer>(core.lane.source);
     Frame one{quick.data(), whole.size(), true};
     Frame other{slow.data(), whole.size(), true};
     if (!answer_usual_frame(one, port, core.responder)) {
       ASSERT_EQ(quick, slow) << i;
       continue;
     }
-    core.lane.issuer = before;
+    std::get<Issuer>(core.lane.source) = before;
     ASSERT_EQ(answer_any_frame(other, port, core.responder), DropReason::none) << i;
     ASSERT_EQ(quick, slow) << i;
     ++taken;

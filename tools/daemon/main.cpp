@@ -15,30 +15,38 @@ struct DaemonOptions {
   bool check = false;
 };
 
+void print_ranges(const std::string& stream, const SnowflakeSpec& spec, std::size_t cores) {
+  const Layout& layout = spec.layout;
+  const double per_core = layout.ids_per_second(spec.workers_per_core);
+  print("stream {}: {}; epoch {}\n", stream, layout.shape(), format_time(layout.epoch));
+  print("  workers {}: {} ranges of {}, and this host takes {}\n", format_worker_pool(spec.pool),
+        count_ranges(spec.pool, spec.workers_per_core), spec.workers_per_core, cores);
+  print("  capacity {:.0f} ids/s a core, {:.0f} ids/s on this host\n", per_core,
+        per_core * static_cast<double>(cores));
+  print("  {} {}\n", layout.end() > wall_now() ? "ends" : "ended", format_time(layout.end()));
+}
+
+void print_counter(const std::string& stream, std::string_view what, const CounterSpec& counter) {
+  print("stream {}: {} from {} by {}\n  capacity {} in all{}; ends at {}\n", stream, what,
+        counter.start, counter.step, counter.positions(),
+        counter.max_tenants > 0 ? fmt::format(", for each of {} tenants", counter.max_tenants) : "",
+        counter.max);
+}
+
 void print_capacities(const Config& config) {
-  const std::size_t cores = config.dataplane.core_count();
   for (const StreamSpec& stream : config.streams) {
-    if (!stream.is_snowflake()) {
-      const CounterSpec& counter = stream.counter;
-      print("stream {}: {}from {} by {}\n  capacity {} in all{}; ends at {}\n", stream.name,
-            stream.kind == StreamKind::code ? fmt::format("codes of {} base{} characters, ",
-                                                          stream.code.length, stream.code.radix)
-                                            : "a counter ",
-            counter.start, counter.step, counter.positions(),
-            counter.max_tenants > 0 ? fmt::format(", for each of {} tenants", counter.max_tenants)
-                                    : "",
-            counter.max);
-      continue;
-    }
-    const Layout& layout = stream.layout;
-    const double per_core = layout.ids_per_second(stream.workers_per_core);
-    print("stream {}: {}; epoch {}\n", stream.name, layout.shape(), format_time(layout.epoch));
-    print("  workers {}: {} ranges of {}, and this host takes {}\n",
-          format_worker_pool(stream.pool), count_ranges(stream.pool, stream.workers_per_core),
-          stream.workers_per_core, cores);
-    print("  capacity {:.0f} ids/s a core, {:.0f} ids/s on this host\n", per_core,
-          per_core * static_cast<double>(cores));
-    print("  {} {}\n", layout.end() > wall_now() ? "ends" : "ended", format_time(layout.end()));
+    match(
+        stream.kind,
+        [&](const SnowflakeSpec& snowflake) {
+          print_ranges(stream.name, snowflake, config.dataplane.core_count());
+        },
+        [&](const CounterSpec& counter) { print_counter(stream.name, "a counter", counter); },
+        [&](const CodeSpec& code) {
+          const CodeShape& shape = code.shape;
+          print_counter(stream.name,
+                        fmt::format("codes of {} base{} characters,", shape.length, shape.radix),
+                        code.counter);
+        });
   }
 }
 

@@ -13,9 +13,9 @@ namespace snowgun {
 
 class CounterTest : public testing::Test {
  protected:
-  void start(const CounterSpec& counter, StreamKind kind = StreamKind::counter,
-             CodeShape code = {}) {
-    keeper.add_stream({.name = "default", .kind = kind, .counter = counter, .code = code});
+  void start(const CounterSpec& counter) { start_stream(counter); }
+  void start_stream(const StreamKind& kind) {
+    keeper.add_stream({.name = "default", .kind = kind});
     run_keeper();
   }
 
@@ -109,7 +109,7 @@ TEST_F(CounterTest, EachTenantCountsForItselfUpToTheLimit) {
 
 TEST_F(CounterTest, ThreeCharacterCodesAreABijectionThatDecodes) {
   const CodeShape shape{3, 32};
-  start({.start = 0, .max = shape.space() - 1}, StreamKind::code, shape);
+  start_stream(CodeSpec{{.start = 0, .max = shape.space() - 1}, shape});
   Permutation permutation({}, shape.space());
   std::set<std::string> codes;
   for (std::uint64_t value = 0; value < shape.space(); ++value) {

@@ -40,13 +40,14 @@ int run_decode(const DecodeOptions& options) {
   const Config config = load_config({.file = options.config});
   std::vector<StreamSpec> streams =
       options.stream ? std::vector{config.stream(*options.stream)} : config.streams;
-  std::erase_if(streams, [](const StreamSpec& each) { return each.kind != StreamKind::code; });
+  std::erase_if(
+      streams, [](const StreamSpec& each) { return !std::holds_alternative<CodeSpec>(each.kind); });
   if (streams.size() != 1)
     throw ConfigError("name one code stream of the configuration with --stream");
-  const StreamSpec& spec = streams.front();
-  Permutation permutation(spec.code_key, spec.code.space());
+  const auto& spec = std::get<CodeSpec>(streams.front().kind);
+  Permutation permutation(spec.key, spec.shape.space());
   const std::size_t invalid = read_id_arguments(options.codes, [&](std::string_view code) {
-    print("{}\n", permutation.unscramble(spec.code.parse(without_prefix(code))));
+    print("{}\n", permutation.unscramble(spec.shape.parse(without_prefix(code))));
   });
   return invalid == 0 ? 0 : 1;
 }

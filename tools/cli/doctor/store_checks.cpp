@@ -35,16 +35,8 @@ std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const
   return std::move(reply.records);
 }
 
-void check_stream_record(Examination& exam, const Ledger& ledger, const StreamSpec& spec) {
-  const std::string topic = "stream " + spec.name;
-  const StreamRecord* record = ledger.stream(spec.name);
-  if (const std::string conflict =
-          record != nullptr ? compare_identities(record->identity, spec.identity()) : "";
-      !conflict.empty()) {
-    return exam.need(false, topic, conflict,
-                     "$EDITOR the configuration  # and restore the setting");
-  }
-  if (!spec.is_snowflake()) return;
+void check_pool(Examination& exam, const Ledger& ledger, const StreamSpec& spec,
+                const std::string& topic) {
   // This host may be running already.
   std::size_t own = 0;
   for (const auto& [token, tenure] : ledger.tenures()) {
@@ -58,6 +50,19 @@ void check_stream_record(Examination& exam, const Ledger& ledger, const StreamSp
             ranges >= cores ? "the pool has room"
                             : fmt::format("the pool has room for {} of {} cores", ranges, cores),
             "snowgun leases --config FILE  # then widen workers, or lower workers_per_core");
+}
+
+void check_stream_record(Examination& exam, const Ledger& ledger, const StreamSpec& spec) {
+  const std::string topic = "stream " + spec.name;
+  const StreamRecord* record = ledger.stream(spec.name);
+  if (const std::string conflict =
+          record != nullptr ? compare_identities(record->identity, spec.identity()) : "";
+      !conflict.empty()) {
+    return exam.need(false, topic, conflict,
+                     "$EDITOR the configuration  # and restore the setting");
+  }
+  spec.match_source([&](const SnowflakeSpec&) { check_pool(exam, ledger, spec, topic); },
+                    [](const CounterSpec&) {});
 }
 
 void check_etcd(Examination& exam, const EtcdSettings& etcd) {

@@ -18,9 +18,11 @@ Layout LayoutFlags::layout() const {
     if (name || epoch)
       throw ConfigError("--config states the layout; leave out --layout and --epoch");
     const StreamSpec spec = load_config({.file = config}).stream(stream.value_or("default"));
-    if (!spec.is_snowflake())
-      throw ConfigError("stream {} has no layout: its ids hold no time", spec.name);
-    return spec.layout;
+    return spec.match_source([](const SnowflakeSpec& snowflake) { return snowflake.layout; },
+                             [&](const CounterSpec&) -> Layout {
+                               throw ConfigError("stream {} has no layout: its ids hold no time",
+                                                 spec.name);
+                             });
   }
   if (stream) throw ConfigError("--stream names a stream of a configuration; add --config FILE");
   Layout chosen = find_layout(name.value_or("snowflake")).layout;

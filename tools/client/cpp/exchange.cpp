@@ -20,6 +20,16 @@ constexpr Cause cause_of(Status status) {
   }
 }
 
+// Why the options do not suit the stream; null if they do.
+const char* misuse_of(const ClientOptions& options, const Description& description) noexcept {
+  if (options.tenant != 0 && !std::holds_alternative<CounterShape>(description))
+    return "only a counter has tenants";
+  const Layout* layout = std::get_if<Layout>(&description);
+  if (options.ordered && (layout == nullptr || layout->order == FieldOrder::worker_time_sequence))
+    return "only Snowflake ids that start with their time can be ordered";
+  return nullptr;
+}
+
 }  // namespace
 
 Exchange::Exchange(const ExchangeSettings& settings, std::span<ServerHealth> servers, Run& current,
@@ -34,7 +44,7 @@ Exchange::Exchange(const ExchangeSettings& settings, std::span<ServerHealth> ser
 }
 
 bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
-  if (whole && count > 1 && description && (description->layout || description->code)) {
+  if (whole && count > 1 && description && !is<CounterShape>()) {
     misuse = "only a counter gives whole blocks";
     refuse(Cause::bad_request);
     return false;
@@ -85,7 +95,7 @@ std::optional<Session::Datagram> Exchange::next_datagram(TimePoint now) noexcept
     server.flow = (server.flow + 1) % settings_.options.flows;
   server.tried_at = now;
   // Each retry to a lone server that was only slow leaves a gap, which in a counter is seen.
-  const bool wary = servers_.size() == 1 && !(description && description->layout);
+  const bool wary = servers_.size() == 1 && !is<Layout>();
   retry_at_ = now + std::min(std::max<Nanos>(server.patience(), wary ? 200ms : 0ms),
                              settings_.options.deadline / 4);
   latest_ = (latest_ + 1) % flights_.size();
@@ -105,11 +115,10 @@ ConstBytes Exchange::write_requests(Flight& flight, TimePoint now) noexcept {
   // Until the stream's kind is known, no more is asked for than a counter could spare.
   std::uint64_t left =
       std::max<std::uint64_t>({need_, prefetch && description ? reserve.shortfall() : 0, 1});
-  const std::uint32_t limit =
-      description && description->code ? 1 : servers_[flight.server].max_batch;
+  const std::uint32_t limit = is<CodeShape>() ? 1 : servers_[flight.server].max_batch;
   flight.count = std::max(static_cast<std::uint32_t>(std::min<std::uint64_t>(left, limit)),
                           need_whole_ ? need_ : 0);
-  const bool after = settings_.options.ordered && description && description->layout;
+  const bool after = settings_.options.ordered && is<Layout>();
   while (left > 0 && flight.messages < max_messages) {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(left, flight.count));
     add(Operation::take, count, after ? highest_ : settings_.options.tenant);
@@ -171,7 +180,7 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   need_ = 0;
   refusal = Cause::none;
   // Without prefetching, a second answer to the same need would be held, and grow old.
-  if (!prefetch && !description->code) {
+  if (!prefetch && !is<CodeShape>()) {
     flights_ = {};
     retry_at_.reset();
   }
@@ -186,19 +195,15 @@ void Exchange::give_up() noexcept {
 
 bool Exchange::learn(const Grant& answer) noexcept {
   if (description) return true;
-  const auto described = Description::from(answer);
-  const ClientOptions& options = settings_.options;
-  misuse =
-      !described ? "the stream is of a kind that this client does not know"
-      : options.tenant != 0 && (described->layout || described->code) ? "only a counter has tenants"
-      : options.ordered &&
-              (!described->layout || described->layout->order == FieldOrder::worker_time_sequence)
-          ? "only Snowflake ids that start with their time can be ordered"
-          : nullptr;
+  const auto described = read_description(answer);
+  misuse = described ? misuse_of(settings_.options, *described)
+                     : "the stream is of a kind that this client does not know";
   if (misuse != nullptr) return false;
   description = described;
-  if (!description->layout)
-    reserve.set_timeless(description->code ? Reserve::max_runs / 2 : most_values_held);
+  match(
+      *description, [](const Layout&) {},
+      [&](const CounterShape&) { reserve.set_timeless(most_values_held); },
+      [&](const CodeShape&) { reserve.set_timeless(Reserve::max_runs / 2); });
   return true;
 }
 

@@ -5,10 +5,10 @@
 #include <span>
 
 #include "core/base/key.h"
+#include "core/protocol/description.h"
 #include "core/protocol/trailer.h"
 #include "tools/client/cpp/reserve.h"
 #include "tools/client/cpp/server_health.h"
-#include "tools/client/cpp/stream_kind.h"
 
 namespace snowgun {
 
@@ -51,6 +51,10 @@ class Exchange {
     TimePoint sent_at;
   };
 
+  template <class Shape>
+  [[nodiscard]] bool is() const noexcept {
+    return described_as<Shape>(description) != nullptr;
+  }
   [[nodiscard]] bool wants_ids() const noexcept {
     return need_ > 0 || (prefetch && reserve.is_low());
   }

@@ -139,25 +139,29 @@ ClientError Session::error(Cause cause) const {
               cause == Cause::bad_request && misuse != nullptr ? misuse : join(troubles, "; "))};
 }
 
-bool Session::is_code() const noexcept { return state_->description && state_->description->code; }
+bool Session::is_code() const noexcept {
+  return described_as<CodeShape>(state_->description) != nullptr;
+}
 
 IdValue Session::widen(std::uint64_t id, Format format) const {
   if (!is_wide(format)) return IdValue(id);
-  if (!state_->description || !state_->description->layout) {
+  const auto* layout = described_as<Layout>(state_->description);
+  if (layout == nullptr) {
     throw InvalidId(
         fmt::format("{} is made from a Snowflake id, and this stream has none", name_of(format)));
   }
-  return mint(format, id, *state_->description->layout, secure_random());
+  return mint(format, id, *layout, secure_random());
 }
 
 std::string Session::spell(std::uint64_t id, std::optional<Format> format,
                            std::string_view prefix) const {
-  if (format || !is_code()) {
+  const auto* code = described_as<CodeShape>(state_->description);
+  if (format || code == nullptr) {
     const Format chosen = format.value_or(Format::decimal);
     return to_string(widen(id, chosen), chosen, prefix);
   }
   check_prefix(prefix, Format::base62);
-  return std::string(prefix) + (prefix.empty() ? "" : "_") + state_->description->code->spell(id);
+  return std::string(prefix) + (prefix.empty() ? "" : "_") + code->spell(id);
 }
 
 }  // namespace snowgun

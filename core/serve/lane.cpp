@@ -1,0 +1,38 @@
+#include "core/serve/lane.h"
+
+#include "core/protocol/description.h"
+
+namespace snowgun {
+namespace {
+
+Lane::Source make_source(const StreamKind& kind, TickGate& gate, Nanos max_offset,
+                         std::uint64_t seed) {
+  return match(
+      kind,
+      [&](const SnowflakeSpec& snowflake) -> Lane::Source {
+        return Issuer(snowflake.layout, gate, max_offset, seed);
+      },
+      [&](const CounterSpec& counter) -> Lane::Source {
+        return std::make_unique<CounterLane>(counter, seed);
+      },
+      [&](const CodeSpec& code) -> Lane::Source {
+        return std::make_unique<CounterLane>(code.counter, seed,
+                                             Permutation(code.key, code.shape.space()));
+      });
+}
+
+}  // namespace
+
+Lane::Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed)
+    : wire_name(spec.wire_name()),
+      max_batch(spec.max_batch),
+      source(make_source(spec.kind, gate, max_offset, seed)),
+      description(describe(spec.kind)) {}
+
+void Lane::set_permit(const Permit& latest) noexcept {
+  match(
+      source, [&](Issuer& issuer) { issuer.set_permit(latest); },
+      [&](const std::unique_ptr<CounterLane>& lane) { lane->set_permit(latest); });
+}
+
+}  // namespace snowgun
