@@ -42,36 +42,16 @@ DpdkChannel::DpdkChannel(const DpdkPort& port, std::size_t queue, const Endpoint
     : port_id_(port.id()),
       queue_(static_cast<std::uint16_t>(queue)),
       pool_(port.pool(queue)),
-      flows_(flows) {
+      flows_(flows),
+      headers_(port.addresses().mac(), port.addresses().endpoints().front().address, server_mac,
+               server) {
   rte_thread_register();
-  store(headers_.data(), server_mac);
-  store(&headers_[6], port.addresses().mac());
-  store_be16(&headers_[12], ether_type_ipv4);
-  std::uint8_t* ip = &headers_[ethernet_size];
-  ip[0] = 0x45;
-  ip[8] = reply_hop_limit;
-  ip[9] = IPPROTO_UDP;
-  std::copy_n(port.addresses().endpoints().front().address.v4(), 4, ip + 12);
-  std::copy_n(server.address.v4(), 4, ip + 16);
-  store_be16(&headers_[udp_offset + 2], server.port);
 }
 
 DpdkChannel::~DpdkChannel() {
   rte_pktmbuf_free_bulk(spare_.data(), static_cast<unsigned>(held_));
   rte_pktmbuf_free_bulk(unsent_.data(), static_cast<unsigned>(unsent_.size()));
   rte_thread_unregister();
-}
-
-void DpdkChannel::write_headers(std::size_t size) noexcept {
-  size_ = size;
-  std::uint8_t* ip = &headers_[ethernet_size];
-  store_be16(ip + 2, static_cast<std::uint16_t>(ipv4_size + udp_size + size));
-  store<std::uint16_t>(ip + 10, 0);
-  store(ip + 10, checksum_from(add_bytes(0, {ip, ipv4_size})));
-  store_be16(&headers_[udp_offset + 4], static_cast<std::uint16_t>(udp_size + size));
-  // Both addresses and the UDP header lie side by side.
-  header_sum_ =
-      fold(add_bytes(pseudo_header_tail(IPPROTO_UDP, udp_size + size), {ip + 12, 8 + udp_size}));
 }
 
 }  // namespace snowgun

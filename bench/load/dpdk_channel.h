@@ -5,6 +5,7 @@
 #include <rte_mbuf.h>
 
 #include "bench/load/generator.h"
+#include "bench/load/request_headers.h"
 #include "dataplane/dpdk/port.h"
 
 namespace snowgun {
@@ -23,8 +24,7 @@ class DpdkChannel {
   template <class Fill>
   void send(std::size_t count, std::size_t size, Fill&& fill) {
     if (!flush()) return;
-    if (size != size_) [[unlikely]]
-      write_headers(size);
+    headers_.set_payload_size(size);
     // Buffers that brought replies go out again, which spares the pool.
     if (held_ < count) {
       if (rte_pktmbuf_alloc_bulk(pool_, &spare_[held_], static_cast<unsigned>(count - held_)) != 0)
@@ -36,14 +36,9 @@ class DpdkChannel {
       auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
       buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(headers_size + size);
       buffer->ol_flags = 0;
-      store(frame, headers_);
-      const Bytes payload(frame + headers_size, size);
-      fill(payload);
-      const std::uint16_t source =
-          __builtin_bswap16(static_cast<std::uint16_t>(first_port + flow_));
+      fill(Bytes(frame + headers_size, size));
+      headers_.write(frame, static_cast<std::uint16_t>(first_port + flow_));
       flow_ = flow_ + 1 == flows_ ? 0 : flow_ + 1;
-      store(frame + udp_offset, source);
-      store(frame + udp_offset + 6, checksum_from(add_bytes(header_sum_ + source, payload)));
     }
     unsent_ = {outgoing_.data(), count};
     flush();
@@ -69,8 +64,7 @@ class DpdkChannel {
   }
 
  private:
-  static constexpr std::size_t udp_offset = ethernet_size + ipv4_size;
-  static constexpr std::size_t headers_size = udp_offset + udp_size;
+  static constexpr std::size_t headers_size = RequestHeaders::size;
   static constexpr std::size_t first_port = 1024;
 
   bool flush() noexcept {
@@ -79,16 +73,13 @@ class DpdkChannel {
                                                static_cast<std::uint16_t>(unsent_.size())));
     return unsent_.empty();
   }
-  void write_headers(std::size_t size) noexcept;
 
   std::uint16_t port_id_;
   std::uint16_t queue_;
   rte_mempool* pool_;
   std::size_t flows_;
   std::size_t flow_ = 0;
-  std::size_t size_ = 0;
-  std::array<std::uint8_t, headers_size> headers_{};
-  std::uint64_t header_sum_ = 0;
+  RequestHeaders headers_;
   std::array<rte_mbuf*, 4 * send_burst> spare_{};
   std::size_t held_ = 0;
   std::array<rte_mbuf*, send_burst> outgoing_{};

@@ -2,12 +2,24 @@
 // back into its buffer, and reading the TSC once for each burst of 32.
 #include <benchmark/benchmark.h>
 
-#include "tests/support/frames.h"
+#include "bench/load/request_headers.h"
+#include "core/serve/responder.h"
+#include "dataplane/frames/answer_frame.h"
 
 namespace snowgun {
 namespace {
 
 constexpr std::size_t burst = 32;
+constexpr UnixTime start_time = std::chrono::sys_days{std::chrono::year{2027} / 3 / 1};
+constexpr Permit every_worker{.status = Status::ok, .range = {0, 1024}, .ceiling = end_of_time};
+
+using Message = std::array<std::uint8_t, message_size>;
+
+Message take_one() {
+  Message message{};
+  write_request(message.data(), {.tag = 77, .stream = crc32c("default")});
+  return message;
+}
 
 TscTicks read_counter() noexcept {
 #if defined(__x86_64__)
@@ -18,21 +30,16 @@ TscTicks read_counter() noexcept {
 #endif
 }
 
-// A core on the real counter, with every worker or an endless block.
-struct BenchCore : TestCore {
-  explicit BenchCore(StreamKind kind = StreamKind::snowflake) : TestCore(spec_of(kind)) {
-    link.publish(lane, open_permit({0, 1024}));
+// A core on the real TSC, with every worker or an endless block.
+struct BenchCore {
+  explicit BenchCore(const StreamKind& kind = SnowflakeSpec{})
+      : lane(link.add_lane({.name = "default", .kind = kind}, 2s, 1)) {
+    link.publish(lane, every_worker);
     link.clock.write({.base_tsc = read_counter(),
                       .life_ticks = UINT64_MAX / 4,
-                      .base = test_time,
+                      .base = start_time,
                       .slope = std::uint64_t{1} << 31});
-    if (lane.counter) lane.counter->refills.push({.block = {0, CodeShape{}.space()}});
-  }
-
-  static StreamSpec spec_of(StreamKind kind) {
-    StreamSpec spec = snowflake_stream();
-    spec.kind = kind;
-    return spec;
+    if (lane.has_counter()) lane.counter().refills.push({.block = {0, CodeShape{}.space()}});
   }
 
   void finish(benchmark::State& state, std::size_t each) const {
@@ -41,6 +48,11 @@ struct BenchCore : TestCore {
         0.999 * static_cast<double>(state.items_processed()))
       state.SkipWithError("requests were refused");
   }
+
+  CoreLinks links = make_core_links(1);
+  CoreLink& link = *links.front();
+  Lane& lane;
+  Responder responder{link};
 };
 
 void steered_clock(benchmark::State& state) {
@@ -55,16 +67,16 @@ BENCHMARK(steered_clock);
 void issuer(benchmark::State& state) {
   TickGate gate;
   Issuer cutter(find_layout("snowflake").layout, gate, 2s, 1);
-  cutter.set_permit(open_permit({0, 1024}));
-  for (UnixTime now = test_time; state.KeepRunning(); now += 1ns) {
+  cutter.set_permit(every_worker);
+  for (UnixTime now = start_time; state.KeepRunning(); now += 1ns) {
     benchmark::DoNotOptimize(cutter.can_cut(1, now) ? cutter.cut(1) : cutter.take(1, 0, now));
   }
 }
 BENCHMARK(issuer);
 
 void codec(benchmark::State& state) {
-  const Buffer request = datagram_of({take_request()});
-  std::array<std::uint8_t, message_size> reply{};
+  const Message request = take_one();
+  Message reply{};
   while (state.KeepRunning()) {
     benchmark::DoNotOptimize(check_requests(request));
     write_reply(reply.data(), read_request(request.data()).tag, {Status::ok, 1, 2, 1});
@@ -73,11 +85,10 @@ void codec(benchmark::State& state) {
 }
 BENCHMARK(codec);
 
-void request(benchmark::State& state, StreamKind kind) {
+void request(benchmark::State& state, const StreamKind& kind) {
   BenchCore core(kind);
-  const auto asked =
-      load<std::array<std::uint8_t, message_size>>(datagram_of({take_request()}).data());
-  std::array<std::array<std::uint8_t, message_size>, burst> messages{};
+  const Message asked = take_one();
+  std::array<Message, burst> messages{};
   while (state.KeepRunning()) {
     messages.fill(asked);
     core.responder.begin_burst(read_counter);
@@ -86,19 +97,23 @@ void request(benchmark::State& state, StreamKind kind) {
   }
   core.finish(state, burst);
 }
-BENCHMARK_CAPTURE(request, snowflake, StreamKind::snowflake);
-BENCHMARK_CAPTURE(request, counter, StreamKind::counter);
-BENCHMARK_CAPTURE(request, code, StreamKind::code);
+BENCHMARK_CAPTURE(request, snowflake, SnowflakeSpec{});
+BENCHMARK_CAPTURE(request, counter, CounterSpec{});
+BENCHMARK_CAPTURE(request, code, CodeSpec{});
 
 void frame(benchmark::State& state) {
   struct alignas(cache_line) Room {
     std::array<std::uint8_t, min_frame_room> bytes;
   };
   BenchCore core;
-  const PortAddresses port = test_port();
-  Buffer asked = udp_frame(client_v4, server_v4, datagram_of({take_request()}));
-  const std::size_t size = asked.size();
-  asked.resize(min_frame_room);
+  const Endpoint server = Endpoint::parse("198.18.0.1", default_port);
+  const PortAddresses port({2, 0, 0, 0, 0, 1}, {server}, false);
+  RequestHeaders headers({2, 0, 0, 0, 0, 2}, *IpAddress::parse("198.18.0.2"), port.mac(), server);
+  headers.set_payload_size(message_size);
+  std::array<std::uint8_t, min_frame_room> asked{};
+  store(&asked[RequestHeaders::size], take_one());
+  headers.write(asked.data(), 40000);
+  const std::size_t size = RequestHeaders::size + message_size;
   std::array<Room, burst> rooms{};
   while (state.KeepRunning()) {
     for (Room& room : rooms) std::memcpy(room.bytes.data(), asked.data(), 80);
