@@ -61,10 +61,9 @@ void ControlPlane::start_issuing() {
                                 .lease = config_->lease,
                                 .max_offset = config_->clock.max_offset,
                                 .seed = random_seed()};
-  LeaseKeeper keeper(settings, links_, memory_,
-                     [this](const HostMemory& memory) { directory_.write_memory(memory); });
+  LeaseKeeper keeper(settings, links_, memory_);
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
-  leases_.emplace(std::move(keeper), *clock_, *store_);
+  leases_.emplace(std::move(keeper), *clock_, *store_, directory_);
   leases_->wait_until_settled(first_claim_patience);
 }
 

@@ -3,7 +3,7 @@
 #include "control/commands/changes.h"
 #include "control/store/file_store.h"
 #include "core/base/text.h"
-#include "core/keeper/lease_keeper.h"
+#include "core/keeper/lease.h"
 #include "core/ledger/claims.h"
 #include "core/ledger/operations.h"
 
@@ -16,7 +16,7 @@ using Positions = std::map<std::uint64_t, std::uint64_t>;  // by tenant
 
 std::string when_hosts_follow(const Config& config) {
   return fmt::format("Running hosts follow at their next renewal, within {}.\n",
-                     describe_duration(config.lease / LeaseKeeper::renewals_per_lease));
+                     describe_duration(config.lease / renewals_per_lease));
 }
 
 // An id of the stream's layout, or a date and time.

@@ -6,7 +6,6 @@
 #include "control/commands/changes.h"
 #include "control/commands/lease_listing.h"
 #include "core/base/text.h"
-#include "core/keeper/lease_keeper.h"
 #include "core/ledger/claims.h"
 #include "core/ledger/operations.h"
 

@@ -45,12 +45,11 @@ void check_clock(const Snapshot& snapshot, Alerts& alerts) {
         {"SnowgunClockStepped", true,
          trouble + (holdover ? "; issuing goes on from the TSC" : "; issuing has stopped")});
   }
-  if (snapshot.keeper->clock_apart) {
-    const PeerClocks& peers = snapshot.keeper->peers;
+  if (const ClockVote& vote = snapshot.keeper->vote; vote.apart) {
     alerts.push_back({"SnowgunClockApart", true,
                       fmt::format("this host's clock is {} {} the median of {} live hosts",
-                                  describe_duration(peers.ahead_by),
-                                  peers.ahead_by > 0ns ? "ahead of" : "behind", peers.hosts)});
+                                  describe_duration(vote.ahead_by),
+                                  vote.ahead_by > 0ns ? "ahead of" : "behind", vote.hosts)});
   }
 }
 

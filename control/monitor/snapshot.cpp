@@ -36,7 +36,7 @@ std::string range_obstacle(const Snapshot& snapshot, const StreamSnapshot& strea
   for (const Permit& permit : stream.report->permits) {
     if (permit.status == Status::clock_fault) {
       return fmt::format("clock_fault: this host's clock is {} from the other hosts'",
-                         describe_duration(keeper.peers.ahead_by));
+                         describe_duration(keeper.vote.ahead_by));
     }
     if (permit.status != Status::ok || now > permit.ceiling) {
       return "no_lease: " + why_no_range(keeper, *stream.report);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "control/config/config.h"
-#include "core/keeper/lease_keeper.h"
+#include "core/keeper/report.h"
 #include "core/protocol/drop_reason.h"
 #include "core/serve/port_report.h"
 

@@ -1,9 +1,12 @@
 #include "control/services/lease_service.h"
-#include <utility>
 
 #include <pthread.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "control/os/log.h"
+#include "core/base/match.h"
 
 namespace snowgun {
 namespace {
@@ -13,9 +16,11 @@ constexpr Nanos longest_wait = 100ms;  // the keeper also has to notice a suspen
 
 }  // namespace
 
-LeaseService::LeaseService(LeaseKeeper keeper, const ClockService& clock, Store& store)
+LeaseService::LeaseService(LeaseKeeper keeper, const ClockService& clock, Store& store,
+                           const StateDir& directory)
     : clock_(clock),
       store_(store),
+      directory_(directory),
       keeper_(std::move(keeper)),
       report_(std::make_shared<KeeperReport>(keeper_.report())),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
@@ -29,7 +34,8 @@ void LeaseService::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "leases");
   for (BootTime worked_at; !stop.stop_requested();) {
     run_tasks();
-    if (step()) {
+    const std::optional<Wait> idle = step();
+    if (!idle) {
       worked_at = boot_now();
       continue;
     }
@@ -39,20 +45,35 @@ void LeaseService::run(const std::stop_token& stop) {
     const Nanos limit = keeper_.has_counters()
                             ? std::clamp<Nanos>((boot_now() - worked_at) / 8, 200us, 5ms)
                             : longest_wait;
-    const Nanos wait = std::clamp<Nanos>(keeper_.wake_at() - boot_now(), 0ns, limit);
+    const Nanos wait = std::clamp<Nanos>(idle->until - boot_now(), 0ns, limit);
     changed_.wait_for(lock, stop, wait, [&] { return !tasks_.empty(); });
   }
 }
 
-bool LeaseService::step() {
-  const auto request = keeper_.next_request(clock_.moment());
-  if (request) {
-    StoreReply reply = store_.execute(*request);
-    keeper_.on_reply(std::move(reply), clock_.moment());
+std::optional<Wait> LeaseService::step() {
+  std::optional<Wait> idle;
+  do {
+    match(
+        keeper_.next_action(clock_.moment()),
+        [&](const StoreRequest& request) {
+          StoreReply reply = store_.execute(request);
+          keeper_.on_reply(std::move(reply), clock_.moment());
+        },
+        [&](const SaveMemory& action) { save(action.memory); },
+        [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
+  } while (keeper_.is_mid_step());
+  const bool was_idle = std::exchange(reported_idle_, idle.has_value());
+  if (!idle || !was_idle) publish_report();
+  return idle;
+}
+
+void LeaseService::save(const HostMemory& memory) {
+  try {
+    directory_.write_memory(memory);
+  } catch (const Error& error) {
+    return keeper_.on_save_failed(error.what(), clock_.moment());
   }
-  if (std::exchange(reported_idle_, !request) && !request) return false;
-  publish_report();
-  return request.has_value();
+  keeper_.on_saved(clock_.moment());
 }
 
 void LeaseService::publish_report() {
@@ -76,7 +97,7 @@ void LeaseService::release() {
           keeper_.report().error);
       return;
     }
-    if (!step()) std::this_thread::sleep_for(10ms);
+    if (step()) std::this_thread::sleep_for(10ms);
   }
 }
 

@@ -1,4 +1,4 @@
-// Runs the lease keeper against the store, on the only thread that ever waits for the store.
+// Carries out the lease keeper's actions, on the only thread that ever waits for the store.
 #pragma once
 
 #include <condition_variable>
@@ -7,9 +7,11 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "control/services/clock_service.h"
+#include "control/store/state_dir.h"
 #include "control/store/store.h"
 #include "core/keeper/lease_keeper.h"
 
@@ -19,7 +21,8 @@ class LeaseService {
  public:
   using Task = std::function<std::string(LeaseKeeper&, Store&)>;
 
-  LeaseService(LeaseKeeper keeper, const ClockService& clock, Store& store);
+  LeaseService(LeaseKeeper keeper, const ClockService& clock, Store& store,
+               const StateDir& directory);
   LeaseService(const LeaseService&) = delete;
   LeaseService& operator=(const LeaseService&) = delete;
   // Releases the ranges, if the store can be reached within a few seconds.
@@ -28,20 +31,23 @@ class LeaseService {
   // Returns when the first claims have been made or have failed, or after `limit`.
   void wait_until_settled(Nanos limit);
 
-  // Runs `task` on the keeper's thread, between two store requests.
+  // Runs `task` on the keeper's thread, between two steps.
   std::string call(const Task& task);
 
   [[nodiscard]] std::shared_ptr<const KeeperReport> report() const;
 
  private:
   void run(const std::stop_token& stop);
-  bool step();
+  // Nothing, if there was work. Otherwise when there will be some.
+  std::optional<Wait> step();
+  void save(const HostMemory& memory);
   void publish_report();
   void run_tasks();
   void release();
 
   const ClockService& clock_;
   Store& store_;
+  const StateDir& directory_;
   LeaseKeeper keeper_;
   bool reported_idle_ = false;
 

@@ -38,7 +38,8 @@ void CounterHolder::add_stream(const StreamSpec& spec) {
   stream.report.permits.resize(links_.size());
 }
 
-void CounterHolder::review(const Ledger& ledger, HostMemory& memory) {
+void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
+  const HostMemory& memory = history.memory();
   for (Stream& stream : streams_) {
     const StreamRecord* record = ledger.stream(stream.spec.name);
     const std::pair era{ledger.meta().generation, record == nullptr ? 0 : record->advances};
@@ -52,7 +53,7 @@ void CounterHolder::review(const Ledger& ledger, HostMemory& memory) {
     stream.report.tenants = record == nullptr ? 0 : record->tenants;
     std::string& conflict = stream.report.conflict;
     conflict = record == nullptr ? "" : compare_identities(record->identity, stream.identity);
-    std::string& served_from = memory.counters[stream.spec.name];
+    std::string& served_from = history.counter_served_from(stream.spec.name);
     const std::string earlier_store = served_from.substr(0, served_from.find(' '));
     if (!served_from.empty() && earlier_store != memory.store &&
         (record == nullptr || !record->adopted.contains(served_from))) {

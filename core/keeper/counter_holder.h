@@ -6,7 +6,8 @@
 #include <deque>
 #include <unordered_map>
 
-#include "core/keeper/stream_report.h"
+#include "core/keeper/host_history.h"
+#include "core/keeper/report.h"
 #include "core/ledger/ledger.h"
 #include "core/serve/core_link.h"
 
@@ -21,9 +22,9 @@ class CounterHolder {
   void add_stream(const StreamSpec& spec);
   [[nodiscard]] bool empty() const noexcept { return streams_.empty(); }
 
-  // Notes conflicts, advances and recoveries in a new reading, and in `memory` which store serves
+  // Notes conflicts, advances and recoveries in a new reading, and in `history` which store serves
   // each stream.
-  void review(const Ledger& ledger, HostMemory& memory);
+  void review(const Ledger& ledger, HostHistory& history);
   // Makes the cores drop every block.
   void void_blocks();
   void set_store_reachable(bool reachable);

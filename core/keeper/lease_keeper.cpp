@@ -1,349 +1,261 @@
+// How replies and commands move the lease keeper from state to state.
 #include "core/keeper/lease_keeper.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/base/errors.h"
+#include "core/base/match.h"
 #include "core/base/text.h"
+#include "core/keeper/rollback.h"
 
 namespace snowgun {
 namespace {
-
-using Kind = StoreRequest::Kind;
-using Outcome = StoreReply::Outcome;
 
 constexpr Nanos retry_after_failure = 200ms;
 constexpr Nanos retry_after_conflict = 10ms;
 constexpr Nanos recovery_poll = 500ms;
 
-std::string random_token(Random& random) { return fmt::format("{:016x}", random.next()); }
+// Takes the counters' records out of a reply. Their keys sort before the ledger's.
+Records take_counters(Records& records) {
+  const auto ledger_starts = records.lower_bound(Ledger::prefix);
+  Records counters(records.begin(), ledger_starts);
+  records.erase(records.begin(), ledger_starts);
+  return counters;
+}
 
 }  // namespace
 
-LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory,
-                         Remember remember)
+LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory)
     : settings_(std::move(settings)),
       random_(settings_.seed),
-      remember_(std::move(remember)),
-      memory_(std::move(memory)),
-      remembered_(memory_),
       ranges_(links, settings_.max_offset, random_.next()),
       counters_(links, settings_.lease, random_.next()),
-      host_floor_(memory_.ceiling) {
-  if (memory_.store != settings_.store) {
-    memory_ = {.host = random_token(random_),
-               .store = settings_.store,
-               .ceiling = host_floor_,
-               .counters = memory_.counters};
-  }
+      history_(std::move(memory), settings_.store, random_) {
   // We hold the state directory, so the process that had this tenure is gone.
-  if (!memory_.token.empty()) closing_ = {memory_.token};
+  if (const std::string& token = history_.memory().token; !token.empty()) state_ = Closing{{token}};
+}
+
+void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
+  if (!reply.answered()) {
+    on_failure(std::move(reply.error), reply.outcome == StoreReply::Outcome::no_space, moment);
+  } else if (purpose_ == Purpose::grant || purpose_ == Purpose::confirm) {
+    on_lease_reply(reply, moment);
+  } else {
+    on_transaction_reply(std::move(reply), moment);
+  }
+}
+
+void LeaseKeeper::on_lease_reply(const StoreReply& reply, const Moment& moment) {
+  if (reply.outcome != StoreReply::Outcome::done) {
+    reading_ = Reading::stale;
+    if (const Lease* lease = held_lease()) state_ = Closing{lose(*lease, moment)};
+    return;
+  }
+  if (is<Unleased>()) state_ = Opening{{reply.lease, random_token(random_), settings_.lease}};
+  if (Lease* lease = held_lease()) lease->confirm(sent_);
+}
+
+void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
+  const bool committed = reply.outcome == StoreReply::Outcome::done;
+  Result result{committed, committed && purpose_ == Purpose::renew, take_counters(reply.records)};
+  try {
+    ledger_.load(std::move(reply.records));
+  } catch (const Error& error) {
+    return on_failure(error.what(), false, moment);
+  }
+  reading_ = Reading::fresh;
+  if (!committed) retry_at_ = moment.boot + random_.between(0ns, retry_after_conflict);
+  if (shows_rollback(ledger_, history_.memory())) return on_rollback(moment);
+
+  state_ = state_after_reading(moment);
+  review(moment);
+  if (history_.is_saved()) return apply(result, moment);
+  unsaved_ = std::move(result);
+}
+
+void LeaseKeeper::on_saved(const Moment& moment) {
+  history_.finish_save();
+  if (unsaved_ && history_.is_saved()) apply(*std::exchange(unsaved_, std::nullopt), moment);
+}
+
+void LeaseKeeper::on_save_failed(std::string error, const Moment& moment) {
+  unsaved_.reset();
+  on_failure(std::move(error), false, moment);
+}
+
+void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment& moment) {
+  reading_ = Reading::stale;
+  retry_at_ = moment.boot + random_.between(retry_after_failure / 4, retry_after_failure);
+  counters_.retry();
+  counters_.set_store_reachable(false);
+  ++stats_.failures;
+  stats_.error = std::move(error);
+  stats_.out_of_space = out_of_space;
+}
+
+void LeaseKeeper::on_rollback(const Moment& moment) {
+  counters_.set_store_reachable(false);
+  if (!is<RolledBack>()) counters_.void_blocks();
+  counters_.retry();
+  const Meta& meta = ledger_.meta();
+  if (meta.rolled_back) retry_at_ = moment.boot + recovery_poll;
+  if (is<Stopping>()) {
+    state_ = Stopped{};
+  } else {
+    state_ = RolledBack{meta.rolled_back ? meta.noticed_by : settings_.name, leave_tenure()};
+  }
+}
+
+// For a reading that shows no rollback.
+LeaseKeeper::State LeaseKeeper::state_after_reading(const Moment& moment) {
+  return match(
+      state_, [](Unleased same) -> State { return same; },
+      [&](const Opening& opening) -> State {
+        if (ledger_.tenure(opening.lease.token) == nullptr) return opening;
+        return follow_tenure(opening.lease, moment);
+      },
+      [&](const Serving& serving) -> State {
+        const bool recovered = ledger_.meta().generation != history_.memory().generation;
+        return recovered ? close(halt(serving.lease)) : follow_tenure(serving.lease, moment);
+      },
+      [&](const Closing& closing) { return close(closing.tenure); },
+      [&](const RolledBack& was) { return was.unclosed ? close(*was.unclosed) : Unleased{}; },
+      [&](const Stopping& stopping) -> State {
+        if (is_open(ledger_, stopping.tenure.token)) return stopping;
+        return Stopped{};
+      },
+      [](Stopped same) -> State { return same; });
+}
+
+LeaseKeeper::State LeaseKeeper::follow_tenure(const Lease& lease, const Moment& moment) {
+  if (!is_open(ledger_, lease.token) || !ledger_.is_live(lease.token))
+    return close(lose(lease, moment));
+  history_.note_tenure(lease.token, *ledger_.tenure(lease.token), ledger_.meta().generation,
+                       settings_.lease, moment.now);
+  return Serving{lease};
+}
+
+// Closing is passed over if the reading shows nothing left to close.
+LeaseKeeper::State LeaseKeeper::close(const EndedTenure& tenure) const {
+  if (is_open(ledger_, tenure.token)) return Closing{tenure};
+  return Unleased{};
+}
+
+EndedTenure LeaseKeeper::lose(const Lease& lease, const Moment& moment) {
+  if (is<Serving>()) {
+    ++stats_.leases_lost;
+    stats_.lost_at = moment.boot;
+  }
+  return halt(lease);
+}
+
+EndedTenure LeaseKeeper::halt(const Lease& lease) {
+  return {lease.token, history_.end_tenure(ranges_.halt())};
+}
+
+// Halts the cores if there is a lease. Returns the tenure that is still to be closed, if any.
+std::optional<EndedTenure> LeaseKeeper::leave_tenure() {
+  using Left = std::optional<EndedTenure>;
+  return match(
+      state_, [](Unleased) -> Left { return std::nullopt; },
+      [&](const Opening& opening) -> Left { return halt(opening.lease); },
+      [&](const Serving& serving) -> Left { return halt(serving.lease); },
+      [](const Closing& closing) -> Left { return closing.tenure; },
+      [](const RolledBack& rolled_back) { return rolled_back.unclosed; },
+      [](const Stopping& stopping) -> Left { return stopping.tenure; },
+      [](Stopped) -> Left { return std::nullopt; });
+}
+
+void LeaseKeeper::review(const Moment& moment) {
+  const Lease* lease = held_lease();
+  const UnixTime latest = latest_worth_waiting(moment.now);
+  behind_floor_ = history_.floor() > latest;
+  vote_ = count_clock_votes(ledger_, lease != nullptr ? lease->token : "", moment.now,
+                            settings_.lease + settings_.max_offset);
+  ranges_.review(ledger_, latest);
+  counters_.set_store_reachable(true);
+  counters_.review(ledger_, history_);
+}
+
+// The only way for the cores to get a range, a higher ceiling or a block. The memory is saved.
+void LeaseKeeper::apply(const Result& result, const Moment& moment) {
+  Permit terms{.status = clock_forbids_claims() ? Status::clock_fault : Status::no_lease,
+               .floor = history_.floor(),
+               .resets = resets_};
+  std::string token;
+  if (auto* serving = std::get_if<Serving>(&state_)) {
+    token = serving->lease.token;
+    terms.ceiling = ledger_.tenure(token)->ceiling;
+    if (result.renewed) note_renewal(serving->lease, moment);
+  }
+  ranges_.assign(ledger_, token, terms);
+  counters_.settle(result.committed, result.counters);
+}
+
+void LeaseKeeper::note_renewal(Lease& lease, const Moment& moment) {
+  lease.phase = Lease::Phase::just_written;
+  ++stats_.renewals;
+  stats_.renewed_at = lease.confirmed_at;
+  stats_.last_renewal_took = moment.boot - lease.confirmed_at;
+  stats_.time_renewing += stats_.last_renewal_took;
+  stats_.error.clear();
+  stats_.out_of_space = false;
 }
 
 void LeaseKeeper::add_stream(const StreamSpec& spec) {
   spec.match_source([&](const SnowflakeSpec&) { ranges_.add_stream(spec); },
                     [&](const CounterSpec&) { counters_.add_stream(spec); });
-  ledger_current_ = false;
-}
-
-std::optional<StoreRequest> LeaseKeeper::next_request(const Moment& moment) {
-  if (moment.boot < retry_at_ || stopped()) return std::nullopt;
-  sent_ = moment;
-  return plan(moment, std::exchange(step_, Step::read_or_write));
-}
-
-BootTime LeaseKeeper::wake_at() const noexcept {
-  const bool idle = ledger_current_ && opened_ && !work_due_ && !renewal_due_;
-  return std::max(retry_at_,
-                  idle ? confirmed_at_ + settings_.lease / renewals_per_lease : BootTime{});
-}
-
-std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment, Step last) {
-  if (!ledger_current_ || ledger_.meta().rolled_back) return on_ledger({});
-  if (report_.rolled_back) {
-    Meta marked = ledger_.meta();
-    marked.rolled_back = true;
-    marked.noticed_by = printable(settings_.name);
-    return on_ledger({.writes = {{Ledger::meta_key, encode(marked)}}});
-  }
-  if (closing_) return plan_close();
-  if (lease_ == LeaseId::none) {
-    step_ = Step::grant;
-    return StoreRequest{.kind = Kind::grant_lease, .ttl = settings_.lease};
-  }
-  // However slow the store is, a confirmation leads to a renewal, and that to a turn for other
-  // work, before another confirmation is asked for.
-  if (last == Step::renew && opened_ && !renewal_due_) {
-    if (auto work = plan_work(moment)) return work;
-  }
-  const bool just_confirmed = last == Step::grant || last == Step::keep_alive;
-  // One is also due when the clock has been set forward, or is trusted again.
-  const bool due = moment.boot >= confirmed_at_ + settings_.lease / renewals_per_lease ||
-                   (moment.trusted && deadline_ < moment.now + settings_.lease / 2);
-  if (due && !just_confirmed) {
-    step_ = Step::keep_alive;
-    return StoreRequest{.kind = Kind::keep_alive, .lease = lease_};
-  }
-  if (renewal_due_ || !opened_) {
-    Transaction renewal;
-    if (!opened_) {
-      renewal.writes.push_back({Ledger::live_key(token_), R"({"format":1})", lease_});
-      if (!ledger_.has_meta()) renewal.writes.push_back({Ledger::meta_key, encode(Meta{})});
-    }
-    step_ = Step::renew;
-    return commit(std::move(renewal), moment, false);
-  }
-  return plan_work(moment);
-}
-
-// A reservation counts as a commit, so that a rollback which loses it is noticed.
-std::optional<StoreRequest> LeaseKeeper::plan_blocks(const Moment& moment) {
-  Transaction blocks = counters_.plan(ledger_, moment.boot);
-  if (blocks.reads.empty()) return std::nullopt;
-  step_ = Step::reserve;
-  return blocks.writes.empty() ? on_ledger(std::move(blocks))
-                               : commit(std::move(blocks), moment, false);
-}
-
-std::optional<StoreRequest> LeaseKeeper::plan_work(const Moment& moment) {
-  if (!work_due_) return plan_blocks(moment);
-  if (Transaction tidying = plan_tidying(ledger_); !tidying.writes.empty()) {
-    return on_ledger(std::move(tidying));
-  }
-  const bool outvoted = report_.clock_apart && report_.peers.hosts >= 3;
-  if (moment.trusted && !outvoted && !report_.behind_floor) {
-    Transaction claims =
-        ranges_.plan_claims(ledger_, token_, moment.now, latest_worth_waiting(moment.now));
-    if (!claims.writes.empty()) return commit(std::move(claims), moment, true);
-  }
-  work_due_ = false;
-  return plan_blocks(moment);
-}
-
-StoreRequest LeaseKeeper::plan_close() {
-  const std::string key = Ledger::tenure_key(closing_->token);
-  const Tenure* stored = ledger_.tenure(closing_->token);
-  if (stored == nullptr || !stored->open) return on_ledger({});
-  Tenure closed = *stored;
-  closed.open = false;
-  // What the ranges inherited stays in the stream records, so this cannot undercut it.
-  closed.ceiling = std::min(closed.ceiling, closing_->ceiling);
-  return on_ledger({.conditions = {ledger_.unchanged(key)},
-                    .writes = {{key, encode(closed)}, {Ledger::live_key(closing_->token), {}}}});
-}
-
-// Adds the write of our own tenure, which makes the transaction conditional on our still having it.
-StoreRequest LeaseKeeper::commit(Transaction transaction, const Moment& moment, bool claims) {
-  const Tenure* stored = ledger_.tenure(token_);
-  Tenure tenure = stored != nullptr ? *stored : Tenure{memory_.host, settings_.name};
-  tenure.commits = std::max(memory_.commits, ledger_.commits_of(memory_.host)) + 1;
-  // Hosts in holdover do not vote on the time, or two of them could shut out a host whose clock is
-  // right.
-  tenure.clock = moment.trusted && !moment.in_holdover ? moment.now : UnixTime{};
-  if (claims || ranges_.holds_any(ledger_, token_)) {
-    tenure.ceiling = std::max(tenure.ceiling, deadline_);
-  }
-  const std::string key = Ledger::tenure_key(token_);
-  transaction.conditions.push_back(ledger_.unchanged(key));
-  transaction.writes.push_back({key, encode(tenure)});
-  return on_ledger(std::move(transaction));
-}
-
-StoreRequest LeaseKeeper::on_ledger(Transaction transaction) {
-  if (!transaction.writes.empty()) {
-    transaction.conditions.push_back(ledger_.unchanged(Ledger::meta_key));
-  }
-  transaction.reads.emplace_back(Ledger::prefix);
-  transaction.reads.push_back(Ledger::retired_under(memory_.host));
-  return {.transaction = std::move(transaction)};
-}
-
-void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
-  if (!reply.answered()) {
-    return on_failure(std::move(reply.error), reply.outcome == Outcome::no_space, moment);
-  }
-  const bool done = reply.outcome == Outcome::done;
-  try {
-    if (step_ == Step::grant || step_ == Step::keep_alive) {
-      if (done) return on_lease_confirmed(reply);
-      ledger_current_ = false;
-      return lose_lease(moment);
-    }
-    // The counters' keys sort before the ledger's.
-    const auto ledger_starts = reply.records.lower_bound(Ledger::prefix);
-    const Records counters(reply.records.begin(), ledger_starts);
-    reply.records.erase(reply.records.begin(), ledger_starts);
-    on_reading(std::move(reply.records), moment);
-    if (report_.rolled_back) counters_.retry();
-    counters_.settle(done, counters);
-  } catch (const Error& error) {
-    return on_failure(error.what(), false, moment);
-  }
-  if (!done) {
-    retry_at_ = std::max(retry_at_, moment.boot + random_.between(0ns, retry_after_conflict));
-  } else if (step_ == Step::renew) {
-    renewal_due_ = false;
-    ++report_.renewals;
-    report_.renewed_at = confirmed_at_;
-    report_.last_renewal_took = moment.boot - confirmed_at_;
-    report_.time_renewing += report_.last_renewal_took;
-    report_.error.clear();
-    report_.out_of_space = false;
-  }
-}
-
-void LeaseKeeper::on_lease_confirmed(const StoreReply& reply) {
-  if (stopping_) return;
-  if (step_ == Step::grant) {
-    lease_ = reply.lease;
-    token_ = random_token(random_);
-  }
-  confirmed_at_ = sent_.boot;
-  renewal_due_ = true;
-  // Counted from the send: the store may have restarted the lease long before its reply arrived.
-  // The margin is a tenth, since the steered clock may run that much slower than the store's.
-  deadline_ = sent_.trusted ? sent_.now + settings_.lease - settings_.lease / 10 : UnixTime{};
-}
-
-void LeaseKeeper::on_reading(Records records, const Moment& moment) {
-  ledger_.load(std::move(records));
-  ledger_current_ = true;
-  work_due_ = true;
-
-  const bool knew = std::exchange(report_.rolled_back, shows_rollback());
-  counters_.set_store_reachable(!report_.rolled_back);
-  if (report_.rolled_back) {
-    if (!knew) counters_.void_blocks();
-    report_.noticed_by = ledger_.meta().rolled_back ? ledger_.meta().noticed_by : settings_.name;
-    if (ledger_.meta().rolled_back) retry_at_ = moment.boot + recovery_poll;
-    if (stopping_) closing_.reset();
-    return give_up_tenure(true);
-  }
-  const Tenure* own = ledger_.tenure(token_);
-  const bool recovered = opened_ && ledger_.meta().generation != memory_.generation;
-  if (recovered) {
-    give_up_tenure(true);
-  } else if (own == nullptr ? opened_ : !own->open || !ledger_.is_live(token_)) {
-    lose_lease(moment);
-  } else if (own != nullptr) {
-    opened_ = true;
-    memory_.token = token_;
-    memory_.generation = ledger_.meta().generation;
-    memory_.commits = own->commits;
-    memory_.lease_ms = std::max<std::int64_t>(settings_.lease / 1ms,
-                                              host_floor_ > moment.now ? memory_.lease_ms : 0);
-    memory_.ceiling = std::max(host_floor_, own->ceiling);
-  }
-  if (closing_) {
-    const Tenure* old = ledger_.tenure(closing_->token);
-    if (old == nullptr || !old->open) closing_.reset();
-  }
-
-  const UnixTime latest = latest_worth_waiting(moment.now);
-  report_.behind_floor = host_floor_ > latest;
-  report_.peers = compare_clocks(ledger_, token_, moment.now);
-  report_.clock_apart = abs(report_.peers.ahead_by) > settings_.lease + settings_.max_offset;
-  ranges_.review(ledger_, latest);
-  counters_.review(ledger_, memory_);
-
-  remember(memory_);
-  const bool clock_blocks =
-      report_.behind_floor || (report_.clock_apart && report_.peers.hosts >= 3);
-  ranges_.publish(ledger_, token_,
-                  {.status = clock_blocks ? Status::clock_fault : Status::no_lease,
-                   .floor = host_floor_,
-                   .ceiling = opened_ ? own->ceiling : UnixTime{},
-                   .resets = resets_});
-}
-
-bool LeaseKeeper::shows_rollback() const {
-  if (ledger_.meta().rolled_back) return true;
-  const std::uint64_t generation = ledger_.has_meta() ? ledger_.meta().generation : 0;
-  return generation < memory_.generation ||
-         (generation == memory_.generation && ledger_.commits_of(memory_.host) < memory_.commits);
-}
-
-void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment& moment) {
-  ledger_current_ = false;
-  retry_at_ = moment.boot + random_.between(retry_after_failure / 4, retry_after_failure);
-  counters_.retry();
-  counters_.set_store_reachable(false);
-  ++report_.failures;
-  report_.error = std::move(error);
-  report_.out_of_space = out_of_space;
-}
-
-void LeaseKeeper::lose_lease(const Moment& moment) {
-  if (opened_) {
-    ++report_.leases_lost;
-    report_.lost_at = moment.boot;
-  }
-  give_up_tenure(true);
-}
-
-void LeaseKeeper::give_up_tenure(bool lower_ceiling) {
-  if (lease_ == LeaseId::none) return;
-  // The cores' time can date from an earlier tenure, before the clock was set back.
-  const UnixTime last_issued = std::min(ranges_.halt(), memory_.ceiling);
-  host_floor_ = std::max(host_floor_, last_issued);
-  memory_.ceiling = host_floor_;
-  closing_ = {std::exchange(token_, ""), lower_ceiling ? last_issued : UnixTime::max()};
-  lease_ = LeaseId::none;
-  opened_ = false;
-  renewal_due_ = false;
-}
-
-void LeaseKeeper::remember(const HostMemory& memory) {
-  if (memory == remembered_) return;
-  remembered_ = {};  // a save that fails may still have replaced the file
-  remember_(memory);
-  remembered_ = memory;
+  reading_ = Reading::stale;
 }
 
 void LeaseKeeper::stop() {
-  stopping_ = true;
+  // Nothing may be written on the strength of a reading that showed a rollback.
+  if (is<RolledBack>()) reading_ = Reading::stale;
+  const std::optional<EndedTenure> tenure = leave_tenure();
+  state_ = tenure ? State(Stopping{*tenure}) : Stopped{};
   retry_at_ = {};
-  give_up_tenure(true);
-  try {
-    // Saved here too, so that a restart is immediate even if the store cannot be reached now.
-    remember(memory_);
-  } catch (const Error& error) {
-    report_.error = error.what();
-  }
+  // Saved first, so that a restart is immediate even if the store cannot be reached now.
+  if (!unsaved_ && !history_.is_saved()) unsaved_.emplace(Result{});
 }
 
 std::string LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, bool dry_run) {
-  if (wall >= moment.now && wall >= host_floor_) return "The cores keep their ranges.";
-  if (!ledger_current_) {
-    throw Error("the store cannot be read, so no range can be chosen: {}", report_.error);
+  if (wall >= moment.now && wall >= history_.floor()) return "The cores keep their ranges.";
+  if (reading_ == Reading::stale) {
+    throw Error("the store cannot be read, so no range can be chosen: {}", stats_.error);
   }
   if (const StreamSpec* stream = ranges_.stream_without_room(ledger_, wall)) {
     throw Error(
-        "stream {} has too few free ranges whose ceilings are before {}, so ids could "
-        "repeat; widen its workers, or wait for the clock to pass them",
+        "stream {} has too few free ranges whose ceilings are before {}, so ids could repeat; "
+        "widen its workers, or wait for the clock to pass them",
         quote(stream->name), format_time(wall));
   }
   if (!dry_run) {
-    give_up_tenure(false);
-    host_floor_ = memory_.ceiling = {};
+    // The tenure keeps its stored ceiling: accepting a clock lowers none.
+    if (const Lease* lease = held_lease()) state_ = Closing{{halt(*lease).token}};
+    history_.forget_ceiling();
     ++resets_;
-    ledger_current_ = false;
+    reading_ = Reading::stale;
   }
   return "The cores move to ranges whose ceilings have passed. New ids may sort before older ones.";
 }
 
-// A crashed neighbour leaves a ceiling a lease ahead of its clock, which may be ahead of ours.
-UnixTime LeaseKeeper::latest_worth_waiting(UnixTime now) const noexcept {
-  // Our own last ceiling may have been set under a longer lease than today's.
-  return now + std::max<Nanos>(settings_.lease, std::chrono::milliseconds(memory_.lease_ms)) +
-         settings_.max_offset;
+Lease* LeaseKeeper::held_lease() noexcept {
+  if (auto* opening = std::get_if<Opening>(&state_)) return &opening->lease;
+  auto* serving = std::get_if<Serving>(&state_);
+  return serving != nullptr ? &serving->lease : nullptr;
 }
 
 KeeperReport LeaseKeeper::report() const {
-  KeeperReport report = report_;
-  report.streams = ranges_.report();
+  KeeperReport report{stats_, ranges_.report()};
   counters_.report(report.streams);
-  report.host_floor = host_floor_;
+  if (const auto* rolled_back = std::get_if<RolledBack>(&state_)) {
+    report.rolled_back = true;
+    report.noticed_by = rolled_back->noticed_by;
+  }
+  report.vote = vote_;
+  report.host_floor = history_.floor();
+  report.behind_floor = behind_floor_;
   return report;
 }
 

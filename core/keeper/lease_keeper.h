@@ -1,18 +1,37 @@
-// The lease state machine. Its owner asks it for the next store request, carries that out, and
-// hands back the reply; one request is in flight at a time. Each step is decided from the latest
+// The state machine that holds this host's lease, ranges and counter blocks. Its owner asks for the
+// next action, carries it out and reports back, one at a time. Each step is decided from the latest
 // reading of the ledger, so a write of unknown fate needs no special care: the next step is a read.
 // Invariant: a permit's ceiling is in the store, and in the host's own memory, before it is issued.
+//
+//                 lease granted             our tenure is read back
+//     Unleased -----------------> Opening ---------------------------> Serving
+//       ^  ^                         |                                    |
+//       |  |                         | lease lost, or the clock set back  | the same, or a recovery
+//       |  |   tenure closed         v                                    |
+//       |  +--------------------- Closing <-------------------------------+
+//       |                            ^
+//       | recovered                  | recovered, with a tenure left to close
+//       +------------ RolledBack ----+
+//                         ^
+//                         +-- from any state above, when the store has lost writes
+//
+//     stop(), from any state above:  Stopping --(tenure closed, or a rollback)--> Stopped
+//
+// It starts in Closing if the last process left a tenure. Cores hold ranges only in Serving, and
+// every way out of Serving halts them first.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "core/base/random.h"
-#include "core/clock/discipline.h"
 #include "core/keeper/counter_holder.h"
-#include "core/keeper/peers.h"
+#include "core/keeper/host_history.h"
+#include "core/keeper/lease.h"
 #include "core/keeper/range_holder.h"
+#include "core/keeper/report.h"
+#include "core/ledger/tenures.h"
 
 namespace snowgun {
 
@@ -24,105 +43,135 @@ struct KeeperSettings {
   std::uint64_t seed = 0;  // must differ at every start: tokens come from it
 };
 
-struct KeeperReport {
-  std::map<std::string, StreamReport> streams;
-  std::string error;  // why the last step failed, if it did
-  bool out_of_space = false;
-  bool rolled_back = false;
-  std::string noticed_by;
-  bool clock_apart = false;
-  PeerClocks peers;
-  UnixTime host_floor;
-  bool behind_floor = false;  // too far behind it to wait
-  std::optional<BootTime> renewed_at;
-  std::optional<BootTime> lost_at;
-  Nanos time_renewing{};
-  Nanos last_renewal_took{};
-  std::uint64_t renewals = 0;
-  std::uint64_t failures = 0;
-  std::uint64_t leases_lost = 0;
+// Make this durable in the state directory.
+struct SaveMemory {
+  HostMemory memory;
 };
+// Let the cores see their new permits. They may have been halted already.
+struct PublishPermits {};
+// There is nothing to do before then.
+struct Wait {
+  BootTime until;
+};
+
+// In this order, they are answered by on_reply; on_saved or on_save_failed; publish_permits; and
+// nothing.
+using KeeperAction = std::variant<StoreRequest, SaveMemory, PublishPermits, Wait>;
 
 class LeaseKeeper {
  public:
-  static constexpr int renewals_per_lease = 6;
+  LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory);
 
-  // Makes the memory durable, or throws Error.
-  using Remember = std::function<void(const HostMemory&)>;
-
-  LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory,
-              Remember remember);
-
-  void add_stream(const StreamSpec& spec);
-
-  // Nothing if there is nothing to do before wake_at().
-  std::optional<StoreRequest> next_request(const Moment& moment);
+  KeeperAction next_action(const Moment& moment);
   void on_reply(StoreReply reply, const Moment& moment);
-  [[nodiscard]] BootTime wake_at() const noexcept;
+  void on_saved(const Moment& moment);
+  void on_save_failed(std::string error, const Moment& moment);
+  void publish_permits() { ranges_.publish(); }
+
+  // Whether a save or a publication is owed. Until it is done, the report is ahead of the cores.
+  [[nodiscard]] bool is_mid_step() const noexcept { return unsaved_ || ranges_.has_unpublished(); }
   // Cores cannot wake the keeper when they want blocks, so with counters it must be asked often.
   [[nodiscard]] bool has_counters() const noexcept { return !counters_.empty(); }
-
-  // Halts the cores. The requests that follow release the ranges, until stopped().
-  void stop();
-  [[nodiscard]] bool stopped() const noexcept { return stopping_ && !closing_; }
-
-  // Prepares for the clock being set to `wall`, and says what that involves. Throws Error if ids
-  // could not be issued at that time. Not while a request is in flight.
-  std::string accept_clock(UnixTime wall, const Moment& moment, bool dry_run);
-
+  [[nodiscard]] bool stopped() const noexcept { return is<Stopped>() && !is_mid_step(); }
   [[nodiscard]] KeeperReport report() const;
 
- private:
-  enum class Step : std::uint8_t { read_or_write, grant, keep_alive, renew, reserve };
+  // The next three may not be called while a store request or a save is in flight.
+  void add_stream(const StreamSpec& spec);
+  // Halts the cores. The actions that follow release the ranges, until stopped().
+  void stop();
+  // Prepares for the clock being set to `wall`, and says what that involves. Throws Error if ids
+  // could not be issued at that time.
+  std::string accept_clock(UnixTime wall, const Moment& moment, bool dry_run);
 
-  // A tenure that we have given up and must still close, with the ceiling that it may be left at.
+ private:
+  struct Unleased {};
+  struct Opening {
+    Lease lease;
+  };
+  struct Serving {
+    Lease lease;
+  };
   struct Closing {
-    std::string token;
-    UnixTime ceiling = UnixTime::max();
+    EndedTenure tenure;
+  };
+  struct RolledBack {
+    std::string noticed_by;
+    std::optional<EndedTenure> unclosed;
+  };
+  struct Stopping {
+    EndedTenure tenure;
+  };
+  struct Stopped {};
+  using State = std::variant<Unleased, Opening, Serving, Closing, RolledBack, Stopping, Stopped>;
+
+  // How far `ledger_` can be relied on. `fresh`: it may still call for tidying or claims.
+  enum class Reading : std::uint8_t { stale, fresh, acted_on };
+  // What the store request in flight is for.
+  enum class Purpose : std::uint8_t { grant, confirm, renew, other };
+  // The part of a reply that may take effect only once the host's memory is saved.
+  struct Result {
+    bool committed = false;
+    bool renewed = false;
+    Records counters;
   };
 
-  std::optional<StoreRequest> plan(const Moment& moment, Step last);
-  std::optional<StoreRequest> plan_work(const Moment& moment);
-  std::optional<StoreRequest> plan_blocks(const Moment& moment);
-  StoreRequest plan_close();
-  StoreRequest commit(Transaction transaction, const Moment& moment, bool claims);
-  StoreRequest on_ledger(Transaction transaction);
+  // Deciding the next store request: lease_keeper_plan.cpp.
+  std::optional<StoreRequest> plan(const Moment& moment);
+  std::optional<StoreRequest> plan_serving(Lease& lease, const Moment& moment);
+  StoreRequest plan_renewal(Lease& lease, Transaction with, const Moment& moment);
+  std::optional<StoreRequest> plan_work(const Lease& lease, const Moment& moment);
+  std::optional<StoreRequest> plan_blocks(const Lease& lease, const Moment& moment);
+  StoreRequest commit(Transaction transaction, const Lease& lease, const Moment& moment,
+                      bool claims);
+  [[nodiscard]] StoreRequest on_ledger(Transaction transaction) const;
+  [[nodiscard]] BootTime wake_at() const noexcept;
 
-  void on_lease_confirmed(const StoreReply& reply);
-  void on_reading(Records records, const Moment& moment);
+  // Changing state: lease_keeper.cpp.
+  void on_lease_reply(const StoreReply& reply, const Moment& moment);
+  void on_transaction_reply(StoreReply reply, const Moment& moment);
+  void on_rollback(const Moment& moment);
   void on_failure(std::string error, bool out_of_space, const Moment& moment);
-  [[nodiscard]] bool shows_rollback() const;
-  void lose_lease(const Moment& moment);
-  void give_up_tenure(bool lower_ceiling);
-  void remember(const HostMemory& memory);
+  State state_after_reading(const Moment& moment);
+  State follow_tenure(const Lease& lease, const Moment& moment);
+  EndedTenure lose(const Lease& lease, const Moment& moment);
+  [[nodiscard]] State close(const EndedTenure& tenure) const;
+  EndedTenure halt(const Lease& lease);
+  std::optional<EndedTenure> leave_tenure();
+  void review(const Moment& moment);
+  void apply(const Result& result, const Moment& moment);
+  void note_renewal(Lease& lease, const Moment& moment);
+
+  template <class Wanted>
+  [[nodiscard]] bool is() const noexcept {
+    return std::holds_alternative<Wanted>(state_);
+  }
+  Lease* held_lease() noexcept;
+  [[nodiscard]] bool clock_forbids_claims() const noexcept {
+    return behind_floor_ || vote_.outvoted();
+  }
   [[nodiscard]] UnixTime latest_worth_waiting(UnixTime now) const noexcept;
 
   KeeperSettings settings_;
   Random random_;
-  Remember remember_;
-  HostMemory memory_;
-  HostMemory remembered_;  // what the disk is known to hold
   RangeHolder ranges_;
   CounterHolder counters_;
+  HostHistory history_;
+  State state_;
+  std::uint32_t resets_ = 0;  // as in a Permit
+
+  // The latest reading, and what it showed of our clock.
   Ledger ledger_;
-  bool ledger_current_ = false;
-  bool work_due_ = false;  // the ledger has been read since we last found nothing to do
+  Reading reading_ = Reading::stale;
+  ClockVote vote_;
+  bool behind_floor_ = false;
 
-  LeaseId lease_ = LeaseId::none;
-  std::string token_;
-  bool opened_ = false;  // the store has shown us this tenure
-  UnixTime deadline_;    // how high the lease lets the ceiling go
-  bool renewal_due_ = false;
-  std::optional<Closing> closing_;
-  UnixTime host_floor_;  // this host issued nothing later before this tenure
-  std::uint32_t resets_ = 0;
-  bool stopping_ = false;
-
-  Step step_ = Step::read_or_write;
+  // The step in progress.
+  Purpose purpose_ = Purpose::other;
   Moment sent_;
-  BootTime confirmed_at_;  // when the last successful grant or keepalive was sent
+  std::optional<Result> unsaved_;
   BootTime retry_at_;
-  KeeperReport report_;
+
+  KeeperStats stats_;
 };
 
 }  // namespace snowgun

@@ -63,7 +63,7 @@ bool RangeHolder::holds_any(const Ledger& ledger, const std::string& token) cons
   });
 }
 
-void RangeHolder::publish(const Ledger& ledger, const std::string& token, const Permit& terms) {
+void RangeHolder::assign(const Ledger& ledger, const std::string& token, const Permit& terms) {
   for (Stream& stream : streams_) {
     std::vector<Holding> spare = holdings_of(ledger, stream.spec.name, token);
     const UnixTime floor = std::max(terms.floor, stream_floor(ledger, stream.spec.name));
@@ -82,15 +82,21 @@ void RangeHolder::publish(const Ledger& ledger, const std::string& token, const 
                   .resets = terms.resets};
         spare.erase(holding);
       }
-      publish(stream, core, permit);
+      assign(stream, core, permit);
     }
   }
 }
 
-void RangeHolder::publish(Stream& stream, std::size_t core, const Permit& permit) {
+void RangeHolder::assign(Stream& stream, std::size_t core, const Permit& permit) {
   if (permit == stream.report.permits[core]) return;
   stream.report.permits[core] = permit;
-  links_[core]->publish(*stream.lanes[core], permit);
+  unpublished_.emplace_back(&stream, core);
+}
+
+void RangeHolder::publish() {
+  for (const auto& [stream, core] : unpublished_)
+    links_[core]->publish(*stream->lanes[core], stream->report.permits[core]);
+  unpublished_.clear();
 }
 
 UnixTime RangeHolder::halt() {
@@ -98,7 +104,7 @@ UnixTime RangeHolder::halt() {
   for (std::size_t core = 0; core < links_.size(); ++core) {
     last_issued = std::max(last_issued, links_[core]->halt());
     for (Stream& stream : streams_) {
-      publish(stream, core, {.resets = stream.report.permits[core].resets});
+      assign(stream, core, {.resets = stream.report.permits[core].resets});
     }
   }
   return last_issued;

@@ -2,10 +2,13 @@
 // from those it has. Runs on the lease keeper's thread.
 #pragma once
 
+#include <deque>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "core/keeper/stream_report.h"
+#include "core/keeper/report.h"
 #include "core/ledger/ledger.h"
 #include "core/serve/core_link.h"
 
@@ -30,12 +33,17 @@ class RangeHolder {
 
   [[nodiscard]] bool holds_any(const Ledger& ledger, const std::string& token) const;
 
-  // Gives every core `terms`, narrowed to the range that `token` holds for it. A core with no range
-  // answers `terms.status`.
-  void publish(const Ledger& ledger, const std::string& token, const Permit& terms);
+  // Works out each core's permit: `terms`, narrowed to the range that `token` holds for it. A core
+  // with no range answers `terms.status`.
+  void assign(const Ledger& ledger, const std::string& token, const Permit& terms);
 
-  // Stops every core, and returns a time that no id issued since the last halt exceeds.
+  // Stops every core at once, and assigns it a refusal. Returns a time that no id issued since the
+  // last halt exceeds.
   UnixTime halt();
+
+  // Cores see what they were assigned only after this.
+  void publish();
+  [[nodiscard]] bool has_unpublished() const noexcept { return !unpublished_.empty(); }
 
   [[nodiscard]] std::map<std::string, StreamReport> report() const;
 
@@ -47,12 +55,13 @@ class RangeHolder {
     StreamReport report;
   };
 
-  void publish(Stream& stream, std::size_t core, const Permit& permit);
+  void assign(Stream& stream, std::size_t core, const Permit& permit);
 
   const CoreLinks& links_;
   Nanos max_offset_;
   std::uint64_t seed_;
-  std::vector<Stream> streams_;
+  std::deque<Stream> streams_;
+  std::vector<std::pair<const Stream*, std::size_t>> unpublished_;  // with the core
 };
 
 }  // namespace snowgun

@@ -49,7 +49,7 @@ void Host::start() {
   if (plan_.file_store) store_.end_leases();
   process_->keeper.emplace(
       KeeperSettings{"host", "store", plan_.lease, plan_.clock.max_offset, world_.random.next()},
-      process_->links, disk_, [this](const HostMemory& memory) { remember(memory); });
+      process_->links, disk_);
   for (const StreamSpec& spec : plan_.streams) process_->keeper->add_stream(spec);
   for (const auto& link : process_->links) process_->responders.emplace_back(*link);
   checker_.on_restart(plan_.number);
@@ -87,8 +87,12 @@ void Host::sample_clock() {
 void Host::step_keeper() {
   if (process_->keeper->stopped()) return end_process();
   if (process_->accept_waits) accept_clock();
-  auto request = process_->keeper->next_request(moment());
-  if (!request) return rest_keeper();
+  auto action = process_->keeper->next_action(moment());
+  auto* request = std::get_if<StoreRequest>(&action);
+  if (!request) {
+    wake_at_ = std::get<Wait>(action).until;
+    return rest_keeper();
+  }
   process_->in_flight = true;
   const bool reachable = world_.now() >= cut_off_until_;
   store_.call(std::move(*request), reachable,
@@ -97,6 +101,7 @@ void Host::step_keeper() {
                 on_thread(keeper_thread, 0ns, [this, reply = std::move(reply)]() mutable {
                   process_->in_flight = false;
                   process_->keeper->on_reply(std::move(reply), moment());
+                  finish_step();
                   sabotage_permits();
                   if (!process_->dying) step_keeper();
                 });
@@ -105,19 +110,31 @@ void Host::step_keeper() {
 
 // Only the latest nap ends in a step, so a command can cut one short.
 void Host::rest_keeper() {
-  const Nanos wait = std::clamp<Nanos>(process_->keeper->wake_at() - world_.boot(), 100us,
+  const Nanos wait = std::clamp<Nanos>(wake_at_ - world_.boot(), 100us,
                                        process_->keeper->has_counters() ? 50ms : 1s);
   on_thread(keeper_thread, wait, [this, nap = ++process_->naps] {
     if (nap == process_->naps && !process_->in_flight) step_keeper();
   });
 }
 
+void Host::finish_step() {
+  wake_at_ = {};
+  while (process_->keeper->is_mid_step()) {
+    const KeeperAction action = process_->keeper->next_action(moment());
+    if (const auto* save = std::get_if<SaveMemory>(&action)) {
+      remember(save->memory);
+    } else {
+      process_->keeper->publish_permits();
+    }
+  }
+}
+
 void Host::remember(const HostMemory& memory) {
   const bool fails = world_.strikes(Fault::disk_failure);
   if (!fails || world_.random.one_in(2)) disk_ = memory;
-  if (!fails) return;
+  if (!fails) return process_->keeper->on_saved(moment());
   process_->dying = world_.random.one_in(4);
-  throw Error("the disk failed");
+  process_->keeper->on_save_failed("the disk failed", moment());
 }
 
 void Host::accept_clock() {
@@ -134,6 +151,7 @@ void Host::accept_clock() {
   }
   world_.trace("host {} accepts its clock", plan_.number);
   process_->clock.accept(sample);
+  finish_step();
   ++accepts_;
   for (const auto& link : process_->links) link->clock.write(process_->clock.segment());
   if (sample.wall < std::max(before.now, report.host_floor))
@@ -192,6 +210,7 @@ void Host::tempt_fate() {
     on_thread(keeper_thread, 0ns, [this] {
       if (process_->in_flight || std::exchange(process_->stopping, true)) return;
       process_->keeper->stop();
+      finish_step();
       rest_keeper();
       on_thread(keeper_thread, 3s, [this] { end_process(); });
     });

@@ -48,6 +48,7 @@ class Host {
   void sample_clock();
   void step_keeper();
   void rest_keeper();
+  void finish_step();
   void remember(const HostMemory& memory);
   void accept_clock();
   void sabotage_permits();
@@ -68,6 +69,7 @@ class Host {
   Nanos tsc_read_at_{};
   Nanos cut_off_until_{};
   std::uint64_t accepts_ = 0;
+  BootTime wake_at_;
   HostMemory disk_;
   std::map<std::string, Id> last_seen_;
   std::shared_ptr<Process> process_;

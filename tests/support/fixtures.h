@@ -36,7 +36,11 @@ inline Buffer datagram_of(const std::vector<Request>& requests) {
   return bytes;
 }
 
-// Its counter ticks once a nanosecond.
+// It starts at a TSC of 0, which ticks once a nanosecond.
+inline ClockSegment segment_at(UnixTime time) {
+  return {.life_ticks = 1'000'000'000, .base = time, .slope = std::uint64_t{1} << 32};
+}
+
 struct TestCore {
   explicit TestCore(const StreamSpec& spec = snowflake_stream())
       : lane(link.add_lane(spec, 2s, 1)) {
@@ -45,7 +49,7 @@ struct TestCore {
   }
 
   void set_time(UnixTime time) {
-    link.clock.write({.life_ticks = 1'000'000'000, .base = time, .slope = std::uint64_t{1} << 32});
+    link.clock.write(segment_at(time));
     begin(TscTicks{});
   }
 

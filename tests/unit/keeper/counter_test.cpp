@@ -4,10 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "core/keeper/lease_keeper.h"
-#include "core/ledger/memory_store.h"
-#include "tests/support/fixtures.h"
 #include "tests/support/property.h"
+#include "tests/support/test_host.h"
 
 namespace snowgun {
 
@@ -15,40 +13,23 @@ class CounterTest : public testing::Test {
  protected:
   void start(const CounterSpec& counter) { start_stream(counter); }
   void start_stream(const StreamKind& kind) {
-    keeper.add_stream({.name = "default", .kind = kind});
-    run_keeper();
-  }
-
-  void run_keeper() {
-    while (const auto request = keeper.next_request(moment))
-      keeper.on_reply(store.execute(*request, moment.boot), moment);
-  }
-
-  void pass(Nanos span) { moment = {moment.now + span, moment.boot + span}; }
-
-  Grant ask(std::uint32_t count, std::uint64_t tenant = 0) {
-    Buffer message = datagram_of({take_request(count, tenant)});
-    responder.begin_burst([] { return TscTicks{}; });  // counters need no clock
-    responder.serve(message);
-    return read_reply(message.data())->grant;
+    host.keeper.add_stream({.name = "default", .kind = kind});
+    host.run();
   }
 
   // Counts the times that it is told to wait.
   Grant take(std::uint32_t count, std::uint64_t tenant = 0) {
     Grant grant;
-    for (int turn = 0; turn < 3 && (grant = ask(count, tenant)).status == Status::busy;
+    for (int turn = 0; turn < 3 && (grant = host.ask(count, tenant)).status == Status::busy;
          ++turn, ++waits) {
-      pass(10ms);
-      run_keeper();
+      host.pass(10ms);
+      host.run();
     }
     return grant;
   }
 
-  CoreLinks links = make_core_links(1);
-  Responder responder{*links[0]};
   MemoryStore store;
-  LeaseKeeper keeper{{.store = "memory", .lease = 2s}, links, {}, [](const HostMemory&) {}};
-  Moment moment{test_time, BootTime(1h)};
+  TestHost host{store};
   int waits = 0;
 };
 
@@ -75,10 +56,10 @@ TEST_F(CounterTest, ARequestForTenBlocksWaitsOnce) {
 TEST_F(CounterTest, SteadyLoadNeverWaitsThoughRefillsAreSlow) {
   start({});
   std::uint64_t last = 0;
-  for (int ms = 0; ms < 20'000; ++ms, pass(1ms)) {
-    if (ms % 200 == 0) run_keeper();
+  for (int ms = 0; ms < 20'000; ++ms, host.pass(1ms)) {
+    if (ms % 200 == 0) host.run();
     for (int i = 0; i < 10; ++i) {
-      const Grant grant = ask(100);
+      const Grant grant = host.ask(100);
       ASSERT_TRUE(grant.status == Status::ok || (grant.status == Status::busy && ms < 2000)) << ms;
       if (grant.status == Status::ok) {
         ASSERT_GT(grant.value, std::exchange(last, grant.last()));
@@ -89,13 +70,22 @@ TEST_F(CounterTest, SteadyLoadNeverWaitsThoughRefillsAreSlow) {
 
 TEST_F(CounterTest, ABlockOfUnknownFateIsNeverUsed) {
   start({});
-  ASSERT_EQ(ask(1000).count, 1000U);
-  store.execute(keeper.next_request(moment).value(), moment.boot);
-  keeper.on_reply(StoreReply::failure("timed out"), moment);
-  EXPECT_EQ(ask(1).status, Status::no_lease);
-  pass(300ms);
-  run_keeper();
+  ASSERT_EQ(host.ask(1000).count, 1000U);
+  store.execute(host.run_until<StoreRequest>(), host.moment.boot);
+  host.keeper.on_reply(StoreReply::failure("timed out"), host.moment);
+  EXPECT_EQ(host.ask(1).status, Status::no_lease);
+  host.pass(300ms);
+  host.run();
   EXPECT_GT(take(1).value, 2000U);
+}
+
+TEST_F(CounterTest, ABlockIsUsedOnlyOnceItsCommitIsInTheHostsMemory) {
+  start({});
+  ASSERT_EQ(host.ask(1000).count, 1000U);
+  host.run_until<SaveMemory>();
+  EXPECT_EQ(host.ask(1).status, Status::busy);
+  host.keeper.on_saved(host.moment);
+  EXPECT_EQ(host.ask(1).value, 1001U);
 }
 
 TEST_F(CounterTest, EachTenantCountsForItselfUpToTheLimit) {

@@ -1,9 +1,31 @@
-#include "core/keeper/peers.h"
+#include "core/ledger/tenures.h"
 
 #include <algorithm>
 #include <set>
 
 namespace snowgun {
+
+Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease) {
+  Transaction opening{.writes = {{Ledger::live_key(token), R"({"format":1})", lease}}};
+  if (!ledger.has_meta()) opening.writes.push_back({Ledger::meta_key, encode(Meta{})});
+  return opening;
+}
+
+bool is_open(const Ledger& ledger, const std::string& token) {
+  const Tenure* stored = ledger.tenure(token);
+  return stored != nullptr && stored->open;
+}
+
+Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended) {
+  if (!is_open(ledger, ended.token)) return {};
+  Tenure closed = *ledger.tenure(ended.token);
+  closed.open = false;
+  // What the ranges inherited stays in the stream records, so this cannot undercut it.
+  closed.ceiling = std::min(closed.ceiling, ended.ceiling);
+  const std::string key = Ledger::tenure_key(ended.token);
+  return {.conditions = {ledger.unchanged(key)},
+          .writes = {{key, encode(closed)}, {Ledger::live_key(ended.token), {}}}};
+}
 
 Transaction plan_tidying(const Ledger& ledger) {
   constexpr std::size_t most_at_once = 32;
@@ -27,8 +49,7 @@ Transaction plan_tidying(const Ledger& ledger) {
       tidying.writes.push_back({key, encode(closed)});
     } else {
       if (owners.contains(token)) continue;
-      // A host's latest tenure holds the count that would reveal a rollback, so it is only moved
-      // aside.
+      // A host's latest tenure holds the count that would reveal a rollback, so it is kept aside.
       if (tenure.commits == ledger.commits_of(tenure.host)) {
         // By its count, not its token: a late write can bring a token back with a lower one.
         tidying.writes.push_back(
@@ -39,21 +60,6 @@ Transaction plan_tidying(const Ledger& ledger) {
     tidying.conditions.push_back(ledger.unchanged(key));
   }
   return tidying;
-}
-
-PeerClocks compare_clocks(const Ledger& ledger, const std::string& own_token, UnixTime now) {
-  std::vector<UnixTime> clocks{now};
-  for (const auto& [token, tenure] : ledger.tenures()) {
-    if (token != own_token && tenure.open && tenure.clock != UnixTime{} && ledger.is_live(token)) {
-      clocks.push_back(tenure.clock);
-    }
-  }
-  std::ranges::sort(clocks);
-  const Nanos to_lower = now - clocks[(clocks.size() - 1) / 2];
-  const Nanos to_upper = now - clocks[clocks.size() / 2];
-  // Of two hosts, both should hear that they disagree. Of more, a tie goes in this host's favour.
-  if (clocks.size() == 2) return {2, to_lower + to_upper};
-  return {clocks.size(), abs(to_lower) < abs(to_upper) ? to_lower : to_upper};
 }
 
 }  // namespace snowgun

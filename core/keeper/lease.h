@@ -1,0 +1,54 @@
+// One lease, from its grant until it is given up, and the pace of its renewals. A renewal has two
+// steps: the store confirms the lease, and the host then writes the ceiling that this allows.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/clock/discipline.h"
+#include "core/ledger/store_protocol.h"
+
+namespace snowgun {
+
+inline constexpr int renewals_per_lease = 6;
+
+struct Lease {
+  // However slow the store is, a confirmation leads to a write, and a write to a turn for other
+  // work, before the next confirmation is asked for.
+  enum class Phase : std::uint8_t {
+    just_confirmed,
+    unwritten,  // the write has been tried, and is still owed
+    just_written,
+    resting,
+  };
+
+  LeaseId id;
+  std::string token;  // names its tenure
+  Nanos length;
+  Phase phase = Phase::just_confirmed;
+  BootTime confirmed_at;
+  UnixTime deadline;  // how high it lets the ceiling go
+
+  // Counted from the send: the store may have restarted the lease long before its reply arrived.
+  // The margin is a tenth, since the steered clock may run that much slower than the store's.
+  void confirm(const Moment& sent) noexcept {
+    phase = Phase::just_confirmed;
+    confirmed_at = sent.boot;
+    deadline = sent.trusted ? sent.now + length - length / 10 : UnixTime{};
+  }
+
+  [[nodiscard]] BootTime confirmation_due_at() const noexcept {
+    return confirmed_at + length / renewals_per_lease;
+  }
+  // One is also due when the clock has been set forward, or is trusted again.
+  [[nodiscard]] bool needs_confirming(const Moment& moment) const noexcept {
+    return phase != Phase::just_confirmed &&
+           (moment.boot >= confirmation_due_at() ||
+            (moment.trusted && deadline < moment.now + length / 2));
+  }
+  [[nodiscard]] bool needs_writing() const noexcept {
+    return phase == Phase::just_confirmed || phase == Phase::unwritten;
+  }
+};
+
+}  // namespace snowgun

@@ -1,0 +1,49 @@
+// How this host stands, as the lease keeper sees it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/keeper/clock_vote.h"
+#include "core/serve/permit.h"
+
+namespace snowgun {
+
+struct StreamReport {
+  std::vector<Permit> permits;  // one a core
+  std::string conflict;         // why what is stored forbids serving it, if it does
+
+  // Snowflake streams.
+  bool pool_full = false;
+  WorkerPool skipped;  // free, but with ceilings too far ahead to wait for
+
+  // Counters and codes.
+  double counter_used = 0;  // the share reserved, of the fullest counter that this host has met
+  std::uint64_t tenants = 0;
+  bool stocked = false;  // the cores have been given blocks
+};
+
+struct KeeperStats {
+  std::string error;  // why the last step failed, if it did
+  bool out_of_space = false;
+  std::optional<BootTime> renewed_at;
+  std::optional<BootTime> lost_at;
+  Nanos time_renewing{};
+  Nanos last_renewal_took{};
+  std::uint64_t renewals = 0;
+  std::uint64_t failures = 0;
+  std::uint64_t leases_lost = 0;
+};
+
+struct KeeperReport : KeeperStats {
+  std::map<std::string, StreamReport> streams;
+  bool rolled_back = false;
+  std::string noticed_by;  // the host that saw the rollback
+  ClockVote vote;
+  UnixTime host_floor;
+  bool behind_floor = false;  // too far behind it to wait
+};
+
+}  // namespace snowgun

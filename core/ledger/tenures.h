@@ -1,0 +1,29 @@
+// The transactions that open and close tenures.
+#pragma once
+
+#include <string>
+
+#include "core/ledger/ledger.h"
+
+namespace snowgun {
+
+// What goes with a tenure's first write: the key that lasts as long as its lease, and the Meta if
+// the store is new.
+Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease);
+
+// A tenure under which its host has stopped issuing.
+struct EndedTenure {
+  std::string token;
+  UnixTime ceiling = UnixTime::max();  // how far closing may lower the stored one
+};
+
+bool is_open(const Ledger& ledger, const std::string& token);
+
+// By its own host. No writes if it is not open.
+Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended);
+
+// By any host. Closes tenures whose leases have ended, which fixes their ceilings for good and lets
+// their ranges be claimed. Deletes closed ones that nothing needs. No writes if all is tidy.
+Transaction plan_tidying(const Ledger& ledger);
+
+}  // namespace snowgun

@@ -1,0 +1,76 @@
+// A host whose keeper works on a store in memory. Nothing happens but what the test runs.
+#pragma once
+
+#include "core/base/match.h"
+#include "core/keeper/lease_keeper.h"
+#include "core/ledger/memory_store.h"
+#include "tests/support/fixtures.h"
+
+namespace snowgun {
+
+struct TestHost {
+  static constexpr Nanos lease = 2s;
+  static constexpr Nanos max_offset = 1s;
+
+  // Hosts that share a store need different seeds.
+  explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostMemory& memory = {})
+      : store(shared),
+        disk(memory),
+        keeper({"host" + std::to_string(seed), "memory", lease, max_offset, seed}, links, memory) {}
+
+  // Carries out one action. False if there was none.
+  bool step() { return carry_out(keeper.next_action(moment)); }
+  bool carry_out(const KeeperAction& action) {
+    match(
+        action,
+        [&](const StoreRequest& request) {
+          keeper.on_reply(store.execute(request, moment.boot), moment);
+        },
+        [&](const SaveMemory& save) {
+          disk = save.memory;
+          keeper.on_saved(moment);
+        },
+        [&](PublishPermits) { keeper.publish_permits(); }, [](Wait) {});
+    return !std::holds_alternative<Wait>(action);
+  }
+  void run() {
+    while (step()) {
+    }
+  }
+  // Stops at the first action of that kind, and returns it undone. Throws if none comes.
+  template <class Action>
+  Action run_until() {
+    KeeperAction action = keeper.next_action(moment);
+    while (!std::holds_alternative<Action>(action) && carry_out(action))
+      action = keeper.next_action(moment);
+    return std::get<Action>(action);
+  }
+
+  void pass(Nanos span) {
+    moment.now += span;
+    moment.boot += span;
+  }
+
+  Grant ask(std::uint32_t count = 1, std::uint64_t argument = 0) {
+    links[0]->clock.write(segment_at(moment.now));
+    responder.begin_burst([] { return TscTicks{}; });
+    Buffer message = datagram_of({take_request(count, argument)});
+    responder.serve(message);
+    return read_reply(message.data()).value().grant;
+  }
+
+  MemoryStore& store;
+  HostMemory disk;
+  CoreLinks links = make_core_links(1);
+  Responder responder{*links[0]};
+  LeaseKeeper keeper;
+  Moment moment{test_time, BootTime(1h)};
+};
+
+inline Ledger ledger_in(const MemoryStore& store) {
+  Ledger ledger;
+  ledger.load(store.records());
+  return ledger;
+}
+
+}  // namespace snowgun
