@@ -1,7 +1,7 @@
 #include "core/keeper/counter_holder.h"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 #include "core/base/errors.h"
 #include "core/base/random.h"
@@ -10,27 +10,12 @@
 namespace snowgun {
 namespace {
 
-// Each takes a read, a write and perhaps its stream's write, and the keeper adds two of its own.
-constexpr std::size_t most_operations = max_transaction_size - 8;
 constexpr std::uint64_t least_block = 1000;
 constexpr std::uint64_t least_tenant_block = 100;
 constexpr double most_growth = 8;
 constexpr double largest_block = 1e12;
 
 }  // namespace
-
-struct CounterHolder::Draft {
-  const Ledger& ledger;
-  BootTime now;
-  std::map<std::string, std::pair<std::optional<std::string>, CounterRecord>>
-      counters;  // old text, new record
-  std::map<std::string, StreamRecord> streams;
-  std::set<std::string> reads;
-
-  [[nodiscard]] std::size_t operations() const {
-    return counters.size() + streams.size() + reads.size();
-  }
-};
 
 void CounterHolder::add_stream(const StreamSpec& spec) {
   Stream& stream = streams_.emplace_back(Stream{spec, spec.identity()});
@@ -42,7 +27,7 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
   const HostMemory& memory = history.memory();
   for (Stream& stream : streams_) {
     const StreamRecord* record = ledger.stream(stream.spec.name);
-    const std::pair era{ledger.meta().generation, record == nullptr ? 0 : record->advances};
+    const Era era{ledger.meta().generation, record == nullptr ? 0 : record->advances};
     if (std::exchange(stream.era, era).value_or(era) != era) {
       ++stream.resets;
       stream.known.clear();
@@ -120,83 +105,69 @@ std::uint64_t CounterHolder::block_size(const Ask& ask, std::uint64_t remaining,
   return std::min(remaining, std::max<std::uint64_t>(std::min(size, remaining / 32), ask.wanted));
 }
 
+bool CounterHolder::knows_every_tenant(const Stream& stream) {
+  return stream.known.size() - stream.known.count(0) >= stream.report.tenants;
+}
+
+// Both are for a job whose counter this host has not read.
+bool CounterHolder::has_no_room_for(const Job& job) {
+  const Stream& stream = *job.stream;
+  return job.ask.tenant != 0 && stream.report.tenants >= stream.spec.counter().max_tenants &&
+         knows_every_tenant(stream);
+}
+
+bool CounterHolder::may_be_stored(const Job& job) {
+  return !job.seen_absent && (job.ask.tenant == 0 || !knows_every_tenant(*job.stream));
+}
+
+Refill CounterHolder::reserve_block(const Job& job, const std::string& key, Reservations& batch,
+                                    BootTime now) const {
+  const Stream& stream = *job.stream;
+  const auto known = stream.known.find(job.ask.tenant);
+  const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
+  const std::uint64_t total = stream.spec.counter().positions();
+  const std::uint64_t first = std::min(batch.next_position(key, stored), total);
+  const Block block{first, block_size(job.ask, total - first, now)};
+  batch.reserve(key, stored, block.end());
+  return {job.ask.tenant, block.end() == total ? Status::exhausted : Status::ok, block, now,
+          stream.resets};
+}
+
 // False if the job needs no part in the transaction.
-bool CounterHolder::plan_job(Job& job, Draft& draft) {
-  Stream& stream = *job.stream;
-  const StreamSpec& spec = stream.spec;
+bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now) {
+  const Stream& stream = *job.stream;
   const std::uint64_t tenant = job.ask.tenant;
-  const std::string key = Ledger::counter_key(spec.name, tenant);
-  const auto known = stream.known.find(tenant);
-  const StreamRecord* stored = draft.ledger.stream(spec.name);
+  const std::string key = Ledger::counter_key(stream.spec.name, tenant);
+  const bool known = stream.known.contains(tenant) || batch.reserves_from(key);
   job.refill.reset();
 
-  if (known == stream.known.end() && !draft.counters.contains(key)) {
-    const std::uint64_t tenants = stored == nullptr ? 0 : stored->tenants;
-    const bool all_known = stream.known.size() - stream.known.count(0) >= tenants;
-    if (tenant != 0 && tenants >= spec.counter().max_tenants && all_known) {
-      deliver(job, {tenant, Status::bad_request});
-      return false;
-    }
-    // It is looked up first. A guess that failed would fail the other reservations with it.
-    if (!job.seen_absent && (tenant == 0 || !all_known)) {
-      draft.reads.insert(key);
-      return true;
-    }
-    if (tenant != 0 || stored == nullptr) {
-      StreamRecord& record =
-          draft.streams
-              .try_emplace(spec.name,
-                           stored != nullptr ? *stored : StreamRecord{.identity = stream.identity})
-              .first->second;
-      if (tenant != 0 && record.tenants >= spec.counter().max_tenants) {
-        if (record.tenants == tenants) draft.streams.erase(spec.name);
-        draft.reads.insert(key);
-        return true;
-      }
-      record.tenants += tenant != 0 ? 1 : 0;
-    }
+  if (!known && has_no_room_for(job)) {
+    deliver(job, {tenant, Status::bad_request});
+    return false;
   }
-
-  const bool is_new = known == stream.known.end();
-  CounterRecord& record =
-      draft.counters
-          .try_emplace(key, is_new ? std::nullopt : std::optional(known->second.text),
-                       is_new ? CounterRecord{} : known->second.record)
-          .first->second.second;
-  const std::uint64_t total = spec.counter().positions();
-  const std::uint64_t first = std::min(record.next_in(draft.ledger.meta()), total);
-  const Block block{first, block_size(job.ask, total - first, draft.now)};
-  record = {std::max(block.end(), record.next_in(draft.ledger.meta())),
-            draft.ledger.meta().skipped};
-  job.refill = Refill{tenant, block.end() == total ? Status::exhausted : Status::ok, block,
-                      draft.now, stream.resets};
-  draft.reads.insert(key);
+  // A wrong guess that a counter is new would fail the other reservations with it.
+  if (known || (!may_be_stored(job) && batch.add_counter(stream.spec, stream.identity, tenant))) {
+    job.refill = reserve_block(job, key, batch, now);
+  } else {
+    batch.look_up(key);
+  }
   return true;
 }
 
 Transaction CounterHolder::plan(const Ledger& ledger, BootTime now) {
   collect();
-  Draft draft{ledger, now};
+  Reservations batch(ledger);
   for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
-    for (; !queue->empty() && draft.operations() < most_operations; queue->pop_front()) {
+    for (; !queue->empty() && !batch.is_full(); queue->pop_front()) {
       Job& job = queue->front();
       if (!job.stream->report.conflict.empty()) {
         parked_.push_back(job);
-      } else if (plan_job(job, draft)) {
+      } else if (plan_job(job, batch, now)) {
         in_flight_.push_back(job);
       }
     }
   }
-  Transaction transaction{.reads = {draft.reads.begin(), draft.reads.end()}};
-  for (const auto& [key, change] : draft.counters) {
-    transaction.conditions.push_back({key, change.first});
-    transaction.writes.push_back({key, encode(change.second)});
-  }
-  for (const auto& [name, record] : draft.streams) {
-    transaction.conditions.push_back(ledger.unchanged(Ledger::stream_key(name)));
-    transaction.writes.push_back({Ledger::stream_key(name), encode(record)});
-  }
-  return transaction;
+  return batch.transaction();
 }
 
 void CounterHolder::learn(Job& job, const Records& records) {

@@ -8,6 +8,7 @@
 
 #include "core/keeper/host_history.h"
 #include "core/keeper/report.h"
+#include "core/keeper/reservations.h"
 #include "core/ledger/ledger.h"
 #include "core/serve/core_link.h"
 
@@ -29,8 +30,8 @@ class CounterHolder {
   void void_blocks();
   void set_store_reachable(bool reachable);
 
-  // The next reservations and look-ups; it has no reads if there are none. Then settle() or
-  // retry().
+  // The next reservations and look-ups, from the reading last reviewed. It has no reads if there
+  // are none. Otherwise settle() or retry() must follow.
   Transaction plan(const Ledger& ledger, BootTime now);
   void settle(bool committed, const Records& records);
   void retry();
@@ -38,18 +39,19 @@ class CounterHolder {
   void report(std::map<std::string, StreamReport>& reports) const;
 
  private:
-  struct Known {
-    std::string text;
-    CounterRecord record;
+  // Blocks are void once either changes.
+  struct Era {
+    std::uint64_t generation;
+    std::uint64_t advances;
+    bool operator==(const Era&) const = default;
   };
   struct Stream {
     StreamSpec spec;
     StreamIdentity identity;
     std::vector<Lane*> lanes;
     StreamReport report;
-    std::unordered_map<std::uint64_t, Known> known;  // the counters last seen in the store
-    std::optional<std::pair<std::uint64_t, std::uint64_t>>
-        era;  // the generation, and the count of advances
+    std::unordered_map<std::uint64_t, StoredCounter> known;  // by tenant, as last read
+    std::optional<Era> era;
     std::uint32_t resets = 0;
     std::string damage;
   };
@@ -60,10 +62,14 @@ class CounterHolder {
     bool seen_absent = false;
     std::optional<Refill> refill;  // what the transaction in flight would give it
   };
-  struct Draft;
 
   void collect();
-  bool plan_job(Job& job, Draft& draft);
+  bool plan_job(Job& job, Reservations& batch, BootTime now);
+  [[nodiscard]] static bool knows_every_tenant(const Stream& stream);
+  [[nodiscard]] static bool has_no_room_for(const Job& job);
+  [[nodiscard]] static bool may_be_stored(const Job& job);
+  Refill reserve_block(const Job& job, const std::string& key, Reservations& batch,
+                       BootTime now) const;
   [[nodiscard]] std::uint64_t block_size(const Ask& ask, std::uint64_t remaining,
                                          BootTime now) const;
   void learn(Job& job, const Records& records);
