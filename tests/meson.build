@@ -4,7 +4,8 @@ gtest = dependency('gtest_main', required: get_option('tests'), include_type: 's
 test_programs = [
   executable('without_io_uring', 'support/without_io_uring.cpp', build_by_default: false),
   executable('snowgun-sim', 'simulation/checker.cpp', 'simulation/cluster.cpp',
-    'simulation/host.cpp', 'simulation/main.cpp', 'simulation/simulated_store.cpp',
+    'simulation/host.cpp', 'simulation/host_cores.cpp', 'simulation/main.cpp',
+    'simulation/simulated_store.cpp',
     dependencies: [common, core, client], build_by_default: false),
 ]
 if add_languages('c', native: false, required: false)

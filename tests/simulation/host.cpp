@@ -1,21 +1,12 @@
 #include "tests/simulation/host.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/base/errors.h"
+#include "core/base/match.h"
 
 namespace snowgun::simulation {
-
-struct Host::Process {
-  CoreLinks links;
-  ClockDiscipline clock;
-  std::optional<LeaseKeeper> keeper;
-  std::vector<Responder> responders;
-  std::vector<Nanos> frozen_until;  // by thread
-  bool in_flight = false;
-  bool stopping = false;
-  bool accept_waits = false;  // for the request in flight
-  bool dying = false;         // it crashed inside a call, and must do nothing more
-  std::uint64_t naps = 0;
-};
 
 Host::Host(World& world, Checker& checker, SimulatedStore& store, HostPlan plan)
     : world_(world),
@@ -69,7 +60,6 @@ void Host::on_thread(std::size_t thread, Nanos delay, std::function<void()> even
     const Nanos frozen = process_->frozen_until[thread] - world_.now();
     if (frozen > 0ns) return on_thread(thread, frozen, event);
     event();
-    if (process_ && process_->dying) end_process();
   });
 }
 
@@ -87,54 +77,66 @@ void Host::sample_clock() {
 void Host::step_keeper() {
   if (process_->keeper->stopped()) return end_process();
   if (process_->accept_waits) accept_clock();
-  auto action = process_->keeper->next_action(moment());
-  auto* request = std::get_if<StoreRequest>(&action);
-  if (!request) {
-    wake_at_ = std::get<Wait>(action).until;
-    return rest_keeper();
-  }
-  process_->in_flight = true;
+  KeeperAction action = process_->keeper->next_action(moment());
+  process_->in_flight = !std::holds_alternative<Wait>(action);
+  match(
+      action, [&](StoreRequest& request) { call_store(std::move(request)); },
+      [&](const SaveMemory& wanted) { save(wanted.memory); },
+      [&](PublishPermits) { publish_permits(); }, [&](Wait wait) { rest_keeper(wait.until); });
+}
+
+void Host::call_store(StoreRequest request) {
   const bool reachable = world_.now() >= cut_off_until_;
-  store_.call(std::move(*request), reachable,
+  store_.call(std::move(request), reachable,
               [this, owner = std::weak_ptr(process_)](StoreReply reply) {
                 if (owner.expired()) return;
                 on_thread(keeper_thread, 0ns, [this, reply = std::move(reply)]() mutable {
                   process_->in_flight = false;
-                  process_->keeper->on_reply(std::move(reply), moment());
-                  finish_step();
-                  sabotage_permits();
-                  if (!process_->dying) step_keeper();
+                  amid_bursts([&] { process_->keeper->on_reply(std::move(reply), moment()); });
+                  step_keeper();
                 });
               });
 }
 
-// Only the latest nap ends in a step, so a command can cut one short.
-void Host::rest_keeper() {
-  const Nanos wait = std::clamp<Nanos>(wake_at_ - world_.boot(), 100us,
-                                       process_->keeper->has_counters() ? 50ms : 1s);
-  on_thread(keeper_thread, wait, [this, nap = ++process_->naps] {
-    if (nap == process_->naps && !process_->in_flight) step_keeper();
+void Host::save(const HostMemory& memory) {
+  on_thread(keeper_thread, world_.up_to(1ms), [this, memory] {
+    process_->in_flight = false;
+    const bool fails = world_.strikes(Fault::disk_failure);
+    if (!fails || world_.random.one_in(2)) disk_ = memory;
+    if (!fails) {
+      process_->keeper->on_saved(moment());
+    } else if (world_.random.one_in(4)) {
+      return end_process();
+    } else {
+      process_->keeper->on_save_failed("the disk failed", moment());
+    }
+    step_keeper();
   });
 }
 
-void Host::finish_step() {
-  wake_at_ = {};
-  while (process_->keeper->is_mid_step()) {
-    const KeeperAction action = process_->keeper->next_action(moment());
-    if (const auto* save = std::get_if<SaveMemory>(&action)) {
-      remember(save->memory);
-    } else {
-      process_->keeper->publish_permits();
-    }
-  }
+// An event apart from the halt that may have come before it. The cores go on in between.
+void Host::publish_permits() {
+  // Publishing a permit again puts it in the new term.
+  if (world_.sabotage == Sabotage::ignore_halt) rewrite_permits([](Permit&) {});
+  const Nanos longest = world_.strikes(Fault::late_permits) ? plan_.lease / 2 : Nanos(20us);
+  on_thread(keeper_thread, world_.up_to(longest), [this] {
+    process_->in_flight = false;
+    process_->keeper->publish_permits();
+    if (world_.sabotage == Sabotage::ignore_floor)
+      rewrite_permits([](Permit& permit) { permit.floor = {}; });
+    if (world_.sabotage == Sabotage::ignore_ceiling)
+      rewrite_permits([](Permit& permit) { permit.ceiling = end_of_time; });
+    step_keeper();
+  });
 }
 
-void Host::remember(const HostMemory& memory) {
-  const bool fails = world_.strikes(Fault::disk_failure);
-  if (!fails || world_.random.one_in(2)) disk_ = memory;
-  if (!fails) return process_->keeper->on_saved(moment());
-  process_->dying = world_.random.one_in(4);
-  process_->keeper->on_save_failed("the disk failed", moment());
+// Only the latest nap ends in a step, so a command can cut one short.
+void Host::rest_keeper(BootTime until) {
+  const Nanos wait =
+      std::clamp<Nanos>(until - world_.boot(), 100us, process_->keeper->has_counters() ? 50ms : 1s);
+  on_thread(keeper_thread, wait, [this, nap = ++process_->naps] {
+    if (nap == process_->naps && !process_->in_flight) step_keeper();
+  });
 }
 
 void Host::accept_clock() {
@@ -151,31 +153,11 @@ void Host::accept_clock() {
   }
   world_.trace("host {} accepts its clock", plan_.number);
   process_->clock.accept(sample);
-  finish_step();
   ++accepts_;
   for (const auto& link : process_->links) link->clock.write(process_->clock.segment());
   if (sample.wall < std::max(before.now, report.host_floor))
     checker_.on_clock_accepted(plan_.number);
-  rest_keeper();
-}
-
-void Host::sabotage_permits() {
-  if (world_.sabotage != Sabotage::ignore_ceiling && world_.sabotage != Sabotage::ignore_floor)
-    return;
-  for (const auto& link : process_->links) {
-    for (const StreamSpec& spec : plan_.streams) {
-      if (!std::holds_alternative<SnowflakeSpec>(spec.kind)) continue;
-      Lane& lane = *link->find(spec.wire_name());
-      Permit permit;
-      lane.permit.try_read(permit);
-      if (world_.sabotage == Sabotage::ignore_floor) {
-        permit.floor = {};
-      } else {
-        permit.ceiling = end_of_time;
-      }
-      link->publish(lane, permit);
-    }
-  }
+  rest_keeper(world_.boot());
 }
 
 void Host::tempt_fate() {
@@ -209,9 +191,8 @@ void Host::tempt_fate() {
   if (world_.strikes(Fault::clean_stop)) {
     on_thread(keeper_thread, 0ns, [this] {
       if (process_->in_flight || std::exchange(process_->stopping, true)) return;
-      process_->keeper->stop();
-      finish_step();
-      rest_keeper();
+      amid_bursts([&] { process_->keeper->stop(); });
+      rest_keeper(world_.boot());
       on_thread(keeper_thread, 3s, [this] { end_process(); });
     });
   }
@@ -221,71 +202,6 @@ void Host::tempt_fate() {
 void Host::mend() {
   skew_ = leap_ = {};
   if (process_) on_thread(keeper_thread, 0ns, [this] { accept_clock(); });
-}
-
-bool Host::take_ids() {
-  bool all_grant = process_ != nullptr;
-  for (std::size_t core = 0; process_ && core < plan_.cores; ++core) {
-    Nanos& frozen_until = process_->frozen_until[first_core_thread + core];
-    if (frozen_until > world_.now()) {
-      all_grant = false;
-      continue;
-    }
-    process_->responders[core].begin_burst([&] { return read_clocks().tsc; });
-    // A core can also freeze between reading its clock and serving.
-    if (world_.random.one_in(16) && world_.strikes(Fault::freeze)) {
-      frozen_until = world_.now() + world_.up_to(2 * plan_.lease);
-      on_thread(first_core_thread + core, 0ns, [this, core, accepts = accepts_] {
-        serve_burst(core);
-        // This burst belongs to the time before the operator gave up the order.
-        if (accepts != accepts_) checker_.on_clock_accepted(plan_.number);
-      });
-    } else if (!serve_burst(core)) {
-      all_grant = false;
-    }
-  }
-  return all_grant;
-}
-
-Request Host::make_request(const StreamSpec& spec) {
-  Random& random = world_.random;
-  Request request{.stream = spec.wire_name()};
-  if (world_.calm) return request;
-  if (random.one_in(2))
-    request.count =
-        random.one_in(2) ? spec.max_batch : 1 + static_cast<std::uint32_t>(random.below(300));
-  request.argument = spec.match_source(
-      [&](const SnowflakeSpec&) { return random.one_in(8) ? last_seen_[spec.name] : 0; },
-      [&](const CounterSpec& counter) { return random.below(counter.max_tenants + 2); });
-  return request;
-}
-
-bool Host::answer(std::size_t flow, Bytes datagram) {
-  const std::size_t core = flow % plan_.cores;
-  if (!process_ || process_->frozen_until[first_core_thread + core] > world_.now()) return false;
-  process_->responders[core].begin_burst([&] { return read_clocks().tsc; });
-  return process_->responders[core].serve(datagram) == DropReason::none;
-}
-
-bool Host::serve_burst(std::size_t core) {
-  Responder& responder = process_->responders[core];
-  bool all_grant = true;
-  for (const StreamSpec& spec : plan_.streams) {
-    for (bool again = true; again; again = !world_.calm && world_.random.one_in(3)) {
-      const Request request = make_request(spec);
-      std::array<std::uint8_t, message_size> message{};
-      write_request(message.data(), request);
-      responder.serve(message);
-      const Grant grant = read_reply(message.data()).value().grant;
-      world_.trace("host {} core {} {}: {} {}+{}", plan_.number, core, spec.name,
-                   name_of(grant.status), grant.value, grant.count);
-      all_grant = all_grant && grant.status == Status::ok;
-      if (grant.status != Status::ok) continue;
-      checker_.on_grant(plan_.number, core, spec, request, grant, responder.now());
-      last_seen_[spec.name] = grant.last();
-    }
-  }
-  return all_grant;
 }
 
 }  // namespace snowgun::simulation

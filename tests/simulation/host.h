@@ -1,6 +1,5 @@
-// A machine with bendable clocks and a disk, and on it the production clock discipline, lease
-// keeper and responders. Each of the daemon's threads is a chain of events that can be frozen
-// apart.
+// A machine with bendable clocks and a disk, running the production clock discipline, lease keeper
+// and responders. Each of the daemon's threads is a chain of events, and can be frozen alone.
 #pragma once
 
 #include <memory>
@@ -36,7 +35,17 @@ class Host {
   void mend();
 
  private:
-  struct Process;
+  struct Process {
+    CoreLinks links;
+    ClockDiscipline clock;
+    std::optional<LeaseKeeper> keeper;
+    std::vector<Responder> responders;
+    std::vector<Nanos> frozen_until;  // by thread
+    bool in_flight = false;           // one of the keeper's actions
+    bool stopping = false;
+    bool accept_waits = false;  // for the action in flight
+    std::uint64_t naps = 0;
+  };
   static constexpr std::size_t clock_thread = 0;
   static constexpr std::size_t keeper_thread = 1;
   static constexpr std::size_t first_core_thread = 2;
@@ -47,13 +56,21 @@ class Host {
   void on_thread(std::size_t thread, Nanos delay, std::function<void()> event);
   void sample_clock();
   void step_keeper();
-  void rest_keeper();
-  void finish_step();
-  void remember(const HostMemory& memory);
+  void call_store(StoreRequest request);
+  void save(const HostMemory& memory);
+  void publish_permits();
+  void rest_keeper(BootTime until);
   void accept_clock();
-  void sabotage_permits();
+
+  // The cores' side: host_cores.cpp.
+  void amid_bursts(const std::function<void()>& event);
+  [[nodiscard]] bool is_frozen(std::size_t core) const;
+  void begin_burst(std::size_t core);
   bool serve_burst(std::size_t core);
+  bool serve(std::size_t core, Bytes datagram);
   Request make_request(const StreamSpec& spec);
+  void rewrite_permits(const std::function<void(Permit&)>& change);
+
   ClockSample read_clocks();
   [[nodiscard]] Moment moment() const;
 
@@ -69,7 +86,6 @@ class Host {
   Nanos tsc_read_at_{};
   Nanos cut_off_until_{};
   std::uint64_t accepts_ = 0;
-  BootTime wake_at_;
   HostMemory disk_;
   std::map<std::string, Id> last_seen_;
   std::shared_ptr<Process> process_;

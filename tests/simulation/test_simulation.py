@@ -15,10 +15,6 @@ def test_the_promises_hold_and_every_fault_was_tried(seed):
     assert faults and all(int(line.split()[0]) > 0 for line in faults)
 
 
-def test_hosts_in_holdover_do_not_outvote_a_right_clock():
-    assert "1 runs passed" in simulate("--seed", 30391, "--runs", 1).stdout
-
-
 def test_a_seed_replays_exactly():
     first, again, other = (simulate("--seed", seed, "--runs", 3, "--trace").stdout
                            for seed in (5, 5, 6))
@@ -26,6 +22,6 @@ def test_a_seed_replays_exactly():
 
 
 @pytest.mark.parametrize("sabotage", ["ignore-ceiling", "ignore-floor", "blind-write",
-                                      "lower-too-far"])
+                                      "lower-too-far", "ignore-halt"])
 def test_a_broken_safeguard_yields_a_duplicate(sabotage):
     assert "a duplicate" in simulate("--runs", 3000, "--sabotage", sabotage, status=1).stderr

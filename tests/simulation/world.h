@@ -31,8 +31,9 @@ enum class Fault : std::uint8_t {
   applied_but_failed,
   lying_keepalive,
   disk_failure,
+  late_permits,
 };
-inline constexpr std::array<const char*, 16> fault_names{
+inline constexpr std::array<const char*, 17> fault_names{
     "crashes",          "clean stops",
     "freezes",          "partitions",
     "drifts",           "clock steps",
@@ -40,7 +41,8 @@ inline constexpr std::array<const char*, 16> fault_names{
     "TSC faults",       "revocations",
     "restores",         "lost writes",
     "late writes",      "applied but failed writes",
-    "lying keepalives", "disk failures"};
+    "lying keepalives", "disk failures",
+    "late permits"};
 using FaultCounts = std::array<std::uint64_t, fault_names.size()>;
 
 // A safeguard to break, from outside the production code, to show that the checks can fail.
@@ -49,10 +51,11 @@ enum class Sabotage : std::uint8_t {
   ignore_ceiling,
   ignore_floor,
   blind_write,
-  lower_too_far
+  lower_too_far,
+  ignore_halt,
 };
-inline constexpr std::array<const char*, 5> sabotage_names{"none", "ignore-ceiling", "ignore-floor",
-                                                           "blind-write", "lower-too-far"};
+inline constexpr std::array<const char*, 6> sabotage_names{
+    "none", "ignore-ceiling", "ignore-floor", "blind-write", "lower-too-far", "ignore-halt"};
 
 // A broken promise.
 struct Violation : std::logic_error {
