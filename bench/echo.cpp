@@ -2,7 +2,7 @@
 // datagram as it came. Over DPDK it only swaps the addresses, and checks and computes nothing.
 #include "control/config/config.h"
 #include "dataplane/frames/answer_frame.h"
-#include "dataplane/serve_seat.h"
+#include "dataplane/serve_queue.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
 #include "tools/common/signals.h"

@@ -7,7 +7,7 @@
 
 #include "core/base/errors.h"
 #include "core/serve/responder.h"
-#include "dataplane/serve_seat.h"
+#include "dataplane/serve_queue.h"
 
 namespace snowgun {
 namespace {

@@ -31,5 +31,5 @@ gateway_sources = resp_parser_sources + files(
   'gateway/main.cpp',
   'gateway/resp_commands.cpp',
   'gateway/resp_server.cpp',
-  'gateway/supply.cpp',
+  'gateway/client_pool.cpp',
 )

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "control/monitor/snapshot.h"
+#include "control/services/access_service.h"
 #include "control/services/clock_service.h"
-#include "control/services/gatekeeper.h"
 #include "control/services/lease_service.h"
 
 namespace snowgun {

@@ -7,9 +7,9 @@
 
 #include "core/ids/permutation.h"
 #include "core/ids/stream.h"
+#include "core/serve/block_cache.h"
 #include "core/serve/permit.h"
 #include "core/serve/ring.h"
-#include "core/serve/stock.h"
 
 namespace snowgun {
 

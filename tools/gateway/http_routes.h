@@ -2,7 +2,7 @@
 #pragma once
 
 #include "control/os/http_page.h"
-#include "tools/gateway/supply.h"
+#include "tools/gateway/client_pool.h"
 
 namespace snowgun {
 

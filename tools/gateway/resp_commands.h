@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "tools/gateway/supply.h"
+#include "tools/gateway/client_pool.h"
 
 namespace snowgun {
 

@@ -7,7 +7,7 @@
 #include "core/base/key.h"
 #include "core/protocol/description.h"
 #include "core/protocol/trailer.h"
-#include "tools/client/cpp/reserve.h"
+#include "tools/client/cpp/id_cache.h"
 #include "tools/client/cpp/server_health.h"
 
 namespace snowgun {

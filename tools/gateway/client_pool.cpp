@@ -1,4 +1,4 @@
-#include "tools/gateway/supply.h"
+#include "tools/gateway/client_pool.h"
 
 #include "tools/client/cpp/resolve.h"
 

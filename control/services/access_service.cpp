@@ -1,4 +1,4 @@
-#include "control/services/gatekeeper.h"
+#include "control/services/access_service.h"
 
 #include "control/os/log.h"
 
