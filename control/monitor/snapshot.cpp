@@ -16,11 +16,11 @@ std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream)
 // Blocks that the cores hold stay usable while the store is away.
 std::string counter_obstacle(const KeeperReport& keeper, const StreamSnapshot& stream,
                              const CounterSpec& counter) {
-  const bool supplied = stream.report->permits.front().status == Status::ok;
+  const bool can_refill = stream.report->permits.front().status == Status::ok;
   for (const LaneSnapshot& lane : stream.lanes) {
     if (lane.shortage == Status::exhausted)
       return fmt::format("exhausted: the counter has reached {}", counter.max);
-    if (!supplied && (lane.shortage != Status::ok || !stream.report->stocked))
+    if (!can_refill && (lane.shortage != Status::ok || !stream.report->has_blocks))
       return "no_lease: " + why_no_range(keeper, *stream.report);
   }
   return "";

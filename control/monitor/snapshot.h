@@ -18,7 +18,7 @@ struct LaneSnapshot {
   std::uint64_t ids = 0;
   std::array<std::uint64_t, status_names.size()> replies{};
   double capacity_used = 0;      // the share of the range's rate, over the last few seconds
-  Status shortage = Status::ok;  // how a counter last answered with its stock empty
+  Status shortage = Status::ok;  // how a counter last answered with its cache empty
 };
 
 struct StreamSnapshot {

@@ -12,7 +12,7 @@ namespace {
 
 using enum FieldOrder;
 
-constexpr int max_field_bits = 24;  // keeps a step below 2^32, and a tick's supply below 2^64
+constexpr int max_field_bits = 24;  // keeps a step below 2^32, and a tick's capacity below 2^64
 
 constexpr UnixTime at_ms(std::int64_t ms) { return UnixTime(std::chrono::milliseconds(ms)); }
 constexpr UnixTime own_epoch = at_ms(1735689600000);  // 2025-01-01

@@ -33,7 +33,7 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
       stream.known.clear();
       stream.damage.clear();
       stream.report.counter_used = 0;
-      stream.report.stocked = false;
+      stream.report.has_blocks = false;
     }
     stream.report.tenants = record == nullptr ? 0 : record->tenants;
     std::string& conflict = stream.report.conflict;
@@ -58,7 +58,7 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
 void CounterHolder::void_blocks() {
   for (Stream& stream : streams_) {
     ++stream.resets;
-    stream.report.stocked = false;
+    stream.report.has_blocks = false;
     publish(stream);
   }
 }
@@ -93,7 +93,7 @@ void CounterHolder::collect() {
   }
 }
 
-std::uint64_t CounterHolder::block_size(const Ask& ask, std::uint64_t remaining,
+std::uint64_t CounterHolder::block_size(const RefillRequest& ask, std::uint64_t remaining,
                                         BootTime now) const {
   const double growth =
       std::min(to_seconds(horizon_) / to_seconds(std::max(now - ask.last_at, 1ns)), most_growth);
@@ -216,7 +216,7 @@ void CounterHolder::deliver(const Job& job, Refill refill) {
   const double used = static_cast<double>(refill.block.end()) /
                       static_cast<double>(stream.spec.counter().positions());
   stream.report.counter_used = std::max(stream.report.counter_used, used);
-  stream.report.stocked = stream.report.stocked || refill.tenant == 0;
+  stream.report.has_blocks = stream.report.has_blocks || refill.tenant == 0;
 }
 
 void CounterHolder::report(std::map<std::string, StreamReport>& reports) const {

@@ -58,7 +58,7 @@ class CounterHolder {
   struct Job {
     Stream* stream;
     std::size_t core;
-    Ask ask;
+    RefillRequest ask;
     bool seen_absent = false;
     std::optional<Refill> refill;  // what the transaction in flight would give it
   };
@@ -70,7 +70,7 @@ class CounterHolder {
   [[nodiscard]] static bool may_be_stored(const Job& job);
   Refill reserve_block(const Job& job, const std::string& key, Reservations& batch,
                        BootTime now) const;
-  [[nodiscard]] std::uint64_t block_size(const Ask& ask, std::uint64_t remaining,
+  [[nodiscard]] std::uint64_t block_size(const RefillRequest& ask, std::uint64_t remaining,
                                          BootTime now) const;
   void learn(Job& job, const Records& records);
   void deliver(const Job& job, Refill refill);

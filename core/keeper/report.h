@@ -22,7 +22,7 @@ struct StreamReport {
   // Counters and codes.
   double counter_used = 0;  // the share reserved, of the fullest counter that this host has met
   std::uint64_t tenants = 0;
-  bool stocked = false;  // the cores have been given blocks
+  bool has_blocks = false;  // the cores have been given blocks
 };
 
 struct KeeperStats {

@@ -18,7 +18,7 @@ struct Block {
 };
 
 // From a core to control, which answers each with exactly one Refill.
-struct Ask {
+struct RefillRequest {
   std::uint64_t tenant = 0;
   std::uint32_t wanted = 1;     // by the request that prompted it
   std::uint64_t last_size = 0;  // of the block before; 0 at a tenant's first use
@@ -36,7 +36,7 @@ struct Refill {
 };
 
 // Invariant: `spare` lies above `current`, and both above all that has been taken.
-struct Stock {
+struct BlockCache {
   std::uint64_t tenant = 0;
   Block current;
   Block spare;

@@ -7,7 +7,7 @@ namespace snowgun {
 namespace {
 
 constexpr std::size_t asks_with_tenants = 1024;
-constexpr std::size_t remembered_strangers = 4096;
+constexpr std::size_t remembered_newcomers = 4096;
 constexpr Nanos refill_time = 1ms;
 
 }  // namespace
@@ -24,7 +24,7 @@ CounterLane::CounterLane(const CounterSpec& counter, std::uint64_t seed,
       refills(capacity_) {
   if (room_for_tenants_ > 0) {
     tenants_.resize(room_for_tenants_ + room_for_tenants_ / 4 + 1);
-    strangers_.resize(remembered_strangers);
+    newcomers_.resize(remembered_newcomers);
   }
   asks.push({});
   own_.asked = true;
@@ -32,11 +32,11 @@ CounterLane::CounterLane(const CounterSpec& counter, std::uint64_t seed,
 }
 
 void CounterLane::set_permit(const Permit& permit) noexcept {
-  supply_ = permit.status;
+  refill_status_ = permit.status;
   reset(permit.resets);
 }
 
-// Tenants' stocks are voided as they are next met, so that this takes no time.
+// Tenants' caches are voided as they are next met, so that this takes no time.
 void CounterLane::reset(std::uint32_t resets) noexcept {
   if (resets <= resets_) return;
   resets_ = resets;
@@ -44,13 +44,13 @@ void CounterLane::reset(std::uint32_t resets) noexcept {
   fresh(own_);
 }
 
-Stock& CounterLane::fresh(Stock& stock) const noexcept {
-  if (stock.resets != resets_)
-    stock = {.tenant = stock.tenant, .resets = resets_, .asked = stock.asked};
-  return stock;
+BlockCache& CounterLane::fresh(BlockCache& cache) const noexcept {
+  if (cache.resets != resets_)
+    cache = {.tenant = cache.tenant, .resets = resets_, .asked = cache.asked};
+  return cache;
 }
 
-Stock& CounterLane::slot_of(std::uint64_t tenant) noexcept {
+BlockCache& CounterLane::slot_of(std::uint64_t tenant) noexcept {
   std::size_t slot = scale_below(mix64(tenant ^ seed_), tenants_.size());
   while (tenants_[slot].tenant != tenant && tenants_[slot].tenant != 0)
     slot = slot + 1 == tenants_.size() ? 0 : slot + 1;
@@ -60,24 +60,24 @@ Stock& CounterLane::slot_of(std::uint64_t tenant) noexcept {
 void CounterLane::receive(const Refill& refill) noexcept {
   --awaited_;
   reset(refill.resets);
-  Stock& stock = refill.tenant == 0 ? own_ : slot_of(refill.tenant);
-  if (stock.tenant != refill.tenant) {
+  BlockCache& cache = refill.tenant == 0 ? own_ : slot_of(refill.tenant);
+  if (cache.tenant != refill.tenant) {
     const bool refused = refill.status == Status::bad_request || room_for_tenants_ == 0;
-    strangers_[mix64(refill.tenant ^ seed_) % strangers_.size()] = {refused ? refill.tenant : 0,
+    newcomers_[mix64(refill.tenant ^ seed_) % newcomers_.size()] = {refused ? refill.tenant : 0,
                                                                     refused};
     if (refused) return;
     --room_for_tenants_;
-    stock.tenant = refill.tenant;
+    cache.tenant = refill.tenant;
   }
-  fresh(stock).asked = false;
+  fresh(cache).asked = false;
   if (refill.resets != resets_) return;
-  stock.add(refill.block);
-  stock.last_size = refill.block.count;
-  stock.last_at = refill.at;
-  stock.ended = refill.status != Status::ok;
+  cache.add(refill.block);
+  cache.last_size = refill.block.count;
+  cache.last_at = refill.at;
+  cache.ended = refill.status != Status::ok;
 }
 
-bool CounterLane::ask(const Ask& ask) noexcept {
+bool CounterLane::ask(const RefillRequest& ask) noexcept {
   // A flood of new tenants must leave room for those in use, and they for the stream's own counter.
   const std::size_t limit = ask.tenant == 0     ? capacity_
                             : ask.last_size > 0 ? capacity_ - 1
@@ -90,26 +90,27 @@ bool CounterLane::ask(const Ask& ask) noexcept {
 }
 
 Grant CounterLane::wait() const noexcept {
-  return supply_ == Status::ok ? busy_for(refill_time) : Grant::refusal(supply_);
+  return refill_status_ == Status::ok ? busy_for(refill_time) : Grant::refusal(refill_status_);
 }
 
-Grant CounterLane::take_from(Stock& stock, std::uint32_t count) noexcept {
-  const bool enough = stock.make_room(count);
-  const std::uint64_t position = enough ? stock.cut(count) : 0;
-  const bool low = !enough || stock.current.count + stock.spare.count <= stock.low_mark();
-  if (low && !stock.asked && !stock.ended)
-    stock.asked = ask({stock.tenant, count, stock.last_size, stock.last_at});
+Grant CounterLane::take_from(BlockCache& cache, std::uint32_t count) noexcept {
+  const bool enough = cache.make_room(count);
+  const std::uint64_t position = enough ? cache.cut(count) : 0;
+  const bool low = !enough || cache.current.count + cache.spare.count <= cache.low_mark();
+  if (low && !cache.asked && !cache.ended)
+    cache.asked = ask({cache.tenant, count, cache.last_size, cache.last_at});
   if (enough) return grant(position, count);
-  return stock.ended ? Grant::refusal(Status::exhausted) : wait();
+  return cache.ended ? Grant::refusal(Status::exhausted) : wait();
 }
 
 Grant CounterLane::take_for_tenant(std::uint32_t count, std::uint64_t tenant) noexcept {
   if (tenants_.empty()) return Grant::refusal(Status::bad_request);
-  if (Stock& stock = slot_of(tenant); stock.tenant == tenant) return take_from(fresh(stock), count);
-  Stranger& stranger = strangers_[mix64(tenant ^ seed_) % strangers_.size()];
-  if (room_for_tenants_ == 0 || (stranger.tenant == tenant && stranger.refused))
+  if (BlockCache& cache = slot_of(tenant); cache.tenant == tenant)
+    return take_from(fresh(cache), count);
+  NewTenant& newcomer = newcomers_[mix64(tenant ^ seed_) % newcomers_.size()];
+  if (room_for_tenants_ == 0 || (newcomer.tenant == tenant && newcomer.refused))
     return Grant::refusal(Status::bad_request);
-  if (stranger.tenant != tenant && ask({tenant, count})) stranger = {tenant};
+  if (newcomer.tenant != tenant && ask({tenant, count})) newcomer = {tenant};
   return wait();
 }
 
@@ -140,7 +141,7 @@ Grant CounterLane::take(std::uint32_t count, std::uint64_t tenant) noexcept {
     shortage.set(static_cast<std::uint64_t>(own_.current.count > 0 ? Status::ok : result.status));
   // With a spare block, or one on its way, the next decision is due only when this one runs out.
   if (!permutation_)
-    reserve_ = own_.asked || own_.ended || own_.spare.count > 0 ? 0 : own_.low_mark();
+    quick_floor_ = own_.asked || own_.ended || own_.spare.count > 0 ? 0 : own_.low_mark();
   return result;
 }
 

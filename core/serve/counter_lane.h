@@ -21,7 +21,7 @@ class CounterLane {
 
   // Whether cut() may stand in for take(), for the stream's own counter.
   [[nodiscard]] bool can_cut(std::uint32_t count) const noexcept {
-    return count + reserve_ <= own_.current.count || codes_left_ > 0;
+    return count + quick_floor_ <= own_.current.count || codes_left_ > 0;
   }
   Grant cut(std::uint32_t count) noexcept {
     return codes_left_ > 0 ? Grant{Status::ok, 1, codes_[--codes_left_], 1}
@@ -38,46 +38,46 @@ class CounterLane {
   [[nodiscard]] Grant grant(std::uint64_t position, std::uint32_t count) const noexcept {
     return {Status::ok, count, start_ + position * step_, step_};
   }
-  Grant take_from(Stock& stock, std::uint32_t count) noexcept;
+  Grant take_from(BlockCache& cache, std::uint32_t count) noexcept;
   Grant take_for_tenant(std::uint32_t count, std::uint64_t tenant) noexcept;
   Grant take_code() noexcept;
   [[nodiscard]] Grant wait() const noexcept;
-  bool ask(const Ask& ask) noexcept;
+  bool ask(const RefillRequest& ask) noexcept;
   void receive(const Refill& refill) noexcept;
   void reset(std::uint32_t resets) noexcept;
-  Stock& slot_of(std::uint64_t tenant) noexcept;
-  Stock& fresh(Stock& stock) const noexcept;
+  BlockCache& slot_of(std::uint64_t tenant) noexcept;
+  BlockCache& fresh(BlockCache& cache) const noexcept;
 
   static constexpr std::uint64_t never_cut = UINT64_MAX / 2;
 
-  std::uint64_t reserve_ = never_cut;
+  std::uint64_t quick_floor_ = never_cut;  // cut() leaves this many, so that take() asks in time
   std::size_t codes_left_ = 0;
   std::uint64_t start_;
   std::uint32_t step_;
-  Stock own_;
+  BlockCache own_;
 
-  Status supply_ = Status::no_lease;
+  Status refill_status_ = Status::no_lease;
   std::uint32_t resets_ = 0;
   std::size_t capacity_;  // of each ring, so also the most asks that may await their refills
   std::size_t awaited_ = 0;
 
   // Open addressing, never more than four fifths full. A tenant enters with its first block.
-  std::vector<Stock> tenants_;
+  std::vector<BlockCache> tenants_;
   std::uint64_t room_for_tenants_;
   std::uint64_t seed_;
-  // Tenants with no stock that have been asked about or turned away. A newer one pushes an older
+  // Tenants with no cache that have been asked about or turned away. A newer one pushes an older
   // one out.
-  struct Stranger {
+  struct NewTenant {
     std::uint64_t tenant = 0;
     bool refused = false;
   };
-  std::vector<Stranger> strangers_;
+  std::vector<NewTenant> newcomers_;
 
   std::optional<Permutation> permutation_;
   std::array<std::uint64_t, Permutation::batch_size> codes_{};
 
  public:
-  Ring<Ask> asks;
+  Ring<RefillRequest> asks;
   Ring<Refill> refills;
   Tally shortage;  // the Status of the last take from the stream's own counter
 };

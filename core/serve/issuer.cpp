@@ -63,14 +63,15 @@ Grant Issuer::take(std::uint32_t count, Id after, UnixTime now) noexcept {
 }
 
 Issuer::Cursor Issuer::fresh_cursor(Tick tick) const noexcept {
-  const std::uint64_t supply = std::uint64_t{permit_.range.count} << layout_.sequence_bits;
+  const std::uint64_t capacity = std::uint64_t{permit_.range.count} << layout_.sequence_bits;
   const bool follows_used_up_tick = open_.ids().left == 0 && tick == tick_ + 1;
   // A hash of the tick, not a generator, so that looking at a tick changes nothing.
   const std::uint64_t offset = follows_used_up_tick
                                    ? 0
                                    : scale_below(mix64(seed_ + static_cast<std::uint64_t>(tick)),
-                                                 std::min(max_start_offset, supply / 4));
-  return {tick, layout_.compose({tick, permit_.range.first, 0}) + offset * step_, supply - offset};
+                                                 std::min(max_start_offset, capacity / 4));
+  return {tick, layout_.compose({tick, permit_.range.first, 0}) + offset * step_,
+          capacity - offset};
 }
 
 Grant Issuer::grant_from(Cursor cursor, std::uint32_t count, Tick now_tick) noexcept {

@@ -14,7 +14,7 @@ constexpr Nanos source_life = 60s;
 
 }  // namespace
 
-std::vector<std::string> Delivery::spell(std::optional<Format> format,
+std::vector<std::string> IdResult::spell(std::optional<Format> format,
                                          std::string_view prefix) const {
   std::vector<std::string> ids;
   for (const Run& run : runs) {
@@ -25,8 +25,8 @@ std::vector<std::string> Delivery::spell(std::optional<Format> format,
 }
 
 // Names are resolved here, so that no request waits for DNS.
-Supply::Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options,
-               std::size_t descriptors)
+ClientPool::ClientPool(EventLoop& loop, const std::vector<std::string>& servers,
+                       ClientOptions options, std::size_t descriptors)
     : loop_(loop), options_(std::move(options)) {
   for (const Endpoint& endpoint : resolve_all(servers)) addresses_.push_back(endpoint.text());
   max_sources_ = std::clamp<std::size_t>(descriptors / (1 + addresses_.size() * options_.flows), 1,
@@ -34,8 +34,8 @@ Supply::Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientO
   source_for({.fresh = true});  // which tries the options
 }
 
-Supply::Source& Supply::source_for(const Order& order) {
-  const SourceKey key{order.stream, order.tenant, order.fresh};
+ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
+  const SourceKey key{request.stream, request.tenant, request.fresh};
   if (const auto found = sources_.find(key); found != sources_.end()) return found->second;
   if (sources_.size() == max_sources_) {
     const auto oldest = std::ranges::min_element(sources_, {}, [](const auto& entry) {
@@ -46,10 +46,10 @@ Supply::Source& Supply::source_for(const Order& order) {
     drop(oldest);
   }
   ClientOptions options = options_;
-  options.stream = order.stream;
-  options.tenant = order.tenant;
+  options.stream = request.stream;
+  options.tenant = request.tenant;
   // What is held for a tenant would be a gap each time that its client makes way for another's.
-  options.prefetch = options.prefetch && !order.fresh && order.tenant == 0;
+  options.prefetch = options.prefetch && !request.fresh && request.tenant == 0;
   Source& source = sources_.try_emplace(key, addresses_, options).first->second;
   loop_.watch(source.client.fd(), [this, &source] {
     source.client.poll(loop_.now());
@@ -58,17 +58,17 @@ Supply::Source& Supply::source_for(const Order& order) {
   return source;
 }
 
-void Supply::drop(std::map<SourceKey, Source, std::less<>>::iterator source) {
+void ClientPool::drop(std::map<SourceKey, Source, std::less<>>::iterator source) {
   std::erase(touched_, &source->second);
   loop_.forget(source->second.client.fd());
   sources_.erase(source);
 }
 
-void Supply::touch(Source& source) {
+void ClientPool::touch(Source& source) {
   if (!std::exchange(source.touched, true)) touched_.push_back(&source);
 }
 
-std::optional<std::uint64_t> Supply::try_next(std::string_view stream) {
+std::optional<std::uint64_t> ClientPool::try_next(std::string_view stream) {
   const auto found = sources_.find(SourceKey{stream, 0, false});
   if (found == sources_.end() || !found->second.waiters.empty() || found->second.client.is_code())
     return std::nullopt;
@@ -80,12 +80,12 @@ std::optional<std::uint64_t> Supply::try_next(std::string_view stream) {
   return id;
 }
 
-void Supply::order(const Order& order, Done done) {
+void ClientPool::take(const IdRequest& request, Done done) {
   Source* source = nullptr;
   try {
-    source = &source_for(order);
+    source = &source_for(request);
   } catch (const Error& error) {
-    ++orders_failed;
+    ++requests_failed;
     return done({.error = ClientError(Cause::unavailable, error.what())});
   }
   source->used_at = loop_.now();
@@ -93,27 +93,27 @@ void Supply::order(const Order& order, Done done) {
   const Nanos patience =
       loop_.now() < source->timed_out_at + quick_refusals ? 0ns : options_.deadline;
   source->waiters.push_back(
-      {order.count, order.whole, loop_.now() + patience, {&source->client}, std::move(done)});
+      {request.count, request.whole, loop_.now() + patience, {&source->client}, std::move(done)});
   touch(*source);
   serve(*source);
 }
 
-void Supply::fail_first(Source& source, const ClientError& error) {
-  ++orders_failed;
+void ClientPool::fail_first(Source& source, const ClientError& error) {
+  ++requests_failed;
   source.waiters.front().done({.error = error});
   source.waiters.pop_front();
 }
 
-void Supply::serve(Source& source) {
+void ClientPool::serve(Source& source) {
   while (!source.waiters.empty()) {
     Waiter& waiter = source.waiters.front();
     const auto run = waiter.whole ? source.client.try_take_block(waiter.left)
                                   : source.client.try_take(waiter.left);
     if (run) {
-      waiter.delivery.runs.push_back(*run);
+      waiter.result.runs.push_back(*run);
       ids_served += run->count;
       if ((waiter.left -= run->count) > 0) continue;
-      waiter.done(waiter.delivery);
+      waiter.done(waiter.result);
       source.waiters.pop_front();
       continue;
     }
@@ -130,7 +130,7 @@ void Supply::serve(Source& source) {
   }
 }
 
-void Supply::service() {
+void ClientPool::service() {
   if (loop_.now() >= next_deadline_) {
     next_deadline_ = TimePoint::max();
     for (auto at = sources_.begin(); at != sources_.end();) {
@@ -153,7 +153,7 @@ void Supply::service() {
   touched_.clear();
 }
 
-void Supply::fail_all() {
+void ClientPool::fail_all() {
   for (auto& [key, source] : sources_) {
     while (!source.waiters.empty())
       fail_first(source, {Cause::unavailable, "the gateway is stopping"});

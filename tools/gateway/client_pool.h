@@ -10,7 +10,7 @@
 
 namespace snowgun {
 
-struct Order {
+struct IdRequest {
   std::string stream = "default";
   std::uint64_t tenant = 0;
   std::uint32_t count = 1;
@@ -18,7 +18,7 @@ struct Order {
   bool fresh = false;  // from a server now, not from what is held
 };
 
-struct Delivery {
+struct IdResult {
   const Session* session = nullptr;
   std::vector<Run> runs;
   std::optional<ClientError> error;
@@ -28,18 +28,18 @@ struct Delivery {
                                                std::string_view prefix) const;
 };
 
-class Supply {
+class ClientPool {
  public:
-  using Done = std::function<void(const Delivery&)>;
+  using Done = std::function<void(const IdResult&)>;
 
-  Supply(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options,
-         std::size_t descriptors);
+  ClientPool(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options,
+             std::size_t descriptors);
 
   // A number at once, if one is held and nobody waits for it.
   std::optional<std::uint64_t> try_next(std::string_view stream);
   // Calls `done` within the deadline, perhaps before it returns. `done` may not call back into
   // this.
-  void order(const Order& order, Done done);
+  void take(const IdRequest& request, Done done);
 
   // Sends, retries and gives up as due.
   void service();
@@ -47,14 +47,14 @@ class Supply {
   void fail_all();
 
   std::uint64_t ids_served = 0;
-  std::uint64_t orders_failed = 0;
+  std::uint64_t requests_failed = 0;
 
  private:
   struct Waiter {
     std::uint32_t left;
     bool whole;
     TimePoint limit;
-    Delivery delivery;
+    IdResult result;
     Done done;
   };
   struct Source {
@@ -68,7 +68,7 @@ class Supply {
   };
   using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
 
-  Source& source_for(const Order& order);
+  Source& source_for(const IdRequest& request);
   void touch(Source& source);
   void serve(Source& source);
   void fail_first(Source& source, const ClientError& error);

@@ -10,7 +10,7 @@ namespace snowgun {
 namespace {
 
 struct IdQuery {
-  Order order;
+  IdRequest request;
   std::optional<Format> format;
   std::string prefix;
   bool many = false;
@@ -26,25 +26,26 @@ std::uint64_t number_in(std::string_view name, std::string_view value, std::uint
 }
 
 IdQuery read_query(const Query& query, bool many, bool json) {
-  IdQuery wanted{.order = {.count = many ? 0U : 1U}, .many = many, .json = json};
+  IdQuery wanted{.request = {.count = many ? 0U : 1U}, .many = many, .json = json};
   for (const auto& [name, value] : query) {
     if (name == "stream") {
-      wanted.order.stream = value;
+      wanted.request.stream = value;
     } else if (name == "tenant") {
-      wanted.order.tenant = number_in(name, value, 0, UINT64_MAX);
+      wanted.request.tenant = number_in(name, value, 0, UINT64_MAX);
     } else if (name == "format") {
       wanted.format = format_named(value);
     } else if (name == "prefix") {
       wanted.prefix = value;
     } else if (name == "n" && many) {
-      wanted.order.count = static_cast<std::uint32_t>(number_in(name, value, 1, max_gateway_batch));
+      wanted.request.count =
+          static_cast<std::uint32_t>(number_in(name, value, 1, max_gateway_batch));
     } else if (name != "_") {  // which scripts add to defeat caches
       // A misspelt `stream` must not quietly give ids of another.
       throw Error("unknown parameter {}; use stream, tenant, format, prefix, and on /ids, n",
                   quote(name));
     }
   }
-  if (wanted.order.count == 0) throw Error("say how many: /ids?n=10");
+  if (wanted.request.count == 0) throw Error("say how many: /ids?n=10");
   if (json && wanted.format == Format::binary) throw Error("binary ids cannot be put in JSON");
   check_prefix(wanted.prefix, wanted.format.value_or(Format::decimal));
   return wanted;
@@ -60,15 +61,15 @@ std::string without_markup(std::string_view message) {
   return text;
 }
 
-HttpPage id_page(const IdQuery& wanted, const Delivery& delivery) {
-  if (delivery.error) {
+HttpPage id_page(const IdQuery& wanted, const IdResult& result) {
+  if (result.error) {
     // In the order of Cause.
     constexpr std::array<unsigned, 6> statuses{500, 503, 404, 400, 410, 400};
-    return error_page(statuses.at(static_cast<std::size_t>(delivery.error->cause())),
-                      delivery.error->what(), wanted.json);
+    return error_page(statuses.at(static_cast<std::size_t>(result.error->cause())),
+                      result.error->what(), wanted.json);
   }
   try {
-    const std::vector<std::string> ids = delivery.spell(wanted.format, wanted.prefix);
+    const std::vector<std::string> ids = result.spell(wanted.format, wanted.prefix);
     if (wanted.json) {
       return {200,
               (wanted.many ? nlohmann::json{{"ids", ids}} : nlohmann::json{{"id", ids.front()}})
@@ -91,14 +92,14 @@ HttpPage error_page(unsigned status, std::string_view message, bool json) {
           "application/json"};
 }
 
-void route(std::string_view path, const Query& query, bool json, Supply& supply,
+void route(std::string_view path, const Query& query, bool json, ClientPool& pool,
            const std::function<void(HttpPage)>& answer) {
   if (path == "/healthz") return answer({200, "ok\n"});
   if (path == "/readyz") {
     // A server that has no default stream still shows, by saying so, that it is there.
-    return supply.order({.fresh = true}, [answer](const Delivery& delivery) {
-      const bool ready = !delivery.error || delivery.error->cause() == Cause::unknown_stream;
-      answer(ready ? HttpPage{200, "ready\n"} : error_page(503, delivery.error->what(), false));
+    return pool.take({.fresh = true}, [answer](const IdResult& result) {
+      const bool ready = !result.error || result.error->cause() == Cause::unknown_stream;
+      answer(ready ? HttpPage{200, "ready\n"} : error_page(503, result.error->what(), false));
     });
   }
   if (path != "/id" && path != "/ids")
@@ -109,8 +110,8 @@ void route(std::string_view path, const Query& query, bool json, Supply& supply,
   } catch (const std::exception& error) {
     return answer(error_page(400, error.what(), json));
   }
-  supply.order(wanted.order,
-               [answer, wanted](const Delivery& delivery) { answer(id_page(wanted, delivery)); });
+  pool.take(wanted.request,
+            [answer, wanted](const IdResult& result) { answer(id_page(wanted, result)); });
 }
 
 }  // namespace snowgun

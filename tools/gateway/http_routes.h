@@ -11,7 +11,7 @@ using Query = std::vector<std::pair<std::string_view, std::string_view>>;
 HttpPage error_page(unsigned status, std::string_view message, bool json);
 
 // Calls `answer` once, perhaps before it returns.
-void route(std::string_view path, const Query& query, bool json, Supply& supply,
+void route(std::string_view path, const Query& query, bool json, ClientPool& pool,
            const std::function<void(HttpPage)>& answer);
 
 }  // namespace snowgun

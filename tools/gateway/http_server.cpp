@@ -38,9 +38,9 @@ struct HttpServer::Call {
   bool suspended = false;
 };
 
-HttpServer::HttpServer(EventLoop& loop, Supply& supply, File listener,
+HttpServer::HttpServer(EventLoop& loop, ClientPool& pool, File listener,
                        const ConnectionLimits& limits, std::function<std::string()> metrics)
-    : loop_(loop), supply_(supply), limits_(limits), metrics_(std::move(metrics)) {
+    : loop_(loop), pool_(pool), limits_(limits), metrics_(std::move(metrics)) {
   const MHD_RequestCompletedCallback on_completed = [](void*, MHD_Connection*, void** state,
                                                        MHD_RequestTerminationCode) {
     delete static_cast<Call*>(std::exchange(*state, nullptr));
@@ -121,7 +121,7 @@ void HttpServer::begin(MHD_Connection* connection, std::string_view method, std:
   } else if (path == "/metrics") {
     call.page = HttpPage{MHD_HTTP_OK, metrics_(), metrics_content_type};
   } else {
-    route(path, query_of(connection), json, supply_, [this, connection, &call](HttpPage page) {
+    route(path, query_of(connection), json, pool_, [this, connection, &call](HttpPage page) {
       call.page = std::move(page);
       if (!call.suspended) return;
       MHD_resume_connection(connection);

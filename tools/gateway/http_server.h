@@ -10,14 +10,14 @@ namespace snowgun {
 
 class HttpServer {
  public:
-  HttpServer(EventLoop& loop, Supply& supply, File listener, const ConnectionLimits& limits,
+  HttpServer(EventLoop& loop, ClientPool& pool, File listener, const ConnectionLimits& limits,
              std::function<std::string()> metrics);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
-  // The supply must have no order of ours left.
+  // The pool must have no request of ours left.
   ~HttpServer();
 
-  // True if it ran, and so may have given the supply more to do.
+  // True if it ran, and so may have given the pool more to do.
   bool service();
   [[nodiscard]] TimePoint next_deadline() const noexcept { return due_at_; }
 
@@ -34,7 +34,7 @@ class HttpServer {
              Call& call);
 
   EventLoop& loop_;
-  Supply& supply_;
+  ClientPool& pool_;
   ConnectionLimits limits_;
   std::function<std::string()> metrics_;
   MHD_Daemon* server_;

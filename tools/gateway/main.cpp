@@ -42,11 +42,11 @@ ConnectionLimits within_descriptors(ConnectionLimits limits, std::uint64_t ports
   return limits;
 }
 
-std::string gateway_metrics(const Supply& supply, const HttpServer& http,
+std::string gateway_metrics(const ClientPool& pool, const HttpServer& http,
                             const std::optional<RespServer>& resp) {
   MetricSet metrics;
-  metrics.counter("gateway_ids", "Ids handed out.").add(supply.ids_served);
-  metrics.counter("gateway_failures", "Requests for ids that got none.").add(supply.orders_failed);
+  metrics.counter("gateway_ids", "Ids handed out.").add(pool.ids_served);
+  metrics.counter("gateway_failures", "Requests for ids that got none.").add(pool.requests_failed);
   auto requests = metrics.counter("gateway_requests", "Requests received.");
   auto connections = metrics.gauge("gateway_connections", "Open connections.");
   requests.add(http.requests, {{"protocol", "http"}});
@@ -77,27 +77,28 @@ int run_gateway(const GatewayOptions& given) {
   EventLoop loop;
   bool stopping = false;
   loop.watch(signalled.get(), [&] { stopping = signals.wait() != SIGHUP; });
-  Supply supply(loop, server_list(options.servers), options.client, limits.descriptors_for_servers);
+  ClientPool pool(loop, server_list(options.servers), options.client,
+                  limits.descriptors_for_servers);
   std::optional<RespServer> resp;
   std::optional<HttpServer> http;
   if (options.resp)
-    resp.emplace(loop, supply, open_port(*options.resp, default_resp_port, "--resp"), limits);
+    resp.emplace(loop, pool, open_port(*options.resp, default_resp_port, "--resp"), limits);
   if (options.http) {
-    http.emplace(loop, supply, open_port(*options.http, default_http_port, "--http"), limits,
-                 [&] { return gateway_metrics(supply, *http, resp); });
+    http.emplace(loop, pool, open_port(*options.http, default_http_port, "--http"), limits,
+                 [&] { return gateway_metrics(pool, *http, resp); });
   }
 
-  const EventLoop::Handler on_wake = [&] { supply.service(); };
+  const EventLoop::Handler on_wake = [&] { pool.service(); };
   bool active = false;
   while (!stopping) {
     const TimePoint due = std::min(
-        {supply.next_deadline(), http ? http->next_deadline() : TimePoint::max(), loop.now() + 1s});
+        {pool.next_deadline(), http ? http->next_deadline() : TimePoint::max(), loop.now() + 1s});
     loop.run_once(active ? loop.now() : due, on_wake);
-    supply.service();
+    pool.service();
     active = resp && resp->service();
     active = (http && http->service()) || active;
   }
-  supply.fail_all();
+  pool.fail_all();
   if (resp) resp->service();
   return 0;
 }
@@ -123,7 +124,7 @@ int main(int argc, char** argv) {
         .option("--timeout TIME", options.client.deadline, "How long a request may wait for ids")
         .option("--max-age TIME", options.client.max_age,
                 "How old a prefetched Snowflake id may be")
-        .flag("--no-prefetch", options.no_prefetch, "Ask a server for every request")
+        .flag("--no-prefetch", options.no_prefetch, "RefillRequest a server for every request")
         .number("--max-connections N", options.limits.most, "On each port", 1, 1'000'000)
         .option("--idle-timeout TIME", options.limits.idle, "When to close a silent connection");
   });

@@ -23,16 +23,16 @@ std::uint32_t count_in(std::string_view word, std::uint32_t most) {
 }
 
 // No stream's name has a slash, so "invoices/42" is a tenant's counter.
-Order order_for(std::string_view key, std::uint32_t count) {
+IdRequest request_for(std::string_view key, std::uint32_t count) {
   const std::size_t slash = key.find('/');
   const auto tenant = slash == std::string_view::npos ? 0 : to_unsigned(key.substr(slash + 1));
   if (!tenant) throw Error("write a tenant's counter as STREAM/NUMBER");
   return {std::string(key.substr(0, slash)), *tenant, count};
 }
 
-RespOrder order_ids(Words words) {
+RespIdRequest read_ids_command(Words words) {
   expect_words(words, 3, 5, "IDS stream count [format [prefix]]");
-  RespOrder ids{order_for(words[1], count_in(words[2], max_gateway_batch)), false};
+  RespIdRequest ids{request_for(words[1], count_in(words[2], max_gateway_batch)), false};
   if (words.size() > 3) ids.format = format_named(words[3]);
   if (words.size() > 4) ids.prefix = words[4];
   check_prefix(ids.prefix, ids.format.value_or(Format::decimal));
@@ -92,21 +92,21 @@ bool is_word(std::string_view word, std::string_view lower_case) noexcept {
                             [](char given, char wanted) { return (given | ' ') == wanted; });
 }
 
-std::optional<RespOrder> answer_command(Words words, Supply& supply, std::string& out) {
+std::optional<RespIdRequest> answer_command(Words words, ClientPool& pool, std::string& out) {
   try {
     const bool by = is_word(words[0], "incrby");
     if (by || is_word(words[0], "incr")) {
       expect_words(words, by ? 3 : 2, by ? 3 : 2, by ? "INCRBY stream count" : "INCR stream");
       const std::uint32_t count = by ? count_in(words[2], UINT32_MAX) : 1;
-      if (const auto id = count == 1 ? supply.try_next(words[1]) : std::nullopt) {
+      if (const auto id = count == 1 ? pool.try_next(words[1]) : std::nullopt) {
         add_integer(out, *id);
         return std::nullopt;
       }
-      RespOrder block{order_for(words[1], count)};
-      block.order.whole = count > 1;
+      RespIdRequest block{request_for(words[1], count)};
+      block.request.whole = count > 1;
       return block;
     }
-    if (is_word(words[0], "ids")) return order_ids(words);
+    if (is_word(words[0], "ids")) return read_ids_command(words);
     answer_greeting(words, out);
   } catch (const std::exception& error) {
     add_error(out, std::string("ERR ") + error.what());
@@ -114,18 +114,18 @@ std::optional<RespOrder> answer_command(Words words, Supply& supply, std::string
   return std::nullopt;
 }
 
-void RespOrder::add_reply(std::string& out, const Delivery& delivery) const {
-  if (delivery.error) return add_error(out, std::string("ERR ") + delivery.error->what());
+void RespIdRequest::add_reply(std::string& out, const IdResult& result) const {
+  if (result.error) return add_error(out, std::string("ERR ") + result.error->what());
   if (as_integer) {
-    const Run& run = delivery.runs.front();
-    if (delivery.session->is_code())
+    const Run& run = result.runs.front();
+    if (result.session->is_code())
       return add_error(out, "ERR a code is not an integer; use IDS stream 1");
-    if (order.whole && run.step != 1)
+    if (request.whole && run.step != 1)
       return add_error(out, "ERR INCRBY needs a counter of step 1; use IDS");
     return add_integer(out, run[run.count - 1]);
   }
   try {
-    const std::vector<std::string> ids = delivery.spell(format, prefix);
+    const std::vector<std::string> ids = result.spell(format, prefix);
     add_array(out, ids.size());
     for (const std::string& id : ids) add_bulk(out, id);
   } catch (const InvalidId& error) {

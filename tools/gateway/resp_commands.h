@@ -10,18 +10,18 @@ namespace snowgun {
 using Words = std::span<const std::string_view>;
 
 // A command that needs ids.
-struct RespOrder {
-  Order order;
+struct RespIdRequest {
+  IdRequest request;
   bool as_integer = true;
   std::optional<Format> format;
   std::string prefix;
 
-  void add_reply(std::string& out, const Delivery& delivery) const;
+  void add_reply(std::string& out, const IdResult& result) const;
 };
 
 bool is_word(std::string_view word, std::string_view lower_case) noexcept;
 
-// Adds the reply to `out`, or returns the order whose delivery will make it.
-std::optional<RespOrder> answer_command(Words words, Supply& supply, std::string& out);
+// Adds the reply to `out`, or returns the request whose result will make it.
+std::optional<RespIdRequest> answer_command(Words words, ClientPool& pool, std::string& out);
 
 }  // namespace snowgun

@@ -22,9 +22,9 @@ void send_farewell(const File& socket, std::string_view text) {
 
 }  // namespace
 
-RespServer::RespServer(EventLoop& loop, Supply& supply, File listener,
+RespServer::RespServer(EventLoop& loop, ClientPool& pool, File listener,
                        const ConnectionLimits& limits)
-    : loop_(loop), supply_(supply), listener_(std::move(listener)), limits_(limits) {
+    : loop_(loop), pool_(pool), listener_(std::move(listener)), limits_(limits) {
   loop_.watch(listener_.get(), [this] { accept_some(); });
 }
 
@@ -116,16 +116,16 @@ void RespServer::answer(Connection& connection, std::string_view request, std::s
     if (!connection.queued) connection.queued.emplace();
   } else if (!connection.queued) {
     ++requests;
-    if (auto order = answer_command(words_, supply_, out)) {
+    if (auto wanted = answer_command(words_, pool_, out)) {
       connection.waiting = true;
-      supply_.order(order->order,
-                    [this, order, owner = connection.weak_from_this()](const Delivery& delivery) {
-                      const auto waiter = owner.lock();
-                      if (!waiter) return;
-                      order->add_reply(waiter->out, delivery);
-                      waiter->waiting = false;
-                      resumed_.push_back(owner);
-                    });
+      pool_.take(wanted->request,
+                 [this, wanted, owner = connection.weak_from_this()](const IdResult& result) {
+                   const auto waiter = owner.lock();
+                   if (!waiter) return;
+                   wanted->add_reply(waiter->out, result);
+                   waiter->waiting = false;
+                   resumed_.push_back(owner);
+                 });
     }
   } else if (const bool run = is_word(name, "exec"); run || is_word(name, "discard")) {
     const std::size_t count = std::exchange(connection.queued_count, 0);

@@ -11,10 +11,10 @@ namespace snowgun {
 
 class RespServer {
  public:
-  RespServer(EventLoop& loop, Supply& supply, File listener, const ConnectionLimits& limits);
+  RespServer(EventLoop& loop, ClientPool& pool, File listener, const ConnectionLimits& limits);
 
   // Goes on with connections whose ids have come, and closes those that are done or idle. True if
-  // that may have given the supply more to do.
+  // that may have given the pool more to do.
   bool service();
 
   [[nodiscard]] std::size_t connections() const noexcept { return connections_.size(); }
@@ -42,7 +42,7 @@ class RespServer {
   void send_some(Connection& connection);
 
   EventLoop& loop_;
-  Supply& supply_;
+  ClientPool& pool_;
   File listener_;
   ConnectionLimits limits_;
   std::unordered_map<int, std::shared_ptr<Connection>> connections_;

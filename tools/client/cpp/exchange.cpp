@@ -34,7 +34,7 @@ const char* misuse_of(const ClientOptions& options, const Description& descripti
 
 Exchange::Exchange(const ExchangeSettings& settings, std::span<ServerHealth> servers, Run& current,
                    std::uint64_t seed) noexcept
-    : reserve(current, settings.options.max_age),
+    : cache(current, settings.options.max_age),
       prefetch(settings.options.prefetch),
       settings_(settings),
       servers_(servers),
@@ -49,7 +49,7 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
     refuse(Cause::bad_request);
     return false;
   }
-  if (reserve.advance(whole ? count : 1)) return true;
+  if (cache.advance(whole ? count : 1)) return true;
   need_ = count;
   need_whole_ = whole;
   return false;
@@ -77,11 +77,11 @@ TimePoint Exchange::next_deadline() const noexcept {
   const TimePoint asking = retry_at_     ? *retry_at_
                            : wants_ids() ? next_server(TimePoint::min()).second
                                          : TimePoint::max();
-  return std::min(asking, reserve.next_change());
+  return std::min(asking, cache.next_change());
 }
 
 std::optional<Session::Datagram> Exchange::next_datagram(TimePoint now) noexcept {
-  reserve.age(now);
+  cache.age(now);
   if (retry_at_) {
     if (now < *retry_at_) return std::nullopt;
     on_unreachable(flights_[latest_].server, 0, now);
@@ -110,11 +110,11 @@ ConstBytes Exchange::write_requests(Flight& flight, TimePoint now) noexcept {
                   {operation, count, next_tag_++, argument, settings_.stream});
   };
   if (flight.describes) add(Operation::describe, 0, 0);
-  if (prefetch) reserve.retarget(now);
+  if (prefetch) cache.retarget(now);
 
   // Until the stream's kind is known, no more is asked for than a counter could spare.
   std::uint64_t left =
-      std::max<std::uint64_t>({need_, prefetch && description ? reserve.shortfall() : 0, 1});
+      std::max<std::uint64_t>({need_, prefetch && description ? cache.shortfall() : 0, 1});
   const std::uint32_t limit = is<CodeShape>() ? 1 : servers_[flight.server].max_batch;
   flight.count = std::max(static_cast<std::uint32_t>(std::min<std::uint64_t>(left, limit)),
                           need_whole_ ? need_ : 0);
@@ -202,8 +202,8 @@ bool Exchange::learn(const Grant& answer) noexcept {
   description = described;
   match(
       *description, [](const Layout&) {},
-      [&](const CounterShape&) { reserve.set_timeless(most_values_held); },
-      [&](const CodeShape&) { reserve.set_timeless(Reserve::max_runs / 2); });
+      [&](const CounterShape&) { cache.set_timeless(most_values_held); },
+      [&](const CodeShape&) { cache.set_timeless(IdCache::max_runs / 2); });
   return true;
 }
 
@@ -214,7 +214,7 @@ bool Exchange::accept(const Flight& flight, const Grant& grant) noexcept {
   // The answer to a hedge can be overtaken by a later one.
   if (settings_.options.ordered && grant.value <= highest_) return false;
   highest_ = grant.last();
-  reserve.add({grant.value, grant.count, grant.step}, flight.sent_at);
+  cache.add({grant.value, grant.count, grant.step}, flight.sent_at);
   return true;
 }
 

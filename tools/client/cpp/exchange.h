@@ -1,5 +1,5 @@
 // Decides what to ask of which server and when, and which replies to believe.
-// Invariant: ids enter the reserve only from a reply whose tag is awaited, and that ends the wait.
+// Invariant: ids enter the cache only from a reply whose tag is awaited, and that ends the wait.
 #pragma once
 
 #include <span>
@@ -35,7 +35,7 @@ class Exchange {
   void on_unreachable(std::size_t server, int error, TimePoint now) noexcept;
   [[nodiscard]] TimePoint next_deadline() const noexcept;
 
-  Reserve reserve;
+  IdCache cache;
   std::optional<Description> description;
   bool prefetch;
   Cause refusal = Cause::none;
@@ -56,7 +56,7 @@ class Exchange {
     return described_as<Shape>(description) != nullptr;
   }
   [[nodiscard]] bool wants_ids() const noexcept {
-    return need_ > 0 || (prefetch && reserve.is_low());
+    return need_ > 0 || (prefetch && cache.is_low());
   }
   [[nodiscard]] std::pair<std::size_t, TimePoint> next_server(TimePoint now) const noexcept;
   ConstBytes write_requests(Flight& flight, TimePoint now) noexcept;

@@ -2,13 +2,13 @@
 
 namespace snowgun {
 
-void Reserve::set_timeless(std::uint64_t most) noexcept {
+void IdCache::set_timeless(std::uint64_t most) noexcept {
   timeless_ = true;
   target_ = least_ = 1;
   most_ = most;
 }
 
-void Reserve::add(const Run& run, TimePoint asked_at) noexcept {
+void IdCache::add(const Run& run, TimePoint asked_at) noexcept {
   if (size_ == max_runs) return;
   newest_expiry_ = timeless_ ? TimePoint::max() : asked_at + max_age_;
   stale_ = false;
@@ -23,7 +23,7 @@ void Reserve::add(const Run& run, TimePoint asked_at) noexcept {
   }
 }
 
-bool Reserve::advance(std::uint32_t count) noexcept {
+bool IdCache::advance(std::uint32_t count) noexcept {
   while (current_->count < count && size_ > 0) {
     const Held next = at(0);
     head_ = (head_ + 1) % max_runs;
@@ -41,12 +41,12 @@ bool Reserve::advance(std::uint32_t count) noexcept {
   return current_->count >= count;
 }
 
-void Reserve::age(TimePoint now) noexcept {
+void IdCache::age(TimePoint now) noexcept {
   while (advance(1) && now >= current_expiry_) admitted_ -= std::exchange(current_->count, 0);
   stale_ = now >= newest_expiry_ - max_age_ / 4;
 }
 
-TimePoint Reserve::next_change() const noexcept {
+TimePoint IdCache::next_change() const noexcept {
   if (held() == 0 || timeless_) return TimePoint::max();
   const TimePoint first_expiry = current_->count > 0 ? current_expiry_ : queue_[head_].expiry;
   return stale_ ? first_expiry : std::min(first_expiry, newest_expiry_ - max_age_ / 4);
@@ -54,7 +54,7 @@ TimePoint Reserve::next_change() const noexcept {
 
 // The target is what would be used in a quarter of `max_age`. A short burst says little of the
 // rate, so it raises the target at most eightfold, and only a longer look can lower it.
-void Reserve::retarget(TimePoint now) noexcept {
+void IdCache::retarget(TimePoint now) noexcept {
   const Nanos horizon = std::min<Nanos>(max_age_ / 4, 250ms);
   const Nanos elapsed = std::max<Nanos>(now - sampled_at_, 1us);
   const std::uint64_t used = admitted_ - held() - used_at_sample_;

@@ -11,12 +11,12 @@
 
 namespace snowgun {
 
-class Reserve {
+class IdCache {
  public:
   static constexpr std::size_t max_runs = 1024;
 
   // `current` is the run being handed out. It lives apart, for the sake of Session::try_next.
-  Reserve(Run& current, Nanos max_age) noexcept : current_(&current), max_age_(max_age) {
+  IdCache(Run& current, Nanos max_age) noexcept : current_(&current), max_age_(max_age) {
     current = {};
   }
 

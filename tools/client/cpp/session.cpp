@@ -91,9 +91,9 @@ std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
 std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
   const Exchange& exchange = state_->live();
   const auto run = try_take(
-      exchange.prefetch ? static_cast<std::uint32_t>(exchange.reserve.target() / 32 + 1) : 1);
+      exchange.prefetch ? static_cast<std::uint32_t>(exchange.cache.target() / 32 + 1) : 1);
   if (!run) return std::nullopt;
-  return std::pair{*run, exchange.reserve.current_expiry()};
+  return std::pair{*run, exchange.cache.current_expiry()};
 }
 
 std::optional<Session::Datagram> Session::next_datagram(TimePoint now) noexcept {
