@@ -37,7 +37,7 @@ int run_echo(const ConfigSource& source) {
   const Signals signals;
   const DataplaneSettings settings = load_config(source).dataplane;
   const CoreLinks links = make_core_links(settings.core_count());
-  const ReadTsc read_tsc = choose_counter(CounterChoice::automatic).read;
+  const ReadTsc read_tsc = choose_tsc_source(TscChoice::automatic).read;
   Dataplane dataplane(settings);
   dataplane.start([&](const Dataplane::Seat& seat) {
     BareEcho echo{*links[seat.index]};

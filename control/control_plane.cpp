@@ -34,7 +34,7 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
     : source_(std::move(source)),
       config_(std::make_shared<const Config>(std::move(config))),
       links_(links),
-      counter_(choose_counter(config_->counter)),
+      tsc_(choose_tsc_source(config_->tsc)),
       directory_(config_->state_dir),
       memory_(directory_.read_memory()),
       store_(open_store(config_->store, [this]() -> const StateDir& { return directory_; })) {
@@ -50,12 +50,12 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
 }
 
 void ControlPlane::start_issuing() {
-  if (!counter_.is_tsc) {
+  if (!tsc_.is_real) {
     log(LogLevel::warning, "{}, so time is counted with clock_gettime, which is slower",
         has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
   }
   gatekeeper_.publish(*config_);
-  clock_.emplace(config_->clock, counter_.read, links_);
+  clock_.emplace(config_->clock, tsc_.read, links_);
   const KeeperSettings settings{.name = config_->name,
                                 .store = name_of(config_->store),
                                 .lease = config_->lease,
@@ -69,7 +69,7 @@ void ControlPlane::start_issuing() {
 
 void ControlPlane::start_watching(DataplaneView dataplane) {
   observer_.emplace(config_, links_, *clock_, *leases_, gatekeeper_, std::move(dataplane),
-                    counter_.is_tsc);
+                    tsc_.is_real);
   alerter_.emplace(*config_);
   alerter_->update(snapshot());
   commands_.emplace(config_->state_dir,

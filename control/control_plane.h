@@ -28,7 +28,7 @@ class ControlPlane {
   // way it logs.
   std::string reload();
 
-  [[nodiscard]] ReadTsc read_tsc() const noexcept { return counter_.read; }
+  [[nodiscard]] ReadTsc read_tsc() const noexcept { return tsc_.read; }
   [[nodiscard]] Snapshot snapshot() const { return observer_->snapshot(); }
 
  private:
@@ -44,7 +44,7 @@ class ControlPlane {
   std::shared_ptr<const Config> config_;
   const CoreLinks& links_;
   Gatekeeper gatekeeper_{links_};
-  TimeCounter counter_;
+  TscSource tsc_;
   StateDir directory_;
   HostMemory memory_;
   std::unique_ptr<Store> store_;

@@ -22,7 +22,7 @@ class PassMeter {
   // One reading ends the pass before and starts the next.
   void mark(TscTicks tsc, bool has_work) noexcept {
     const std::uint64_t took = tsc - started_;
-    if (working_ && took < window_ticks) {  // anything longer is a fault of the counter
+    if (working_ && took < window_ticks) {  // anything longer is a fault of the TSC
       stats_.busy_ticks.add(took);
       if (tsc - window_start_ >= window_ticks) {
         window_start_ = tsc;

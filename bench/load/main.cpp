@@ -98,7 +98,7 @@ std::vector<Load> loads(const BenchOptions& options) {
     throw ConfigError("--tenants takes one stream, and no --dump");
   load.tenants = options.tenants;
   if (options.key_file) load.key = read_key_file(*options.key_file);
-  load.read_tsc = choose_counter(CounterChoice::automatic).read;
+  load.read_tsc = choose_tsc_source(TscChoice::automatic).read;
   const ClockSample first = sample_clocks(load.read_tsc);
   std::this_thread::sleep_for(50ms);
   load.tsc_hz = ClockDiscipline({}, first, sample_clocks(load.read_tsc)).report().tsc_hz;

@@ -21,7 +21,7 @@ Message take_one() {
   return message;
 }
 
-TscTicks read_counter() noexcept {
+TscTicks read_tsc() noexcept {
 #if defined(__x86_64__)
   return TscTicks{__builtin_ia32_rdtsc()};
 #else
@@ -35,7 +35,7 @@ struct BenchCore {
   explicit BenchCore(const StreamKind& kind = SnowflakeSpec{})
       : lane(link.add_lane({.name = "default", .kind = kind}, 2s, 1)) {
     link.publish(lane, every_worker);
-    link.clock.write({.base_tsc = read_counter(),
+    link.clock.write({.base_tsc = read_tsc(),
                       .life_ticks = UINT64_MAX / 4,
                       .base = start_time,
                       .slope = std::uint64_t{1} << 31});
@@ -58,7 +58,7 @@ struct BenchCore {
 void steered_clock(benchmark::State& state) {
   BenchCore core;
   while (state.KeepRunning()) {
-    core.responder.begin_burst(read_counter);
+    core.responder.begin_burst(read_tsc);
     benchmark::DoNotOptimize(core.responder.now());
   }
 }
@@ -91,7 +91,7 @@ void request(benchmark::State& state, const StreamKind& kind) {
   std::array<Message, burst> messages{};
   while (state.KeepRunning()) {
     messages.fill(asked);
-    core.responder.begin_burst(read_counter);
+    core.responder.begin_burst(read_tsc);
     for (auto& message : messages) core.responder.serve(message);
     benchmark::DoNotOptimize(messages);
   }
@@ -117,7 +117,7 @@ void frame(benchmark::State& state) {
   std::array<Room, burst> rooms{};
   while (state.KeepRunning()) {
     for (Room& room : rooms) std::memcpy(room.bytes.data(), asked.data(), 80);
-    core.responder.begin_burst(read_counter);
+    core.responder.begin_burst(read_tsc);
     for (Room& room : rooms) {
       Frame one{room.bytes.data(), size, false};
       benchmark::DoNotOptimize(answer_frame(one, port, core.responder));

@@ -132,8 +132,8 @@ void read_clock(const Table& table, Config& config) {
       table.duration("max_offset", 100ms, 1h).value_or(config.clock.max_offset);
   config.clock.on_step =
       static_cast<OnStep>(table.choice("on_step", {"stop", "holdover"}).value_or(0));
-  config.counter = static_cast<CounterChoice>(
-      table.choice("counter", {"auto", "tsc", "clock_gettime"}).value_or(0));
+  config.tsc =
+      static_cast<TscChoice>(table.choice("counter", {"auto", "tsc", "clock_gettime"}).value_or(0));
 }
 
 AlertSettings read_alerts(const Table& table) {

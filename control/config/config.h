@@ -33,7 +33,7 @@ struct Config {
   StoreSettings store;
   Nanos lease{};
   ClockPolicy clock;
-  CounterChoice counter = CounterChoice::automatic;
+  TscChoice tsc = TscChoice::automatic;  // the key clock.counter
   AlertSettings alerts;
   std::vector<StreamSpec> streams;
 

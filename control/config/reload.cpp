@@ -20,7 +20,7 @@ const char* changed_part(const Config& running, const Config& next) {
   if (running.dataplane != next.dataplane) return "[dataplane], apart from allow and key_files,";
   if (running.admin != next.admin) return "[admin]";
   if (running.store != next.store || running.lease != next.lease) return "[store]";
-  if (running.clock != next.clock || running.counter != next.counter) return "[clock]";
+  if (running.clock != next.clock || running.tsc != next.tsc) return "[clock]";
   if (running.alerts != next.alerts) return "[alerts]";
   return "a setting";
 }

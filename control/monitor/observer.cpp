@@ -13,13 +13,13 @@ constexpr Nanos usage_window = 2s;
 
 Observer::Observer(std::shared_ptr<const Config> config, const CoreLinks& links,
                    const ClockService& clock, const LeaseService& leases,
-                   const Gatekeeper& gatekeeper, DataplaneView dataplane, bool counter_is_tsc)
+                   const Gatekeeper& gatekeeper, DataplaneView dataplane, bool has_real_tsc)
     : links_(links),
       clock_(clock),
       leases_(leases),
       gatekeeper_(gatekeeper),
       dataplane_(std::move(dataplane)),
-      counter_is_tsc_(counter_is_tsc),
+      has_real_tsc_(has_real_tsc),
       config_(std::move(config)),
       port_(dataplane_.watch_port()),
       progress_(links.size()),
@@ -70,7 +70,7 @@ Snapshot Observer::snapshot() const {
                     .moment = clock_.moment(),
                     .clock = clock_.report(),
                     .driver = dataplane_.driver,
-                    .counter_is_tsc = counter_is_tsc_,
+                    .has_real_tsc = has_real_tsc_,
                     .draining = links_.front()->draining(),
                     .port = port_,
                     .requests_by_key = gatekeeper_.requests_by_key()};

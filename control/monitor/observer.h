@@ -25,7 +25,7 @@ class Observer {
 
   Observer(std::shared_ptr<const Config> config, const CoreLinks& links, const ClockService& clock,
            const LeaseService& leases, const Gatekeeper& gatekeeper, DataplaneView dataplane,
-           bool counter_is_tsc);
+           bool has_real_tsc);
 
   // Once an interval, from one thread.
   void update();
@@ -54,7 +54,7 @@ class Observer {
   const LeaseService& leases_;
   const Gatekeeper& gatekeeper_;
   DataplaneView dataplane_;
-  bool counter_is_tsc_;
+  bool has_real_tsc_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Config> config_;

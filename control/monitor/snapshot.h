@@ -43,7 +43,7 @@ struct Snapshot {
   Moment moment;
   ClockReport clock;
   Driver driver = Driver::automatic;
-  bool counter_is_tsc = false;
+  bool has_real_tsc = false;
   bool draining = false;
   std::optional<PortReport> port;
   std::map<std::uint32_t, std::uint64_t> requests_by_key;

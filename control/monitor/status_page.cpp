@@ -14,7 +14,7 @@ OrderedJson clock_json(const Snapshot& snapshot) {
   return {{"time", format_time(snapshot.moment.now)},
           {"state", name_of(clock.state)},
           {"trusted", clock.trusted},
-          {"counter", snapshot.counter_is_tsc ? "tsc" : "clock_gettime"},
+          {"counter", snapshot.has_real_tsc ? "tsc" : "clock_gettime"},
           {"offset_s", to_seconds(clock.offset)},
           {"slew", clock.slew},
           {"tsc_faults", clock.tsc_faults}};

@@ -36,9 +36,9 @@ bool has_invariant_tsc() noexcept {
 #endif
 }
 
-TimeCounter choose_counter([[maybe_unused]] CounterChoice choice) noexcept {
+TscSource choose_tsc_source([[maybe_unused]] TscChoice choice) noexcept {
 #if defined(__x86_64__)
-  if (choice == CounterChoice::tsc || (choice == CounterChoice::automatic && has_invariant_tsc())) {
+  if (choice == TscChoice::tsc || (choice == TscChoice::automatic && has_invariant_tsc())) {
     return {[]() noexcept { return TscTicks{__builtin_ia32_rdtsc()}; }, true};
   }
 #endif

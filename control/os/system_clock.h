@@ -8,15 +8,16 @@
 namespace snowgun {
 
 // `automatic` is the TSC where it is invariant, and clock_gettime elsewhere.
-enum class CounterChoice : std::uint8_t { automatic, tsc, clock_gettime };
+enum class TscChoice : std::uint8_t { automatic, tsc, clock_gettime };
 
-struct TimeCounter {
+// The TSC, or the clock that stands in for it.
+struct TscSource {
   ReadTsc read;
-  bool is_tsc;
+  bool is_real;
 };
 
 bool has_invariant_tsc() noexcept;
-TimeCounter choose_counter(CounterChoice choice) noexcept;
+TscSource choose_tsc_source(TscChoice choice) noexcept;
 
 BootTime boot_now() noexcept;
 UnixTime wall_now() noexcept;

@@ -21,7 +21,7 @@ using BootTime = std::chrono::time_point<BootClock, Nanos>;
 enum class TscTicks : std::uint64_t {};
 using ReadTsc = TscTicks (*)() noexcept;
 
-// Wraps, so a counter that went back shows as an enormous step forward.
+// Wraps, so a TSC that went back shows as an enormous step forward.
 constexpr std::uint64_t operator-(TscTicks later, TscTicks earlier) noexcept {
   return static_cast<std::uint64_t>(later) - static_cast<std::uint64_t>(earlier);
 }

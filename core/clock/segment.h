@@ -19,7 +19,7 @@ struct ClockSegment {
   std::uint32_t breaks = 0;
   bool trusted = true;
 
-  // False too for a counter that was reset, since the difference wraps.
+  // False too for a TSC that was reset, since the difference wraps.
   [[nodiscard]] bool covers(TscTicks tsc) const noexcept { return tsc - base_tsc < life_ticks; }
 
   [[nodiscard]] Nanos span_of(std::uint64_t ticks) const noexcept {

@@ -13,15 +13,15 @@ class Responder {
  public:
   explicit Responder(CoreLink& link) noexcept : link_(link) {}
 
-  // Fixes the time for a burst. The segment is read before the counter, so that the counter cannot
+  // Fixes the time for a burst. The segment is read before the TSC, so that the TSC cannot
   // seem to lie before a segment that was published in between.
-  template <class ReadCounter>
-  TscTicks begin_burst(ReadCounter&& read_counter) noexcept {
+  template <class ReadNow>
+  TscTicks begin_burst(ReadNow&& read_tsc) noexcept {
     if (link_.clock.sequence() != clock_sequence_) [[unlikely]]
       read_segment();
     if (link_.access.sequence() != access_sequence_) [[unlikely]]
       read_access();
-    const TscTicks tsc = read_counter();
+    const TscTicks tsc = read_tsc();
     version_ = link_.version();
     draining_ = link_.draining();
     // A new slope takes effect a moment after its sample, which could set the time back by a hair.

@@ -28,7 +28,7 @@ class DpdkPort {
   // The CPUs behind an entry of `cores`: itself, unless the EAL arguments map lcores elsewhere.
   [[nodiscard]] std::vector<unsigned> cpus_of(unsigned core) const;
 
-  // Reads the link and the counters, and has the port announce itself if the link has come up.
+  // Reads the link and the statistics, and has the port announce itself if the link has come up.
   // For one control thread.
   PortReport watch();
 
