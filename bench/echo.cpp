@@ -39,9 +39,9 @@ int run_echo(const ConfigSource& source) {
   const CoreLinks links = make_core_links(settings.core_count());
   const ReadTsc read_tsc = choose_tsc_source(TscChoice::automatic).read;
   Dataplane dataplane(settings);
-  dataplane.start([&](const Dataplane::Seat& seat) {
-    BareEcho echo{*links[seat.index]};
-    serve_seat(seat, echo, read_tsc);
+  dataplane.start([&](const Dataplane::QueueContext& context) {
+    BareEcho echo{*links[context.index]};
+    serve_queue(context, echo, read_tsc);
   });
   const ClockSample first = sample_clocks(read_tsc);
   do {

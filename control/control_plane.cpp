@@ -54,7 +54,7 @@ void ControlPlane::start_issuing() {
     log(LogLevel::warning, "{}, so time is counted with clock_gettime, which is slower",
         has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
   }
-  gatekeeper_.publish(*config_);
+  access_.publish(*config_);
   clock_.emplace(config_->clock, tsc_.read, links_);
   const KeeperSettings settings{.name = config_->name,
                                 .store = name_of(config_->store),
@@ -68,7 +68,7 @@ void ControlPlane::start_issuing() {
 }
 
 void ControlPlane::start_watching(DataplaneView dataplane) {
-  observer_.emplace(config_, links_, *clock_, *leases_, gatekeeper_, std::move(dataplane),
+  observer_.emplace(config_, links_, *clock_, *leases_, access_, std::move(dataplane),
                     tsc_.is_real);
   alerter_.emplace(*config_);
   alerter_->update(snapshot());
@@ -113,7 +113,7 @@ std::string ControlPlane::apply_reload() {
       return "";
     });
   }
-  gatekeeper_.publish(*next);
+  access_.publish(*next);
   observer_->set_config(config_ = next);
   return fmt::format("Reloaded. New streams: {}; keys: {}; allowed networks: {}.", added.size(),
                      next->keys.size(),

@@ -43,7 +43,7 @@ class ControlPlane {
       command_mutex_;  // commands come from the socket and from signals, and may replace config_
   std::shared_ptr<const Config> config_;
   const CoreLinks& links_;
-  Gatekeeper gatekeeper_{links_};
+  AccessService access_{links_};
   TscSource tsc_;
   StateDir directory_;
   HostMemory memory_;

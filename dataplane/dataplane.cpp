@@ -57,13 +57,13 @@ Dataplane::Dataplane(DataplaneSettings settings) : settings_(std::move(settings)
 Dataplane::~Dataplane() { stop(); }
 
 void Dataplane::start(const CoreLinks& links, ReadTsc read_tsc) {
-  start([&links, read_tsc](const Seat& seat) {
-    Responder responder(*links[seat.index]);
-    serve_seat(seat, responder, read_tsc);
+  start([&links, read_tsc](const QueueContext& context) {
+    Responder responder(*links[context.index]);
+    serve_queue(context, responder, read_tsc);
   });
 }
 
-void Dataplane::start(const std::function<void(const Seat&)>& body) {
+void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
   for (std::size_t index = 0; index < settings_.core_count(); ++index) {
     std::promise<void> polling;
     std::future<void> outcome = polling.get_future();

@@ -25,7 +25,7 @@ void pin_thread(const std::vector<unsigned>& cpus, std::string_view setting);
 class Dataplane {
  public:
   // What a poll thread is given. It makes its queue, calls `ready`, and loops until `stop`.
-  struct Seat {
+  struct QueueContext {
     std::size_t index;
     Driver driver;
     Idle idle;
@@ -43,8 +43,8 @@ class Dataplane {
 
   // Serves ids, each core from its own link. Returns once all of them poll.
   void start(const CoreLinks& links, ReadTsc read_tsc);
-  // The same with another body for the threads: see serve_seat.h.
-  void start(const std::function<void(const Seat&)>& body);
+  // The same with another body for the threads: see serve_queue.h.
+  void start(const std::function<void(const QueueContext&)>& body);
 
   // Returns once every core has halted.
   void stop();

@@ -17,22 +17,22 @@
 namespace snowgun {
 
 template <class Service>
-void serve_seat(const Dataplane::Seat& seat, Service& service, ReadTsc read_tsc) {
+void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadTsc read_tsc) {
   const auto run = [&](auto queue) {
-    seat.ready();
-    run_poll_loop(*queue, service, seat.idle, read_tsc, seat.stop);
+    context.ready();
+    run_poll_loop(*queue, service, context.idle, read_tsc, context.stop);
   };
 #if SNOWGUN_HAS_DPDK
-  if (seat.driver == Driver::dpdk) {
-    return run(std::make_unique<DpdkQueue>(*seat.port, seat.index, service.stats()));
+  if (context.driver == Driver::dpdk) {
+    return run(std::make_unique<DpdkQueue>(*context.port, context.index, service.stats()));
   }
 #endif
 #if SNOWGUN_HAS_URING
-  if (seat.driver == Driver::io_uring) {
-    return run(std::make_unique<UringQueue>(*seat.sockets, service.stats()));
+  if (context.driver == Driver::io_uring) {
+    return run(std::make_unique<UringQueue>(*context.sockets, service.stats()));
   }
 #endif
-  run(std::make_unique<SocketQueue>(*seat.sockets));
+  run(std::make_unique<SocketQueue>(*context.sockets));
 }
 
 }  // namespace snowgun

@@ -13,11 +13,11 @@ constexpr Nanos usage_window = 2s;
 
 Observer::Observer(std::shared_ptr<const Config> config, const CoreLinks& links,
                    const ClockService& clock, const LeaseService& leases,
-                   const Gatekeeper& gatekeeper, DataplaneView dataplane, bool has_real_tsc)
+                   const AccessService& access, DataplaneView dataplane, bool has_real_tsc)
     : links_(links),
       clock_(clock),
       leases_(leases),
-      gatekeeper_(gatekeeper),
+      access_(access),
       dataplane_(std::move(dataplane)),
       has_real_tsc_(has_real_tsc),
       config_(std::move(config)),
@@ -73,7 +73,7 @@ Snapshot Observer::snapshot() const {
                     .has_real_tsc = has_real_tsc_,
                     .draining = links_.front()->draining(),
                     .port = port_,
-                    .requests_by_key = gatekeeper_.requests_by_key()};
+                    .requests_by_key = access_.requests_by_key()};
   for (std::size_t core = 0; core < links_.size(); ++core) {
     snapshot.cores.push_back(core_snapshot(core, snapshot.clock.tsc_hz));
   }

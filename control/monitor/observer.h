@@ -24,7 +24,7 @@ class Observer {
   static constexpr Nanos interval = 250ms;
 
   Observer(std::shared_ptr<const Config> config, const CoreLinks& links, const ClockService& clock,
-           const LeaseService& leases, const Gatekeeper& gatekeeper, DataplaneView dataplane,
+           const LeaseService& leases, const AccessService& access, DataplaneView dataplane,
            bool has_real_tsc);
 
   // Once an interval, from one thread.
@@ -52,7 +52,7 @@ class Observer {
   const CoreLinks& links_;
   const ClockService& clock_;
   const LeaseService& leases_;
-  const Gatekeeper& gatekeeper_;
+  const AccessService& access_;
   DataplaneView dataplane_;
   bool has_real_tsc_;
 

@@ -4,7 +4,7 @@
 
 namespace snowgun {
 
-void Gatekeeper::publish(const Config& config) {
+void AccessService::publish(const Config& config) {
   if (config.is_reachable() && config.allow.empty() && config.keys.empty()) {
     log(LogLevel::warning,
         "anyone who can reach this host can take its ids; set dataplane.allow or "
@@ -27,13 +27,13 @@ void Gatekeeper::publish(const Config& config) {
   for (const auto& link : links_) link->access.write(rules_);
 }
 
-std::uint64_t Gatekeeper::total_in(std::size_t slot) const {
+std::uint64_t AccessService::total_in(std::size_t slot) const {
   std::uint64_t total = 0;
   for (const auto& link : links_) total += link->stats.keyed_requests[slot].get();
   return total;
 }
 
-std::map<std::uint32_t, std::uint64_t> Gatekeeper::requests_by_key() const {
+std::map<std::uint32_t, std::uint64_t> AccessService::requests_by_key() const {
   const std::lock_guard lock(mutex_);
   std::map<std::uint32_t, std::uint64_t> requests;
   for (std::size_t slot = 0; slot < key_slots; ++slot) {

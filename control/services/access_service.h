@@ -9,9 +9,9 @@
 
 namespace snowgun {
 
-class Gatekeeper {
+class AccessService {
  public:
-  explicit Gatekeeper(const CoreLinks& links) : links_(links) {}
+  explicit AccessService(const CoreLinks& links) : links_(links) {}
 
   void publish(const Config& config);
   // By the key's number, since it was added.

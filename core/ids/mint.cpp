@@ -9,12 +9,13 @@
 namespace snowgun {
 namespace {
 
-struct Mould {
+// A format counts time in `unit`, and has `tail_bits` for everything else.
+struct TimeSplit {
   Nanos unit;
   int tail_bits;
 };
 
-Mould mould_of(Format format) {
+TimeSplit time_split_of(Format format) {
   if (!is_wide(format) || format == Format::uuid) {
     throw InvalidId(
         fmt::format("{} does not say which 128-bit id to make; use uuid7, ulid, ksuid or typeid",
@@ -66,7 +67,7 @@ IdValue cast(Format format, std::int64_t units, Uint128 tail) {
 
 IdValue mint(Format format, Id id, const Layout& layout, Uint128 random) {
   if (format == Format::uuid4) return make_uuid(4, random >> 6);
-  const auto [unit, tail_bits] = mould_of(format);
+  const auto [unit, tail_bits] = time_split_of(format);
   const IdFields fields = layout.decompose(id);
   const Nanos time = layout.start_of(fields.tick).time_since_epoch();
 
@@ -86,7 +87,7 @@ IdValue mint(Format format, Id id, const Layout& layout, Uint128 random) {
 
 IdValue LocalMinter::next(UnixTime now, Uint128 random) {
   if (format_ == Format::uuid4) return make_uuid(4, random >> 6);
-  const auto [unit, tail_bits] = mould_of(format_);
+  const auto [unit, tail_bits] = time_split_of(format_);
   // A step of random size keeps the next id hard to guess (RFC 9562, 6.2, method 2).
   const Uint128 stepped = low_part(tail_ + 1 + low_part(random, 32), tail_bits);
   if (const std::int64_t units = now.time_since_epoch() / unit;

@@ -25,7 +25,7 @@ int run_doctor(const DoctorOptions& options) {
           printable(finding.text));
     const bool fleeting = finding.remedy.find("> /sys/") != std::string::npos;
     if (!finding.remedy.empty()) {
-      print("      mend: {}{}\n", printable(finding.remedy),
+      print("      fix: {}{}\n", printable(finding.remedy),
             fleeting ? "  # until a reboot; sysfsutils' /etc/sysfs.d keeps it" : "");
     }
   }
