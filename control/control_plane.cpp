@@ -39,8 +39,7 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
       memory_(directory_.read_memory()),
       store_(open_store(config_->store, [this]() -> const StateDir& { return directory_; })) {
   check_identities(*config_, *store_);
-  // Only this host has written to a store that is not shared, so that store can stand in for a lost
-  // memory.
+  // Only this host writes to a store that is not shared, so that can stand in for a lost memory.
   if (!is_shared(config_->store) && memory_.host.empty()) {
     const Ledger ledger = read_ledger(*store_);
     for (const auto& [token, tenure] : ledger.tenures())

@@ -34,13 +34,12 @@ class ControlPlane {
  private:
   std::string on_command(const AdminCommand& command);
   std::string accept_clock(LeaseKeeper& keeper, bool dry_run);
-
   std::string apply_reload();
   void watch();
 
   ConfigSource source_;
-  std::mutex
-      command_mutex_;  // commands come from the socket and from signals, and may replace config_
+  // Commands come from the socket and from signals, and may replace config_.
+  std::mutex command_mutex_;
   std::shared_ptr<const Config> config_;
   const CoreLinks& links_;
   AccessService access_{links_};

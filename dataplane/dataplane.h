@@ -18,8 +18,7 @@ namespace snowgun {
 
 class DpdkPort;
 
-// Keeps the calling thread on these CPUs. Throws ConfigError, naming `setting`, if it may not run
-// there.
+// Keeps the calling thread on these CPUs. Throws ConfigError, naming `setting`, if it may not.
 void pin_thread(const std::vector<unsigned>& cpus, std::string_view setting);
 
 class Dataplane {

@@ -2,8 +2,6 @@ common_lib = static_library('snowgun_common', 'common/command_line.cpp', 'common
   dependencies: [base, dependency('CLI11', include_type: 'system')])
 common = declare_dependency(link_with: common_lib, dependencies: base)
 
-
-
 daemon_sources = files('daemon/main.cpp')
 cli_sources = files(
   'cli/ids/bounds.cpp',

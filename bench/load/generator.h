@@ -26,8 +26,8 @@ struct Load {
   std::vector<std::uint32_t> streams;  // taken in turn
   std::uint32_t batch = 1;
   std::uint64_t tenants = 0;  // if any, each request names one at random
-  std::uint64_t least_sent =
-      0;  // this thread's datagrams, below which the run goes on past its duration
+  // The run goes on past its duration until this thread has sent so many datagrams.
+  std::uint64_t least_sent = 0;
   std::optional<Key> key;
   std::size_t messages = 1;  // in a datagram
   std::size_t window = 1;    // closed loop: datagrams in flight
@@ -228,8 +228,7 @@ class Generator {
     for (; oldest_ != next_; ++oldest_) {
       Flight& flight = flights_[oldest_ % max_in_flight];
       if (!flight.open) continue;
-      // With the table full of later ones that were answered, waiting on would only stall the
-      // schedule.
+      // With the table full of later ones that were answered, waiting only stalls the schedule.
       const bool overtaken = next_ - oldest_ == max_in_flight && in_flight_ < max_in_flight / 2;
       if (now - flight.sent < patience && !overtaken) break;
       flight.open = false;

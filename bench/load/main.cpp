@@ -173,8 +173,8 @@ int main(int argc, char** argv) {
       "Puts load on Snowgun servers, and checks that no id comes back twice.",
       {"snowgun-bench --server 127.0.0.1:7460 --duration 3s",
        "snowgun-bench --rate 50k,100k,200k --batch 100 --json",
-       "snowgun-bench --server 198.18.0.1:7460 --window 256 --eal='--no-pci --no-huge -m 256 "
-       "--no-shconf "
+       "snowgun-bench --server 198.18.0.1:7460 --window 256 "
+       "--eal='--no-pci --no-huge -m 256 --no-shconf "
        "--vdev=net_memif0,role=client,socket=/tmp/m.sock,socket-abstract=no'"}};
   return snowgun::run_program(program, argc, argv, snowgun::define_bench);
 }

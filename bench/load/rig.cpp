@@ -1,9 +1,9 @@
 #include "bench/load/rig.h"
-#include <utility>
 
 #include <unistd.h>
 
 #include <future>
+#include <utility>
 
 #include "bench/load/socket_channel.h"
 #include "core/base/errors.h"

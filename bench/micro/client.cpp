@@ -1,5 +1,4 @@
-// The client library against the real server in SNOWGUN_SERVERS, with refills and any waiting
-// counted.
+// The client library against the real server in SNOWGUN_SERVERS. Refills and waits are counted.
 #include <benchmark/benchmark.h>
 #include <snowgun/client.h>
 

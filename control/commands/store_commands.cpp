@@ -39,8 +39,8 @@ std::string recover(const AdminCommand& command, const Config& config, Store& st
     if (theirs && abs(now - *theirs) > config.lease + config.clock.max_offset &&
         !command.arguments.contains("force")) {
       throw ConfigError(
-          "this machine's clock says {} and etcd's says {}. Recovery by a wrong clock cannot be "
-          "undone; "
+          "this machine's clock says {} and etcd's says {}. "
+          "Recovery by a wrong clock cannot be undone; "
           "mend it, or add --force if this one is right",
           format_time(now), format_time(*theirs));
     }

@@ -13,8 +13,8 @@ void read_epoch(const Table& table, UnixTime now, Layout& layout) {
   if (const auto written = table.text("epoch")) {
     layout.epoch = table.at("epoch", [&] { return parse_time(*written); });
     if (layout.epoch > now) {
-      throw table.error("epoch", fmt::format("{} has not come yet, by this host's clock; use an "
-                                             "earlier time",
+      throw table.error("epoch", fmt::format("{} has not come yet, by this host's clock; "
+                                             "use an earlier time",
                                              format_time(layout.epoch)));
     }
   }

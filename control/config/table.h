@@ -1,6 +1,5 @@
 // A table of the configuration file, read leniently and reported on exactly. Keys and names match
-// in any letter case, and a number may be quoted. Every complaint names the file, the line and the
-// key.
+// in any letter case, and a number may be quoted. Every complaint names the file, line and key.
 #pragma once
 
 #include <cstdint>

@@ -18,9 +18,9 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
   const BootTime now = snapshot.moment.boot;
   if (keeper.rolled_back) {
     alerts.push_back({"SnowgunStoreRolledBack", true,
-                      fmt::format("the store lacks writes that host {} remembers, as after a "
-                                  "restore or a wipe; nothing is "
-                                  "issued until `snowgun store recover` has run",
+                      fmt::format("the store lacks writes that host {} remembers, "
+                                  "as after a restore or a wipe; "
+                                  "nothing is issued until `snowgun store recover` has run",
                                   quote(keeper.noticed_by))});
     return;
   }

@@ -1,8 +1,8 @@
 #include "control/monitor/alertmanager.h"
-#include <utility>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "control/os/log.h"
 #include "core/base/text.h"

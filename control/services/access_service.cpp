@@ -7,8 +7,8 @@ namespace snowgun {
 void AccessService::publish(const Config& config) {
   if (config.is_reachable() && config.allow.empty() && config.keys.empty()) {
     log(LogLevel::warning,
-        "anyone who can reach this host can take its ids; set dataplane.allow or "
-        "dataplane.key_files");
+        "anyone who can reach this host can take its ids; "
+        "set dataplane.allow or dataplane.key_files");
   }
   const std::lock_guard lock(mutex_);
   AccessRules next{.filters_sources = !config.allow.empty(),

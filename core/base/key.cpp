@@ -16,8 +16,8 @@ Key Key::parse(std::string_view text) {
       sodium_hex2bin(key.secret.data(), key.secret.size(), words[1].data(), words[1].size(),
                      nullptr, nullptr, nullptr) != 0) {
     throw ConfigError(
-        "a key is one line: its number, a space and 32 hexadecimal digits; make one with `snowgun "
-        "keygen`");
+        "a key is one line: its number, a space and 32 hexadecimal digits; "
+        "make one with `snowgun keygen`");
   }
   key.number = static_cast<std::uint32_t>(*number);
   return key;

@@ -119,8 +119,8 @@ Nanos parse_duration(std::string_view text) {
     if (length >= 0 && length < longest_ns) return Nanos(std::llround(length));
   }
   throw ConfigError(
-      "{} is not a duration; write a number and a unit (ns, us, ms, s, m, h, d), such "
-      "as \"30s\"",
+      "{} is not a duration; "
+      "write a number and a unit (ns, us, ms, s, m, h, d), such as \"30s\"",
       quote(text));
 }
 

@@ -1,6 +1,5 @@
 // Steers a TSC clock toward the wall clock, and decides what to do when either misbehaves.
-// BOOTTIME is the referee: it follows the wall clock's rate but not its steps, and outlasts the
-// TSC's resets.
+// BOOTTIME is the referee: it has the wall clock's rate but not its steps, and outlasts TSC resets.
 #pragma once
 
 #include <cstdint>

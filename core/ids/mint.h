@@ -10,8 +10,8 @@
 
 namespace snowgun {
 
-// From 100 ns in 1582, where UUID versions 1 and 6 start, to 1970; and KSUID's start in Unix
-// seconds.
+// UUID versions 1 and 6 count 100 ns steps from 1582: this many until 1970.
+// KSUID counts seconds from a Unix time of its own.
 inline constexpr std::int64_t gregorian_offset = 122'192'928'000'000'000;
 inline constexpr std::int64_t ksuid_epoch_s = 1'400'000'000;
 
@@ -20,8 +20,7 @@ inline constexpr std::int64_t ksuid_epoch_s = 1'400'000'000;
 // that cannot be made, or a time that it cannot hold.
 IdValue mint(Format format, Id id, const Layout& layout, Uint128 random);
 
-// Ids from a clock and random bits alone. They rise strictly, even if the clock stands or goes
-// back.
+// Ids from a clock and random bits alone. They rise strictly, whatever the clock does.
 class LocalMinter {
  public:
   explicit LocalMinter(Format format) : format_(format) {}

@@ -23,8 +23,8 @@ class CounterHolder {
   void add_stream(const StreamSpec& spec);
   [[nodiscard]] bool empty() const noexcept { return streams_.empty(); }
 
-  // Notes conflicts, advances and recoveries in a new reading, and in `history` which store serves
-  // each stream.
+  // Notes conflicts, advances and recoveries in a new reading.
+  // Records in `history` which store serves each stream.
   void review(const Ledger& ledger, HostHistory& history);
   // Makes the cores drop every block.
   void void_blocks();

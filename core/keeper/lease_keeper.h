@@ -54,8 +54,8 @@ struct Wait {
   BootTime until;
 };
 
-// In this order, they are answered by on_reply; on_saved or on_save_failed; publish_permits; and
-// nothing.
+// A StoreRequest is answered by on_reply, a SaveMemory by on_saved or on_save_failed, and a
+// PublishPermits by publish_permits.
 using KeeperAction = std::variant<StoreRequest, SaveMemory, PublishPermits, Wait>;
 
 class LeaseKeeper {

@@ -18,8 +18,7 @@ class Ledger {
   static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
   static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
 
-  // Where a host's last tenure goes once nothing else needs it. Only that host reads it, with the
-  // ledger.
+  // Where a host's last tenure goes once nothing else needs it. Only that host reads it.
   static constexpr const char* retired_prefix = "retired/";
   static std::string retired_under(const std::string& host) { return retired_prefix + host + '/'; }
   // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.

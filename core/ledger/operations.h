@@ -21,8 +21,8 @@ Transaction plan_counter_advance(const Ledger& ledger, const StreamSpec& spec,
 // ahead of the others' without an alert, and its ceiling a lease ahead of that.
 constexpr Nanos recovery_clearance(Nanos lease, Nanos max_offset) { return 2 * lease + max_offset; }
 
-// Starts a new generation in which nothing is issued at or before `floor`, and every counter skips
-// `margin` values.
+// Starts a new generation, in which nothing is issued at or before `floor`.
+// Every counter skips `margin` values.
 Transaction plan_recovery(const Ledger& ledger, UnixTime floor, std::uint64_t margin);
 
 }  // namespace snowgun

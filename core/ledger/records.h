@@ -53,8 +53,7 @@ struct StreamRecord {
   std::set<std::string> adopted;
 };
 
-// A recovery changes only the Meta, however many counters there are. Each catches up when next
-// used.
+// A recovery changes only the Meta, however many counters there are. Each catches up on next use.
 struct CounterRecord {
   std::uint64_t next = 0;     // the first position that nobody has reserved
   std::uint64_t skipped = 0;  // the Meta's, when this was written

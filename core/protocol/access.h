@@ -12,8 +12,7 @@ namespace snowgun {
 
 inline constexpr std::size_t max_networks = 64;
 inline constexpr std::size_t max_keys = 8;
-// A key keeps its slot, and so its count, through reloads. A new one takes a slot that was not in
-// use.
+// A key keeps its slot, and so its count, through reloads. A new key takes an unused slot.
 inline constexpr std::size_t key_slots = 2 * max_keys;
 
 struct Network {

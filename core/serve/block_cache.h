@@ -27,8 +27,8 @@ struct RefillRequest {
 
 struct Refill {
   std::uint64_t tenant = 0;
-  // `exhausted`: this block, perhaps empty, is the last. `bad_request`: there is no room for the
-  // tenant.
+  // `exhausted`: this block, perhaps empty, is the last.
+  // `bad_request`: there is no room for the tenant.
   Status status = Status::ok;
   Block block;
   BootTime at;

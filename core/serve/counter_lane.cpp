@@ -85,7 +85,6 @@ bool CounterLane::ask(const RefillRequest& ask) noexcept {
   if (awaited_ >= limit) return false;
   ++awaited_;
   asks.push(ask);
-
   return true;
 }
 

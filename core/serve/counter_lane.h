@@ -65,8 +65,7 @@ class CounterLane {
   std::vector<BlockCache> tenants_;
   std::uint64_t room_for_tenants_;
   std::uint64_t seed_;
-  // Tenants with no cache that have been asked about or turned away. A newer one pushes an older
-  // one out.
+  // Tenants with no cache that have been asked about or turned away. Newer ones replace older.
   struct NewTenant {
     std::uint64_t tenant = 0;
     bool refused = false;

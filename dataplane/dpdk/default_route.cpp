@@ -61,9 +61,8 @@ void refuse_default_route(const DataplaneSettings& settings, const std::filesyst
   for (const std::string& name : wanted) {
     if (needed.contains(name)) {
       throw ConfigError(
-          "{} carries this host's default route, and taking it could cut the host off; name "
-          "another "
-          "port in dataplane.eal, or use the io_uring driver",
+          "{} carries this host's default route, and taking it could cut the host off; "
+          "name another port in dataplane.eal, or use the io_uring driver",
           quote(name));
     }
   }

@@ -1,7 +1,8 @@
 #include "dataplane/kernel/uring_queue.h"
-#include <utility>
 
 #include <liburing.h>
+
+#include <utility>
 
 #include "core/base/check.h"
 #include "core/base/errors.h"

@@ -29,8 +29,8 @@ class Checker {
 
  private:
   struct History {
-    std::map<std::tuple<std::string, std::size_t, std::uint64_t>, Id>
-        last;  // by stream, core and tenant
+    // By stream, core and tenant.
+    std::map<std::tuple<std::string, std::size_t, std::uint64_t>, Id> last;
     std::map<std::string, UnixTime> latest;
     std::map<std::string, UnixTime> before_restart;
   };

@@ -1,5 +1,4 @@
-// Runs a RapidCheck property inside a GoogleTest test. The seed is fixed, unless RC_PARAMS sets
-// one.
+// Runs a RapidCheck property inside a GoogleTest test. The seed is fixed, unless RC_PARAMS sets it.
 #pragma once
 
 #include <gmock/gmock.h>

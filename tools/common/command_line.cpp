@@ -14,8 +14,8 @@ constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
 constexpr char literal_mark = '\x01';
 
-// In reverse, as CLI11 wants them. It takes "--" for the end of a subcommand, so what follows is
-// marked instead.
+// In reverse, as CLI11 wants them. It takes "--" for the end of a subcommand,
+// so that word is left out and those after it are marked.
 std::vector<std::string> arguments_of(int argc, char** argv) {
   std::vector<std::string> arguments;
   bool literal = false;

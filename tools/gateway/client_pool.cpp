@@ -6,8 +6,7 @@ namespace snowgun {
 namespace {
 
 constexpr std::size_t most_sources = 256;
-// After a request has timed out, those right behind it, as in a pipeline, do not each wait as long
-// again.
+// After a request has timed out, those right behind it in a pipeline do not each wait as long.
 constexpr Nanos quick_refusals = 100ms;
 // Anyone can name a stream that does not exist, and its client would go on asking.
 constexpr Nanos source_life = 60s;

@@ -37,8 +37,7 @@ class ClientPool {
 
   // A number at once, if one is held and nobody waits for it.
   std::optional<std::uint64_t> try_next(std::string_view stream);
-  // Calls `done` within the deadline, perhaps before it returns. `done` may not call back into
-  // this.
+  // Calls `done` within the deadline, perhaps before it returns. `done` may not use the pool.
   void take(const IdRequest& request, Done done);
 
   // Sends, retries and gives up as due.

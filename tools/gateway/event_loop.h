@@ -18,8 +18,8 @@ class EventLoop {
     if (!epoll_) throw Error("cannot make an epoll descriptor: {}", error_text());
   }
 
-  // A handler may be called when there is nothing to do, but must not watch or forget its own
-  // descriptor.
+  // A handler may be called when there is nothing to do.
+  // It must not watch or forget its own descriptor.
   void watch(int descriptor, Handler handler) {
     if (handlers_.size() <= static_cast<std::size_t>(descriptor)) handlers_.resize(descriptor + 1);
     handlers_[descriptor] = std::make_unique<Handler>(std::move(handler));
@@ -33,8 +33,7 @@ class EventLoop {
 
   // `on_wake` comes before any handler, since ids may have grown old during the wait.
   void run_once(TimePoint until, const Handler& on_wake) {
-    // Under load the next request is near, and waking us would cost its sender more than this costs
-    // us.
+    // Under load the next request is near, and spinning costs us less than a wake-up costs it.
     constexpr std::chrono::microseconds spin{30};
     const auto wait = until <= now_ || now_ < worked_at_ + spin
                           ? 0

@@ -36,9 +36,8 @@ void wait_for_quiet(const Path& state_dir, Nanos timeout) {
     heard_at = boot_now();
     if (heard_at - start > timeout) {
       throw Error(
-          "clients are still asking after {}, because some have no other server, or because new "
-          "ones keep starting; the host stays "
-          "drained",
+          "clients are still asking after {}, because some have no other server, "
+          "or because new ones keep starting; the host stays drained",
           format_duration(timeout));
     }
   }

@@ -1,5 +1,4 @@
-// `snowgun leases`, `advance` and `store recover`: commands for the store that a configuration
-// names.
+// `snowgun leases`, `advance` and `store recover`: commands for a configuration's store.
 #include "control/commands/store_commands.h"
 #include "control/store/open_store.h"
 #include "tools/cli/admin/commands.h"
@@ -82,8 +81,8 @@ void add_store_commands(Command& program) {
       .option("--from-state-dir DIR", advancing.from,
               "Instead of --to: pass every counter of this stopped file store")
       .flag("--force", advancing.force,
-            "Allow a time over an hour ahead, or a counter's end; or say that every tenant has "
-            "been moved");
+            "Allow a time over an hour ahead, or a counter's end; "
+            "or say that every tenant has been moved");
 
   const std::vector<std::string> examples{"snowgun store recover --config snowgun.toml --dry-run"};
   Command recover =

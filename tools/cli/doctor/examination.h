@@ -62,8 +62,8 @@ struct Examination {
 
 inline std::string add_kernel_arguments(const std::string& arguments) {
   return fmt::format(
-      "echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"' >> /etc/default/grub && update-grub && "
-      "reboot",
+      "echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"' >> /etc/default/grub && "
+      "update-grub && reboot",
       arguments);
 }
 

@@ -10,8 +10,7 @@ namespace {
 
 struct GetOptions {
   std::vector<std::string> servers;
-  // It takes exactly what it prints, from one core, so a counter's values follow on from run to
-  // run.
+  // It takes exactly what it prints, from one core, so a counter has no gap between two runs.
   ClientOptions client{.max_age = std::chrono::hours(24), .prefetch = false, .flows = 1};
   FormatFlags format;
   std::uint64_t count = 1;

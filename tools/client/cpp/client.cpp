@@ -32,8 +32,7 @@ class SharedRun {
     const Run run{first_.load(std::memory_order_acquire), count_.load(std::memory_order_acquire),
                   step_.load(std::memory_order_acquire)};
     const TimePoint expiry = expiry_.load(std::memory_order_acquire);
-    // Each acquire pairs with a release in replace: having seen a new field, we see the new
-    // version.
+    // Each acquire pairs with a release in replace: whoever sees a new field sees the new version.
     const bool settled =
         (turn >> 32) % 2 == 0 && turn_.load(std::memory_order_relaxed) >> 32 == turn >> 32;
     if (settled && index < run.count && coarse_now() < expiry) [[likely]]
@@ -79,15 +78,13 @@ struct Client::State {
     std::timed_mutex mutex;
   };
 
-  // One call at a time talks to the servers, so a refusal is always its own. The others wait for
-  // the lock.
+  // Only the call that holds the lock talks to the servers, so a refusal is always its own.
   template <class Attempt>
   auto wait_for(Attempt&& attempt) {
     const TimePoint start = Clock::now();
     const TimePoint limit = start + deadline;
     std::unique_lock lock(own->mutex, std::try_to_lock);
-    // In short spells of the system's clock, which every sanitizer knows, and whose steps then
-    // matter little.
+    // Every sanitizer knows waits on the system's clock. Short ones make its steps matter little.
     while (!lock && !lock.try_lock_until(std::chrono::system_clock::now() +
                                          std::min<Nanos>(limit - Clock::now(), 10ms))) {
       if (Clock::now() >= limit)

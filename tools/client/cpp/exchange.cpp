@@ -157,8 +157,7 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   }
 
   const Flight flight = std::exchange(*awaited, {});
-  // Past the time for a retry that was never made, the reply has lain unread, and its delay says
-  // nothing.
+  // If a retry fell due and was never made, the reply has lain unread: its delay means nothing.
   const bool awaited_now = awaited == &flights_[latest_] && retry_at_;
   if (!awaited_now || now <= *retry_at_)
     servers_[server].measure(std::min(now - flight.sent_at, 4 * servers_[server].patience()));

@@ -24,8 +24,7 @@ class Exchange {
   Exchange(const ExchangeSettings& settings, std::span<ServerHealth> servers, Run& current,
            std::uint64_t seed) noexcept;
 
-  // Makes the current run hold an id, or with `whole`, `count` of them. If it cannot, it notes the
-  // need.
+  // Makes the current run hold an id, or with `whole`, `count` of them. Otherwise notes the need.
   bool provide(std::uint32_t count, bool whole) noexcept;
 
   void give_up() noexcept;

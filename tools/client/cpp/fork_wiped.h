@@ -1,5 +1,5 @@
-// A value that the child of a fork finds zeroed, at no cost to its reader. All zeroes must be a
-// valid T.
+// A value that the child of a fork finds zeroed, at no cost to its reader.
+// All zeroes must be a valid T.
 #pragma once
 
 #include <sys/mman.h>
@@ -20,8 +20,8 @@ class ForkWiped {
     if (madvise(page, sizeof(T), MADV_WIPEONFORK) != 0) {
       munmap(page, sizeof(T));
       throw Error(
-          "ids cannot be kept from a forked child without MADV_WIPEONFORK; use Linux 4.14 or "
-          "later");
+          "ids cannot be kept from a forked child without MADV_WIPEONFORK; "
+          "use Linux 4.14 or later");
     }
     value_ = new (page) T{};
   }

@@ -20,8 +20,7 @@ class IdCache {
     current = {};
   }
 
-  // Ids that hold no time keep for ever, and unused ones are a visible gap, so few are held at
-  // first.
+  // Ids with no time keep for ever, and unused ones are a visible gap, so few are held at first.
   void set_timeless(std::uint64_t most) noexcept;
 
   void add(const Run& run, TimePoint asked_at) noexcept;

@@ -1,5 +1,4 @@
-// A client that any number of threads may share. It starts no thread of its own: callers do its
-// work.
+// A client that any number of threads may share. It starts no thread: callers do its work.
 #pragma once
 
 #include <snowgun/polling_client.h>
@@ -9,8 +8,8 @@ namespace snowgun {
 
 class Client {
  public:
-  // Each server is "host:port". Names are resolved now, once. Throws std::runtime_error if none can
-  // be.
+  // Each server is "host:port". Names are resolved now, once.
+  // Throws std::runtime_error if none resolves.
   explicit Client(const std::vector<std::string>& servers, const ClientOptions& options = {});
   Client(std::initializer_list<std::string> servers, const ClientOptions& options = {})
       : Client(std::vector<std::string>(servers), options) {}

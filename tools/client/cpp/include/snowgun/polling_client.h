@@ -9,8 +9,8 @@ namespace snowgun {
 
 class PollingClient : public Session {
  public:
-  // Each server is "host:port". Names are resolved now, once. Throws std::runtime_error if none can
-  // be.
+  // Each server is "host:port". Names are resolved now, once.
+  // Throws std::runtime_error if none resolves.
   explicit PollingClient(const std::vector<std::string>& servers,
                          const ClientOptions& options = {});
   PollingClient(const PollingClient&) = delete;

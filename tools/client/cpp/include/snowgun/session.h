@@ -93,8 +93,8 @@ class Session {
   // The caller no longer wants what it lacked. Without prefetching, a late reply is then not kept.
   void give_up() noexcept;
 
-  // Call this until it returns nothing: after on_datagram, and by next_deadline(). It also discards
-  // old ids.
+  // Call this until it returns nothing: after on_datagram, and by next_deadline().
+  // It also discards old ids.
   std::optional<Datagram> next_datagram(TimePoint now) noexcept;
   // Pass only what came from that server's address and port.
   void on_datagram(std::size_t server, std::span<const std::uint8_t> bytes, TimePoint now) noexcept;
@@ -108,8 +108,8 @@ class Session {
   // Names the stream, and how each server last answered.
   [[nodiscard]] ClientError error(Cause cause) const;
 
-  // These take an id from this session. A 128-bit format needs a Snowflake stream, or throws
-  // InvalidId.
+  // These take an id from this session.
+  // A 128-bit format throws InvalidId unless the stream is a Snowflake one.
   [[nodiscard]] IdValue widen(std::uint64_t id, Format format) const;
   // With no format, a code is written in its alphabet and any other id in decimal.
   [[nodiscard]] std::string spell(std::uint64_t id, std::optional<Format> format = {},
