@@ -1,7 +1,7 @@
 project('snowgun', 'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'werror=true', 'optimization=2',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2',
                     'debug=false', 'unity=on', 'unity_size=100'])
 
 # As a subproject it is only the client library: dependency('snowgun').

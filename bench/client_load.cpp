@@ -1,6 +1,7 @@
 // snowgun-client-load: an application that takes ids through the library at a steady pace, until
 // SIGTERM or its duration, and reports what it met. For seeing what a failure does to callers.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <snowgun/client.h>
 

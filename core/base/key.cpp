@@ -1,6 +1,7 @@
 #include "core/base/key.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sodium.h>
 
 #include "core/base/errors.h"

@@ -44,7 +44,7 @@ IdValue make_uuid(int version, Uint128 bits) {
                    low_part(bits >> 62, 12) << 64 | Uint128{2} << 62 | low_part(bits, 62));
 }
 
-IdValue cast(Format format, std::int64_t units, Uint128 tail) {
+IdValue assemble(Format format, std::int64_t units, Uint128 tail) {
   const auto time = static_cast<Uint128>(units);
   if (format == Format::ulid) return from_bits(time << 80 | tail);
   if (format == Format::ksuid) {
@@ -82,7 +82,7 @@ IdValue mint(Format format, Id id, const Layout& layout, Uint128 random) {
   // At most 17 + 48 of 74 bits; for versions 1 and 6, 4 + 48 of 61.
   const int random_bits = tail_bits - remainder_bits - own_bits;
   const Uint128 head = static_cast<Uint128>(time % unit / layout.tick) << own_bits | own;
-  return cast(format, time / unit, head << random_bits | low_part(random, random_bits));
+  return assemble(format, time / unit, head << random_bits | low_part(random, random_bits));
 }
 
 IdValue LocalMinter::next(UnixTime now, Uint128 random) {
@@ -97,7 +97,7 @@ IdValue LocalMinter::next(UnixTime now, Uint128 random) {
   } else {
     tail_ = stepped;
   }
-  return cast(format_, units_, tail_);
+  return assemble(format_, units_, tail_);
 }
 
 }  // namespace snowgun

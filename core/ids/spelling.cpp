@@ -1,6 +1,7 @@
 #include "core/ids/spelling.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sodium.h>
 
 #include "core/base/text.h"

@@ -4,6 +4,7 @@
 #include <rte_errno.h>
 #include <rte_eth_bond.h>
 #include <rte_ethdev.h>
+#include <rte_version.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -19,6 +20,27 @@ namespace {
 constexpr std::uint16_t wanted_descriptors = 1024;
 constexpr unsigned pool_cache = 256;
 constexpr int announcements_at_link_up = 3;  // the first may precede the switch port's forwarding
+
+// DPDK 23.11 renamed a bond's "slaves" to "members", in its functions and in its arguments.
+#if RTE_VERSION >= RTE_VERSION_NUM(23, 11, 0, 0)
+constexpr auto get_bond_members = rte_eth_bond_members_get;
+constexpr std::string_view member_key = ",member=";
+#else
+constexpr auto get_bond_members = rte_eth_bond_slaves_get;
+constexpr std::string_view member_key = ",slave=";
+#endif
+
+// So that one configuration serves on hosts with either DPDK.
+std::string with_known_member_key(std::string argument) {
+  if (argument.find("net_bonding") == std::string::npos &&
+      argument.find("eth_bond") == std::string::npos)
+    return argument;
+  for (const std::string_view key : {",member=", ",slave="}) {
+    for (std::size_t at = 0; (at = argument.find(key, at)) != std::string::npos; ++at)
+      argument.replace(at, key.size(), member_key);
+  }
+  return argument;
+}
 
 bool has_option(const std::vector<std::string>& arguments,
                 std::initializer_list<std::string_view> names) {
@@ -42,7 +64,7 @@ std::vector<std::uint16_t> members_of(std::uint16_t port) {
   require(rte_eth_dev_info_get(port, &info), "describe a port");
   if (std::string_view(info.driver_name) != "net_bonding") return {};
   std::vector<std::uint16_t> members(RTE_MAX_ETHPORTS);
-  members.resize(std::max(rte_eth_bond_slaves_get(port, members.data(), RTE_MAX_ETHPORTS), 0));
+  members.resize(std::max(get_bond_members(port, members.data(), RTE_MAX_ETHPORTS), 0));
   return members;
 }
 
@@ -103,7 +125,8 @@ std::vector<std::string> eal_arguments(const std::vector<std::string>& configure
   if (!has_option(configured, {"-l", "-c", "--lcores"})) {
     arguments.push_back(fmt::format("--lcores=0@{}", std::max(sched_getcpu(), 0)));
   }
-  arguments.insert(arguments.end(), configured.begin(), configured.end());
+  for (const std::string& argument : configured)
+    arguments.push_back(with_known_member_key(argument));
   return arguments;
 }
 

@@ -1,6 +1,7 @@
 // The Redis protocol's requests, as arrays of strings or as plain lines, and its replies.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -77,14 +77,15 @@ def test_keeps_a_vlan_tag_and_announces_itself_on_its_vlan(link):
     assert set(tap.read("arp.isgratuitous || icmpv6.type == 136", "vlan.id")) == {"7"}
 
 
-def test_serves_through_a_bond(link):
-    daemon = link[0](AF_PACKET, "--vdev=net_bonding0,mode=1,slave=net_af_packet0").start()
+@pytest.mark.parametrize("key", ["member", "slave"])
+def test_serves_through_a_bond_however_its_members_are_named(link, key):
+    daemon = link[0](AF_PACKET, f"--vdev=net_bonding0,mode=1,{key}=net_af_packet0").start()
     assert daemon.status()["port"]["driver"] == "net_bonding" and daemon.take() > 0
 
 
 def test_an_idle_lacp_bond_keeps_sending_its_own_frames(link):
     made, tap = link
-    made(AF_PACKET, "--vdev=net_bonding0,mode=4,slave=net_af_packet0").start("/healthz")
+    made(AF_PACKET, "--vdev=net_bonding0,mode=4,member=net_af_packet0").start("/healthz")
     eventually(lambda: len(tap.read("lacp")) >= 2)
 
 

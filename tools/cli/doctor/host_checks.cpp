@@ -1,5 +1,6 @@
 // The doctor's checks of clocks, CPUs and the kernel.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <linux/io_uring.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>

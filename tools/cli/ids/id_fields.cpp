@@ -1,6 +1,7 @@
 #include "tools/cli/ids/id_fields.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/base/bytes.h"
 #include "core/ids/mint.h"
