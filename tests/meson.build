@@ -30,7 +30,11 @@ test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_librar
 sanitized = [
   executable('core_tests',
     'unit/core/clock_test.cpp',
+    'unit/keeper/claims_test.cpp',
     'unit/keeper/counter_test.cpp',
+    'unit/keeper/lease_keeper_test.cpp',
+    'unit/keeper/ledger_test.cpp',
+    'unit/text_decoder_test.cpp',
     'unit/frame_test.cpp',
     'unit/core/id_test.cpp',
     'unit/core/issuer_test.cpp',

@@ -51,9 +51,23 @@ struct TestHost {
     moment.boot += span;
   }
 
-  Grant ask(std::uint32_t count = 1, std::uint64_t argument = 0) {
-    links[0]->clock.write(segment_at(moment.now));
+  // Lets time go by, with the keeper at work.
+  void run_for(Nanos span) {
+    constexpr Nanos interval = 50ms;
+    for (run(); span > 0ns; span -= interval) {
+      pass(std::min(span, interval));
+      run();
+    }
+  }
+
+  void begin_burst() {
+    ClockSegment segment = segment_at(moment.now);
+    segment.breaks = ++bursts;  // so that a test can set the time back
+    links[0]->clock.write(segment);
     responder.begin_burst([] { return TscTicks{}; });
+  }
+  Grant ask(std::uint32_t count = 1, std::uint64_t argument = 0) {
+    begin_burst();
     Buffer message = datagram_of({take_request(count, argument)});
     responder.serve(message);
     return read_reply(message.data()).value().grant;
@@ -65,6 +79,7 @@ struct TestHost {
   Responder responder{*links[0]};
   LeaseKeeper keeper;
   Moment moment{test_time, BootTime(1h)};
+  std::uint32_t bursts = 0;
 };
 
 inline Ledger ledger_in(const MemoryStore& store) {
