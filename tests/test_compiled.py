@@ -1,4 +1,6 @@
 """Runs the unit tests under their sanitizers, and each fuzzer briefly."""
+import re
+
 import pytest
 
 from programs import BUILD, ROOT, run
@@ -16,3 +18,7 @@ def test_fuzzer_finds_nothing(name, folder):
     result = run("setarch", "-R", BUILD / f"asan/tests/fuzz_{name}", "-seed=1", "-runs=100000",
                  "-max_len=1200", f"-artifact_prefix={folder}/", timeout=300)
     assert "Done 100000 runs" in result.stderr
+    if name == "datagram":
+        reached = dict(re.findall(r"reached (\w+): (\d+)", result.stderr))
+        assert {what for what, count in reached.items() if int(count) > 1000} == \
+            {"ids", "counters", "tenants", "codes", "trailers"}
