@@ -6,28 +6,55 @@ import time
 
 import wire
 
+LOST_AFTER = 3  # seconds. A busy machine may answer late, and that is no loss.
+
 
 class Load(contextlib.AbstractContextManager):
     def __init__(self, daemons, streams=("default",), count=50):
         self.granted = collections.defaultdict(list)  # by daemon and stream, in order
-        self.refused = collections.Counter()
+        self.refused = collections.Counter()  # by status; "lost" if no reply came
+        self._streams, self._count = streams, count
         self._running = True
-        self._threads = [
-            threading.Thread(target=self._run, args=(daemon, daemon.peer(0.2), streams, count))
-            for daemon in daemons]
+        self._threads = [threading.Thread(target=self._run, args=(daemon, daemon.peer(0.2).socket))
+                         for daemon in daemons]
         for thread in self._threads:
             thread.start()
 
-    def _run(self, daemon, peer, streams, count):
-        while self._running:
+    def _run(self, daemon, link):
+        awaited = {}  # when each tag was sent
+        while self._running or awaited:
             time.sleep(0.001)
-            with contextlib.suppress(OSError):
-                replies = peer.exchange(*(wire.request(count, stream) for stream in streams))
-                for stream, reply in zip(streams, replies):
-                    if reply.status == "ok":
-                        self.granted[daemon, stream].append(reply)
-                    else:
-                        self.refused[reply.status] += 1
+            try:
+                if self._running:
+                    datagram = b"".join(wire.request(self._count, each) for each in self._streams)
+                    awaited[datagram[8:16]] = time.monotonic()
+                    link.send(datagram)
+                self._receive(daemon, link, awaited)
+                lost = []
+            except TimeoutError:
+                lost = [tag for tag, at in awaited.items() if time.monotonic() - at > LOST_AFTER]
+            except OSError:
+                lost = list(awaited)
+            self._give_up(lost, awaited)
+
+    def _receive(self, daemon, link, awaited):
+        """Reads until nothing is awaited. A core answers in order, so a reply ends earlier waits."""
+        while awaited:
+            answer = link.recv(2048)
+            assert len(answer) == 32 * len(self._streams)
+            for stream, at in zip(self._streams, range(0, len(answer), 32)):
+                reply = wire.parse_reply(answer[at:at + 32])
+                if reply.status == "ok":
+                    self.granted[daemon, stream].append(reply)
+                else:
+                    self.refused[reply.status] += 1
+            if (sent := awaited.pop(answer[8:16], None)) is not None:
+                self._give_up([tag for tag, at in awaited.items() if at < sent], awaited)
+
+    def _give_up(self, tags, awaited):
+        for tag in tags:
+            del awaited[tag]
+            self.refused["lost"] += 1
 
     def __exit__(self, *_):
         self._running = False
