@@ -1,43 +1,53 @@
 #!/usr/bin/env bash
-# In a new, minimal Debian 12: installs the packages and uses them, then runs the README's commands
-# from a fresh clone. As root, after tools/package.sh. With "packages", only the first part.
+# In a new, minimal Debian: runs the README's commands and tools/package.sh on a fresh clone of the
+# last commit. In a second one, installs those packages and uses them. Needs root.
+# Usage: clean_debian.sh [12] [13] [packages]
+# With no release named, both are run. With "packages", the README's commands are left out.
 set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/../../tools/prepare.sh"
-install_missing debootstrap
 
-# Its mounts belong to a namespace that ends with this script, and its files are removed after that.
-if [[ ! -v SNOWGUN_JAIL ]]; then
-  SNOWGUN_JAIL=$(mktemp -d)
-  trap 'rm -rf --one-file-system "$SNOWGUN_JAIL"' EXIT
-  SNOWGUN_JAIL=$SNOWGUN_JAIL unshare --mount --propagation private "$0" "$@"
-  exit
-fi
-jail=$SNOWGUN_JAIL
-chmod 755 "$jail"
-# shellcheck disable=SC2016 # the field is apt's
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
-debootstrap --variant=minbase --include=ca-certificates bookworm "$jail" "$mirror" >/dev/null
-# It reaches the mirror as this machine does.
-cp /etc/hosts /etc/resolv.conf "$jail/etc/"
-apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$jail/etc/apt/apt.conf.d/proxy" || true
-printf '#!/bin/sh\nexit 101\n' >"$jail/usr/sbin/policy-rc.d"
-chmod +x "$jail/usr/sbin/policy-rc.d"
-mount --bind "$jail" "$jail"
-mount -t proc proc "$jail/proc"
-mount -t sysfs -o ro sysfs "$jail/sys"
-mount -t tmpfs tmpfs "$jail/dev/shm"
-cp "$root"/build/packages/*.deb "$jail/tmp/"
-git clone -q "$root" "$jail/root/snowgun"
+releases=() readme=yes
+for word in "$@"; do
+  case $word in
+    12) releases+=(bookworm) ;;
+    13) releases+=(trixie) ;;
+    packages) readme= ;;
+    *) echo "Usage: $0 [12] [13] [packages]" >&2 && exit 2 ;;
+  esac
+done
+[[ ${#releases[@]} -gt 0 ]] || releases=(bookworm trixie)
+install_missing debootstrap debian-archive-keyring git
 
-# Entered as the namespace's root, not by chroot, so that the tests can make namespaces of their own.
-inside() {
-  # shellcheck disable=SC2016 # expanded by the inner shell
-  unshare --mount bash -ec 'cd "$0"; pivot_root . mnt; umount -l /mnt; cd /
-    exec env -i HOME=/root PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive bash -euo pipefail' "$jail"
+work=$(mktemp -d)
+trap 'rm -rf --one-file-system "$work"' EXIT
+
+# make_debian CODENAME DIRECTORY
+make_debian() {
+  local mirror
+  # shellcheck disable=SC2016 # the field is apt's
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  debootstrap --variant=minbase --include=ca-certificates "$1" "$2" "$mirror" >/dev/null
+  # It reaches the mirror as this machine does.
+  cp /etc/hosts /etc/resolv.conf "$2/etc/"
+  apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$2/etc/apt/apt.conf.d/proxy" || true
+  echo force-unsafe-io >"$2/etc/dpkg/dpkg.cfg.d/throwaway"
+  printf '#!/bin/sh\nexit 101\n' >"$2/usr/sbin/policy-rc.d"
+  chmod +x "$2/usr/sbin/policy-rc.d"
 }
 
-inside <<'END'
+# inside DIRECTORY: runs standard input there. The mounts end with it. It is entered as a mount
+# namespace's root, not by chroot, so that the tests can make namespaces of their own.
+inside() {
+  # shellcheck disable=SC2016 # expanded by the inner shell
+  unshare --mount --propagation private bash -ec 'mount --bind "$0" "$0"; cd "$0"
+    mount -t proc proc proc; mount -t sysfs -o ro sysfs sys; mount -t tmpfs tmpfs dev/shm
+    pivot_root . mnt; umount -l /mnt; cd /
+    exec env -i HOME=/root PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive bash -euo pipefail' "$1"
+}
+
+use_packages() {
+  inside "$1" <<'END'
 apt-get update -qq
 install() { apt-get install -qq --no-install-recommends "$@" </dev/null >/dev/null; }
 install /tmp/libsnowgun*.deb /tmp/snowgun_*.deb
@@ -52,11 +62,20 @@ snowgun get -n 1000 | snowgun verify
 cc /usr/share/doc/snowgun/examples/take.c $(pkg-config --cflags --libs snowgun) -o /tmp/take
 /tmp/take | snowgun verify
 END
-echo "The packages work."
-[[ ${1-} == packages ]] && exit
+}
 
-inside <<'END'
-cd /root/snowgun
-tools/run.sh --bench </dev/null
-tools/test.sh </dev/null
-END
+for release in "${releases[@]}"; do
+  builder=$work/$release-builder server=$work/$release-server
+  make_debian "$release" "$builder"
+  cp -a "$builder" "$server"
+  git clone -q "$root" "$builder/root/snowgun"
+  if [[ -n $readme ]]; then
+    inside "$builder" <<<'cd /root/snowgun; tools/run.sh --bench </dev/null; tools/test.sh </dev/null'
+    echo "The README's commands work on $release."
+  fi
+  inside "$builder" <<<'/root/snowgun/tools/package.sh </dev/null'
+  cp "$builder"/root/snowgun/build/packages/*.deb "$server/tmp/"
+  use_packages "$server"
+  echo "The packages work on $release."
+  rm -rf --one-file-system "$builder" "$server"
+done
