@@ -10,6 +10,13 @@ git ls-files -z '*.cpp' '*.h' '*.c' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 git ls-files -z '*.py' | xargs -0 /usr/bin/python3 -m flake8
 git ls-files -z '*.py' ':!tests' | xargs -0 /usr/bin/python3 -m mypy --strict
+git ls-files -z '*.go' | xargs -0 gofmt -d | diff /dev/null -
+git ls-files -z '*.go' | GO111MODULE=off GOPATH=/usr/share/gocode xargs -0 -n1 go vet
+
+# A unity build hides missing includes, so here each file is compiled alone.
+CC=clang CXX=clang++ configure build/separate -Dunity=off -Doptimization=0 -Dwerror=true \
+  -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true -Db_sanitize=address -Db_lundef=false
+build build/separate all test-programs bench/snowgun-micro
 
 # A build that is never compiled, only described: it has every driver, test and fuzzer.
 CC=clang CXX=clang++ configure build/lint -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true

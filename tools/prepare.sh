@@ -46,6 +46,8 @@ configure() {
   local directory=$root/$1
   shift
   [[ -f $directory/build.ninja ]] || meson setup "$directory" "$root" "$@" >&2
+  # CI sets this. A user's newer compiler may warn of more, and must still build.
+  [[ ! -v SNOWGUN_WERROR ]] || meson configure "$directory" -Dwerror=true >&2
 }
 
 # build DIRECTORY [TARGET]...
