@@ -9,6 +9,7 @@ import pytest
 from daemon import Daemon
 from etcd import Etcd
 from network import Network
+from sanitizers import Build
 
 
 def pytest_addoption(parser):
@@ -22,7 +23,17 @@ def root(request):
 
 
 @pytest.fixture
-def stack():
+def build(request):
+    """Plain, unless the test is marked. It outlasts every program, so it hears of leaks too."""
+    with tempfile.TemporaryDirectory(prefix="snowgun-") as reports:
+        chosen = Build(getattr(request, "param", "plain"), pathlib.Path(reports))
+        yield chosen
+        if text := chosen.take_reports():
+            pytest.fail(text, pytrace=False)
+
+
+@pytest.fixture
+def stack(build):
     with contextlib.ExitStack() as cleanups:
         yield cleanups
 
@@ -34,10 +45,10 @@ def folder(stack):
 
 
 @pytest.fixture
-def make(stack, folder):
+def make(stack, folder, build):
     """Makes a daemon with a directory of its own, without starting it."""
     def made(config="", **options):
-        daemon = Daemon(pathlib.Path(tempfile.mkdtemp(dir=folder)), config, **options)
+        daemon = Daemon(pathlib.Path(tempfile.mkdtemp(dir=folder)), config, build, **options)
         stack.callback(daemon.close)
         return daemon
     return made

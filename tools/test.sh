@@ -8,22 +8,22 @@ source "$(dirname "$0")/prepare.sh"
 install_missing clang libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
-  python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db
+  python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev
 for runtime in go:golang-go javac:default-jdk-headless node:nodejs; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"
 done
 
 build_programs
 
-sanitized=(-Doptimization=1 -Db_lundef=false -Ddpdk=disabled -Dtests=enabled)
+sanitized=(-Doptimization=1 -Db_lundef=false -Dtests=enabled)
 CC=clang CXX=clang++ configure build/asan "${sanitized[@]}" -Db_sanitize=address,undefined -Dfuzzers=true
-CC=clang CXX=clang++ configure build/tsan "${sanitized[@]}" -Db_sanitize=thread
+CC=clang CXX=clang++ configure build/tsan "${sanitized[@]}" -Db_sanitize=thread -Ddpdk=disabled
 
 # GoogleTest may have been installed since tools/run.sh configured this build.
 grep -q store_tests "$root/build/build.ninja" || meson setup --reconfigure "$root/build" "$root" >&2
 build build test-programs
-build build/asan sanitized-tests
-build build/tsan tests/threaded_tests
+build build/asan sanitized-tests snowgund snowgun-gateway
+build build/tsan tests/threaded_tests snowgund
 
 cd "$root"
 exec /usr/bin/python3 -m pytest -n 3 "$@"

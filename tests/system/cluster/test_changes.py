@@ -10,10 +10,12 @@ import wire
 from application import Application
 from load import Load
 from programs import ROOT, eventually, make_key, snowgun
+from sanitizers import sanitized
 
 FIXTURES = ROOT / "tests/fixtures"
 
 
+@sanitized
 def test_reload_adds_streams_and_networks_and_drops_nothing(serve):
     config = '[dataplane]\nallow = ["127.0.0.1"]\n[streams.default]\n'
     daemon = serve(config)
@@ -31,6 +33,16 @@ def test_reload_adds_streams_and_networks_and_drops_nothing(serve):
     assert not load.refused and not any(daemon.drops().values())
 
 
+def test_the_tests_own_load_notices_dropped_requests(serve):
+    daemon = serve()
+    with Load([daemon]) as load:
+        for allowed in ("10.0.0.0/8", "127.0.0.1"):
+            daemon.configure(f'[dataplane]\nallow = ["{allowed}"]')
+            daemon.operate("reload")
+            eventually(lambda: daemon.drops()["not_allowed"])
+    assert load.refused == {"lost": daemon.drops()["not_allowed"]}
+
+
 @pytest.mark.parametrize("config, words", [
     ("[streams.default]\n[streams.new]\nstpe = 1", "unknown key"),
     ("[streams.new]", '"default" has been changed or removed'),
@@ -46,6 +58,7 @@ def test_a_bad_file_leaves_the_running_configuration(serve, config, words):
     assert daemon.take() > 0 and daemon.peer().ask(stream="new").status == "unknown_stream"
 
 
+@sanitized
 def test_a_key_rotation_under_load_fails_no_call(stack, etcd, serve, folder):
     old, new = (make_key(folder / f"{number}.key", number) for number in (1, 2))
 

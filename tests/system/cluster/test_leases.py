@@ -10,6 +10,7 @@ from etcd import Etcd
 from load import Load
 from programs import eventually, fetch
 from relay import Relay
+from sanitizers import sanitized
 
 ONE_RANGE = '[streams.default]\nworkers = "0-15"\n'
 
@@ -69,6 +70,7 @@ def test_a_late_write_fails_after_the_range_has_been_lost_and_regained(etcd, rel
     assert first.take() > between
 
 
+@sanitized
 def test_a_revoked_lease_repeats_nothing_though_keepalives_still_succeed(etcd, relay, serve, make):
     first = serve(etcd.store(urls=relay.urls) + ONE_RANGE)
     lease = etcd.ctl("lease", "list").stdout.split()[-1]
@@ -102,6 +104,7 @@ def test_a_host_that_issues_nothing_does_not_lower_what_it_inherited(etcd, serve
     assert make(config, clock=behind).start("/healthz").take() > last
 
 
+@sanitized
 def test_a_start_with_etcd_down_says_why_and_serves_once_it_is_up(stack, folder, make):
     etcd = Etcd(stack, folder)
     daemon = make(etcd.store()).start("/healthz")
@@ -226,6 +229,7 @@ def test_advance_only_raises(request, serve, store):
     assert daemon.take() > target
 
 
+@sanitized
 def test_drain_and_resume(serve):
     daemon = serve()
     daemon.operate("drain")

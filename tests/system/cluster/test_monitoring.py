@@ -4,9 +4,11 @@ import re
 import socket
 
 from programs import ROOT, eventually, fetch, free_port, run, spawn
+from sanitizers import sanitized
 from threads import frozen_thread
 
 
+@sanitized
 def test_metrics_count_what_happened_and_pass_promtool(serve):
     daemon = serve()
     peer = daemon.peer()
@@ -48,6 +50,7 @@ def test_every_alert_has_a_rule_and_a_runbook_section():
         names("tools/deploy/snowgun.rules.yml", "alert: ") == names("docs/runbook.md", "## ")
 
 
+@sanitized
 def test_alertmanager_gets_an_alert_its_repeat_and_its_resolution(stack, folder, serve):
     (folder / "am.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
     address = f"127.0.0.1:{free_port()}"

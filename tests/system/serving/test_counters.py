@@ -9,6 +9,7 @@ import pytest
 import wire
 from load import Load
 from programs import ROOT, eventually, make_key, run, snowgun
+from sanitizers import sanitized
 
 COUNTER = '[streams.default]\nkind = "counter"\n'
 LINKS = '[streams.links]\nkind = "code"\nkey_file = "../links.key"\n'
@@ -46,6 +47,7 @@ def test_get_continues_a_counter_without_gaps_and_reaches_its_end(serve):
 
 
 @pytest.mark.parametrize("store", ["file", "etcd"])
+@sanitized
 def test_a_counter_never_goes_back_across_crashes(request, make, store):
     daemon = make((request.getfixturevalue("etcd").store() if store == "etcd" else "") + COUNTER)
     with Load([daemon], count=700) as load:
@@ -69,6 +71,7 @@ def test_held_blocks_outlast_the_store_and_a_clock_fault(etcd, serve):
     assert daemon.wait().take() == 1001
 
 
+@sanitized
 def test_advance_passes_a_sequence_and_voids_held_blocks(serve):
     daemon = serve(COUNTER + "max_tenants = 1")
     advance = ["advance", "--stream", "default", "--to"]
@@ -119,6 +122,7 @@ def test_counters_repeat_nothing_after_a_restore_and_recovery(etcd, serve, folde
     assert all(daemon.wait().take(argument=tenant) > last for tenant, last in before.items())
 
 
+@sanitized
 def test_hosts_agree_on_the_limit_of_tenants(etcd, serve):
     peers = [serve(etcd.store() + COUNTER + "max_tenants = 100").peer() for _ in range(2)]
     first = take_for_each(peers[0], range(1, 71))

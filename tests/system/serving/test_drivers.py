@@ -10,8 +10,10 @@ import pytest
 import wire
 from network import EAL, dpdk_config, inside
 from programs import BUILD, eventually, reference, run
+from sanitizers import also_under, sanitized
 
 
+@also_under("asan")
 def test_speaks_the_protocol(on_driver):
     peer = on_driver().peer()
     before = time.time() * 1000
@@ -33,6 +35,7 @@ def test_speaks_the_protocol(on_driver):
           ("bad_request", 0, 0, 0), ("bad_version", 0, 0, 0), ("bad_request", 0, 0, 0)]
 
 
+@also_under("asan")
 def test_malformed_datagrams_are_counted_and_consume_nothing(on_driver):
     daemon = on_driver()
     peer, good = daemon.peer(), wire.request()
@@ -53,6 +56,7 @@ def test_passes_the_reference_conformance_client(on_driver):
         assert run(sys.executable, script, daemon.address, status=None).returncode == 0
 
 
+@also_under("asan")
 def test_serves_a_verified_load(on_driver):
     result = on_driver().bench("--batch", 10, "--messages", 4)
     assert result["ids_per_s"] > result["requests_per_s"] > result["datagrams_per_s"] > 0
@@ -90,6 +94,7 @@ def test_replies_from_the_address_that_was_asked(serve, network, driver):
 
 
 @pytest.mark.parametrize("driver", ["io_uring", "socket"])
+@also_under("asan")
 def test_joined_datagrams_are_served_one_by_one(serve, driver):
     peer = serve(f'[dataplane]\ndriver = "{driver}"').peer()
     requests = [wire.request() for _ in range(9)]
@@ -106,6 +111,7 @@ def test_falls_back_to_sockets_where_io_uring_is_blocked(serve, make):
     assert "socket" in make('[dataplane]\ndriver = "io_uring"', wrapper=blocked).refusal(1)
 
 
+@sanitized
 def test_each_io_uring_core_serves_from_its_own_range(serve):
     cpus = sorted(os.sched_getaffinity(0))[:2]
     daemon = serve(f'[dataplane]\ndriver = "io_uring"\ncores = {cpus}')

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from programs import BUILD, ROOT, free_port, reference, run, snowgun, spawn
+from sanitizers import sanitized
 
 EXAMPLE = "209715200000151557"
 
@@ -77,6 +78,7 @@ def test_verify_names_bad_lines_and_refuses_endless_ones():
     assert "1024 bytes" in snowgun("verify", "/dev/zero", status=1).stderr
 
 
+@sanitized
 def test_status_and_the_admin_endpoints(serve):
     daemon = serve()
     daemon.take(5)

@@ -1,5 +1,6 @@
 """The gateway, through stock clients."""
 import json
+import os
 import resource
 import socket
 import time
@@ -8,7 +9,8 @@ import uuid
 import pytest
 import redis
 
-from programs import BUILD, eventually, fetch, free_port, make_key, run, spawn
+from programs import eventually, fetch, free_port, make_key, run, spawn
+from sanitizers import also_under
 
 STREAMS = """[streams.default]
 [streams."counter:__rand_int__"]
@@ -28,9 +30,10 @@ class Gateway:
     def __init__(self, stack, daemon, *flags):
         self.daemon, self.http, self.resp = daemon, free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.http}"
-        self.process = spawn(stack, BUILD / "snowgun-gateway", "--server", daemon.address, *flags,
-                             f"--http=127.0.0.1:{self.http}", f"--resp=127.0.0.1:{self.resp}",
-                             stderr=None)
+        self.process = spawn(stack, *daemon.build.command("snowgun-gateway"), *flags,
+                             "--server", daemon.address, f"--http=127.0.0.1:{self.http}",
+                             f"--resp=127.0.0.1:{self.resp}", stderr=None,
+                             env={**os.environ, **daemon.build.env})
         eventually(lambda: self.get("/readyz")[0] == 200)
         self.redis = redis.Redis(port=self.resp, host="127.0.0.1", decode_responses=True)
         stack.callback(self.stop)
@@ -60,6 +63,7 @@ def start(stack, serve, folder):
     return lambda *flags: Gateway(stack, serve(STREAMS), *flags)
 
 
+@also_under("asan")
 def test_curl_gets_ids_over_one_connection(start):
     url = start().url
     result = run("curl", "-sv", "--noproxy", "*", f"{url}/id", f"{url}/ids?n=3&format=uuid7",
@@ -82,6 +86,7 @@ def test_javascript_changes_no_digit(start):
     assert lines[0::2] == lines[1::2] and len(set(lines[2]["ids"]) | {lines[0]["id"]}) == 501
 
 
+@also_under("asan")
 def test_http_refusals_name_their_cause_and_echo_no_markup(start):
     gateway = start()
     for path, status, words in [
@@ -96,6 +101,7 @@ def test_http_refusals_name_their_cause_and_echo_no_markup(start):
     run("promtool", "check", "metrics", input=gateway.get("/metrics")[1])
 
 
+@also_under("asan")
 def test_pipelined_requests_are_answered_in_order(start):
     gateway = start()
     request = b"GET /id?stream=invoices HTTP/1.1\r\nHost: a\r\n"
@@ -106,6 +112,7 @@ def test_pipelined_requests_are_answered_in_order(start):
         b":1\r\n+PONG\r\n:3\r\n+OK\r\n"
 
 
+@also_under("asan")
 def test_python_redis(start):
     client = start().redis
     assert client.ping() and client.incr("default") < client.incr("default")
@@ -145,6 +152,7 @@ def test_holds_5000_connections_on_each_port(stack, start):
     assert len(ids) == 10000
 
 
+@also_under("asan")
 def test_limits_on_size_connections_and_idleness(stack, start):
     gateway = start("--max-connections", 2, "--idle-timeout", "2s")
     assert b"8192" in converse(gateway.resp, b"*1\r\n$99999999999999999999\r\n")
@@ -155,6 +163,7 @@ def test_limits_on_size_connections_and_idleness(stack, start):
     assert b"idle" in held[0].recv(99) and held[1].recv(99) == b""
 
 
+@also_under("asan")
 def test_with_no_server_it_refuses_within_its_deadline_and_then_recovers(start):
     gateway = start("--timeout", "200ms", "--max-age", "50ms")
     gateway.redis.incr("default")

@@ -1,0 +1,34 @@
+"""Programs as one of the builds made them: plain, or under a sanitizer."""
+import pytest
+
+from programs import BUILD
+
+OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
+
+
+def also_under(*builds):
+    """Runs a test again with the daemon, and the gateway, of each of these builds."""
+    return pytest.mark.parametrize("build", ["plain", *builds], indirect=True)
+
+
+sanitized = also_under("asan", "tsan")
+
+
+class Build:
+    def __init__(self, name, folder):
+        self.name, self.folder = name, folder
+        self.env = {} if name == "plain" else dict.fromkeys(
+            OPTIONS, f"log_path={folder}/sanitizer:halt_on_error=1")
+
+    def command(self, program):
+        if self.name == "plain":
+            return [BUILD / program]
+        # Older sanitizers cannot find room among today's randomised addresses.
+        return ["setarch", "-R", BUILD / self.name / program]
+
+    def take_reports(self):
+        text = ""
+        for path in self.folder.glob("sanitizer.*"):
+            text += path.read_text()
+            path.unlink()
+        return text
