@@ -1,5 +1,5 @@
 # For `promtool test rules`.
-rule_files: [../../tools/deploy/snowgun.rules.yml]
+rule_files: [../../../tools/deploy/snowgun.rules.yml]
 evaluation_interval: 15s
 tests:
   - interval: 15s
