@@ -5,7 +5,7 @@ from network import dpdk_config
 
 
 @pytest.fixture(params=["io_uring", "socket", "af_xdp", "af_packet"])
-def on_driver(request):
+def on_driver(request, build):
     """Starts a daemon on the driver, with further keys for [dataplane] and further streams."""
     def started(dataplane="", streams=""):
         streams += '\n[streams.default]\nworkers = "0-63"'

@@ -7,7 +7,10 @@ OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 
 
 def also_under(*builds):
-    """Runs a test again with the daemon, and the gateway, of each of these builds."""
+    """Runs a test again with the daemon, and the gateway, of each of these builds.
+
+    Not for a test that fakes the clock: with libfaketime, a sanitized daemon does not start.
+    """
     return pytest.mark.parametrize("build", ["plain", *builds], indirect=True)
 
 

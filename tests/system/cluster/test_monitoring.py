@@ -3,6 +3,8 @@ import json
 import re
 import socket
 
+import pytest
+
 from programs import ROOT, eventually, fetch, free_port, run, spawn
 from sanitizers import sanitized
 from threads import frozen_thread
@@ -50,14 +52,26 @@ def test_every_alert_has_a_rule_and_a_runbook_section():
         names("tools/deploy/snowgun.rules.yml", "alert: ") == names("docs/runbook.md", "## ")
 
 
-@sanitized
-def test_alertmanager_gets_an_alert_its_repeat_and_its_resolution(stack, folder, serve):
+@pytest.fixture
+def alertmanager(stack, folder):
     (folder / "am.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
     address = f"127.0.0.1:{free_port()}"
     spawn(stack, "prometheus-alertmanager", f"--config.file={folder}/am.yml",
           f"--storage.path={folder}/am", "--cluster.listen-address=",
           f"--web.listen-address={address}")
     eventually(lambda: fetch(f"http://{address}/-/ready")[0] == 200)
+    return address
+
+
+@sanitized
+def test_alertmanager_hears_of_a_store_that_is_down(alertmanager, make):
+    make(f'[alerts]\nalertmanager = ["http://{alertmanager}"]\n'
+         f'[store]\netcd = ["http://127.0.0.1:{free_port()}"]').start("/healthz")
+    eventually(lambda: "SnowgunRenewalFailing" in fetch(f"http://{alertmanager}/api/v2/alerts")[1])
+
+
+def test_alertmanager_gets_an_alert_its_repeat_and_its_resolution(stack, alertmanager, serve):
+    address = alertmanager
     hanging = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
     daemon = serve(f'[alerts]\nrepeat = "1s"\n'
                    f'alertmanager = ["http://127.0.0.1:{hanging}", "http://{address}"]', clock=0)
