@@ -106,7 +106,7 @@ int main(int argc, char** argv) {
         .option("--duration TIME", options.duration, "How long to run")
         .flag("--polling", options.polling, "Use try_next(), and count each empty one as failed")
         .flag("--list", options.list, "After the summary, print every id")
-        .flag("--no-prefetch", options.no_prefetch, "RefillRequest a server for every id")
-        .flag("--ordered", options.client.ordered, "RefillRequest for rising ids");
+        .flag("--no-prefetch", options.no_prefetch, "Ask a server for every id")
+        .flag("--ordered", options.client.ordered, "Ask for rising ids");
   });
 }

@@ -146,8 +146,7 @@ void define_bench(Command& command) {
       .option("--duration TIME", options.duration, "How long to measure each run")
       .number("--requests N", options.requests,
               "Go on past the duration until this many have been sent")
-      .number("--tenants N", options.tenants,
-              "RefillRequest a counter for tenants 1 to N, at random")
+      .number("--tenants N", options.tenants, "Ask a counter for tenants 1 to N, at random")
       .option("--key-file FILE", options.key_file, key_file_help)
       .option("--warm-up TIME", options.warm_up, "How long to run before measuring")
       .number("--threads N", options.threads, "Generator threads; over DPDK, a queue each", 1, 64)

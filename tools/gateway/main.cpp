@@ -124,7 +124,7 @@ int main(int argc, char** argv) {
         .option("--timeout TIME", options.client.deadline, "How long a request may wait for ids")
         .option("--max-age TIME", options.client.max_age,
                 "How old a prefetched Snowflake id may be")
-        .flag("--no-prefetch", options.no_prefetch, "RefillRequest a server for every request")
+        .flag("--no-prefetch", options.no_prefetch, "Ask a server for every request")
         .number("--max-connections N", options.limits.most, "On each port", 1, 1'000'000)
         .option("--idle-timeout TIME", options.limits.idle, "When to close a silent connection");
   });
