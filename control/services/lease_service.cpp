@@ -41,7 +41,7 @@ void LeaseService::run(const std::stop_token& stop) {
     }
     std::unique_lock lock(mutex_);
     if (!std::exchange(settled_, true)) changed_.notify_all();
-    // Asks for blocks come in spells, so the rings are watched most closely just after work.
+    // Requests for blocks come in spells, so the rings are watched most closely just after work.
     const Nanos limit = keeper_.has_counters()
                             ? std::clamp<Nanos>((boot_now() - worked_at) / 8, 200us, 5ms)
                             : longest_wait;

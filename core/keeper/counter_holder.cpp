@@ -79,30 +79,32 @@ void CounterHolder::publish(Stream& stream) {
 }
 
 std::deque<CounterHolder::Job>& CounterHolder::queue_of(const Job& job) {
-  return job.ask.tenant != 0 && job.ask.last_size == 0 ? first_uses_ : refills_;
+  return job.request.tenant != 0 && job.request.last_size == 0 ? first_uses_ : refills_;
 }
 
 void CounterHolder::collect() {
   for (Stream& stream : streams_) {
     for (std::size_t core = 0; core < links_.size(); ++core) {
-      while (const auto ask = stream.lanes[core]->counter().asks.pop()) {
-        const Job job{&stream, core, *ask};
+      while (const auto request = stream.lanes[core]->counter().requests.pop()) {
+        const Job job{&stream, core, *request};
         queue_of(job).push_back(job);
       }
     }
   }
 }
 
-std::uint64_t CounterHolder::block_size(const RefillRequest& ask, std::uint64_t remaining,
+std::uint64_t CounterHolder::block_size(const RefillRequest& request, std::uint64_t remaining,
                                         BootTime now) const {
-  const double growth =
-      std::min(to_seconds(horizon_) / to_seconds(std::max(now - ask.last_at, 1ns)), most_growth);
+  const double growth = std::min(
+      to_seconds(horizon_) / to_seconds(std::max(now - request.last_at, 1ns)), most_growth);
   const auto for_rate = static_cast<std::uint64_t>(
-      std::min(static_cast<double>(ask.last_size) * growth, largest_block));
-  const std::uint64_t size = std::max({for_rate, ask.tenant == 0 ? least_block : least_tenant_block,
-                                       std::uint64_t{4} * ask.wanted});
+      std::min(static_cast<double>(request.last_size) * growth, largest_block));
+  const std::uint64_t size =
+      std::max({for_rate, request.tenant == 0 ? least_block : least_tenant_block,
+                std::uint64_t{4} * request.wanted});
   // A crash wastes what is held, so no block takes much of a counter that is near its end.
-  return std::min(remaining, std::max<std::uint64_t>(std::min(size, remaining / 32), ask.wanted));
+  return std::min(remaining,
+                  std::max<std::uint64_t>(std::min(size, remaining / 32), request.wanted));
 }
 
 bool CounterHolder::knows_every_tenant(const Stream& stream) {
@@ -112,31 +114,31 @@ bool CounterHolder::knows_every_tenant(const Stream& stream) {
 // Both are for a job whose counter this host has not read.
 bool CounterHolder::has_no_room_for(const Job& job) {
   const Stream& stream = *job.stream;
-  return job.ask.tenant != 0 && stream.report.tenants >= stream.spec.counter().max_tenants &&
+  return job.request.tenant != 0 && stream.report.tenants >= stream.spec.counter().max_tenants &&
          knows_every_tenant(stream);
 }
 
 bool CounterHolder::may_be_stored(const Job& job) {
-  return !job.seen_absent && (job.ask.tenant == 0 || !knows_every_tenant(*job.stream));
+  return !job.seen_absent && (job.request.tenant == 0 || !knows_every_tenant(*job.stream));
 }
 
 Refill CounterHolder::reserve_block(const Job& job, const std::string& key, Reservations& batch,
                                     BootTime now) const {
   const Stream& stream = *job.stream;
-  const auto known = stream.known.find(job.ask.tenant);
+  const auto known = stream.known.find(job.request.tenant);
   const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
   const std::uint64_t total = stream.spec.counter().positions();
   const std::uint64_t first = std::min(batch.next_position(key, stored), total);
-  const Block block{first, block_size(job.ask, total - first, now)};
+  const Block block{first, block_size(job.request, total - first, now)};
   batch.reserve(key, stored, block.end());
-  return {job.ask.tenant, block.end() == total ? Status::exhausted : Status::ok, block, now,
+  return {job.request.tenant, block.end() == total ? Status::exhausted : Status::ok, block, now,
           stream.resets};
 }
 
 // False if the job needs no part in the transaction.
 bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now) {
   const Stream& stream = *job.stream;
-  const std::uint64_t tenant = job.ask.tenant;
+  const std::uint64_t tenant = job.request.tenant;
   const std::string key = Ledger::counter_key(stream.spec.name, tenant);
   const bool known = stream.known.contains(tenant) || batch.reserves_from(key);
   job.refill.reset();
@@ -172,15 +174,15 @@ Transaction CounterHolder::plan(const Ledger& ledger, BootTime now) {
 
 void CounterHolder::learn(Job& job, const Records& records) {
   Stream& stream = *job.stream;
-  const auto found = records.find(Ledger::counter_key(stream.spec.name, job.ask.tenant));
+  const auto found = records.find(Ledger::counter_key(stream.spec.name, job.request.tenant));
   job.seen_absent = found == records.end();
   try {
     if (!job.seen_absent) {
-      stream.known[job.ask.tenant] = {
+      stream.known[job.request.tenant] = {
           found->second, decode<CounterRecord>(found->second, "the record " + found->first)};
-    } else if (stream.known.contains(job.ask.tenant)) {
+    } else if (stream.known.contains(job.request.tenant)) {
       throw Error("the record of tenant {} has been deleted; run `snowgun store recover`",
-                  job.ask.tenant);
+                  job.request.tenant);
     }
   } catch (const Error& error) {
     stream.report.conflict = stream.damage = error.what();
@@ -196,9 +198,9 @@ void CounterHolder::settle(bool committed, const Records& records) {
       if (committed) deliver(job, *job.refill);
       return committed;
     }
-    const bool turned_away = job.seen_absent && job.ask.tenant != 0 &&
+    const bool turned_away = job.seen_absent && job.request.tenant != 0 &&
                              stream.report.tenants >= stream.spec.counter().max_tenants;
-    if (turned_away) deliver(job, {job.ask.tenant, Status::bad_request});
+    if (turned_away) deliver(job, {job.request.tenant, Status::bad_request});
     return turned_away;
   });
   retry();

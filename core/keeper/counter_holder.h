@@ -1,6 +1,6 @@
-// A host's side of its counters: turns the cores' asks into reservations in the store, and hands a
-// block over only once its reservation is known to be committed. Runs on the lease keeper's thread.
-// A reservation of unknown fate is never used, and becomes a gap.
+// A host's side of its counters: turns the cores' requests into reservations in the store, and
+// hands a block over only once its reservation is known to be committed. Runs on the lease keeper's
+// thread. A reservation of unknown fate is never used, and becomes a gap.
 #pragma once
 
 #include <deque>
@@ -58,7 +58,7 @@ class CounterHolder {
   struct Job {
     Stream* stream;
     std::size_t core;
-    RefillRequest ask;
+    RefillRequest request;
     bool seen_absent = false;
     std::optional<Refill> refill;  // what the transaction in flight would give it
   };
@@ -70,7 +70,7 @@ class CounterHolder {
   [[nodiscard]] static bool may_be_stored(const Job& job);
   Refill reserve_block(const Job& job, const std::string& key, Reservations& batch,
                        BootTime now) const;
-  [[nodiscard]] std::uint64_t block_size(const RefillRequest& ask, std::uint64_t remaining,
+  [[nodiscard]] std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
                                          BootTime now) const;
   void learn(Job& job, const Records& records);
   void deliver(const Job& job, Refill refill);

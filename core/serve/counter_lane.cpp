@@ -6,7 +6,7 @@
 namespace snowgun {
 namespace {
 
-constexpr std::size_t asks_with_tenants = 1024;
+constexpr std::size_t requests_with_tenants = 1024;
 constexpr std::size_t remembered_newcomers = 4096;
 constexpr Nanos refill_time = 1ms;
 
@@ -16,17 +16,17 @@ CounterLane::CounterLane(const CounterSpec& counter, std::uint64_t seed,
                          std::optional<Permutation> permutation)
     : start_(counter.start),
       step_(counter.step),
-      capacity_(counter.max_tenants > 0 ? asks_with_tenants : 4),
+      capacity_(counter.max_tenants > 0 ? requests_with_tenants : 4),
       room_for_tenants_(counter.max_tenants),
       seed_(seed),
       permutation_(std::move(permutation)),
-      asks(capacity_),
+      requests(capacity_),
       refills(capacity_) {
   if (room_for_tenants_ > 0) {
     tenants_.resize(room_for_tenants_ + room_for_tenants_ / 4 + 1);
     newcomers_.resize(remembered_newcomers);
   }
-  asks.push({});
+  requests.push({});
   own_.asked = true;
   awaited_ = 1;
 }
@@ -77,14 +77,14 @@ void CounterLane::receive(const Refill& refill) noexcept {
   cache.ended = refill.status != Status::ok;
 }
 
-bool CounterLane::ask(const RefillRequest& ask) noexcept {
+bool CounterLane::ask(const RefillRequest& request) noexcept {
   // A flood of new tenants must leave room for those in use, and they for the stream's own counter.
-  const std::size_t limit = ask.tenant == 0     ? capacity_
-                            : ask.last_size > 0 ? capacity_ - 1
-                                                : capacity_ / 2;
+  const std::size_t limit = request.tenant == 0     ? capacity_
+                            : request.last_size > 0 ? capacity_ - 1
+                                                    : capacity_ / 2;
   if (awaited_ >= limit) return false;
   ++awaited_;
-  asks.push(ask);
+  requests.push(request);
   return true;
 }
 

@@ -42,7 +42,7 @@ class CounterLane {
   Grant take_for_tenant(std::uint32_t count, std::uint64_t tenant) noexcept;
   Grant take_code() noexcept;
   [[nodiscard]] Grant wait() const noexcept;
-  bool ask(const RefillRequest& ask) noexcept;
+  bool ask(const RefillRequest& request) noexcept;
   void receive(const Refill& refill) noexcept;
   void reset(std::uint32_t resets) noexcept;
   BlockCache& slot_of(std::uint64_t tenant) noexcept;
@@ -58,7 +58,7 @@ class CounterLane {
 
   Status refill_status_ = Status::no_lease;
   std::uint32_t resets_ = 0;
-  std::size_t capacity_;  // of each ring, so also the most asks that may await their refills
+  std::size_t capacity_;  // of each ring, so also the most requests that may await their refills
   std::size_t awaited_ = 0;
 
   // Open addressing, never more than four fifths full. A tenant enters with its first block.
@@ -76,7 +76,7 @@ class CounterLane {
   std::array<std::uint64_t, Permutation::batch_size> codes_{};
 
  public:
-  Ring<RefillRequest> asks;
+  Ring<RefillRequest> requests;
   Ring<Refill> refills;
   Tally shortage;  // the Status of the last take from the stream's own counter
 };

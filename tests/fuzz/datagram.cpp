@@ -31,7 +31,7 @@ class Server {
   }
 
   // Gives most messages a good magic, stream and CRC, which a fuzzer would seldom find.
-  void mend(Buffer& datagram) const {
+  void make_valid(Buffer& datagram) const {
     for (std::size_t at = 0; at + message_size <= datagram.size(); at += message_size) {
       Request request = read_request(&datagram[at]);
       const std::uint32_t choices = request.stream;
@@ -126,15 +126,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static Server server;
   server.pass_time();
   const Buffer raw(data, data + size);
-  Buffer mended = raw;
-  server.mend(mended);
-  Buffer with_trailer = mended;
+  Buffer valid = raw;
+  server.make_valid(valid);
+  Buffer with_trailer = valid;
   with_trailer.resize(size / message_size * message_size + trailer_size);
   sign(with_trailer, access_key);
 
   for (const bool keyed : {false, true}) {
     server.offer(raw, keyed);
-    server.offer(mended, keyed);
+    server.offer(valid, keyed);
     server.offer(with_trailer, keyed);
   }
   return 0;

@@ -106,7 +106,7 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   const Nanos limit = world.now() + 6 * clearance;
   for (bool all_serve = sabotage != Sabotage::none; !all_serve;) {
     checker.require(world.now() < limit, "a healthy host does not serve again");
-    for (Host& host : hosts) host.mend();
+    for (Host& host : hosts) host.fix_clock();
     world.run_for(common.lease / 8 + world.up_to(1ms));
     all_serve = std::ranges::count_if(hosts, &Host::take_ids) == std::ssize(hosts) &&
                 (!application || application->take_ids());

@@ -199,7 +199,7 @@ void Host::tempt_fate() {
   if (world_.strikes(Fault::crash)) end_process();
 }
 
-void Host::mend() {
+void Host::fix_clock() {
   skew_ = leap_ = {};
   if (process_) on_thread(keeper_thread, 0ns, [this] { accept_clock(); });
 }

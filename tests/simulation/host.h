@@ -32,7 +32,7 @@ class Host {
   // Turns a client's datagram into its reply, if it can.
   bool answer(std::size_t flow, Bytes datagram);
   // What an operator does once the faults are over.
-  void mend();
+  void fix_clock();
 
  private:
   struct Process {
