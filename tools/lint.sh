@@ -18,6 +18,11 @@ CC=clang CXX=clang++ configure build/separate -Dunity=off -Doptimization=0 -Dwer
   -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true -Db_sanitize=address -Db_lundef=false
 build build/separate all test-programs bench/snowgun-micro
 
+# The files that depend on the optional drivers must also compile without them.
+configure build/no-drivers -Dunity=off -Doptimization=0 -Ddpdk=disabled -Dio_uring=disabled
+mapfile -t optional < <(git grep -lE 'SNOWGUN_HAS_|serve_queue\.h' '*.cpp' | sed 's,.*,../../&^,')
+build build/no-drivers "${optional[@]}"
+
 # A build that is never compiled, only described: it has every driver, test and fuzzer.
 CC=clang CXX=clang++ configure build/lint -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true
 build build/lint build.ninja

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "bench/load/socket_channel.h"
+#include "control/os/entropy.h"
 #include "core/base/errors.h"
 #include "dataplane/dataplane.h"
 #if SNOWGUN_HAS_DPDK
 #include "bench/load/dpdk_channel.h"
-#include "control/os/entropy.h"
 #endif
 
 namespace snowgun {
