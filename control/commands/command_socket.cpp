@@ -26,8 +26,8 @@ int at_socket(const Path& state_dir, const File& socket, Call call) {
   const File directory(open(state_dir.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!directory) return -1;
   sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}",
-                   directory.get(), socket_name);
+  const std::string path = fmt::format("/proc/self/fd/{}/{}", directory.get(), socket_name);
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
   return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
