@@ -81,7 +81,10 @@ void LeaseKeeper::on_saved(const Moment& moment) {
 
 void LeaseKeeper::on_save_failed(std::string error, const Moment& moment) {
   unsaved_.reset();
-  on_failure(std::move(error), false, moment);
+  if (!is<Stopping>() && !is<Stopped>()) return on_failure(std::move(error), false, moment);
+  // Nothing more will be issued, so a bad disk need not keep the ranges from being released.
+  counters_.retry();
+  stats_.error = std::move(error);
 }
 
 void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment& moment) {
@@ -210,8 +213,6 @@ void LeaseKeeper::add_stream(const StreamSpec& spec) {
 }
 
 void LeaseKeeper::stop() {
-  // Nothing may be written on the strength of a reading that showed a rollback.
-  if (is<RolledBack>()) reading_ = Reading::stale;
   const std::optional<EndedTenure> tenure = leave_tenure();
   state_ = tenure ? State(Stopping{*tenure}) : Stopped{};
   retry_at_ = {};

@@ -47,7 +47,10 @@ std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment) {
         return on_ledger(plan_rollback_mark(ledger_, settings_.name));
       },
       [&](const Stopping& stopping) -> Next {
-        return on_ledger(plan_closing(ledger_, stopping.tenure));
+        // The other hosts must still hear of a rollback, and no tenure is closed on its evidence.
+        return on_ledger(shows_rollback(ledger_, history_.memory())
+                             ? plan_rollback_mark(ledger_, settings_.name)
+                             : plan_closing(ledger_, stopping.tenure));
       },
       [](Stopped) -> Next { return std::nullopt; });
 }

@@ -163,6 +163,21 @@ TEST_F(KeeperTest, AStopSavesTheLastTickBeforeItTriesTheStore) {
   EXPECT_EQ(host.disk.ceiling, last);
 }
 
+TEST_F(KeeperTest, AStopReleasesTheRangesThoughEverySaveFails) {
+  host.run();
+  host.keeper.stop();
+  for (int turn = 0; turn < 10 && !host.keeper.stopped(); ++turn) {
+    const KeeperAction action = host.keeper.next_action(host.moment);
+    if (std::holds_alternative<SaveMemory>(action)) {
+      host.keeper.on_save_failed("the disk is full", host.moment);
+    } else {
+      host.carry_out(action);
+    }
+  }
+  EXPECT_TRUE(host.keeper.stopped());
+  EXPECT_FALSE(stored_tenure(host.disk.token).open);
+}
+
 TEST_F(KeeperTest, AStopBetweenAReplyAndItsSavePublishesNoRange) {
   host.run();
   host.pass(renewal_interval);
@@ -209,6 +224,17 @@ TEST_F(KeeperTest, ARollbackStopsEveryHostUntilRecovery) {
   host.run_for(2s + 1ms);
   EXPECT_FALSE(host.keeper.report().rolled_back);
   EXPECT_GT(time_of(host.ask()), floor);
+}
+
+TEST_F(KeeperTest, AStopStillMarksARollbackThatHasBeenNoticed) {
+  host.run();
+  store = MemoryStore();
+  host.pass(renewal_interval);
+  while (!host.keeper.report().rolled_back) ASSERT_TRUE(host.step());
+  ASSERT_FALSE(ledger_in(store).meta().rolled_back);
+  host.keeper.stop();
+  host.run();
+  EXPECT_TRUE(host.keeper.stopped() && ledger_in(store).meta().rolled_back);
 }
 
 TEST_F(KeeperTest, AStopDuringARollbackWritesNothing) {
