@@ -73,7 +73,7 @@ void LeaseService::save(const HostMemory& memory) {
   } catch (const Error& error) {
     return keeper_.on_save_failed(error.what(), clock_.moment());
   }
-  keeper_.on_saved(clock_.moment());
+  keeper_.on_saved();
 }
 
 void LeaseService::publish_report() {

@@ -58,7 +58,8 @@ void LeaseKeeper::on_lease_reply(const StoreReply& reply, const Moment& moment) 
 
 void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   const bool committed = reply.outcome == StoreReply::Outcome::done;
-  Result result{committed, committed && purpose_ == Purpose::renew, take_counters(reply.records)};
+  Result result{committed, committed && purpose_ == Purpose::renew, moment.boot,
+                take_counters(reply.records)};
   try {
     ledger_.load(std::move(reply.records));
   } catch (const Error& error) {
@@ -70,13 +71,13 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
 
   state_ = state_after_reading(moment);
   review(moment);
-  if (history_.is_saved()) return apply(result, moment);
+  if (history_.is_saved()) return apply(result);
   unsaved_ = std::move(result);
 }
 
-void LeaseKeeper::on_saved(const Moment& moment) {
+void LeaseKeeper::on_saved() {
   history_.finish_save();
-  if (unsaved_ && history_.is_saved()) apply(*std::exchange(unsaved_, std::nullopt), moment);
+  if (unsaved_ && history_.is_saved()) apply(*std::exchange(unsaved_, std::nullopt));
 }
 
 void LeaseKeeper::on_save_failed(std::string error, const Moment& moment) {
@@ -182,7 +183,7 @@ void LeaseKeeper::review(const Moment& moment) {
 }
 
 // The only way for the cores to get a range, a higher ceiling or a block. The memory is saved.
-void LeaseKeeper::apply(const Result& result, const Moment& moment) {
+void LeaseKeeper::apply(const Result& result) {
   Permit terms{.status = clock_forbids_claims() ? Status::clock_fault : Status::no_lease,
                .floor = history_.floor(),
                .resets = resets_};
@@ -190,17 +191,17 @@ void LeaseKeeper::apply(const Result& result, const Moment& moment) {
   if (auto* serving = std::get_if<Serving>(&state_)) {
     token = serving->lease.token;
     terms.ceiling = ledger_.tenure(token)->ceiling;
-    if (result.renewed) note_renewal(serving->lease, moment);
+    if (result.renewed) note_renewal(serving->lease, result.replied_at);
   }
   ranges_.assign(ledger_, token, terms);
   counters_.settle(result.committed, result.counters);
 }
 
-void LeaseKeeper::note_renewal(Lease& lease, const Moment& moment) {
+void LeaseKeeper::note_renewal(Lease& lease, BootTime stored_at) {
   lease.phase = Lease::Phase::just_written;
   ++stats_.renewals;
   stats_.renewed_at = lease.confirmed_at;
-  stats_.last_renewal_took = moment.boot - lease.confirmed_at;
+  stats_.last_renewal_took = stored_at - lease.confirmed_at;
   stats_.time_renewing += stats_.last_renewal_took;
   stats_.error.clear();
   stats_.out_of_space = false;

@@ -64,7 +64,7 @@ class LeaseKeeper {
 
   KeeperAction next_action(const Moment& moment);
   void on_reply(StoreReply reply, const Moment& moment);
-  void on_saved(const Moment& moment);
+  void on_saved();
   void on_save_failed(std::string error, const Moment& moment);
   void publish_permits() { ranges_.publish(); }
 
@@ -112,6 +112,7 @@ class LeaseKeeper {
   struct Result {
     bool committed = false;
     bool renewed = false;
+    BootTime replied_at;
     Records counters;
   };
 
@@ -138,8 +139,8 @@ class LeaseKeeper {
   EndedTenure halt(const Lease& lease);
   std::optional<EndedTenure> leave_tenure();
   void review(const Moment& moment);
-  void apply(const Result& result, const Moment& moment);
-  void note_renewal(Lease& lease, const Moment& moment);
+  void apply(const Result& result);
+  void note_renewal(Lease& lease, BootTime stored_at);
 
   template <class Wanted>
   [[nodiscard]] bool is() const noexcept {

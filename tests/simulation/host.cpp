@@ -104,7 +104,7 @@ void Host::save(const HostMemory& memory) {
     const bool fails = world_.strikes(Fault::disk_failure);
     if (!fails || world_.random.one_in(2)) disk_ = memory;
     if (!fails) {
-      process_->keeper->on_saved(moment());
+      process_->keeper->on_saved();
     } else if (world_.random.one_in(4)) {
       return end_process();
     } else {

@@ -28,7 +28,7 @@ struct TestHost {
         },
         [&](const SaveMemory& save) {
           disk = save.memory;
-          keeper.on_saved(moment);
+          keeper.on_saved();
         },
         [&](PublishPermits) { keeper.publish_permits(); }, [](Wait) {});
     return !std::holds_alternative<Wait>(action);

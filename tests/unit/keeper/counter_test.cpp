@@ -84,7 +84,7 @@ TEST_F(CounterTest, ABlockIsUsedOnlyOnceItsCommitIsInTheHostsMemory) {
   ASSERT_EQ(host.ask(1000).count, 1000U);
   host.run_until<SaveMemory>();
   EXPECT_EQ(host.ask(1).status, Status::busy);
-  host.keeper.on_saved(host.moment);
+  host.keeper.on_saved();
   EXPECT_EQ(host.ask(1).value, 1001U);
 }
 

@@ -62,7 +62,8 @@ TEST_F(KeeperTest, ACeilingIsStoredThenSavedAndOnlyThenPublished) {
   EXPECT_EQ(permit_of(host).ceiling, test_time + reach);
 
   host.pass(1s);
-  host.keeper.on_saved(host.moment);
+  host.keeper.on_saved();
+  EXPECT_EQ(host.keeper.report().last_renewal_took, 0s);  // it measures the store, not the disk
   EXPECT_EQ(host.ask().status, Status::no_lease);
   host.carry_out(host.run_until<PublishPermits>());
   EXPECT_EQ(host.ask().status, Status::ok);
