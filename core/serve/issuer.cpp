@@ -1,5 +1,7 @@
 #include "core/serve/issuer.h"
 
+#include <utility>
+
 #include "core/base/check.h"
 #include "core/base/random.h"
 
@@ -86,12 +88,12 @@ Grant Issuer::grant_from(Cursor cursor, std::uint32_t count, Tick now_tick) noex
   }
   const TickIds ids{cursor.id, cursor.left, layout_.start_of(cursor.tick), step_};
   SNOWGUN_CHECK(ids.start > permit_.floor && ids.start <= permit_.ceiling);
-  const std::optional<AdmittedTick> admitted = gate_->admit(ids, permit_.term);
+  std::optional<AdmittedTick> admitted = gate_->admit(ids, permit_.term);
   if (!admitted) {
     open_.drop_rest();
     return Grant::refusal(Status::no_lease);
   }
-  open_ = *admitted;
+  open_ = std::move(*admitted);
   tick_ = cursor.tick;
   set_window();
   return cut(static_cast<std::uint32_t>(std::min<std::uint64_t>(count, ids.left)));

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "core/base/check.h"
 #include "core/ids/layout.h"
@@ -21,10 +22,15 @@ struct TickIds {
   std::uint32_t step = 1;
 };
 
-// It can only shrink.
+// It can only shrink, and cannot be copied.
 class AdmittedTick {
  public:
   AdmittedTick() = default;  // with no ids
+  AdmittedTick(AdmittedTick&& other) noexcept : ids_(std::exchange(other.ids_, {})) {}
+  AdmittedTick& operator=(AdmittedTick&& other) noexcept {
+    ids_ = std::exchange(other.ids_, {});
+    return *this;
+  }
 
   [[nodiscard]] const TickIds& ids() const noexcept { return ids_; }
 

@@ -68,20 +68,20 @@ TEST_F(FrameTest, EveryFlippedBitPastTheMacsIsDropped) {
 TEST_F(FrameTest, TheShortCutAgreesWithTheParserOnEveryValueOfEveryByte) {
   const Buffer whole = udp_frame(client_v4, server_v4, take);
   const PortAddresses port = test_port();
+  TestCore twin;
+  twin.ask(take_request());
   int taken = 0;
   for (std::size_t i = 0; i < whole.size() * 256; ++i) {
     Buffer quick = whole + Buffer(min_frame_room);
     quick[i / 256] = static_cast<std::uint8_t>(i);
     Buffer slow = quick;
-    const Issuer before = std::get<Issuer>(core.lane.source);
     Frame one{quick.data(), whole.size(), true};
     Frame other{slow.data(), whole.size(), true};
     if (!answer_usual_frame(one, port, core.responder)) {
       ASSERT_EQ(quick, slow) << i;
       continue;
     }
-    std::get<Issuer>(core.lane.source) = before;
-    ASSERT_EQ(answer_any_frame(other, port, core.responder), DropReason::none) << i;
+    ASSERT_EQ(answer_any_frame(other, port, twin.responder), DropReason::none) << i;
     ASSERT_EQ(quick, slow) << i;
     ++taken;
   }

@@ -21,7 +21,9 @@ class IssuerTest : public testing::Test {
 
 TEST_F(IssuerTest, ARefusalChangesNoState) {
   const Grant first = issuer.take(10, 0, test_time);
-  Issuer untouched = issuer;
+  Issuer untouched(layout, gate, 2s, 1);
+  untouched.set_permit(open_permit());
+  ASSERT_EQ(untouched.take(10, 0, test_time), first);
   issuer.take(UINT16_MAX, first.last() + (Id{5} << 22), test_time - 1ms);
   const Grant second = issuer.take(10, 0, test_time);
   EXPECT_EQ(second, untouched.take(10, 0, test_time));
@@ -88,6 +90,7 @@ TEST(Issuer, AHaltCountsTheLastTickOfARunThatSpansSeveral) {
 }
 
 static_assert(!std::is_constructible_v<AdmittedTick, TickIds>);
+static_assert(!std::is_copy_constructible_v<AdmittedTick>);
 
 TEST(Issuer, EveryLayoutEndsWithExhausted) {
   for (const auto& [name, layout, foreign] : named_layouts()) {
