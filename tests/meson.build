@@ -18,6 +18,8 @@ test_programs += client_load
 if gtest.found()
   test_programs += executable('store_tests', 'unit/store_test.cpp', dependencies: [gtest, control],
     build_by_default: false)
+  test_programs += executable('config_tests', 'unit/reload_test.cpp', dependencies: [gtest, control],
+    build_by_default: false)
 endif
 alias_target('test-programs', test_programs)
 

@@ -1,11 +1,12 @@
-"""Runs the unit tests under their sanitizers, and each fuzzer briefly."""
+"""Runs the unit tests, most of them under sanitizers, and each fuzzer briefly."""
 import re
 
 import pytest
 
 from programs import BUILD, ROOT, run
 
-SUITES = ["asan/tests/core_tests", "asan/tests/threaded_tests", "tsan/tests/threaded_tests"]
+SUITES = ["asan/tests/core_tests", "asan/tests/threaded_tests", "tsan/tests/threaded_tests",
+          "tests/config_tests"]
 
 
 @pytest.mark.parametrize("suite", SUITES)
