@@ -69,7 +69,8 @@ class Daemon:
         self.process.send_signal(how)
         status = self.process.wait(20)
         self.process = None
-        assert status == (-how if how == signal.SIGKILL else 0), self.log()
+        assert status == (-how if how == signal.SIGKILL else 0), \
+            self.log() + self.build.take_reports()
 
     def kill(self):
         self.stop(signal.SIGKILL)

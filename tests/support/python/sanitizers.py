@@ -1,7 +1,7 @@
 """Programs as one of the builds made them: plain, or under a sanitizer."""
 import pytest
 
-from programs import BUILD
+from programs import BUILD, ROOT
 
 OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 
@@ -22,6 +22,9 @@ class Build:
         self.name, self.folder = name, folder
         self.env = {} if name == "plain" else dict.fromkeys(
             OPTIONS, f"log_path={folder}/sanitizer:halt_on_error=1")
+        if name == "asan":
+            self.env["LSAN_OPTIONS"] = \
+                f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0"
 
     def command(self, program):
         if self.name == "plain":
