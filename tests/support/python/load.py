@@ -38,7 +38,7 @@ class Load(contextlib.AbstractContextManager):
             self._give_up(lost, awaited)
 
     def _receive(self, daemon, link, awaited):
-        """Reads until nothing is awaited. A core answers in order, so a reply ends earlier waits."""
+        """Reads until nothing is awaited. A core answers in order, so what it skips is lost."""
         while awaited:
             answer = link.recv(2048)
             assert len(answer) == 32 * len(self._streams)

@@ -35,7 +35,8 @@ def test_the_prometheus_rules():
 
 def test_each_of_the_daemons_alerts_fires_its_own_rule(folder):
     rules = ROOT / "tools/deploy/snowgun.rules.yml"
-    names = set(re.findall(r'"(Snowgun\w+)', (ROOT / "control/monitor/alert_rules.cpp").read_text()))
+    source = (ROOT / "control/monitor/alert_rules.cpp").read_text()
+    names = set(re.findall(r'"(Snowgun\w+)', source))
     (folder / "test.yml").write_text(json.dumps({"rule_files": [str(rules)], "tests": [
         {"interval": "1m",
          "input_series": [{"series": f'snowgun_alert{{alert="{name}"}}', "values": "1 1"}],

@@ -66,14 +66,14 @@ def start(stack, serve, folder):
 @also_under("asan")
 def test_curl_gets_ids_over_one_connection(start):
     url = start().url
-    result = run("curl", "-sv", "--noproxy", "*", "-w", "%{stderr}new connections: %{num_connects}\n",
+    result = run("curl", "-sv", "--noproxy", "*", "-w", "%{stderr}connects: %{num_connects}\n",
                  f"{url}/id", f"{url}/ids?n=3&format=uuid7",
                  f"{url}/id?stream=invoices&tenant=4&prefix=inv", f"{url}/id?stream=links")
     one, *uuids, invoice, code = result.stdout.split()
     assert int(one) > 2**53 and [uuid.UUID(each).version for each in uuids] == [7] * 3
     assert (invoice, len(code)) == ("inv_1", 7)
     assert result.stderr.count("Cache-Control: no-store") == 4
-    assert result.stderr.count("new connections: 0") == 3
+    assert result.stderr.count("connects: 0") == 3
 
 
 def test_javascript_changes_no_digit(start):
