@@ -10,6 +10,7 @@
 #include "control/config/stream_config.h"
 #include "control/os/key_file.h"
 #include "core/base/text.h"
+#include "core/protocol/wire.h"
 
 namespace snowgun {
 namespace {

@@ -1,7 +1,9 @@
 #include "dataplane/dpdk/default_route.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <set>
 
 #include "core/base/errors.h"

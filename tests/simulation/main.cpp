@@ -1,4 +1,6 @@
 // snowgun-sim: runs the production logic through seeded storms of faults.
+#include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "core/base/errors.h"

@@ -1,5 +1,6 @@
 #include "tools/gateway/client_pool.h"
 
+#include "core/base/times.h"
 #include "tools/client/cpp/resolve.h"
 
 namespace snowgun {

@@ -1,5 +1,6 @@
 #include "core/ids/layout.h"
 
+#include "core/base/random.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/property.h"
 
