@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "control/os/http_client.h"
+#include "core/base/match.h"
 
 namespace snowgun {
 
@@ -37,17 +38,17 @@ struct EtcdSettings {
 using StoreSettings = std::variant<FileStoreSettings, EtcdSettings>;
 
 inline std::string_view kind_of(const StoreSettings& store) {
-  return std::visit([](const auto& each) { return each.kind; }, store);
+  return match(store, [](const auto& each) { return each.kind; });
 }
 
 // Tells one store from another. State directories remember it, so it must never change.
 inline std::string name_of(const StoreSettings& store) {
-  return std::visit([](const auto& each) { return each.name(); }, store);
+  return match(store, [](const auto& each) { return each.name(); });
 }
 
 // Whether other hosts use it too, so that it keeps their ids apart from ours.
 inline bool is_shared(const StoreSettings& store) {
-  return std::visit([](const auto& each) { return each.shared; }, store);
+  return match(store, [](const auto& each) { return each.shared; });
 }
 
 }  // namespace snowgun

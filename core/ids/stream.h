@@ -80,8 +80,7 @@ struct StreamSpec {
   template <class... Handlers>
   decltype(auto) match_source(Handlers... handlers) const {
     const Overloaded handle{std::move(handlers)...};
-    return std::visit([&](const auto& each) -> decltype(auto) { return handle(each.source()); },
-                      kind);
+    return match(kind, [&](const auto& each) -> decltype(auto) { return handle(each.source()); });
   }
 
   // Its source, for code that only streams of that source reach.
