@@ -46,7 +46,7 @@ void LeaseService::run(const std::stop_token& stop) {
                             ? std::clamp<Nanos>((boot_now() - worked_at) / 8, 200us, 5ms)
                             : longest_wait;
     const Nanos wait = std::clamp<Nanos>(idle->until - boot_now(), 0ns, limit);
-    changed_.wait_for(lock, stop, wait, [&] { return !tasks_.empty(); });
+    changed_.wait_for(lock, stop, wait, [&] { return !calls_.empty(); });
   }
 }
 
@@ -84,9 +84,18 @@ void LeaseService::publish_report() {
 
 void LeaseService::run_tasks() {
   std::unique_lock lock(mutex_);
-  auto tasks = std::exchange(tasks_, {});
-  lock.unlock();
-  for (auto& task : tasks) task();
+  for (Call* call : std::exchange(calls_, {})) {
+    lock.unlock();
+    try {
+      call->text = call->task(keeper_, store_);
+      publish_report();
+    } catch (...) {
+      call->error = std::current_exception();
+    }
+    lock.lock();
+    call->done = true;
+    changed_.notify_all();
+  }
 }
 
 void LeaseService::release() {
@@ -108,15 +117,12 @@ void LeaseService::wait_until_settled(Nanos limit) {
 
 std::string LeaseService::call(const Task& task) {
   std::unique_lock lock(mutex_);
-  const auto run_and_report = [&] {
-    std::string text = task(keeper_, store_);
-    publish_report();
-    return text;
-  };
-  auto result = tasks_.emplace_back(run_and_report).get_future();
+  Call waiting{task};
+  calls_.push_back(&waiting);
   changed_.notify_all();
-  lock.unlock();
-  return result.get();
+  changed_.wait(lock, [&] { return waiting.done; });
+  if (waiting.error) std::rethrow_exception(waiting.error);
+  return std::move(waiting.text);
 }
 
 std::shared_ptr<const KeeperReport> LeaseService::report() const {

@@ -3,8 +3,8 @@
 
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <functional>
-#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -31,12 +31,20 @@ class LeaseService {
   // Returns when the first claims have been made or have failed, or after `limit`.
   void wait_until_settled(Nanos limit);
 
-  // Runs `task` on the keeper's thread, between two steps.
+  // Runs `task` on the keeper's thread, between two steps. Throws what that throws.
   std::string call(const Task& task);
 
   [[nodiscard]] std::shared_ptr<const KeeperReport> report() const;
 
  private:
+  // It lies on the caller's stack, so no other thread ever frees its result.
+  struct Call {
+    const Task& task;
+    std::string text;
+    std::exception_ptr error;
+    bool done = false;  // under the mutex
+  };
+
   void run(const std::stop_token& stop);
   // Nothing, if there was work. Otherwise when there will be some.
   std::optional<Wait> step();
@@ -53,7 +61,7 @@ class LeaseService {
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<std::packaged_task<std::string()>> tasks_;
+  std::deque<Call*> calls_;
   std::shared_ptr<const KeeperReport> report_;
   bool settled_ = false;
   std::jthread thread_;
