@@ -20,7 +20,7 @@ void read_start_and_step(const Table& table, const StreamContext& context, Count
 
 }  // namespace
 
-CounterSpec read_tsc(const Table& table, const StreamContext& context) {
+CounterSpec read_counter(const Table& table, const StreamContext& context) {
   table.allow({"kind", "max_batch", "start", "step", "max", "max_tenants"});
   CounterSpec counter;
   counter.max = table.number("max", 1, UINT64_MAX - 1).value_or(counter.max);

@@ -5,7 +5,7 @@
 
 namespace snowgun {
 
-CounterSpec read_tsc(const Table& table, const StreamContext& context);
+CounterSpec read_counter(const Table& table, const StreamContext& context);
 CodeSpec read_code(const Table& table, const StreamContext& context);
 
 }  // namespace snowgun

@@ -35,7 +35,7 @@ StreamSpec read_stream(const std::string& name, const Table& table, const Stream
   match(
       spec.kind,
       [&](SnowflakeSpec& snowflake) { snowflake = read_snowflake(name, table, context); },
-      [&](CounterSpec& counter) { counter = read_tsc(table, context); },
+      [&](CounterSpec& counter) { counter = read_counter(table, context); },
       [&](CodeSpec& code) { code = read_code(table, context); });
   return spec;
 }
