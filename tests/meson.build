@@ -28,6 +28,7 @@ if not get_option('tests').enabled()
   subdir_done()
 endif
 
+subdir('unit/client')
 test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_library('rapidcheck'), core]
 sanitized = [
   executable('core_tests',
@@ -43,10 +44,10 @@ sanitized = [
     'unit/core/layout_test.cpp',
     'unit/overlap_checker_test.cpp',
     'unit/core/responder_test.cpp',
-    'unit/session_test.cpp',
+    session_test_sources,
     'unit/core/text_test.cpp',
     dependencies: [test_deps, frames, audit, client]),
-  executable('threaded_tests', 'unit/client_test.cpp', 'unit/core/sharing_test.cpp',
+  executable('threaded_tests', threaded_client_test_sources, 'unit/core/sharing_test.cpp',
     dependencies: [test_deps, client]),
 ]
 
