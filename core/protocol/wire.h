@@ -18,7 +18,7 @@ inline constexpr std::size_t message_size = 32;
 inline constexpr std::size_t max_messages = 32;
 inline constexpr std::size_t max_datagram_size = message_size * max_messages;
 
-enum class Operation : std::uint8_t { take = 1, describe = 2 };
+enum class Operation : std::uint8_t { take = 1, describe = 2, identify = 3 };
 
 enum class Status : std::uint8_t {
   ok,
