@@ -1,5 +1,6 @@
 """Fixtures for every test. Whatever a test starts or makes is gone when it ends."""
 import contextlib
+import functools
 import os
 import pathlib
 import tempfile
@@ -9,17 +10,22 @@ import pytest
 from daemon import Daemon
 from etcd import Etcd
 from network import Network
+from programs import BUILD
 from sanitizers import Build
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail where root is lacking")
+    parser.addoption("--no-skips", action="store_true", help="fail where a test would skip")
+
+
+def lack(request, reason):
+    (pytest.fail if request.config.getoption("--no-skips") else pytest.skip)(reason)
 
 
 @pytest.fixture
 def root(request):
     if os.geteuid() != 0:
-        (pytest.fail if request.config.getoption("--no-skips") else pytest.skip)("needs root")
+        lack(request, "needs root")
 
 
 @pytest.fixture
@@ -52,6 +58,15 @@ def make(stack, folder, build):
         stack.callback(daemon.close)
         return daemon
     return made
+
+
+@pytest.fixture
+def released(request, make):
+    """Like `make`, for the first release's real daemon."""
+    program = BUILD / "released/snowgund"
+    if not program.exists():
+        lack(request, "needs the first release, from the repository's history")
+    return functools.partial(make, program=program)
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ source "$(dirname "$0")/prepare.sh"
 install_missing clang llvm libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
-  python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev
+  python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev \
+  git spin
 for runtime in go:golang-go javac:default-jdk-headless node:nodejs; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"
 done
@@ -22,6 +23,7 @@ CC=clang CXX=clang++ configure build/tsan "${sanitized[@]}" -Db_sanitize=thread 
 # GoogleTest may have been installed since tools/run.sh configured this build.
 grep -q store_tests "$root/build/build.ninja" || meson setup --reconfigure "$root/build" "$root" >&2
 build build test-programs
+"$root/tests/release/build_released.sh"
 build build/asan sanitized-tests snowgund snowgun-gateway
 build build/tsan tests/threaded_tests snowgund
 

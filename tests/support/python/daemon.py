@@ -13,7 +13,7 @@ from programs import BUILD, eventually, fetch, free_port, run, snowgun
 
 class Daemon:
     def __init__(self, folder, config, build, host="127.0.0.1", listen=None, clock=None,
-                 namespace=None, client_namespace=None, wrapper=(), env=None):
+                 namespace=None, client_namespace=None, wrapper=(), env=None, program=None):
         self.folder, self.build, self.host = folder, build, host
         self.port, self.admin = free_port(), f"127.0.0.1:{free_port()}"
         self.address = f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
@@ -21,7 +21,7 @@ class Daemon:
         self.state, self.config = folder / "state", folder / "snowgun.toml"
         self.namespace, self.client_namespace = namespace, client_namespace
         self.wrapper, self.env = list(wrapper), {**build.env, **(env or {})}
-        self.process = None
+        self.program, self.process = program, None
         self.configure(config)
         if clock is not None:
             self.set_clock(clock)
@@ -40,8 +40,8 @@ class Daemon:
 
     def command(self):
         listen = [word for each in self.listen for word in ("--listen", each)]
-        return [*self.wrapper, *self.build.command("snowgund"), "--config", self.config,
-                "--admin", self.admin, *listen]
+        program = [self.program] if self.program else self.build.command("snowgund")
+        return [*self.wrapper, *program, "--config", self.config, "--admin", self.admin, *listen]
 
     def launch(self):
         with open(self.folder / "log", "a") as log, inside(self.namespace):
