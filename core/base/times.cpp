@@ -19,7 +19,7 @@ struct Unit {
   std::string_view name;
   Nanos length;
 };
-constexpr std::array<Unit, 7> units{
+constexpr std::array<Unit, 7> duration_units{
     {{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}};
 
 // Whether all of `text` matches `pattern`. The date comes first, apart from the time of day, since
@@ -90,8 +90,8 @@ UnixTime parse_time(std::string_view text) {
 
 std::string format_duration(Nanos span) {
   if (span == 0ns) return "0s";
-  const auto* unit =
-      std::ranges::find_if(units, [&](const Unit& each) { return span % each.length == 0ns; });
+  const auto* unit = std::ranges::find_if(
+      duration_units, [&](const Unit& each) { return span % each.length == 0ns; });
   return fmt::format("{}{}", span / unit->length, unit->name);
 }
 
@@ -113,8 +113,8 @@ Nanos parse_duration(std::string_view text) {
   if (name == "min") name = "m";
   if (name == "sec") name = "s";
   if (name == "µs") name = "us";
-  const auto* unit = std::ranges::find(units, name, &Unit::name);
-  if (error == std::errc{} && unit != units.end()) {
+  const auto* unit = std::ranges::find(duration_units, name, &Unit::name);
+  if (error == std::errc{} && unit != duration_units.end()) {
     const double length = number * static_cast<double>(unit->length.count());
     if (length >= 0 && length < longest_ns) return Nanos(std::llround(length));
   }

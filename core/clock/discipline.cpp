@@ -34,24 +34,32 @@ std::string_view name_of(ClockState state) noexcept {
 }
 
 ClockDiscipline::ClockDiscipline(const ClockPolicy& policy, const ClockSample& first,
-                                 const ClockSample& second)
+                                 const ClockSample& second, const ClockBounds& bounds)
     : policy_(policy),
       last_(second),
       steered_(second.wall),
+      bounds_(bounds),
       weighted_ns_(std::max(as_ns(second.boot - first.boot), 1.0)),
       weighted_ticks_(std::max(static_cast<double>(second.tsc - first.tsc), 1.0)) {
+  judge_by_bounds(bounds);
   start_segment();
 }
 
 void ClockDiscipline::on_sample(const ClockSample& sample) noexcept {
   advance_to(sample);
-  judge_wall_clock();
+  if (bounds_ && segment_.trusted && steered_ > bounds_->ceiling) bounds_.reset();
+  if (bounds_) {
+    judge_by_bounds(*bounds_);
+  } else {
+    judge_wall_clock();
+  }
   start_segment();
 }
 
 void ClockDiscipline::accept(const ClockSample& sample) noexcept {
   advance_to(sample);
   set_to(sample.wall);
+  bounds_.reset();
   state_ = ClockState::following;
   segment_.trusted = true;
   start_segment();
@@ -103,6 +111,23 @@ void ClockDiscipline::judge_wall_clock() noexcept {
   segment_.trusted = state_ == ClockState::following;
 }
 
+// Nothing has been issued yet, so the clock may be set to any time that the bounds allow.
+void ClockDiscipline::judge_by_bounds(const ClockBounds& bounds) noexcept {
+  const UnixTime expected =
+      bounds.last_trusted + (bounds.trusted_at ? last_.boot - *bounds.trusted_at : 0ns);
+  const bool too_late =
+      last_.wall > (bounds.trusted_at ? expected + policy_.max_offset : bounds.latest);
+  const UnixTime time = too_late ? expected : last_.wall;
+  const bool too_early = time < bounds.ceiling - bounds.patience;
+  if (!segment_.trusted || too_late || abs(time - steered_) > policy_.max_offset) set_to(time);
+  state_ = too_late    ? ClockState::stepped_forward
+           : too_early ? ClockState::stepped_back
+                       : ClockState::following;
+  // After a reboot there is no telling how long the machine was off, so nothing to hold over from.
+  const bool holds_over = policy_.on_step == OnStep::holdover && bounds.trusted_at;
+  segment_.trusted = !too_early && (!too_late || holds_over);
+}
+
 void ClockDiscipline::set_to(UnixTime time) noexcept {
   steered_ = time;
   ++segment_.breaks;
@@ -124,7 +149,8 @@ void ClockDiscipline::start_segment() noexcept {
 
 Moment ClockDiscipline::moment_at(BootTime boot) const noexcept {
   return {steered_ + (boot - last_.boot), boot, segment_.trusted,
-          segment_.trusted && state_ != ClockState::following};
+          segment_.trusted && state_ != ClockState::following,
+          state_ == ClockState::stepped_forward ? last_.wall : UnixTime{}};
 }
 
 ClockReport ClockDiscipline::report() const noexcept {

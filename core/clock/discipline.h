@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "core/base/times.h"
@@ -38,6 +39,16 @@ struct Moment {
   BootTime boot;
   bool trusted = true;
   bool in_holdover = false;
+  UnixTime false_time;  // the wall clock, while it has stepped forward
+};
+
+// What a host's past says of the time, so that a restart does not make a wrong wall clock right.
+struct ClockBounds {
+  UnixTime ceiling;  // nothing is issued until the clock has passed it
+  Nanos patience{};  // a wall clock further behind it than this is wrong
+  UnixTime last_trusted;
+  std::optional<BootTime> trusted_at;  // when that was, if the machine has not been rebooted since
+  UnixTime latest = UnixTime::max();   // otherwise: a later wall clock is still on a false time
 };
 
 struct ClockReport {
@@ -51,8 +62,10 @@ struct ClockReport {
 
 class ClockDiscipline {
  public:
-  // Calibrates from two samples some milliseconds apart, and starts at the wall clock.
-  ClockDiscipline(const ClockPolicy& policy, const ClockSample& first, const ClockSample& second);
+  // Calibrates from two samples some milliseconds apart, and starts at the wall clock if that is
+  // within the bounds.
+  ClockDiscipline(const ClockPolicy& policy, const ClockSample& first, const ClockSample& second,
+                  const ClockBounds& bounds = {});
 
   void on_sample(const ClockSample& sample) noexcept;
 
@@ -66,14 +79,16 @@ class ClockDiscipline {
  private:
   void advance_to(const ClockSample& sample) noexcept;
   void judge_wall_clock() noexcept;
+  void judge_by_bounds(const ClockBounds& bounds) noexcept;
   void set_to(UnixTime time) noexcept;
   void start_segment() noexcept;
   [[nodiscard]] double ns_per_tick() const noexcept { return weighted_ns_ / weighted_ticks_; }
 
   ClockPolicy policy_;
   ClockSample last_;
-  UnixTime steered_;     // at the last sample
-  UnixTime stopped_at_;  // where the steered clock stood when it lost our trust
+  UnixTime steered_;                   // at the last sample
+  UnixTime stopped_at_;                // where the steered clock stood when it lost our trust
+  std::optional<ClockBounds> bounds_;  // until the first id could have been issued
   ClockState state_ = ClockState::following;
   ClockSegment segment_;
   double weighted_ns_;
