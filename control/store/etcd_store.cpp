@@ -70,11 +70,17 @@ Json operation_for(const std::string& key, const Write& write) {
             {"lease", text_of(write.lease)}}}};
 }
 
-Json read_of(std::string key) {
+Json read_of(const std::string& name_space, const std::string& read,
+             const std::optional<Page>& page) {
+  std::string key = name_space + read;
   Json range{{"key", to_base64(key)}};
   if (key.ends_with('/')) {
     ++key.back();
     range["range_end"] = to_base64(key);
+    if (page) {
+      range["key"] = to_base64(name_space + page->after + '\0');
+      range["limit"] = std::to_string(page->most);
+    }
   }
   return {{"request_range", range}};
 }
@@ -136,7 +142,7 @@ StoreReply EtcdStore::transact(const Transaction& transaction) {
     on_success.push_back(operation_for(prefix_ + write.key, write));
   }
   for (const std::string& key : transaction.reads) {
-    on_failure.push_back(read_of(prefix_ + key));
+    on_failure.push_back(read_of(prefix_, key, transaction.page));
     on_success.push_back(on_failure.back());
   }
   const Json answer =

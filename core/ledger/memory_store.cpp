@@ -21,7 +21,7 @@ StoreReply MemoryStore::execute(const StoreRequest& request, BootTime now, const
 }
 
 StoreReply MemoryStore::transact(const Transaction& transaction, const Persist& persist) {
-  const auto& [conditions, writes, reads] = transaction;
+  const auto& [conditions, writes, reads, page] = transaction;
   if (std::max(conditions.size(), writes.size() + reads.size()) > max_transaction_size) {
     return StoreReply::failure("too many operations in one transaction");
   }
@@ -38,10 +38,10 @@ StoreReply MemoryStore::transact(const Transaction& transaction, const Persist& 
     reply.outcome = StoreReply::Outcome::refused;
   }
   for (const std::string& key : reads) {
-    for (auto at = records_.lower_bound(key);
-         at != records_.end() &&
-         (key.ends_with('/') ? at->first.starts_with(key) : at->first == key);
-         ++at) {
+    const bool paged = page && key.ends_with('/');
+    auto at = paged ? records_.upper_bound(page->after) : records_.lower_bound(key);
+    for (std::size_t left = paged ? page->most : SIZE_MAX;
+         left > 0 && at != records_.end() && is_read_by(key, at->first); ++at, --left) {
       reply.records.insert(reply.records.end(), *at);
     }
   }

@@ -32,11 +32,23 @@ struct Write {
   LeaseId lease = LeaseId::none;
 };
 
+// Limits each read of a prefix to the first `most` keys that sort after `after`, which must
+// itself start with the prefix.
+struct Page {
+  std::string after;
+  std::size_t most = 0;
+};
+
+inline bool is_read_by(std::string_view read, std::string_view key) noexcept {
+  return read.ends_with('/') ? key.starts_with(read) : key == read;
+}
+
 // Atomic. The writes happen only if every condition holds; the reads happen afterwards either way.
 struct Transaction {
   std::vector<Condition> conditions;
   std::vector<Write> writes;
   std::vector<std::string> reads;  // one that ends in '/' reads every key under it
+  std::optional<Page> page;
 };
 
 struct StoreRequest {
