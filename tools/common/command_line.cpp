@@ -129,7 +129,10 @@ Command& Command::flag(const std::string& name, bool& target, const std::string&
 }
 
 void Command::action(Action action) {
-  app_->callback([chosen = chosen_, action = std::move(action)] { *chosen = action; });
+  // A subcommand's callback comes before its parent's, and wins.
+  app_->callback([chosen = chosen_, action = std::move(action)] {
+    if (!*chosen) *chosen = action;
+  });
 }
 
 int run_program(const Program& program, int argc, char** argv,
