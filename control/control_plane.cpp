@@ -4,8 +4,9 @@
 
 #include <numeric>
 
-#include "control/commands/changes.h"
+#include "control/commands/adopt.h"
 #include "control/commands/store_commands.h"
+#include "control/commands/stored_streams.h"
 #include "control/config/reload.h"
 #include "control/os/entropy.h"
 #include "control/os/log.h"
@@ -28,6 +29,25 @@ std::uint64_t count_requests(const Snapshot& snapshot) {
   return total;
 }
 
+void add_names(LeaseKeeper& keeper, const StreamChanges& changes, const CoreLink& link) {
+  std::size_t fresh = 0;
+  const auto count = [&](const StreamSpec& stream) {
+    for (const std::string& name : stream.names())
+      fresh += link.find(crc32c(name)) == nullptr ? 1 : 0;
+  };
+  std::ranges::for_each(changes.added, count);
+  for (const Renaming& each : changes.renamed) count(each.renamed);
+  if (fresh > link.room_for_names())
+    throw ConfigError(
+        "so many names have come and gone that there is no room for {} more, which needs a restart",
+        fresh);
+  for (const Renaming& each : changes.renamed)
+    keeper.rename_stream(each.known_as, each.with_all_names);
+  for (const StreamSpec& stream : changes.added) keeper.add_stream(stream);
+}
+
+void log_warning(const std::string& text) { log(LogLevel::warning, "{}", text); }
+
 }  // namespace
 
 ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& links)
@@ -38,10 +58,10 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
       directory_(config_->state_dir),
       memory_(directory_.read_memory()),
       store_(open_store(config_->store, [this]() -> const StateDir& { return directory_; })) {
-  check_identities(*config_, *store_);
+  check_stored_state(*config_, *store_, memory_);
   // Only this host writes to a store that is not shared, so that can stand in for a lost memory.
   if (!is_shared(config_->store) && memory_.host.empty()) {
-    const Ledger ledger = read_ledger(*store_);
+    const Ledger ledger = editor_for(*store_).read();
     for (const auto& [token, tenure] : ledger.tenures())
       memory_.ceiling = std::max(memory_.ceiling, tenure.ceiling);
   }
@@ -54,12 +74,20 @@ void ControlPlane::start_issuing() {
         has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
   }
   access_.publish(*config_);
-  clock_.emplace(config_->clock, tsc_.read, links_);
+  try {
+    merge_at_start(*config_, *store_, memory_);
+  } catch (const Error& error) {
+    log(LogLevel::error, "streams were not merged: {}", error.what());
+  }
   const KeeperSettings settings{.name = config_->name,
-                                .store = name_of(config_->store),
+                                .store = config_->store_choice(),
                                 .lease = config_->lease,
                                 .max_offset = config_->clock.max_offset,
-                                .seed = random_seed()};
+                                .seed = random_seed(),
+                                .boot_id = read_boot_id()};
+  clock_.emplace(config_->clock,
+                 clock_bounds(memory_, settings.boot_id, settings.lease, settings.max_offset),
+                 tsc_.read, links_);
   LeaseKeeper keeper(settings, links_, memory_);
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
   leases_.emplace(std::move(keeper), *clock_, *store_, directory_);
@@ -104,19 +132,30 @@ std::string ControlPlane::apply_reload() {
   if (!source_.file)
     throw ConfigError("the daemon was started without --config, so there is nothing to reload");
   auto next = std::make_shared<const Config>(load_config(source_));
-  const std::vector<StreamSpec> added = streams_added(*config_, *next);
-  if (!added.empty()) {
-    leases_->call([&](LeaseKeeper& keeper, Store& store) {
-      check_identities(*next, store);
-      for (const StreamSpec& stream : added) keeper.add_stream(stream);
+  const StreamChanges changes = stream_changes(*config_, *next);
+  const bool has_aliases = std::ranges::any_of(
+      next->streams, [](const StreamSpec& each) { return !each.aliases.empty(); });
+  if (has_aliases || !changes.added.empty() || !changes.renamed.empty()) {
+    LentStore store(*leases_);
+    prepare_reload(*next, changes.renamed, store, leases_->memory());
+    leases_->call([&](LeaseKeeper& keeper, Store&) {
+      add_names(keeper, changes, *links_.front());
       return "";
     });
   }
   access_.publish(*next);
   observer_->set_config(config_ = next);
-  return fmt::format("Reloaded. New streams: {}; keys: {}; allowed networks: {}.", added.size(),
-                     next->keys.size(),
-                     next->allow.empty() ? "all" : std::to_string(next->allow.size()));
+  // Only now, since the observer looks streams up by the names in its configuration.
+  for (const Renaming& each : changes.renamed) {
+    leases_->call([&](LeaseKeeper& keeper, Store&) {
+      keeper.rename_stream(each.known_as, each.renamed);
+      return "";
+    });
+  }
+  return fmt::format(
+      "Reloaded. New streams: {}; {}keys: {}; allowed networks: {}.", changes.added.size(),
+      changes.renamed.empty() ? "" : fmt::format("renamed: {}; ", changes.renamed.size()),
+      next->keys.size(), next->allow.empty() ? "all" : std::to_string(next->allow.size()));
 }
 
 void ControlPlane::stop_watching() {
@@ -130,7 +169,7 @@ std::string ControlPlane::on_command(const AdminCommand& command) {
   if (command.name == "reload") return reload();
   if (command.name == "count requests") return std::to_string(count_requests(snapshot()));
   const std::lock_guard lock(command_mutex_);
-  if (!command.dry_run && command.name != "leases") {
+  if (!command.dry_run && command.name != "leases" && command.name != "streams") {
     log(LogLevel::info, "an operator has asked for {}", quote(command.name));
   }
   if (command.name == "drain" || command.name == "resume") {
@@ -139,20 +178,46 @@ std::string ControlPlane::on_command(const AdminCommand& command) {
     return draining ? "Draining: clients are told to go elsewhere. The ranges are kept.\n"
                     : "In service.\n";
   }
-  return leases_->call([&](LeaseKeeper& keeper, Store& store) {
-    return command.name == "clock accept" ? accept_clock(keeper, command.dry_run)
-                                          : run_store_command(command, *config_, store);
+  if (command.name == "clock accept")
+    return leases_->call(
+        [&](LeaseKeeper& keeper, Store&) { return accept_clock(keeper, command.dry_run); });
+  // The file may have been edited since this daemon read it.
+  const auto named = command.arguments.find("store");
+  const std::string own = config_->store_choice().describe(
+      command.name == "adopt" ? config_->cluster : ClusterId::none);
+  if (named != command.arguments.end() && named->second != own) {
+    throw Error(
+        "a daemon is running in {} with the store {}, not {}; stop it, or restart it with this "
+        "file",
+        config_->state_dir.string(), own, named->second);
+  }
+  LentStore store(*leases_);
+  const StoreCommand call{command, *config_, store, leases_->memory(), true, log_warning};
+  return command.name == "adopt" ? see_adoption_through(call, adopt(call))
+                                 : run_store_command(call);
+}
+
+Adoption ControlPlane::adopt(const StoreCommand& call) {
+  std::optional<Adoption> adoption;
+  // A keeper that is refusing waits meanwhile, or it would judge a store that is half changed.
+  leases_->call([&](LeaseKeeper& keeper, Store& store) {
+    const KeeperReport report = keeper.report();
+    if (report.refusal.empty() && !report.rolled_back) return "";
+    adoption = adopt_store({call.command, *config_, store, keeper.memory(), true, log_warning},
+                           directory_, true);
+    if (adoption->memory && !call.command.dry_run) keeper.adopt(*adoption->memory);
+    keeper.expect_change();
+    return "";
   });
+  if (!adoption) return adopt_store(call, directory_, false);
+  leases_->wait_until_settled(first_claim_patience);
+  return *adoption;
 }
 
 std::string ControlPlane::accept_clock(LeaseKeeper& keeper, bool dry_run) {
-  const Moment moment = clock_->moment();
   const UnixTime wall = wall_now();
-  // Setting a clock that is only being slewed would give up the order of ids for nothing.
-  if (abs(wall - moment.now) <= config_->clock.max_offset && !keeper.report().behind_floor) {
-    return "The clock agrees with the wall clock; there is nothing to accept.\n";
-  }
-  const std::string effect = keeper.accept_clock(wall, moment, dry_run);
+  const auto [needed, effect] = keeper.accept_clock(wall, clock_->moment(), dry_run);
+  if (!needed) return "The clock agrees with the wall clock; there is nothing to accept.\n";
   if (!dry_run) clock_->accept();
   return fmt::format("The wall clock's time, {}, is adopted.\n{}\n{}", format_time(wall), effect,
                      dry_run ? "Dry run: nothing was changed.\n" : "");

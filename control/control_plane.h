@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "control/commands/adopt.h"
 #include "control/commands/command_socket.h"
 #include "control/monitor/admin_http.h"
 #include "control/monitor/alerter.h"
@@ -33,6 +34,7 @@ class ControlPlane {
 
  private:
   std::string on_command(const AdminCommand& command);
+  Adoption adopt(const StoreCommand& call);
   std::string accept_clock(LeaseKeeper& keeper, bool dry_run);
   std::string apply_reload();
   void watch();

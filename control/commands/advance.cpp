@@ -1,150 +1,155 @@
 #include "control/commands/advance.h"
 
-#include "control/commands/changes.h"
+#include <thread>
+
+#include "control/commands/advance_target.h"
 #include "control/store/file_store.h"
 #include "core/base/text.h"
-#include "core/keeper/lease.h"
+#include "core/changes/advance.h"
+#include "core/changes/followers.h"
 #include "core/ledger/claims.h"
-#include "core/ledger/operations.h"
+#include "core/ledger/stream_names.h"
 
 namespace snowgun {
 namespace {
 
 constexpr Nanos furthest_advance = 1h;
 
-using Positions = std::map<std::uint64_t, std::uint64_t>;  // by tenant
+struct Advanced {
+  std::string key;
+  std::string text;
+};
 
-std::string when_hosts_follow(const Config& config) {
-  return fmt::format("Running hosts follow at their next renewal, within {}.\n",
-                     describe_duration(config.lease / renewals_per_lease));
-}
-
-// An id of the stream's layout, or a date and time.
-UnixTime target_time(const std::string& text, const Layout& layout) {
-  const auto id = to_unsigned(trim(text));
-  if (!id) return parse_time(text);
-  if (!layout.holds(*id)) throw ConfigError("{} is not an id of this stream's layout", *id);
-  return layout.start_of(layout.decompose(*id).tick);
-}
-
-std::string advance_ceilings(const AdminCommand& command, const Config& config,
-                             const StreamSpec& spec, Store& store) {
-  if (command.arguments.contains("tenant") || command.arguments.contains("from")) {
+Advanced advance_ids(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
+  if (call.has("tenant") || call.has("from"))
     throw ConfigError(
         "--tenant and --from-state-dir are for counters; give a Snowflake stream --to");
-  }
-  const UnixTime time = target_time(command.arguments.at("to"), spec.snowflake().layout);
+  const UnixTime time =
+      advance_target(call.at("to"), spec.snowflake().layout, call.has("as_id"), wall_now());
   const Nanos wait = time - wall_now();
-  if (wait > furthest_advance && !command.arguments.contains("force")) {
+  if (wait > furthest_advance && !call.has("force")) {
     throw ConfigError(
         "that is {}: the stream would issue nothing for {}, and that cannot be undone; "
         "add --force if you mean it",
         format_time(time), describe_duration(wait));
   }
-  return make_change(store, command.dry_run, [&](const Ledger& ledger) -> Change {
-    check_identity(ledger, spec);
-    if (const UnixTime floor = stream_floor(ledger, spec.name); floor >= time) {
-      return {{}, fmt::format("Stream {} is already past {}.\n", spec.name, format_time(floor))};
-    }
-    return {
-        plan_advance(ledger, spec, time),
-        fmt::format("Stream {} issues only ids stamped after {}{}.\n{}", spec.name,
-                    format_time(time), wait > 0ns ? ", which is in " + describe_duration(wait) : "",
-                    when_hosts_follow(config))};
-  });
+  const Ledger before = store.read();
+  const std::string key = advance_ceilings(store, spec, time);
+  if (const UnixTime floor = stream_floor(before, key); floor >= time)
+    return {key, fmt::format("Stream {} is already past {}.\n", spec.name, format_time(floor))};
+  return {key, fmt::format("Stream {} issues only ids stamped after {}{}.\n", spec.name,
+                           format_time(time),
+                           wait > 0ns ? ", which is in " + describe_duration(wait) : "")};
 }
 
-Positions position_after(const AdminCommand& command, const StreamSpec& spec) {
-  const auto value = to_unsigned(trim(command.arguments.at("to")));
-  const auto tenant =
-      command.arguments.contains("tenant") ? to_unsigned(trim(command.arguments.at("tenant"))) : 0;
+CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) {
+  const auto value = to_unsigned(trim(call.at("to")));
+  const auto tenant = call.has("tenant") ? to_unsigned(trim(call.at("tenant"))) : 0;
   if (!value || !tenant) throw ConfigError("for a counter, --to and --tenant are whole numbers");
-  const CounterSpec& counter = spec.counter();
-  const std::uint64_t position =
-      *value < counter.start ? 0
-                             : (std::min(*value, counter.max) - counter.start) / counter.step + 1;
-  if (position == counter.positions() && !command.arguments.contains("force")) {
+  if (counter.position_after(*value) == counter.positions() && !call.has("force")) {
     throw ConfigError(
         "the counter ends at {}, so it would have nothing left; add --force if you mean it",
         counter.max);
   }
-  return {{*tenant, position}};
+  // Past `max` too, which may be raised later.
+  return {
+      {{*tenant, CounterSpec{counter.start, counter.step, UINT64_MAX - 1}.position_after(*value)}}};
 }
 
-Positions positions_in(const Path& state_dir, const StreamSpec& spec) {
+CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {
   if (!exists(state_dir / "state")) throw ConfigError("{} holds no file store", state_dir.string());
   const StateDir directory(state_dir);
-  FileStore source(directory);
-  const Ledger ledger = read_ledger(source);
+  FileStore files(directory);
+  const StoreEditor source = editor_for(files);
+  const Ledger ledger = source.read();
   check_identity(ledger, spec);
-  Positions positions;
-  const std::string prefix = Ledger::counters_prefix(spec.name);
-  for (const auto& [key, text] : read_records(source, {prefix})) {
-    positions[to_unsigned(key.substr(prefix.size())).value_or(0)] =
-        decode<CounterRecord>(text, key).next_in(ledger.meta());
-  }
-  if (positions.empty())
-    throw ConfigError("{} has no counter {}", state_dir.string(), quote(spec.name));
-  return positions;
+  const std::set<std::string> keys = keys_of(ledger, spec.names());
+  if (keys.size() != 1)
+    throw ConfigError("{} has no one counter {}", state_dir.string(), quote(spec.name));
+  return read_levels(source, *keys.begin(), stored_stream(ledger, *keys.begin()), ledger.meta());
 }
 
-// What the daemon of this state directory last served the stream from, if that was another store.
-std::string earlier_source(const Path& state_dir, const Config& config, const StreamSpec& spec) {
-  if (access((state_dir / "host").c_str(), R_OK) != 0) return "";
-  const std::string source =
-      StateDir(state_dir, StateDir::Unlocked{}).read_memory().counters[spec.name];
-  return source.starts_with(name_of(config.store) + ' ') ? "" : source;
+// The first release let a host change stores, and refused its counters until they were advanced.
+// An import counts only for such a host: one that still has its old store may go on with that.
+std::string earlier_source(const HostMemory& memory, const Config& config, const StreamSpec& spec) {
+  const auto source = memory.counters.find(spec.name);
+  const bool has_switched = memory.store == name_of(config.store) &&
+                            source != memory.counters.end() &&
+                            !source->second.starts_with(memory.store + ' ');
+  return has_switched ? source->second : "";
 }
 
-std::string advance_counters(const AdminCommand& command, const Config& config,
-                             const StreamSpec& spec, Store& store) {
-  const bool copying = command.arguments.contains("from");
-  Positions left =
-      copying ? positions_in(command.arguments.at("from"), spec) : position_after(command, spec);
-  std::string source =
-      earlier_source(copying ? Path(command.arguments.at("from")) : config.state_dir, config, spec);
+Advanced import_counters(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
+  const Path directory = call.at("from");
+  const CounterLevels levels = levels_in(directory, spec);
+  const HostMemory memory = StateDir(directory, StateDir::Unlocked{}).read_memory();
+  return {advance_counters(store, spec, {levels, earlier_source(memory, call.config, spec)}),
+          fmt::format("Stream {} goes on past all {} of that store's counters, as they are now.\n",
+                      spec.name, levels.by_tenant.size())};
+}
+
+Advanced advance_counter(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
+  CounterAdvance advance{level_after(call, spec.counter()),
+                         earlier_source(call.memory, call.config, spec), call.has("force")};
+  const std::uint64_t tenant = advance.levels.by_tenant.begin()->first;
+  std::string text =
+      fmt::format("Stream {} gives {}only values above {}.\n", spec.name,
+                  tenant == 0 ? "" : fmt::format("tenant {} ", tenant), trim(call.at("to")));
   // One value says nothing of the other tenants.
-  const bool leaves_tenants =
-      !copying && spec.counter().max_tenants > 0 && !command.arguments.contains("force");
-  std::string outcome =
-      copying ? fmt::format("Stream {} goes on past all {} of that store's counters.\n", spec.name,
-                            left.size())
-              : fmt::format("Stream {} gives {}only values above {}.\n", spec.name,
-                            left.contains(0) ? "" : fmt::format("tenant {} ", left.begin()->first),
-                            trim(command.arguments.at("to")));
-  if (leaves_tenants && !std::exchange(source, "").empty()) {
-    outcome +=
+  if (spec.counter().max_tenants > 0 && !call.has("force") &&
+      !std::exchange(advance.adopted, "").empty()) {
+    text +=
         "This host comes from another store, and refuses the stream until --force says that every "
         "tenant is advanced.\n";
   }
-  std::string text;
-  while (!left.empty()) {
-    Positions part;
-    std::vector<std::string> keys;
-    while (!left.empty() && part.size() < most_advanced_at_once) {
-      keys.push_back(
-          Ledger::counter_key(spec.name, part.insert(left.extract(left.begin())).position->first));
-    }
-    text = make_change(store, command.dry_run, [&](const Ledger& ledger) -> Change {
-      check_identity(ledger, spec);
-      return {plan_counter_advance(ledger, spec, read_records(store, keys), part,
-                                   left.empty() ? source : ""),
-              outcome + when_hosts_follow(config)};
-    });
+  return {advance_counters(store, spec, advance), text};
+}
+
+// What the command can vouch for once it has waited.
+std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
+                           const std::string& key) {
+  if (const auto behind = call.wait_for_hosts(key); !behind.empty()) {
+    throw Error(
+        "the store is advanced, but these hosts have not followed, and may still give lower ids: "
+        "{}. Mend their way to the "
+        "store or stop them, and run this again. For one that has gone for good, add --forget NAME",
+        join(behind));
   }
-  return text;
+  if (store.read({}).cluster().is_moving()) {
+    throw Error(
+        "the store is advanced, but a move is not finished, and hosts of the other store may still "
+        "give lower ids. Finish "
+        "it with `snowgun store adopt`, and run this again");
+  }
+  if (call.command.dry_run) return "";
+  std::this_thread::sleep_for(time_for_clients);
+  return fmt::format(
+      "{}, and clients and gateways have dropped what they held.\n"
+      "That leaves out clients of the first release, and clients that are cut off from every "
+      "server. Restart those.\n",
+      is_shared(call.config.store) ? "Every host has followed"
+                                   : "The host of this file store has followed");
 }
 
 }  // namespace
 
-std::string advance_stream(const AdminCommand& command, const Config& config, Store& store) {
-  if (command.arguments.contains("to") == command.arguments.contains("from")) {
+std::string advance_stream(const StoreCommand& call) {
+  if (call.has("to") == call.has("from"))
     throw ConfigError("give one of --to and --from-state-dir");
+  const StreamSpec& spec = call.config.stream(call.at("stream"));
+  StoreEditor store = call.editor();
+  call.check_store(store.read(StoreEditor::everything(call.memory.host)));
+  if (call.has("forget")) {
+    for (const std::string_view name : split(call.at("forget"), "\n"))
+      forget_host(store, std::string(name));
   }
-  const StreamSpec& spec = config.stream(command.arguments.at("stream"));
-  return spec.match_source(
-      [&](const SnowflakeSpec&) { return advance_ceilings(command, config, spec, store); },
-      [&](const CounterSpec&) { return advance_counters(command, config, spec, store); });
+  const auto [key, text] =
+      spec.match_source([&](const SnowflakeSpec&) { return advance_ids(call, store, spec); },
+                        [&](const CounterSpec&) {
+                          return call.has("from") ? import_counters(call, store, spec)
+                                                  : advance_counter(call, store, spec);
+                        });
+  return text + see_it_through(call, store, key);
 }
 
 }  // namespace snowgun

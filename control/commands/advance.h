@@ -1,12 +1,11 @@
-// `snowgun advance`: raises a stream's ceilings, or its counters.
+// `snowgun advance`: raises a stream's ceilings, or its counters, and waits until that holds.
 #pragma once
 
-#include "control/commands/command_socket.h"
-#include "control/config/config.h"
-#include "control/store/store.h"
+#include "control/commands/changes.h"
 
 namespace snowgun {
 
-std::string advance_stream(const AdminCommand& command, const Config& config, Store& store);
+// Throws Error, after making the change, if some host may not have followed it.
+std::string advance_stream(const StoreCommand& call);
 
 }  // namespace snowgun

@@ -2,16 +2,17 @@
 
 #include <thread>
 
+#include "control/store/open_store.h"
 #include "core/base/errors.h"
-#include "core/base/text.h"
+#include "core/changes/followers.h"
 
 namespace snowgun {
 namespace {
 
 constexpr int store_attempts = 8;
-constexpr int most_conflicts = 50;
 
-// The transaction must be safe to repeat.
+}  // namespace
+
 StoreReply insist(Store& store, const Transaction& transaction) {
   for (int attempt = 1;; ++attempt) {
     StoreReply reply = store.execute({.transaction = transaction});
@@ -24,38 +25,51 @@ StoreReply insist(Store& store, const Transaction& transaction) {
   }
 }
 
-}  // namespace
-
-Records read_records(Store& store, const std::vector<std::string>& keys) {
-  return insist(store, {.reads = keys}).records;
+StoreEditor editor_for(Store& store) {
+  return StoreEditor(
+      [&store](const Transaction& transaction) { return insist(store, transaction); });
 }
 
-Ledger read_ledger(Store& store) {
+std::optional<Ledger> try_to_read(Store& store, const std::string& host) {
+  StoreEditor::Keys keys = StoreEditor::everything(host);
+  keys.emplace_back(Ledger::cluster_key);
+  StoreReply reply = store.execute({.transaction = {.reads = keys}});
+  if (!reply.answered()) return std::nullopt;
   Ledger ledger;
-  ledger.load(read_records(store, {Ledger::prefix}));
+  ledger.load(std::move(reply.records));
   return ledger;
 }
 
-std::string make_change(Store& store, bool dry_run,
-                        const std::function<Change(const Ledger&)>& plan) {
-  for (int attempt = 0; attempt < most_conflicts; ++attempt) {
-    const Change change = plan(read_ledger(store));
-    if (dry_run) return change.text + "Dry run: nothing was changed.\n";
-    if (insist(store, change.transaction).outcome == StoreReply::Outcome::done) return change.text;
+std::optional<Ledger> read_earlier_address(const Config& config, const HostMemory& memory) {
+  const StoreChoice store = config.store_choice();
+  if (memory.store != store.name || memory.address.empty() || store.is_at(memory.address))
+    return std::nullopt;
+  try {
+    const auto earlier = open_store(remembered_store(memory), []() -> const StateDir& {
+      throw Error("a file store has no address");
+    });
+    return try_to_read(*earlier);
+  } catch (const Error&) {
+    return std::nullopt;
   }
-  throw Error("the records kept changing meanwhile; try again");
 }
 
-void check_identity(const Ledger& ledger, const StreamSpec& spec) {
-  const StreamRecord* record = ledger.stream(spec.name);
-  if (record == nullptr) return;
-  if (const auto conflict = compare_identities(record->identity, spec.identity());
-      !conflict.empty()) {
-    throw ConfigError(
-        "stream {} has been used, and {}. Changing that could repeat ids; restore the "
-        "setting, or use a new stream",
-        quote(spec.name), conflict);
-  }
+StoreEditor StoreCommand::editor() const {
+  return command.dry_run ? editor_for(store).rehearsal() : editor_for(store);
+}
+
+void StoreCommand::check_store(const Ledger& ledger) const {
+  const StoreChoice choice = config.store_choice();
+  require_pinned(ledger, choice);
+  if (standing_by_history(ledger, memory, choice) == Standing::stranger)
+    warn(explain_standing(Standing::stranger, ledger, memory, choice));
+}
+
+std::set<std::string> StoreCommand::wait_for_hosts(const std::string& key) const {
+  // Whoever has a file store open holds its directory, so no daemon is running.
+  if (command.dry_run || (!is_shared(config.store) && !in_daemon)) return {};
+  return snowgun::wait_for_hosts(editor_for(store), key,
+                                 [](Nanos span) { std::this_thread::sleep_for(span); });
 }
 
 }  // namespace snowgun

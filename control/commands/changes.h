@@ -1,27 +1,50 @@
-// Reading the store and changing it, for operators' commands.
+// What operators' commands work with: the store, and what is known of the host that they run on.
 #pragma once
 
 #include <functional>
 
+#include "control/commands/command_socket.h"
+#include "control/config/config.h"
 #include "control/store/store.h"
-#include "core/ledger/ledger.h"
+#include "core/changes/store_life.h"
 
 namespace snowgun {
 
-// Each tries every endpoint in turn if need be, and throws Error.
-Records read_records(Store& store, const std::vector<std::string>& keys);
-Ledger read_ledger(Store& store);
+// Tries every endpoint in turn if need be, and throws Error. The transaction must be safe to
+// repeat.
+StoreReply insist(Store& store, const Transaction& transaction);
 
-struct Change {
-  Transaction transaction;
-  std::string text;
+// The store must outlive it.
+StoreEditor editor_for(Store& store);
+
+// One try at all but the counters. Nothing if the store does not answer.
+std::optional<Ledger> try_to_read(Store& store, const std::string& host = "");
+
+// A reading of the store that the host remembers, if that has the same name as the configured one
+// but another address, and still answers.
+std::optional<Ledger> read_earlier_address(const Config& config, const HostMemory& memory);
+
+struct StoreCommand {
+  const AdminCommand& command;
+  const Config& config;
+  Store& store;
+  HostMemory memory;  // empty if the state directory cannot be read
+  bool in_daemon = false;
+  std::function<void(const std::string&)> warn;
+
+  [[nodiscard]] bool has(const std::string& argument) const {
+    return command.arguments.contains(argument);
+  }
+  [[nodiscard]] const std::string& at(const std::string& argument) const {
+    return command.arguments.at(argument);
+  }
+  // In a dry run, it writes nothing.
+  [[nodiscard]] StoreEditor editor() const;
+  [[nodiscard]] Vantage vantage() const { return {memory, config.store_choice(), wall_now()}; }
+  // Throws ConfigError if the store is not the pinned one, and warns if it is not this host's.
+  void check_store(const Ledger& ledger) const;
+  // The names of those that did not follow.
+  [[nodiscard]] std::set<std::string> wait_for_hosts(const std::string& key) const;
 };
-
-// Plans from a new reading until the transaction's conditions hold. Returns the text to show.
-std::string make_change(Store& store, bool dry_run,
-                        const std::function<Change(const Ledger&)>& plan);
-
-// Throws ConfigError if the stream is recorded otherwise.
-void check_identity(const Ledger& ledger, const StreamSpec& spec);
 
 }  // namespace snowgun

@@ -19,6 +19,8 @@ constexpr std::size_t max_command_size = 4096;
 constexpr std::size_t max_answer_size = 64 << 20;
 constexpr time_t command_timeout_s = 2;
 constexpr time_t answer_timeout_s = 60;
+// For those that may have a million counters to go through.
+constexpr time_t slow_answer_timeout_s = 3600;
 
 // A socket's path may have only 107 bytes, so it is reached through the directory's descriptor.
 template <class Call>
@@ -89,7 +91,9 @@ bool has_command_socket(const Path& state_dir) {
 
 std::string send_command(const Path& state_dir, const AdminCommand& command) {
   const File connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  set_timeout(connection, answer_timeout_s);
+  const bool slow =
+      command.name == "adopt" || command.name == "retire" || command.name == "advance";
+  set_timeout(connection, slow ? slow_answer_timeout_s : answer_timeout_s);
   if (at_socket(state_dir, connection, connect) != 0) {
     const int error = errno;
     throw Error("cannot reach a daemon in {}: {}; {}", state_dir.string(), error_text(error),

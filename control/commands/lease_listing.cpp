@@ -1,10 +1,13 @@
 #include "control/commands/lease_listing.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
 #include "core/ledger/claims.h"
+#include "core/ledger/cluster_id.h"
 
 namespace snowgun {
 
@@ -16,16 +19,19 @@ std::string list_leases(const Ledger& ledger, bool as_json) {
       const bool held = ledger.is_held(holding);
       const UnixTime ceiling = std::max(ledger.ceiling_of(holding), stream_floor(ledger, name));
       rows.push_back({printable(name), holding.range.text(),
-                      !held                           ? "free"
-                      : ledger.is_live(holding.owner) ? "held"
-                                                      : "expired",
+                      !held                                   ? "free"
+                      : holding.owner == Holding::other_store ? "elsewhere"
+                      : ledger.is_live(holding.owner)         ? "held"
+                                                              : "expired",
                       held && owner != nullptr ? printable(owner->name) : "-",
                       format_time(std::chrono::ceil<std::chrono::milliseconds>(ceiling))});
     }
   }
   if (!as_json) {
     return format_table(rows) +
-           (ledger.meta().rolled_back
+           (ledger.cluster().sealed ? fmt::format("The store has been handed over to cluster {}.\n",
+                                                  format_cluster_id(ledger.cluster().successor))
+            : ledger.meta().rolled_back
                 ? "The store is marked as rolled back; run `snowgun store recover`.\n"
                 : "");
   }

@@ -1,20 +1,17 @@
-// `leases`, `advance` and `store recover`. The command line runs them itself, except on the file
-// store of a running daemon, which runs them on its behalf.
+// The commands that work on a store. The command line runs them itself, except on the file store of
+// a running daemon, which runs them on its behalf.
 #pragma once
 
 #include <string>
 
-#include "control/commands/command_socket.h"
-#include "control/config/config.h"
-#include "control/store/store.h"
+#include "control/commands/changes.h"
 
 namespace snowgun {
 
-// Returns the text to show, or throws Error.
-std::string run_store_command(const AdminCommand& command, const Config& config, Store& store);
+// All but `adopt`, which needs the state directory too. Returns the text to show, or throws Error.
+std::string run_store_command(const StoreCommand& call);
 
-// Throws ConfigError if the store has recorded one of the streams differently. A store that cannot
-// be read passes: the keeper makes the same test before every claim.
-void check_identities(const Config& config, Store& store);
+// Adds the line that ends a dry run's text.
+std::string with_dry_run_note(const AdminCommand& command, const std::string& text);
 
 }  // namespace snowgun

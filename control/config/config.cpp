@@ -159,11 +159,15 @@ bool Config::is_reachable() const {
                               [](const Endpoint& each) { return each.address.is_loopback(); });
 }
 
+StoreChoice Config::store_choice() const { return {name_of(store), address_of(store), cluster}; }
+
 const StreamSpec& Config::stream(const std::string& wanted) const {
   std::vector<std::string> names;
   for (const StreamSpec& spec : streams) {
-    if (spec.name == wanted) return spec;
-    names.push_back(spec.name);
+    for (const std::string& each : spec.names()) {
+      if (each == wanted) return spec;
+      names.push_back(each);
+    }
   }
   throw ConfigError("no stream {} is configured; did you mean \"{}\"?", quote(wanted),
                     nearest(wanted, names));

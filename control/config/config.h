@@ -9,6 +9,7 @@
 #include "control/os/files.h"
 #include "control/os/system_clock.h"
 #include "core/ids/stream.h"
+#include "core/ledger/standing.h"
 #include "core/protocol/access.h"
 #include "core/serve/dataplane_settings.h"
 
@@ -31,6 +32,7 @@ struct Config {
   std::vector<Key> keys;
   Endpoint admin;
   StoreSettings store;
+  ClusterId cluster{};  // the only one that the store may have, if the file pins it
   Nanos lease{};
   ClockPolicy clock;
   TscChoice tsc = TscChoice::automatic;  // the key clock.counter
@@ -39,7 +41,8 @@ struct Config {
 
   // By other machines.
   [[nodiscard]] bool is_reachable() const;
-  // Throws ConfigError if there is none of that name.
+  [[nodiscard]] StoreChoice store_choice() const;
+  // By its name or an alias. Throws ConfigError if there is none.
   [[nodiscard]] const StreamSpec& stream(const std::string& wanted) const;
 
   // `reload` relies on this to notice a change of any field.

@@ -21,7 +21,7 @@ void read_start_and_step(const Table& table, const StreamContext& context, Count
 }  // namespace
 
 CounterSpec read_counter(const Table& table, const StreamContext& context) {
-  table.allow({"kind", "max_batch", "start", "step", "max", "max_tenants"});
+  table.allow({"kind", "aliases", "max_batch", "start", "step", "max", "max_tenants"});
   CounterSpec counter;
   counter.max = table.number("max", 1, UINT64_MAX - 1).value_or(counter.max);
   counter.max_tenants = table.number("max_tenants", 0, most_tenants).value_or(0);
@@ -30,7 +30,7 @@ CounterSpec read_counter(const Table& table, const StreamContext& context) {
 }
 
 CodeSpec read_code(const Table& table, const StreamContext& context) {
-  table.allow({"kind", "max_batch", "start", "step", "length", "alphabet", "key_file"});
+  table.allow({"kind", "aliases", "max_batch", "start", "step", "length", "alphabet", "key_file"});
   CodeSpec code;
   CodeShape& shape = code.shape;
   shape.radix = table.choice("alphabet", {"base62", "base32"}).value_or(0) == 0 ? 62 : 32;

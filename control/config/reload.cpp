@@ -1,5 +1,9 @@
 #include "control/config/reload.h"
 
+#include <algorithm>
+#include <map>
+#include <set>
+
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -19,24 +23,74 @@ const char* changed_part(const Config& running, const Config& next) {
   if (running.state_dir != next.state_dir) return "state_dir";
   if (running.dataplane != next.dataplane) return "[dataplane], apart from allow and key_files,";
   if (running.admin != next.admin) return "[admin]";
-  if (running.store != next.store || running.lease != next.lease) return "[store]";
+  if (running.store != next.store || running.cluster != next.cluster || running.lease != next.lease)
+    return "[store]";
   if (running.clock != next.clock || running.tsc != next.tsc) return "[clock]";
   if (running.alerts != next.alerts) return "[alerts]";
   return "a setting";
 }
 
+StreamSpec with_names_of(StreamSpec spec, const StreamSpec& other) {
+  spec.name = other.name;
+  spec.aliases = other.aliases;
+  return spec;
+}
+
+Renaming renaming_of(const StreamSpec& running, const StreamSpec& next) {
+  Renaming renaming{running.name, next, next};
+  for (const std::string& name : running.names()) {
+    if (std::ranges::count(next.names(), name) == 0)
+      renaming.with_all_names.aliases.push_back(name);
+  }
+  return renaming;
+}
+
+using StreamsByName = std::map<std::string, const StreamSpec*>;
+
+const StreamSpec* running_as(const StreamSpec& next, const StreamsByName& running) {
+  const StreamSpec* same = nullptr;
+  for (const std::string& name : next.names()) {
+    const auto found = running.find(name);
+    if (found == running.end()) continue;
+    if (same != nullptr && same != found->second) {
+      throw ConfigError("streams {} and {} would become one, which needs a restart",
+                        quote(same->name), quote(found->second->name));
+    }
+    same = found->second;
+  }
+  return same;
+}
+
 }  // namespace
 
-std::vector<StreamSpec> streams_added(const Config& running, const Config& next) {
+StreamChanges stream_changes(const Config& running, const Config& next) {
   if (without_reloadable(running) != without_reloadable(next))
     throw ConfigError("{} has changed, which needs a restart", changed_part(running, next));
-  std::vector<StreamSpec> added = next.streams;
+  StreamsByName by_name;
   for (const StreamSpec& stream : running.streams) {
-    if (std::erase(added, stream) == 0)
-      throw ConfigError("stream {} has been changed or removed, which needs a restart",
-                        quote(stream.name));
+    for (const std::string& name : stream.names()) by_name[name] = &stream;
   }
-  return added;
+  StreamChanges changes;
+  std::set<const StreamSpec*> kept;
+  for (const StreamSpec& stream : next.streams) {
+    const StreamSpec* same = running_as(stream, by_name);
+    if (same == nullptr) {
+      changes.added.push_back(stream);
+    } else if (with_names_of(*same, stream) == stream) {
+      if (!kept.insert(same).second)
+        throw ConfigError(
+            "{} is a name of stream {} for good, and cannot become a stream of its own",
+            quote(stream.name), quote(same->name));
+      if (*same != stream) changes.renamed.push_back(renaming_of(*same, stream));
+    }
+  }
+  for (const StreamSpec& stream : running.streams) {
+    if (kept.contains(&stream)) continue;
+    throw ConfigError(
+        "stream {} has been changed or removed, which needs a restart{}", quote(stream.name),
+        changes.added.empty() ? "" : "; to rename it, list its old name in `aliases`");
+  }
+  return changes;
 }
 
 }  // namespace snowgun

@@ -1,11 +1,24 @@
-// What a running daemon can take from a new configuration: access rules, and further streams.
+// What a running daemon can take from a new configuration: access rules, further streams, and
+// other names for those that it has.
 #pragma once
 
 #include "control/config/config.h"
 
 namespace snowgun {
 
-// The streams that `next` adds. Throws ConfigError if it changes anything that needs a restart.
-std::vector<StreamSpec> streams_added(const Config& running, const Config& next);
+struct Renaming {
+  std::string known_as;
+  StreamSpec with_all_names;  // the old and the new
+  StreamSpec renamed;
+};
+
+struct StreamChanges {
+  std::vector<StreamSpec> added;
+  std::vector<Renaming> renamed;
+};
+
+// A stream of `next` is a running one if they have a name in common. Throws ConfigError if `next`
+// changes anything that needs a restart.
+StreamChanges stream_changes(const Config& running, const Config& next);
 
 }  // namespace snowgun

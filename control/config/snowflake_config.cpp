@@ -130,7 +130,7 @@ std::uint32_t read_range_size(const Table& table, const SnowflakeSpec& spec, std
 
 SnowflakeSpec read_snowflake(const std::string& stream, const Table& table,
                              const StreamContext& context) {
-  table.allow({"kind", "max_batch", "layout", "epoch", "workers", "workers_per_core"});
+  table.allow({"kind", "aliases", "max_batch", "layout", "epoch", "workers", "workers_per_core"});
   const NamedLayout named = read_layout(table, context.now);
   SnowflakeSpec spec{.layout = named.layout, .pool = read_pool(table, stream, named, context)};
   spec.workers_per_core = read_range_size(table, spec, context.cores);

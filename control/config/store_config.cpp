@@ -4,12 +4,12 @@
 
 #include "core/base/text.h"
 #include "core/keeper/lease.h"
+#include "core/ledger/cluster_id.h"
 
 namespace snowgun {
 namespace {
 
 constexpr std::size_t max_name_size = 64;
-constexpr std::size_t max_password_size = 4096;
 constexpr std::size_t max_urls = 16;
 
 std::string readable_path(const Table& table, const std::string& key) {
@@ -48,9 +48,8 @@ EtcdSettings read_etcd(const Table& table, Nanos lease) {
   }
   etcd.user = table.text("user").value_or("");
   if (const auto file = table.path("password_file")) {
-    etcd.password =
-        table.at("password_file", [&] { return read_text_file(*file, max_password_size); });
-    while (etcd.password.ends_with('\n')) etcd.password.pop_back();
+    etcd.password_file = *file;
+    etcd.password = table.at("password_file", [&] { return read_password(*file); });
   }
   return etcd;
 }
@@ -58,19 +57,22 @@ EtcdSettings read_etcd(const Table& table, Nanos lease) {
 }  // namespace
 
 void read_store(const Table& table, Config& config) {
-  const std::vector<std::string> etcd_keys{"ca_file", "cert_file", "key_file", "user",
-                                           "password_file"};
-  std::vector<std::string> keys{"etcd", "namespace", "lease"};
+  const std::vector<std::string> etcd_keys{"namespace", "ca_file", "cert_file",
+                                           "key_file",  "user",    "password_file"};
+  std::vector<std::string> keys{"etcd", "cluster", "lease"};
   keys.insert(keys.end(), etcd_keys.begin(), etcd_keys.end());
   table.allow(keys);
+  if (const auto pinned = table.text("cluster"))
+    config.cluster = table.at("cluster", [&] { return parse_cluster_id(*pinned); });
 
   if (table.has("etcd")) {
-    config.lease = table.duration("lease", 2s, 1h).value_or(30s);  // etcd grants no less than 2 s
+    // etcd grants no less than 2 s.
+    config.lease = table.duration("lease", 2s, longest_lease).value_or(30s);
     config.store = read_etcd(table, config.lease);
     return;
   }
   config.store = FileStoreSettings{};
-  config.lease = table.duration("lease", 100ms, 1h).value_or(2s);
+  config.lease = table.duration("lease", 100ms, longest_lease).value_or(2s);
   for (const std::string& key : etcd_keys) {
     if (table.has(key))
       throw table.error(key, "only etcd takes this; set etcd, or remove the line");

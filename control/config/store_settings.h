@@ -8,6 +8,7 @@
 
 #include "control/os/http_client.h"
 #include "core/base/match.h"
+#include "core/ledger/host_memory.h"
 
 namespace snowgun {
 
@@ -28,12 +29,16 @@ struct EtcdSettings {
   std::string name_space = "snowgun";
   TlsFiles tls;
   std::string user;
+  std::string password_file;
   std::string password;
   Nanos timeout = 2s;
 
   [[nodiscard]] std::string name() const { return "etcd:" + name_space; }
   bool operator==(const EtcdSettings&) const = default;
 };
+
+// Throws Error.
+std::string read_password(const std::string& path);
 
 using StoreSettings = std::variant<FileStoreSettings, EtcdSettings>;
 
@@ -45,6 +50,11 @@ inline std::string_view kind_of(const StoreSettings& store) {
 inline std::string name_of(const StoreSettings& store) {
   return match(store, [](const auto& each) { return each.name(); });
 }
+
+// What a state directory remembers, so that `store adopt` can reach the store that it comes from.
+StoreAddress address_of(const StoreSettings& store);
+// Throws Error if the memory does not say how to reach its store.
+StoreSettings remembered_store(const HostMemory& memory);
 
 // Whether other hosts use it too, so that it keeps their ids apart from ours.
 inline bool is_shared(const StoreSettings& store) {

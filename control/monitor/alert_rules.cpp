@@ -16,6 +16,10 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
   const KeeperReport& keeper = *snapshot.keeper;
   const Nanos lease = snapshot.config->lease;
   const BootTime now = snapshot.moment.boot;
+  if (!keeper.refusal.empty()) {
+    alerts.push_back({"SnowgunWrongStore", true, keeper.refusal});
+    return;
+  }
   if (keeper.rolled_back) {
     alerts.push_back({"SnowgunStoreRolledBack", true,
                       fmt::format("the store lacks writes that host {} remembers, "
@@ -35,6 +39,19 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
   // It mends itself at once, so the alert is held for long enough to be delivered.
   if (keeper.lost_at && now - *keeper.lost_at < 2 * lease) {
     alerts.push_back({"SnowgunLeaseLost", false, "this host lost its lease, and claims afresh"});
+  }
+}
+
+void check_unnamed_streams(const KeeperReport& keeper, Alerts& alerts) {
+  for (const std::string& key : keeper.unnamed_streams) {
+    alerts.push_back(
+        {"SnowgunStreamUnnamed",
+         false,
+         fmt::format("the store has the stream {0}, which this host's file does not name; if it "
+                     "was renamed, add aliases = [\"{0}\"] to its new name, or that repeats its "
+                     "ids; if it is finished with, run `snowgun streams retire {0}`",
+                     printable(key)),
+         {{"stream", printable(key)}}});
   }
 }
 
@@ -78,8 +95,10 @@ void check_ranges(const StreamSnapshot& stream, const SnowflakeSpec& spec, UnixT
   const StreamReport& report = *stream.report;
   if (report.pool_full) {
     add("SnowgunPoolFull", true,
-        fmt::format("the pool is full: workers {} have no free range of {} for every core",
-                    format_worker_pool(spec.pool), spec.workers_per_core));
+        fmt::format(
+            "the pool is full: workers {} have no free range of {} for every core{}",
+            format_worker_pool(spec.pool), spec.workers_per_core,
+            report.confined ? "; another store has some of them until the move is finished" : ""));
   }
   if (!report.skipped.empty()) {
     add("SnowgunRangeAhead", false,
@@ -98,7 +117,9 @@ void check_ranges(const StreamSnapshot& stream, const SnowflakeSpec& spec, UnixT
 }
 
 void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts& alerts) {
-  if (const std::string& conflict = stream.report->conflict; !conflict.empty())
+  const StreamReport& report = *stream.report;
+  const std::string& conflict = report.conflict.empty() ? report.tenant_trouble : report.conflict;
+  if (!conflict.empty())
     alerts.push_back(stream_alert(stream, "SnowgunStreamConflict", true, conflict));
   stream.spec->match_source(
       [&](const SnowflakeSpec& snowflake) {
@@ -122,6 +143,7 @@ std::string Alert::key() const {
 std::vector<Alert> alerts_for(const Snapshot& snapshot) {
   Alerts alerts;
   check_store(snapshot, alerts);
+  check_unnamed_streams(*snapshot.keeper, alerts);
   check_clock(snapshot, alerts);
   for (const StreamSnapshot& stream : snapshot.streams) check_stream(snapshot, stream, alerts);
   for (std::size_t core = 0; core < snapshot.cores.size(); ++core) {

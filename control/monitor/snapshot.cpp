@@ -6,6 +6,7 @@ namespace snowgun {
 namespace {
 
 std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream) {
+  if (!keeper.refusal.empty()) return keeper.refusal;
   if (keeper.rolled_back) return "the store has been rolled back; run `snowgun store recover`";
   if (!stream.conflict.empty()) return stream.conflict;
   if (!keeper.error.empty()) return keeper.error;
@@ -52,15 +53,16 @@ std::string range_obstacle(const Snapshot& snapshot, const StreamSnapshot& strea
 }  // namespace
 
 std::string clock_trouble(const Snapshot& snapshot) {
-  if (snapshot.clock.state != ClockState::following) {
-    return fmt::format("the wall clock has stepped {} by {}",
-                       snapshot.clock.state == ClockState::stepped_back ? "back" : "forward",
-                       describe_duration(snapshot.clock.offset));
-  }
-  if (snapshot.keeper->behind_floor) {
+  const ClockState state = snapshot.clock.state;
+  if (snapshot.keeper->behind_floor && state != ClockState::stepped_forward) {
     return fmt::format("the wall clock is {} behind this host's last ceiling, {}",
                        describe_duration(snapshot.keeper->host_floor - snapshot.moment.now),
                        format_time(snapshot.keeper->host_floor));
+  }
+  if (state != ClockState::following) {
+    return fmt::format("the wall clock has stepped {} by {}",
+                       state == ClockState::stepped_back ? "back" : "forward",
+                       describe_duration(snapshot.clock.offset));
   }
   return "";
 }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "control/monitor/alert_rules.h"
+#include "core/ledger/cluster_id.h"
 
 namespace snowgun {
 namespace {
@@ -23,6 +24,10 @@ OrderedJson clock_json(const Snapshot& snapshot) {
 OrderedJson store_json(const Snapshot& snapshot) {
   const KeeperReport& keeper = *snapshot.keeper;
   return {{"kind", kind_of(snapshot.config->store)},
+          {"cluster", keeper.cluster == ClusterId::none
+                          ? OrderedJson()
+                          : OrderedJson(format_cluster_id(keeper.cluster))},
+          {"moving", keeper.moving},
           {"lease_s", to_seconds(snapshot.config->lease)},
           {"renewed_s_ago", keeper.renewed_at
                                 ? OrderedJson(to_seconds(snapshot.moment.boot - *keeper.renewed_at))
@@ -51,6 +56,7 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
   const StreamSpec& spec = *stream.spec;
   const std::string why = stream_obstacle(snapshot, stream);
   OrderedJson json{{"name", spec.name}, {"ready", why.empty()}, {"reason", why}};
+  json["aliases"] = spec.aliases;
   for (const auto& [field, value] : spec.identity()) json[field] = value;
   spec.match_source(
       [&](const SnowflakeSpec& snowflake) { json["ends"] = format_time(snowflake.layout.end()); },

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <fstream>
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
@@ -43,6 +44,17 @@ TscSource choose_tsc_source([[maybe_unused]] TscChoice choice) noexcept {
   }
 #endif
   return {read_raw_clock, false};
+}
+
+std::string read_boot_id() {
+  // A time namespace shifts BOOTTIME, so its offsets are part of the answer.
+  std::string id;
+  for (const char* path : {"/proc/sys/kernel/random/boot_id", "/proc/self/timens_offsets"}) {
+    std::ifstream file(path);
+    for (std::string word; file >> word;) id += id.empty() ? word : ' ' + word;
+    if (id.empty()) break;
+  }
+  return id;
 }
 
 BootTime boot_now() noexcept { return BootTime(read_clock(CLOCK_BOOTTIME)); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "core/clock/discipline.h"
 
@@ -18,6 +19,9 @@ struct TscSource {
 
 bool has_invariant_tsc() noexcept;
 TscSource choose_tsc_source(TscChoice choice) noexcept;
+
+// Differs after each boot, when BOOTTIME starts again. Empty if the kernel does not say.
+std::string read_boot_id();
 
 BootTime boot_now() noexcept;
 UnixTime wall_now() noexcept;

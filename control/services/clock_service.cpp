@@ -5,16 +5,17 @@
 namespace snowgun {
 namespace {
 
-ClockDiscipline calibrate(const ClockPolicy& policy, ReadTsc read_tsc) {
+ClockDiscipline calibrate(const ClockPolicy& policy, const ClockBounds& bounds, ReadTsc read_tsc) {
   const ClockSample first = sample_clocks(read_tsc);
   std::this_thread::sleep_for(20ms);
-  return {policy, first, sample_clocks(read_tsc)};
+  return {policy, first, sample_clocks(read_tsc), bounds};
 }
 
 }  // namespace
 
-ClockService::ClockService(const ClockPolicy& policy, ReadTsc read_tsc, const CoreLinks& links)
-    : read_tsc_(read_tsc), links_(links), discipline_(calibrate(policy, read_tsc)) {
+ClockService::ClockService(const ClockPolicy& policy, const ClockBounds& bounds, ReadTsc read_tsc,
+                           const CoreLinks& links)
+    : read_tsc_(read_tsc), links_(links), discipline_(calibrate(policy, bounds, read_tsc)) {
   publish();
   thread_ = start_ticker("clock", clock_sample_interval, [this] {
     const std::lock_guard lock(mutex_);

@@ -13,7 +13,8 @@ namespace snowgun {
 class ClockService {
  public:
   // Takes some milliseconds to calibrate.
-  ClockService(const ClockPolicy& policy, ReadTsc read_tsc, const CoreLinks& links);
+  ClockService(const ClockPolicy& policy, const ClockBounds& bounds, ReadTsc read_tsc,
+               const CoreLinks& links);
 
   [[nodiscard]] Moment moment() const;
   [[nodiscard]] ClockReport report() const;

@@ -94,6 +94,7 @@ void LeaseService::run_tasks() {
     }
     lock.lock();
     call->done = true;
+    settled_ = false;
     changed_.notify_all();
   }
 }
@@ -128,6 +129,25 @@ std::string LeaseService::call(const Task& task) {
 std::shared_ptr<const KeeperReport> LeaseService::report() const {
   const std::lock_guard lock(mutex_);
   return report_;
+}
+
+HostMemory LeaseService::memory() {
+  HostMemory memory;
+  call([&](LeaseKeeper& keeper, Store&) {
+    memory = keeper.memory();
+    return "";
+  });
+  return memory;
+}
+
+StoreReply LentStore::execute(const StoreRequest& request) {
+  StoreReply reply;
+  leases_.call([&](LeaseKeeper& keeper, Store& store) {
+    reply = store.execute(request);
+    if (!request.transaction.writes.empty()) keeper.expect_change();
+    return "";
+  });
+  return reply;
 }
 
 }  // namespace snowgun

@@ -28,13 +28,15 @@ class LeaseService {
   // Releases the ranges, if the store can be reached within a few seconds.
   ~LeaseService();
 
-  // Returns when the first claims have been made or have failed, or after `limit`.
+  // Returns when the claims that follow the start, or the last call(), have been made or have
+  // failed, or after `limit`.
   void wait_until_settled(Nanos limit);
 
   // Runs `task` on the keeper's thread, between two steps. Throws what that throws.
   std::string call(const Task& task);
 
   [[nodiscard]] std::shared_ptr<const KeeperReport> report() const;
+  [[nodiscard]] HostMemory memory();
 
  private:
   // It lies on the caller's stack, so no other thread ever frees its result.
@@ -65,6 +67,17 @@ class LeaseService {
   std::shared_ptr<const KeeperReport> report_;
   bool settled_ = false;
   std::jthread thread_;
+};
+
+// The keeper's store, for a command on another thread. Renewals go on between its calls.
+class LentStore final : public Store {
+ public:
+  explicit LentStore(LeaseService& leases) : leases_(leases) {}
+
+  StoreReply execute(const StoreRequest& request) override;
+
+ private:
+  LeaseService& leases_;
 };
 
 }  // namespace snowgun

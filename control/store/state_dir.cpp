@@ -125,4 +125,12 @@ Error StateDir::damaged(const std::string& name, std::string_view how) const {
       (path_ / name).string(), how);
 }
 
+HostMemory memory_if_readable(const Path& state_dir) {
+  try {
+    return StateDir(state_dir, StateDir::Unlocked{}).read_memory();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace snowgun

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "control/os/files.h"
-#include "core/ledger/records.h"
+#include "core/ledger/host_memory.h"
 
 namespace snowgun {
 
@@ -43,5 +43,9 @@ class StateDir {
   Path path_;
   File directory_;
 };
+
+// For commands that anyone who can reach the store may run. Empty if the directory is absent, or
+// its memory cannot be read.
+HostMemory memory_if_readable(const Path& state_dir);
 
 }  // namespace snowgun

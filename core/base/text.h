@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,11 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
+// In order. A template, so that a braced list still means a vector.
+template <std::same_as<std::set<std::string>> Set>
+std::string join(const Set& pieces, std::string_view separator = ", ") {
+  return join({pieces.begin(), pieces.end()}, separator);
+}
 
 // Lines of left-aligned columns.
 std::string format_table(const std::vector<std::vector<std::string>>& rows);

@@ -35,6 +35,12 @@ StreamIdentity CodeSpec::identity() const {
   return fields;
 }
 
+std::vector<std::string> StreamSpec::names() const {
+  std::vector<std::string> all{name};
+  all.insert(all.end(), aliases.begin(), aliases.end());
+  return all;
+}
+
 StreamIdentity StreamSpec::identity() const {
   return match(kind, [](const auto& each) {
     StreamIdentity fields = each.identity();

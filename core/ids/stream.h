@@ -1,11 +1,13 @@
 // A stream as configured: what it is, and what this host may take of it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "core/base/crc32c.h"
 #include "core/base/key.h"
@@ -17,6 +19,8 @@
 namespace snowgun {
 
 inline constexpr std::size_t max_streams = 2048;
+inline constexpr std::size_t max_aliases = 16;  // of one stream
+inline constexpr std::size_t max_stream_names = 2 * max_streams;
 inline constexpr std::uint32_t default_max_batch = 65536;
 
 // What every host must agree on for a stream's ids to stay apart, as field and value.
@@ -46,6 +50,11 @@ struct CounterSpec {
 
   [[nodiscard]] std::uint64_t positions() const noexcept { return (max - start) / step + 1; }
 
+  // The first position whose value is above `value`; positions(), if there is none.
+  [[nodiscard]] std::uint64_t position_after(std::uint64_t value) const noexcept {
+    return value < start ? 0 : (std::min(value, max) - start) / step + 1;
+  }
+
   [[nodiscard]] const CounterSpec& source() const noexcept { return *this; }
   [[nodiscard]] StreamIdentity identity() const;
   bool operator==(const CounterSpec&) const = default;
@@ -72,7 +81,10 @@ struct StreamSpec {
   std::string name;
   std::uint32_t max_batch = default_max_batch;
   StreamKind kind;
+  std::vector<std::string> aliases;
 
+  // Its name, and then its aliases.
+  [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] std::uint32_t wire_name() const noexcept { return crc32c(name); }
   [[nodiscard]] StreamIdentity identity() const;
 

@@ -49,6 +49,19 @@ std::string format_worker_pool(const WorkerPool& pool) {
   return join(pieces, ",");
 }
 
+WorkerPool without_workers(const WorkerPool& pool, WorkerRange removed) {
+  WorkerPool rest;
+  for (const WorkerRange range : pool) {
+    if (!range.overlaps(removed)) {
+      rest.push_back(range);
+      continue;
+    }
+    if (range.first < removed.first) rest.push_back({range.first, removed.first - range.first});
+    if (range.end() > removed.end()) rest.push_back({removed.end(), range.end() - removed.end()});
+  }
+  return rest;
+}
+
 std::uint32_t count_ranges(const WorkerPool& pool, std::uint32_t size) noexcept {
   std::uint32_t total = 0;
   for (const WorkerRange range : pool) {

@@ -28,6 +28,8 @@ WorkerPool parse_worker_pool(std::string_view text, std::uint32_t worker_count);
 
 std::string format_worker_pool(const WorkerPool& pool);
 
+WorkerPool without_workers(const WorkerPool& pool, WorkerRange removed);
+
 // The first multiple of `size`, a power of two, at or after `worker`.
 constexpr std::uint32_t align_up(std::uint32_t worker, std::uint32_t size) noexcept {
   return (worker + size - 1) & ~(size - 1);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/keeper/lease.h"
+
 namespace snowgun {
 namespace {
 
@@ -15,6 +17,13 @@ Nanos ahead_of_median(std::vector<UnixTime> clocks, UnixTime now) {
   return abs(to_lower) < abs(to_upper) ? to_lower : to_upper;
 }
 
+// A ballot is as old as its host's last renewal, which with a long lease is long ago.
+Nanos lease_of(const Tenure& tenure) {
+  if (tenure.lease_ms > 0) return std::chrono::milliseconds(tenure.lease_ms);
+  // The first release does not say. Its ceiling shows it, unless it serves only counters.
+  return tenure.ceiling > tenure.clock ? tenure.ceiling - tenure.clock : longest_lease;
+}
+
 }  // namespace
 
 // Hosts in holdover abstain, or two of them could shut out a host whose clock is right.
@@ -23,15 +32,16 @@ UnixTime ballot_for(const Moment& moment) noexcept {
 }
 
 ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_token, UnixTime now,
-                            Nanos tolerance) {
+                            Nanos lease, Nanos max_offset) {
   std::vector<UnixTime> clocks{now};
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (token != own_token && tenure.open && tenure.clock != UnixTime{} && ledger.is_live(token)) {
-      clocks.push_back(tenure.clock);
+      const Nanos older_by = std::max(lease_of(tenure) - lease, 0ns);
+      clocks.push_back(std::clamp(now, tenure.clock, tenure.clock + older_by));
     }
   }
   const Nanos ahead_by = ahead_of_median(clocks, now);
-  return {clocks.size(), ahead_by, abs(ahead_by) > tolerance};
+  return {clocks.size(), ahead_by, abs(ahead_by) > lease + max_offset};
 }
 
 }  // namespace snowgun

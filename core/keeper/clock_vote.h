@@ -12,7 +12,7 @@ namespace snowgun {
 struct ClockVote {
   std::size_t hosts = 1;  // that voted, this one included
   Nanos ahead_by{};       // this host's clock minus the median
-  bool apart = false;     // further than the tolerance
+  bool apart = false;     // by more than the lease and `max_offset`
 
   // Two hosts that disagree cannot tell which is wrong.
   [[nodiscard]] bool outvoted() const noexcept { return apart && hosts >= 3; }
@@ -22,6 +22,6 @@ struct ClockVote {
 UnixTime ballot_for(const Moment& moment) noexcept;
 
 ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_token, UnixTime now,
-                            Nanos tolerance);
+                            Nanos lease, Nanos max_offset);
 
 }  // namespace snowgun

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "core/base/random.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -17,28 +16,31 @@ constexpr double largest_block = 1e12;
 
 }  // namespace
 
-void CounterHolder::add_stream(const StreamSpec& spec) {
-  Stream& stream = streams_.emplace_back(Stream{spec, spec.identity()});
-  for (const auto& link : links_) stream.lanes.push_back(&link->add_lane(spec, {}, mix64(++seed_)));
-  stream.report.permits.resize(links_.size());
+void CounterHolder::add_stream(const HostStream& stream) {
+  streams_.emplace_back(Stream{stream}).report.permits.resize(links_.size());
 }
 
 void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
   const HostMemory& memory = history.memory();
   for (Stream& stream : streams_) {
-    const StreamRecord* record = ledger.stream(stream.spec.name);
-    const Era era{ledger.meta().generation, record == nullptr ? 0 : record->advances};
+    const std::string& key = stream.entry.binding.key;
+    const StreamRecord* record = ledger.stream(key);
+    const Era era{key, !ledger.unreadable().contains(Ledger::stream_key(key)),
+                  ledger.meta().generation, record == nullptr ? 0 : record->advances};
     if (std::exchange(stream.era, era).value_or(era) != era) {
       ++stream.resets;
       stream.known.clear();
       stream.damage.clear();
+      stream.unreadable.clear();
+      stream.report.tenant_trouble.clear();
       stream.report.counter_used = 0;
       stream.report.has_blocks = false;
     }
     stream.report.tenants = record == nullptr ? 0 : record->tenants;
     std::string& conflict = stream.report.conflict;
-    conflict = record == nullptr ? "" : compare_identities(record->identity, stream.identity);
-    std::string& served_from = history.counter_served_from(stream.spec.name);
+    conflict = stream.entry.binding.conflict;
+    // The first release let a host change stores, and refused only its counters.
+    std::string& served_from = history.counter_served_from(key);
     const std::string earlier_store = served_from.substr(0, served_from.find(' '));
     if (!served_from.empty() && earlier_store != memory.store &&
         (record == nullptr || !record->adopted.contains(served_from))) {
@@ -46,7 +48,7 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
           "this host served it from the store {}, and here it could repeat those values; on this "
           "host, run `snowgun advance` with --from-state-dir, or with --to its highest value",
           quote(earlier_store));
-    } else {
+    } else if (memory.has_served()) {
       served_from = memory.store + ' ' + memory.host;
     }
     if (conflict.empty()) conflict = stream.damage;
@@ -68,13 +70,17 @@ void CounterHolder::set_store_reachable(bool reachable) {
   for (Stream& stream : streams_) publish(stream);
 }
 
+bool CounterHolder::can_reserve(const Stream& stream) noexcept {
+  return stream.entry.binding.complete && stream.report.conflict.empty();
+}
+
 void CounterHolder::publish(Stream& stream) {
-  const Permit permit{
-      .status = reachable_ && stream.report.conflict.empty() ? Status::ok : Status::no_lease,
-      .resets = stream.resets};
+  const Permit permit{.status = reachable_ && can_reserve(stream) ? Status::ok : Status::no_lease,
+                      .resets = stream.resets,
+                      .identification = stream.entry.identification};
   for (std::size_t core = 0; core < links_.size(); ++core) {
     if (std::exchange(stream.report.permits[core], permit) != permit)
-      links_[core]->publish(*stream.lanes[core], permit);
+      links_[core]->publish(*stream.entry.lanes[core], permit);
   }
 }
 
@@ -85,7 +91,7 @@ std::deque<CounterHolder::Job>& CounterHolder::queue_of(const Job& job) {
 void CounterHolder::collect() {
   for (Stream& stream : streams_) {
     for (std::size_t core = 0; core < links_.size(); ++core) {
-      while (const auto request = stream.lanes[core]->counter().requests.pop()) {
+      while (const auto request = stream.entry.lanes[core]->counter().requests.pop()) {
         const Job job{&stream, core, *request};
         queue_of(job).push_back(job);
       }
@@ -114,7 +120,8 @@ bool CounterHolder::knows_every_tenant(const Stream& stream) {
 // Both are for a job whose counter this host has not read.
 bool CounterHolder::has_no_room_for(const Job& job) {
   const Stream& stream = *job.stream;
-  return job.request.tenant != 0 && stream.report.tenants >= stream.spec.counter().max_tenants &&
+  return job.request.tenant != 0 &&
+         stream.report.tenants >= stream.entry.stored.counter().max_tenants &&
          knows_every_tenant(stream);
 }
 
@@ -127,10 +134,11 @@ Refill CounterHolder::reserve_block(const Job& job, const std::string& key, Rese
   const Stream& stream = *job.stream;
   const auto known = stream.known.find(job.request.tenant);
   const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
-  const std::uint64_t total = stream.spec.counter().positions();
-  const std::uint64_t first = std::min(batch.next_position(key, stored), total);
+  const std::uint64_t total = stream.entry.stored.counter().positions();
+  const std::uint64_t first =
+      std::min(batch.next_position(stream.entry.stored.name, key, stored), total);
   const Block block{first, block_size(job.request, total - first, now)};
-  batch.reserve(key, stored, block.end());
+  batch.reserve(stream.entry.stored.name, key, stored, block.end());
   return {job.request.tenant, block.end() == total ? Status::exhausted : Status::ok, block, now,
           stream.resets};
 }
@@ -139,7 +147,7 @@ Refill CounterHolder::reserve_block(const Job& job, const std::string& key, Rese
 bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now) {
   const Stream& stream = *job.stream;
   const std::uint64_t tenant = job.request.tenant;
-  const std::string key = Ledger::counter_key(stream.spec.name, tenant);
+  const std::string key = Ledger::counter_key(stream.entry.stored.name, tenant);
   const bool known = stream.known.contains(tenant) || batch.reserves_from(key);
   job.refill.reset();
 
@@ -148,7 +156,8 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now) {
     return false;
   }
   // A wrong guess that a counter is new would fail the other reservations with it.
-  if (known || (!may_be_stored(job) && batch.add_counter(stream.spec, stream.identity, tenant))) {
+  if (known || (!may_be_stored(job) &&
+                batch.add_counter(stream.entry.stored, stream.entry.identity, tenant))) {
     job.refill = reserve_block(job, key, batch, now);
   } else {
     batch.look_up(key);
@@ -162,7 +171,7 @@ Transaction CounterHolder::plan(const Ledger& ledger, BootTime now) {
   for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
     for (; !queue->empty() && !batch.is_full(); queue->pop_front()) {
       Job& job = queue->front();
-      if (!job.stream->report.conflict.empty()) {
+      if (!can_reserve(*job.stream) || job.stream->unreadable.contains(job.request.tenant)) {
         parked_.push_back(job);
       } else if (plan_job(job, batch, now)) {
         in_flight_.push_back(job);
@@ -174,7 +183,8 @@ Transaction CounterHolder::plan(const Ledger& ledger, BootTime now) {
 
 void CounterHolder::learn(Job& job, const Records& records) {
   Stream& stream = *job.stream;
-  const auto found = records.find(Ledger::counter_key(stream.spec.name, job.request.tenant));
+  const auto found =
+      records.find(Ledger::counter_key(stream.entry.stored.name, job.request.tenant));
   job.seen_absent = found == records.end();
   try {
     if (!job.seen_absent) {
@@ -185,6 +195,11 @@ void CounterHolder::learn(Job& job, const Records& records) {
                   job.request.tenant);
     }
   } catch (const Error& error) {
+    if (job.request.tenant != 0 && !job.seen_absent) {
+      stream.unreadable.insert(job.request.tenant);
+      stream.report.tenant_trouble = error.what();
+      return;
+    }
     stream.report.conflict = stream.damage = error.what();
     publish(stream);
   }
@@ -199,7 +214,7 @@ void CounterHolder::settle(bool committed, const Records& records) {
       return committed;
     }
     const bool turned_away = job.seen_absent && job.request.tenant != 0 &&
-                             stream.report.tenants >= stream.spec.counter().max_tenants;
+                             stream.report.tenants >= stream.entry.stored.counter().max_tenants;
     if (turned_away) deliver(job, {job.request.tenant, Status::bad_request});
     return turned_away;
   });
@@ -214,15 +229,17 @@ void CounterHolder::retry() {
 void CounterHolder::deliver(const Job& job, Refill refill) {
   Stream& stream = *job.stream;
   if (!job.refill) refill.resets = stream.resets;
-  stream.lanes[job.core]->counter().refills.push(refill);
+  stream.entry.lanes[job.core]->counter().refills.push(refill);
   const double used = static_cast<double>(refill.block.end()) /
-                      static_cast<double>(stream.spec.counter().positions());
+                      static_cast<double>(stream.entry.stored.counter().positions());
   stream.report.counter_used = std::max(stream.report.counter_used, used);
   stream.report.has_blocks = stream.report.has_blocks || refill.tenant == 0;
 }
 
 void CounterHolder::report(std::map<std::string, StreamReport>& reports) const {
-  for (const Stream& stream : streams_) reports.emplace(stream.spec.name, stream.report);
+  for (const Stream& stream : streams_) {
+    for (const std::string& name : stream.entry.spec.names()) reports.emplace(name, stream.report);
+  }
 }
 
 }  // namespace snowgun

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <unordered_map>
 
 #include "core/keeper/host_history.h"
@@ -17,10 +18,9 @@ namespace snowgun {
 class CounterHolder {
  public:
   // Blocks are sized to last for `horizon`.
-  CounterHolder(const CoreLinks& links, Nanos horizon, std::uint64_t seed)
-      : links_(links), horizon_(horizon), seed_(seed) {}
+  CounterHolder(const CoreLinks& links, Nanos horizon) : links_(links), horizon_(horizon) {}
 
-  void add_stream(const StreamSpec& spec);
+  void add_stream(const HostStream& stream);
   [[nodiscard]] bool empty() const noexcept { return streams_.empty(); }
 
   // Notes conflicts, advances and recoveries in a new reading.
@@ -39,21 +39,22 @@ class CounterHolder {
   void report(std::map<std::string, StreamReport>& reports) const;
 
  private:
-  // Blocks are void once either changes.
+  // Blocks are void once any of it changes.
   struct Era {
+    std::string key;
+    bool readable;
     std::uint64_t generation;
     std::uint64_t advances;
     bool operator==(const Era&) const = default;
   };
   struct Stream {
-    StreamSpec spec;
-    StreamIdentity identity;
-    std::vector<Lane*> lanes;
+    const HostStream& entry;
     StreamReport report;
     std::unordered_map<std::uint64_t, StoredCounter> known;  // by tenant, as last read
     std::optional<Era> era;
     std::uint32_t resets = 0;
     std::string damage;
+    std::set<std::uint64_t> unreadable;  // tenants whose records are damaged or too new
   };
   struct Job {
     Stream* stream;
@@ -74,17 +75,17 @@ class CounterHolder {
                                          BootTime now) const;
   void learn(Job& job, const Records& records);
   void deliver(const Job& job, Refill refill);
+  [[nodiscard]] static bool can_reserve(const Stream& stream) noexcept;
   void publish(Stream& stream);
   std::deque<Job>& queue_of(const Job& job);
 
   const CoreLinks& links_;
   Nanos horizon_;
-  std::uint64_t seed_;
   std::deque<Stream> streams_;
   std::deque<Job> refills_;     // for counters in use, which go first
   std::deque<Job> first_uses_;  // for tenants that a core has not served yet
   std::vector<Job> in_flight_;
-  std::vector<Job> parked_;  // of streams in conflict
+  std::vector<Job> parked_;  // of streams in conflict, and unreadable tenants
   bool reachable_ = false;
 };
 

@@ -9,23 +9,78 @@ namespace snowgun {
 
 std::string random_token(Random& random) { return fmt::format("{:016x}", random.next()); }
 
-HostHistory::HostHistory(HostMemory saved, const std::string& store, Random& random)
-    : memory_(saved), floor_(saved.ceiling), on_disk_(std::move(saved)) {
-  if (memory_.store == store) return;
-  memory_ = {.host = random_token(random),
-             .store = store,
-             .ceiling = floor_,
-             .counters = memory_.counters};
+ClockBounds clock_bounds(const HostMemory& memory, const std::string& boot_id, Nanos lease,
+                         Nanos max_offset) {
+  const Nanos longest = std::max<Nanos>(lease, std::chrono::milliseconds(memory.lease_ms));
+  ClockBounds bounds{.ceiling = memory.ceiling, .patience = longest + max_offset};
+  const ClockMark& mark = memory.clock;
+  bounds.last_trusted = mark.time;
+  if (!boot_id.empty() && mark.boot_id == boot_id) {
+    bounds.trusted_at = mark.boot;
+  } else if (mark.false_time > mark.time) {
+    bounds.latest = mark.time + (mark.false_time - mark.time) / 2;
+  }
+  return bounds;
 }
 
-void HostHistory::note_tenure(const std::string& token, const Tenure& stored,
-                              std::uint64_t generation, Nanos lease, UnixTime now) {
+HostHistory::HostHistory(HostMemory saved, Random& random)
+    : memory_(saved), floor_(saved.ceiling), on_disk_(std::move(saved)) {
+  if (memory_.host.empty()) memory_.host = random_token(random);
+}
+
+void HostHistory::note_tenure(const std::string& token, const Ledger& ledger,
+                              const StoreChoice& store, const Moment& moment,
+                              const std::string& boot_id) {
+  const Tenure& stored = *ledger.tenure(token);
+  // Only then, so that a mere read never costs a save.
+  if (stored.commits != memory_.commits || token != memory_.token) note_clock(moment, boot_id);
+  memory_.store = store.name;
+  memory_.address = store.address;
+  memory_.cluster = ledger.cluster().id;
+  memory_.arriving = ledger.cluster().arriving;
+  memory_.successor = ledger.cluster().successor;
   memory_.token = token;
-  memory_.generation = generation;
+  memory_.generation = ledger.meta().generation;
   memory_.commits = stored.commits;
   // An earlier, longer lease is kept in mind until the ceiling that it left has passed.
-  memory_.lease_ms = std::max<std::int64_t>(lease / 1ms, floor_ > now ? memory_.lease_ms : 0);
+  memory_.lease_ms = std::max(stored.lease_ms, floor_ > moment.now ? memory_.lease_ms : 0);
   memory_.ceiling = std::max(floor_, stored.ceiling);
+}
+
+void HostHistory::note_clock(const Moment& moment, const std::string& boot_id) {
+  memory_.committed_at = moment.now;
+  ClockMark& mark = memory_.clock;
+  if (moment.trusted) mark = {boot_id, moment.boot, moment.now, {}, mark.unknown};
+  if (mark.false_time == UnixTime{}) mark.false_time = moment.false_time;
+}
+
+void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledger& ledger) {
+  std::set<std::string> before;
+  for (const auto& [name, served] : memory_.streams) before.insert(served.key);
+  if (memory_.streams.empty()) {  // the first release noted only counters
+    for (const auto& [key, store] : memory_.counters) before.insert(key);
+  }
+  std::map<std::string, ServedStream> served;
+  std::set<std::string> keys;
+  for (const HostStream& stream : streams) {
+    ServedStream& entry = served[stream.spec.name];
+    const auto earlier = memory_.streams.find(stream.spec.name);
+    if (earlier != memory_.streams.end()) entry = earlier->second;
+    // A name that is in conflict must not be tied to a stream that it may not be.
+    if (stream.binding.is_usable()) entry.key = stream.binding.key;
+    if (entry.key.empty()) entry.key = stream.spec.name;
+    stream.spec.match_source(
+        [&](const SnowflakeSpec& snowflake) { entry.workers = format_worker_pool(snowflake.pool); },
+        [&](const CounterSpec& counter) { entry.max = counter.max; });
+    keys.insert(stream.binding.key);
+  }
+  std::set<std::string>& replaced = memory_.replaced_streams;
+  if (!std::ranges::includes(before, keys)) replaced.merge(before);
+  std::erase_if(replaced, [&](const std::string& key) {
+    const StreamRecord* record = ledger.stream(key);
+    return keys.contains(key) || record == nullptr || record->state != StreamState::active;
+  });
+  memory_.streams = std::move(served);
 }
 
 UnixTime HostHistory::end_tenure(UnixTime last_admitted) {

@@ -1,30 +1,37 @@
 // What this host must remember of its own past, and whether its state directory has all of it.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 
 #include "core/base/random.h"
-#include "core/ledger/records.h"
+#include "core/clock/discipline.h"
+#include "core/keeper/stream_table.h"
+#include "core/ledger/standing.h"
 
 namespace snowgun {
 
 // 16 hexadecimal digits, to name a host or a tenure.
 std::string random_token(Random& random);
 
+// What a host that starts with this memory knows of the time.
+ClockBounds clock_bounds(const HostMemory& memory, const std::string& boot_id, Nanos lease,
+                         Nanos max_offset);
+
 class HostHistory {
  public:
-  // A host that comes from another store gets a new id. It keeps its ceiling, and its note of where
-  // each counter was served.
-  HostHistory(HostMemory saved, const std::string& store, Random& random);
+  // A host that has never served gets its id here.
+  HostHistory(HostMemory saved, Random& random);
 
   [[nodiscard]] const HostMemory& memory() const noexcept { return memory_; }
   // Before its present tenure, this host issued nothing later.
   [[nodiscard]] UnixTime floor() const noexcept { return floor_; }
 
-  // The store has shown us our tenure so.
-  void note_tenure(const std::string& token, const Tenure& stored, std::uint64_t generation,
-                   Nanos lease, UnixTime now);
+  // The store has shown us our tenure. `boot_id` is the kernel's.
+  void note_tenure(const std::string& token, const Ledger& ledger, const StoreChoice& store,
+                   const Moment& moment, const std::string& boot_id);
+  void note_streams(const std::deque<HostStream>& streams, const Ledger& ledger);
   // Takes what halting the cores returned. Returns a time that no id of the tenure exceeds.
   UnixTime end_tenure(UnixTime last_admitted);
   // The operator has given up the order of this host's ids.
@@ -39,6 +46,8 @@ class HostHistory {
   void finish_save() { on_disk_ = saving_; }
 
  private:
+  void note_clock(const Moment& moment, const std::string& boot_id);
+
   HostMemory memory_;
   UnixTime floor_;
   HostMemory saving_;

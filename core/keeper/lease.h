@@ -11,6 +11,7 @@
 namespace snowgun {
 
 inline constexpr int renewals_per_lease = 6;
+inline constexpr Nanos longest_lease = 1h;
 
 struct Lease {
   // However slow the store is, a confirmation leads to a write, and a write to a turn for other

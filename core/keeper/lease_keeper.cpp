@@ -7,7 +7,6 @@
 #include "core/base/errors.h"
 #include "core/base/match.h"
 #include "core/base/text.h"
-#include "core/keeper/rollback.h"
 
 namespace snowgun {
 namespace {
@@ -16,11 +15,11 @@ constexpr Nanos retry_after_failure = 200ms;
 constexpr Nanos retry_after_conflict = 10ms;
 constexpr Nanos recovery_poll = 500ms;
 
-// Takes the counters' records out of a reply. Their keys sort before the ledger's.
 Records take_counters(Records& records) {
-  const auto ledger_starts = records.lower_bound(Ledger::prefix);
-  Records counters(records.begin(), ledger_starts);
-  records.erase(records.begin(), ledger_starts);
+  constexpr std::string_view prefix = "counters/";
+  Records counters;
+  for (auto at = records.lower_bound(prefix); at != records.end() && at->first.starts_with(prefix);)
+    counters.insert(records.extract(at++));
   return counters;
 }
 
@@ -29,11 +28,17 @@ Records take_counters(Records& records) {
 LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory)
     : settings_(std::move(settings)),
       random_(settings_.seed),
-      ranges_(links, settings_.max_offset, random_.next()),
-      counters_(links, settings_.lease, random_.next()),
-      history_(std::move(memory), settings_.store, random_) {
+      streams_(links, settings_.max_offset, random_.next()),
+      unnamed_(settings_.lease),
+      ranges_(links),
+      counters_(links, settings_.lease),
+      history_(std::move(memory), random_) {
   // We hold the state directory, so the process that had this tenure is gone.
-  if (const std::string& token = history_.memory().token; !token.empty()) state_ = Closing{{token}};
+  const HostMemory& past = history_.memory();
+  if (!past.token.empty()) state_ = Closing{{past.token}};
+  // This much is known even if the store never answers.
+  if (past.has_served() && past.store != settings_.store.name)
+    state_ = Refusing{explain_standing(Standing::stranger, ledger_, past, settings_.store)};
 }
 
 void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
@@ -67,10 +72,13 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   }
   reading_ = Reading::fresh;
   if (!committed) retry_at_ = moment.boot + random_.between(0ns, retry_after_conflict);
-  if (shows_rollback(ledger_, history_.memory())) return on_rollback(moment);
+  const Standing standing = standing_in(ledger_, history_.memory(), settings_.store);
+  if (standing != Standing::member) return on_bad_standing(standing, moment);
+  if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
 
   state_ = state_after_reading(moment);
   review(moment);
+  if (purpose_ == Purpose::survey) unnamed_.survey(ledger_, moment.boot);
   if (history_.is_saved()) return apply(result);
   unsaved_ = std::move(result);
 }
@@ -98,20 +106,26 @@ void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment&
   stats_.out_of_space = out_of_space;
 }
 
-void LeaseKeeper::on_rollback(const Moment& moment) {
+void LeaseKeeper::on_bad_standing(Standing standing, const Moment& moment) {
+  const bool rolled_back = standing == Standing::rolled_back;
+  if (!rolled_back) streams_.withdraw_credentials();
   counters_.set_store_reachable(false);
   if (!is<RolledBack>()) counters_.void_blocks();
   counters_.retry();
   const Meta& meta = ledger_.meta();
-  if (meta.rolled_back) retry_at_ = moment.boot + recovery_poll;
+  if (!rolled_back || meta.rolled_back) retry_at_ = moment.boot + recovery_poll;
   if (is<Stopping>()) {
     state_ = Stopped{};
-  } else {
+  } else if (rolled_back) {
     state_ = RolledBack{meta.rolled_back ? meta.noticed_by : settings_.name, leave_tenure()};
+  } else {
+    state_ = Refusing{explain_standing(standing, ledger_, history_.memory(), settings_.store),
+                      leave_tenure()};
+    stats_.error.clear();
   }
 }
 
-// For a reading that shows no rollback.
+// For a reading of a store that this host is a member of.
 LeaseKeeper::State LeaseKeeper::state_after_reading(const Moment& moment) {
   return match(
       state_, [](Unleased same) -> State { return same; },
@@ -125,6 +139,7 @@ LeaseKeeper::State LeaseKeeper::state_after_reading(const Moment& moment) {
       },
       [&](const Closing& closing) { return close(closing.tenure); },
       [&](const RolledBack& was) { return was.unclosed ? close(*was.unclosed) : Unleased{}; },
+      [&](const Refusing& was) { return was.unclosed ? close(*was.unclosed) : Unleased{}; },
       [&](const Stopping& stopping) -> State {
         if (is_open(ledger_, stopping.tenure.token)) return stopping;
         return Stopped{};
@@ -135,8 +150,7 @@ LeaseKeeper::State LeaseKeeper::state_after_reading(const Moment& moment) {
 LeaseKeeper::State LeaseKeeper::follow_tenure(const Lease& lease, const Moment& moment) {
   if (!is_open(ledger_, lease.token) || !ledger_.is_live(lease.token))
     return close(lose(lease, moment));
-  history_.note_tenure(lease.token, *ledger_.tenure(lease.token), ledger_.meta().generation,
-                       settings_.lease, moment.now);
+  history_.note_tenure(lease.token, ledger_, settings_.store, moment, settings_.boot_id);
   return Serving{lease};
 }
 
@@ -167,6 +181,7 @@ std::optional<EndedTenure> LeaseKeeper::leave_tenure() {
       [&](const Serving& serving) -> Left { return halt(serving.lease); },
       [](const Closing& closing) -> Left { return closing.tenure; },
       [](const RolledBack& rolled_back) { return rolled_back.unclosed; },
+      [](const Refusing& refusing) { return refusing.unclosed; },
       [](const Stopping& stopping) -> Left { return stopping.tenure; },
       [](Stopped) -> Left { return std::nullopt; });
 }
@@ -174,12 +189,24 @@ std::optional<EndedTenure> LeaseKeeper::leave_tenure() {
 void LeaseKeeper::review(const Moment& moment) {
   const Lease* lease = held_lease();
   const UnixTime latest = latest_worth_waiting(moment.now);
-  behind_floor_ = history_.floor() > latest;
   vote_ = count_clock_votes(ledger_, lease != nullptr ? lease->token : "", moment.now,
-                            settings_.lease + settings_.max_offset);
+                            settings_.lease, settings_.max_offset);
+  streams_.review(ledger_, history_.memory());
+  if (is<Serving>()) history_.note_streams(streams_.streams(), ledger_);
+  unnamed_.review(ledger_, streams_.keys(), history_.memory());
   ranges_.review(ledger_, latest);
   counters_.set_store_reachable(true);
   counters_.review(ledger_, history_);
+  note_advances();
+}
+
+// `advance` knows that a host has followed from the commits that come after it. Making those now
+// spares it a wait for our renewals.
+void LeaseKeeper::note_advances() {
+  std::uint64_t digest = 0;
+  for (const auto& [key, record] : ledger_.streams())
+    digest += record.advances + static_cast<std::uint64_t>(record.floor.time_since_epoch().count());
+  if (std::exchange(advances_seen_, digest) != digest) commits_owed_ = commits_to_follow;
 }
 
 // The only way for the cores to get a range, a higher ceiling or a block. The memory is saved.
@@ -208,21 +235,43 @@ void LeaseKeeper::note_renewal(Lease& lease, BootTime stored_at) {
 }
 
 void LeaseKeeper::add_stream(const StreamSpec& spec) {
-  spec.match_source([&](const SnowflakeSpec&) { ranges_.add_stream(spec); },
-                    [&](const CounterSpec&) { counters_.add_stream(spec); });
+  const HostStream& stream = streams_.add(spec);
+  spec.match_source([&](const SnowflakeSpec&) { ranges_.add_stream(stream); },
+                    [&](const CounterSpec&) { counters_.add_stream(stream); });
   reading_ = Reading::stale;
+}
+
+void LeaseKeeper::rename_stream(const std::string& known_as, const StreamSpec& spec) {
+  streams_.rename(known_as, spec);
+  expect_change();
+}
+
+void LeaseKeeper::expect_change() noexcept {
+  reading_ = Reading::stale;
+  retry_at_ = {};
+}
+
+void LeaseKeeper::adopt(HostMemory memory) {
+  SNOWGUN_CHECK(held_lease() == nullptr);
+  history_ = HostHistory(std::move(memory), random_);
+  state_ = Unleased{};
+  expect_change();
 }
 
 void LeaseKeeper::stop() {
   const std::optional<EndedTenure> tenure = leave_tenure();
-  state_ = tenure ? State(Stopping{*tenure}) : Stopped{};
+  counters_.void_blocks();
+  state_ = tenure && !is<Refusing>() ? State(Stopping{*tenure}) : Stopped{};
   retry_at_ = {};
   // Saved first, so that a restart is immediate even if the store cannot be reached now.
   if (!unsaved_ && !history_.is_saved()) unsaved_.emplace(Result{});
 }
 
-std::string LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, bool dry_run) {
-  if (wall >= moment.now && wall >= history_.floor()) return "The cores keep their ranges.";
+ClockAcceptance LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, bool dry_run) {
+  // Setting a clock that is only being slewed would give up the order of ids for nothing.
+  if (moment.trusted && abs(wall - moment.now) <= settings_.max_offset && !behind_floor_) return {};
+  if (wall >= moment.now && wall >= history_.floor()) return {true, "The cores keep their ranges."};
+  if (const auto* refusing = std::get_if<Refusing>(&state_)) throw Error("{}", refusing->reason);
   if (reading_ == Reading::stale) {
     throw Error("the store cannot be read, so no range can be chosen: {}", stats_.error);
   }
@@ -239,7 +288,9 @@ std::string LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, bool 
     ++resets_;
     reading_ = Reading::stale;
   }
-  return "The cores move to ranges whose ceilings have passed. New ids may sort before older ones.";
+  return {
+      true,
+      "The cores move to ranges whose ceilings have passed. New ids may sort before older ones."};
 }
 
 Lease* LeaseKeeper::held_lease() noexcept {
@@ -249,8 +300,13 @@ Lease* LeaseKeeper::held_lease() noexcept {
 }
 
 KeeperReport LeaseKeeper::report() const {
-  KeeperReport report{stats_, ranges_.report()};
+  KeeperReport report{stats_};
+  ranges_.report(report.streams);
   counters_.report(report.streams);
+  report.unnamed_streams = unnamed_.suspects();
+  report.cluster = history_.memory().cluster;
+  report.moving = ledger_.cluster().is_moving();
+  if (const auto* refusing = std::get_if<Refusing>(&state_)) report.refusal = refusing->reason;
   if (const auto* rolled_back = std::get_if<RolledBack>(&state_)) {
     report.rolled_back = true;
     report.noticed_by = rolled_back->noticed_by;

@@ -10,12 +10,13 @@
 //       |  |   tenure closed         v                                    |
 //       |  +--------------------- Closing <-------------------------------+
 //       |                            ^
-//       | recovered                  | recovered, with a tenure left to close
-//       +------------ RolledBack ----+
-//                         ^
-//                         +-- from any state above, when the store has lost writes
+//       | mended                     | mended, with a tenure left to close
+//       +--- RolledBack, Refusing ---+
+//                ^          ^
+//                |          +-- from any state above, when the store is not this host's
+//                +-- from any state above, when the store has lost writes
 //
-//     stop(), from any state above:  Stopping --(tenure closed, or a rollback)--> Stopped
+//     stop(), from any state above:  Stopping --(tenure closed, or it cannot be)--> Stopped
 //
 // It starts in Closing if the last process left a tenure. Cores hold ranges only in Serving, and
 // every way out of Serving halts them first.
@@ -31,16 +32,20 @@
 #include "core/keeper/lease.h"
 #include "core/keeper/range_holder.h"
 #include "core/keeper/report.h"
+#include "core/keeper/stream_table.h"
+#include "core/keeper/unnamed_streams.h"
+#include "core/ledger/standing.h"
 #include "core/ledger/tenures.h"
 
 namespace snowgun {
 
 struct KeeperSettings {
-  std::string name;   // of this host, for people
-  std::string store;  // tells one store from another
+  std::string name;  // of this host, for people
+  StoreChoice store;
   Nanos lease = 30s;
   Nanos max_offset = 2s;
   std::uint64_t seed = 0;  // must differ at every start: tokens come from it
+  std::string boot_id;     // the kernel's, if it has one
 };
 
 // Make this durable in the state directory.
@@ -57,6 +62,11 @@ struct Wait {
 // A StoreRequest is answered by on_reply, a SaveMemory by on_saved or on_save_failed, and a
 // PublishPermits by publish_permits.
 using KeeperAction = std::variant<StoreRequest, SaveMemory, PublishPermits, Wait>;
+
+struct ClockAcceptance {
+  bool needed = false;  // the clock must now be set to the wall clock
+  std::string effect;
+};
 
 class LeaseKeeper {
  public:
@@ -75,13 +85,22 @@ class LeaseKeeper {
   [[nodiscard]] bool stopped() const noexcept { return is<Stopped>() && !is_mid_step(); }
   [[nodiscard]] KeeperReport report() const;
 
-  // The next three may not be called while a store request or a save is in flight.
+  [[nodiscard]] const HostMemory& memory() const noexcept { return history_.memory(); }
+
+  // The rest may not be called while a store request or a save is in flight.
   void add_stream(const StreamSpec& spec);
+  // Gives the stream that answers to `known_as` the names that `spec` has. They must be bound in
+  // the store already, since the cores answer to them at once.
+  void rename_stream(const std::string& known_as, const StreamSpec& spec);
+  // Someone else has changed the store, and it should be read again at once.
+  void expect_change() noexcept;
+  // `store adopt` has saved this memory. Only for a host that is not using its store.
+  void adopt(HostMemory memory);
   // Halts the cores. The actions that follow release the ranges, until stopped().
   void stop();
   // Prepares for the clock being set to `wall`, and says what that involves. Throws Error if ids
   // could not be issued at that time.
-  std::string accept_clock(UnixTime wall, const Moment& moment, bool dry_run);
+  ClockAcceptance accept_clock(UnixTime wall, const Moment& moment, bool dry_run);
 
  private:
   struct Unleased {};
@@ -98,16 +117,21 @@ class LeaseKeeper {
     std::string noticed_by;
     std::optional<EndedTenure> unclosed;
   };
+  struct Refusing {
+    std::string reason;
+    std::optional<EndedTenure> unclosed;
+  };
   struct Stopping {
     EndedTenure tenure;
   };
   struct Stopped {};
-  using State = std::variant<Unleased, Opening, Serving, Closing, RolledBack, Stopping, Stopped>;
+  using State =
+      std::variant<Unleased, Opening, Serving, Closing, RolledBack, Refusing, Stopping, Stopped>;
 
   // How far `ledger_` can be relied on. `fresh`: it may still call for tidying or claims.
   enum class Reading : std::uint8_t { stale, fresh, acted_on };
   // What the store request in flight is for.
-  enum class Purpose : std::uint8_t { grant, confirm, renew, other };
+  enum class Purpose : std::uint8_t { grant, confirm, renew, announce, survey, other };
   // The part of a reply that may take effect only once the host's memory is saved.
   struct Result {
     bool committed = false;
@@ -124,13 +148,15 @@ class LeaseKeeper {
   std::optional<StoreRequest> plan_blocks(const Lease& lease, const Moment& moment);
   StoreRequest commit(Transaction transaction, const Lease& lease, const Moment& moment,
                       bool claims);
+  Transaction plan_entry(const Lease& lease, const Moment& moment);
+  [[nodiscard]] Write host_record() const;
   [[nodiscard]] StoreRequest on_ledger(Transaction transaction) const;
   [[nodiscard]] BootTime wake_at() const noexcept;
 
   // Changing state: lease_keeper.cpp.
   void on_lease_reply(const StoreReply& reply, const Moment& moment);
   void on_transaction_reply(StoreReply reply, const Moment& moment);
-  void on_rollback(const Moment& moment);
+  void on_bad_standing(Standing standing, const Moment& moment);
   void on_failure(std::string error, bool out_of_space, const Moment& moment);
   State state_after_reading(const Moment& moment);
   State follow_tenure(const Lease& lease, const Moment& moment);
@@ -139,6 +165,7 @@ class LeaseKeeper {
   EndedTenure halt(const Lease& lease);
   std::optional<EndedTenure> leave_tenure();
   void review(const Moment& moment);
+  void note_advances();
   void apply(const Result& result);
   void note_renewal(Lease& lease, BootTime stored_at);
 
@@ -154,6 +181,8 @@ class LeaseKeeper {
 
   KeeperSettings settings_;
   Random random_;
+  StreamTable streams_;
+  UnnamedStreams unnamed_;
   RangeHolder ranges_;
   CounterHolder counters_;
   HostHistory history_;
@@ -165,6 +194,11 @@ class LeaseKeeper {
   Reading reading_ = Reading::stale;
   ClockVote vote_;
   bool behind_floor_ = false;
+
+  // What the store has yet to hear from us.
+  std::set<std::string> announced_;  // the keys in our HostRecord
+  std::uint64_t advances_seen_ = 0;  // a digest, of every stream's
+  int commits_owed_ = 0;
 
   // The step in progress.
   Purpose purpose_ = Purpose::other;

@@ -4,11 +4,12 @@
 
 #include "core/base/match.h"
 #include "core/keeper/lease_keeper.h"
-#include "core/keeper/rollback.h"
+#include "core/ledger/cluster_id.h"
 
 namespace snowgun {
 
 KeeperAction LeaseKeeper::next_action(const Moment& moment) {
+  behind_floor_ = history_.floor() > latest_worth_waiting(moment.now);
   if (ranges_.has_unpublished()) return PublishPermits{};
   if (unsaved_) return SaveMemory{history_.begin_save()};
   if (moment.boot >= retry_at_ && !is<Stopped>()) {
@@ -37,7 +38,7 @@ std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment) {
       },
       [&](Opening& opening) -> Next {
         Lease& lease = opening.lease;
-        return plan_renewal(lease, plan_opening(ledger_, lease.token, lease.id), moment);
+        return plan_renewal(lease, plan_entry(lease, moment), moment);
       },
       [&](Serving& serving) { return plan_serving(serving.lease, moment); },
       [&](const Closing& closing) -> Next {
@@ -46,13 +47,32 @@ std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment) {
       [&](const RolledBack&) -> Next {
         return on_ledger(plan_rollback_mark(ledger_, settings_.name));
       },
+      [&](const Refusing&) -> Next { return on_ledger({}); },
       [&](const Stopping& stopping) -> Next {
         // The other hosts must still hear of a rollback, and no tenure is closed on its evidence.
-        return on_ledger(shows_rollback(ledger_, history_.memory())
-                             ? plan_rollback_mark(ledger_, settings_.name)
-                             : plan_closing(ledger_, stopping.tenure));
+        if (standing_in(ledger_, history_.memory(), settings_.store) == Standing::rolled_back)
+          return on_ledger(plan_rollback_mark(ledger_, settings_.name));
+        Transaction closing = plan_closing(ledger_, stopping.tenure);
+        closing.writes.push_back({Ledger::host_key(history_.memory().host), std::nullopt});
+        return on_ledger(std::move(closing));
       },
       [](Stopped) -> Next { return std::nullopt; });
+}
+
+// What joins a tenure's first write.
+Transaction LeaseKeeper::plan_entry(const Lease& lease, const Moment& moment) {
+  Transaction entry = plan_opening(ledger_, lease.token, lease.id);
+  const Transaction naming =
+      plan_cluster_id(ledger_, history_.memory().cluster, random_cluster_id(random_), moment.now);
+  entry.writes.insert(entry.writes.end(), naming.writes.begin(), naming.writes.end());
+  entry.writes.push_back(host_record());
+  announced_ = streams_.keys();
+  return entry;
+}
+
+Write LeaseKeeper::host_record() const {
+  return {Ledger::host_key(history_.memory().host),
+          encode(HostRecord{settings_.name, streams_.keys()})};
 }
 
 std::optional<StoreRequest> LeaseKeeper::plan_serving(Lease& lease, const Moment& moment) {
@@ -78,6 +98,13 @@ StoreRequest LeaseKeeper::plan_renewal(Lease& lease, Transaction with, const Mom
 
 std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Moment& moment) {
   if (reading_ == Reading::acted_on) return plan_blocks(lease, moment);
+  // First, so that no stream is served before the store says so.
+  if (announced_ != streams_.keys()) {
+    purpose_ = Purpose::announce;
+    return commit({.writes = {host_record()}}, lease, moment, false);
+  }
+  if (Transaction names = streams_.plan_bindings(ledger_, history_.memory()); !names.writes.empty())
+    return commit(std::move(names), lease, moment, false);
   if (Transaction tidying = plan_tidying(ledger_); !tidying.writes.empty()) {
     return on_ledger(std::move(tidying));
   }
@@ -85,6 +112,11 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
     Transaction claims =
         ranges_.plan_claims(ledger_, lease.token, moment.now, latest_worth_waiting(moment.now));
     if (!claims.writes.empty()) return commit(std::move(claims), lease, moment, true);
+  }
+  if (commits_owed_ > 0) return commit({}, lease, moment, false);
+  if (unnamed_.wants_survey(moment.boot)) {
+    purpose_ = Purpose::survey;
+    return on_ledger({.reads = {Ledger::hosts_prefix}});
   }
   reading_ = Reading::acted_on;
   return plan_blocks(lease, moment);
@@ -106,6 +138,8 @@ StoreRequest LeaseKeeper::commit(Transaction transaction, const Lease& lease, co
   Tenure tenure = stored != nullptr ? *stored : Tenure{memory.host, settings_.name};
   tenure.commits = std::max(memory.commits, ledger_.commits_of(memory.host)) + 1;
   tenure.clock = ballot_for(moment);
+  tenure.lease_ms = std::max<std::int64_t>(settings_.lease / 1ms, 1);
+  commits_owed_ = std::max(commits_owed_ - 1, 0);
   if (claims || ranges_.holds_any(ledger_, lease.token)) {
     tenure.ceiling = std::max(tenure.ceiling, lease.deadline);
   }
@@ -115,11 +149,13 @@ StoreRequest LeaseKeeper::commit(Transaction transaction, const Lease& lease, co
   return on_ledger(std::move(transaction));
 }
 
-// Makes any writes conditional on the Meta, and reads the ledger afterwards.
+// Makes any writes conditional on the Meta and the Cluster, and reads the ledger afterwards.
 StoreRequest LeaseKeeper::on_ledger(Transaction transaction) const {
   if (!transaction.writes.empty()) {
     transaction.conditions.push_back(ledger_.unchanged(Ledger::meta_key));
+    transaction.conditions.push_back(ledger_.unchanged(Ledger::cluster_key));
   }
+  transaction.reads.emplace_back(Ledger::cluster_key);
   transaction.reads.emplace_back(Ledger::prefix);
   transaction.reads.push_back(Ledger::retired_under(history_.memory().host));
   return {.transaction = std::move(transaction)};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/keeper/report.h"
+#include "core/keeper/stream_table.h"
 #include "core/ledger/ledger.h"
 #include "core/serve/core_link.h"
 
@@ -16,12 +17,12 @@ namespace snowgun {
 
 class RangeHolder {
  public:
-  RangeHolder(const CoreLinks& links, Nanos max_offset, std::uint64_t seed)
-      : links_(links), max_offset_(max_offset), seed_(seed) {}
+  explicit RangeHolder(const CoreLinks& links) : links_(links) {}
 
-  void add_stream(const StreamSpec& spec);
+  void add_stream(const HostStream& stream);
 
-  // Notes conflicts and skipped ranges in a new reading.
+  // Notes skipped ranges in a new reading. An advance takes effect here, since a higher floor need
+  // not wait for a save.
   void review(const Ledger& ledger, UnixTime latest);
 
   // The claims that this host should try next. No writes if there are none.
@@ -45,21 +46,17 @@ class RangeHolder {
   void publish();
   [[nodiscard]] bool has_unpublished() const noexcept { return !unpublished_.empty(); }
 
-  [[nodiscard]] std::map<std::string, StreamReport> report() const;
+  void report(std::map<std::string, StreamReport>& reports) const;
 
  private:
   struct Stream {
-    StreamSpec spec;
-    StreamIdentity identity;
-    std::vector<Lane*> lanes;
+    const HostStream& entry;
     StreamReport report;
   };
 
-  void assign(Stream& stream, std::size_t core, const Permit& permit);
+  void assign(Stream& stream, std::size_t core, Permit permit);
 
   const CoreLinks& links_;
-  Nanos max_offset_;
-  std::uint64_t seed_;
   std::deque<Stream> streams_;
   std::vector<std::pair<const Stream*, std::size_t>> unpublished_;  // with the core
 };

@@ -3,10 +3,12 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "core/keeper/clock_vote.h"
+#include "core/protocol/identify.h"
 #include "core/serve/permit.h"
 
 namespace snowgun {
@@ -17,12 +19,14 @@ struct StreamReport {
 
   // Snowflake streams.
   bool pool_full = false;
-  WorkerPool skipped;  // free, but with ceilings too far ahead to wait for
+  bool confined = false;  // another store has some of the pool
+  WorkerPool skipped;     // free, but with ceilings too far ahead to wait for
 
   // Counters and codes.
   double counter_used = 0;  // the share reserved, of the fullest counter that this host has met
   std::uint64_t tenants = 0;
-  bool has_blocks = false;  // the cores have been given blocks
+  bool has_blocks = false;     // the cores have been given blocks
+  std::string tenant_trouble;  // why some tenant's record cannot be read
 };
 
 struct KeeperStats {
@@ -38,7 +42,11 @@ struct KeeperStats {
 };
 
 struct KeeperReport : KeeperStats {
-  std::map<std::string, StreamReport> streams;
+  std::map<std::string, StreamReport> streams;  // under each of their names
+  std::set<std::string> unnamed_streams;
+  ClusterId cluster{};
+  bool moving = false;  // between this store and another
+  std::string refusal;  // why this host, alone, will not use the store
   bool rolled_back = false;
   std::string noticed_by;  // the host that saw the rollback
   ClockVote vote;

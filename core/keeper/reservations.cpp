@@ -17,14 +17,19 @@ bool Reservations::add_counter(const StreamSpec& spec, const StreamIdentity& ide
   return true;
 }
 
-std::uint64_t Reservations::next_position(const std::string& key,
+std::uint64_t Reservations::next_position(const std::string& stream, const std::string& key,
                                           const StoredCounter& stored) const {
   const auto changed = counters_.find(key);
-  return (changed != counters_.end() ? changed->second : stored).record.next_in(ledger_.meta());
+  const CounterRecord& counter = (changed != counters_.end() ? changed->second : stored).record;
+  const StreamRecord* record = ledger_.stream(stream);
+  return record != nullptr ? record->next_of(counter, ledger_.meta())
+                           : counter.next_in(ledger_.meta());
 }
 
-void Reservations::reserve(const std::string& key, const StoredCounter& stored, std::uint64_t end) {
-  const CounterRecord record{std::max(end, next_position(key, stored)), ledger_.meta().skipped};
+void Reservations::reserve(const std::string& stream, const std::string& key,
+                           const StoredCounter& stored, std::uint64_t end) {
+  const CounterRecord record{std::max(end, next_position(stream, key, stored)),
+                             ledger_.meta().skipped, stored.record.unknown};
   counters_[key] = {stored.text, record};
   look_up(key);
 }

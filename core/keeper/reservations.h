@@ -25,15 +25,16 @@ class Reservations {
   bool add_counter(const StreamSpec& spec, const StreamIdentity& identity, std::uint64_t tenant);
 
   // The first position that is free, after what has been reserved here so far.
-  [[nodiscard]] std::uint64_t next_position(const std::string& key,
+  [[nodiscard]] std::uint64_t next_position(const std::string& stream, const std::string& key,
                                             const StoredCounter& stored) const;
   // Reserves every position below `end`.
-  void reserve(const std::string& key, const StoredCounter& stored, std::uint64_t end);
+  void reserve(const std::string& stream, const std::string& key, const StoredCounter& stored,
+               std::uint64_t end);
   [[nodiscard]] bool reserves_from(const std::string& key) const { return counters_.contains(key); }
 
   // The keeper adds operations of its own, and the next counter may take three.
   [[nodiscard]] bool is_full() const noexcept {
-    return counters_.size() + streams_.size() + reads_.size() >= max_transaction_size - 8;
+    return counters_.size() + streams_.size() + reads_.size() >= max_transaction_size - 10;
   }
   [[nodiscard]] Transaction transaction() const;
 

@@ -12,11 +12,12 @@ using Holdings = std::vector<Holding>;
 Holdings without_closed_owners(const Ledger& ledger, const Holdings& holdings) {
   Holdings result;
   for (Holding holding : holdings) {
-    if (!ledger.is_held(holding)) holding = {holding.range, ledger.ceiling_of(holding), ""};
-    const bool continues_last = !result.empty() && holding.owner.empty() &&
-                                result.back().owner.empty() &&
-                                result.back().ceiling == holding.ceiling &&
-                                result.back().range.end() == holding.range.first;
+    if (!ledger.is_held(holding))
+      holding = {holding.range, ledger.ceiling_of(holding), "", holding.unknown};
+    const bool continues_last =
+        !result.empty() && holding.owner.empty() && result.back().owner.empty() &&
+        result.back().ceiling == holding.ceiling && result.back().unknown == holding.unknown &&
+        result.back().range.end() == holding.range.first;
     if (continues_last) {
       result.back().range.count += holding.range.count;
     } else {
@@ -53,11 +54,14 @@ Holdings with_claim(const Holdings& holdings, WorkerRange range, const std::stri
       continue;
     }
     claim.ceiling = std::max(claim.ceiling, holding.ceiling);
+    if (claim.unknown.empty()) claim.unknown = holding.unknown;
     if (old.first < range.first) {
-      result.push_back({{old.first, range.first - old.first}, holding.ceiling, ""});
+      result.push_back(
+          {{old.first, range.first - old.first}, holding.ceiling, "", holding.unknown});
     }
     if (old.end() > range.end()) {
-      result.push_back({{range.end(), old.end() - range.end()}, holding.ceiling, ""});
+      result.push_back(
+          {{range.end(), old.end() - range.end()}, holding.ceiling, "", holding.unknown});
     }
   }
   result.push_back(claim);
@@ -109,6 +113,14 @@ WorkerPool workers_ahead(const Ledger& ledger, const StreamSpec& spec, UnixTime 
     }
   }
   return ahead;
+}
+
+WorkerPool workers_in_this_store(const Ledger& ledger, const StreamSpec& spec) {
+  WorkerPool pool = spec.snowflake().pool;
+  for (const Holding& holding : holdings_in(ledger, spec.name)) {
+    if (holding.owner == Holding::other_store) pool = without_workers(pool, holding.range);
+  }
+  return pool;
 }
 
 UnixTime stream_floor(const Ledger& ledger, const std::string& stream) {

@@ -26,6 +26,9 @@ std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream
 // The free workers of the pool whose ceilings are later than `latest`.
 WorkerPool workers_ahead(const Ledger& ledger, const StreamSpec& spec, UnixTime latest);
 
+// The pool, less the workers that another store has.
+WorkerPool workers_in_this_store(const Ledger& ledger, const StreamSpec& spec);
+
 // The ceiling that operators have put on all of a stream's workers.
 UnixTime stream_floor(const Ledger& ledger, const std::string& stream);
 

@@ -3,27 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/errors.h"
+
 namespace snowgun {
 namespace {
-
-// Most records are the same from one reading to the next, and those are not decoded again.
-template <class Record>
-std::map<std::string, Record> decode_under(const std::string& prefix, const Records& records,
-                                           const Records& earlier,
-                                           std::map<std::string, Record>& decoded_earlier) {
-  std::map<std::string, Record> decoded;
-  for (auto at = records.lower_bound(prefix); at != records.end() && at->first.starts_with(prefix);
-       ++at) {
-    std::string name = at->first.substr(prefix.size());
-    const auto before = earlier.find(at->first);
-    if (before != earlier.end() && before->second == at->second) {
-      decoded.insert(decoded_earlier.extract(name));
-    } else {
-      decoded.emplace(std::move(name), decode<Record>(at->second, "the record " + at->first));
-    }
-  }
-  return decoded;
-}
 
 template <class Record>
 const Record* find_record(const std::map<std::string, Record>& records, const std::string& name) {
@@ -33,19 +16,53 @@ const Record* find_record(const std::map<std::string, Record>& records, const st
 
 }  // namespace
 
+// Most records are the same from one reading to the next, and those are not decoded again.
+template <class Record>
+void Ledger::load_one(Record Ledger::*member, const std::string& key, Ledger& earlier) {
+  const auto found = records_.find(key);
+  if (found == records_.end()) return;
+  this->*member = earlier.unchanged(key).value == found->second
+                      ? std::move(earlier.*member)
+                      : decode<Record>(found->second, "the record " + key);
+}
+
+template <class Record>
+void Ledger::load_all(std::map<std::string, Record> Ledger::*member, const std::string& key_prefix,
+                      Ledger& earlier) {
+  for (auto at = records_.lower_bound(key_prefix);
+       at != records_.end() && at->first.starts_with(key_prefix); ++at) {
+    const auto& [key, text] = *at;
+    std::string name = key.substr(key_prefix.size());
+    const auto before = earlier.records_.find(key);
+    if (before != earlier.records_.end() && before->second == text) {
+      (this->*member).insert((earlier.*member).extract(name));
+      unreadable_.insert(earlier.unreadable_.extract(key));
+      continue;
+    }
+    try {
+      (this->*member).emplace(std::move(name), decode<Record>(text, "the record " + key));
+    } catch (const Error& error) {
+      unreadable_.emplace(key, error.what());
+    }
+  }
+}
+
 void Ledger::load(Records records) {
   Ledger earlier = std::exchange(*this, {});
   Ledger next;
-  if (const auto meta = records.find(meta_key); meta != records.end()) {
-    next.meta_ = earlier.unchanged(meta_key).value == meta->second
-                     ? earlier.meta_
-                     : decode<Meta>(meta->second, "the record ledger/meta");
-  }
-  next.tenures_ = decode_under(tenure_key(""), records, earlier.records_, earlier.tenures_);
-  next.streams_ = decode_under(stream_key(""), records, earlier.records_, earlier.streams_);
-  next.retired_ = decode_under(retired_prefix, records, earlier.records_, earlier.retired_);
   next.records_ = std::move(records);
+  next.load_one(&Ledger::meta_, meta_key, earlier);
+  next.load_one(&Ledger::cluster_, cluster_key, earlier);
+  next.load_all(&Ledger::tenures_, tenure_key(""), earlier);
+  next.load_all(&Ledger::streams_, stream_key(""), earlier);
+  next.load_all(&Ledger::retired_, retired_prefix, earlier);
+  next.load_all(&Ledger::hosts_, hosts_prefix, earlier);
   *this = std::move(next);
+}
+
+bool Ledger::has_unreadable_under(const std::string& key_prefix) const {
+  const auto first = unreadable_.lower_bound(key_prefix);
+  return first != unreadable_.end() && first->first.starts_with(key_prefix);
 }
 
 Condition Ledger::unchanged(const std::string& key) const {
@@ -73,7 +90,7 @@ std::uint64_t Ledger::commits_of(const std::string& host) const {
   return commits;
 }
 
-// An owner whose record someone has deleted may have issued anything, so its workers stay held.
+// An owner whose record is gone or unreadable may have issued anything, so its workers stay held.
 bool Ledger::is_held(const Holding& holding) const {
   const Tenure* owner = tenure(holding.owner);
   return !holding.owner.empty() && (owner == nullptr || owner->open);

@@ -14,6 +14,7 @@ class Ledger {
  public:
   static constexpr const char* prefix = "ledger/";
   static constexpr const char* meta_key = "ledger/meta";
+  static constexpr const char* cluster_key = "cluster";
   static std::string tenure_key(const std::string& token) { return "ledger/tenures/" + token; }
   static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
   static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
@@ -21,13 +22,16 @@ class Ledger {
   // Where a host's last tenure goes once nothing else needs it. Only that host reads it.
   static constexpr const char* retired_prefix = "retired/";
   static std::string retired_under(const std::string& host) { return retired_prefix + host + '/'; }
+  static constexpr const char* hosts_prefix = "hosts/";
+  static std::string host_key(const std::string& host) { return hosts_prefix + host; }
   // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.
   static std::string counters_prefix(const std::string& name) { return "counters/" + name + '/'; }
   static std::string counter_key(const std::string& name, std::uint64_t tenant) {
     return counters_prefix(name) + std::to_string(tenant);
   }
 
-  // Takes all the records under the prefix. Throws Error, and is then empty, if one is damaged.
+  // Takes the records of one read. Throws Error, and is then empty, if the Meta or the Cluster is
+  // damaged or too new. Any other such record is set aside, and stops only what needs it.
   void load(Records records);
 
   // The condition that `key` still reads as it does here.
@@ -35,6 +39,9 @@ class Ledger {
 
   [[nodiscard]] bool has_meta() const { return records_.contains(meta_key); }
   [[nodiscard]] const Meta& meta() const noexcept { return meta_; }
+  [[nodiscard]] const Cluster& cluster() const noexcept { return cluster_; }
+  // Empty unless the read included them.
+  [[nodiscard]] const std::map<std::string, HostRecord>& hosts() const noexcept { return hosts_; }
   [[nodiscard]] const std::map<std::string, Tenure>& tenures() const noexcept { return tenures_; }
   [[nodiscard]] const std::map<std::string, StreamRecord>& streams() const noexcept {
     return streams_;
@@ -43,6 +50,12 @@ class Ledger {
   [[nodiscard]] const std::map<std::string, Tenure>& retired() const noexcept { return retired_; }
   [[nodiscard]] const Tenure* tenure(const std::string& token) const;
   [[nodiscard]] const StreamRecord* stream(const std::string& name) const;
+
+  // By key, why each record that was set aside cannot be read.
+  [[nodiscard]] const std::map<std::string, std::string>& unreadable() const noexcept {
+    return unreadable_;
+  }
+  [[nodiscard]] bool has_unreadable_under(const std::string& key_prefix) const;
 
   // Whether the tenure's lease is still running.
   [[nodiscard]] bool is_live(const std::string& token) const;
@@ -57,8 +70,17 @@ class Ledger {
   [[nodiscard]] UnixTime ceiling_of(const Holding& holding) const;
 
  private:
+  template <class Record>
+  void load_one(Record Ledger::*member, const std::string& key, Ledger& earlier);
+  template <class Record>
+  void load_all(std::map<std::string, Record> Ledger::*member, const std::string& key_prefix,
+                Ledger& earlier);
+
   Records records_;
   Meta meta_;
+  Cluster cluster_;
+  std::map<std::string, HostRecord> hosts_;
+  std::map<std::string, std::string> unreadable_;
   std::map<std::string, Tenure> tenures_;
   std::map<std::string, Tenure> retired_;
   std::map<std::string, StreamRecord> streams_;

@@ -1,89 +1,136 @@
 #include "core/ledger/records.h"
 
-#include <nlohmann/json.hpp>
+#include <array>
 
-#include "core/base/errors.h"
-#include "core/base/text.h"
-
-// Times are Unix nanoseconds in a string, which tools that read numbers as doubles leave intact.
-template <>
-struct nlohmann::adl_serializer<snowgun::UnixTime> {
-  static void to_json(json& to, snowgun::UnixTime time) {
-    to = std::to_string(time.time_since_epoch().count());
-  }
-  static void from_json(const json& from, snowgun::UnixTime& time) {
-    const auto ns = snowgun::to_unsigned(from.get_ref<const std::string&>());
-    if (!ns || *ns > INT64_MAX) throw std::out_of_range("a time is out of range");
-    time = snowgun::UnixTime(snowgun::Nanos(*ns));
-  }
-};
+#include "core/ledger/record_codec.h"
 
 namespace snowgun {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Meta, generation, rolled_back, noticed_by, floor, skipped)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CounterRecord, next, skipped)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tenure, host, name, commits, ceiling, clock, open)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRange, first, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holding, range, ceiling, owner)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamRecord, identity, claims, floor, holdings, tenants,
-                                   advances, adopted)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostMemory, host, store, token, generation, commits, ceiling,
-                                   lease_ms, counters)
-
 namespace {
 
-template <class Record>
-void check_record(const Record& /*record*/) {}
-
-void check_record(const StreamRecord& record) {
-  constexpr std::uint32_t most_workers = 1U << 24;
-  std::uint32_t next = 0;
-  for (const Holding& holding : record.holdings) {
-    const auto [first, count] = holding.range;
-    if (first < next || first >= most_workers || count == 0 || count > most_workers) {
-      throw std::out_of_range("its ranges overlap or are out of order");
-    }
-    next = first + count;
-  }
-  if (!record.identity.contains("kind")) throw std::out_of_range("it has no kind");
-}
+constexpr std::array<std::string_view, 5> stream_state_names{"active", "alias", "closing",
+                                                             "retired", "elsewhere"};
+constexpr const char* kind_suffix_mark = "; ";
 
 }  // namespace
 
+std::string_view name_of(StreamState state) noexcept {
+  return stream_state_names[static_cast<std::size_t>(state)];
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRange, first, count)
+
+void to_json(nlohmann::json& to, StreamState state) { to = name_of(state); }
+
+void from_json(const nlohmann::json& from, StreamState& state) {
+  const auto* found = std::ranges::find(stream_state_names, from.get_ref<const std::string&>());
+  if (found == stream_state_names.end()) throw std::out_of_range("its state is unknown");
+  state = static_cast<StreamState>(found - stream_state_names.begin());
+}
+
+void fields(Meta& meta, auto& visit) {
+  visit.always("generation", meta.generation);
+  visit.always("rolled_back", meta.rolled_back);
+  visit.always("noticed_by", meta.noticed_by);
+  visit.always("floor", meta.floor);
+  visit.always("skipped", meta.skipped);
+}
+
+void fields(Cluster& cluster, auto& visit) {
+  visit.always("id", cluster.id);
+  visit.always("made", cluster.made);
+  visit.if_set("replaced", cluster.replaced);
+  visit.if_set("adopted", cluster.adopted);
+  visit.if_set("arriving", cluster.arriving);
+  visit.if_set("arriving_from_files", cluster.arriving_from_files);
+  visit.if_set("successor", cluster.successor);
+  visit.if_set("sealed", cluster.sealed);
+}
+
+void fields(Tenure& tenure, auto& visit) {
+  visit.always("host", tenure.host);
+  visit.always("name", tenure.name);
+  visit.always("commits", tenure.commits);
+  visit.always("ceiling", tenure.ceiling);
+  visit.always("clock", tenure.clock);
+  visit.always("open", tenure.open);
+  visit.if_set("lease_ms", tenure.lease_ms);
+}
+
+void fields(HostRecord& host, auto& visit) {
+  visit.always("name", host.name);
+  visit.always("streams", host.streams);
+}
+
+void fields(Holding& holding, auto& visit) {
+  visit.always("range", holding.range);
+  visit.always("ceiling", holding.ceiling);
+  visit.always("owner", holding.owner);
+}
+
+void fields(CounterRecord& counter, auto& visit) {
+  visit.always("next", counter.next);
+  visit.always("skipped", counter.skipped);
+}
+
+void fields(StreamRecord& stream, auto& visit) {
+  visit.always("identity", stream.identity);
+  visit.always("claims", stream.claims);
+  visit.always("floor", stream.floor);
+  visit.always("holdings", stream.holdings);
+  visit.always("tenants", stream.tenants);
+  visit.always("advances", stream.advances);
+  visit.always("adopted", stream.adopted);
+  visit.if_set("state", stream.state);
+  visit.if_set("alias_of", stream.alias_of);
+  visit.if_set("least", stream.least);
+}
+
 template <class Record>
 std::string encode(const Record& record) {
-  nlohmann::json object = record;
-  object["format"] = record_format;
-  return object.dump();
+  return encode_fields(record);
 }
 
 template <class Record>
 Record decode(std::string_view text, std::string_view where) {
-  int format = 0;
-  try {
-    const auto object = nlohmann::json::parse(text);
-    format = object.at("format").template get<int>();
-    if (format == record_format) {
-      auto record = object.template get<Record>();
-      check_record(record);
-      return record;
+  return decode_fields<Record>(text, where, [](const Record&) {});
+}
+
+template <>
+std::string encode(const StreamRecord& record) {
+  if (record.state == StreamState::active && record.least.next == 0) return encode_fields(record);
+  StreamRecord marked = record;
+  marked.identity["kind"] +=
+      fmt::format("{}{}, upgrade to serve it", kind_suffix_mark, name_of(record.state));
+  return encode_fields(marked);
+}
+
+template <>
+StreamRecord decode(std::string_view text, std::string_view where) {
+  return decode_fields<StreamRecord>(text, where, [](StreamRecord& record) {
+    constexpr std::uint32_t most_workers = 1U << 24;
+    std::uint32_t next = 0;
+    for (const Holding& holding : record.holdings) {
+      const auto [first, count] = holding.range;
+      if (first < next || first >= most_workers || count == 0 || count > most_workers) {
+        throw std::out_of_range("its ranges overlap or are out of order");
+      }
+      next = first + count;
     }
-  } catch (const std::exception& error) {
-    throw Error("{} is damaged: {}", printable(where), printable(error.what()));
-  }
-  throw Error("{} has format {}, and this version reads format {}; upgrade Snowgun",
-              printable(where), format, record_format);
+    if (!record.identity.contains("kind")) throw std::out_of_range("it has no kind");
+    std::string& kind = record.identity["kind"];
+    kind.resize(std::min(kind.find(kind_suffix_mark), kind.size()));
+  });
 }
 
 template std::string encode(const Meta&);
+template std::string encode(const Cluster&);
 template std::string encode(const Tenure&);
-template std::string encode(const StreamRecord&);
-template std::string encode(const HostMemory&);
+template std::string encode(const HostRecord&);
 template std::string encode(const CounterRecord&);
-template CounterRecord decode(std::string_view, std::string_view);
 template Meta decode(std::string_view, std::string_view);
+template Cluster decode(std::string_view, std::string_view);
 template Tenure decode(std::string_view, std::string_view);
-template StreamRecord decode(std::string_view, std::string_view);
-template HostMemory decode(std::string_view, std::string_view);
+template HostRecord decode(std::string_view, std::string_view);
+template CounterRecord decode(std::string_view, std::string_view);
 
 }  // namespace snowgun

@@ -10,10 +10,14 @@
 #include "core/base/times.h"
 #include "core/ids/stream.h"
 #include "core/ids/workers.h"
+#include "core/protocol/identify.h"
 
 namespace snowgun {
 
 inline constexpr int record_format = 1;
+
+// What a later release has added to a record, as a JSON object. It is written back unchanged.
+using UnknownFields = std::string;
 
 // One for the namespace. Every write of a host is conditional on it.
 struct Meta {
@@ -22,6 +26,35 @@ struct Meta {
   std::string noticed_by;     // the name of the host that last marked it so
   UnixTime floor;             // a ceiling for every worker of every stream, set by recovery
   std::uint64_t skipped = 0;  // the sum of all recoveries' margins, which every counter has skipped
+  UnknownFields unknown;
+};
+
+// Which store this is, and its part in any move. Every write of a host is conditional on it too.
+struct Cluster {
+  // For `arriving`, before any host has come and said from where. No store has this id.
+  static constexpr ClusterId awaited{1};
+
+  ClusterId id{};  // none, until a host or `store init` gives it one
+  UnixTime made;
+  std::set<ClusterId> replaced;  // ids that this store had before it was wiped
+  std::set<ClusterId> adopted;   // stores whose hosts have moved here
+
+  // While hosts are moving here: the store that the first came from.
+  ClusterId arriving{};
+  bool arriving_from_files = false;
+
+  // Once hosts have begun to move away. Sealed when the last has: nothing is issued any more.
+  ClusterId successor{};
+  bool sealed = false;
+  UnknownFields unknown;
+
+  [[nodiscard]] bool is_moving() const noexcept {
+    return arriving != ClusterId::none || successor != ClusterId::none;
+  }
+  void end_arrival() noexcept {
+    arriving = {};
+    arriving_from_files = false;
+  }
 };
 
 // One stretch of a host's life under one lease, keyed by a random token. Its ceiling covers every
@@ -33,15 +66,53 @@ struct Tenure {
   UnixTime ceiling;
   UnixTime clock;  // the host's time at its last write, or zero if it did not trust it
   bool open = true;
+  std::int64_t lease_ms = 0;  // 0 from a host of the first release
+  UnknownFields unknown;
+};
+
+// Written with a host's first commit, and deleted when it stops cleanly. It outlasts the lease,
+// since a host that is cut off still serves the counter blocks that it holds.
+struct HostRecord {
+  std::string name;
+  std::set<std::string> streams;  // by the names that their records have
+  UnknownFields unknown;
 };
 
 // The ceiling of these workers is the greater of this one, inherited, and their owner's.
 struct Holding {
+  // An owner with no tenure, so that hosts of every release leave its workers alone.
+  static constexpr const char* other_store = "elsewhere";
+
   WorkerRange range;
   UnixTime ceiling;
-  std::string owner;  // a tenure's token, or empty
+  std::string owner;  // a tenure's token, `other_store`, or empty
+  UnknownFields unknown;
 };
 
+// A recovery changes only the Meta, however many counters there are. Each catches up on next use.
+struct CounterRecord {
+  std::uint64_t next = 0;     // the first position that nobody has reserved
+  std::uint64_t skipped = 0;  // the Meta's, when this was written
+  UnknownFields unknown;
+
+  [[nodiscard]] std::uint64_t next_in(const Meta& meta) const noexcept {
+    const std::uint64_t margin = meta.skipped - std::min(skipped, meta.skipped);
+    return next + std::min(margin, UINT64_MAX - next);
+  }
+  bool operator==(const CounterRecord&) const = default;
+};
+
+enum class StreamState : std::uint8_t {
+  active,
+  alias,      // only another name, for `alias_of`
+  closing,    // being retired, or merged into another
+  retired,    // only its highest point is kept; a host that names it brings it back
+  elsewhere,  // another store serves it
+};
+std::string_view name_of(StreamState state) noexcept;
+
+// Hosts of the first release know nothing of `state` or `least`. Where either matters, the stored
+// kind gets a suffix, so that they refuse the stream and never write its record.
 struct StreamRecord {
   StreamIdentity identity;
   std::uint64_t claims = 0;
@@ -51,32 +122,17 @@ struct StreamRecord {
   std::uint64_t advances = 0;     // of its counters; a change makes hosts drop their blocks
   // Entries of HostMemory::counters, from other stores, that an operator has advanced it past.
   std::set<std::string> adopted;
-};
+  StreamState state = StreamState::active;
+  std::string alias_of;
+  CounterRecord least;  // no tenant's counter is below it, stored or not
+  UnknownFields unknown;
 
-// A recovery changes only the Meta, however many counters there are. Each catches up on next use.
-struct CounterRecord {
-  std::uint64_t next = 0;     // the first position that nobody has reserved
-  std::uint64_t skipped = 0;  // the Meta's, when this was written
-
-  [[nodiscard]] std::uint64_t next_in(const Meta& meta) const noexcept {
-    const std::uint64_t margin = meta.skipped - std::min(skipped, meta.skipped);
-    return next + std::min(margin, UINT64_MAX - next);
+  [[nodiscard]] bool has_ranges() const { return identity.at("kind") == SnowflakeSpec::kind; }
+  [[nodiscard]] bool has_counters() const { return state != StreamState::alias && !has_ranges(); }
+  // The first position of this counter that may be reserved.
+  [[nodiscard]] std::uint64_t next_of(const CounterRecord& counter, const Meta& meta) const {
+    return std::max(counter.next_in(meta), least.next > 0 ? least.next_in(meta) : 0);
   }
-};
-
-// What a host keeps in its own state directory, whichever store it uses.
-struct HostMemory {
-  std::string host;
-  std::string store;  // which store the next three fields are about
-  std::string token;
-  std::uint64_t generation = 0;
-  std::uint64_t commits = 0;
-  UnixTime ceiling;           // the host has issued nothing later
-  std::int64_t lease_ms = 0;  // under which that ceiling was set
-  // Where each counter stream was last served from: the store, a space, and this host's id in it.
-  std::map<std::string, std::string> counters;
-
-  bool operator==(const HostMemory&) const = default;
 };
 
 template <class Record>
@@ -85,5 +141,10 @@ std::string encode(const Record& record);
 // Throws Error, naming `where`, if the text is damaged or of a later format.
 template <class Record>
 Record decode(std::string_view text, std::string_view where);
+
+template <>
+std::string encode(const StreamRecord& record);
+template <>
+StreamRecord decode(std::string_view text, std::string_view where);
 
 }  // namespace snowgun

@@ -48,7 +48,8 @@ Transaction plan_tidying(const Ledger& ledger) {
       closed.open = false;
       tidying.writes.push_back({key, encode(closed)});
     } else {
-      if (owners.contains(token)) continue;
+      // A stream record that cannot be read may name any owner.
+      if (owners.contains(token) || ledger.has_unreadable_under(Ledger::stream_key(""))) continue;
       // A host's latest tenure holds the count that would reveal a rollback, so it is kept aside.
       if (tenure.commits == ledger.commits_of(tenure.host)) {
         // By its count, not its token: a late write can bring a token back with a lower one.

@@ -7,6 +7,10 @@
 
 namespace snowgun {
 
+// A host makes each commit from a reading that shows its last one. So once it has made this many
+// since a change, it has read that change and acted on it. That is so in every release.
+inline constexpr int commits_to_follow = 2;
+
 // What goes with a tenure's first write: the key that lasts as long as its lease, and the Meta if
 // the store is new.
 Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease);

@@ -5,12 +5,29 @@
 namespace snowgun {
 
 Lane& CoreLink::add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed) {
-  SNOWGUN_CHECK(lanes_.size() < max_streams && find(spec.wire_name()) == nullptr);
+  SNOWGUN_CHECK(lanes_.size() < max_streams);
   Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(spec, gate_, max_offset, seed));
-  std::size_t slot = lane.wire_name;
-  while (table_[slot % table_.size()].load(std::memory_order_relaxed) != nullptr) ++slot;
-  table_[slot % table_.size()].store(&lane, std::memory_order_release);
+  for (const std::string& name : spec.names()) {
+    SNOWGUN_CHECK(find(crc32c(name)) == nullptr);
+    route(crc32c(name), &lane);
+  }
   return lane;
+}
+
+void CoreLink::route(std::uint32_t wire_name, Lane* lane) {
+  const std::uint64_t name = Slot::used | wire_name;
+  std::size_t slot = wire_name % table_.size();
+  while (table_[slot].name != 0 && table_[slot].name != name) slot = (slot + 1) % table_.size();
+  if (table_[slot].name == 0) {
+    SNOWGUN_CHECK(room_for_names() > 0);
+    ++slots_used_;
+  }
+  table_[slot].lane.store(lane, std::memory_order_release);
+  table_[slot].name.store(name, std::memory_order_release);
+}
+
+const Credentials* CoreLink::keep(Credentials credentials) {
+  return credentials_.emplace_back(std::make_unique<Credentials>(std::move(credentials))).get();
 }
 
 void CoreLink::publish(Lane& lane, Permit permit) noexcept {

@@ -9,6 +9,7 @@
 
 #include "core/clock/segment.h"
 #include "core/protocol/access.h"
+#include "core/protocol/credentials.h"
 #include "core/protocol/drop_reason.h"
 #include "core/serve/lane.h"
 #include "core/serve/published.h"
@@ -35,6 +36,14 @@ class CoreLink {
  public:
   // For the thread that keeps the leases.
   Lane& add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed);
+  // Requests for this name go to the lane; with none, the name is unknown again.
+  void route(std::uint32_t wire_name, Lane* lane);
+  // A name that has been dropped keeps its slot, so there is a limit to how many can come and go.
+  [[nodiscard]] std::size_t room_for_names() const noexcept {
+    return table_.size() * 3 / 4 - slots_used_;
+  }
+  // A core may read what a permit points to at any later time, so it is kept here for good.
+  const Credentials* keep(Credentials credentials);
   void publish(Lane& lane, Permit permit) noexcept;
   // Voids every permit, and returns a time that no id issued under them exceeds. It does not wait
   // for the core: see TickGate.
@@ -46,9 +55,11 @@ class CoreLink {
   // For the core.
   [[nodiscard]] Lane* find(std::uint32_t wire_name) const noexcept {
     for (std::size_t slot = wire_name;; ++slot) {  // ends, because the table is never full
-      // Pairs with the release in add_lane.
-      Lane* lane = table_[slot % table_.size()].load(std::memory_order_acquire);
-      if (lane == nullptr || lane->wire_name == wire_name) return lane;
+      // Each load pairs with a release in route.
+      const Slot& entry = table_[slot % table_.size()];
+      const std::uint64_t name = entry.name.load(std::memory_order_acquire);
+      if (name == (Slot::used | wire_name)) return entry.lane.load(std::memory_order_acquire);
+      if (name == 0) return nullptr;
     }
   }
   // Changes after every change of a permit. Pairs with the stores in publish and halt.
@@ -62,10 +73,19 @@ class CoreLink {
   alignas(cache_line) Published<AccessRules> access;  // written by whoever is reloading
 
  private:
+  struct Slot {
+    static constexpr std::uint64_t used = std::uint64_t{1} << 32;
+
+    std::atomic<std::uint64_t> name{0};  // `used`, with a wire name
+    std::atomic<Lane*> lane{nullptr};
+  };
+
   std::atomic<std::uint64_t> version_{1};
   std::atomic<bool> draining_{false};
   std::vector<std::unique_ptr<Lane>> lanes_;
-  std::array<std::atomic<Lane*>, 8 * max_streams> table_{};
+  std::vector<std::unique_ptr<const Credentials>> credentials_;
+  std::size_t slots_used_ = 0;
+  std::array<Slot, 2 * max_stream_names> table_{};
   TickGate gate_;
 };
 

@@ -24,12 +24,12 @@ Lane::Source make_source(const StreamKind& kind, TickGate& gate, Nanos max_offse
 }  // namespace
 
 Lane::Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed)
-    : wire_name(spec.wire_name()),
-      max_batch(spec.max_batch),
+    : max_batch(spec.max_batch),
       source(make_source(spec.kind, gate, max_offset, seed)),
       description(describe(spec.kind)) {}
 
 void Lane::set_permit(const Permit& latest) noexcept {
+  identification = latest.identification;
   match(
       source, [&](Issuer& issuer) { issuer.set_permit(latest); },
       [&](const std::unique_ptr<CounterLane>& lane) { lane->set_permit(latest); });

@@ -47,13 +47,13 @@ struct alignas(cache_line) Lane {
   static_assert(std::variant_size_v<Source> == 2, "a new source needs its short cut");
 
   // Written by the core. What an ordinary request touches comes first.
-  const std::uint32_t wire_name;
   const std::uint32_t max_batch;
   std::uint64_t seen_version = 0;  // the link's version when the permit was last read
   Source source;
   Tally ids;
   std::array<Tally, status_names.size()> replies;
   const Grant description;
+  Identification identification;
 
   // Written by control.
   alignas(cache_line) Published<Permit> permit;

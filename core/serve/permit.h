@@ -9,6 +9,16 @@
 
 namespace snowgun {
 
+class Credentials;
+
+// Travels with a permit, so that no core shows a new era before it has dropped the old one's ids.
+struct Identification {
+  const Credentials* credentials = nullptr;  // none while the host does not know its cluster
+  std::uint32_t era = 0;
+
+  bool operator==(const Identification&) const = default;
+};
+
 struct Permit {
   // `ok`, or the refusal that the core answers with.
   Status status = Status::no_lease;
@@ -19,6 +29,7 @@ struct Permit {
   std::uint32_t term = 0;
   // How often an operator has accepted an earlier clock. Only a change lets a core's ticks go back.
   std::uint32_t resets = 0;
+  Identification identification;
 
   bool operator==(const Permit&) const = default;
 };

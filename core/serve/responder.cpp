@@ -1,6 +1,7 @@
 #include "core/serve/responder.h"
 
 #include "core/clock/discipline.h"
+#include "core/protocol/credentials.h"
 #include "core/protocol/trailer.h"
 
 namespace snowgun {
@@ -77,6 +78,7 @@ Grant Responder::answer(const Request& request) noexcept {
     return Grant::refusal(Status::bad_version);
   }
   Lane* lane = link_.find(request.stream);
+  if (request.operation == Operation::identify) return identify(lane, request.argument);
   if (lane == nullptr) {
     link_.stats.unknown_stream.add();
     return Grant::refusal(Status::unknown_stream);
@@ -92,15 +94,27 @@ Grant Responder::answer(const Request& request) noexcept {
   return grant;
 }
 
-Grant Responder::take(Lane& lane, const Request& request) noexcept {
-  if (request.count == 0) return Grant::refusal(Status::bad_request);
-  if (request.count > lane.max_batch) return Grant::refusal(Status::too_many, lane.max_batch);
-  if (draining_) return Grant::refusal(Status::draining);
+void Responder::read_permit(Lane& lane) const noexcept {
   Permit permit;
   if (lane.seen_version != version_ && lane.permit.try_read(permit)) {
     lane.set_permit(permit);
     lane.seen_version = version_;
   }
+}
+
+// It rides with clients' takes, and idle clients send it too, so it is not counted as a request.
+Grant Responder::identify(Lane* lane, std::uint64_t part) const noexcept {
+  if (lane == nullptr) return Grant::refusal(Status::unknown_stream);
+  read_permit(*lane);
+  const auto [credentials, era] = lane->identification;
+  return credentials != nullptr ? credentials->answer(part, era) : Grant::refusal(Status::no_lease);
+}
+
+Grant Responder::take(Lane& lane, const Request& request) noexcept {
+  if (request.count == 0) return Grant::refusal(Status::bad_request);
+  if (request.count > lane.max_batch) return Grant::refusal(Status::too_many, lane.max_batch);
+  if (draining_) return Grant::refusal(Status::draining);
+  read_permit(lane);
   return match(
       lane.source,
       [&](Issuer& issuer) {

@@ -93,6 +93,8 @@ class Responder {
   void answer_fully(std::uint8_t* message) noexcept;
   Grant answer(const Request& request) noexcept;
   Grant take(Lane& lane, const Request& request) noexcept;
+  Grant identify(Lane* lane, std::uint64_t part) const noexcept;
+  void read_permit(Lane& lane) const noexcept;
   DropReason serve_with_trailer(Bytes datagram) noexcept;
   void read_segment() noexcept;
   void read_access() noexcept;

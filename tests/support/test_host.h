@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/match.h"
+#include "core/changes/editor.h"
 #include "core/keeper/lease_keeper.h"
 #include "core/ledger/memory_store.h"
 #include "tests/support/fixtures.h"
@@ -16,7 +17,8 @@ struct TestHost {
   explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostMemory& memory = {})
       : store(shared),
         disk(memory),
-        keeper({"host" + std::to_string(seed), "memory", lease, max_offset, seed}, links, memory) {}
+        keeper({"host" + std::to_string(seed), {"memory"}, lease, max_offset, seed}, links,
+               memory) {}
 
   // Carries out one action. False if there was none.
   bool step() { return carry_out(keeper.next_action(moment)); }
@@ -81,6 +83,12 @@ struct TestHost {
   Moment moment{test_time, BootTime(1h)};
   std::uint32_t bursts = 0;
 };
+
+inline StoreEditor editor_of(MemoryStore& store, const Moment& moment) {
+  return StoreEditor([&](const Transaction& transaction) {
+    return store.execute({.transaction = transaction}, moment.boot);
+  });
+}
 
 inline Ledger ledger_in(const MemoryStore& store) {
   Ledger ledger;

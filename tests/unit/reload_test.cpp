@@ -20,11 +20,11 @@ TEST(Reload, RefusesEachOfTheseChangesAlone) {
       [&](Config& config) { etcd(config).user = "other"; },
       [&](Config& config) { etcd(config).password = "other"; }};
   const Config running{.store = EtcdSettings{}};
-  EXPECT_TRUE(streams_added(running, running).empty());
+  EXPECT_TRUE(stream_changes(running, running).added.empty());
   for (std::size_t i = 0; i < changes.size(); ++i) {
     Config next = running;
     changes[i](next);
-    EXPECT_THROW(streams_added(running, next), ConfigError) << i;
+    EXPECT_THROW(stream_changes(running, next), ConfigError) << i;
   }
 }
 

@@ -32,6 +32,16 @@ groups:
         annotations:
           summary: The store was restored or wiped; nothing is issued
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstorerolledback
+      - alert: SnowgunWrongStore
+        expr: max without (alert) (snowgun_alert{alert="SnowgunWrongStore"})
+        annotations:
+          summary: A host's file names a store that is not its own; that host issues nothing
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunwrongstore
+      - alert: SnowgunStreamUnnamed
+        expr: max without (alert) (snowgun_alert{alert="SnowgunStreamUnnamed"})
+        annotations:
+          summary: A stored stream is no longer in a host's file; a renamed one repeats its ids
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstreamunnamed
       - alert: SnowgunStoreOutOfSpace
         expr: max without (alert) (snowgun_alert{alert="SnowgunStoreOutOfSpace"})
         annotations:

@@ -13,6 +13,7 @@ CHANGES = {
                   "allow": '["127.0.0.0/8"]', "key_files": "[KEY]"},
     "admin": {"listen": '"127.0.0.2"'},
     "store": {"etcd": '["https://127.0.0.1:1"]', "namespace": '"other"', "lease": '"9s"',
+              "cluster": '"5f0c2a9e7b31d846"',
               "ca_file": "KEY", "cert_file": "KEY\nkey_file = KEY",
               "key_file": "KEY\ncert_file = KEY", "user": '"ids"\npassword_file = KEY',
               "password_file": 'KEY\nuser = "ids"'},

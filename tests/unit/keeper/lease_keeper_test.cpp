@@ -1,6 +1,6 @@
 #include "core/keeper/lease_keeper.h"
 
-#include "core/ledger/operations.h"
+#include "core/changes/store_life.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 
@@ -221,7 +221,8 @@ TEST_F(KeeperTest, ARollbackStopsEveryHostUntilRecovery) {
   EXPECT_EQ(start(2).keeper.report().noticed_by, "host1");
 
   const UnixTime floor = host.moment.now + 2s;
-  operate(plan_recovery(ledger_in(store), floor, 0));
+  StoreEditor editor = editor_of(store, host.moment);
+  recover_store(editor, {}, floor, 0);
   host.run_for(2s + 1ms);
   EXPECT_FALSE(host.keeper.report().rolled_back);
   EXPECT_GT(time_of(host.ask()), floor);

@@ -2,7 +2,6 @@
 #include "core/ledger/ledger.h"
 
 #include "core/keeper/clock_vote.h"
-#include "core/keeper/rollback.h"
 #include "core/ledger/memory_store.h"
 #include "core/ledger/tenures.h"
 #include "tests/support/ledgers.h"
@@ -19,12 +18,13 @@ class LedgerTest : public testing::Test {
   }
 
   // With our clock at test_time, the others' that far ahead, and a tolerance of 5 s.
-  static ClockVote vote_among(const std::vector<Nanos>& offsets) {
+  static ClockVote vote_among(const std::vector<Nanos>& offsets, Nanos their_lease = 3s) {
     LedgerBuilder ledger;
     ledger.live_tenure("us", {.clock = test_time - 1h});
     for (std::size_t i = 0; i < offsets.size(); ++i)
-      ledger.live_tenure(std::to_string(i), {.clock = test_time + offsets[i]});
-    return count_clock_votes(ledger.build(), "us", test_time, 5s);
+      ledger.live_tenure(std::to_string(i),
+                         {.clock = test_time + offsets[i], .lease_ms = their_lease / 1ms});
+    return count_clock_votes(ledger.build(), "us", test_time, 3s, 2s);
   }
 
   LedgerBuilder stored;
@@ -42,22 +42,43 @@ TEST_F(LedgerTest, ANewReadingReplacesTheOldOneWhole) {
   EXPECT_EQ(ledger.tenures().at("changed").commits, 3U);
 }
 
-TEST_F(LedgerTest, ADamagedRecordIsNamedAndLeavesNothingToRelyOn) {
+TEST_F(LedgerTest, ADamagedMetaIsNamedAndLeavesNothingToRelyOn) {
   Ledger ledger = stored.meta({}).tenure("good", {}).build();
-  stored.put(Ledger::tenure_key("bad"), "{");
+  stored.put(Ledger::meta_key, "{");
   EXPECT_THAT(error_of([&] { ledger.load(stored.records); }),
-              testing::HasSubstr("ledger/tenures/bad is damaged"));
+              testing::HasSubstr("ledger/meta is damaged"));
   EXPECT_TRUE(!ledger.has_meta() && ledger.tenures().empty());
 }
 
-TEST_F(LedgerTest, RefusesOverlappingRangesAndALaterFormat) {
-  const auto error = [&] { return error_of([&] { std::ignore = stored.build(); }); };
-  stored.holdings({{{0, 4}}, {{4, 4}}});
-  EXPECT_EQ(error(), "");
+TEST_F(LedgerTest, AnUnreadableTenureIsSetAsideAndItsWorkersStayHeld) {
+  const Ledger ledger = stored.tenure("good", {}).put(Ledger::tenure_key("bad"), "{").build();
+  EXPECT_THAT(ledger.unreadable().at("ledger/tenures/bad"),
+              testing::HasSubstr("ledger/tenures/bad is damaged"));
+  EXPECT_EQ(ledger.tenures().size(), 1U);
+  EXPECT_TRUE(ledger.is_held({{0, 1}, {}, "bad"}));
+}
+
+TEST_F(LedgerTest, SetsAsideOverlappingRangesALaterFormatAndDeepNesting) {
+  const std::string key = Ledger::stream_key("default");
+  const auto error = [&] { return stored.build().unreadable().at(key); };
+  EXPECT_TRUE(stored.holdings({{{0, 4}}, {{4, 4}}}).build().unreadable().empty());
   stored.holdings({{{0, 4}}, {{3, 4}}});
   EXPECT_THAT(error(), testing::HasSubstr("overlap"));
-  stored.put(Ledger::stream_key("default"), R"({"format":2})");
+  stored.put(key, R"({"format":2})");
   EXPECT_THAT(error(), testing::HasSubstr("has format 2"));
+  stored.put(key, std::string(100'000, '[') + std::string(100'000, ']'));
+  EXPECT_THAT(error(), testing::HasSubstr("nested more than 64 deep"));
+}
+
+TEST_F(LedgerTest, FieldsOfALaterReleaseAreWrittenBackAsTheyWere) {
+  const std::string text =
+      R"({"adopted":[],"advances":0,"claims":1,"floor":"0","format":1,"holdings":[{"ceiling":"0",)"
+      R"("owner":"","range":{"count":4,"first":0},"rack":7}],"identity":{"kind":"snowflake"},)"
+      R"("quota":{"a":[18446744073709551615]},"tenants":0})";
+  const std::string written = encode(decode<StreamRecord>(text, "test"));
+  EXPECT_THAT(written, testing::HasSubstr(R"("rack":7)"));
+  EXPECT_THAT(written, testing::HasSubstr(R"("quota":{"a":[18446744073709551615]})"));
+  EXPECT_EQ(written.size(), text.size());
 }
 
 TEST_F(LedgerTest, AConditionHoldsTheRecordsExactTextOrItsAbsence) {
@@ -98,26 +119,6 @@ TEST_F(LedgerTest, TidyingClosesOnlyEndedTenuresAndKeepsCeilingsAndCounts) {
   EXPECT_TRUE(plan_tidying(ledger).writes.empty());
 }
 
-TEST_F(LedgerTest, ARollbackShowsInFewerCommitsOrAnEarlierGeneration) {
-  const Ledger ledger =
-      stored.meta({.generation = 5}).tenure("t", {.host = "us", .commits = 9}).build();
-  EXPECT_FALSE(shows_rollback(ledger, {.host = "us", .generation = 5, .commits = 9}));
-  EXPECT_TRUE(shows_rollback(ledger, {.host = "us", .generation = 5, .commits = 10}));
-  EXPECT_TRUE(shows_rollback(ledger, {.host = "us", .generation = 6, .commits = 1}));
-  EXPECT_FALSE(shows_rollback(ledger, {.host = "us", .generation = 4, .commits = 10}));
-}
-
-TEST_F(LedgerTest, AnEmptyStoreIsARollbackOnlyToAHostThatHasUsedIt) {
-  EXPECT_FALSE(shows_rollback(Ledger(), {}));
-  EXPECT_TRUE(shows_rollback(Ledger(), {.host = "us", .generation = 1, .commits = 1}));
-}
-
-TEST_F(LedgerTest, AMarkStopsANewHostTooAndIsMadeOnce) {
-  apply(plan_rollback_mark(stored.build(), "first"));
-  EXPECT_TRUE(shows_rollback(stored.build(), {}));
-  EXPECT_TRUE(plan_rollback_mark(stored.build(), "second").writes.empty());
-}
-
 TEST_F(LedgerTest, TwoClocksThatDisagreeAreApartButNeitherIsOutvoted) {
   EXPECT_FALSE(vote_among({5s}).apart);
   for (const Nanos offset : {5s + 1ns, -5s - 1ns}) {
@@ -132,13 +133,19 @@ TEST_F(LedgerTest, AMajorityOutvotesAClockAndATieDoesNot) {
   EXPECT_FALSE(vote_among({0s, 1h, 1h}).apart);
 }
 
+TEST_F(LedgerTest, ABallotMayBeAsOldAsItsOwnHostsLeaseAllows) {
+  EXPECT_FALSE(vote_among({-10min - 2s, -10min - 2s}, 10min).apart);
+  EXPECT_TRUE(vote_among({-10min - 3s, -10min - 3s}, 10min).outvoted());
+  EXPECT_TRUE(vote_among({6s, 6s}, 10min).outvoted());
+}
+
 TEST_F(LedgerTest, OnlyLiveHostsThatTrustTheirClocksVote) {
   stored.tenure("ended", {.clock = test_time})
       .live_tenure("closed", {.clock = test_time, .open = false})
       .live_tenure("untrusted", {.clock = ballot_for({.now = test_time, .trusted = false})})
       .live_tenure("holdover", {.clock = ballot_for({.now = test_time, .in_holdover = true})})
       .live_tenure("voter", {.clock = ballot_for({.now = test_time})});
-  EXPECT_EQ(count_clock_votes(stored.build(), "us", test_time, 5s).hosts, 2U);
+  EXPECT_EQ(count_clock_votes(stored.build(), "us", test_time, 3s, 2s).hosts, 2U);
 }
 
 }  // namespace snowgun

@@ -68,10 +68,11 @@ std::string render(const Json& status) {
        fmt::format("{} with {}", printable(join(status.at("listen"))), field(status, "driver"))},
       {"clock", fmt::format("{}, {}, offset {:+.3f} ms", field(clock, "counter"),
                             field(clock, "state"), clock.value("offset_s", 0.0) * 1e3)},
-      {"store", fmt::format("{}, lease {} s, {}", field(store, "kind"), store.value("lease_s", 0.0),
-                            renewed.is_null()
-                                ? "never renewed"
-                                : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))}};
+      {"store",
+       fmt::format("{}, lease {} s, {}", field(store, "kind"), store.value("lease_s", 0.0),
+                   renewed.is_null() ? "never renewed"
+                                     : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))},
+      {"cluster", field(store, "cluster") + (store.value("moving", false) ? ", in a move" : "")}};
   for (const Json& key : status.value("keys", Json::array())) {
     rows.push_back({"key " + field(key, "number"), field(key, "requests") + " requests"});
   }

@@ -1,28 +1,42 @@
-// `snowgun leases`, `advance` and `store recover`: commands for a configuration's store.
+// The commands for a configuration's store: `leases`, `advance`, `store` and `streams`.
+#include "control/commands/adopt.h"
 #include "control/commands/store_commands.h"
 #include "control/store/open_store.h"
+#include "core/base/text.h"
 #include "tools/cli/admin/commands.h"
 #include "tools/common/output.h"
 
 namespace snowgun {
 namespace {
 
+// Each becomes an argument of the command, if it is given.
 struct StoreOptions {
   ConfigSource source;
   AdminCommand command;
-  bool json = false;
-  bool force = false;
-  std::optional<std::string> to;
-  std::optional<std::string> tenant;
-  std::optional<std::string> from;
-  std::optional<std::string> margin;
+  std::map<std::string, bool> flags;
+  std::map<std::string, std::optional<std::string>> values;
+  std::vector<std::string> forgotten;
+  const ConfigSource* before = nullptr;  // flags given ahead of the subcommand
 };
 
-// A daemon that holds the store's directory runs the command on our behalf.
+void warn(const std::string& text) { complain("warning: " + text); }
+
+std::string adopt_here(const AdminCommand& command, const Config& config) {
+  // A dry run only reads, so it can be tried while the daemon still serves from its old store.
+  const StateDir directory = command.dry_run && exists(config.state_dir)
+                                 ? StateDir(config.state_dir, StateDir::Unlocked{})
+                                 : StateDir(config.state_dir);
+  const auto store = open_store(config.store, [&]() -> const StateDir& { return directory; });
+  const StoreCommand call{command, config, *store, directory.read_memory(), false, warn};
+  return with_dry_run_note(command, see_adoption_through(call, adopt_store(call, directory, true)));
+}
+
+// A daemon that holds the state directory runs the command on our behalf, if that is needed.
 std::string run_here_or_in_daemon(const AdminCommand& command, const Config& config) {
+  const bool only_reads = command.name == "leases" || command.name == "streams";
   std::optional<StateDir> directory;
   const auto lock_directory = [&]() -> const StateDir& {
-    if (command.name == "leases" && !exists(config.state_dir)) {
+    if (only_reads && !exists(config.state_dir)) {
       throw Error("there is no state directory {}; name it with --config or --state-dir",
                   config.state_dir.string());
     }
@@ -30,23 +44,35 @@ std::string run_here_or_in_daemon(const AdminCommand& command, const Config& con
   };
   std::unique_ptr<Store> store;
   try {
+    if (command.name == "adopt") return adopt_here(command, config);
     store = open_store(config.store, lock_directory);
   } catch (const StateDirBusy&) {
     return send_command(config.state_dir, command);
   }
-  return run_store_command(command, config, *store);
+  return run_store_command(
+      {command, config, *store, memory_if_readable(config.state_dir), false, warn});
 }
 
 int run_on_store(const StoreOptions& options) {
-  const Config config = load_config(options.source);
+  ConfigSource source = options.source;
+  if (options.before != nullptr && !source.file) source.file = options.before->file;
+  if (options.before != nullptr && !source.state_dir) source.state_dir = options.before->state_dir;
+  const Config config = load_config(source);
   AdminCommand command = options.command;
-  if (options.json) command.arguments["json"];
-  if (options.force) command.arguments["force"];
-  if (options.to) command.arguments["to"] = *options.to;
-  if (options.tenant) command.arguments["tenant"] = *options.tenant;
-  if (options.from) command.arguments["from"] = absolute(Path(*options.from));
-  if (options.margin)
-    command.arguments["margin"] = std::to_string(parse_count(*options.margin, 0, INT64_MAX));
+  for (const auto& [name, given] : options.flags) {
+    if (given) command.arguments[name];
+  }
+  for (const auto& [name, value] : options.values) {
+    if (!value) continue;
+    command.arguments[name] = name.starts_with("from") ? absolute(Path(*value)).string()
+                              : name == "margin" ? std::to_string(parse_count(*value, 0, INT64_MAX))
+                                                 : *value;
+  }
+  if (!options.forgotten.empty()) command.arguments["forget"] = join(options.forgotten, "\n");
+  if (source.file) {
+    command.arguments["store"] =
+        config.store_choice().describe(command.name == "adopt" ? config.cluster : ClusterId::none);
+  }
   write_output(run_here_or_in_daemon(command, config));
   return 0;
 }
@@ -57,10 +83,80 @@ StoreOptions& on_store(Command& command, const std::string& name) {
   command
       .option("--config FILE", options.source.file,
               "A daemon's configuration, which names the store")
-      .option("--state-dir DIR", options.source.state_dir, "A file store's directory");
-  if (name != "leases")
+      .option("--state-dir DIR", options.source.state_dir, "The daemon's state directory");
+  if (name != "leases" && name != "streams")
     command.flag("--dry-run", options.command.dry_run, "Only say what would happen");
   return options;
+}
+
+void add_advance(Command& program) {
+  Command advance = program.subcommand(
+      "advance", "Make a stream continue above an id; it never lowers anything",
+      {"snowgun advance --config snowgun.toml --stream tweets --to 1050118621198921728 --dry-run"});
+  StoreOptions& options = on_store(advance, "advance");
+  advance.required("--stream NAME", options.command.arguments["stream"], "The stream")
+      .option("--to VALUE", options.values["to"],
+              "The last id or value in use elsewhere; or for ids, a date and time")
+      .flag("--as-id", options.flags["as_id"], "--to is an id, though it looks like a time")
+      .option("--tenant N", options.values["tenant"], "The tenant whose counter it is")
+      .option("--from-state-dir DIR", options.values["from"],
+              "Instead of --to: pass every counter of this stopped file store")
+      .option("--forget NAME", options.forgotten,
+              "Stop waiting for a host that has gone for good; may be repeated")
+      .flag("--force", options.flags["force"],
+            "Allow a time over an hour ahead, or a counter's end; "
+            "or say that every tenant has been moved");
+}
+
+void add_store(Command& program) {
+  const std::string to_init = "snowgun store init --config snowgun.toml";
+  const std::string to_adopt = "snowgun store adopt --config snowgun.toml --dry-run";
+  const std::string to_recover = "snowgun store recover --config snowgun.toml --dry-run";
+  Command store = program.subcommand("store", "Set up the store, move to it, or repair it",
+                                     {to_init, to_adopt, to_recover});
+
+  Command init =
+      store.subcommand("init", "Print the store's cluster id, making one if need be", {to_init});
+  on_store(init, "init");
+
+  Command adopt =
+      store.subcommand("adopt", "Move this host to the store that its file names", {to_adopt});
+  StoreOptions& adopting = on_store(adopt, "adopt");
+  adopt
+      .option("--from-config FILE", adopting.values["from_config"],
+              "A configuration that names the old store, if the host cannot find it")
+      .flag("--last", adopting.flags["last"], "No other host is left to move: finish the move")
+      .flag("--force", adopting.flags["force"], "Go on where a refusal says that this allows it");
+
+  Command recover =
+      store.subcommand("recover", "Make a restored or wiped store safe to use", {to_recover});
+  StoreOptions& recovering = on_store(recover, "recover");
+  recover
+      .option("--margin N", recovering.values["margin"],
+              "How many values every counter skips; needed if there are any")
+      .option("--to TIME", recovering.values["to"],
+              "Raise ceilings at least to this time, if some clock has been ahead")
+      .flag("--force", recovering.flags["force"],
+            "Go on though this machine's clock and etcd's disagree, or the old address still has "
+            "hosts");
+}
+
+void add_streams(Command& program) {
+  const std::string to_retire = "snowgun streams retire invoices --config snowgun.toml --dry-run";
+  Command streams =
+      program.subcommand("streams", "List the store's streams, or retire one",
+                         {"snowgun streams --config /etc/snowgun/snowgun.toml", to_retire});
+  StoreOptions& listing = on_store(streams, "streams");
+  streams.flag("--json", listing.flags["json"], "Print an object a line")
+      .option("--tenants NAME", listing.values["tenants"],
+              "List this stream's counters, by tenant");
+
+  Command retire = streams.subcommand(
+      "retire", "Free a stream's records, and keep its highest point", {to_retire});
+  StoreOptions& retiring = on_store(retire, "retire");
+  retiring.before = &listing.source;
+  retire.required("NAME", retiring.command.arguments["stream"], "The stream")
+      .flag("--force", retiring.flags["force"], "No host of the first release serves this counter");
 }
 
 }  // namespace
@@ -68,33 +164,10 @@ StoreOptions& on_store(Command& command, const std::string& name) {
 void add_store_commands(Command& program) {
   Command leases = program.subcommand("leases", "List who holds which workers, and until when",
                                       {"snowgun leases --config /etc/snowgun/snowgun.toml"});
-  leases.flag("--json", on_store(leases, "leases").json, "Print an object a line");
-
-  Command advance = program.subcommand(
-      "advance", "Make a stream continue above an id; it never lowers anything",
-      {"snowgun advance --config snowgun.toml --stream tweets --to 1050118621198921728 --dry-run"});
-  StoreOptions& advancing = on_store(advance, "advance");
-  advance.required("--stream NAME", advancing.command.arguments["stream"], "The stream")
-      .option("--to VALUE", advancing.to,
-              "The last id or value in use elsewhere; or for ids, a date and time")
-      .option("--tenant N", advancing.tenant, "The tenant whose counter it is")
-      .option("--from-state-dir DIR", advancing.from,
-              "Instead of --to: pass every counter of this stopped file store")
-      .flag("--force", advancing.force,
-            "Allow a time over an hour ahead, or a counter's end; "
-            "or say that every tenant has been moved");
-
-  const std::vector<std::string> examples{"snowgun store recover --config snowgun.toml --dry-run"};
-  Command recover =
-      program.subcommand("store", "Repair the store", examples)
-          .subcommand("recover", "Make a restored or wiped store safe to use", examples);
-  StoreOptions& recovering = on_store(recover, "recover");
-  recover
-      .option("--margin N", recovering.margin,
-              "How many values every counter skips; needed if there are any")
-      .option("--to TIME", recovering.to,
-              "Raise ceilings at least to this time, if some clock has been ahead")
-      .flag("--force", recovering.force, "Go on though this machine's clock and etcd's disagree");
+  leases.flag("--json", on_store(leases, "leases").flags["json"], "Print an object a line");
+  add_advance(program);
+  add_store(program);
+  add_streams(program);
 }
 
 }  // namespace snowgun

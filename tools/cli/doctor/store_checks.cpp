@@ -1,8 +1,10 @@
 // The doctor's checks of etcd, and of what it holds. They only read.
-#include "control/commands/changes.h"
 #include "control/store/etcd_store.h"
+#include "control/store/state_dir.h"
 #include "core/base/match.h"
 #include "core/ledger/claims.h"
+#include "core/ledger/cluster_id.h"
+#include "core/ledger/stream_names.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {
@@ -14,10 +16,13 @@ double sample_in(const std::string& metrics, const std::string& name) {
 }
 
 // Returns the ledger, if this endpoint gives it.
-std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const std::string& url) {
+std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const std::string& url,
+                                      const HostMemory& memory) {
   one.endpoints = {url};
   const std::string name = public_url(url);
-  StoreReply reply = EtcdStore(one).execute({.transaction = {.reads = {Ledger::prefix}}});
+  StoreReply reply =
+      EtcdStore(one).execute({.transaction = {.reads = {Ledger::prefix, Ledger::cluster_key,
+                                                        Ledger::retired_under(memory.host)}}});
   exam.want(reply.answered(), "etcd", reply.answered() ? name + " answers" : reply.error,
             "systemctl restart etcd  # there, if it is down");
   if (!reply.answered()) return std::nullopt;
@@ -52,41 +57,58 @@ void check_pool(Examination& exam, const Ledger& ledger, const StreamSpec& spec,
             "snowgun leases --config FILE  # then widen workers, or lower workers_per_core");
 }
 
-void check_stream_record(Examination& exam, const Ledger& ledger, const StreamSpec& spec) {
+void check_stream_record(Examination& exam, const Ledger& ledger, StreamSpec spec) {
   const std::string topic = "stream " + spec.name;
-  const StreamRecord* record = ledger.stream(spec.name);
-  if (const std::string conflict =
-          record != nullptr ? compare_identities(record->identity, spec.identity()) : "";
-      !conflict.empty()) {
-    return exam.need(false, topic, conflict,
-                     "$EDITOR the configuration  # and restore the setting");
-  }
+  const Binding binding = bind_stream(ledger, spec.names(), spec.identity());
+  if (!binding.conflict.empty())
+    return exam.need(false, topic, binding.conflict,
+                     "snowgun streams --config FILE  # and compare it with the file");
+  spec.name = binding.key;
   spec.match_source([&](const SnowflakeSpec&) { check_pool(exam, ledger, spec, topic); },
                     [](const CounterSpec&) {});
 }
 
-void check_etcd(Examination& exam, const EtcdSettings& etcd) {
+// False if the host would refuse the store.
+bool check_standing(Examination& exam, const Ledger& ledger, const HostMemory& memory) {
+  const StoreChoice store = exam.config.store_choice();
+  const Standing standing = standing_in(ledger, memory, store);
+  if (standing == Standing::member) return true;
+  exam.need(false, "store", explain_standing(standing, ledger, memory, store),
+            standing == Standing::rolled_back ? "snowgun store recover --config FILE --dry-run"
+                                              : "$EDITOR the configuration  # and check [store]");
+  return false;
+}
+
+void check_etcd(Examination& exam, const EtcdSettings& etcd, const HostMemory& memory) {
   std::optional<Records> records;
   for (const std::string& url : etcd.endpoints) {
-    if (auto read = check_endpoint(exam, etcd, url)) records = std::move(read);
+    if (auto read = check_endpoint(exam, etcd, url, memory)) records = std::move(read);
   }
   if (!records)
     return exam.need(false, "etcd", "no endpoint answers", "etcdctl endpoint health --cluster");
   Ledger ledger;
   ledger.load(std::move(*records));
-  if (ledger.meta().rolled_back)
-    exam.need(false, "etcd", "it is marked as rolled back",
-              "snowgun store recover --config FILE --dry-run");
+  if (!check_standing(exam, ledger, memory)) return;
+  const bool pinned = exam.config.cluster != ClusterId::none;
+  exam.want(pinned, "store",
+            pinned ? "it is the pinned cluster, " + format_cluster_id(exam.config.cluster)
+                   : "store.cluster is not set, so a new host could join the wrong store",
+            "snowgun store init --config FILE  # and set store.cluster to what it prints");
   for (const StreamSpec& spec : exam.config.streams) check_stream_record(exam, ledger, spec);
 }
 
 }  // namespace
 
 void check_the_store(Examination& exam) {
+  const HostMemory memory = memory_if_readable(exam.config.state_dir);
   match(
       exam.config.store,
       // Reading the configuration has already shown that its pool has room.
-      [](const FileStoreSettings&) {}, [&](const EtcdSettings& etcd) { check_etcd(exam, etcd); });
+      [&](const FileStoreSettings&) {
+        if (memory.store != FileStoreSettings::name() && memory.has_served())
+          check_standing(exam, {}, memory);
+      },
+      [&](const EtcdSettings& etcd) { check_etcd(exam, etcd, memory); });
 }
 
 }  // namespace snowgun

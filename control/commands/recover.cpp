@@ -1,0 +1,126 @@
+#include "control/commands/recover.h"
+
+#include <algorithm>
+
+#include "control/os/entropy.h"
+#include "core/base/text.h"
+#include "core/ledger/cluster_id.h"
+
+namespace snowgun {
+namespace {
+
+std::uint64_t margin_for(const StoreCommand& call, const Ledger& ledger) {
+  if (call.has("margin")) return to_unsigned(call.at("margin")).value();
+  const auto is_stored_counter = [](const auto& entry) { return entry.second.has_counters(); };
+  const auto is_counter = [](const StreamSpec& spec) {
+    return spec.match_source([](const SnowflakeSpec&) { return false; },
+                             [](const CounterSpec&) { return true; });
+  };
+  if (std::ranges::none_of(call.config.streams, is_counter) &&
+      std::ranges::none_of(ledger.streams(), is_stored_counter)) {
+    return 0;
+  }
+  throw ConfigError(
+      "there are counters, which may have gone on since the backup; give --margin, more values "
+      "than any one of them can have reserved since");
+}
+
+void check_clocks(const StoreCommand& call, UnixTime now) {
+  const auto theirs = call.store.clock();
+  if (theirs && abs(now - *theirs) > call.config.lease + call.config.clock.max_offset) {
+    throw ConfigError(
+        "this machine's clock says {} and etcd's says {}. "
+        "Recovery by a wrong clock cannot be undone; "
+        "mend it, or add --force if this one is right",
+        format_time(now), format_time(*theirs));
+  }
+}
+
+// Recovery would make the new store a second one with the same id, and nothing could tell them
+// apart.
+void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
+  const ClusterId id = ledger.cluster().id;
+  const auto earlier = read_earlier_address(call.config, call.memory);
+  if (!earlier || earlier->cluster().id != call.memory.cluster) return;
+  const bool is_same_store =
+      id == call.memory.cluster && !is_stale_copy(editor_for(call.store).read(), *earlier);
+  const bool has_hosts = std::ranges::any_of(
+      earlier->tenures(), [&](const auto& each) { return earlier->is_live(each.first); });
+  const bool is_its_successor =
+      earlier->cluster().successor != ClusterId::none &&
+      earlier->cluster().successor == (id != ClusterId::none ? id : call.config.cluster);
+  if (is_same_store || !has_hosts || is_its_successor) return;
+  throw ConfigError(
+      "hosts still serve from the store {}, so this one has not replaced it; to move them, use "
+      "`snowgun store adopt`. If you "
+      "have stopped them all, add --force",
+      StoreChoice{call.memory.store, call.memory.address}.describe(call.memory.cluster));
+}
+
+UnixTime named_floor(const std::string& text) {
+  constexpr UnixTime earliest = std::chrono::sys_days{std::chrono::year{2000} / 1 / 1};
+  const UnixTime time = parse_time(text);
+  if (time < earliest) {
+    throw ConfigError(
+        "--to: {} would be {}, which raises nothing; write a date and time such as "
+        "2025-01-01T12:00:00Z",
+        quote(text), format_time(time));
+  }
+  return time;
+}
+
+}  // namespace
+
+std::string init_cluster(const StoreCommand& call) {
+  StoreEditor store = call.editor();
+  const Ledger before = store.read();
+  if (before.cluster().id == ClusterId::none && call.config.cluster != ClusterId::none) {
+    throw ConfigError(
+        "store.cluster is set, but the store {} has no cluster id. If it is new, remove that line "
+        "until this has printed its id. If "
+        "it has been wiped, run `snowgun store recover`",
+        call.config.store_choice().describe({}));
+  }
+  Random random(random_seed());
+  const Cluster cluster = init_store(store, call.vantage(), random_cluster_id(random));
+  if (cluster.arriving == Cluster::awaited) {
+    call.warn(
+        "this store is for hosts that move from another, as this one must; it begins no stream "
+        "until `snowgun store adopt` has brought them");
+  }
+  if (call.command.dry_run && before.cluster().id == ClusterId::none)
+    return "The store gets a new cluster id.\n";
+  return format_cluster_id(cluster.id) + '\n';
+}
+
+std::string recover_cluster(const StoreCommand& call) {
+  StoreEditor store = call.editor();
+  const Ledger ledger = store.read();
+  const Vantage vantage = call.vantage();
+  if (!call.has("force")) {
+    check_clocks(call, vantage.now);
+    check_no_twin(call, ledger);
+  }
+  const bool is_ours = call.memory.store == vantage.store.name;
+  const Nanos lease =
+      std::max<Nanos>(call.config.lease, is_ours ? call.memory.lease_ms * 1ms : 0ms);
+  UnixTime floor = vantage.now + recovery_clearance(longest_lease_in(ledger, lease),
+                                                    call.config.clock.max_offset);
+  if (call.has("to")) floor = std::max(floor, named_floor(call.at("to")));
+  const std::uint64_t margin = margin_for(call, ledger);
+  const Cluster cluster = recover_store(store, vantage, floor, margin);
+  if (call.memory.has_served() && !is_ours)
+    call.warn(explain_standing(Standing::stranger, ledger, call.memory, vantage.store));
+  return fmt::format(
+      "A new generation starts, with every ceiling raised to {}.\n{}{}", format_time(floor),
+      margin > 0 ? fmt::format("Every counter skips {} values.\n", margin) : "",
+      cluster.sealed ? fmt::format("The store was handing over to cluster {}, and is now sealed. "
+                                   "Move its hosts with `snowgun store adopt`.\n",
+                                   format_cluster_id(cluster.successor))
+      : cluster.is_moving()
+          ? "A move into this store is not finished. Go on with `snowgun store adopt`.\n"
+          : fmt::format("Hosts serve again by themselves in {}.\n",
+                        describe_duration(floor - vantage.now)));
+}
+
+}  // namespace snowgun

@@ -1,0 +1,87 @@
+#include "control/commands/stored_streams.h"
+
+#include <algorithm>
+
+#include "control/os/log.h"
+#include "core/base/text.h"
+#include "core/changes/advance.h"
+#include "core/changes/stream_life.h"
+#include "core/ledger/stream_names.h"
+#include "core/ledger/tenures.h"
+
+namespace snowgun {
+namespace {
+
+// What a store that is not the host's own has recorded is none of the host's business.
+std::optional<Ledger> read_as_member(const Config& config, Store& store, const HostMemory& memory) {
+  auto ledger = try_to_read(store, memory.host);
+  if (ledger && standing_in(*ledger, memory, config.store_choice()) != Standing::member)
+    ledger.reset();
+  return ledger;
+}
+
+bool is_split(const Ledger& ledger, const StreamSpec& spec) {
+  return keys_of(ledger, spec.names()).size() > 1;
+}
+
+void unite(StoreEditor& store, const StreamSpec& spec) {
+  for (const std::string& key : unite_names(store, spec.names(), spec.identity())) {
+    log(LogLevel::warning,
+        "{} was stored as a separate stream, and is now merged with the other names of {}; ids "
+        "that they gave while apart may be equal",
+        quote(key), quote(spec.name));
+  }
+}
+
+}  // namespace
+
+void check_stored_state(const Config& config, Store& store, const HostMemory& memory) {
+  const auto earlier = read_earlier_address(config, memory);
+  const auto ledger = read_as_member(config, store, memory);
+  if (!ledger) return;
+  if (earlier &&
+      is_stale_copy(editor_for(store).read({Ledger::prefix, Ledger::retired_prefix}), *earlier)) {
+    throw ConfigError(
+        "the store {} is a copy of {}, which other hosts still use, so the two would repeat each "
+        "other's ids; put [store] back, "
+        "and move the fleet to an empty store with `snowgun store adopt`",
+        config.store_choice().describe({}),
+        StoreChoice{memory.store, memory.address}.describe(memory.cluster));
+  }
+  for (const StreamSpec& spec : config.streams) check_identity(*ledger, spec);
+}
+
+void merge_at_start(const Config& config, Store& store, const HostMemory& memory) {
+  if (std::ranges::all_of(config.streams,
+                          [](const StreamSpec& spec) { return spec.aliases.empty(); }))
+    return;
+  const auto ledger = read_as_member(config, store, memory);
+  if (!ledger) return;
+  StoreEditor editor = editor_for(store);
+  for (const StreamSpec& spec : config.streams) {
+    if (!is_split(*ledger, spec)) continue;
+    // After a crash, the last process still seems to be serving.
+    editor.change({Ledger::prefix},
+                  [&](const Ledger& now) { return plan_closing(now, {memory.token}); });
+    unite(editor, spec);
+  }
+}
+
+void prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
+                    const HostMemory& memory) {
+  const auto ledger = read_as_member(next, store, memory);
+  if (!ledger && !renamed.empty()) {
+    throw Error("stream {} cannot be renamed until this host can use its store",
+                quote(renamed.front().known_as));
+  }
+  if (!ledger) return;
+  for (const StreamSpec& spec : next.streams) check_identity(*ledger, spec);
+  StoreEditor editor = editor_for(store);
+  for (const Renaming& renaming : renamed) unite(editor, renaming.with_all_names);
+  const Ledger after = renamed.empty() ? *ledger : editor.read();
+  for (const StreamSpec& spec : next.streams) {
+    if (is_split(after, spec)) unite(editor, spec);
+  }
+}
+
+}  // namespace snowgun

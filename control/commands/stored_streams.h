@@ -1,0 +1,21 @@
+// Squares a configuration's streams with the store, when the daemon starts and when it reloads.
+// A store that cannot be read passes: the keeper makes the same tests before every claim.
+#pragma once
+
+#include "control/commands/changes.h"
+#include "control/config/reload.h"
+
+namespace snowgun {
+
+// Throws ConfigError if the store has recorded one of the streams differently, or is a copy of a
+// store that other hosts still use. Changes nothing.
+void check_stored_state(const Config& config, Store& store, const HostMemory& memory);
+
+// Merges stored streams that the file names as one. The host must not be serving. Throws Error.
+void merge_at_start(const Config& config, Store& store, const HostMemory& memory);
+
+// The same for a running host, and stores the new names of renamed streams. Throws Error.
+void prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
+                    const HostMemory& memory);
+
+}  // namespace snowgun

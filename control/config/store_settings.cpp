@@ -1,0 +1,52 @@
+#include "control/config/store_settings.h"
+
+#include <algorithm>
+
+#include "control/os/files.h"
+#include "core/base/text.h"
+
+namespace snowgun {
+
+std::string read_password(const std::string& path) {
+  constexpr std::size_t max_password_size = 4096;
+  std::string password = read_text_file(path, max_password_size);
+  while (password.ends_with('\n')) password.pop_back();
+  return password;
+}
+
+StoreAddress address_of(const StoreSettings& store) {
+  return match(
+      store, [](const FileStoreSettings&) { return StoreAddress{}; },
+      [](const EtcdSettings& etcd) {
+        std::vector<std::string> urls(etcd.endpoints.size());
+        std::ranges::transform(etcd.endpoints, urls.begin(), public_url);
+        std::ranges::sort(urls);
+        StoreAddress address{{"shown", join(urls)}, {"namespace", etcd.name_space}};
+        if (!etcd.user.empty()) address["user"] = etcd.user;
+        for (const auto& [key, path] : {std::pair{"ca_file", etcd.tls.ca_file},
+                                        {"cert_file", etcd.tls.cert_file},
+                                        {"key_file", etcd.tls.key_file},
+                                        {"password_file", etcd.password_file}}) {
+          if (!path.empty()) address[key] = absolute(Path(path));
+        }
+        return address;
+      });
+}
+
+StoreSettings remembered_store(const HostMemory& memory) {
+  if (memory.store == FileStoreSettings::name()) return FileStoreSettings{};
+  StoreAddress address = memory.address;
+  const auto urls = split(address["shown"], ", ");
+  if (urls.empty() || !memory.store.starts_with(EtcdSettings{.name_space = ""}.name())) {
+    throw Error("the state directory does not say where the store {} is", quote(memory.store));
+  }
+  const std::string& password_file = address["password_file"];
+  return EtcdSettings{.endpoints = {urls.begin(), urls.end()},
+                      .name_space = address["namespace"],
+                      .tls = {address["ca_file"], address["cert_file"], address["key_file"]},
+                      .user = address["user"],
+                      .password_file = password_file,
+                      .password = password_file.empty() ? "" : read_password(password_file)};
+}
+
+}  // namespace snowgun

@@ -1,0 +1,184 @@
+#include "core/changes/adoption.h"
+
+#include <algorithm>
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/changes/arrival.h"
+#include "core/changes/ceilings.h"
+#include "core/changes/departure.h"
+#include "core/changes/overlap.h"
+#include "core/ledger/cluster_id.h"
+
+namespace snowgun {
+namespace {
+
+constexpr const char* finished_text = "The move is finished.\n";
+constexpr const char* files_left_text =
+    "Workers that other hosts with file stores may have are kept back. Move those hosts too. When "
+    "none is left, run `snowgun store adopt --last`.\n";
+
+bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
+              const std::vector<MovingStream>& streams) {
+  if (!move.from_files)
+    return source.cluster().sealed || hosts_staying(source, move.host.memory).empty();
+  const Cluster& cluster = destination.cluster();
+  if (move.last) return true;
+  if (cluster.arriving_from_files && cluster.arriving != move.from) return false;
+  // A cluster that is in service already is not held back for one more host.
+  if (cluster.arriving == ClusterId::none && !cluster.sealed && !destination.streams().empty())
+    return true;
+  return was_alone(streams, move.host.memory);
+}
+
+HostMemory join_store(StoreEditor& destination, const MoveRequest& request) {
+  HostMemory memory = request.host.memory;
+  // A host with no commits would be taken for a new one, which any store accepts.
+  const auto keys = StoreEditor::everything(memory.host);
+  destination.change(keys, [&](const Ledger& ledger) -> Transaction {
+    if (ledger.commits_of(memory.host) > 0) return {};
+    return {.writes = {{Ledger::retired_under(memory.host) + '1',
+                        encode(Tenure{memory.host, request.name, 1, {}, {}, false})}}};
+  });
+  const Ledger ledger = destination.read(keys);
+  std::erase_if(memory.counters,
+                [&](const auto& each) { return each.second.starts_with(memory.store + ' '); });
+  memory.store = request.host.store.name;
+  memory.address = request.host.store.address;
+  memory.cluster = ledger.cluster().id;
+  memory.arriving = ledger.cluster().arriving;
+  memory.successor = {};
+  memory.token.clear();
+  memory.generation = ledger.meta().generation;
+  memory.commits = ledger.commits_of(memory.host);
+  memory.committed_at = request.host.now;
+  return memory;
+}
+
+std::string joined_text(const MoveRequest& request, ClusterId id) {
+  return fmt::format("This host belongs to the store {}.\n", request.host.store.describe(id));
+}
+
+std::string describe_step(const Ledger& source, const Move& move, std::size_t streams) {
+  std::string text =
+      joined_text(move, move.to) + fmt::format("Streams carried over from the store {}: {}.\n",
+                                               move.source.describe(move.from), streams);
+  if (move.finishes)
+    return text + "That store is sealed, and serves no host again.\n" + finished_text;
+  if (move.from_files) return text + files_left_text;
+  return text +
+         fmt::format(
+             "Still to move: {}. Their counters are now served only by hosts that have moved.\n",
+             join(hosts_staying(source, move.host.memory)));
+}
+
+Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {
+  const auto keys = StoreEditor::everything(request.host.memory.host);
+  Ledger there = source.read(keys);
+  const Ledger here = destination.read(keys);
+  Random random(request.seed);
+  const auto id_of = [&](const Ledger& ledger) {
+    return ledger.cluster().id != ClusterId::none ? ledger.cluster().id : random_cluster_id(random);
+  };
+  Move move{request, id_of(there), id_of(here), has_moved(here, request.host)};
+  move.finishes = !move.from_files && finishes(there, here, move, {});
+  check_source(there, here, move);
+  check_destination(there, here, move);
+  std::vector<MovingStream> streams = moving_streams(there, here, move);
+  move.finishes = finishes(there, here, move, streams);
+  if (move.from_files && !move.last) check_share_of_files(here, move, streams);
+
+  source.change({}, [&](const Ledger& ledger) {
+    if (ledger.cluster().id != ClusterId::none && ledger.cluster().id != move.from)
+      throw Error("the old store has changed meanwhile; try again");
+    return plan_cluster_id(ledger, {}, move.from, move.host.now);
+  });
+  open_arrival(destination, here, move);
+  const bool goes_on = there.cluster().successor == move.to && here.cluster().arriving == move.from;
+  if (!move.finishes && !move.from_files && !goes_on)
+    check_unused(destination.read(), move, streams);
+
+  // Copied before as well as after, so that counters are out of service only for what has changed.
+  Adoption adoption;
+  const auto copy = [&](const MovingStream& stream) {
+    if (copy_stream(destination, source, there, stream, move))
+      adoption.raised.insert(stream.to_key);
+  };
+  std::ranges::for_each(streams, copy);
+  depart(source, move, streams);
+  there = source.read(keys);
+  streams = moving_streams(there, destination.read(), move);
+  for (const MovingStream& stream : streams) {
+    copy(stream);
+    admit_stream(destination, stream, move);
+  }
+  close_arrival(destination, there, move);
+  if (!move.finishes) check_room(destination.read(), move);
+  if (!move.has_moved) adoption.memory = join_store(destination, move);
+  adoption.text = describe_step(there, move, streams.size());
+  return adoption;
+}
+
+// The destination has all that the host's store had, and that store is gone or has moved on.
+bool needs_no_source(const StoreEditor& source, const Ledger& destination,
+                     const HostMemory& memory) {
+  const Cluster& cluster = destination.cluster();
+  if (!cluster.adopted.contains(memory.cluster) || cluster.arriving == memory.cluster ||
+      cluster.successor != ClusterId::none || destination.meta().rolled_back) {
+    return false;
+  }
+  try {
+    const Cluster old = source.read({}).cluster();
+    return old.id != memory.cluster || (old.sealed && old.successor != cluster.id);
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+}  // namespace
+
+bool has_moved(const Ledger& destination, const Vantage& host) {
+  return standing_by_history(destination, host.memory, host.store) == Standing::member;
+}
+
+Adoption adopt_host(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {
+  const Ledger here = destination.read();
+  require_pinned(here, request.host.store);
+  if (needs_no_source(source, here, request.host.memory)) {
+    return {
+        join_store(destination, request),
+        {},
+        joined_text(request, here.cluster().id) + "Its old store had been handed over already.\n"};
+  }
+  StoreEditor trial_source = source.rehearsal();
+  StoreEditor trial_destination = destination.rehearsal();
+  carry_out(trial_source, trial_destination, request);
+  return carry_out(source, destination, request);
+}
+
+Adoption review_move(StoreEditor& destination, const MoveRequest& request) {
+  const HostMemory& memory = request.host.memory;
+  const Ledger ledger = destination.read(StoreEditor::everything(memory.host));
+  const Cluster& cluster = ledger.cluster();
+  require_pinned(ledger, request.host.store);
+  const Standing standing = standing_in(ledger, memory, request.host.store);
+  const bool lost = standing == Standing::move_lost && memory.successor == ClusterId::none;
+  if (standing != Standing::member && !lost)
+    throw Error("{}", explain_standing(standing, ledger, memory, request.host.store));
+  const std::string text = memory.has_served()
+                               ? joined_text(request, cluster.id)
+                               : "This host has never served, so it has nothing to bring.\n";
+  if (cluster.arriving == ClusterId::none && !lost) return {.text = text};
+  if (!request.last && cluster.arriving_from_files) return {.text = text + files_left_text};
+  if (!cluster.arriving_from_files && !(request.last && request.force)) {
+    throw Error(
+        "the move into this store is not finished. Run `snowgun store adopt` on each host of the "
+        "old store. If none is left, run it here "
+        "with --from-config and a file that names that store. If that store is lost too, and none "
+        "of its hosts can run, add --last --force");
+  }
+  end_arrival(destination, request);
+  return {.text = text + finished_text};
+}
+
+}  // namespace snowgun

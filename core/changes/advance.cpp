@@ -1,0 +1,71 @@
+#include "core/changes/advance.h"
+
+#include <algorithm>
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/ledger/stream_names.h"
+
+namespace snowgun {
+namespace {
+
+// Makes its record if need be.
+std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool reclaims) {
+  std::string key;
+  store.change({Ledger::prefix}, [&](const Ledger& ledger) -> Transaction {
+    check_identity(ledger, spec);
+    const Binding binding = bind_stream(ledger, spec.names(), spec.identity());
+    key = binding.key;
+    const StreamRecord* record = ledger.stream(key);
+    const bool is_stranded = record != nullptr && record->state == StreamState::elsewhere &&
+                             !ledger.cluster().is_moving();
+    if (!binding.conflict.empty() && !(is_stranded && reclaims))
+      throw Error("stream {} cannot be advanced here: {}", quote(spec.name), binding.conflict);
+    if (record != nullptr) return {};
+    return plan_binding(ledger, key, spec.names(), spec.identity());
+  });
+  return key;
+}
+
+}  // namespace
+
+void check_identity(const Ledger& ledger, const StreamSpec& spec) {
+  for (const std::string& key : keys_of(ledger, spec.names())) {
+    const StreamRecord* record = ledger.stream(key);
+    if (record == nullptr) continue;
+    if (const auto conflict = compare_identities(record->identity, spec.identity());
+        !conflict.empty()) {
+      throw ConfigError(
+          "stream {} has been used, and {}. Changing that could repeat ids; restore the setting. A "
+          "new stream could take it, but its ids may equal this one's",
+          quote(key), conflict);
+    }
+  }
+}
+
+std::string advance_ceilings(StoreEditor& store, const StreamSpec& spec, UnixTime time) {
+  std::string key = key_to_advance(store, spec, false);
+  store.change_stream(key, [&](StreamRecord& record, const Ledger&) {
+    if (record.state == StreamState::alias)
+      throw Error("stream {} has just been merged", quote(key));
+    record.floor = std::max(record.floor, time);
+    ++record.advances;  // so that hosts report back at once, even if the floor has not moved
+  });
+  return key;
+}
+
+std::string advance_counters(StoreEditor& store, const StreamSpec& spec,
+                             const CounterAdvance& advance) {
+  std::string key = key_to_advance(store, spec, advance.reclaims);
+  raise_counters(store, key, advance.levels, spec.counter().max_tenants);
+  // Even if the stored counters were past it already, a block that a host holds may not be.
+  store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
+    ++record.advances;
+    if (!advance.adopted.empty()) record.adopted.insert(advance.adopted);
+    if (advance.reclaims && record.state == StreamState::elsewhere && !ledger.cluster().is_moving())
+      record.state = StreamState::active;
+  });
+  return key;
+}
+
+}  // namespace snowgun

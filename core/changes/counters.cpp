@@ -1,0 +1,159 @@
+#include "core/changes/counters.h"
+
+#include <algorithm>
+#include <span>
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+
+namespace snowgun {
+namespace {
+
+constexpr std::size_t counters_at_once = 100;
+
+CounterRecord counter_in(const Ledger& ledger, const std::string& key) {
+  const auto text = ledger.unchanged(key).value;
+  return text ? decode<CounterRecord>(*text, "the record " + key) : CounterRecord{};
+}
+
+// Calls `plan` with a reading of the stream's record and of each batch of these tenants' counters.
+template <class Plan>
+bool change_in_batches(StoreEditor& store, const std::string& key,
+                       const std::vector<std::uint64_t>& tenants, Plan plan) {
+  bool changed = false;
+  for (std::size_t at = 0; at < tenants.size(); at += counters_at_once) {
+    const auto batch =
+        std::span(tenants).subspan(at, std::min(counters_at_once, tenants.size() - at));
+    StoreEditor::Keys keys{Ledger::stream_key(key)};
+    for (const std::uint64_t tenant : batch) keys.push_back(Ledger::counter_key(key, tenant));
+    changed |= store.change(keys, [&](const Ledger& ledger) {
+      StreamRecord record = stored_stream(ledger, key);
+      Transaction transaction{.writes = plan(ledger, record, batch)};
+      if (!transaction.writes.empty())
+        transaction.writes.push_back({Ledger::stream_key(key), encode(record)});
+      return transaction;
+    });
+  }
+  return changed;
+}
+
+bool is_shut(const StreamRecord& record) {
+  return record.state == StreamState::closing || record.state == StreamState::alias;
+}
+
+void raise_least(StreamRecord& record, const Meta& meta, std::uint64_t position) {
+  if (position > record.next_of({}, meta))
+    record.least = {position, meta.skipped, record.least.unknown};
+}
+
+std::uint64_t tenant_in(const std::string& key, const std::string& prefix) {
+  const auto tenant = to_unsigned(key.substr(prefix.size()));
+  if (!tenant) throw Error("the record {} belongs to no tenant", printable(key));
+  return *tenant;
+}
+
+}  // namespace
+
+CounterSpec counter_of(const StreamRecord& record) {
+  const auto number = [&](const char* field) {
+    const auto found = record.identity.find(field);
+    return found != record.identity.end() ? to_unsigned(found->second) : std::nullopt;
+  };
+  const auto start = number("start");
+  const std::uint64_t step = number("step").value_or(0);
+  if (!start || *start == UINT64_MAX || step == 0 || step > UINT32_MAX)
+    throw Error("a stream's record has a damaged start or step");
+  return {*start, static_cast<std::uint32_t>(step), UINT64_MAX - 1};
+}
+
+CounterLevels read_levels(const StoreEditor& store, const std::string& key,
+                          const StreamRecord& record, const Meta& meta) {
+  CounterLevels levels{.least = record.next_of({}, meta)};
+  levels.by_tenant[0] = levels.least;
+  const std::string prefix = Ledger::counters_prefix(key);
+  for (const auto& [name, text] : store.read_all(prefix)) {
+    levels.by_tenant[tenant_in(name, prefix)] =
+        record.next_of(decode<CounterRecord>(text, "the record " + name), meta);
+  }
+  return levels;
+}
+
+CounterLevels translate_levels(CounterLevels levels, const CounterSpec& from,
+                               const CounterSpec& to) {
+  if (from.start > to.max) return {};
+  // Without its end, so that raising `max` later cannot bring values back.
+  const CounterSpec endless{to.start, to.step, UINT64_MAX - 1};
+  const auto translate = [&](std::uint64_t& next) {
+    if (next > 0)
+      next =
+          endless.position_after(from.start + (std::min(next, from.positions()) - 1) * from.step);
+  };
+  translate(levels.least);
+  for (auto& [tenant, next] : levels.by_tenant) translate(next);
+  return levels;
+}
+
+bool raise_counters(StoreEditor& store, const std::string& key, CounterLevels levels,
+                    std::uint64_t max_tenants) {
+  const auto require_open = [&](const StreamRecord& record) {
+    if (is_shut(record)) throw Error("stream {} is being retired or merged", quote(key));
+  };
+  bool raised = store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
+    require_open(record);
+    if (levels.least <= record.next_of({}, ledger.meta())) return;
+    raise_least(record, ledger.meta(), levels.least);
+    ++record.advances;
+  });
+  // One reading of them all spares a transaction for each batch that needs nothing.
+  CounterLevels stored;
+  if (levels.by_tenant.size() > counters_at_once) {
+    const Ledger ledger = store.read({Ledger::stream_key(key)});
+    stored = read_levels(store, key, stored_stream(ledger, key), ledger.meta());
+  }
+  std::vector<std::uint64_t> tenants;
+  for (const auto& [tenant, next] : levels.by_tenant) {
+    if (next > stored.by_tenant[tenant]) tenants.push_back(tenant);
+  }
+  raised |= change_in_batches(
+      store, key, tenants, [&](const Ledger& ledger, StreamRecord& record, auto batch) {
+        require_open(record);
+        ++record.advances;
+        std::vector<Write> writes;
+        for (const std::uint64_t tenant : batch) {
+          const std::string name = Ledger::counter_key(key, tenant);
+          const CounterRecord old = counter_in(ledger, name);
+          const std::uint64_t next = levels.by_tenant.at(tenant);
+          if (next <= record.next_of(old, ledger.meta())) continue;
+          if (tenant != 0 && !ledger.unchanged(name).value && ++record.tenants > max_tenants) {
+            throw ConfigError("tenant {} would be one more than the stream's max_tenants, {}",
+                              tenant, max_tenants);
+          }
+          writes.push_back({name, encode(CounterRecord{next, ledger.meta().skipped, old.unknown})});
+        }
+        return writes;
+      });
+  return raised;
+}
+
+void delete_counters(StoreEditor& store, const std::string& key) {
+  const std::string prefix = Ledger::counters_prefix(key);
+  std::vector<std::uint64_t> tenants;
+  for (const auto& [name, text] : store.read_all(prefix))
+    tenants.push_back(tenant_in(name, prefix));
+  change_in_batches(
+      store, key, tenants, [&](const Ledger& ledger, StreamRecord& record, auto batch) {
+        if (!is_shut(record)) throw Error("stream {} has come back into use meanwhile", quote(key));
+        std::vector<Write> writes;
+        for (const std::uint64_t tenant : batch) {
+          const std::string name = Ledger::counter_key(key, tenant);
+          if (!ledger.unchanged(name).value) continue;
+          if (record.state == StreamState::closing)
+            raise_least(record, ledger.meta(), counter_in(ledger, name).next_in(ledger.meta()));
+          if (tenant != 0 && record.tenants > 0) --record.tenants;
+          writes.push_back({name, std::nullopt});
+        }
+        return writes;
+      });
+}
+
+}  // namespace snowgun

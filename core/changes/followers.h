@@ -1,0 +1,24 @@
+// Waits until hosts have acted on a change to a stream.
+#pragma once
+
+#include <set>
+
+#include "core/changes/editor.h"
+
+namespace snowgun {
+
+using Pause = std::function<void(Nanos)>;
+
+// A client checks the values that it holds once they are a second old (docs/protocol.md).
+inline constexpr Nanos time_for_clients = 1200ms;
+
+// Call it after the change. Returns the names of the hosts that may serve the stream and have not
+// followed. It waits for each while its lease lasts.
+std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
+                                     const Pause& pause);
+
+// Stops waiting for hosts of this name that have gone for good. Throws ConfigError if there is
+// none, or if one is running.
+void forget_host(StoreEditor& store, const std::string& name);
+
+}  // namespace snowgun

@@ -1,0 +1,106 @@
+#include "core/changes/overlap.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/changes/ceilings.h"
+#include "core/ledger/claims.h"
+#include "core/ledger/stream_names.h"
+
+namespace snowgun {
+namespace {
+
+constexpr const char* or_last = "or if no other host has a file store, add --last";
+
+WorkerPool workers_beyond(WorkerPool pool, const WorkerPool& earlier) {
+  for (const WorkerRange range : earlier) pool = without_workers(pool, range);
+  return pool;
+}
+
+bool lies_within(const CounterSpec& part, const CounterSpec& whole) {
+  return part.start >= whole.start && part.max <= whole.max && part.step % whole.step == 0 &&
+         (part.start - whole.start) % whole.step == 0;
+}
+
+bool had_all(const MovingStream& stream, const HostMemory& memory) {
+  if (stream.stored.has_ranges())
+    return workers_beyond({all_workers(stream.stored)}, earlier_workers(stream, memory)).empty();
+  // A code stream has no `max` of its own choosing.
+  const CounterSpec counter = earlier_counter(stream, memory);
+  const bool is_code = stream.stored.identity.at("kind") == CodeSpec::kind;
+  return counter.step == 1 && counter.start <= 1 && (is_code || counter.max >= CounterSpec{}.max);
+}
+
+}  // namespace
+
+bool was_alone(const std::vector<MovingStream>& streams, const HostMemory& memory) {
+  return std::ranges::all_of(streams, [&](const MovingStream& each) {
+    return each.stored.state == StreamState::retired || had_all(each, memory);
+  });
+}
+
+void check_share_of_files(const Ledger& destination, const Move& move,
+                          const std::vector<MovingStream>& streams) {
+  for (const MovingStream& stream : streams) {
+    if (stream.spec == nullptr || had_all(stream, move.host.memory)) continue;
+    const StreamRecord* record = destination.stream(stream.to_key);
+    if (stream.stored.has_ranges()) {
+      const bool is_confined = record == nullptr || !workers_elsewhere(*record).empty();
+      const WorkerPool beyond =
+          workers_beyond(stream.spec->snowflake().pool, earlier_workers(stream, move.host.memory));
+      if (beyond.empty() || (is_confined && !move.finishes)) continue;
+      throw Error(
+          "stream {} would gain workers {}, which other hosts with file stores may have; keep this "
+          "host's `workers`, {}",
+          quote(stream.spec->name), format_worker_pool(beyond), or_last);
+    }
+    // A counter that came with an earlier host has been checked against that host's share.
+    const bool came_before = record != nullptr && record->state == StreamState::active &&
+                             !destination.cluster().adopted.empty();
+    const CounterSpec earlier = earlier_counter(stream, move.host.memory);
+    if (came_before || lies_within(stream.spec->counter(), earlier)) continue;
+    throw Error(
+        "stream {} would gain values that other hosts with file stores may give; keep start = {}, "
+        "step = {} and its `max`, {}",
+        quote(stream.spec->name), earlier.start, earlier.step, or_last);
+  }
+}
+
+void check_unused(const Ledger& destination, const Move& move,
+                  const std::vector<MovingStream>& streams) {
+  for (const MovingStream& stream : streams) {
+    const StreamRecord* record = destination.stream(stream.to_key);
+    if (record == nullptr || is_wholly_elsewhere(*record)) continue;
+    throw Error(
+        "both stores have the stream {}, and the old one still has hosts, so they could repeat "
+        "each other's ids; stop every host of "
+        "the store {} first. To reuse only this machine, give it a new state directory",
+        quote(stream.from_key), move.source.describe(move.from));
+  }
+}
+
+void check_room(const Ledger& destination, const Move& move) {
+  for (StreamSpec spec : move.streams) {
+    const Binding binding = bind_stream(destination, spec.names(), spec.identity());
+    if (destination.stream(binding.key) == nullptr) {
+      throw Error(
+          "stream {} is not in the old store; add it to the file when the move is finished{}",
+          quote(spec.name), move.from_files ? fmt::format(", {}", or_last) : "");
+    }
+    const std::string name = std::exchange(spec.name, binding.key);
+    if (move.has_moved || !destination.stream(binding.key)->has_ranges() ||
+        plan_claim(destination, spec, "trial", move.cores, move.host.now, move.latest()).claimed ==
+            move.cores) {
+      continue;
+    }
+    throw Error(
+        "stream {} would not have a free range for each of this host's {} cores among the workers "
+        "that can be handed over; "
+        "keep its `workers`, `workers_per_core` and `cores` until the move is finished",
+        quote(name), move.cores);
+  }
+}
+
+}  // namespace snowgun

@@ -1,0 +1,120 @@
+#include "core/changes/store_life.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "core/ledger/cluster_id.h"
+
+namespace snowgun {
+namespace {
+
+bool comes_from_elsewhere(const Vantage& vantage) {
+  const HostMemory& memory = vantage.memory;
+  return memory.has_served() && (memory.store != vantage.store.name ||
+                                 (!memory.address.empty() && !vantage.store.is_at(memory.address)));
+}
+
+Cluster recovered_cluster(const Ledger& ledger, const Vantage& vantage) {
+  const auto& [memory, store, now] = vantage;
+  Cluster cluster = ledger.cluster();
+  const bool same_name = memory.has_served() && memory.store == store.name;
+  const ClusterId remembered = same_name ? memory.cluster : ClusterId::none;
+  if (cluster.id == ClusterId::none) {
+    cluster.id = store.pinned != ClusterId::none ? store.pinned : remembered;
+    cluster.made = now;
+  } else if (store.pinned != ClusterId::none && store.pinned != cluster.id) {
+    // After a wipe, a new host with no pin may have named the store first.
+    if (standing_in(ledger, memory, store) != Standing::rolled_back) require_pinned(ledger, store);
+    cluster.replaced.insert(std::exchange(cluster.id, store.pinned));
+  }
+  // `store init` takes a wiped store at a new address for the start of a move.
+  if (same_name && memory.successor == ClusterId::none && cluster.arriving == Cluster::awaited)
+    cluster.arriving = {};
+  if (same_name && remembered == cluster.id) {
+    if (has_lost_arrival(cluster, memory)) cluster.arriving = Cluster::awaited;
+    if (cluster.successor == ClusterId::none && !cluster.adopted.contains(memory.successor))
+      cluster.successor = memory.successor;
+  }
+  // A host that has left for another store knows where this one was handing over to.
+  if (cluster.successor == ClusterId::none && cluster.id != ClusterId::none &&
+      memory.arriving == cluster.id)
+    cluster.successor = memory.cluster;
+  cluster.sealed = cluster.successor != ClusterId::none;
+  return cluster;
+}
+
+// Workers whose owner's record has gone would stay held for ever. The new floor covers them.
+std::set<std::string> missing_owners(const Ledger& ledger) {
+  std::set<std::string> missing;
+  for (const auto& [name, record] : ledger.streams()) {
+    for (const Holding& holding : record.holdings) {
+      if (holding.owner.empty() || holding.owner == Holding::other_store ||
+          ledger.unchanged(Ledger::tenure_key(holding.owner)).value) {
+        continue;
+      }
+      if (missing.size() + 2 < max_transaction_size) missing.insert(holding.owner);
+    }
+  }
+  return missing;
+}
+
+}  // namespace
+
+void require_pinned(const Ledger& ledger, const StoreChoice& store) {
+  if (store.pinned != ClusterId::none && store.pinned != ledger.cluster().id)
+    throw ConfigError("{}", explain_standing(Standing::not_pinned, ledger, {}, store));
+}
+
+Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh) {
+  Cluster cluster;
+  store.change({Ledger::prefix}, [&](const Ledger& ledger) -> Transaction {
+    require_pinned(ledger, vantage.store);
+    cluster = ledger.cluster();
+    if (cluster.id != ClusterId::none) return {};
+    cluster = {fresh, vantage.now};
+    if (ledger.streams().empty() && comes_from_elsewhere(vantage))
+      cluster.arriving = Cluster::awaited;
+    return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
+  });
+  return cluster;
+}
+
+Nanos longest_lease_in(const Ledger& ledger, Nanos least) {
+  for (const auto& [token, tenure] : ledger.tenures())
+    least = std::max<Nanos>(least, tenure.lease_ms * 1ms);
+  return least;
+}
+
+Cluster recover_store(StoreEditor& store, const Vantage& vantage, UnixTime floor,
+                      std::uint64_t margin) {
+  Cluster cluster;
+  store.change(StoreEditor::everything(vantage.memory.host), [&](const Ledger& ledger) {
+    cluster = recovered_cluster(ledger, vantage);
+    Meta meta = ledger.meta();
+    meta.skipped += std::min(margin, UINT64_MAX - meta.skipped);
+    // Hosts may remember generations that the rollback has erased, so counting on is not enough.
+    meta.generation = std::max<std::uint64_t>(meta.generation + 1, unix_ms(floor));
+    meta.rolled_back = cluster.sealed;  // which is how the first release knows to stay stopped
+    meta.floor = std::max(meta.floor, floor);
+    Transaction recovery{.writes = {{Ledger::meta_key, encode(meta)}}};
+    if (cluster.id != ClusterId::none)
+      recovery.writes.push_back({Ledger::cluster_key, encode(cluster)});
+    for (const std::string& token : missing_owners(ledger))
+      recovery.writes.push_back(
+          {Ledger::tenure_key(token), encode(Tenure{.ceiling = floor, .open = false})});
+    return recovery;
+  });
+  return cluster;
+}
+
+bool is_stale_copy(const Ledger& copy, const Ledger& original) {
+  if (original.cluster().id == ClusterId::none || copy.cluster().id != original.cluster().id)
+    return false;
+  return std::ranges::any_of(original.tenures(), [&](const auto& entry) {
+    const auto& [token, tenure] = entry;
+    return original.is_live(token) && copy.commits_of(tenure.host) < tenure.commits;
+  });
+}
+
+}  // namespace snowgun

@@ -1,0 +1,39 @@
+// Gives a store its cluster id, and makes a restored or wiped one safe again.
+#pragma once
+
+#include "core/changes/editor.h"
+#include "core/ledger/standing.h"
+
+namespace snowgun {
+
+// The host on which a command runs, and the store that its file names.
+struct Vantage {
+  HostMemory memory;
+  StoreChoice store;
+  UnixTime now;
+};
+
+// Throws ConfigError if the store is not the pinned one.
+void require_pinned(const Ledger& ledger, const StoreChoice& store);
+
+// Gives the store the id `fresh`, unless it has one. If the store is new and the host has served
+// from another, it waits for that one's hosts, and serves nothing before they come.
+Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh);
+
+// The longest lease that a stored tenure has, or `least`.
+Nanos longest_lease_in(const Ledger& ledger, Nanos least);
+
+// How far past the present a lost ceiling may lie: a host's clock can be a lease and `max_offset`
+// ahead of the others' without an alert, and its ceiling a lease ahead of that.
+constexpr Nanos recovery_clearance(Nanos lease, Nanos max_offset) { return 2 * lease + max_offset; }
+
+// Starts a new generation, in which nothing is issued at or before `floor`. Every counter skips
+// `margin` values. A store that was handing over is sealed, since it may have forgotten what it
+// gave.
+Cluster recover_store(StoreEditor& store, const Vantage& vantage, UnixTime floor,
+                      std::uint64_t margin);
+
+// Whether `copy` lacks commits that `original`, which was read first, has under the same id.
+bool is_stale_copy(const Ledger& copy, const Ledger& original);
+
+}  // namespace snowgun

@@ -1,0 +1,121 @@
+#include "core/keeper/stream_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/base/random.h"
+#include "core/base/text.h"
+#include "core/ledger/claims.h"
+
+namespace snowgun {
+namespace {
+
+// With the key that the host remembers, in case a restored store has forgotten a rename.
+std::vector<std::string> names_to_bind(const StreamSpec& spec, const HostMemory& memory) {
+  std::vector<std::string> names = spec.names();
+  const auto served = memory.streams.find(spec.name);
+  if (served != memory.streams.end() && std::ranges::count(names, served->second.key) == 0)
+    names.push_back(served->second.key);
+  return names;
+}
+
+// The same on every host that has read the same records.
+std::uint32_t era_of(const Ledger& ledger, const std::string& key) {
+  std::uint64_t era = mix64(ledger.meta().generation);
+  const StreamRecord* record = ledger.stream(key);
+  era = mix64(era + (record != nullptr ? record->advances : 0));
+  era = mix64(era + (record != nullptr ? record->floor.time_since_epoch().count() : 0));
+  return static_cast<std::uint32_t>(era);
+}
+
+}  // namespace
+
+const HostStream& StreamTable::add(const StreamSpec& spec) {
+  HostStream& stream =
+      streams_.emplace_back(HostStream{.spec = spec, .identity = spec.identity(), .stored = spec});
+  for (const auto& link : links_)
+    stream.lanes.push_back(&link->add_lane(spec, max_offset_, mix64(++seed_)));
+  return stream;
+}
+
+void StreamTable::rename(const std::string& known_as, const StreamSpec& spec) {
+  const auto stream = std::ranges::find_if(streams_, [&](const HostStream& each) {
+    return std::ranges::count(each.spec.names(), known_as) > 0;
+  });
+  SNOWGUN_CHECK(stream != streams_.end());
+  const std::vector<std::string> names = spec.names();
+  for (std::size_t core = 0; core < links_.size(); ++core) {
+    for (const std::string& old : stream->spec.names()) {
+      if (std::ranges::count(names, old) == 0) links_[core]->route(crc32c(old), nullptr);
+    }
+    for (const std::string& name : names) links_[core]->route(crc32c(name), stream->lanes[core]);
+  }
+  stream->spec = spec;
+}
+
+void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {
+  const bool cluster_changed = note_links(ledger.cluster());
+  std::map<std::string_view, const HostStream*> by_key;
+  for (HostStream& stream : streams_) {
+    stream.binding = bind_stream(ledger, names_to_bind(stream.spec, memory), stream.identity);
+    stream.stored.name = stream.binding.key;
+    // Two lanes on one stored stream would both take its ranges.
+    if (const auto [first, fresh] = by_key.emplace(stream.stored.name, &stream); !fresh) {
+      stream.binding.conflict =
+          fmt::format("it is stored as another name of {}; list it in that stream's aliases",
+                      quote(first->second->spec.name));
+    }
+    identify(stream, ledger, cluster_changed);
+  }
+}
+
+bool StreamTable::note_links(const Cluster& cluster) {
+  std::vector<ClusterId> linked;
+  std::ranges::set_union(cluster.replaced, cluster.adopted, std::back_inserter(linked));
+  if (cluster.successor != ClusterId::none)
+    linked.insert(std::ranges::lower_bound(linked, cluster.successor), cluster.successor);
+  if (linked_ && *linked_ == linked && cluster_ == cluster.id) return false;
+  cluster_ = cluster.id;
+  linked_ = std::make_shared<const std::vector<ClusterId>>(std::move(linked));
+  return true;
+}
+
+void StreamTable::identify(HostStream& stream, const Ledger& ledger, bool cluster_changed) {
+  if (cluster_ == ClusterId::none) {
+    stream.identification = {};
+    return;
+  }
+  WorkerPool workers = stream.spec.match_source(
+      [&](const SnowflakeSpec&) { return workers_in_this_store(ledger, stream.stored); },
+      [](const CounterSpec&) { return WorkerPool{}; });
+  const Credentials*& credentials = stream.identification.credentials;
+  if (credentials == nullptr || cluster_changed || workers != stream.workers) {
+    stream.workers = std::move(workers);
+    credentials = links_.front()->keep({stream.spec, stream.workers, cluster_, linked_});
+  }
+  stream.identification.era = era_of(ledger, stream.binding.key);
+}
+
+void StreamTable::withdraw_credentials() {
+  for (HostStream& stream : streams_) stream.identification = {};
+}
+
+Transaction StreamTable::plan_bindings(const Ledger& ledger, const HostMemory& memory) const {
+  const auto stream = std::ranges::find_if(streams_, [](const HostStream& each) {
+    return !each.binding.complete && each.binding.conflict.empty();
+  });
+  if (stream == streams_.end()) return {};
+  return plan_binding(ledger, stream->binding.key, names_to_bind(stream->spec, memory),
+                      stream->identity);
+}
+
+std::set<std::string> StreamTable::keys() const {
+  std::set<std::string> keys;
+  for (const HostStream& stream : streams_) keys.insert(stream.stored.name);
+  return keys;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,59 @@
+// The streams in a host's file, and what the latest reading says of each: which stored stream it
+// is, whether it may be served, and what `identify` answers. The two holders work from this.
+#pragma once
+
+#include <deque>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/ledger/host_memory.h"
+#include "core/ledger/stream_names.h"
+#include "core/serve/core_link.h"
+
+namespace snowgun {
+
+struct HostStream {
+  StreamSpec spec;
+  StreamIdentity identity;
+  std::vector<Lane*> lanes;  // one a core
+
+  Binding binding{.complete = false};
+  StreamSpec stored;   // `spec`, under its key
+  WorkerPool workers;  // that it may claim
+  Identification identification;
+};
+
+class StreamTable {
+ public:
+  StreamTable(const CoreLinks& links, Nanos max_offset, std::uint64_t seed)
+      : links_(links), max_offset_(max_offset), seed_(seed) {}
+
+  const HostStream& add(const StreamSpec& spec);
+  // Gives the stream that answers to `known_as` the names that `spec` has.
+  void rename(const std::string& known_as, const StreamSpec& spec);
+
+  void review(const Ledger& ledger, const HostMemory& memory);
+  // The store is not this host's, so it can say nothing of its cluster.
+  void withdraw_credentials();
+
+  // The next bindings to complete. No writes if there are none.
+  [[nodiscard]] Transaction plan_bindings(const Ledger& ledger, const HostMemory& memory) const;
+
+  [[nodiscard]] const std::deque<HostStream>& streams() const noexcept { return streams_; }
+  [[nodiscard]] std::set<std::string> keys() const;
+
+ private:
+  // True if they have changed.
+  bool note_links(const Cluster& cluster);
+  void identify(HostStream& stream, const Ledger& ledger, bool cluster_changed);
+
+  const CoreLinks& links_;
+  Nanos max_offset_;
+  std::uint64_t seed_;
+  std::deque<HostStream> streams_;
+  ClusterId cluster_{};
+  LinkedClusters linked_;
+};
+
+}  // namespace snowgun

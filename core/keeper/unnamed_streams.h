@@ -1,0 +1,38 @@
+// Notices stored streams that the host's file does not name. A renamed counter begins again at its
+// start, and this is the only sign of it. Hosts may serve different streams, so one is reported
+// only if no host serves it, or if it left this host's file just as a new one entered.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "core/ledger/host_memory.h"
+#include "core/ledger/ledger.h"
+
+namespace snowgun {
+
+class UnnamedStreams {
+ public:
+  // The other hosts' records are read once in `interval`, and only while some stream is unnamed.
+  explicit UnnamedStreams(Nanos interval) : interval_(interval) {}
+
+  // `named` has the keys of the file's streams.
+  void review(const Ledger& ledger, const std::set<std::string>& named, const HostMemory& memory);
+
+  [[nodiscard]] bool wants_survey(BootTime now) const noexcept {
+    return !unnamed_.empty() && now >= survey_at_;
+  }
+  // For a reading that includes the host records, after review().
+  void survey(const Ledger& ledger, BootTime now);
+
+  [[nodiscard]] const std::set<std::string>& suspects() const noexcept { return suspects_; }
+
+ private:
+  Nanos interval_;
+  BootTime survey_at_;
+  std::set<std::string> unnamed_;
+  std::set<std::string> replaced_;
+  std::set<std::string> suspects_;
+};
+
+}  // namespace snowgun

@@ -1,0 +1,67 @@
+// What a host keeps in its own state directory, whichever store it uses.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "core/ledger/records.h"
+
+namespace snowgun {
+
+// The settings by which a store is reached. They hold no password, only the path of its file.
+using StoreAddress = std::map<std::string, std::string>;
+
+// The last time that the host trusted, tied to a clock that cannot be stepped.
+struct ClockMark {
+  std::string boot_id;  // the kernel's; `boot` means nothing under another
+  BootTime boot;
+  UnixTime time;
+  UnixTime false_time;  // where the wall clock has jumped to since, if it has
+  UnknownFields unknown;
+
+  bool operator==(const ClockMark&) const = default;
+};
+
+struct ServedStream {
+  std::string key;        // the name that its record has
+  std::string workers;    // the pool, if it has one
+  std::uint64_t max = 0;  // of its counter, if it has one
+  UnknownFields unknown;
+
+  bool operator==(const ServedStream&) const = default;
+};
+
+struct HostMemory {
+  std::string host;
+  std::string store;  // its kind and namespace
+  std::string token;
+  std::uint64_t generation = 0;
+  std::uint64_t commits = 0;
+  UnixTime ceiling;           // the host has issued nothing later
+  std::int64_t lease_ms = 0;  // under which that ceiling was set
+  // Where each counter stream was last served from: the store, a space, and this host's id in it.
+  std::map<std::string, std::string> counters;
+
+  // The first release wrote none of the rest.
+  ClusterId cluster{};
+  StoreAddress address;
+  UnixTime committed_at;
+  // As in the store's Cluster, so that a backup from before a move is noticed.
+  ClusterId arriving{};
+  ClusterId successor{};
+  ClockMark clock;
+  std::map<std::string, ServedStream> streams;  // by the names in its file
+  std::set<std::string> replaced_streams;       // left the file just as a new one entered it
+  UnknownFields unknown;
+
+  [[nodiscard]] bool has_served() const noexcept { return commits > 0; }
+  bool operator==(const HostMemory&) const = default;
+};
+
+template <>
+std::string encode(const HostMemory& record);
+template <>
+HostMemory decode(std::string_view text, std::string_view where);
+
+}  // namespace snowgun

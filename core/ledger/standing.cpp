@@ -1,0 +1,170 @@
+#include "core/ledger/standing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/ledger/cluster_id.h"
+
+namespace snowgun {
+namespace {
+
+// The first release did not note it, but set its ceiling at most a lease after it.
+UnixTime last_commit_of(const HostMemory& memory) {
+  return memory.committed_at != UnixTime{}
+             ? memory.committed_at
+             : memory.ceiling - std::chrono::milliseconds(memory.lease_ms);
+}
+
+std::uint64_t generation_in(const Ledger& ledger) {
+  return ledger.has_meta() ? ledger.meta().generation : 0;
+}
+
+bool lacks_commits(const Ledger& ledger, const HostMemory& memory) {
+  if (generation_in(ledger) != memory.generation) return generation_in(ledger) < memory.generation;
+  // The count may be in a record that this release cannot read.
+  return ledger.commits_of(memory.host) < memory.commits &&
+         !ledger.unreadable().contains(Ledger::tenure_key(memory.token)) &&
+         !ledger.has_unreadable_under(Ledger::retired_under(memory.host));
+}
+
+// For a store that does not have the cluster id that the host remembers.
+Standing without_own_id(const Ledger& ledger, const HostMemory& memory, ClusterId pinned) {
+  const Cluster& cluster = ledger.cluster();
+  const bool recovered = generation_in(ledger) > memory.generation;
+  if (cluster.replaced.contains(memory.cluster))
+    return recovered ? Standing::member : Standing::rolled_back;
+  const bool related = cluster.adopted.contains(memory.cluster) ||
+                       cluster.arriving == memory.cluster || cluster.successor == memory.cluster;
+  const bool has_id = cluster.id != ClusterId::none;
+  if (related || (has_id && cluster.made <= last_commit_of(memory))) return Standing::stranger;
+  // An id that the operator has pinned was made on purpose, and not by a wipe.
+  if (!recovered)
+    return has_id && pinned == cluster.id ? Standing::stranger : Standing::rolled_back;
+  // A generation is the time of its recovery, in milliseconds. An earlier one was not meant for us.
+  const auto last_commit = static_cast<std::uint64_t>(unix_ms(last_commit_of(memory)));
+  return generation_in(ledger) > last_commit ? Standing::member : Standing::stranger;
+}
+
+// Recovery raises ceilings and counters, but cannot tell what the other store has been given.
+bool may_have_lost_a_move(const Ledger& ledger, const HostMemory& memory) {
+  const Cluster& cluster = ledger.cluster();
+  if (!memory.has_served() || ledger.meta().generation == memory.generation) return false;
+  return has_lost_arrival(cluster, memory) ||
+         (memory.successor != ClusterId::none && !cluster.adopted.contains(memory.successor));
+}
+
+std::vector<std::string_view> endpoints_in(const StoreAddress& address) {
+  const auto shown = address.find("shown");
+  return shown == address.end() ? std::vector<std::string_view>() : split(shown->second, ", ");
+}
+
+}  // namespace
+
+bool StoreChoice::is_at(const StoreAddress& other) const {
+  const auto ours = endpoints_in(address);
+  const auto theirs = endpoints_in(other);
+  return ours == theirs || std::ranges::find_first_of(ours, theirs) != ours.end();
+}
+
+std::string StoreChoice::describe(ClusterId id) const {
+  std::string text = quote(name);
+  if (const auto shown = address.find("shown"); shown != address.end())
+    text += " at " + printable(shown->second);
+  return id == ClusterId::none ? text : fmt::format("{} (cluster {})", text, format_cluster_id(id));
+}
+
+Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
+                             const StoreChoice& store) {
+  const Cluster& cluster = ledger.cluster();
+  if (!memory.has_served()) return Standing::member;
+  if (memory.store != store.name) return Standing::stranger;
+  if (memory.cluster != ClusterId::none && memory.cluster != cluster.id)
+    return without_own_id(ledger, memory, store.pinned);
+  // A directory of the first release remembers no id. An old store that has never heard of it is
+  // not its own.
+  if (memory.cluster == ClusterId::none && cluster.id != ClusterId::none &&
+      ledger.commits_of(memory.host) == 0 && cluster.made <= last_commit_of(memory)) {
+    return Standing::stranger;
+  }
+  return lacks_commits(ledger, memory) ? Standing::rolled_back : Standing::member;
+}
+
+bool has_lost_arrival(const Cluster& cluster, const HostMemory& memory) {
+  if (memory.arriving == ClusterId::none || cluster.arriving != ClusterId::none) return false;
+  return memory.arriving == Cluster::awaited ? cluster.adopted.empty()
+                                             : !cluster.adopted.contains(memory.arriving);
+}
+
+Standing standing_in(const Ledger& ledger, const HostMemory& memory, const StoreChoice& store) {
+  const Standing standing = standing_by_history(ledger, memory, store);
+  const Cluster& cluster = ledger.cluster();
+  if (store.pinned != ClusterId::none && store.pinned != cluster.id) {
+    // A host of the pinned cluster must still report its wipe, and restore its id after recovery.
+    const bool is_ours = store.pinned == memory.cluster && standing != Standing::stranger;
+    if (!is_ours || (standing == Standing::member && cluster.id != ClusterId::none))
+      return Standing::not_pinned;
+  }
+  if (standing == Standing::stranger) return standing;
+  if (cluster.sealed) return Standing::left_behind;
+  if (standing == Standing::rolled_back || ledger.meta().rolled_back) return Standing::rolled_back;
+  return may_have_lost_a_move(ledger, memory) ? Standing::move_lost : Standing::member;
+}
+
+std::string explain_standing(Standing standing, const Ledger& ledger, const HostMemory& memory,
+                             const StoreChoice& store) {
+  const Cluster& cluster = ledger.cluster();
+  switch (standing) {
+    case Standing::member: return "";
+    case Standing::rolled_back:
+      return fmt::format("the store {} has been rolled back; run `snowgun store recover`",
+                         store.describe(cluster.id));
+    case Standing::stranger:
+      return fmt::format(
+          "this host has served from the store {}, but its file names {}, where it could repeat "
+          "ids; put [store] back as it was, or to move the host on purpose, run `snowgun store "
+          "adopt --config FILE`",
+          StoreChoice{memory.store, memory.address}.describe(memory.cluster),
+          store.describe(cluster.id));
+    case Standing::not_pinned:
+      return fmt::format(
+          "store.cluster is {}, but the store {} has {}; correct [store], or if that store has "
+          "been wiped, run `snowgun store recover --config FILE`",
+          format_cluster_id(store.pinned), store.describe({}),
+          cluster.id == ClusterId::none ? "no cluster id"
+                                        : "the cluster id " + format_cluster_id(cluster.id));
+    case Standing::left_behind:
+      return fmt::format(
+          "the store {} has been handed over to cluster {}; name that cluster's store in [store], "
+          "and run `snowgun store adopt --config FILE`",
+          store.describe(cluster.id), format_cluster_id(cluster.successor));
+    case Standing::move_lost: break;
+  }
+  return fmt::format(
+      "the store {} was recovered during a move, and may not know what the other store serves; "
+      "finish the move, as \"A restore during a move\" in the manual's page on moving says",
+      store.describe(cluster.id));
+}
+
+Transaction plan_rollback_mark(const Ledger& ledger, const std::string& noticed_by) {
+  if (ledger.meta().rolled_back) return {};
+  Meta marked = ledger.meta();
+  marked.rolled_back = true;
+  marked.noticed_by = printable(noticed_by);
+  return {.writes = {{Ledger::meta_key, encode(marked)}}};
+}
+
+Transaction plan_cluster_id(const Ledger& ledger, ClusterId remembered, ClusterId fresh,
+                            UnixTime now) {
+  Cluster cluster = ledger.cluster();
+  if (cluster.id == ClusterId::none) {
+    cluster = {remembered != ClusterId::none ? remembered : fresh, now};
+  } else if (remembered == ClusterId::none || remembered == cluster.id ||
+             !cluster.replaced.insert(remembered).second) {
+    return {};
+  }
+  return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
+}
+
+}  // namespace snowgun

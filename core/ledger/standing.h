@@ -1,0 +1,57 @@
+// Whether a store is the one that a host's memory belongs to, and still has all that it had.
+// Each host counts its commits both in the store and in its own memory, and remembers the store's
+// cluster id. Within one generation of one cluster, the store's count is never lower.
+#pragma once
+
+#include <string>
+
+#include "core/ledger/host_memory.h"
+#include "core/ledger/ledger.h"
+
+namespace snowgun {
+
+// The store that a configuration names.
+struct StoreChoice {
+  std::string name;  // its kind and namespace, as in HostMemory::store
+  StoreAddress address;
+  ClusterId pinned{};
+
+  // Whether that address has an endpoint in common with this one, or neither has any.
+  [[nodiscard]] bool is_at(const StoreAddress& other) const;
+  // For messages.
+  [[nodiscard]] std::string describe(ClusterId id) const;
+};
+
+enum class Standing : std::uint8_t {
+  member,
+  rolled_back,  // restored or wiped: every host stops
+  // In the rest, this host refuses alone.
+  stranger,     // its memory is of another store
+  not_pinned,   // the store is not the one that `store.cluster` names
+  left_behind,  // the cluster has moved to another store
+  move_lost,    // the store was recovered from before a move
+};
+
+Standing standing_in(const Ledger& ledger, const HostMemory& memory, const StoreChoice& store);
+
+// From the host's own past alone, whatever pin, mark or seal the store has: a member, a stranger,
+// or one whose writes have been rolled back.
+Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
+                             const StoreChoice& store);
+
+// Whether the host saw hosts arriving here, and the store shows neither that move nor its end.
+bool has_lost_arrival(const Cluster& cluster, const HostMemory& memory);
+
+// What is wrong, and what to type. Empty for a member.
+std::string explain_standing(Standing standing, const Ledger& ledger, const HostMemory& memory,
+                             const StoreChoice& store);
+
+// Marks the store, which stops every host until `store recover`. No writes if it is marked.
+Transaction plan_rollback_mark(const Ledger& ledger, const std::string& noticed_by);
+
+// What a member writes so that the store has a cluster id, and clients that knew it by
+// `remembered` still accept it. No writes if that is so already.
+Transaction plan_cluster_id(const Ledger& ledger, ClusterId remembered, ClusterId fresh,
+                            UnixTime now);
+
+}  // namespace snowgun
