@@ -4,9 +4,10 @@ gtest = dependency('gtest_main', required: get_option('tests'), include_type: 's
 test_programs = [
   executable('without_io_uring', 'support/without_io_uring.cpp', build_by_default: false),
   executable('snowgun-sim', 'simulation/checker.cpp', 'simulation/cluster.cpp',
-    'simulation/host.cpp', 'simulation/host_cores.cpp', 'simulation/main.cpp',
-    'simulation/simulated_store.cpp',
-    dependencies: [common, core, client], build_by_default: false),
+    'simulation/fleet.cpp', 'simulation/host.cpp', 'simulation/host_commands.cpp',
+    'simulation/host_cores.cpp', 'simulation/main.cpp', 'simulation/simulated_store.cpp',
+    'simulation/store_operator.cpp', 'simulation/stream_operator.cpp',
+    dependencies: [common, control, client], build_by_default: false),
 ]
 if add_languages('c', native: false, required: false)
   test_programs += executable('example-c', '../tools/client/examples/take.c',
@@ -37,6 +38,7 @@ sanitized = [
     'unit/keeper/counter_test.cpp',
     'unit/keeper/lease_keeper_test.cpp',
     'unit/keeper/ledger_test.cpp',
+    'unit/keeper/standing_test.cpp',
     'unit/text_decoder_test.cpp',
     'unit/frame_test.cpp',
     'unit/core/id_test.cpp',

@@ -4,7 +4,6 @@
 
 #include <snowgun/session.h>
 
-#include <deque>
 #include <set>
 
 #include "tests/simulation/host.h"
@@ -13,7 +12,7 @@ namespace snowgun::simulation {
 
 class Application {
  public:
-  Application(World& world, std::deque<Host>& hosts, const StreamSpec& spec)
+  Application(World& world, const std::vector<Host*>& hosts, const StreamSpec& spec)
       : world_(world),
         hosts_(hosts),
         options_(options_for(spec, world.random)),
@@ -45,6 +44,16 @@ class Application {
             .ordered = can_order && random.one_in(3)};
   }
 
+  // Servers then answer it as the first release does.
+  static void spoil_identify(Packet& packet) {
+    for (std::size_t at = 0; at < packet.size(); at += message_size) {
+      if (check_requests(std::span(packet).subspan(at, message_size)) != DropReason::none) return;
+      Request request = read_request(&packet[at]);
+      if (request.operation == Operation::identify) request.operation = Operation{0x7f};
+      write_request(&packet[at], request);
+    }
+  }
+
   [[nodiscard]] TimePoint now() const { return TimePoint(world_.boot().time_since_epoch()); }
 
   void carry(Packet packet, const std::function<void(Packet&)>& arrive) {
@@ -63,7 +72,8 @@ class Application {
     while (const auto datagram = session_.next_datagram(now())) {
       carry({datagram->bytes.begin(), datagram->bytes.end()},
             [this, server = datagram->server, flow = datagram->flow](Packet& request) {
-              if (!hosts_[server].answer(flow, request)) return;
+              if (world_.sabotage == Sabotage::ignore_identify) spoil_identify(request);
+              if (!hosts_[server]->answer(flow, request)) return;
               carry(request,
                     [this, server](Packet& reply) { session_.on_datagram(server, reply, now()); });
             });
@@ -77,7 +87,7 @@ class Application {
   }
 
   World& world_;
-  std::deque<Host>& hosts_;
+  std::vector<Host*> hosts_;
   ClientOptions options_;
   Session session_;
   std::set<Id> seen_;

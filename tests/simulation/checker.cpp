@@ -29,21 +29,25 @@ void Checker::remember(const std::string& space, const Grant& grant) {
 }
 
 void Checker::on_grant(int host, std::size_t core, const StreamSpec& spec, const Request& request,
-                       const Grant& grant, UnixTime steered) {
+                       const Grant& grant, UnixTime steered, Nanos began) {
+  const std::string stream = first_name(spec.name);
   const bool counts_for_tenant = std::holds_alternative<CounterSpec>(spec.kind);
   const std::uint64_t tenant = counts_for_tenant ? request.argument : 0;
-  remember(tenant == 0 ? spec.name : fmt::format("{}/{}", spec.name, tenant), grant);
+  remember(tenant == 0 ? stream : fmt::format("{}/{}", stream, tenant), grant);
   require(grant.count >= 1 && grant.count <= request.count, "a grant of the wrong size");
 
   History& history = hosts_[host];
-  Id& last = history.last[{spec.name, core, tenant}];
+  Id& last = history.last[{stream, core, tenant}];
   match(
       spec.kind,
       [&](const SnowflakeSpec& snowflake) {
         require(grant.value > request.argument, "an id that is not above `after`");
-        check_times(spec.name, snowflake.layout, grant, last, steered, history);
+        check_advance(
+            stream, timestamp_of(grant.value, snowflake.layout).time_since_epoch().count(), began);
+        check_times(stream, snowflake.layout, grant, last, steered, history);
       },
       [&](const CounterSpec& counter) {
+        if (tenant == 0) check_advance(stream, grant.value, began);
         require(grant.count == request.count, "part of a counter's request");
         require(grant.value >= counter.start && grant.last() <= counter.max &&
                     (grant.value - counter.start) % counter.step == 0,
@@ -68,6 +72,26 @@ void Checker::check_times(const std::string& stream, const Layout& layout, const
   require(last_time <= steered, "a timestamp ahead of the steered clock");
   require(steered - first_time <= std::max<Nanos>(1ms, layout.tick), "a stale timestamp");
   history.latest[stream] = std::max(history.latest[stream], last_time);
+}
+
+void Checker::on_advanced(const std::string& stream, std::uint64_t limit, Nanos now) {
+  advanced_[first_name(stream)] = {limit, now};
+}
+
+// A core that froze within its burst answers requests that came before.
+void Checker::check_advance(const std::string& stream, std::uint64_t issued, Nanos began) const {
+  const auto found = advanced_.find(stream);
+  if (found != advanced_.end() && issued <= found->second.first && began > found->second.second)
+    throw Violation(
+        fmt::format("a duplicate: {} in {}, which was advanced past it", issued, stream));
+}
+
+Id Checker::highest_value(const std::string& stream) const {
+  Id highest = 0;
+  for (const auto& [space, runs] : runs_) {
+    if (space.first == first_name(stream)) highest = std::max(highest, runs.rbegin()->second);
+  }
+  return highest;
 }
 
 void Checker::on_restart(int host) { hosts_[host].before_restart = hosts_[host].latest; }

@@ -11,14 +11,21 @@
 
 namespace snowgun::simulation {
 
+// A stream is the same under each of its names: "ids0", "ids0.1", "ids0.2".
+inline std::string first_name(const std::string& name) { return name.substr(0, name.find('.')); }
+
 class Checker {
  public:
   // With a safeguard broken, only a repeated id counts.
   explicit Checker(bool duplicates_only) : duplicates_only_(duplicates_only) {}
 
-  // `steered` is the core's clock when its burst began.
+  // `steered` is the core's clock when its burst began, and `began` the world's.
   void on_grant(int host, std::size_t core, const StreamSpec& spec, const Request& request,
-                const Grant& grant, UnixTime steered);
+                const Grant& grant, UnixTime steered, Nanos began);
+  // From `now`, some other system has every counter value, or every time in ns, up to `limit`.
+  void on_advanced(const std::string& stream, std::uint64_t limit, Nanos now);
+  // Of a counter's own values.
+  [[nodiscard]] Id highest_value(const std::string& stream) const;
   void on_restart(int host);
   // The operator has given up the order of this host's ids.
   void on_clock_accepted(int host);
@@ -35,6 +42,7 @@ class Checker {
     std::map<std::string, UnixTime> before_restart;
   };
 
+  void check_advance(const std::string& stream, std::uint64_t issued, Nanos began) const;
   void remember(const std::string& space, const Grant& grant);
   void check_times(const std::string& stream, const Layout& layout, const Grant& grant, Id last,
                    UnixTime steered, History& history) const;
@@ -43,6 +51,7 @@ class Checker {
   // By space and remainder: each run's first id and its last.
   std::map<std::pair<std::string, Id>, std::map<Id, Id>> runs_;
   std::map<int, History> hosts_;
+  std::map<std::string, std::pair<std::uint64_t, Nanos>> advanced_;
 };
 
 }  // namespace snowgun::simulation

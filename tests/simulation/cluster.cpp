@@ -2,8 +2,9 @@
 
 #include <deque>
 
-#include "core/ledger/operations.h"
 #include "tests/simulation/application.h"
+#include "tests/simulation/store_operator.h"
+#include "tests/simulation/stream_operator.h"
 
 namespace snowgun::simulation {
 namespace {
@@ -51,7 +52,7 @@ void add_counter_stream(Random& random, std::vector<HostPlan>& hosts) {
 }
 
 std::vector<HostPlan> plan_hosts(Random& random) {
-  HostPlan common{.lease = random.one_in(4) ? 5s : 2s, .file_store = random.one_in(6)};
+  HostPlan common{.lease = random.one_in(4) ? 5s : 2s, .file_store = random.one_in(5)};
   common.clock.max_offset = random.one_in(2) ? 200ms : 2s;
   common.most_skew =
       std::array<Nanos, 3>{1ms, common.clock.max_offset / 2, 2 * common.lease}[random.below(3)];
@@ -67,6 +68,55 @@ std::vector<HostPlan> plan_hosts(Random& random) {
   return hosts;
 }
 
+// The first host's streams, with the workers of all.
+std::vector<StreamSpec> shared_streams(const std::vector<HostPlan>& hosts) {
+  std::vector<StreamSpec> streams = hosts.front().streams;
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    if (auto* spec = std::get_if<SnowflakeSpec>(&streams[i].kind)) {
+      spec->pool = {{0, hosts.back().streams[i].snowflake().pool.back().end()}};
+      for (const HostPlan& host : hosts)
+        spec->workers_per_core =
+            std::min(spec->workers_per_core, host.streams[i].snowflake().workers_per_core);
+    }
+  }
+  return streams;
+}
+
+// A host of another cluster with the same streams, whose ids are often ours too.
+class Neighbour {
+ public:
+  explicit Neighbour(Fleet& fleet)
+      : fleet_(fleet),
+        store_(fleet.world, fleet.common().lease, "etcd:staging", "staging"),
+        host(fleet.world, checker_, store_, plan_like(fleet.common())) {}
+
+  // Its file may name our store for a while, and that must stop none of ours.
+  void stray() {
+    SimulatedStore* ours = fleet_.home;
+    const bool visits =
+        ours != nullptr && host.disk().has_served() && fleet_.world.strikes(Fault::visitor);
+    if (visits ||
+        (host.file.store != &store_ && (fleet_.world.calm || fleet_.world.random.one_in(4)))) {
+      fleet_.stop(host);
+      host.file.store = visits ? ours : &store_;
+      host.resume();
+    }
+  }
+
+ private:
+  static HostPlan plan_like(HostPlan plan) {
+    plan.number = 9;
+    return plan;
+  }
+
+  Fleet& fleet_;
+  Checker checker_{fleet_.world.sabotage != Sabotage::none};
+  SimulatedStore store_;
+
+ public:
+  Host host;
+};
+
 }  // namespace
 
 RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
@@ -74,41 +124,49 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   Checker checker(sabotage != Sabotage::none);
   const std::vector<HostPlan> plans = plan_hosts(world.random);
   const HostPlan& common = plans.front();
-  std::deque<SimulatedStore> stores;
-  std::deque<Host> hosts;
-  for (const HostPlan& plan : plans) {
-    if (stores.empty() || plan.file_store) stores.emplace_back(world, plan.lease, plan.file_store);
-    hosts.emplace_back(world, checker, stores.back(), plan);
-  }
+  Fleet fleet(world, checker, plans, shared_streams(plans));
+  std::optional<Neighbour> neighbour;
+  if (world.random.one_in(6)) neighbour.emplace(fleet);
+  std::vector<Host*> servers;
+  for (Host& host : fleet.hosts) servers.push_back(&host);
+  if (neighbour)
+    servers.insert(
+        servers.begin() + static_cast<std::ptrdiff_t>(world.random.below(servers.size() + 1)),
+        &neighbour->host);
 
   std::optional<Application> application;
-  if (world.random.one_in(4)) application.emplace(world, hosts, common.streams.back());
+  if (world.random.one_in(neighbour ? 2 : 5) && sabotage != Sabotage::ignore_aliases)
+    application.emplace(world, servers, common.streams.back());
 
   // With clocks that may be far out, the operator has to add to it with --to.
   const Nanos usual = recovery_clearance(common.lease, common.clock.max_offset);
   const Nanos clearance =
       usual + (common.most_skew > common.clock.max_offset ? common.most_skew : 0ns);
+  StoreOperator of_stores(fleet, clearance);
+  StreamOperator of_streams(fleet, application ? common.streams.back().name : "");
+  const bool meddles = !world.random.one_in(3);
   for (int step = 0; step < stormy_leases * steps_per_lease; ++step) {
     world.run_for(world.up_to(2 * common.lease / steps_per_lease));
-    hosts[world.random.below(hosts.size())].tempt_fate();
-    if (!common.file_store) {
-      if (world.strikes(Fault::revocation)) stores[0].revoke_any_lease();
-      if (world.random.one_in(30)) stores[0].take_backup();
-      if (world.random.one_in(8) && world.strikes(Fault::restore))
-        stores[0].restore(world.true_time() + clearance);
-    }
-    for (Host& host : hosts) host.take_ids();
+    servers[world.random.below(servers.size())]->tempt_fate();
+    of_stores.back_up_or_restore();
+    if (meddles) of_stores.meddle();
+    if (meddles) of_streams.meddle();
+    if (neighbour) neighbour->stray();
+    for (Host* host : servers) host->take_ids();
     if (application) application->take_ids();
   }
 
   world.calm = true;
   world.trace("the faults end");
-  const Nanos limit = world.now() + 6 * clearance;
-  for (bool all_serve = sabotage != Sabotage::none; !all_serve;) {
-    checker.require(world.now() < limit, "a healthy host does not serve again");
-    for (Host& host : hosts) host.fix_clock();
+  if (neighbour) neighbour->stray();
+  const Nanos limit = world.now() + 8 * clearance;
+  for (bool all_serve = sabotage != Sabotage::none, settled = !meddles; !all_serve;) {
+    checker.require(world.now() < limit,
+                    settled ? "a healthy host does not serve again" : "a move cannot be finished");
+    for (Host* host : servers) host->fix_clock();
+    settled = settled || of_stores.settle();
     world.run_for(common.lease / 8 + world.up_to(1ms));
-    all_serve = std::ranges::count_if(hosts, &Host::take_ids) == std::ssize(hosts) &&
+    all_serve = std::ranges::count_if(servers, &Host::take_ids) == std::ssize(servers) && settled &&
                 (!application || application->take_ids());
   }
   return {world.now(), checker.grants, checker.digest, world.faults};

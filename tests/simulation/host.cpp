@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/errors.h"
 #include "core/base/match.h"
 
 namespace snowgun::simulation {
 
 Host::Host(World& world, Checker& checker, SimulatedStore& store, HostPlan plan)
-    : world_(world),
+    : file{&store, {}, plan.streams},
+      world_(world),
       checker_(checker),
-      store_(store),
       plan_(std::move(plan)),
       skew_(world.up_to(2 * plan_.most_skew) - plan_.most_skew),
       tsc_per_ns_(1 + static_cast<double>(world.random.below(3000)) / 1000),
@@ -27,21 +26,40 @@ ClockSample Host::read_clocks() {
 
 Moment Host::moment() const { return process_->clock.moment_at(world_.boot()); }
 
+void Host::sabotage_start(KeeperSettings& settings, HostFile& loaded) {
+  const Sabotage sabotage = world_.sabotage;
+  if (sabotage == Sabotage::ignore_memory && disk_.store != settings.store.name) disk_ = {};
+  if (sabotage == Sabotage::ignore_pin) settings.store.pinned = {};
+  if (sabotage == Sabotage::forget_move) disk_.successor = disk_.arriving = {};
+  if (sabotage != Sabotage::ignore_aliases) return;
+  for (StreamSpec& spec : loaded.streams) spec.aliases.clear();
+}
+
 void Host::start() {
-  if (process_) return;
+  if (process_ || held_down_) return;
   world_.trace("host {} starts", plan_.number);
-  leap_ = {};
+  started_at_ = world_.now();
+  KeeperSettings settings{name(),
+                          file.store->choice(file.pinned),
+                          plan_.lease,
+                          plan_.clock.max_offset,
+                          world_.random.next(),
+                          std::to_string(boots_)};
+  HostFile loaded = file;
+  sabotage_start(settings, loaded);
+  // Nothing could tell a host that its clock has leapt while it was off, or before it ever ran.
+  if (disk_.clock.boot_id != settings.boot_id) leap_ = {};
   const ClockSample now = read_clocks();
   const ClockSample before{TscTicks{tsc_ - static_cast<std::uint64_t>(20e6 * tsc_per_ns_)},
                            now.wall - 20ms, now.boot - 20ms};
-  process_ =
-      std::make_shared<Process>(Process{make_core_links(plan_.cores), {plan_.clock, before, now}});
+  const ClockBounds bounds =
+      clock_bounds(disk_, settings.boot_id, settings.lease, settings.max_offset);
+  process_ = std::make_shared<Process>(
+      Process{make_core_links(plan_.cores), {plan_.clock, before, now, bounds}, loaded});
   process_->frozen_until.resize(first_core_thread + plan_.cores);
-  if (plan_.file_store) store_.end_leases();
-  process_->keeper.emplace(
-      KeeperSettings{"host", "store", plan_.lease, plan_.clock.max_offset, world_.random.next()},
-      process_->links, disk_);
-  for (const StreamSpec& spec : plan_.streams) process_->keeper->add_stream(spec);
+  process_->burst_began.resize(plan_.cores);
+  process_->keeper.emplace(settings, process_->links, disk_);
+  for (const StreamSpec& spec : loaded.streams) process_->keeper->add_stream(spec);
   for (const auto& link : process_->links) process_->responders.emplace_back(*link);
   checker_.on_restart(plan_.number);
   sample_clock();
@@ -50,6 +68,7 @@ void Host::start() {
 
 void Host::end_process() {
   world_.trace("host {} ends", plan_.number);
+  if (process_ && process_->file.store->is_local()) process_->file.store->end_leases();
   process_.reset();
   world_.after(world_.up_to(world_.random.one_in(2) ? 50ms : 2 * plan_.lease), [this] { start(); });
 }
@@ -76,7 +95,7 @@ void Host::sample_clock() {
 
 void Host::step_keeper() {
   if (process_->keeper->stopped()) return end_process();
-  if (process_->accept_waits) accept_clock();
+  for (const auto& command : std::exchange(process_->commands, {})) command();
   KeeperAction action = process_->keeper->next_action(moment());
   process_->in_flight = !std::holds_alternative<Wait>(action);
   match(
@@ -87,15 +106,15 @@ void Host::step_keeper() {
 
 void Host::call_store(StoreRequest request) {
   const bool reachable = world_.now() >= cut_off_until_;
-  store_.call(std::move(request), reachable,
-              [this, owner = std::weak_ptr(process_)](StoreReply reply) {
-                if (owner.expired()) return;
-                on_thread(keeper_thread, 0ns, [this, reply = std::move(reply)]() mutable {
-                  process_->in_flight = false;
-                  amid_bursts([&] { process_->keeper->on_reply(std::move(reply), moment()); });
-                  step_keeper();
-                });
-              });
+  process_->file.store->call(
+      std::move(request), reachable, [this, owner = std::weak_ptr(process_)](StoreReply reply) {
+        if (owner.expired()) return;
+        on_thread(keeper_thread, 0ns, [this, reply = std::move(reply)]() mutable {
+          process_->in_flight = false;
+          amid_bursts([&] { process_->keeper->on_reply(std::move(reply), moment()); });
+          step_keeper();
+        });
+      });
 }
 
 void Host::save(const HostMemory& memory) {
@@ -139,27 +158,6 @@ void Host::rest_keeper(BootTime until) {
   });
 }
 
-void Host::accept_clock() {
-  process_->accept_waits = process_->in_flight;
-  if (process_->in_flight || process_->stopping || leap_ != 0ns) return;
-  const ClockSample sample = read_clocks();
-  const Moment before = moment();
-  const KeeperReport report = process_->keeper->report();
-  if (abs(sample.wall - before.now) <= plan_.clock.max_offset && !report.behind_floor) return;
-  try {
-    process_->keeper->accept_clock(sample.wall, before, false);
-  } catch (const Error&) {
-    return;
-  }
-  world_.trace("host {} accepts its clock", plan_.number);
-  process_->clock.accept(sample);
-  ++accepts_;
-  for (const auto& link : process_->links) link->clock.write(process_->clock.segment());
-  if (sample.wall < std::max(before.now, report.host_floor))
-    checker_.on_clock_accepted(plan_.number);
-  rest_keeper(world_.boot());
-}
-
 void Host::tempt_fate() {
   Random& random = world_.random;
   if (world_.strikes(Fault::partition))
@@ -186,22 +184,11 @@ void Host::tempt_fate() {
       if (whole || random.one_in(2)) thread = std::max(thread, until);
     }
   }
-  if (world_.strikes(Fault::clock_accept))
-    on_thread(keeper_thread, 0ns, [this] { accept_clock(); });
-  if (world_.strikes(Fault::clean_stop)) {
-    on_thread(keeper_thread, 0ns, [this] {
-      if (process_->in_flight || std::exchange(process_->stopping, true)) return;
-      amid_bursts([&] { process_->keeper->stop(); });
-      rest_keeper(world_.boot());
-      on_thread(keeper_thread, 3s, [this] { end_process(); });
-    });
-  }
-  if (world_.strikes(Fault::crash)) end_process();
-}
-
-void Host::fix_clock() {
-  skew_ = leap_ = {};
-  if (process_) on_thread(keeper_thread, 0ns, [this] { accept_clock(); });
+  if (world_.strikes(Fault::clock_accept)) between_steps([this] { accept_clock(); });
+  if (world_.strikes(Fault::clean_stop)) stop_cleanly();
+  const bool reboots = world_.random.one_in(2) && world_.strikes(Fault::reboot);
+  if (reboots) ++boots_;
+  if (reboots || world_.strikes(Fault::crash)) end_process();
 }
 
 }  // namespace snowgun::simulation

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "control/config/reload.h"
 #include "core/keeper/lease_keeper.h"
 #include "core/serve/responder.h"
 #include "tests/simulation/checker.h"
@@ -21,6 +22,15 @@ struct HostPlan {
   bool file_store = false;
 };
 
+// The part of a host's configuration that the operator edits.
+struct HostFile {
+  SimulatedStore* store = nullptr;
+  ClusterId pinned{};
+  std::vector<StreamSpec> streams;
+
+  bool operator==(const HostFile&) const = default;
+};
+
 class Host {
  public:
   Host(World& world, Checker& checker, SimulatedStore& store, HostPlan plan);
@@ -34,16 +44,35 @@ class Host {
   // What an operator does once the faults are over.
   void fix_clock();
 
+  // For the operator: host_commands.cpp.
+  [[nodiscard]] const HostPlan& plan() const { return plan_; }
+  [[nodiscard]] std::string name() const { return "host" + std::to_string(plan_.number); }
+  [[nodiscard]] const HostMemory& disk() const { return disk_; }
+  // What the daemon has loaded, if it is running.
+  [[nodiscard]] const HostFile* running() const { return process_ ? &process_->file : nullptr; }
+  [[nodiscard]] bool has_run_since(Nanos time) const { return process_ && started_at_ <= time; }
+  [[nodiscard]] bool is_busy() const { return process_ && !process_->commands.empty(); }
+  // It ends soon, cleanly or not, and stays down until resume().
+  void stop();
+  void resume();
+  // Only while it is stopped.
+  void replace_disk(const HostMemory& memory);
+  void reload(const StreamChanges& changes);
+
+  HostFile file;
+
  private:
   struct Process {
     CoreLinks links;
     ClockDiscipline clock;
+    HostFile file;
     std::optional<LeaseKeeper> keeper;
     std::vector<Responder> responders;
     std::vector<Nanos> frozen_until;  // by thread
+    std::vector<Nanos> burst_began;   // by core
     bool in_flight = false;           // one of the keeper's actions
     bool stopping = false;
-    bool accept_waits = false;  // for the action in flight
+    std::vector<std::function<void()>> commands;  // that wait for the action in flight
     std::uint64_t naps = 0;
   };
   static constexpr std::size_t clock_thread = 0;
@@ -51,6 +80,7 @@ class Host {
   static constexpr std::size_t first_core_thread = 2;
 
   void start();
+  void sabotage_start(KeeperSettings& settings, HostFile& loaded);
   void end_process();
   // Runs `event` on a thread of the present process, once it thaws, unless it has ended by then.
   void on_thread(std::size_t thread, Nanos delay, std::function<void()> event);
@@ -60,7 +90,9 @@ class Host {
   void save(const HostMemory& memory);
   void publish_permits();
   void rest_keeper(BootTime until);
+  void between_steps(std::function<void()> command);
   void accept_clock();
+  void stop_cleanly();
 
   // The cores' side: host_cores.cpp.
   void amid_bursts(const std::function<void()>& event);
@@ -76,7 +108,6 @@ class Host {
 
   World& world_;
   Checker& checker_;
-  SimulatedStore& store_;
   HostPlan plan_;
 
   Nanos skew_{};
@@ -86,6 +117,9 @@ class Host {
   Nanos tsc_read_at_{};
   Nanos cut_off_until_{};
   std::uint64_t accepts_ = 0;
+  std::uint64_t boots_ = 0;
+  bool held_down_ = false;
+  Nanos started_at_{};
   HostMemory disk_;
   std::map<std::string, Id> last_seen_;
   std::shared_ptr<Process> process_;

@@ -10,6 +10,7 @@ bool Host::is_frozen(std::size_t core) const {
 }
 
 void Host::begin_burst(std::size_t core) {
+  process_->burst_began[core] = world_.now();
   process_->responders[core].begin_burst([&] { return read_clocks().tsc; });
 }
 
@@ -24,12 +25,19 @@ bool Host::serve(std::size_t core, Bytes datagram) {
   for (std::size_t at = 0; at < asked.size(); at += message_size) {
     const Request request = read_request(&asked[at]);
     const Grant grant = read_reply(&datagram[at]).value().grant;
-    const StreamSpec& spec =
-        *std::ranges::find(plan_.streams, request.stream, &StreamSpec::wire_name);
+    const auto named = std::ranges::find_if(process_->file.streams, [&](const StreamSpec& each) {
+      return each.wire_name() == request.stream ||
+             std::ranges::any_of(each.aliases, [&](const std::string& name) {
+               return crc32c(name) == request.stream;
+             });
+    });
+    if (named == process_->file.streams.end()) continue;
+    const StreamSpec& spec = *named;
     world_.trace("host {} core {} {}: {} {}+{}", plan_.number, core, spec.name,
                  name_of(grant.status), grant.value, grant.count);
     if (request.operation != Operation::take || grant.status != Status::ok) continue;
-    checker_.on_grant(plan_.number, core, spec, request, grant, responder.now());
+    checker_.on_grant(plan_.number, core, spec, request, grant, responder.now(),
+                      process_->burst_began[core]);
     last_seen_[spec.name] = grant.last();
   }
   return true;
@@ -58,7 +66,7 @@ Request Host::make_request(const StreamSpec& spec) {
 bool Host::serve_burst(std::size_t core) {
   Random& random = world_.random;
   bool all_grant = true;
-  for (const StreamSpec& spec : plan_.streams) {
+  for (const StreamSpec& spec : process_->file.streams) {
     for (bool again = true; again; again = !world_.calm && random.one_in(3)) {
       const Request request = make_request(spec);
       const std::size_t alike = !world_.calm && random.one_in(8) ? 2 + random.below(3) : 1;
@@ -120,7 +128,7 @@ void Host::amid_bursts(const std::function<void()>& event) {
 
 void Host::rewrite_permits(const std::function<void(Permit&)>& change) {
   for (const auto& link : process_->links) {
-    for (const StreamSpec& spec : plan_.streams) {
+    for (const StreamSpec& spec : process_->file.streams) {
       Lane& lane = *link->find(spec.wire_name());
       if (lane.has_counter()) continue;
       Permit permit;

@@ -1,8 +1,11 @@
 #include "tests/simulation/simulated_store.h"
 
-#include "core/ledger/operations.h"
-
 namespace snowgun::simulation {
+
+Cluster SimulatedStore::cluster() const {
+  const auto found = records().find(Ledger::cluster_key);
+  return found == records().end() ? Cluster{} : decode<Cluster>(found->second, found->first);
+}
 
 void SimulatedStore::call(StoreRequest request, bool reachable,
                           std::function<void(StoreReply)> on_reply) {
@@ -16,12 +19,12 @@ void SimulatedStore::call(StoreRequest request, bool reachable,
     apply(request);
     return time_out();
   }
-  if (writes && !local_ && world_.strikes(Fault::late_write)) {
+  if (writes && !is_local() && world_.strikes(Fault::late_write)) {
     world_.after(world_.up_to(2 * lease_), [this, request] { apply(request); });
     return time_out();
   }
   // A file store's write ends with its process, so it is not left in flight.
-  if (local_) {
+  if (is_local()) {
     return world_.after(world_.up_to(2ms), [on_reply, reply = apply(request)] { on_reply(reply); });
   }
   const Nanos slowest = !world_.calm && world_.random.one_in(20) ? lease_ / 4 : 3ms;
@@ -37,11 +40,16 @@ void SimulatedStore::call(StoreRequest request, bool reachable,
 StoreReply SimulatedStore::apply(StoreRequest request) {
   sabotage(request.transaction);
   for (const Write& write : request.transaction.writes) {
-    world_.trace("write {} {}", write.key,
+    world_.trace("write {} {} {}",
+                 choice_.address.empty() ? choice_.name : choice_.address.at("shown"), write.key,
                  write.value ? std::string_view(*write.value) : "(delete)");
+    if (write.value && write.key.starts_with("counters/")) {
+      world_.highest_position =
+          std::max(world_.highest_position, decode<CounterRecord>(*write.value, write.key).next);
+    }
   }
   // A stale leader confirms the keepalive, and the real lease runs on without it.
-  if (request.kind == StoreRequest::Kind::keep_alive && !local_ &&
+  if (request.kind == StoreRequest::Kind::keep_alive && !is_local() &&
       world_.strikes(Fault::lying_keepalive)) {
     return {};
   }
@@ -70,21 +78,15 @@ void SimulatedStore::end_leases() {
   for (const LeaseId lease : memory_.leases()) memory_.revoke(lease);
 }
 
-void SimulatedStore::restore(UnixTime floor) {
-  // More than any counter moves in a run. The backup may also lack the earlier recoveries' margins.
-  constexpr std::uint64_t margin = std::uint64_t{1} << 44;
+void SimulatedStore::replace_records(const Records& records) {
   end_leases();
   const auto write = [&](const std::string& key, const std::optional<std::string>& value) {
     memory_.execute({.transaction = {.writes = {{key, value}}}}, world_.boot());
   };
   for (const auto& [key, value] : Records(memory_.records())) write(key, std::nullopt);
-  for (const auto& [key, value] : backup_) {
+  for (const auto& [key, value] : records) {
     if (!key.starts_with(Ledger::live_key(""))) write(key, value);
   }
-  Ledger ledger;
-  ledger.load(memory_.records());
-  memory_.execute({.transaction = plan_recovery(ledger, floor, margin << restores_++)},
-                  world_.boot());
 }
 
 }  // namespace snowgun::simulation

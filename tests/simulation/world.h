@@ -13,9 +13,11 @@
 
 namespace snowgun::simulation {
 
-// Those up to `restore` strike at random times; the others strike a step as it happens.
+// Those up to `revocation` strike at random times, and those up to `late_permits` strike a step as
+// it happens. The rest are the operator's doing, and are counted when they take effect.
 enum class Fault : std::uint8_t {
   crash,
+  reboot,
   clean_stop,
   freeze,
   partition,
@@ -25,24 +27,54 @@ enum class Fault : std::uint8_t {
   clock_accept,
   tsc_fault,
   revocation,
-  restore,
   lost_write,
   late_write,
   applied_but_failed,
   lying_keepalive,
   disk_failure,
   late_permits,
+  restore,
+  wipe,
+  reload,
+  rename,
+  retirement,
+  advance,
+  stranger,
+  visitor,
+  new_directory,
+  adoption,
+  refusal,
+  interruption,
 };
-inline constexpr std::array<const char*, 17> fault_names{
-    "crashes",          "clean stops",
-    "freezes",          "partitions",
-    "drifts",           "clock steps",
-    "clock leaps",      "clock accepts",
-    "TSC faults",       "revocations",
-    "restores",         "lost writes",
-    "late writes",      "applied but failed writes",
-    "lying keepalives", "disk failures",
-    "late permits"};
+inline constexpr std::array<const char*, 29> fault_names{"crashes",
+                                                         "reboots",
+                                                         "clean stops",
+                                                         "freezes",
+                                                         "partitions",
+                                                         "drifts",
+                                                         "clock steps",
+                                                         "clock leaps",
+                                                         "clock accepts",
+                                                         "TSC faults",
+                                                         "revocations",
+                                                         "lost writes",
+                                                         "late writes",
+                                                         "applied but failed writes",
+                                                         "lying keepalives",
+                                                         "disk failures",
+                                                         "late permits",
+                                                         "restores",
+                                                         "wipes",
+                                                         "reloads",
+                                                         "renames",
+                                                         "retirements",
+                                                         "advances",
+                                                         "hosts given a wrong store",
+                                                         "visits by another cluster's host",
+                                                         "new state directories",
+                                                         "adoptions",
+                                                         "refused commands",
+                                                         "interrupted commands"};
 using FaultCounts = std::array<std::uint64_t, fault_names.size()>;
 
 // A safeguard to break, from outside the production code, to show that the checks can fail.
@@ -53,9 +85,23 @@ enum class Sabotage : std::uint8_t {
   blind_write,
   lower_too_far,
   ignore_halt,
+  ignore_memory,
+  ignore_pin,
+  ignore_aliases,
+  ignore_identify,
+  skip_awaiting,
+  skip_confinement,
+  skip_departure,
+  skip_copy,
+  skip_followers,
+  forget_highest,
+  forget_move,
 };
-inline constexpr std::array<const char*, 6> sabotage_names{
-    "none", "ignore-ceiling", "ignore-floor", "blind-write", "lower-too-far", "ignore-halt"};
+inline constexpr std::array<const char*, 17> sabotage_names{
+    "none",           "ignore-ceiling",   "ignore-floor",   "blind-write",    "lower-too-far",
+    "ignore-halt",    "ignore-memory",    "ignore-pin",     "ignore-aliases", "ignore-identify",
+    "skip-awaiting",  "skip-confinement", "skip-departure", "skip-copy",      "skip-followers",
+    "forget-highest", "forget-move"};
 
 // A broken promise.
 struct Violation : std::logic_error {
@@ -85,13 +131,19 @@ class World {
     now_ = end;
   }
 
-  // Whether the fault happens at this opportunity.
+  // Whether the fault is due at this opportunity.
+  bool tempts(Fault fault) {
+    const std::uint64_t odds = odds_[static_cast<std::size_t>(fault)];
+    return !calm && odds != 0 && random.one_in(odds);
+  }
+  void count(Fault fault) {
+    ++faults[static_cast<std::size_t>(fault)];
+    trace("fault: {}", fault_names[static_cast<std::size_t>(fault)]);
+  }
   bool strikes(Fault fault) {
-    const auto index = static_cast<std::size_t>(fault);
-    if (calm || odds_[index] == 0 || !random.one_in(odds_[index])) return false;
-    ++faults[index];
-    trace("fault: {}", fault_names[index]);
-    return true;
+    const bool due = tempts(fault);
+    if (due) count(fault);
+    return due;
   }
 
   template <class... Args>
@@ -110,6 +162,7 @@ class World {
   const Sabotage sabotage;
   bool calm = false;
   FaultCounts faults{};
+  std::uint64_t highest_position = 0;  // that any counter has reached, in any store
 
  private:
   bool tracing_;

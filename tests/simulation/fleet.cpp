@@ -1,0 +1,86 @@
+#include "tests/simulation/fleet.h"
+
+#include "core/base/errors.h"
+
+namespace snowgun::simulation {
+
+Fleet::Fleet(World& its_world, Checker& its_checker, const std::vector<HostPlan>& plans,
+             std::vector<StreamSpec> shared)
+    : world(its_world), checker(its_checker), shared_(std::move(shared)) {
+  const HostPlan& first = plans.front();
+  for (const HostPlan& plan : plans) stores.emplace_back(world, plan.lease, SimulatedStore::file);
+  if (!first.file_store) home = &stores.emplace_back(world, first.lease, "etcd:ids", "first");
+  for (const HostPlan& plan : plans)
+    hosts.emplace_back(world, checker, home != nullptr ? *home : stores[plan.number], plan);
+}
+
+SimulatedStore& Fleet::add_store(const std::string& name) {
+  return stores.emplace_back(world, common().lease, name, "store" + std::to_string(stores.size()));
+}
+
+SimulatedStore& Fleet::store_of(const Host& host) {
+  const HostMemory& memory = host.disk();
+  if (!memory.has_served()) return home != nullptr ? *home : file_store_of(host);
+  for (SimulatedStore& store : stores) {
+    if (!store.is_local() && store.choice().address == memory.address) return store;
+  }
+  return file_store_of(host);
+}
+
+void Fleet::edit(Host& host, SimulatedStore& store, ClusterId pinned) {
+  host.file = {&store, pinned};
+  const bool as_planned =
+      store.is_local() == host.plan().file_store || hosts.size() == 1 || store.is_local();
+  for (StreamSpec spec : as_planned ? host.plan().streams : shared_) {
+    if (withheld.contains(spec.name)) continue;
+    const std::string first = spec.name;
+    for (int count = 1; count <= renames[first]; ++count)
+      spec.aliases.push_back(std::exchange(spec.name, fmt::format("{}.{}", first, count)));
+    host.file.streams.push_back(spec);
+  }
+}
+
+void Fleet::stop(Host& host) {
+  for (host.stop(); host.running() != nullptr;) world.run_for(5ms);
+}
+
+void Fleet::pause(Nanos span) {
+  world.run_for(span);
+  if (world.random.one_in(4)) any_host().take_ids();
+}
+
+bool Fleet::attempt(const char* what, const std::function<void()>& command) {
+  world.trace("the operator tries {}", what);
+  transactions_left_ = !world.calm && world.random.one_in(4)
+                           ? static_cast<int>(world.random.below(8 << world.random.below(6)))
+                           : -1;
+  try {
+    command();
+    transactions_left_ = -1;
+    return true;
+  } catch (const Error& error) {
+    world.trace("{}", error.what());
+    world.count(std::exchange(transactions_left_, -1) == 0 ? Fault::interruption : Fault::refusal);
+    return false;
+  }
+}
+
+StoreEditor Fleet::editor_of(SimulatedStore& store, const std::function<void(Write&)>& change) {
+  return StoreEditor([this, &store, change](Transaction transaction) {
+    if (change) std::ranges::for_each(transaction.writes, change);
+    if (transactions_left_ == 0) {
+      if (!store.is_local() && world.random.one_in(2))
+        world.after(world.up_to(common().lease),
+                    [&store, transaction] { store.apply({.transaction = transaction}); });
+      throw Error("the command was interrupted");
+    }
+    if (transactions_left_ > 0) --transactions_left_;
+    if (world.random.one_in(4))
+      pause(world.up_to(world.random.one_in(30) ? common().lease / 4 : 2ms));
+    // An answer that is lost has the transaction sent again.
+    if (!world.calm && world.random.one_in(50)) store.apply({.transaction = transaction});
+    return store.apply({.transaction = transaction});
+  });
+}
+
+}  // namespace snowgun::simulation

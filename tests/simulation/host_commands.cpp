@@ -1,0 +1,72 @@
+// What an operator can ask of a simulated host.
+#include <algorithm>
+#include <utility>
+
+#include "core/base/errors.h"
+#include "tests/simulation/host.h"
+
+namespace snowgun::simulation {
+
+void Host::between_steps(std::function<void()> command) {
+  process_->commands.push_back(std::move(command));
+  rest_keeper(world_.boot());
+}
+
+void Host::accept_clock() {
+  if (process_->stopping || leap_ != 0ns) return;
+  const ClockSample sample = read_clocks();
+  const UnixTime reached = std::max(moment().now, process_->keeper->report().host_floor);
+  try {
+    if (!process_->keeper->accept_clock(sample.wall, moment(), false).needed) return;
+  } catch (const Error&) {
+    return;
+  }
+  world_.trace("host {} accepts its clock", plan_.number);
+  process_->clock.accept(sample);
+  ++accepts_;
+  for (const auto& link : process_->links) link->clock.write(process_->clock.segment());
+  if (sample.wall < reached) checker_.on_clock_accepted(plan_.number);
+}
+
+void Host::fix_clock() {
+  skew_ = leap_ = {};
+  if (process_) between_steps([this] { accept_clock(); });
+}
+
+void Host::stop_cleanly() {
+  between_steps([this] {
+    if (std::exchange(process_->stopping, true)) return;
+    amid_bursts([&] { process_->keeper->stop(); });
+    on_thread(keeper_thread, 3s, [this] { end_process(); });
+  });
+}
+
+void Host::stop() {
+  if (std::exchange(held_down_, true) || !process_) return;
+  if (world_.random.one_in(4)) return end_process();
+  stop_cleanly();
+  world_.after(plan_.lease / 4, [this, owner = std::weak_ptr(process_)] {
+    if (!owner.expired()) end_process();
+  });
+}
+
+void Host::resume() {
+  held_down_ = false;
+  start();
+}
+
+void Host::replace_disk(const HostMemory& memory) {
+  if (memory.host != disk_.host) checker_.on_clock_accepted(plan_.number);
+  disk_ = memory;
+}
+
+void Host::reload(const StreamChanges& changes) {
+  between_steps([this, changes, streams = file.streams] {
+    for (const Renaming& each : changes.renamed)
+      process_->keeper->rename_stream(each.known_as, each.renamed);
+    for (const StreamSpec& spec : changes.added) process_->keeper->add_stream(spec);
+    process_->file.streams = streams;
+  });
+}
+
+}  // namespace snowgun::simulation
