@@ -60,6 +60,11 @@ void run_paced(const LoadOptions& options, Take take, Rest rest) {
   if (options.list) write_output(fmt::format("{}\n", fmt::join(ids, "\n")));
 }
 
+void warn_of(const std::vector<SetAsideServer>& servers) {
+  for (const auto& [server, reason] : servers)
+    complain(fmt::format("warning: {} is set aside: {}", server, reason));
+}
+
 int run_load(const LoadOptions& options) {
   std::signal(SIGTERM, [](int) { interrupted = 1; });
   ClientOptions settings = options.client;
@@ -74,6 +79,7 @@ int run_load(const LoadOptions& options) {
           ppoll(&replies, 1, &span, nullptr);
           client.poll(Clock::now());
         });
+    warn_of(client.set_aside());
     return 0;
   }
   Client client(server_list(options.servers), settings);
@@ -86,6 +92,7 @@ int run_load(const LoadOptions& options) {
     }
   };
   run_paced(options, take, [&] { nanosleep(&span, nullptr); });
+  warn_of(client.set_aside());
   return 0;
 }
 

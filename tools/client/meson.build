@@ -1,13 +1,17 @@
 client_include = include_directories('cpp/include')
 client_lib = static_library('snowgun_client',
+  'cpp/belonging.cpp',
   'cpp/c_api.cpp',
   'cpp/client.cpp',
   'cpp/entropy.cpp',
   'cpp/exchange.cpp',
-  'cpp/polling_client.cpp',
+  'cpp/freshness.cpp',
   'cpp/id_cache.cpp',
+  'cpp/inquiry.cpp',
+  'cpp/polling_client.cpp',
   'cpp/resolve.cpp',
   'cpp/session.cpp',
+  'cpp/used_clusters.cpp',
   include_directories: client_include,
   gnu_symbol_visibility: 'hidden',
   dependencies: os)

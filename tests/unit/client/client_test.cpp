@@ -6,10 +6,12 @@
 #include <snowgun/snowgun.h>
 #include <sys/wait.h>
 
+#include <mutex>
 #include <set>
 #include <thread>
 
 #include "tests/support/fixtures.h"
+#include "tests/unit/client/scripted_server.h"
 #include "tools/client/cpp/resolve.h"
 
 namespace snowgun {
@@ -27,6 +29,12 @@ class ClientTest : public testing::Test {
     thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
   }
 
+  // From now on this answers, in place of the core.
+  void script(const ScriptedServer& server) {
+    const std::lock_guard lock(mutex_);
+    scripted_ = server;
+  }
+
   std::string address;
 
  private:
@@ -40,12 +48,18 @@ class ClientTest : public testing::Test {
       const auto size = static_cast<std::size_t>(
           recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, &peer.any, &peer_size));
       core_.set_time(now);
-      core_.responder.serve({bytes.data(), size});
+      if (const std::lock_guard lock(mutex_); scripted_) {
+        scripted_->serve({bytes.data(), size});
+      } else {
+        core_.responder.serve({bytes.data(), size});
+      }
       sendto(socket_.get(), bytes.data(), size, 0, &peer.any, peer_size);
     }
   }
 
   TestCore core_;
+  std::mutex mutex_;
+  std::optional<ScriptedServer> scripted_;
   UdpSocket socket_{socket(AF_INET, SOCK_DGRAM, 0)};
   std::jthread thread_;
 };
@@ -155,6 +169,42 @@ TEST_F(ClientTest, TheCApiGivesTextAndNamesItsFailures) {
   }
   EXPECT_EQ(result, SNOWGUN_UNKNOWN_STREAM);
   snowgun_poller_close(poller);
+}
+
+TEST_F(ClientTest, TheCApiNamesAServerThatIsSetAside) {
+  script(ScriptedServer::counter(1));
+  const snowgun_options options{.deadline_ns = 500'000'000, .no_prefetch = 1};
+  snowgun_client* client = snowgun_open(address.c_str(), &options);
+  std::uint64_t id = 0;
+  EXPECT_EQ(snowgun_next(client, &id), SNOWGUN_OK);
+  EXPECT_EQ(snowgun_set_aside(client, nullptr, 0), 0U);
+
+  script(ScriptedServer::counter(2));
+  EXPECT_EQ(snowgun_next(client, &id), SNOWGUN_UNAVAILABLE);
+  EXPECT_THAT(snowgun_error(), testing::HasSubstr("set aside: it is of cluster c000000000000002"));
+  std::array<char, 512> text{};
+  EXPECT_EQ(snowgun_set_aside(client, text.data(), text.size()), 1U);
+  EXPECT_THAT(text.data(), testing::MatchesRegex("127.0.0.1:[0-9]+: it is of cluster .*\n"));
+  EXPECT_EQ(snowgun_set_aside(client, text.data(), 4), 1U);
+  EXPECT_STREQ(text.data(), "127");
+  snowgun_close(client);
+}
+
+// A Client reads the real clock, so this one has to wait.
+TEST_F(ClientTest, WhatThreadsShareIsCheckedAfterASecondWithoutAGap) {
+  ScriptedServer server = ScriptedServer::counter(1);
+  script(server);
+  Client client({address});
+  Id expected = 1;
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 5000; ++i) ASSERT_EQ(client.next(), expected++);
+    if (round == 1) {
+      server.advance_to(1'000'000'000);
+      script(server);
+    }
+    std::this_thread::sleep_for(1020ms);
+  }
+  EXPECT_GT(client.next(), 1'000'000'000U);
 }
 
 }  // namespace snowgun

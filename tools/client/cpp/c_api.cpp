@@ -1,6 +1,8 @@
 #include <snowgun/client.h>
 #include <snowgun/snowgun.h>
 
+#include <algorithm>
+
 #include "core/base/text.h"
 
 struct snowgun_client : snowgun::Client {
@@ -53,6 +55,20 @@ snowgun_result why_empty(Session& session) noexcept {
   return static_cast<snowgun_result>(std::max(session.take_refusal(), Cause::unavailable));
 }
 
+template <class Handle>
+std::size_t list_set_aside(const Handle& handle, char* text, std::size_t size) noexcept {
+  std::size_t count = 0;
+  std::string lines;
+  guarded([&] {
+    const std::vector<SetAsideServer> servers = handle.set_aside();
+    count = servers.size();
+    for (const SetAsideServer& each : servers) lines += each.server + ": " + each.reason + '\n';
+  });
+  if (text != nullptr && size > 0)
+    *std::copy_n(lines.data(), std::min(lines.size(), size - 1), text) = '\0';
+  return count;
+}
+
 }  // namespace
 }  // namespace snowgun
 
@@ -88,6 +104,10 @@ snowgun_result snowgun_next_text(snowgun_client* client, const char* format, con
   });
 }
 
+size_t snowgun_set_aside(const snowgun_client* client, char* text, size_t size) {
+  return snowgun::list_set_aside(*client, text, size);
+}
+
 snowgun_poller* snowgun_poller_open(const char* servers, const snowgun_options* options) {
   return snowgun::open_handle<snowgun_poller>(servers, options);
 }
@@ -116,4 +136,8 @@ void snowgun_poll(snowgun_poller* poller, int64_t now_ns) {
 
 int64_t snowgun_next_deadline(const snowgun_poller* poller) {
   return poller->next_deadline().time_since_epoch().count();
+}
+
+size_t snowgun_poller_set_aside(const snowgun_poller* poller, char* text, size_t size) {
+  return snowgun::list_set_aside(*poller, text, size);
 }

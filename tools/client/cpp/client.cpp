@@ -27,6 +27,10 @@ TimePoint coarse_now() noexcept {
 class SharedRun {
  public:
   std::optional<std::uint64_t> try_next() noexcept {
+    // Before taking a turn, which would use up a value that a check may yet confirm.
+    const TimePoint now = coarse_now();
+    if (now >= expiry_.load(std::memory_order_relaxed)) [[unlikely]]
+      return std::nullopt;
     const std::uint64_t turn = turn_.fetch_add(1, std::memory_order_acquire);
     const auto index = static_cast<std::uint32_t>(turn);
     const Run run{first_.load(std::memory_order_acquire), count_.load(std::memory_order_acquire),
@@ -35,7 +39,7 @@ class SharedRun {
     // Each acquire pairs with a release in replace: whoever sees a new field sees the new version.
     const bool settled =
         (turn >> 32) % 2 == 0 && turn_.load(std::memory_order_relaxed) >> 32 == turn >> 32;
-    if (settled && index < run.count && coarse_now() < expiry) [[likely]]
+    if (settled && index < run.count && now < expiry) [[likely]]
       return run[index];
     return std::nullopt;
   }
@@ -55,11 +59,12 @@ class SharedRun {
   std::optional<Run> take_rest(std::uint32_t most) noexcept {
     const auto index = static_cast<std::uint32_t>(turn_.fetch_add(std::min(most, count_.load())));
     const Run run{first_, count_, step_};
-    if (index < run.count && coarse_now() < expiry_.load())
-      return Run{run[index], std::min(most, run.count - index), run.step};
+    if (index < run.count) return Run{run[index], std::min(most, run.count - index), run.step};
     replace({}, TimePoint{});
     return std::nullopt;
   }
+
+  [[nodiscard]] bool has_expired() const noexcept { return coarse_now() >= expiry_.load(); }
 
  private:
   std::atomic<std::uint64_t> turn_;
@@ -133,10 +138,18 @@ std::uint64_t Client::next() {
   return next_slowly();
 }
 
+// Under the lock. What has expired goes back to the session, to be checked.
+std::optional<Run> Client::take_shared(std::uint32_t most) noexcept {
+  SharedRun& shared = state_->own->shared;
+  if (!shared.has_expired()) return shared.take_rest(most);
+  if (const auto rest = shared.take_rest(UINT32_MAX)) state_->poller.put_back_slice(*rest);
+  return std::nullopt;
+}
+
 std::uint64_t Client::next_slowly() {
   SharedRun& shared = state_->own->shared;
   return state_->wait_for([&]() -> std::optional<std::uint64_t> {
-    if (const auto rest = shared.take_rest(1)) return rest->first;
+    if (const auto rest = take_shared(1)) return rest->first;
     const auto slice = state_->poller.try_take_slice();
     if (!slice) return std::nullopt;
     const auto& [run, expiry] = *slice;
@@ -148,7 +161,7 @@ std::uint64_t Client::next_slowly() {
 Run Client::take(std::uint32_t count) {
   if (count == 0) return {};
   return state_->wait_for([&] {
-    const auto rest = state_->own->shared.take_rest(count);
+    const auto rest = take_shared(count);
     return rest ? rest : state_->poller.try_take(count);
   });
 }
@@ -170,6 +183,11 @@ std::string Client::next_text(std::optional<Format> format, std::string_view pre
 std::string Client::spell(std::uint64_t id, std::optional<Format> format,
                           std::string_view prefix) const {
   return state_->poller.spell(id, format, prefix);
+}
+
+std::vector<SetAsideServer> Client::set_aside() const {
+  const std::lock_guard lock(state_->own->mutex);
+  return state_->poller.set_aside();
 }
 
 }  // namespace snowgun

@@ -1,5 +1,10 @@
 #include "tools/client/cpp/exchange.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "core/base/match.h"
+
 namespace snowgun {
 namespace {
 
@@ -9,6 +14,11 @@ constexpr Nanos longest_pause = 1s;
 // Long enough for `snowgun drain --wait` to see that its clients have gone.
 constexpr Nanos drained_pause = 10s;
 constexpr std::uint64_t most_values_held = 1 << 24;
+// Three of these fit in the half second between the start of a check and the end of the trust.
+constexpr Nanos check_pause = 100ms;
+// A server of the first release counts a check as a request, and `drain --wait` waits for those to
+// stop. So its ids are checked ahead of need only for this long after one was taken.
+constexpr Nanos first_release_checks = 5s;
 
 constexpr Cause cause_of(Status status) {
   switch (status) {
@@ -30,17 +40,23 @@ const char* misuse_of(const ClientOptions& options, const Description& descripti
   return nullptr;
 }
 
+Origin origin_in(const Grant& identified, std::size_t server) noexcept {
+  if (identified.status != Status::ok) return {server + 1};
+  return {identified.value, identified.count};
+}
+
 }  // namespace
 
-Exchange::Exchange(const ExchangeSettings& settings, std::span<ServerHealth> servers, Run& current,
+Exchange::Exchange(const ExchangeSettings& settings, std::span<ServerState> servers, Run& current,
                    std::uint64_t seed) noexcept
-    : cache(current, settings.options.max_age),
+    : freshness(servers.size(), std::min(check_pause, settings.options.deadline / 8)),
+      cache(current, settings.options.max_age, freshness),
       prefetch(settings.options.prefetch),
       settings_(settings),
       servers_(servers),
       random_(seed),
       next_tag_(random_.next()) {
-  std::ranges::fill(servers_, ServerHealth{});
+  std::ranges::fill(servers_, ServerState{});
 }
 
 bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
@@ -50,7 +66,9 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
     return false;
   }
   if (cache.advance(whole ? count : 1)) return true;
-  need_ = count;
+  // Ids that are only waiting for their check need no others to be taken.
+  need_check_ = cache.is_held_back();
+  need_ = need_check_ ? 0 : count;
   need_whole_ = whole;
   return false;
 }
@@ -64,6 +82,7 @@ void Exchange::refuse(Cause cause) noexcept {
 std::pair<std::size_t, TimePoint> Exchange::next_server(TimePoint now) const noexcept {
   std::pair<std::size_t, TimePoint> best{0, TimePoint::max()};
   for (std::size_t i = 0; i < servers_.size(); ++i) {
+    if (used().why_set_aside(i)) continue;
     const ServerHealth& server = servers_[i];
     if (server.avoid_until <= now) return {i, server.avoid_until};
     const TimePoint at = std::min(
@@ -73,15 +92,56 @@ std::pair<std::size_t, TimePoint> Exchange::next_server(TimePoint now) const noe
   return best;
 }
 
+TimePoint Exchange::next_check() const noexcept {
+  if (freshness.is_checking()) return freshness.next_step();
+  const auto origin = cache.origin_to_check();
+  if (!origin) return TimePoint::max();
+  const TimePoint due = freshness.check_due(*origin);
+  const bool idle = !need_check_ && due > cache.used_at() + first_release_checks;
+  return origin->is_first_release() && idle ? TimePoint::max() : due;
+}
+
+// A server that is set aside gets no takes, which would waste its ids and hold up a caller.
+TimePoint Exchange::next_probe(std::size_t server) const noexcept {
+  if (!servers_[server].has_more_to_say && !used().why_set_aside(server)) return TimePoint::max();
+  return servers_[server].probed_at + (need_ > 0 ? longest_pause_in_need : longest_pause);
+}
+
 TimePoint Exchange::next_deadline() const noexcept {
   const TimePoint asking = retry_at_     ? *retry_at_
                            : wants_ids() ? next_server(TimePoint::min()).second
                                          : TimePoint::max();
-  return std::min(asking, cache.next_change());
+  TimePoint deadline = std::min({asking, cache.next_change(), next_check()});
+  for (std::size_t i = 0; i < servers_.size(); ++i) deadline = std::min(deadline, next_probe(i));
+  return deadline;
 }
 
 std::optional<Session::Datagram> Exchange::next_datagram(TimePoint now) noexcept {
+  if (freshness.conclude(now)) cache.drop_obsolete();
   cache.age(now);
+  if (const auto datagram = ask_for_ids(now)) return datagram;
+  const auto index = server_to_probe(now);
+  if (!index) return std::nullopt;
+  auto& probes = servers_[*index].probes;
+  std::copy_backward(probes.begin(), probes.end() - 1, probes.end());
+  probes.front() = write_questions(*index, now);
+  return seal(probes.front());
+}
+
+std::optional<std::size_t> Exchange::server_to_probe(TimePoint now) noexcept {
+  const auto origin = cache.origin_to_check();
+  if (origin && !freshness.is_checking() && next_check() <= now) {
+    freshness.begin_check(*origin, servers_[freshness.last_confirmed_by(*origin)].patience(), now);
+    need_check_ = false;
+  }
+  if (const auto server = freshness.next_to_ask(now)) return server;
+  for (std::size_t i = 0; i < servers_.size(); ++i) {
+    if (next_probe(i) <= now) return i;
+  }
+  return std::nullopt;
+}
+
+std::optional<Session::Datagram> Exchange::ask_for_ids(TimePoint now) noexcept {
   if (retry_at_) {
     if (now < *retry_at_) return std::nullopt;
     on_unreachable(flights_[latest_].server, 0, now);
@@ -99,17 +159,24 @@ std::optional<Session::Datagram> Exchange::next_datagram(TimePoint now) noexcept
   retry_at_ = now + std::min(std::max<Nanos>(server.patience(), wary ? 200ms : 0ms),
                              settings_.options.deadline / 4);
   latest_ = (latest_ + 1) % flights_.size();
-  flights_[latest_] = {
-      .first_tag = next_tag_, .server = index, .describes = !description, .sent_at = now};
-  return Session::Datagram{index, server.flow, write_requests(flights_[latest_], now)};
+  flights_[latest_] = write_questions(index, now);
+  write_takes(flights_[latest_], now);
+  return seal(flights_[latest_]);
 }
 
-ConstBytes Exchange::write_requests(Flight& flight, TimePoint now) noexcept {
-  const auto add = [&](Operation operation, std::uint32_t count, std::uint64_t argument) {
-    write_request(&outgoing_[flight.messages++ * message_size],
-                  {operation, count, next_tag_++, argument, settings_.stream});
-  };
-  if (flight.describes) add(Operation::describe, 0, 0);
+Flight Exchange::write_questions(std::size_t server, TimePoint now) noexcept {
+  const Inquiry& inquiry = servers_[server].inquiry;
+  const Questions questions = inquiry.questions(used().links_to_ask(inquiry));
+  questions.write(outgoing_.data(), settings_.stream, next_tag_);
+  servers_[server].probed_at = now;
+  return {.first_tag = std::exchange(next_tag_, next_tag_ + questions.size()),
+          .messages = questions.size(),
+          .server = server,
+          .questions = questions,
+          .sent_at = now};
+}
+
+void Exchange::write_takes(Flight& flight, TimePoint now) noexcept {
   if (prefetch) cache.retarget(now);
 
   // Until the stream's kind is known, no more is asked for than a counter could spare.
@@ -121,13 +188,18 @@ ConstBytes Exchange::write_requests(Flight& flight, TimePoint now) noexcept {
   const bool after = settings_.options.ordered && is<Layout>();
   while (left > 0 && flight.messages < max_messages) {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(left, flight.count));
-    add(Operation::take, count, after ? highest_ : settings_.options.tenant);
+    write_request(&outgoing_[flight.messages++ * message_size],
+                  {Operation::take, count, next_tag_++, after ? highest_ : settings_.options.tenant,
+                   settings_.stream});
     left -= count;
   }
+}
+
+Session::Datagram Exchange::seal(const Flight& flight) noexcept {
   const Bytes datagram(outgoing_.data(),
                        flight.messages * message_size + (settings_.key ? trailer_size : 0));
   if (settings_.key) sign(datagram, *settings_.key);
-  return datagram;
+  return {flight.server, servers_[flight.server].flow, datagram};
 }
 
 void Exchange::on_unreachable(std::size_t server, int error, TimePoint now) noexcept {
@@ -137,6 +209,19 @@ void Exchange::on_unreachable(std::size_t server, int error, TimePoint now) noex
   if (flights_[latest_].server == server) retry_at_.reset();
 }
 
+Flight* Exchange::find_awaited(std::size_t server, std::uint64_t first_tag,
+                               std::size_t messages) noexcept {
+  if (server >= servers_.size()) return nullptr;
+  for (const auto flights :
+       {std::span<Flight>(flights_), std::span<Flight>(servers_[server].probes)}) {
+    for (Flight& each : flights) {
+      if (each.first_tag == first_tag && each.server == server && each.messages == messages)
+        return &each;
+    }
+  }
+  return nullptr;
+}
+
 void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) noexcept {
   if (settings_.key) {
     if (bytes.size() < trailer_size || !is_signed(bytes, *settings_.key)) return;
@@ -144,11 +229,8 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   }
   if (!is_datagram_size(bytes.size())) return;
   const auto first_tag = load<std::uint64_t>(&bytes[8]);
-  auto* awaited = std::ranges::find_if(flights_, [&](const Flight& each) {
-    return each.first_tag == first_tag && each.server == server &&
-           each.messages == bytes.size() / message_size;
-  });
-  if (awaited == flights_.end()) return;
+  Flight* awaited = find_awaited(server, first_tag, bytes.size() / message_size);
+  if (awaited == nullptr) return;
   std::array<Grant, max_messages> grants;
   for (std::size_t i = 0; i < awaited->messages; ++i) {
     const auto reply = read_reply(&bytes[i * message_size]);
@@ -159,23 +241,92 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   const Flight flight = std::exchange(*awaited, {});
   // If a retry fell due and was never made, the reply has lain unread: its delay means nothing.
   const bool awaited_now = awaited == &flights_[latest_] && retry_at_;
-  if (!awaited_now || now <= *retry_at_)
+  if (flight.count > 0 && (!awaited_now || now <= *retry_at_))
     servers_[server].measure(std::min(now - flight.sent_at, 4 * servers_[server].patience()));
   if (awaited_now) retry_at_.reset();
-  if (flight.describes && grants[0].status == Status::ok && !learn(grants[0])) {
+  on_reply(flight, std::span(grants).first(flight.messages), now);
+  cache.age(now);
+}
+
+void Exchange::on_reply(const Flight& flight, std::span<const Grant> grants,
+                        TimePoint now) noexcept {
+  ServerState& server = servers_[flight.server];
+  const auto takes = grants.subspan(flight.questions.size());
+  // A counter can refuse a large request and grant a smaller one behind it.
+  const bool granted = std::ranges::count(takes, Status::ok, &Grant::status) > 0;
+  const Status told = server.inquiry.read(flight.questions, grants.first(flight.questions.size()));
+  if (told != Status::ok) {
+    if (told == Status::bad_request)
+      misuse = "the stream is of a kind that this client does not know";
+    if (told == Status::unknown_stream) {
+      server.has_more_to_say = false;
+      used().take_back(flight.server);
+    }
+    if (!takes.empty()) on_refusal(flight, granted ? Grant::refusal(told) : takes.front(), now);
+    return;
+  }
+  const Origin origin = origin_in(grants.front(), flight.server);
+  if (freshness.on_report(origin, flight.server, flight.sent_at)) cache.drop_obsolete();
+  const Verdict verdict = judge(flight);
+  if (takes.empty() || std::holds_alternative<Mismatch>(verdict)) return;
+
+  const Identity* identity = server.inquiry.identity();
+  if (const char* why = identity != nullptr
+                            ? misuse_of(settings_.options, identity->traits.description)
+                            : nullptr) {
+    misuse = why;
     return on_refusal(flight, Grant::refusal(Status::bad_request), now);
   }
-  const auto takes = std::span(grants).first(flight.messages).subspan(flight.describes ? 1 : 0);
-  // A counter can refuse a large request and grant a smaller one behind it.
-  if (!description || std::ranges::count(takes, Status::ok, &Grant::status) == 0)
-    return on_refusal(flight, takes.front(), now);
+  if (!granted) return on_refusal(flight, takes.front(), now);
+  server.status = Status::ok;
+  server.failures = 0;
+  server.avoid_until = {};
+  if (identity != nullptr && std::holds_alternative<Belongs>(verdict))
+    hold(flight, *identity, origin, takes);
+}
 
-  ServerHealth& health = servers_[server];
-  health.status = Status::ok;
-  health.failures = 0;
-  health.avoid_until = {};
-  if (std::ranges::count_if(takes, [&](const Grant& grant) { return accept(flight, grant); }) == 0)
-    return;
+Verdict Exchange::judge(const Flight& flight) noexcept {
+  ServerState& server = servers_[flight.server];
+  const Verdict verdict = used().judge(server.inquiry, flight.questions.links);
+  match(
+      verdict,
+      [&](Belongs) {
+        used().take_back(flight.server);
+        used().extend(*server.inquiry.identity());
+        // The rest of its extent is fetched now, since it may be dead when that is needed.
+        server.has_more_to_say = !server.inquiry.is_complete();
+      },
+      [&](Undecided) { server.has_more_to_say = true; },
+      [&](const Mismatch& mismatch) {
+        used().set_aside(flight.server, mismatch);
+        server.has_more_to_say = false;
+        server.status.reset();
+      });
+  if (server.has_more_to_say) server.probed_at = {};
+  return verdict;
+}
+
+void Exchange::hold(const Flight& flight, const Identity& identity, Origin origin,
+                    std::span<const Grant> takes) noexcept {
+  if (freshness.watch(origin, flight.server, flight.sent_at)) cache.drop_obsolete();
+  // A later request has been answered with another revision.
+  if (freshness.is_obsolete(origin)) return;
+  learn(identity.traits.description);
+  used().add(identity);
+  bool any = false;
+  for (const Grant& grant : takes) {
+    if (grant.status != Status::ok || grant.count == 0 || grant.count > flight.count ||
+        grant.step == 0)
+      continue;
+    // The answer to a hedge can be overtaken by a later one.
+    if (settings_.options.ordered && grant.value <= highest_) continue;
+    highest_ = grant.last();
+    const Run run{grant.value, grant.count, grant.step};
+    if (!servers_[flight.server].inquiry.is_complete()) used().add_workers_of(run, identity);
+    cache.add(run, origin, flight.sent_at);
+    any = true;
+  }
+  if (!any) return;
   need_ = 0;
   refusal = Cause::none;
   // Without prefetching, a second answer to the same need would be held, and grow old.
@@ -187,34 +338,20 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
 
 void Exchange::give_up() noexcept {
   need_ = 0;
+  need_check_ = false;
   if (prefetch) return;
   flights_ = {};
   if (retry_at_) retry_at_ = TimePoint::min();
 }
 
-bool Exchange::learn(const Grant& answer) noexcept {
-  if (description) return true;
-  const auto described = read_description(answer);
-  misuse = described ? misuse_of(settings_.options, *described)
-                     : "the stream is of a kind that this client does not know";
-  if (misuse != nullptr) return false;
+void Exchange::learn(const Description& described) noexcept {
+  if (description) return;
   description = described;
+  misuse = nullptr;
   match(
-      *description, [](const Layout&) {},
+      described, [](const Layout&) {},
       [&](const CounterShape&) { cache.set_timeless(most_values_held); },
       [&](const CodeShape&) { cache.set_timeless(IdCache::max_runs / 2); });
-  return true;
-}
-
-bool Exchange::accept(const Flight& flight, const Grant& grant) noexcept {
-  if (grant.status != Status::ok || grant.count == 0 || grant.count > flight.count ||
-      grant.step == 0)
-    return false;
-  // The answer to a hedge can be overtaken by a later one.
-  if (settings_.options.ordered && grant.value <= highest_) return false;
-  highest_ = grant.last();
-  cache.add({grant.value, grant.count, grant.step}, flight.sent_at);
-  return true;
 }
 
 void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint now) noexcept {

@@ -1,14 +1,21 @@
 // Decides what to ask of which server and when, and which replies to believe.
 // Invariant: ids enter the cache only from a reply whose tag is awaited, and that ends the wait.
+// The same reply must show that its server belongs with every cluster whose ids were used.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "core/base/key.h"
+#include "core/base/random.h"
+#include "core/base/times.h"
 #include "core/protocol/description.h"
 #include "core/protocol/trailer.h"
+#include "core/protocol/wire.h"
+#include "tools/client/cpp/freshness.h"
 #include "tools/client/cpp/id_cache.h"
-#include "tools/client/cpp/server_health.h"
+#include "tools/client/cpp/inquiry.h"
+#include "tools/client/cpp/used_clusters.h"
 
 namespace snowgun {
 
@@ -17,11 +24,60 @@ struct ExchangeSettings {
   ClientOptions options;
   std::uint32_t stream = 0;
   std::optional<Key> key;
+  std::shared_ptr<UsedClusters> used;
+};
+
+// A server's round trip, and how long to avoid it.
+struct ServerHealth {
+  std::optional<Status> status;  // of its last answer; none if it has been silent since
+  int error = 0;                 // the errno that explains the silence, if any does
+  int failures = 0;              // in a row
+  TimePoint tried_at;
+  TimePoint avoid_until;
+  Nanos round_trip{};
+  Nanos deviation = 2ms;
+  std::uint32_t max_batch = 65536;
+  std::size_t flow = 0;
+
+  // TCP's estimator (RFC 6298). Every attempt has its own tag, so no sample is ambiguous.
+  void measure(Nanos sample) noexcept {
+    const bool first = round_trip == 0ns;
+    deviation = first ? sample / 2 : (3 * deviation + abs(sample - round_trip)) / 4;
+    round_trip = std::max(first ? sample : (7 * round_trip + sample) / 8, 1ns);
+  }
+
+  // How long to wait for its answer before also asking elsewhere.
+  [[nodiscard]] Nanos patience() const noexcept {
+    return std::clamp<Nanos>(round_trip + 4 * deviation, 1ms, 500ms);
+  }
+
+  void fail(TimePoint now, Random& random) noexcept {
+    const Nanos longest = std::min<Nanos>(1ms * (1 << std::min(failures, 10)), 1s);
+    failures = std::min(failures + 1, 1000);
+    avoid_until = now + random.between(longest / 2, longest);
+  }
+};
+
+// A datagram that awaits its reply: questions, and then takes. One with no takes is a probe.
+struct Flight {
+  std::uint64_t first_tag = 0;
+  std::size_t messages = 0;  // 0 once it is no longer awaited
+  std::size_t server = 0;
+  std::uint32_t count = 0;  // the most that a take asks for
+  Questions questions;
+  TimePoint sent_at;
+};
+
+struct ServerState : ServerHealth {
+  Inquiry inquiry;
+  std::array<Flight, 4> probes{};  // the newest first
+  bool has_more_to_say = false;    // its extent or its links are still to be asked for
+  TimePoint probed_at;
 };
 
 class Exchange {
  public:
-  Exchange(const ExchangeSettings& settings, std::span<ServerHealth> servers, Run& current,
+  Exchange(const ExchangeSettings& settings, std::span<ServerState> servers, Run& current,
            std::uint64_t seed) noexcept;
 
   // Makes the current run hold an id, or with `whole`, `count` of them. Otherwise notes the need.
@@ -34,22 +90,14 @@ class Exchange {
   void on_unreachable(std::size_t server, int error, TimePoint now) noexcept;
   [[nodiscard]] TimePoint next_deadline() const noexcept;
 
+  Freshness freshness;
   IdCache cache;
-  std::optional<Description> description;
+  std::optional<Description> description;  // from the first server whose ids were used
   bool prefetch;
   Cause refusal = Cause::none;
   const char* misuse = nullptr;  // why the options or the call do not suit the stream
 
  private:
-  struct Flight {
-    std::uint64_t first_tag = 0;
-    std::size_t messages = 0;  // 0 once it is no longer awaited
-    std::size_t server = 0;
-    std::uint32_t count = 0;  // the most that a message asks for
-    bool describes = false;
-    TimePoint sent_at;
-  };
-
   template <class Shape>
   [[nodiscard]] bool is() const noexcept {
     return described_as<Shape>(description) != nullptr;
@@ -57,19 +105,33 @@ class Exchange {
   [[nodiscard]] bool wants_ids() const noexcept {
     return need_ > 0 || (prefetch && cache.is_low());
   }
+  [[nodiscard]] UsedClusters& used() const noexcept { return *settings_.used; }
+
   [[nodiscard]] std::pair<std::size_t, TimePoint> next_server(TimePoint now) const noexcept;
-  ConstBytes write_requests(Flight& flight, TimePoint now) noexcept;
-  bool learn(const Grant& answer) noexcept;
-  bool accept(const Flight& flight, const Grant& grant) noexcept;
+  [[nodiscard]] TimePoint next_check() const noexcept;
+  [[nodiscard]] TimePoint next_probe(std::size_t server) const noexcept;
+  std::optional<Session::Datagram> ask_for_ids(TimePoint now) noexcept;
+  std::optional<std::size_t> server_to_probe(TimePoint now) noexcept;
+  Flight write_questions(std::size_t server, TimePoint now) noexcept;
+  void write_takes(Flight& flight, TimePoint now) noexcept;
+  Session::Datagram seal(const Flight& flight) noexcept;
+
+  Flight* find_awaited(std::size_t server, std::uint64_t first_tag, std::size_t messages) noexcept;
+  void on_reply(const Flight& flight, std::span<const Grant> grants, TimePoint now) noexcept;
+  Verdict judge(const Flight& flight) noexcept;
+  void hold(const Flight& flight, const Identity& identity, Origin origin,
+            std::span<const Grant> takes) noexcept;
+  void learn(const Description& described) noexcept;
   void on_refusal(const Flight& flight, const Grant& grant, TimePoint now) noexcept;
   void refuse(Cause cause) noexcept;
 
   const ExchangeSettings& settings_;
-  std::span<ServerHealth> servers_;
+  std::span<ServerState> servers_;
   Random random_;
   std::uint64_t next_tag_;
   std::uint32_t need_ = 0;  // of a caller that went away empty
   bool need_whole_ = false;
+  bool need_check_ = false;  // a caller found ids held back
   std::uint64_t highest_ = 0;
 
   // Earlier attempts stay awaited, in case they were only slow.

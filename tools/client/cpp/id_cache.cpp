@@ -8,48 +8,116 @@ void IdCache::set_timeless(std::uint64_t most) noexcept {
   most_ = most;
 }
 
-void IdCache::add(const Run& run, TimePoint asked_at) noexcept {
-  if (size_ == max_runs) return;
+void IdCache::add(const Run& run, Origin origin, TimePoint asked_at) noexcept {
+  // The current run and a lent one may both come back to the queue.
+  if (size_ + 2 >= max_runs) return;
   newest_expiry_ = timeless_ ? TimePoint::max() : asked_at + max_age_;
   stale_ = false;
   queued_ += run.count;
   admitted_ += run.count;
+  const Label label{origin, newest_expiry_};
   Held* last = size_ > 0 ? &at(size_ - 1) : nullptr;
-  if (last != nullptr && last->expiry == newest_expiry_ &&
-      last->run[last->run.count] == run.first && last->run.count <= UINT32_MAX - run.count) {
+  if (last != nullptr && last->label == label && last->run[last->run.count] == run.first &&
+      last->run.count <= UINT32_MAX - run.count) {
     last->run.count += run.count;
   } else {
-    at(size_++) = {run, newest_expiry_};
+    at(size_++) = {run, label};
   }
 }
 
 bool IdCache::advance(std::uint32_t count) noexcept {
   while (current_->count < count && size_ > 0) {
     const Held next = at(0);
+    const bool too_old = now_ >= next.label.expiry;
+    if (!too_old && !is_trusted(next.label)) break;
     head_ = (head_ + 1) % max_runs;
     --size_;
     queued_ -= next.run.count;
-    if (timeless_ && current_->count > 0 && (*current_)[current_->count] == next.run.first &&
-        current_->count <= UINT32_MAX - next.run.count) {
+    if (too_old) {
+      admitted_ -= next.run.count;
+    } else if (timeless_ && current_->count > 0 && current_label_ == next.label &&
+               (*current_)[current_->count] == next.run.first &&
+               current_->count <= UINT32_MAX - next.run.count) {
       current_->count += next.run.count;
     } else {
       admitted_ -= current_->count;
       *current_ = next.run;
+      current_label_ = next.label;
     }
-    current_expiry_ = next.expiry;
   }
   return current_->count >= count;
 }
 
+void IdCache::push_front(const Held& held) noexcept {
+  if (size_ == max_runs) {
+    admitted_ -= held.run.count;
+    return;
+  }
+  head_ = (head_ + max_runs - 1) % max_runs;
+  ++size_;
+  queued_ += held.run.count;
+  at(0) = held;
+}
+
+void IdCache::requeue_current() noexcept {
+  if (current_->count > 0) push_front({std::exchange(*current_, {}), current_label_});
+}
+
 void IdCache::age(TimePoint now) noexcept {
-  while (advance(1) && now >= current_expiry_) admitted_ -= std::exchange(current_->count, 0);
+  now_ = now;
+  if (now >= usable_until(current_label_)) requeue_current();
+  advance(1);
   stale_ = now >= newest_expiry_ - max_age_ / 4;
+  if (std::exchange(used_, admitted_ - held()) != admitted_ - held()) used_at_ = now;
+}
+
+void IdCache::drop_obsolete() noexcept {
+  requeue_current();
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < size_; ++i) {
+    const Held each = at(i);
+    if (freshness_.is_obsolete(each.label.origin)) {
+      queued_ -= each.run.count;
+      admitted_ -= each.run.count;
+    } else {
+      at(kept++) = each;
+    }
+  }
+  size_ = kept;
+}
+
+TimePoint IdCache::lend() noexcept {
+  lent_label_ = current_label_;
+  return usable_until(lent_label_);
+}
+
+// Only where dropping them would leave a gap that shows.
+void IdCache::put_back(const Run& run) noexcept {
+  if (!timeless_ || run.count == 0 || freshness_.is_obsolete(lent_label_.origin)) return;
+  requeue_current();
+  admitted_ += run.count;
+  push_front({run, lent_label_});
+}
+
+std::optional<Origin> IdCache::origin_to_check() const noexcept {
+  std::optional<Origin> origin;
+  TimePoint soonest = TimePoint::max();
+  const auto consider = [&](const Label& label) {
+    const TimePoint until = freshness_.trusted_until(label.origin);
+    if (until >= std::min(label.expiry, soonest)) return;
+    origin = label.origin;
+    soonest = until;
+  };
+  if (current_->count > 0) consider(current_label_);
+  if (size_ > 0) consider(queue_[head_].label);
+  return origin;
 }
 
 TimePoint IdCache::next_change() const noexcept {
-  if (held() == 0 || timeless_) return TimePoint::max();
-  const TimePoint first_expiry = current_->count > 0 ? current_expiry_ : queue_[head_].expiry;
-  return stale_ ? first_expiry : std::min(first_expiry, newest_expiry_ - max_age_ / 4);
+  if (held() == 0) return TimePoint::max();
+  const Label& first = current_->count > 0 ? current_label_ : queue_[head_].label;
+  const TimePoint end = is_trusted(first) ? usable_until(first) : first.expiry;
+  return stale_ || timeless_ ? end : std::min(end, newest_expiry_ - max_age_ / 4);
 }
 
 // The target is what would be used in a quarter of `max_age`. A short burst says little of the

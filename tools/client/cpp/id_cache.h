@@ -1,4 +1,5 @@
 // The ids that a session holds, oldest first, and how many it should hold.
+// Invariant: at the time last given to age(), the current run was neither too old nor unchecked.
 #pragma once
 
 #include <snowgun/session.h>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "core/base/times.h"
+#include "tools/client/cpp/freshness.h"
 
 namespace snowgun {
 
@@ -16,20 +18,28 @@ class IdCache {
   static constexpr std::size_t max_runs = 1024;
 
   // `current` is the run being handed out. It lives apart, for the sake of Session::try_next.
-  IdCache(Run& current, Nanos max_age) noexcept : current_(&current), max_age_(max_age) {
+  IdCache(Run& current, Nanos max_age, const Freshness& freshness) noexcept
+      : current_(&current), max_age_(max_age), freshness_(freshness) {
     current = {};
   }
 
   // Ids with no time keep for ever, and unused ones are a visible gap, so few are held at first.
   void set_timeless(std::uint64_t most) noexcept;
 
-  void add(const Run& run, TimePoint asked_at) noexcept;
+  void add(const Run& run, Origin origin, TimePoint asked_at) noexcept;
   // Moves on until the current run has `count` ids. Shorter runs become a gap.
   bool advance(std::uint32_t count) noexcept;
-  // Drops what is too old.
+  // Drops what is too old, and holds back what awaits a check.
   void age(TimePoint now) noexcept;
+  void drop_obsolete() noexcept;
   // Sizes the target from the rate of use.
   void retarget(TimePoint now) noexcept;
+
+  // Notes that ids of the current run are leaving to be held elsewhere. Returns until when they may
+  // be handed out there.
+  TimePoint lend() noexcept;
+  // What is left of those, once that time has come.
+  void put_back(const Run& run) noexcept;
 
   [[nodiscard]] bool is_low() const noexcept {
     return fresh() * 4 < target_ * 3 && size_ < max_runs / 2;
@@ -38,24 +48,47 @@ class IdCache {
     return target_ - std::min(fresh(), target_);
   }
   [[nodiscard]] std::uint64_t target() const noexcept { return target_; }
-  [[nodiscard]] TimePoint current_expiry() const noexcept { return current_expiry_; }
+  // Whether the next run awaits a check.
+  [[nodiscard]] bool is_held_back() const noexcept {
+    return size_ > 0 && !is_trusted(queue_[head_].label);
+  }
+  // Of the current run or the next, whichever will first need a check before it is too old.
+  [[nodiscard]] std::optional<Origin> origin_to_check() const noexcept;
+  // When age() last found that ids had been taken.
+  [[nodiscard]] TimePoint used_at() const noexcept { return used_at_; }
   // When age() next has something to do.
   [[nodiscard]] TimePoint next_change() const noexcept;
 
  private:
+  struct Label {
+    Origin origin;
+    TimePoint expiry = TimePoint::max();
+    bool operator==(const Label&) const = default;
+  };
   struct Held {
     Run run;
-    TimePoint expiry;
+    Label label;
   };
 
   [[nodiscard]] std::uint64_t held() const noexcept { return current_->count + queued_; }
   // Ids in the last quarter of their life do not count, so that their successors arrive in time.
   [[nodiscard]] std::uint64_t fresh() const noexcept { return stale_ ? 0 : held(); }
+  [[nodiscard]] bool is_trusted(const Label& label) const noexcept {
+    return now_ < freshness_.trusted_until(label.origin);
+  }
+  [[nodiscard]] TimePoint usable_until(const Label& label) const noexcept {
+    return std::min(label.expiry, freshness_.trusted_until(label.origin));
+  }
   Held& at(std::size_t i) noexcept { return queue_[(head_ + i) % max_runs]; }
+  void push_front(const Held& held) noexcept;
+  void requeue_current() noexcept;
 
   Run* current_;
-  TimePoint current_expiry_ = TimePoint::max();
+  Label current_label_;
+  Label lent_label_;
   Nanos max_age_;
+  const Freshness& freshness_;
+  TimePoint now_;
   bool timeless_ = false;
   std::array<Held, max_runs> queue_{};
   std::size_t head_ = 0;
@@ -70,6 +103,8 @@ class IdCache {
   std::uint64_t admitted_ = 0;  // all that were added, less those that were dropped
   std::uint64_t used_at_sample_ = 0;
   TimePoint sampled_at_;
+  std::uint64_t used_ = 0;
+  TimePoint used_at_;
 };
 
 }  // namespace snowgun

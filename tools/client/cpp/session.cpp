@@ -15,7 +15,7 @@ namespace {
 
 constexpr unsigned max_flows = 64;
 
-ExchangeSettings checked(const ClientOptions& options) {
+ExchangeSettings checked(const ClientOptions& options, std::size_t servers) {
   if (options.flows < 1 || options.flows > max_flows)
     throw ConfigError("flows must be 1 to {}", max_flows);
   if (options.max_age < 1ms || options.max_age > 24h)
@@ -23,7 +23,8 @@ ExchangeSettings checked(const ClientOptions& options) {
   if (options.deadline <= 0ns || options.deadline > 24h)
     throw ConfigError("the deadline must be above 0, and at most 1d");
   return {options, crc32c(options.stream),
-          options.key_file.empty() ? std::nullopt : std::optional(read_key_file(options.key_file))};
+          options.key_file.empty() ? std::nullopt : std::optional(read_key_file(options.key_file)),
+          std::make_shared<UsedClusters>(servers)};
 }
 
 std::string trouble_with(const ServerHealth& server) {
@@ -53,10 +54,10 @@ struct Session::State {
     return *exchange;
   }
 
-  std::vector<std::string> names;
   ExchangeSettings settings;
+  std::vector<std::string> names;
   std::uint64_t first_seed;
-  std::vector<ServerHealth> servers{names.size()};
+  std::vector<ServerState> servers{names.size()};
   ForkWiped<OwnProcess> own;
   std::optional<Exchange> exchange;
   std::optional<Description> description;  // set once, so that spelling an id needs no lock
@@ -65,7 +66,8 @@ struct Session::State {
 
 Session::Session(std::vector<std::string> servers, const ClientOptions& options,
                  std::optional<std::uint64_t> seed)
-    : state_(new State{std::move(servers), checked(options), seed.value_or(random_seed())}),
+    : state_(new State{checked(options, servers.size()), std::move(servers),
+                       seed.value_or(random_seed())}),
       current_(&state_->own->current) {
   if (state_->names.empty()) throw ConfigError("no server is named");
   state_->live();
@@ -89,11 +91,17 @@ std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
 }
 
 std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
-  const Exchange& exchange = state_->live();
+  Exchange& exchange = state_->live();
   const auto run = try_take(
       exchange.prefetch ? static_cast<std::uint32_t>(exchange.cache.target() / 32 + 1) : 1);
   if (!run) return std::nullopt;
-  return std::pair{*run, exchange.cache.current_expiry()};
+  return std::pair{*run, exchange.cache.lend()};
+}
+
+void Session::put_back_slice(const Run& rest) noexcept { state_->live().cache.put_back(rest); }
+
+void Session::share_used_clusters(std::shared_ptr<UsedClusters> used) noexcept {
+  state_->settings.used = std::move(used);
 }
 
 std::optional<Session::Datagram> Session::next_datagram(TimePoint now) noexcept {
@@ -124,10 +132,22 @@ Cause Session::take_refusal() noexcept {
   return std::exchange(state_->live().refusal, Cause::none);
 }
 
+std::vector<SetAsideServer> Session::set_aside() const {
+  std::vector<SetAsideServer> servers;
+  for (std::size_t i = 0; i < state_->names.size(); ++i) {
+    if (const auto& why = state_->settings.used->why_set_aside(i))
+      servers.push_back({state_->names[i], why->text()});
+  }
+  return servers;
+}
+
 ClientError Session::error(Cause cause) const {
   std::vector<std::string> troubles;
-  for (std::size_t i = 0; i < state_->names.size(); ++i)
-    troubles.push_back(state_->names[i] + ": " + trouble_with(state_->servers[i]));
+  for (std::size_t i = 0; i < state_->names.size(); ++i) {
+    const auto& why = state_->settings.used->why_set_aside(i);
+    troubles.push_back(state_->names[i] + ": " +
+                       (why ? "set aside: " + why->text() : trouble_with(state_->servers[i])));
+  }
   const char* misuse = state_->live().misuse;
   const ClientOptions& options = state_->settings.options;
   if (cause == Cause::bad_request && options.tenant != 0)

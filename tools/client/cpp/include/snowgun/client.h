@@ -35,10 +35,14 @@ class Client {
   [[nodiscard]] std::string spell(std::uint64_t id, std::optional<Format> format = {},
                                   std::string_view prefix = {}) const;
 
+  // The servers whose ids are not used, and why. It waits for any call that is asking the servers.
+  [[nodiscard]] std::vector<SetAsideServer> set_aside() const;
+
  private:
   struct State;
 
   std::uint64_t next_slowly();
+  std::optional<Run> take_shared(std::uint32_t most) noexcept;
 
   std::unique_ptr<State> state_;
 };

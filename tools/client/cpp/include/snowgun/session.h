@@ -9,6 +9,10 @@
 #include <optional>
 #include <vector>
 
+namespace snowgun {
+class UsedClusters;
+}
+
 #pragma GCC visibility push(default)
 namespace snowgun {
 
@@ -59,6 +63,12 @@ class ClientError : public std::runtime_error {
   Cause cause_;
 };
 
+// A server whose ids are not used, since they could repeat those of the servers that were.
+struct SetAsideServer {
+  std::string server;
+  std::string reason;
+};
+
 class Session {
  public:
   // Send `bytes` to that server from that flow's source port. They last until the next call.
@@ -94,7 +104,7 @@ class Session {
   void give_up() noexcept;
 
   // Call this until it returns nothing: after on_datagram, and by next_deadline().
-  // It also discards old ids.
+  // It also discards old ids, and holds back those that are overdue for a check.
   std::optional<Datagram> next_datagram(TimePoint now) noexcept;
   // Pass only what came from that server's address and port.
   void on_datagram(std::size_t server, std::span<const std::uint8_t> bytes, TimePoint now) noexcept;
@@ -108,6 +118,9 @@ class Session {
   // Names the stream, and how each server last answered.
   [[nodiscard]] ClientError error(Cause cause) const;
 
+  // A server is judged when it is first asked for ids, so one that never was is not listed.
+  [[nodiscard]] std::vector<SetAsideServer> set_aside() const;
+
   // These take an id from this session.
   // A 128-bit format throws InvalidId unless the stream is a Snowflake one.
   [[nodiscard]] IdValue widen(std::uint64_t id, Format format) const;
@@ -119,14 +132,18 @@ class Session {
  protected:
   // Changes each time that the session finds itself in the child of a fork, and starts afresh.
   std::uint64_t generation() noexcept;
+  // For the gateway, whose sessions of one stream keep one record. Call it before anything else.
+  void share_used_clusters(std::shared_ptr<UsedClusters> used) noexcept;
 
  private:
   friend class Client;
   struct State;
 
   bool advance(std::uint32_t count, bool whole) noexcept;
-  // A small part of what is held, and when it grows too old.
+  // A small part of what is held, and until when it may be handed out.
   std::optional<std::pair<Run, TimePoint>> try_take_slice() noexcept;
+  // What was left of the last slice at that time.
+  void put_back_slice(const Run& rest) noexcept;
 
   std::unique_ptr<State> state_;
   Run* current_;  // in memory that a fork leaves zeroed

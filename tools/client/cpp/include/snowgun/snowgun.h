@@ -57,6 +57,9 @@ snowgun_result snowgun_take_block(snowgun_client* client, uint32_t count, snowgu
 /* `format` is a name such as "uuid7". It and `prefix` may be NULL. */
 snowgun_result snowgun_next_text(snowgun_client* client, const char* format, const char* prefix,
                                  char text[SNOWGUN_TEXT_SIZE]);
+/* How many servers are set aside, since their ids could repeat those of the others. `text` gets a
+ * line "server: reason" for each, cut to `size` bytes with the terminating zero. It may be NULL. */
+size_t snowgun_set_aside(const snowgun_client* client, char* text, size_t size);
 
 /* For one thread's event loop; it never blocks. Times are CLOCK_MONOTONIC, in nanoseconds. */
 typedef struct snowgun_poller snowgun_poller;
@@ -67,6 +70,8 @@ snowgun_result snowgun_try_take(snowgun_poller* poller, uint32_t count, snowgun_
 int snowgun_fd(snowgun_poller* poller);
 void snowgun_poll(snowgun_poller* poller, int64_t now_ns);
 int64_t snowgun_next_deadline(const snowgun_poller* poller);
+/* As snowgun_set_aside. It allocates if any server is. */
+size_t snowgun_poller_set_aside(const snowgun_poller* poller, char* text, size_t size);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,0 +1,154 @@
+// A session hands out no held id from before an `advance`, and loses none without one.
+#include "tests/unit/client/scripted_server.h"
+
+namespace snowgun {
+
+class FreshnessTest : public ScriptedFleet {
+ protected:
+  using Server = ScriptedServer;
+  static constexpr Id million = 1'000'000;
+
+  // Takes 1 to 21 from the first server, and leaves more held.
+  void take_21(std::vector<Server> fleet) {
+    open(std::move(fleet), {});
+    const std::uint32_t step = std::get<CounterSpec>(servers[0].kind).step;
+    for (Id i = 0; i < 21; ++i) ASSERT_EQ(next(), 1 + i * step);
+    pump();
+    ASSERT_GT(servers[0].position, 22U);
+  }
+};
+
+TEST_F(FreshnessTest, HeldValuesAreTrustedForASecondFromTheSend) {
+  take_21({Server::counter(1)});
+  now += 1s - 1ns;
+  send();
+  EXPECT_EQ(session->try_next(), 22U);
+  now += 1ns;
+  send();
+  EXPECT_FALSE(session->try_next());
+}
+
+TEST_F(FreshnessTest, AnAdvanceDropsWhatAnIdleCallerHolds) {
+  take_21({Server::counter(1)});
+  servers[0].advance_to(million);
+  now += 12s;
+  EXPECT_GT(next(), million);
+}
+
+TEST_F(FreshnessTest, AnAdvanceDropsSnowflakeIdsWhateverTheirMaxAge) {
+  open({Server::snowflake(1, {{0, 1}})}, {.max_age = 1h});
+  ASSERT_NE(next(), 0U);
+  pump();
+  servers[0].advance_to(million);
+  now += 1s;
+  EXPECT_GT(next() >> 22, million);
+}
+
+TEST_F(FreshnessTest, ACheckThatFindsNoChangeTakesNothingAndLeavesNoGap) {
+  take_21({Server::counter(1)});
+  const int takes = servers[0].takes;
+  now += 12s;
+  send();
+  EXPECT_FALSE(session->try_next());
+  run_for(1min);
+  EXPECT_EQ(servers[0].takes, takes);
+  EXPECT_EQ(session->try_next(), 22U);
+}
+
+TEST_F(FreshnessTest, AnEventLoopIsNeverHeldBackWhetherOrNotAServerAnswers) {
+  take_21({Server::counter(1), Server::counter(1)});
+  for (const bool silent : {false, true}) {
+    servers[0].silent = servers[1].silent = silent;
+    run_for(3456ms);
+    EXPECT_EQ(session->try_next(), silent ? 23U : 22U);
+  }
+}
+
+TEST_F(FreshnessTest, WithNoAnswerValuesAreUsedAfterAShortWait) {
+  take_21({Server::counter(1)});
+  servers[0].silent = true;
+  now += 12s;
+  EXPECT_EQ(next(150ms), 0U);
+  EXPECT_EQ(next(100ms), 22U);
+}
+
+TEST_F(FreshnessTest, SilenceLongAgoExcusesNothing) {
+  for (const Nanos driven_for : {600ms, 650ms, 750ms}) {
+    take_21({Server::counter(1)});
+    servers[0].silent = true;
+    run_for(driven_for);
+    servers[0].silent = false;
+    servers[0].advance_to(million);
+    now += 1200ms;
+    EXPECT_GT(next(), million);
+  }
+}
+
+TEST_F(FreshnessTest, AnotherHostOfTheClusterAnswersForADeadOne) {
+  for (const bool advanced : {false, true}) {
+    take_21({Server::counter(1), Server::counter(1)});
+    if (advanced) servers[1].advance_to(million);
+    now += 12s;
+    EXPECT_EQ(next_from(1), advanced ? million + 1 : 22);
+  }
+}
+
+TEST_F(FreshnessTest, ValuesThatOnlyAnotherClusterIsLeftToAnswerForAreDropped) {
+  take_21({Server::counter(1, {1, 2}), Server::counter(2, {2, 2})});
+  now += 12s;
+  EXPECT_EQ(next_from(1), 2U);
+}
+
+TEST_F(FreshnessTest, AnotherClustersRevisionDropsNothing) {
+  take_21({Server::counter(1, {1, 2}), Server::counter(2, {2, 2})});
+  servers[1].revision = 5;
+  servers[0].silent = true;
+  run_for(550ms);
+  servers[0].silent = false;
+  run_for(10s);
+  EXPECT_GT(servers[1].datagrams, 0);
+  EXPECT_EQ(session->try_next(), 43U);
+}
+
+TEST_F(FreshnessTest, ALateConfirmationConfirmsNothing) {
+  take_21({Server::counter(1)});
+  now += 500ms;
+  const auto late = send();
+  ASSERT_FALSE(late.empty());
+  servers[0].advance_to(million);
+  now += 1200ms;
+  deliver(late);
+  EXPECT_FALSE(session->try_next());
+  EXPECT_GT(next(), million);
+}
+
+TEST_F(FreshnessTest, ALateGrantDoesNotBringOldValuesBack) {
+  open({Server::counter(1)}, {});
+  const auto late = send();
+  servers[0].advance_to(million);
+  now += 300ms;
+  EXPECT_EQ(next(), million + 1);
+  deliver(late);
+  for (Id id = million + 2; id < million + 50; ++id) ASSERT_EQ(next(), id);
+}
+
+TEST_F(FreshnessTest, ValuesOfTheFirstReleaseAreKeptAndItsIdleClientFallsQuiet) {
+  take_21({Server::counter(1).of_first_release()});
+  run_for(3s);
+  EXPECT_EQ(session->try_next(), 22U);
+  run_for(6s);
+  const int datagrams = servers[0].datagrams;
+  run_for(1min);
+  EXPECT_EQ(servers[0].datagrams, datagrams);
+  EXPECT_EQ(next(1ms), 23U);
+}
+
+TEST_F(FreshnessTest, ValuesFromBeforeAnUpgradeDoNotOutlastAnAdvance) {
+  take_21({Server::counter(1).of_first_release()});
+  servers[0].cluster = cluster_number(1);
+  servers[0].advance_to(million);
+  now += 12s;
+  EXPECT_GT(next(), million);
+}
+
+}  // namespace snowgun

@@ -1,0 +1,94 @@
+// Knows until when held ids may be handed out without a look for an `advance`, and plans that look.
+//
+// A check asks the server that last confirmed the ids. If that brings no confirmation, it asks
+// every server, twice. If there is still none, the ids are dropped when some other cluster has
+// answered, and are excused for another second when none has.
+#pragma once
+
+#include <snowgun/session.h>
+
+#include <array>
+#include <optional>
+
+#include "core/base/times.h"
+
+namespace snowgun {
+
+// Where ids came from.
+struct Origin {
+  // A cluster id. A server of the first release has none, so its place in the list, from 1,
+  // stands in.
+  std::uint64_t source = 0;
+  std::uint32_t revision = 0;  // changes with each advance or recovery
+
+  [[nodiscard]] bool is_first_release() const noexcept;
+  bool operator==(const Origin&) const = default;
+};
+
+class Freshness {
+ public:
+  // Counted from the send, since the reply may have been on its way, or unread, for any time.
+  static constexpr Nanos trust = 1s;
+
+  // A check waits at most `pause` after each of its three steps.
+  Freshness(std::size_t servers, Nanos pause) noexcept : servers_(servers), pause_(pause) {}
+
+  // Each of these three returns true if it made an origin obsolete.
+  // A server has answered a request that was sent at `sent_at`.
+  bool on_report(Origin origin, std::size_t server, TimePoint sent_at) noexcept;
+  // The ids of that answer are about to be held.
+  bool watch(Origin origin, std::size_t server, TimePoint sent_at) noexcept;
+  // Gives up on a check that has run its course.
+  bool conclude(TimePoint now) noexcept;
+
+  [[nodiscard]] bool is_obsolete(Origin origin) const noexcept;
+  // Long past for an obsolete origin.
+  [[nodiscard]] TimePoint trusted_until(Origin origin) const noexcept;
+  // Early enough that a check which nobody answers is over before the trust ends.
+  [[nodiscard]] TimePoint check_due(Origin origin) const noexcept {
+    return trusted_until(origin) - trust / 2;
+  }
+  [[nodiscard]] std::size_t last_confirmed_by(Origin origin) const noexcept;
+
+  // `patience` is how long that last server may take.
+  void begin_check(Origin origin, Nanos patience, TimePoint now) noexcept;
+  [[nodiscard]] bool is_checking() const noexcept { return check_.has_value(); }
+  // The next server that the check asks now.
+  std::optional<std::size_t> next_to_ask(TimePoint now) noexcept;
+  [[nodiscard]] TimePoint next_step() const noexcept {
+    return check_ ? check_->next_at : TimePoint::max();
+  }
+
+ private:
+  static constexpr int steps = 3;
+  static constexpr TimePoint long_ago{-24h};
+
+  struct Source {
+    Origin origin;  // with a source of 0 while the place is free
+    std::size_t server = 0;
+    TimePoint confirmed_at = long_ago;
+    TimePoint excused_at = long_ago;
+  };
+  struct Check {
+    std::uint64_t source;
+    std::size_t first_server;
+    Nanos patience;
+    TimePoint began_at;
+    TimePoint next_at;
+    TimePoint asked_at;
+    int steps_done = 0;
+    std::size_t next_server = 0;
+    bool answered_by_another = false;
+  };
+
+  // Past the end if it is not watched.
+  [[nodiscard]] std::size_t place_of(std::uint64_t source) const noexcept;
+
+  std::size_t servers_;
+  Nanos pause_;
+  // Past this bound the source that was confirmed longest ago becomes obsolete.
+  std::array<Source, 8> sources_{};
+  std::optional<Check> check_;
+};
+
+}  // namespace snowgun

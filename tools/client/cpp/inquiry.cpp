@@ -1,0 +1,118 @@
+#include "tools/client/cpp/inquiry.h"
+
+#include <algorithm>
+
+namespace snowgun {
+namespace {
+
+// Most extents have one part or two, so the first datagram keeps its room for takes.
+constexpr std::uint32_t parts_at_first = 8;
+constexpr std::uint32_t parts_in_a_page = 20;
+// A server with more is taken to use every worker.
+constexpr std::uint32_t most_parts = 4096;
+
+// `bad_request` is how a server says that it has no such part.
+bool withholds(const Grant& answer) noexcept {
+  return answer.status != Status::ok && answer.status != Status::bad_request;
+}
+
+}  // namespace
+
+void Questions::write(std::uint8_t* to, std::uint32_t stream,
+                      std::uint64_t first_tag) const noexcept {
+  std::size_t written = 0;
+  const auto ask = [&](Operation operation, std::uint64_t argument) {
+    write_request(to + written * message_size,
+                  {operation, 0, first_tag + written, argument, stream});
+    ++written;
+  };
+  ask(Operation::identify, identify_part::cluster);
+  if (describe) ask(Operation::describe, 0);
+  if (summary) ask(Operation::identify, identify_part::extent_summary);
+  for (std::uint32_t i = 0; i < parts; ++i) ask(Operation::identify, first_part + i);
+  for (const ClusterId other : links.ids()) ask(Operation::identify, identify_part::link_to(other));
+}
+
+Questions Inquiry::questions(const LinkQuestions& links) const noexcept {
+  if (!known_) return {.describe = true, .summary = true, .parts = parts_at_first, .links = links};
+  if (marks_.cluster == ClusterId::none) return {.describe = true};
+  return {.describe = marks_.summary.count == 0,
+          .summary = true,
+          .first_part = next_part_.value_or(1),
+          .parts = next_part_ ? parts_in_a_page : 0,
+          .links = links};
+}
+
+Status Inquiry::read(const Questions& asked, std::span<const Grant> answers) noexcept {
+  if (const auto refusal = std::ranges::find_if(answers, withholds); refusal != answers.end())
+    return refusal->status;
+  std::size_t at = 0;
+  const Grant head = answers[at++];
+  const Grant described = asked.describe ? answers[at++] : described_;
+  const Grant summary = asked.summary ? answers[at++] : Grant{};
+  const auto parts = answers.subspan(at, asked.parts);
+  const auto links = answers.subspan(at + asked.parts);
+
+  Marks marks;
+  if (head.status == Status::ok) {
+    if (head.value < least_cluster_id) return Status::no_lease;
+    marks = {ClusterId{head.value}, head.step, summary.count > 0 ? summary : Grant{}};
+  }
+  if (!known_ || marks != marks_ || described != described_) {
+    known_ = false;
+    const bool from_the_start = asked.first_part == 1 && asked.parts > 0;
+    if (!asked.describe || (marks.cluster != ClusterId::none && !from_the_start)) return Status::ok;
+    if (!begin(marks, described)) return Status::bad_request;
+  }
+  if (!parts.empty() && asked.first_part == next_part_) {
+    if (std::holds_alternative<Layout>(identity_.traits.description)) {
+      read_workers(parts);
+    } else {
+      read_values(parts);
+    }
+  }
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (links[i].status == Status::ok && links[i].count > 0)
+      identity_.links.add(asked.links.ids()[i]);
+  }
+  return Status::ok;
+}
+
+bool Inquiry::begin(const Marks& marks, const Grant& described) noexcept {
+  const auto description =
+      described.status == Status::ok ? read_description(described) : std::nullopt;
+  if (!description) return false;
+  identity_ = {.traits = {*description, marks.cluster, marks.fingerprint}};
+  if (const auto* counter = described_as<CounterShape>(description))
+    identity_.traits.values = {counter->start, counter->step};
+  marks_ = marks;
+  described_ = described;
+  next_part_.reset();
+  if (marks.cluster != ClusterId::none) next_part_ = 1;
+  known_ = true;
+  return true;
+}
+
+// A part that is missing leaves the widest guess in place.
+void Inquiry::read_values(std::span<const Grant> parts) noexcept {
+  Progression& values = identity_.traits.values;
+  const Grant& first = parts[identify_part::counter_start_and_step - 1];
+  const Grant& last = parts[identify_part::counter_max - 1];
+  if (first.status == Status::ok) values = {first.value, first.step};
+  if (last.status == Status::ok) values.max = last.value;
+  next_part_.reset();
+}
+
+void Inquiry::read_workers(std::span<const Grant> parts) noexcept {
+  std::uint32_t part = next_part_.value_or(1);
+  next_part_.reset();
+  for (const Grant& stretch : parts) {
+    if (stretch.status != Status::ok || stretch.value > UINT32_MAX || part > most_parts)
+      return identity_.workers.add({0, UINT32_MAX});
+    identity_.workers.add({static_cast<std::uint32_t>(stretch.value), stretch.count});
+    if (stretch.count == 0 || part++ == marks_.summary.count) return;
+  }
+  next_part_ = part;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,62 @@
+// Learns one server's identity from questions that ride at the head of each datagram.
+// Invariant: identity() is that of whatever gave the last answers, or null. The server behind an
+// address can be replaced between any two datagrams.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/protocol/wire.h"
+#include "tools/client/cpp/belonging.h"
+
+namespace snowgun {
+
+using LinkQuestions = ClusterSet<6>;
+
+// They are sent in this order, after part 0 of `identify`, which every datagram begins with.
+struct Questions {
+  bool describe = false;
+  bool summary = false;
+  std::uint32_t first_part = 1;  // of the extent
+  std::uint32_t parts = 0;
+  LinkQuestions links;
+
+  [[nodiscard]] std::size_t size() const noexcept {
+    return 1 + (describe ? 1 : 0) + (summary ? 1 : 0) + parts + links.ids().size();
+  }
+  // Writes size() messages, whose tags count up from `first_tag`.
+  void write(std::uint8_t* to, std::uint32_t stream, std::uint64_t first_tag) const noexcept;
+};
+
+class Inquiry {
+ public:
+  // What is not known yet, and enough to notice a change. They leave room for three takes.
+  [[nodiscard]] Questions questions(const LinkQuestions& links) const noexcept;
+  // `ok`, or the refusal that kept the server from saying who it is.
+  Status read(const Questions& asked, std::span<const Grant> answers) noexcept;
+
+  [[nodiscard]] const Identity* identity() const noexcept { return known_ ? &identity_ : nullptr; }
+  // Whether its whole extent has arrived.
+  [[nodiscard]] bool is_complete() const noexcept { return known_ && !next_part_; }
+
+ private:
+  // While these stay the same, so does the identity.
+  struct Marks {
+    ClusterId cluster = ClusterId::none;
+    std::uint32_t fingerprint = 0;
+    Grant summary;  // with a count of 0 if it gives none
+    bool operator==(const Marks&) const = default;
+  };
+
+  bool begin(const Marks& marks, const Grant& described) noexcept;
+  void read_values(std::span<const Grant> parts) noexcept;
+  void read_workers(std::span<const Grant> parts) noexcept;
+
+  bool known_ = false;
+  Identity identity_;
+  Marks marks_;
+  Grant described_;
+  std::optional<std::uint32_t> next_part_;
+};
+
+}  // namespace snowgun

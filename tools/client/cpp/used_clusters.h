@@ -1,0 +1,56 @@
+// The clusters whose ids of one stream have been used, and the servers that do not belong with
+// them. It outlasts a fork, and the sessions of one thread may share it. Invariant: nothing is
+// forgotten. Once it is full, a server of any further cluster is refused.
+#pragma once
+
+#include <snowgun/session.h>
+
+#include <variant>
+#include <vector>
+
+#include "tools/client/cpp/belonging.h"
+#include "tools/client/cpp/inquiry.h"
+
+namespace snowgun {
+
+struct Belongs {};
+struct Undecided {};  // the server must be asked more
+using Verdict = std::variant<Belongs, Undecided, Mismatch>;
+
+class UsedClusters {
+ public:
+  explicit UsedClusters(std::size_t servers);
+
+  // The clusters to ask the server about: those that it overlaps, or any if it is not known yet.
+  [[nodiscard]] LinkQuestions links_to_ask(const Inquiry& server) const noexcept;
+  // `asked` are the links that it has just answered for.
+  [[nodiscard]] Verdict judge(const Inquiry& server, const LinkQuestions& asked) const noexcept;
+
+  // These three are for a server that has just been found to belong.
+  // Its ids are about to be used.
+  void add(const Identity& server) noexcept;
+  // If its cluster has been used, that cluster's extent and links grow to take in the server's.
+  void extend(const Identity& server) noexcept;
+  // The workers of these ids stand in for the part of its extent that has not arrived yet.
+  void add_workers_of(const Run& run, const Identity& server) noexcept;
+
+  [[nodiscard]] bool empty() const noexcept { return clusters_.empty(); }
+
+  void set_aside(std::size_t server, const Mismatch& why) noexcept;
+  void take_back(std::size_t server) noexcept;
+  [[nodiscard]] const std::optional<Mismatch>& why_set_aside(std::size_t server) const noexcept {
+    return set_aside_[server];
+  }
+  // Rises whenever why_set_aside() may have changed.
+  [[nodiscard]] std::uint64_t verdicts() const noexcept { return verdicts_; }
+
+ private:
+  // Where its cluster is; past the end if that has not been used.
+  [[nodiscard]] std::size_t place_of(const Identity& server) const noexcept;
+
+  std::vector<Identity> clusters_;  // within the capacity that it starts with
+  std::vector<std::optional<Mismatch>> set_aside_;
+  std::uint64_t verdicts_ = 0;
+};
+
+}  // namespace snowgun
