@@ -30,4 +30,5 @@ gateway_sources = resp_parser_sources + files(
   'gateway/resp_commands.cpp',
   'gateway/resp_server.cpp',
   'gateway/client_pool.cpp',
+  'gateway/stream_records.cpp',
 )

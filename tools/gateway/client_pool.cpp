@@ -12,6 +12,13 @@ constexpr Nanos quick_refusals = 100ms;
 // Anyone can name a stream that does not exist, and its client would go on asking.
 constexpr Nanos source_life = 60s;
 
+// Names are resolved once, so that no request waits for DNS.
+std::vector<std::string> addresses_of(const std::vector<std::string>& servers) {
+  std::vector<std::string> addresses;
+  for (const Endpoint& endpoint : resolve_all(servers)) addresses.push_back(endpoint.text());
+  return addresses;
+}
+
 }  // namespace
 
 std::vector<std::string> IdResult::spell(std::optional<Format> format,
@@ -24,13 +31,11 @@ std::vector<std::string> IdResult::spell(std::optional<Format> format,
   return ids;
 }
 
-// Names are resolved here, so that no request waits for DNS.
 ClientPool::ClientPool(EventLoop& loop, const std::vector<std::string>& servers,
                        ClientOptions options, std::size_t descriptors)
-    : loop_(loop), options_(std::move(options)) {
-  for (const Endpoint& endpoint : resolve_all(servers)) addresses_.push_back(endpoint.text());
-  max_sources_ = std::clamp<std::size_t>(descriptors / (1 + addresses_.size() * options_.flows), 1,
-                                         most_sources);
+    : loop_(loop), records_(addresses_of(servers)), options_(std::move(options)) {
+  max_sources_ = std::clamp<std::size_t>(
+      descriptors / (1 + records_.servers().size() * options_.flows), 1, most_sources);
   source_for({.fresh = true});  // which tries the options
 }
 
@@ -50,7 +55,7 @@ ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
   options.tenant = request.tenant;
   // What is held for a tenant would be a gap each time that its client makes way for another's.
   options.prefetch = options.prefetch && !request.fresh && request.tenant == 0;
-  Source& source = sources_.try_emplace(key, addresses_, options).first->second;
+  Source& source = sources_.try_emplace(key, records_, options).first->second;
   loop_.watch(source.client.fd(), [this, &source] {
     source.client.poll(loop_.now());
     touch(source);
@@ -61,7 +66,9 @@ ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
 void ClientPool::drop(std::map<SourceKey, Source, std::less<>>::iterator source) {
   std::erase(touched_, &source->second);
   loop_.forget(source->second.client.fd());
+  const std::string stream = std::get<std::string>(source->first);
   sources_.erase(source);
+  records_.release(stream);
 }
 
 void ClientPool::touch(Source& source) {
@@ -145,7 +152,11 @@ void ClientPool::service() {
   for (Source* source : touched_) {
     source->touched = false;
     serve(*source);
-    if (source->client.next_deadline() <= loop_.now()) source->client.poll(loop_.now());
+    if (source->client.next_deadline() <= loop_.now()) {
+      source->client.poll(loop_.now());
+      serve(*source);  // a check may have ended, with no datagram to wake us
+    }
+    records_.log_changes(source->record);
     const TimePoint giving_up =
         source->waiters.empty() ? TimePoint::max() : source->waiters.front().limit;
     next_deadline_ = std::min({next_deadline_, source->client.next_deadline(), giving_up});

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "tools/gateway/event_loop.h"
+#include "tools/gateway/stream_records.h"
 
 namespace snowgun {
 
@@ -45,6 +46,8 @@ class ClientPool {
   [[nodiscard]] TimePoint next_deadline() const noexcept { return next_deadline_; }
   void fail_all();
 
+  [[nodiscard]] const StreamRecords& records() const noexcept { return records_; }
+
   std::uint64_t ids_served = 0;
   std::uint64_t requests_failed = 0;
 
@@ -56,10 +59,17 @@ class ClientPool {
     IdResult result;
     Done done;
   };
+  struct SharingClient : PollingClient {
+    using PollingClient::PollingClient;
+    using PollingClient::share_used_clusters;
+  };
   struct Source {
-    Source(const std::vector<std::string>& servers, const ClientOptions& options)
-        : client(servers, options) {}
-    PollingClient client;
+    Source(StreamRecords& records, const ClientOptions& options)
+        : client(records.servers(), options), record(records.record_for(options.stream)) {
+      client.share_used_clusters(record.used);
+    }
+    SharingClient client;
+    StreamRecords::Record& record;
     std::deque<Waiter> waiters;
     TimePoint used_at;
     TimePoint timed_out_at;
@@ -74,7 +84,7 @@ class ClientPool {
   void drop(std::map<SourceKey, Source, std::less<>>::iterator source);
 
   EventLoop& loop_;
-  std::vector<std::string> addresses_;
+  StreamRecords records_;
   ClientOptions options_;
   std::size_t max_sources_;
   std::map<SourceKey, Source, std::less<>> sources_;

@@ -47,6 +47,11 @@ std::string gateway_metrics(const ClientPool& pool, const HttpServer& http,
   MetricSet metrics;
   metrics.counter("gateway_ids", "Ids handed out.").add(pool.ids_served);
   metrics.counter("gateway_failures", "Requests for ids that got none.").add(pool.requests_failed);
+  auto set_aside = metrics.gauge("gateway_server_set_aside",
+                                 "Streams in which this server does not belong with the others.");
+  const StreamRecords& records = pool.records();
+  for (std::size_t i = 0; i < records.servers().size(); ++i)
+    set_aside.add(records.times_set_aside(i), {{"server", records.servers()[i]}});
   auto requests = metrics.counter("gateway_requests", "Requests received.");
   auto connections = metrics.gauge("gateway_connections", "Open connections.");
   requests.add(http.requests, {{"protocol", "http"}});
