@@ -2,8 +2,8 @@ audit_lib = static_library('snowgun_audit', 'load/audit.cpp', 'load/overlap_chec
   dependencies: core)
 audit = declare_dependency(link_with: audit_lib, dependencies: core)
 
-load_sources = files('load/main.cpp', 'load/report.cpp', 'load/rig.cpp', 'load/socket_channel.cpp',
-  'load/text_channel.cpp')
+load_sources = files('load/main.cpp', 'load/report.cpp', 'load/rig.cpp', 'load/server_check.cpp',
+  'load/socket_channel.cpp', 'load/text_channel.cpp')
 if dpdk.found()
   load_sources += files('load/dpdk_channel.cpp')
 endif

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "bench/load/rig.h"
+#include "bench/load/server_check.h"
 #include "control/os/key_file.h"
 #include "control/os/system_clock.h"
 #include "core/base/errors.h"
@@ -121,7 +122,15 @@ std::vector<Load> loads(const BenchOptions& options) {
 
 int run_bench(const BenchOptions& options) {
   const std::vector<Load> all = loads(options);
-  const Rig rig(rig_settings(options));
+  RigSettings settings = rig_settings(options);
+  // Over DPDK there is only one server, and a kernel socket might not reach it.
+  if (settings.servers.size() > 1 && !options.echo && settings.peer == Peer::none &&
+      settings.eal.empty()) {
+    const auto streams = split(options.streams, ",");
+    settings.servers =
+        servers_that_belong(settings.servers, {streams.begin(), streams.end()}, all.front().key);
+  }
+  const Rig rig(std::move(settings));
   Audit audit(std::max(all.front().streams.size(), options.tenants), options.dump);
   for (const Load& load : all) {
     const Outcome outcome = rig.run(load, audit);

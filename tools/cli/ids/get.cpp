@@ -1,8 +1,11 @@
 // `snowgun get` and `snowgun new`
 #include <snowgun/client.h>
 
+#include <set>
+
 #include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
+#include "tools/common/output.h"
 #include "tools/common/server_list.h"
 
 namespace snowgun {
@@ -16,13 +19,22 @@ struct GetOptions {
   std::uint64_t count = 1;
 };
 
+void warn_of_servers_set_aside(const Client& client, std::set<std::string>& warned) {
+  for (const auto& [server, reason] : client.set_aside()) {
+    const std::string warning = fmt::format("warning: {} is set aside: {}", server, reason);
+    if (warned.insert(warning).second) complain(warning);
+  }
+}
+
 int run_get(const GetOptions& options) {
   const auto format = options.format.format();
   const std::string prefix = options.format.prefix.value_or("");
   if (format == Format::uuid) throw ConfigError("--format: name a version, such as uuid7");
   Client client(server_list(options.servers), options.client);
+  std::set<std::string> warned;
   for (std::uint64_t left = options.count; left > 0;) {
     const Run run = client.take(static_cast<std::uint32_t>(std::min<std::uint64_t>(left, 65536)));
+    warn_of_servers_set_aside(client, warned);
     as_usage([&] {
       for (std::uint32_t i = 0; i < run.count; ++i)
         write_id(client.spell(run[i], format, prefix), format);
