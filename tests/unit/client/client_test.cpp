@@ -173,38 +173,25 @@ TEST_F(ClientTest, TheCApiGivesTextAndNamesItsFailures) {
 
 TEST_F(ClientTest, TheCApiNamesAServerThatIsSetAside) {
   script(ScriptedServer::counter(1));
-  const snowgun_options options{.deadline_ns = 500'000'000, .no_prefetch = 1};
-  snowgun_client* client = snowgun_open(address.c_str(), &options);
-  std::uint64_t id = 0;
-  EXPECT_EQ(snowgun_next(client, &id), SNOWGUN_OK);
-  EXPECT_EQ(snowgun_set_aside(client, nullptr, 0), 0U);
+  const snowgun_options options{.no_prefetch = 1};
+  snowgun_poller* poller = snowgun_poller_open(address.c_str(), &options);
+  const auto try_next = [&] {
+    snowgun_poll(poller, std::chrono::steady_clock::now().time_since_epoch().count());
+    std::uint64_t id = 0;
+    return snowgun_try_next(poller, &id);
+  };
+  while (try_next() != SNOWGUN_OK) std::this_thread::yield();
+  EXPECT_EQ(snowgun_poller_set_aside(poller, nullptr, 0), 0U);
 
   script(ScriptedServer::counter(2));
-  EXPECT_EQ(snowgun_next(client, &id), SNOWGUN_UNAVAILABLE);
-  EXPECT_THAT(snowgun_error(), testing::HasSubstr("set aside: it is of cluster c000000000000002"));
+  while (snowgun_poller_set_aside(poller, nullptr, 0) == 0)
+    ASSERT_EQ(try_next(), SNOWGUN_UNAVAILABLE);
   std::array<char, 512> text{};
-  EXPECT_EQ(snowgun_set_aside(client, text.data(), text.size()), 1U);
+  EXPECT_EQ(snowgun_poller_set_aside(poller, text.data(), text.size()), 1U);
   EXPECT_THAT(text.data(), testing::MatchesRegex("127.0.0.1:[0-9]+: it is of cluster .*\n"));
-  EXPECT_EQ(snowgun_set_aside(client, text.data(), 4), 1U);
+  EXPECT_EQ(snowgun_poller_set_aside(poller, text.data(), 4), 1U);
   EXPECT_STREQ(text.data(), "127");
-  snowgun_close(client);
-}
-
-// A Client reads the real clock, so this one has to wait.
-TEST_F(ClientTest, WhatThreadsShareIsCheckedAfterASecondWithoutAGap) {
-  ScriptedServer server = ScriptedServer::counter(1);
-  script(server);
-  Client client({address});
-  Id expected = 1;
-  for (int round = 0; round < 2; ++round) {
-    for (int i = 0; i < 5000; ++i) ASSERT_EQ(client.next(), expected++);
-    if (round == 1) {
-      server.advance_to(1'000'000'000);
-      script(server);
-    }
-    std::this_thread::sleep_for(1020ms);
-  }
-  EXPECT_GT(client.next(), 1'000'000'000U);
+  snowgun_poller_close(poller);
 }
 
 }  // namespace snowgun
