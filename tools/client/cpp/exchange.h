@@ -83,6 +83,10 @@ class Exchange {
   // Makes the current run hold an id, or with `whole`, `count` of them. Otherwise notes the need.
   bool provide(std::uint32_t count, bool whole) noexcept;
 
+  // Notes that ids of the current run have left to be held elsewhere. Returns when what is left of
+  // them must be put back: in time for the next check to go out before any caller needs it.
+  TimePoint lend() noexcept { return std::min(cache.lend(), next_check()); }
+
   void give_up() noexcept;
 
   std::optional<Session::Datagram> next_datagram(TimePoint now) noexcept;

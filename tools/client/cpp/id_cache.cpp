@@ -91,12 +91,12 @@ TimePoint IdCache::lend() noexcept {
   return usable_until(lent_label_);
 }
 
-// Only where dropping them would leave a gap that shows.
 void IdCache::put_back(const Run& run) noexcept {
-  if (!timeless_ || run.count == 0 || freshness_.is_obsolete(lent_label_.origin)) return;
+  if (run.count == 0 || freshness_.is_obsolete(lent_label_.origin)) return;
   requeue_current();
-  admitted_ += run.count;
   push_front({run, lent_label_});
+  // They were counted as used when they were lent, perhaps before the last sample.
+  used_at_sample_ = std::min(used_at_sample_, admitted_ - held());
 }
 
 std::optional<Origin> IdCache::origin_to_check() const noexcept {

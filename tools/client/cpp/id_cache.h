@@ -38,7 +38,7 @@ class IdCache {
   // Notes that ids of the current run are leaving to be held elsewhere. Returns until when they may
   // be handed out there.
   TimePoint lend() noexcept;
-  // What is left of those, once that time has come.
+  // What is left of those. They are the next to be handed out.
   void put_back(const Run& run) noexcept;
 
   [[nodiscard]] bool is_low() const noexcept {

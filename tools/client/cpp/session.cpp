@@ -95,7 +95,7 @@ std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
   const auto run = try_take(
       exchange.prefetch ? static_cast<std::uint32_t>(exchange.cache.target() / 32 + 1) : 1);
   if (!run) return std::nullopt;
-  return std::pair{*run, exchange.cache.lend()};
+  return std::pair{*run, exchange.lend()};
 }
 
 void Session::put_back_slice(const Run& rest) noexcept { state_->live().cache.put_back(rest); }

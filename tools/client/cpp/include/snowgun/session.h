@@ -142,7 +142,7 @@ class Session {
   bool advance(std::uint32_t count, bool whole) noexcept;
   // A small part of what is held, and until when it may be handed out.
   std::optional<std::pair<Run, TimePoint>> try_take_slice() noexcept;
-  // What was left of the last slice at that time.
+  // What is left of the last slice.
   void put_back_slice(const Run& rest) noexcept;
 
   std::unique_ptr<State> state_;
