@@ -16,7 +16,8 @@ class SetAsideTest : public ScriptedFleet {
     open({first, second});
     EXPECT_NE(next_from(0), 0U);
     run_for(1ms);
-    EXPECT_EQ(next_from(1) == 0, !set_aside().empty());
+    const bool refused = next_from(1) == 0;
+    EXPECT_EQ(refused, !set_aside().empty());
     return set_aside();
   }
   void expect_refused(const Server& first, const Server& second,
