@@ -138,11 +138,17 @@ std::uint64_t Client::next() {
   return next_slowly();
 }
 
+// Under the lock.
+void Client::put_back_shared() noexcept {
+  if (const auto rest = state_->own->shared.take_rest(UINT32_MAX))
+    state_->poller.put_back_slice(*rest);
+}
+
 // Under the lock. What has expired goes back to the session, to be checked.
 std::optional<Run> Client::take_shared(std::uint32_t most) noexcept {
   SharedRun& shared = state_->own->shared;
   if (!shared.has_expired()) return shared.take_rest(most);
-  if (const auto rest = shared.take_rest(UINT32_MAX)) state_->poller.put_back_slice(*rest);
+  put_back_shared();
   return std::nullopt;
 }
 
@@ -169,7 +175,7 @@ Run Client::take(std::uint32_t count) {
 Run Client::take_block(std::uint32_t count) {
   if (count == 0) return {};
   return state_->wait_for([&] {
-    state_->own->shared.replace({}, TimePoint{});
+    put_back_shared();
     return state_->poller.try_take_block(count);
   });
 }

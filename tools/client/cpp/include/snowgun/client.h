@@ -42,6 +42,7 @@ class Client {
   struct State;
 
   std::uint64_t next_slowly();
+  void put_back_shared() noexcept;
   std::optional<Run> take_shared(std::uint32_t most) noexcept;
 
   std::unique_ptr<State> state_;
