@@ -149,6 +149,35 @@ TEST_F(ClientTest, APollingClientDoesNotAllocateAfterSetUp) {
                allocations == before);  // so the count does count
 }
 
+TEST_F(ClientTest, NorDoesItAllocateToCheckItsValuesOrToSetAServerAside) {
+  script(ScriptedServer::counter(1));
+  PollingClient client({address});
+  __sanitizer_install_malloc_and_free_hooks(
+      [](const volatile void*, std::size_t) { ++allocations; }, [](const volatile void*) {});
+  const std::size_t before = allocations;
+  TimePoint now{1h};
+  for (int taken = 0; taken < 1000; taken += client.try_next() ? 1 : 0) client.poll(now += 10ms);
+  EXPECT_EQ(allocations, before);
+
+  script(ScriptedServer::counter(2));
+  for (bool set_aside = false; !set_aside; set_aside = !client.set_aside().empty()) {
+    const std::size_t so_far = allocations;
+    client.poll(now += 1ms);
+    client.try_next();
+    ASSERT_EQ(allocations, so_far);
+  }
+}
+
+TEST_F(ClientTest, ABlockSkipsNoneOfTheValuesThatThreadsShare) {
+  script(ScriptedServer::counter(1));
+  Client client({address});
+  Id last = 0;
+  for (int round = 0; round < 20; ++round) {
+    for (int i = 0; i < 1000; ++i) last = client.next();
+    ASSERT_EQ(client.take_block(1).first, last + 1);
+  }
+}
+
 TEST_F(ClientTest, TheCApiGivesTextAndNamesItsFailures) {
   EXPECT_EQ(snowgun_open("localhost:0", nullptr), nullptr);
   snowgun_client* client = snowgun_open(address.c_str(), nullptr);

@@ -99,6 +99,14 @@ TEST_F(FreshnessTest, ValuesThatOnlyAnotherClusterIsLeftToAnswerForAreDropped) {
   EXPECT_EQ(next_from(1), 2U);
 }
 
+TEST_F(FreshnessTest, ValuesOfAStoreThatWasReplacedAreDropped) {
+  take_21({Server::counter(1)});
+  servers[0] = Server::counter(2);
+  now += 12s;
+  EXPECT_EQ(next(), 0U);
+  EXPECT_NE(set_aside(), "");
+}
+
 TEST_F(FreshnessTest, AnotherClustersRevisionDropsNothing) {
   take_21({Server::counter(1, {1, 2}), Server::counter(2, {2, 2})});
   servers[1].revision = 5;
