@@ -1,6 +1,5 @@
 """The gateway, through stock clients."""
 import json
-import os
 import resource
 import socket
 import time
@@ -9,7 +8,8 @@ import uuid
 import pytest
 import redis
 
-from programs import eventually, fetch, free_port, make_key, run, spawn
+from application import Gateway
+from programs import eventually, make_key, run
 from sanitizers import also_under
 
 STREAMS = """[streams.default]
@@ -26,26 +26,6 @@ key_file = "../links.key"
 """
 
 
-class Gateway:
-    def __init__(self, stack, daemon, *flags):
-        self.daemon, self.http, self.resp = daemon, free_port(), free_port()
-        self.url = f"http://127.0.0.1:{self.http}"
-        self.process = spawn(stack, *daemon.build.command("snowgun-gateway"), *flags,
-                             "--server", daemon.address, f"--http=127.0.0.1:{self.http}",
-                             f"--resp=127.0.0.1:{self.resp}", stderr=None,
-                             env={**os.environ, **daemon.build.env})
-        eventually(lambda: self.get("/readyz")[0] == 200)
-        self.redis = redis.Redis(port=self.resp, host="127.0.0.1", decode_responses=True)
-        stack.callback(self.stop)
-
-    def stop(self):
-        self.process.terminate()
-        assert self.process.wait(10) == 0
-
-    def get(self, path, **options):
-        return fetch(self.url + path, **options)
-
-
 def connect(port):
     return socket.create_connection(("127.0.0.1", port), timeout=10)
 
@@ -58,9 +38,9 @@ def converse(port, request):
 
 
 @pytest.fixture
-def start(stack, serve, folder):
+def start(stack, build, serve, folder):
     make_key(folder / "links.key")
-    return lambda *flags: Gateway(stack, serve(STREAMS), *flags)
+    return lambda *flags: Gateway(stack, build, [serve(STREAMS)], *flags)
 
 
 @also_under("asan")
