@@ -7,8 +7,9 @@ import threading
 from programs import BUILD, ROOT, make_key, run, snowgun
 
 
-def test_it_catches_two_servers_that_repeat_each_other_and_so_does_its_dump(serve, folder):
-    first, second = (serve('[streams.default]\nkind = "counter"') for _ in range(2))
+def test_it_catches_two_servers_that_repeat_each_other_and_so_does_its_dump(released, folder):
+    """They are of the first release, since today's would not pass the check before the load."""
+    first, second = (released('[streams.default]\nkind = "counter"').start() for _ in range(2))
     result = first.bench("--server", second.address, "--dump", folder / "runs", status=1)
     assert result["duplicates"] > 0
     assert f" {result['duplicates']} duplicates" in snowgun("verify", folder / "runs",
