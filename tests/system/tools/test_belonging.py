@@ -104,6 +104,7 @@ def expect_set_aside(gateway_of, first, second, words):
         assert word in warning and word in error
     assert [streams_set_aside(gateway, each) for each in (first, second)] == [0, 1]
     first.start()
+    eventually(lambda: gateway.get("/id")[0] == 200)  # it refuses for a moment after a timeout
     assert not set(take(gateway, 500)) & set(ids)
     return warning
 
@@ -161,6 +162,7 @@ def test_a_stranger_is_taken_back_once_it_is_mended(gateway_of, make):
     second.configure(stream(HIGH))
     second.start()
     eventually(lambda: f"{second.address} is taken back" in gateway.log())
+    eventually(lambda: gateway.get("/id")[0] == 200)
     assert wire.worker(int(take(gateway, 1)[0])) >= 64 and streams_set_aside(gateway, second) == 0
 
 
