@@ -1,4 +1,5 @@
 """Clients use no id from a server that does not belong, and none from before an advance."""
+import concurrent.futures
 import json
 import re
 import signal
@@ -204,10 +205,11 @@ def test_get_warns_of_a_stranger_and_prints_none_of_its_ids(stack, make):
     values = [get.stdout.readline()]
     second.start()
     first.stop()
-    values += [get.stdout.readline() for _ in range(65_535)]
-    eventually(lambda: second.status()["cores"][0]["datagrams"])
-    first.start()
-    values += get.stdout.readlines()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        rest = pool.submit(get.stdout.readlines)
+        eventually(lambda: second.status()["cores"][0]["datagrams"])
+        first.start()
+        values += rest.result()
     assert get.wait() == 0 and len(set(values)) == len(values) == 200_000
     assert get.stderr.read().decode().count(f"warning: {second.address} is set aside") == 1
 
