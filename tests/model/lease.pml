@@ -48,8 +48,9 @@ bool restoring;  // hosts are kept from the store until it is recovered
 // What follow_tenure would find, if the host read the ledger now.
 #define is_serving (me.state == SERVING && is_open(host))
 // A real token is never used again. This one can be, once nothing could tell the difference.
+#define mentions(place, of) (is_for(place, of) || delayed[place].old_holding.owner == of)
 #define token_is_unused \
-  (tenures[host].state == ABSENT && !owns && !any_delayed(is_for, host) && !can_issue(me))
+  (tenures[host].state == ABSENT && !owns && !any_delayed(mentions, host) && !can_issue(me))
 
 // The skip keeps select's loop from ending in a jump into a d_step, which spin forbids.
 #define choose(variable, least, most) select(variable : least .. most); skip
@@ -83,7 +84,7 @@ inline apply() {
 
 // halt.pml shows that no id of the tenure is later than the last tick that this leaves.
 inline halt() {
-  printf("host %d halts\n", host);
+  printf("host %d halts its core\n", host);
 #ifndef NO_HALT_BEFORE_CLOSE
   me.ceiling = 0;
 #endif
@@ -190,6 +191,7 @@ inline plan_tidying() {
 inline send() {
   if
   :: d_step { transact() }
+#ifndef WITNESS  // which needs no delay, and is found sooner without
   :: d_step {
       any_delayed(is_for, NOBODY) ->
       printf("  it is delayed\n");
@@ -198,6 +200,7 @@ inline send() {
       copy_transaction(delayed[i], request);
       forget(request)
     }
+#endif
   fi
 }
 
@@ -300,7 +303,7 @@ inline step_of_network() {
   fi
 }
 
-// Fails once all the hosts have issued, each having taken the worker from one that is still running.
+// Fails once every host has issued in turn, each taking the worker from one that is still running.
 inline witness() {
   witnessed = true;
   for (i : 0 .. HOSTS - 1) {

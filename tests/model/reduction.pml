@@ -30,7 +30,8 @@ inline drop_dead_values() {
 #define TIMES (TICKS + 1)
 #define TENURE_RANKS (3 * TIMES)
 #define rank_of_tenure(it) (it.state * TIMES + it.ceiling)
-#define rank_of_keeper(it) (((it.state * TIMES + it.floor) * TIMES + it.ceiling) * TIMES + it.last_tick)
+#define rank_of_keeper(it) \
+  (((it.state * TIMES + it.floor) * TIMES + it.ceiling) * TIMES + it.last_tick)
 #define rank_of_host(h) \
   (((rank_of_keeper(keeper[h]) * TENURE_RANKS + rank_of_tenure(tenures[h])) * 2 + \
     (holding.owner == h)) * 2 + any_delayed(is_for, h))
