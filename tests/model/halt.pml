@@ -1,6 +1,6 @@
 // The halt handshake between control and one core (core/serve/tick_gate.cpp). Each access to a
 // shared atomic is a step of its own, so either thread may be frozen between any two of them.
-// Property: no id issued under a term's permit is later than what the halt of that term returned.
+// Property: the next owner, who starts above what the halt returned, repeats no tick of the core's.
 // Each NO_ switch removes one safeguard. See docs/models.md.
 
 #define LANES 2  // streams, which share the core's gate
@@ -16,15 +16,16 @@ byte published[LANES];  // the term of each lane's permit
 
 // The checker's own notes. Each run watches one term, and every term is watched in some run.
 byte watched;
-byte latest_issued;
-byte halt_returned;
 bool halted;
-bool past_the_halt;
+byte halt_returned;
+bool issued_by_core[TICKS + 1];  // in the watched term
+byte issued_by_next_owner;
+bool duplicate, witnessed;
 
-// An id may leave before or after the halt returns, so both threads check.
+// Either of the two may be the second to issue a tick, so both check.
 inline check() {
-  past_the_halt = halted && latest_issued > halt_returned;
-  assert(!past_the_halt)
+  duplicate = issued_by_core[issued_by_next_owner];
+  assert(!duplicate)
 }
 
 // One step, since only this thread writes the term.
@@ -56,7 +57,7 @@ inline halt() {
   atomic {
     printf("the halt of term %d returns %d\n", term - 1, loaded);
     if
-    :: term - 1 == watched -> halt_returned = loaded; halted = true; check()
+    :: term - 1 == watched -> halt_returned = loaded; halted = true
     :: else
     fi;
     loaded = NONE
@@ -72,15 +73,24 @@ active proctype control() {
   od
 }
 
+// A clean stop lowers the ceiling to what the halt returned, and a claim starts above that.
+active proctype next_owner() {
+end:
+  atomic {
+    halted && halt_returned < TICKS ->
+    select(issued_by_next_owner : halt_returned + 1 .. TICKS);
+    printf("the next owner issues tick %d\n", issued_by_next_owner);
+    check()
+  }
+}
+
 // The core's own.
 byte permit_term[LANES];
 byte open_tick[LANES];
 byte last_admitted_term;
 
 inline set_permit() {
-#ifndef NO_DROP_OF_OPEN_TICK
   open_tick[lane] = NONE;
-#endif
   permit_term[lane] = published[lane];
   printf("lane %d takes up its permit of term %d\n", lane, permit_term[lane])
 }
@@ -133,13 +143,11 @@ inline admit() {
 inline cut() {
   printf("lane %d issues tick %d in term %d\n", lane, open_tick[lane], permit_term[lane]);
   if
-  :: permit_term[lane] == watched && open_tick[lane] > latest_issued ->
-    latest_issued = open_tick[lane];
-    check()
+  :: permit_term[lane] == watched -> issued_by_core[open_tick[lane]] = true; check()
   :: else
   fi
 #ifdef WITNESS
-  bool witnessed = halted && permit_term[lane] == watched;
+  witnessed = permit_term[lane] == watched && issued_by_next_owner != NONE;
   assert(!witnessed)
 #endif
 }
@@ -149,10 +157,11 @@ inline grant_from() {
   atomic { select(tick : 1 .. TICKS) }
   admit();
   atomic {
-    if
-    :: refused -> open_tick[lane] = NONE
-    :: else -> open_tick[lane] = tick
-    fi;
+#ifdef NO_ADMISSION_BEFORE_USE
+    open_tick[lane] = tick;
+#else
+    open_tick[lane] = (refused -> NONE : tick);
+#endif
     tick = NONE;
     refused = false
   }
