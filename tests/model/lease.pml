@@ -40,6 +40,13 @@ bool issued[TICKS + 1];
 bool duplicate, witnessed;
 bool restoring;  // hosts are kept from the store until it is recovered
 
+#ifdef NO_RISING_TICKS
+#define first_tick(it) (it.floor + 1)
+#else
+#define first_tick(it) (max(it.floor, it.last_tick) + 1)
+#endif
+#define can_issue(it) (first_tick(it) <= it.ceiling)
+
 #include "ledger.pml"
 #include "reduction.pml"
 
@@ -156,7 +163,11 @@ inline plan_claim() {
 inline without_closed_owners() {
   printf("host %d sends a claim of other workers up to %d, which frees this one\n", host, time);
   commit(time);
+#ifdef NO_CEILING_KEPT_WHEN_FREED
+  plan_stream(NOBODY, holding.ceiling)
+#else
   plan_stream(NOBODY, ceiling_of_holding)
+#endif
 }
 
 inline plan_closing() {
@@ -168,8 +179,12 @@ inline plan_closing() {
 #endif
 }
 
-#define is_untidy(token) \
-  (is_open(token) || (tenures[token].state == CLOSED && holding.owner != token))
+#ifdef NO_OWNER_KEPT
+#define is_needed(token) false
+#else
+#define is_needed(token) (holding.owner == token)
+#endif
+#define is_untidy(token) (is_open(token) || (tenures[token].state == CLOSED && !is_needed(token)))
 
 inline plan_tidying() {
   if
@@ -181,7 +196,10 @@ inline plan_tidying() {
 #endif
   :: else ->
     printf("host %d sends the deletion of tenure %d\n", host, other);
-    plan_tenure(other, ABSENT, 0)
+    plan_tenure(other, ABSENT, 0);
+#ifdef NO_CONDITIONAL_DELETION
+    request.checks_tenure = false
+#endif
   fi
 }
 
@@ -266,7 +284,7 @@ inline plan_recovery() {
 inline step_of_host() {
   if
   :: can_issue(me) ->
-    choose(time, max(me.floor, me.last_tick) + 1, me.ceiling);
+    choose(time, first_tick(me), me.ceiling);
     d_step { issue() }
   // A clean stop; or it is told, truly or not, that its lease or generation has ended.
   :: d_step { me.state != CLOSING -> halt() }

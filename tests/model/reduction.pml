@@ -4,8 +4,6 @@ byte spare, low, high;  // scratch, zero between steps
 
 // ---- Values that can no longer matter
 
-#define can_issue(k) (max(k.floor, k.last_tick) < k.ceiling)
-
 inline drop_dead_values() {
   for (low : 0 .. HOSTS - 1) {
     if
