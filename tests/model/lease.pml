@@ -37,7 +37,7 @@ typedef Keeper {
 
 Keeper keeper[HOSTS];
 bool issued[TICKS + 1];
-bool duplicate, witnessed;
+bool duplicate;
 bool restoring;  // hosts are kept from the store until it is recovered
 
 #ifdef NO_RISING_TICKS
@@ -49,6 +49,7 @@ bool restoring;  // hosts are kept from the store until it is recovered
 
 #include "ledger.pml"
 #include "reduction.pml"
+#include "witness.pml"
 
 #define me keeper[host]
 #define owns (holding.owner == host)
@@ -68,6 +69,7 @@ inline issue() {
   printf("host %d issues tick %d\n", host, time);
   duplicate = issued[time];
   assert(!duplicate);
+  witness();
   issued[time] = true;
   me.last_tick = time
 }
@@ -104,6 +106,7 @@ inline halt() {
 // The next process finds the token in the state directory, but not how far the cores had come.
 inline crash_and_restart() {
   printf("host %d crashes and restarts\n", host);
+  note(CRASH, owns && me.state == SERVING);
   me.ceiling = 0;
 #ifdef NO_CEILING_KEPT_AFTER_CRASH
   me.last_tick = 0;
@@ -173,6 +176,7 @@ inline without_closed_owners() {
 inline plan_closing() {
   printf("host %d sends its own close, lowering its ceiling to %d\n", host,
          min(tenures[host].ceiling, me.last_tick));
+  note(CLEAN_STOP, owns && me.last_tick < tenures[host].ceiling);
   plan_tenure(host, CLOSED, min(tenures[host].ceiling, me.last_tick));
 #ifdef NO_INHERITED_KEPT_AT_STOP
   if :: owns -> plan_stream(host, min(holding.ceiling, me.last_tick)) :: else fi
@@ -190,6 +194,7 @@ inline plan_tidying() {
   if
   :: is_open(other) ->
     printf("host %d hears that the lease of %d has ended, and sends its close\n", host, other);
+    note(TAKEOVER, holding.owner == other && keeper[other].state == SERVING);
     plan_tenure(other, CLOSED, tenures[other].ceiling);
 #ifdef NO_CONDITIONAL_CLOSE
     request.checks_tenure = false
@@ -209,7 +214,7 @@ inline plan_tidying() {
 inline send() {
   if
   :: d_step { transact() }
-#ifndef WITNESS  // which needs no delay, and is found sooner without
+#if WRITES_MAY_BE_DELAYED
   :: d_step {
       any_delayed(is_for, NOBODY) ->
       printf("  it is delayed\n");
@@ -225,7 +230,9 @@ inline send() {
 inline arrive_late() {
   printf("a delayed write of tenure %d arrives\n", delayed[other].token);
   copy_transaction(request, delayed[other]);
-  forget(delayed[other])
+  forget(delayed[other]);
+  note(LATE_CLAIM, request.new_holding.owner != NOBODY && tenure_unchanged && stream_unchanged);
+  transact()
 }
 
 inline lose_write() {
@@ -276,6 +283,7 @@ inline plan_recovery() {
   :: else
   fi;
   printf("the store is recovered, with floor %d\n", meta_floor);
+  note(RECOVERY, true);
   restoring = false
 }
 
@@ -321,15 +329,6 @@ inline step_of_network() {
   fi
 }
 
-// Fails once every host has issued in turn, each taking the worker from one that is still running.
-inline witness() {
-  witnessed = true;
-  for (i : 0 .. HOSTS - 1) {
-    witnessed = witnessed && keeper[i].state == SERVING && keeper[i].last_tick > 0
-  }
-  assert(!witnessed)
-}
-
 // One process takes everybody's steps, in any order, so that hosts can be renumbered between them.
 active proctype cluster() {
   byte host, other, time;
@@ -349,9 +348,6 @@ active proctype cluster() {
       fi;
       if :: request.token != NOBODY -> send() :: else fi;
       d_step {
-#ifdef WITNESS
-        witness();
-#endif
 #ifndef KEEP_VALUES
         drop_dead_values();
 #endif
