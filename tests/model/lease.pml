@@ -124,18 +124,19 @@ inline grant_lease() {
 
 // ---- Planning a write from a reading: lease_keeper_plan.cpp, tenures.cpp and claims.cpp
 
-#define plan_tenure(of, to_state, to_ceiling) \
+#define plan_tenure(of, to_state, to_ceiling, to_commits) \
   request.token = of; \
   request.checks_tenure = true; \
   copy_tenure(request.old_tenure, tenures[of]); \
-  set_tenure(request.new_tenure, to_state, to_ceiling)
+  set_tenure(request.new_tenure, to_state, to_ceiling, to_commits)
 
 #define plan_stream(to_owner, to_ceiling) \
   request.writes_stream = true; \
   copy_holding(request.old_holding, holding); \
   set_holding(request.new_holding, to_owner, to_ceiling)
 
-#define commit(deadline) plan_tenure(host, OPEN, max(tenures[host].ceiling, deadline))
+#define commit(deadline) plan_tenure(host, OPEN, max(tenures[host].ceiling, deadline), NEXT_COUNT)
+#define close(of, to_ceiling) plan_tenure(of, CLOSED, to_ceiling, tenures[of].commits)
 
 inline plan_opening() {
   printf("host %d sends the opening of its tenure\n", host);
@@ -177,7 +178,7 @@ inline plan_closing() {
   printf("host %d sends its own close, lowering its ceiling to %d\n", host,
          min(tenures[host].ceiling, me.last_tick));
   note(CLEAN_STOP, owns && me.last_tick < tenures[host].ceiling);
-  plan_tenure(host, CLOSED, min(tenures[host].ceiling, me.last_tick));
+  close(host, min(tenures[host].ceiling, me.last_tick));
 #ifdef NO_INHERITED_KEPT_AT_STOP
   if :: owns -> plan_stream(host, min(holding.ceiling, me.last_tick)) :: else fi
 #endif
@@ -195,13 +196,13 @@ inline plan_tidying() {
   :: is_open(other) ->
     printf("host %d hears that the lease of %d has ended, and sends its close\n", host, other);
     note(TAKEOVER, holding.owner == other && keeper[other].state == SERVING);
-    plan_tenure(other, CLOSED, tenures[other].ceiling);
+    close(other, tenures[other].ceiling);
 #ifdef NO_CONDITIONAL_CLOSE
     request.checks_tenure = false
 #endif
   :: else ->
     printf("host %d sends the deletion of tenure %d\n", host, other);
-    plan_tenure(other, ABSENT, 0);
+    plan_tenure(other, ABSENT, 0, 0);
 #ifdef NO_CONDITIONAL_DELETION
     request.checks_tenure = false
 #endif
@@ -244,7 +245,7 @@ inline lose_write() {
 
 inline wipe() {
   printf("the store loses its records\n");
-  for (i : 0 .. HOSTS - 1) { set_tenure(tenures[i], ABSENT, 0) }
+  for (i : 0 .. HOSTS - 1) { clear_tenure(tenures[i]) }
   set_holding(holding, NOBODY, 0);
   write_meta(0);  // nothing arrives before recovery, whose generation is new
   restoring = true
@@ -258,7 +259,7 @@ inline restore() {
     :: skip
     :: choose(other, OPEN, CLOSED);
       choose(time, 0, (me.state == OPENING -> 0 : TICKS));
-      set_tenure(tenures[host], other, time);
+      set_tenure(tenures[host], other, time, FIRST_LABEL);
       printf("  the backup has tenure %d in state %d, with ceiling %d\n", host, other, time)
     fi
   }
@@ -279,7 +280,7 @@ inline plan_recovery() {
 #endif
   if
   :: has_owner && tenures[holding.owner].state == ABSENT ->
-    set_tenure(tenures[holding.owner], CLOSED, meta_floor)
+    set_tenure(tenures[holding.owner], CLOSED, meta_floor, FIRST_LABEL)
   :: else
   fi;
   printf("the store is recovered, with floor %d\n", meta_floor);
@@ -289,26 +290,33 @@ inline plan_recovery() {
 
 // ---- Every step that can be taken. One that reads the store does so at one instant.
 
+// A renewal that raises nothing only makes delayed writes fail, unless the tenure can come back.
+#define least_renewal (tenures[host].ceiling + (may_come_back(host) -> 0 : 1))
+
 inline step_of_host() {
   if
   :: can_issue(me) ->
     choose(time, first_tick(me), me.ceiling);
     d_step { issue() }
+#ifndef ONLY_DELAYS
   // A clean stop; or it is told, truly or not, that its lease or generation has ended.
   :: d_step { me.state != CLOSING -> halt() }
   :: d_step { me.state == SERVING || me.state == CLOSING && is_open(host) -> crash_and_restart() }
+#endif
   :: d_step { me.state == CLOSING && token_is_unused -> grant_lease() }
   :: d_step { me.state == OPENING && tenures[host].state == ABSENT -> plan_opening() }
   :: d_step { me.state != CLOSING && is_open(host) -> apply() }
   :: d_step { me.state == CLOSING && is_open(host) -> plan_closing() }
-  :: is_serving && tenures[host].ceiling < TICKS ->
-    choose(time, tenures[host].ceiling + 1, TICKS);
+  :: is_serving && least_renewal <= TICKS ->
+    choose(time, least_renewal, TICKS);
     d_step { plan_renewal() }
   :: is_serving && !owns && !is_held ->
     choose(time, tenures[host].ceiling, TICKS);
     if
     :: d_step { plan_claim() }
+#ifndef ONLY_DELAYS
     :: d_step { has_owner -> without_closed_owners() }
+#endif
     fi
   :: is_serving ->
     choose(other, 0, HOSTS - 1);
@@ -316,7 +324,7 @@ inline step_of_host() {
     :: other != host && is_untidy(other) -> d_step { plan_tidying() }
     :: else
     fi
-  :: me.state == CLOSING  // it waits
+  :: else  // it waits
   fi
 }
 
@@ -324,7 +332,9 @@ inline step_of_network() {
   choose(other, 0, DELAYED - 1);
   if
   :: !is_for(other, NOBODY) -> d_step { arrive_late() }
+#ifndef ONLY_DELAYS
   :: !is_for(other, NOBODY) -> d_step { lose_write() }
+#endif
   :: else
   fi
 }
@@ -354,7 +364,8 @@ active proctype cluster() {
 #ifndef KEEP_NUMBERS
         renumber();
 #endif
-        host = 0; other = 0; time = 0; i = 0; spare = 0; low = 0; high = 0
+        relabel();
+        host = 0; other = 0; time = 0; i = 0; label = 0; spare = 0; low = 0; high = 0
       }
     }
   od

@@ -10,7 +10,11 @@
 #define max(a, b) ((a) > (b) -> (a) : (b))
 #define min(a, b) ((a) < (b) -> (a) : (b))
 
-typedef Tenure { byte state; byte ceiling }
+// A count of commits is only tested for equality, so a label stands for it, and it has no bound.
+#define FIRST_LABEL 1
+#define NEXT_COUNT 15  // one more than any that the store has had, retired tenures included
+
+typedef Tenure { byte state; byte ceiling; byte commits }
 typedef Holding { byte owner = NOBODY; byte ceiling }  // the ceiling is the inherited one
 
 bool has_meta;
@@ -33,7 +37,7 @@ typedef Transaction {
 Transaction request;           // empty between steps
 Transaction delayed[DELAYED];  // sent, and not yet at the store
 
-byte i;  // scratch, zero between steps
+byte i, label;  // scratch, zero between steps
 
 #define is_open(token) (tenures[token].state == OPEN)
 #define has_owner (holding.owner != NOBODY)
@@ -46,11 +50,13 @@ byte i;  // scratch, zero between steps
 #define is_held (has_owner && tenures[holding.owner].state != CLOSED)
 #endif
 
-#define set_tenure(it, to_state, to_ceiling) it.ceiling = to_ceiling; it.state = to_state
+#define set_tenure(it, to_state, to_ceiling, to_commits) \
+  it.ceiling = to_ceiling; it.commits = to_commits; it.state = to_state
+#define clear_tenure(it) set_tenure(it, ABSENT, 0, 0)
 #define set_holding(it, to_owner, to_ceiling) it.ceiling = to_ceiling; it.owner = to_owner
-#define copy_tenure(to, from) set_tenure(to, from.state, from.ceiling)
+#define copy_tenure(to, from) set_tenure(to, from.state, from.ceiling, from.commits)
 #define copy_holding(to, from) set_holding(to, from.owner, from.ceiling)
-#define same_tenure(a, b) (a.state == b.state && a.ceiling == b.ceiling)
+#define same_tenure(a, b) (a.state == b.state && a.ceiling == b.ceiling && a.commits == b.commits)
 #define same_holding(a, b) (a.owner == b.owner && a.ceiling == b.ceiling)
 
 #define copy_transaction(to, from) \
@@ -64,32 +70,50 @@ byte i;  // scratch, zero between steps
 #define forget(it) \
   it.token = NOBODY; \
   it.checks_tenure = false; it.writes_stream = false; it.writes_meta = false; \
-  set_tenure(it.old_tenure, ABSENT, 0); set_holding(it.old_holding, NOBODY, 0); \
-  set_tenure(it.new_tenure, ABSENT, 0); set_holding(it.new_holding, NOBODY, 0)
+  clear_tenure(it.old_tenure); set_holding(it.old_holding, NOBODY, 0); \
+  clear_tenure(it.new_tenure); set_holding(it.new_holding, NOBODY, 0)
 
-#if DELAYED > 3
-#error "any_delayed looks at three places at most"
+#if DELAYED == 1
+#define any_delayed(test, of) test(0, of)
+#elif DELAYED == 2
+#define any_delayed(test, of) (test(0, of) || test(1, of))
+#elif DELAYED == 3
+#define any_delayed(test, of) (test(0, of) || test(1, of) || test(2, of))
+#elif DELAYED == 4
+#define any_delayed(test, of) (test(0, of) || test(1, of) || test(2, of) || test(3, of))
+#else
+#error "DELAYED must be from 1 to 4"
 #endif
-#define any_delayed(test, of) (test(0, of) || test(DELAYED / 2, of) || test(DELAYED - 1, of))
 #define is_for(place, of) (delayed[place].token == of)
-#define may_open(place, of) \
+#define has_label(place, of) \
   (is_for(place, of) && \
-   (delayed[place].old_tenure.state == ABSENT || !delayed[place].checks_tenure))
+   (delayed[place].old_tenure.commits == label || delayed[place].new_tenure.commits == label))
 
-// Once a tenure is deleted, a late or repeated opening can bring it back.
-#define may_come_back(token) (keeper[token].state == OPENING || any_delayed(may_open, token))
-
-// The real records hold numbers that only rise: the generation, and the counts of claims and of
-// commits. So a write fails for good once a record that it depends on has been written. Forgetting
-// such writes stands for those numbers, and leaves them without a bound.
+// The generation and a stream's count of claims only rise. So a write fails for good once the Meta
+// or the stream's record that it depends on has been written. Forgetting it stands for that.
 #define forget_delayed_if(doomed) \
   for (i : 0 .. DELAYED - 1) { if :: doomed -> forget(delayed[i]) :: else fi }
 
+// A tenure is different: once it is deleted, a late opening can bring back an earlier count.
 inline write_tenure() {
   copy_tenure(tenures[request.token], request.new_tenure);
-  // One that comes back may repeat its count, so then only its state and ceiling are compared.
-  forget_delayed_if(is_for(i, request.token) && delayed[i].checks_tenure &&
-                    !may_come_back(request.token))
+  if
+  :: request.new_tenure.commits == NEXT_COUNT ->
+    label = FIRST_LABEL;
+#ifndef NO_COMMIT_COUNT
+    do :: any_delayed(has_label, request.token) -> label++ :: else -> break od;
+#endif
+    tenures[request.token].commits = label;
+    // Writes that were planned from the same count carry the same next one.
+    for (i : 0 .. DELAYED - 1) {
+      if
+      :: is_for(i, request.token) && delayed[i].new_tenure.commits == NEXT_COUNT ->
+        delayed[i].new_tenure.commits = label
+      :: else
+      fi
+    }
+  :: else
+  fi
 }
 
 inline write_stream() {

@@ -4,7 +4,27 @@ byte spare, low, high;  // scratch, zero between steps
 
 // ---- Values that can no longer matter
 
+#define may_open(place, of) \
+  (is_for(place, of) && \
+   (delayed[place].old_tenure.state == ABSENT || !delayed[place].checks_tenure))
+#define may_come_back(token) (keeper[token].state == OPENING || any_delayed(may_open, token))
+
+// The count that a write expects is gone for good, unless another delayed write brings it back.
+#define expected(place) delayed[place].old_tenure
+#define present(place) tenures[delayed[place].token]
+#define brings_back(place, to) \
+  (is_for(place, delayed[to].token) && delayed[place].new_tenure.state == OPEN && \
+   delayed[place].new_tenure.commits == expected(to).commits)
+#define is_doomed(place) \
+  (delayed[place].checks_tenure && expected(place).state != ABSENT && \
+   (present(place).commits != expected(place).commits || \
+    present(place).state == CLOSED && expected(place).state == OPEN) && \
+   !any_delayed(brings_back, place))
+
 inline drop_dead_values() {
+#ifndef NO_COMMIT_COUNT
+  forget_delayed_if(is_doomed(i));
+#endif
   for (low : 0 .. HOSTS - 1) {
     if
     :: can_issue(keeper[low])
@@ -22,6 +42,38 @@ inline drop_dead_values() {
   }
 }
 
+// ---- The labels of each tenure's counts, which are given out afresh in the order of their use
+
+hidden byte new_label[NEXT_COUNT];
+
+#define relabel_count(count) \
+  if \
+  :: count != 0 && count != NEXT_COUNT -> \
+    if :: new_label[count] == 0 -> new_label[count] = label; label++ :: else fi; \
+    count = new_label[count] \
+  :: else \
+  fi
+
+inline relabel() {
+  for (low : 0 .. HOSTS - 1) {
+    if
+    :: any_delayed(is_for, low) ->
+      for (i : 0 .. 2 * DELAYED + 2) { new_label[i] = 0 }
+      label = FIRST_LABEL;
+      relabel_count(tenures[low].commits);
+      for (i : 0 .. DELAYED - 1) {
+        if
+        :: is_for(i, low) ->
+          relabel_count(delayed[i].old_tenure.commits);
+          relabel_count(delayed[i].new_tenure.commits)
+        :: else
+        fi
+      }
+    :: else -> tenures[low].commits = (tenures[low].state == ABSENT -> 0 : FIRST_LABEL)
+    fi
+  }
+}
+
 // ---- Symmetry. Hosts are alike, and so are the places for delayed writes, so both are sorted.
 // Any ranking is sound; a finer one saves more states.
 
@@ -33,7 +85,10 @@ inline drop_dead_values() {
 #define rank_of_host(h) \
   (((rank_of_keeper(keeper[h]) * TENURE_RANKS + rank_of_tenure(tenures[h])) * 2 + \
     (holding.owner == h)) * 2 + any_delayed(is_for, h))
-#define rank_of_write(it) \
+#define rank_of_count(it) \
+  (it.new_tenure.commits == NEXT_COUNT -> 2 : it.new_tenure.commits == tenures[it.token % HOSTS].commits)
+#define rank_of_write(it) (rank_of_records(it) * 3 + rank_of_count(it))
+#define rank_of_records(it) \
   ((((it.token * TENURE_RANKS + rank_of_tenure(it.new_tenure)) * TENURE_RANKS + \
      rank_of_tenure(it.old_tenure)) * 2 + it.writes_stream) * (HOSTS + 1) + it.new_holding.owner)
 
@@ -47,6 +102,7 @@ inline swap_hosts() {
   swap(keeper[low].last_tick, keeper[high].last_tick);
   swap(tenures[low].state, tenures[high].state);
   swap(tenures[low].ceiling, tenures[high].ceiling);
+  swap(tenures[low].commits, tenures[high].commits);
   rename(holding.owner);
   for (i : 0 .. DELAYED - 1) {
     rename(delayed[i].token);
