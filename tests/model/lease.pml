@@ -23,6 +23,7 @@
 #ifndef BACKUPS
 #define BACKUPS ANY
 #endif
+// ONLY_DELAYS leaves out stops, crashes, lost writes and claims of other workers.
 
 #define OPENING 0
 #define SERVING 1
@@ -214,7 +215,7 @@ inline plan_tidying() {
 
 inline send() {
   if
-  :: d_step { transact() }
+  :: d_step { write_all() }  // nothing has changed since the reading, so its conditions hold
 #if WRITES_MAY_BE_DELAYED
   :: d_step {
       any_delayed(is_for, NOBODY) ->

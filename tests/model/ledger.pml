@@ -142,13 +142,16 @@ inline write_meta(floor_to_write) {
 #define stream_unchanged (!request.writes_stream || same_holding(request.old_holding, holding))
 #endif
 
+inline write_all() {
+  write_tenure();
+  if :: request.writes_stream -> write_stream() :: else fi;
+  if :: request.writes_meta -> write_meta(0) :: else fi;
+  forget(request)
+}
+
 inline transact() {
   if
-  :: tenure_unchanged && stream_unchanged ->
-    write_tenure();
-    if :: request.writes_stream -> write_stream() :: else fi;
-    if :: request.writes_meta -> write_meta(0) :: else fi
-  :: else -> printf("  the store refuses it\n")
-  fi;
-  forget(request)
+  :: tenure_unchanged && stream_unchanged -> write_all()
+  :: else -> printf("  the store refuses it\n"); forget(request)
+  fi
 }

@@ -2,7 +2,7 @@
 
 byte spare, low, high;  // scratch, zero between steps
 
-// ---- Values that can no longer matter
+// ---- Values and delayed writes that can no longer matter
 
 #define may_open(place, of) \
   (is_for(place, of) && \
@@ -86,11 +86,12 @@ inline relabel() {
   (((rank_of_keeper(keeper[h]) * TENURE_RANKS + rank_of_tenure(tenures[h])) * 2 + \
     (holding.owner == h)) * 2 + any_delayed(is_for, h))
 #define rank_of_count(it) \
-  (it.new_tenure.commits == NEXT_COUNT -> 2 : it.new_tenure.commits == tenures[it.token % HOSTS].commits)
-#define rank_of_write(it) (rank_of_records(it) * 3 + rank_of_count(it))
+  (it.token == NOBODY || it.new_tenure.commits == NEXT_COUNT -> 2 : \
+   it.new_tenure.commits == tenures[it.token].commits)
 #define rank_of_records(it) \
   ((((it.token * TENURE_RANKS + rank_of_tenure(it.new_tenure)) * TENURE_RANKS + \
      rank_of_tenure(it.old_tenure)) * 2 + it.writes_stream) * (HOSTS + 1) + it.new_holding.owner)
+#define rank_of_write(it) (rank_of_records(it) * 3 + rank_of_count(it))
 
 #define swap(a, b) spare = a; a = b; b = spare
 #define rename(token) token = (token == low -> high : (token == high -> low : token))
