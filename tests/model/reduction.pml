@@ -44,7 +44,8 @@ inline drop_dead_values() {
 
 // ---- The labels of each tenure's counts, which are given out afresh in the order of their use
 
-hidden byte new_label[NEXT_COUNT];
+#define MOST_LABELS (2 * DELAYED + 1)
+byte new_label[MOST_LABELS + 1];  // scratch, zero between steps
 
 #define relabel_count(count) \
   if \
@@ -58,7 +59,6 @@ inline relabel() {
   for (low : 0 .. HOSTS - 1) {
     if
     :: any_delayed(is_for, low) ->
-      for (i : 0 .. 2 * DELAYED + 2) { new_label[i] = 0 }
       label = FIRST_LABEL;
       relabel_count(tenures[low].commits);
       for (i : 0 .. DELAYED - 1) {
@@ -69,6 +69,7 @@ inline relabel() {
         :: else
         fi
       }
+      for (i : FIRST_LABEL .. MOST_LABELS) { new_label[i] = 0 }
     :: else -> tenures[low].commits = (tenures[low].state == ABSENT -> 0 : FIRST_LABEL)
     fi
   }
