@@ -69,6 +69,7 @@ std::set<std::string> StoreCommand::wait_for_hosts(const std::string& key) const
   // Whoever has a file store open holds its directory, so no daemon is running.
   if (command.dry_run || (!is_shared(config.store) && !in_daemon)) return {};
   return snowgun::wait_for_hosts(editor_for(store), key,
+                                 wall_now() - config.lease - config.clock.max_offset,
                                  [](Nanos span) { std::this_thread::sleep_for(span); });
 }
 

@@ -93,7 +93,7 @@ Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequ
       throw Error("the old store has changed meanwhile; try again");
     return plan_cluster_id(ledger, {}, move.from, move.host.now);
   });
-  open_arrival(destination, here, move);
+  open_arrival(destination, here, there.meta(), move);
   const bool goes_on = there.cluster().successor == move.to && here.cluster().arriving == move.from;
   if (!move.finishes && !move.from_files && !goes_on)
     check_unused(destination.read(), move, streams);

@@ -147,7 +147,8 @@ void check_destination(const Ledger& source, const Ledger& destination, const Mo
     throw Error("{}", explain_standing(Standing::rolled_back, destination, {}, move.host.store));
 }
 
-void open_arrival(StoreEditor& destination, const Ledger& before, const Move& move) {
+void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& source,
+                  const Move& move) {
   // Its hosts are coming back, and all that it has is out of date.
   if (before.cluster().sealed) {
     for (const auto& [key, record] : before.streams()) {
@@ -156,7 +157,7 @@ void open_arrival(StoreEditor& destination, const Ledger& before, const Move& mo
       });
     }
   }
-  destination.change({}, [&](const Ledger& ledger) -> Transaction {
+  destination.change({Ledger::stream_key("")}, [&](const Ledger& ledger) -> Transaction {
     const bool as_checked = ledger.unchanged(Ledger::cluster_key).value ==
                                 before.unchanged(Ledger::cluster_key).value &&
                             ledger.meta().rolled_back == before.meta().rolled_back;
@@ -171,6 +172,13 @@ void open_arrival(StoreEditor& destination, const Ledger& before, const Move& mo
     cluster.arriving_from_files = move.from_files;
     Meta meta = ledger.meta();
     meta.rolled_back = false;
+    // A recovery of the source also covers streams whose records it lost, whatever their names.
+    if (std::ranges::all_of(ledger.streams(), [](const auto& each) {
+          return each.second.state == StreamState::alias || is_wholly_elsewhere(each.second);
+        })) {
+      meta.floor = std::max(meta.floor, source.floor);
+      meta.skipped = std::max(meta.skipped, source.skipped);
+    }
     return {.writes = {{Ledger::cluster_key, encode(cluster)}, {Ledger::meta_key, encode(meta)}}};
   });
 }
@@ -186,6 +194,9 @@ void admit_stream(StoreEditor& destination, const MovingStream& stream, const Mo
   destination.change_stream(stream.to_key, [&](StreamRecord& record, const Ledger& ledger) {
     const bool is_all_ours =
         move.finishes || (!move.from_files && stream.stored.state != StreamState::active);
+    // What the host's file asks for has been checked against what its file store had.
+    const bool is_own_share =
+        move.from_files && (stream.spec != nullptr || record.identity == stream.stored.identity);
     if (is_all_ours && stream.stored.state == StreamState::retired && is_wholly_elsewhere(record)) {
       record.floor = highest_ceiling(ledger, record);
       record.holdings.clear();
@@ -194,8 +205,7 @@ void admit_stream(StoreEditor& destination, const MovingStream& stream, const Mo
       for (const WorkerRange range : move.from_files ? earlier_workers(stream, move.host.memory)
                                                      : workers_elsewhere(stream.stored))
         release_workers(record, range);
-    } else if (record.state == StreamState::elsewhere &&
-               (is_all_ours || (move.from_files && stream.spec != nullptr))) {
+    } else if (record.state == StreamState::elsewhere && (is_all_ours || is_own_share)) {
       record.state = StreamState::active;
     }
   });

@@ -11,7 +11,8 @@ void check_destination(const Ledger& source, const Ledger& destination, const Mo
 
 // From now until the move finishes, hosts of the destination can begin no stream. `before`
 // is the reading that was checked.
-void open_arrival(StoreEditor& destination, const Ledger& before, const Move& move);
+void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& source,
+                  const Move& move);
 
 // Stores the stream and its names, confined if it is new here, and raises it past the source's.
 // `ledger` is a reading of the source. True if it raised what hosts here may be serving.

@@ -25,6 +25,13 @@ void require_free_to_leave(const Cluster& cluster, const Move& move) {
   }
 }
 
+Error rolled_back_source(const std::string& shown) {
+  return Error(
+      "the old store {} has been rolled back or wiped, so its ceilings and counters are too low; "
+      "run `snowgun store recover` on it first",
+      shown);
+}
+
 void check_history(const Ledger& source, const Move& move) {
   const HostMemory& memory = move.host.memory;
   const std::string shown = move.source.describe(source.cluster().id);
@@ -43,12 +50,8 @@ void check_history(const Ledger& source, const Move& move) {
         "here",
         shown);
   }
-  if (history == Standing::rolled_back || source.meta().rolled_back) {
-    throw Error(
-        "the old store {} has been rolled back or wiped, so its ceilings and counters are too low; "
-        "run `snowgun store recover` on it first",
-        shown);
-  }
+  if (history == Standing::rolled_back || source.meta().rolled_back)
+    throw rolled_back_source(shown);
 }
 
 // A mistake in one host's file must not start the move of a whole fleet.
@@ -136,11 +139,11 @@ void check_source(const Ledger& source, const Ledger& destination, const Move& m
   }
   if (!move.has_moved) {
     check_history(source, move);
-  } else if (cluster.successor != move.to &&
-             (cluster.id == ClusterId::none || destination.cluster().arriving != cluster.id)) {
-    throw Error(
-        "the store {} is not handing over to this one; a move begins on one of its own hosts",
-        move.source.describe(cluster.id));
+  } else if (move.from_files || (cluster.id == ClusterId::none && source.streams().empty())) {
+    throw ConfigError("--from-config: the store {} has nothing that this host could bring",
+                      move.source.describe(cluster.id));
+  } else if (source.meta().rolled_back && !cluster.sealed) {
+    throw rolled_back_source(move.source.describe(cluster.id));
   }
   require_free_to_leave(cluster, move);
   if (!move.finishes && !move.from_files) check_fleet(source, move);

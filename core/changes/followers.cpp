@@ -27,21 +27,32 @@ const Tenure* live_tenure_of(const Ledger& ledger, const std::string& host) {
   return nullptr;
 }
 
+// A lease can be revoked, or end early, without its host knowing.
+bool may_have_ranges(const Ledger& ledger, const std::string& host, UnixTime passed) {
+  const auto reaches = [&](const auto& entry) {
+    return entry.second.host == host && entry.second.ceiling > passed;
+  };
+  return live_tenure_of(ledger, host) != nullptr ||
+         std::ranges::any_of(ledger.tenures(), reaches) ||
+         std::ranges::any_of(ledger.retired(), reaches);
+}
+
 // Ranges end with their ceilings, but a host that is cut off serves its blocks for as long as it
 // runs.
-std::map<std::string, Follower> followers_of(const Ledger& ledger, const std::string& key) {
-  const bool has_blocks = stored_stream(ledger, key).has_counters();
+std::map<std::string, Follower> followers_of(const Ledger& ledger, const std::string& key,
+                                             UnixTime passed) {
   std::map<std::string, Follower> followers;
   for (const auto& [token, tenure] : ledger.tenures()) {
     // The first release has no record that says which streams it serves.
-    const bool may_serve = tenure.lease_ms == 0 || !ledger.hosts().contains(tenure.host);
-    if (tenure.open && may_serve && (has_blocks || ledger.is_live(token)))
+    if (tenure.open && (tenure.lease_ms == 0 || !ledger.hosts().contains(tenure.host)))
       followers[tenure.host] = {tenure.name};
   }
   for (const auto& [host, record] : ledger.hosts()) {
-    if (record.streams.contains(key) && (has_blocks || live_tenure_of(ledger, host) != nullptr))
-      followers.emplace(host, Follower{record.name, 0, true});
+    if (record.streams.contains(key)) followers.emplace(host, Follower{record.name, 0, true});
   }
+  if (stored_stream(ledger, key).has_ranges())
+    std::erase_if(followers,
+                  [&](const auto& each) { return !may_have_ranges(ledger, each.first, passed); });
   for (auto& [host, follower] : followers) follower.commits = ledger.commits_of(host);
   return followers;
 }
@@ -55,11 +66,11 @@ bool has_followed(const Ledger& ledger, const std::string& host, const Follower&
 }  // namespace
 
 std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
-                                     const Pause& pause) {
+                                     UnixTime passed, const Pause& pause) {
   const StoreEditor::Keys keys{Ledger::stream_key(key), Ledger::tenure_key(""),
                                Ledger::live_key(""), Ledger::hosts_prefix, Ledger::retired_prefix};
   Ledger ledger = store.read(keys);
-  std::map<std::string, Follower> waiting = followers_of(ledger, key);
+  std::map<std::string, Follower> waiting = followers_of(ledger, key, passed);
   // A host that renews its lease and cannot commit is given up after two leases.
   const auto is_worth_waiting_for = [&](const std::string& host, Nanos waited) {
     const Tenure* tenure = live_tenure_of(ledger, host);

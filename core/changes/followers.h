@@ -13,9 +13,9 @@ using Pause = std::function<void(Nanos)>;
 inline constexpr Nanos time_for_clients = 1200ms;
 
 // Call it after the change. Returns the names of the hosts that may serve the stream and have not
-// followed. It waits for each while its lease lasts.
+// followed. It waits for each while its lease lasts. Every host's clock is past `passed`.
 std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
-                                     const Pause& pause);
+                                     UnixTime passed, const Pause& pause);
 
 // Stops waiting for hosts of this name that have gone for good. Throws ConfigError if there is
 // none, or if one is running.

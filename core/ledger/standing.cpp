@@ -33,6 +33,7 @@ bool lacks_commits(const Ledger& ledger, const HostMemory& memory) {
 Standing without_own_id(const Ledger& ledger, const HostMemory& memory, ClusterId pinned) {
   const Cluster& cluster = ledger.cluster();
   const bool recovered = generation_in(ledger) > memory.generation;
+  if (cluster.id != ClusterId::none && cluster.id == memory.successor) return Standing::stranger;
   if (cluster.replaced.contains(memory.cluster))
     return recovered ? Standing::member : Standing::rolled_back;
   const bool related = cluster.adopted.contains(memory.cluster) ||
