@@ -159,15 +159,19 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   world.calm = true;
   world.trace("the faults end");
   if (neighbour) neighbour->stray();
+  // A backup may lack a move, and clients that saw it then set the cluster aside.
+  const bool links_lost = meddles && fleet.restored_at >= 0ns &&
+                          fleet.stores.size() > fleet.hosts.size() + (common.file_store ? 0 : 1);
   const Nanos limit = world.now() + 8 * clearance;
   for (bool all_serve = sabotage != Sabotage::none, settled = !meddles; !all_serve;) {
     checker.require(world.now() < limit,
                     settled ? "a healthy host does not serve again" : "a move cannot be finished");
     for (Host* host : servers) host->fix_clock();
+    if (!settled) of_streams.settle();
     settled = settled || of_stores.settle();
     world.run_for(common.lease / 8 + world.up_to(1ms));
     all_serve = std::ranges::count_if(servers, &Host::take_ids) == std::ssize(servers) && settled &&
-                (!application || application->take_ids());
+                (!application || application->take_ids() || links_lost);
   }
   return {world.now(), checker.grants, checker.digest, world.faults};
 }

@@ -1,8 +1,24 @@
 #include "tests/simulation/fleet.h"
 
 #include "core/base/errors.h"
+#include "core/changes/counters.h"
 
 namespace snowgun::simulation {
+namespace {
+
+// A counter keeps the start of whichever host brought it first.
+void take_recorded_start(StreamSpec& spec, const SimulatedStore& store) {
+  auto* code = std::get_if<CodeSpec>(&spec.kind);
+  CounterSpec* counter = code != nullptr ? &code->counter : std::get_if<CounterSpec>(&spec.kind);
+  for (const std::string& name : spec.names()) {
+    const auto found = store.records().find(Ledger::stream_key(name));
+    if (counter == nullptr || found == store.records().end()) continue;
+    const auto record = decode<StreamRecord>(found->second, name);
+    if (record.has_counters()) counter->start = counter_of(record).start;
+  }
+}
+
+}  // namespace
 
 Fleet::Fleet(World& its_world, Checker& its_checker, const std::vector<HostPlan>& plans,
              std::vector<StreamSpec> shared)
@@ -29,13 +45,13 @@ SimulatedStore& Fleet::store_of(const Host& host) {
 
 void Fleet::edit(Host& host, SimulatedStore& store, ClusterId pinned) {
   host.file = {&store, pinned};
-  const bool as_planned =
-      store.is_local() == host.plan().file_store || hosts.size() == 1 || store.is_local();
+  const bool as_planned = store.is_local() || !host.plan().file_store;
   for (StreamSpec spec : as_planned ? host.plan().streams : shared_) {
     if (withheld.contains(spec.name)) continue;
     const std::string first = spec.name;
     for (int count = 1; count <= renames[first]; ++count)
       spec.aliases.push_back(std::exchange(spec.name, fmt::format("{}.{}", first, count)));
+    take_recorded_start(spec, store);
     host.file.streams.push_back(spec);
   }
 }

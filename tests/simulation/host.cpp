@@ -57,6 +57,8 @@ void Host::start() {
   process_ = std::make_shared<Process>(
       Process{make_core_links(plan_.cores), {plan_.clock, before, now, bounds}, loaded});
   process_->frozen_until.resize(first_core_thread + plan_.cores);
+  if (bounds.trusted_at) process_->sure_of_time_at = {};
+  process_->first_ceiling = disk_.ceiling;
   process_->burst_began.resize(plan_.cores);
   process_->keeper.emplace(settings, process_->links, disk_);
   for (const StreamSpec& spec : loaded.streams) process_->keeper->add_stream(spec);
@@ -84,6 +86,8 @@ void Host::on_thread(std::size_t thread, Nanos delay, std::function<void()> even
 
 void Host::sample_clock() {
   const ClockSample sample = read_clocks();
+  if (moment().trusted && moment().now > process_->first_ceiling + 1s)
+    process_->sure_of_time_at = std::min(process_->sure_of_time_at, world_.now());
   process_->clock.on_sample(sample);
   const ClockSegment& segment = process_->clock.segment();
   for (const auto& link : process_->links) link->clock.write(segment);
@@ -173,7 +177,8 @@ void Host::tempt_fate() {
     tsc_ = random.one_in(2) ? 0 : tsc_ + random.below(20'000'000'000) - 10'000'000'000;
   }
   if (!process_) return;
-  if (world_.strikes(Fault::clock_leap)) {
+  // Just after a boot, a step is taken for the time daemon's first correction.
+  if (world_.now() > process_->sure_of_time_at && world_.strikes(Fault::clock_leap)) {
     leap_ = random.one_in(2) ? -8h : 365 * 24h;
     world_.after(world_.up_to(plan_.lease), [this] { leap_ = {}; });
   }

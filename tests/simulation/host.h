@@ -74,6 +74,8 @@ class Host {
     bool stopping = false;
     std::vector<std::function<void()>> commands;  // that wait for the action in flight
     std::uint64_t naps = 0;
+    UnixTime first_ceiling;
+    Nanos sure_of_time_at = Nanos::max();
   };
   static constexpr std::size_t clock_thread = 0;
   static constexpr std::size_t keeper_thread = 1;

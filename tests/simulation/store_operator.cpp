@@ -47,6 +47,7 @@ void StoreOperator::recover(StoreEditor& editor, const Vantage& vantage) {
 void StoreOperator::restore(SimulatedStore& store, const Records& records, Fault fault) {
   World& world = fleet_.world;
   const Cluster truth = store.cluster();
+  if (truth.id == ClusterId::none && &store != fleet_.home) return;
   const bool careless = world.sabotage == Sabotage::forget_move;
   const HostMemory memory = careless ? HostMemory{} : fleet_.any_host().disk();
   MemoryStore restored(records);
@@ -222,11 +223,7 @@ bool StoreOperator::finish_move() {
   SimulatedStore* source = fleet_.home;
   StoreEditor editor = fleet_.editor_of(*target_);
   if (source != nullptr && (!source->cluster().sealed || target_->cluster().is_moving())) {
-    if (adopt(host, *source, false, fleet_.world.calm) || !fleet_.world.calm) return false;
-    // Every host was replaced by a new one before any had begun the move.
-    if (source->cluster().successor == ClusterId::none &&
-        target_->cluster().arriving == Cluster::awaited)
-      target_ = nullptr;
+    adopt(host, *source, false, fleet_.world.calm);
     return false;
   }
   if (source == nullptr && !fleet_.attempt("store adopt --last", [&] {
@@ -239,20 +236,44 @@ bool StoreOperator::finish_move() {
   return true;
 }
 
+// What the refusals of `store adopt` tell the operator to do.
+void StoreOperator::clear_the_way() {
+  const Cluster target = target_->cluster();
+  const Cluster home = fleet_.home != nullptr ? fleet_.home->cluster() : Cluster{};
+  StoreEditor editor = fleet_.editor_of(*target_);
+  if (!target.sealed && editor.read({}).meta().rolled_back) {
+    recover(editor, {{}, target_->choice(), fleet_.world.true_time()});
+    fleet_.world.highest_position = 2 * fleet_.world.highest_position + 1;
+  }
+  // A restore has brought back an earlier move, or made the cluster forget where it came from.
+  const bool is_barred =
+      home.arriving != ClusterId::none || (target.sealed && !home.adopted.contains(target.id));
+  if (!is_barred || fleet_.home == nullptr || home.successor != ClusterId::none) return;
+  for (Host& host : fleet_.hosts) {
+    if (&fleet_.store_of(host) == fleet_.home) continue;
+    fleet_.stop(host);
+    host.replace_disk({});
+  }
+  target_ = nullptr;
+}
+
 bool StoreOperator::settle() {
   fleet_.withheld.clear();
   if (target_ != nullptr) {
+    // With every host stopped until the end, each may call itself the last.
+    const bool offline = ++rounds_ > 2;
     for (Host& host : fleet_.hosts) {
-      if (&fleet_.store_of(host) != target_) fleet_.stop(host);
+      if (offline || &fleet_.store_of(host) != target_) fleet_.stop(host);
     }
     const ClusterId pinned = target_->is_local() ? ClusterId::none : init(*target_);
     for (Host& host : fleet_.hosts) {
       SimulatedStore& own = fleet_.store_of(host);
       fleet_.edit(host, *target_, pinned != ClusterId::none ? pinned : target_->cluster().id);
       if (&own != target_ && host.disk().has_served())
-        adopt(host, own, own.is_local() && is_last_file_host(host), true);
+        adopt(host, own, own.is_local() && (offline || is_last_file_host(host)), true);
     }
     finish_move();
+    if (target_ != nullptr) clear_the_way();
     return false;
   }
   bool settled = true;
@@ -270,6 +291,11 @@ bool StoreOperator::settle() {
         standing_in(ledger, host.disk(), store.choice()) != Standing::move_lost)
       continue;
     settled = false;
+    if (host.disk().successor != ClusterId::none && !ledger.cluster().is_moving()) {
+      fleet_.stop(host);
+      host.replace_disk({});
+      continue;
+    }
     if (former_ == nullptr || !adopt(host, *former_, false, true))
       fleet_.attempt("store adopt --last",
                      [&] { review_move(editor, request_for(host, store, true, true)); });

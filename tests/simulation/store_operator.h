@@ -29,12 +29,14 @@ class StoreOperator {
   [[nodiscard]] MoveRequest request_for(Host& host, SimulatedStore& source, bool last, bool force);
   [[nodiscard]] bool is_last_file_host(const Host& host);
   bool finish_move();
+  void clear_the_way();
   void restart(Host& host, SimulatedStore& store, ClusterId pinned);
 
   Fleet& fleet_;
   Nanos clearance_;
   SimulatedStore* target_ = nullptr;  // while a move is meant
   SimulatedStore* former_ = nullptr;  // the shared store that the fleet last left
+  int rounds_ = 0;                    // of settle()
 };
 
 }  // namespace snowgun::simulation

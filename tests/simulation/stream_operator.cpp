@@ -28,6 +28,16 @@ void StreamOperator::meddle() {
   if (world.random.one_in(2) && world.tempts(Fault::advance)) advance(fleet_.any_host());
 }
 
+void StreamOperator::settle() {
+  for (SimulatedStore& store : fleet_.stores) {
+    StoreEditor editor = fleet_.editor_of(store);
+    const Ledger ledger = editor.read();
+    for (const auto& [key, record] : ledger.streams()) {
+      if (record.state == StreamState::closing) retire_stream(editor, key, false);
+    }
+  }
+}
+
 // Other hosts get the new name when their files are next edited.
 void StreamOperator::rename() {
   const std::vector<StreamSpec>& streams = fleet_.common().streams;
@@ -101,16 +111,17 @@ void StreamOperator::advance(Host& host) {
       limit = time.time_since_epoch().count();
       key = advance_ceilings(store, spec, time);
     }
+    const UnixTime passed =
+        world.true_time() - fleet_.common().most_skew - fleet_.common().clock.max_offset;
     if (world.sabotage != Sabotage::skip_followers &&
-        !wait_for_hosts(store, key, [&](Nanos span) { fleet_.pause(span); }).empty())
+        !wait_for_hosts(store, key, passed, [&](Nanos span) { fleet_.pause(span); }).empty())
       throw Error("some host has not followed");
     if (store.read({}).cluster().is_moving()) throw Error("a move is not finished");
     world.count(Fault::advance);
     // The command says nothing of other file stores, or of hosts that a restore made the store
     // forget.
     const bool reaches_all = std::ranges::none_of(fleet_.hosts, [&](const Host& each) {
-      return each.has_run_since(fleet_.restored_at) ||
-             (&each != &host && fleet_.store_of(each).is_local());
+      return each.has_run_since(fleet_.restored_at) || &fleet_.store_of(each) != &named;
     });
     if (reaches_all) fleet_.checker.on_advanced(spec.name, limit, world.now());
   });

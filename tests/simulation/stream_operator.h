@@ -11,6 +11,8 @@ class StreamOperator {
   StreamOperator(Fleet& fleet, std::string kept) : fleet_(fleet), kept_(std::move(kept)) {}
 
   void meddle();
+  // Finishes any retirement that was interrupted.
+  void settle();
 
  private:
   void rename();
