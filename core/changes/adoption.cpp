@@ -28,7 +28,7 @@ bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
   // A cluster that is in service already is not held back for one more host.
   if (cluster.arriving == ClusterId::none && !cluster.sealed && !destination.streams().empty())
     return true;
-  return was_alone(streams, move.host.memory);
+  return was_alone(move, streams);
 }
 
 HostMemory join_store(StoreEditor& destination, const MoveRequest& request) {

@@ -35,14 +35,26 @@ bool had_all(const MovingStream& stream, const HostMemory& memory) {
 
 }  // namespace
 
-bool was_alone(const std::vector<MovingStream>& streams, const HostMemory& memory) {
-  return std::ranges::all_of(streams, [&](const MovingStream& each) {
-    return each.stored.state == StreamState::retired || had_all(each, memory);
-  });
+bool was_alone(const MoveRequest& request, const std::vector<MovingStream>& streams) {
+  const auto named =
+      std::ranges::count_if(streams, [](const MovingStream& each) { return each.spec != nullptr; });
+  return named == std::ssize(request.streams) &&
+         std::ranges::all_of(streams, [&](const MovingStream& each) {
+           return (each.spec == nullptr && each.stored.state == StreamState::retired) ||
+                  had_all(each, request.host.memory);
+         });
 }
 
 void check_share_of_files(const Ledger& destination, const Move& move,
                           const std::vector<MovingStream>& streams) {
+  for (const StreamSpec& spec : move.streams) {
+    const auto is_it = [&](const MovingStream& each) { return each.spec == &spec; };
+    if (std::ranges::none_of(streams, is_it) && keys_of(destination, spec.names()).empty())
+      throw Error(
+          "stream {} is not in this host's file store, but may be in another's; move that host "
+          "first, {}",
+          quote(spec.name), or_last);
+  }
   for (const MovingStream& stream : streams) {
     if (stream.spec == nullptr || had_all(stream, move.host.memory)) continue;
     const StreamRecord* record = destination.stream(stream.to_key);
@@ -85,9 +97,8 @@ void check_room(const Ledger& destination, const Move& move) {
   for (StreamSpec spec : move.streams) {
     const Binding binding = bind_stream(destination, spec.names(), spec.identity());
     if (destination.stream(binding.key) == nullptr) {
-      throw Error(
-          "stream {} is not in the old store; add it to the file when the move is finished{}",
-          quote(spec.name), move.from_files ? fmt::format(", {}", or_last) : "");
+      throw Error("stream {} is not in the old store; add it to the file when the move is finished",
+                  quote(spec.name));
     }
     const std::string name = std::exchange(spec.name, binding.key);
     if (move.has_moved || !destination.stream(binding.key)->has_ranges() ||

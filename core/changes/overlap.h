@@ -7,7 +7,7 @@
 namespace snowgun {
 
 // Whether a host with a file store had all of each stream, so that no sound fleet has another.
-bool was_alone(const std::vector<MovingStream>& streams, const HostMemory& memory);
+bool was_alone(const MoveRequest& request, const std::vector<MovingStream>& streams);
 
 // Other hosts may still serve from file stores, so this one may bring no more than it had.
 void check_share_of_files(const Ledger& destination, const Move& move,
