@@ -41,6 +41,8 @@ Cluster recovered_cluster(const Ledger& ledger, const Vantage& vantage) {
       memory.arriving == cluster.id)
     cluster.successor = memory.cluster;
   cluster.sealed = cluster.successor != ClusterId::none;
+  if (cluster.sealed)
+    cluster.end_arrival();  // of an earlier move, which the backup has brought back
   return cluster;
 }
 
