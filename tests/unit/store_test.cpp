@@ -66,6 +66,16 @@ TEST_P(StoreContract, OnlyAKeyEndingInASlashIsAPrefix) {
   EXPECT_EQ(read("p"), (Records{{"p", "0"}}));
 }
 
+TEST_P(StoreContract, APageHasTheNextKeysOfItsPrefixAndNoOthers) {
+  transact({.writes = {{"p/1", "1"}, {"p/10", "2"}, {"p/2", "3"}, {"p0", "4"}}});
+  const auto page = [&](const char* after) {
+    return transact({.reads = {"p/"}, .page = Page{after, 2}}).records;
+  };
+  EXPECT_EQ(page("p/"), (Records{{"p/1", "1"}, {"p/10", "2"}}));
+  EXPECT_EQ(page("p/1"), (Records{{"p/10", "2"}, {"p/2", "3"}}));
+  EXPECT_EQ(page("p/2"), Records{});
+}
+
 TEST_P(StoreContract, TakesUpTo128Operations) {
   Transaction large;
   for (std::size_t i = 0; i < max_transaction_size; ++i)
@@ -84,7 +94,9 @@ TEST_P(StoreContract, ALeaseTakesItsKeysWithItAndCannotBeRevived) {
   for (int i = 0; i < 200 && read("k/").size() == 2; ++i) std::this_thread::sleep_for(50ms);
   EXPECT_EQ(read("k/"), (Records{{"k/kept", "1"}}));
   EXPECT_EQ(execute(keep_alive).outcome, refused);
-  EXPECT_EQ(transact({.writes = {{"k/leased", "1", lease}}}).outcome, failed);
+  // Uniqueness needs the whole of such a transaction to fail (docs/models.md).
+  EXPECT_EQ(transact({.writes = {{"k/kept", "2"}, {"k/leased", "1", lease}}}).outcome, failed);
+  EXPECT_EQ(read("k/"), (Records{{"k/kept", "1"}}));
 }
 
 INSTANTIATE_TEST_SUITE_P(Stores, StoreContract, testing::Values("memory", "file", "etcd"));
