@@ -144,7 +144,9 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
       usual + (common.most_skew > common.clock.max_offset ? common.most_skew : 0ns);
   StoreOperator of_stores(fleet, clearance);
   StreamOperator of_streams(fleet, application ? common.streams.back().name : "");
-  const bool meddles = !world.random.one_in(3);
+  // A sabotage is tried in the runs that can show it.
+  const bool meddles =
+      sabotage == Sabotage::none ? !world.random.one_in(3) : sabotage >= Sabotage::ignore_memory;
   for (int step = 0; step < stormy_leases * steps_per_lease; ++step) {
     world.run_for(world.up_to(2 * common.lease / steps_per_lease));
     servers[world.random.below(servers.size())]->tempt_fate();
@@ -167,7 +169,7 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     checker.require(world.now() < limit,
                     settled ? "a healthy host does not serve again" : "a move cannot be finished");
     for (Host* host : servers) host->fix_clock();
-    if (!settled) of_streams.settle();
+    if (meddles) of_streams.settle();
     settled = settled || of_stores.settle();
     world.run_for(common.lease / 8 + world.up_to(1ms));
     all_serve = std::ranges::count_if(servers, &Host::take_ids) == std::ssize(servers) && settled &&

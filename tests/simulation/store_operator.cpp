@@ -214,11 +214,13 @@ bool StoreOperator::adopt(Host& host, SimulatedStore& source, bool last, bool fo
 
 // True if no move is left.
 bool StoreOperator::finish_move() {
-  if (!std::ranges::all_of(fleet_.hosts, [&](const Host& each) {
-        return each.file.store == target_ &&
-               (!each.disk().has_served() || &fleet_.store_of(each) == target_);
-      }))
-    return false;
+  const auto has_come = [&](const Host& each) {
+    Ledger ledger;
+    ledger.load(target_->records());
+    return each.file.store == target_ && (&fleet_.store_of(each) == target_ ||
+                                          has_moved(ledger, {each.disk(), target_->choice()}));
+  };
+  if (!std::ranges::all_of(fleet_.hosts, has_come)) return false;
   Host& host = fleet_.any_host();
   SimulatedStore* source = fleet_.home;
   StoreEditor editor = fleet_.editor_of(*target_);
@@ -281,7 +283,9 @@ bool StoreOperator::settle() {
     SimulatedStore& store = fleet_.home != nullptr ? *fleet_.home : fleet_.file_store_of(host);
     fleet_.edit(host, store, host.disk().has_served() ? ClusterId::none : store.cluster().id);
     const HostFile* running = host.running();
-    if (running != nullptr && (running->store != &store || running->streams != host.file.streams))
+    if (running != nullptr &&
+        (running->store != &store || running->streams != host.file.streams ||
+         (running->pinned != ClusterId::none && running->pinned != store.cluster().id)))
       fleet_.stop(host);
     host.resume();
     // A restore may have brought back a move that had been finished.

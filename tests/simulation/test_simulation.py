@@ -3,6 +3,10 @@ import pytest
 
 from programs import BUILD, run
 
+SABOTAGES = """ignore-ceiling ignore-floor blind-write lower-too-far ignore-halt ignore-memory
+    ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement skip-departure
+    skip-copy skip-followers forget-highest forget-move""".split()
+
 
 def simulate(*arguments, **options):
     return run(BUILD / "tests/snowgun-sim", *arguments, timeout=600, **options)
@@ -21,7 +25,14 @@ def test_a_seed_replays_exactly():
     assert first == again != other
 
 
-@pytest.mark.parametrize("sabotage", ["ignore-ceiling", "ignore-floor", "blind-write",
-                                      "lower-too-far", "ignore-halt"])
+def sabotages():
+    return simulate("--sabotage", "?", status=2).stderr.split("none, ")[1].strip().split(", ")
+
+
+@pytest.mark.parametrize("sabotage", SABOTAGES)
 def test_a_broken_safeguard_yields_a_duplicate(sabotage):
-    assert "a duplicate" in simulate("--runs", 3000, "--sabotage", sabotage, status=1).stderr
+    assert "a duplicate" in simulate("--runs", 20_000, "--sabotage", sabotage, status=1).stderr
+
+
+def test_every_sabotage_is_tried():
+    assert sabotages() == SABOTAGES

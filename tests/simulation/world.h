@@ -77,7 +77,8 @@ inline constexpr std::array<const char*, 29> fault_names{"crashes",
                                                          "interrupted commands"};
 using FaultCounts = std::array<std::uint64_t, fault_names.size()>;
 
-// A safeguard to break, from outside the production code, to show that the checks can fail.
+// A safeguard to break, from outside the production code, to show that the checks can fail. Those
+// from `ignore_memory` on guard against operators.
 enum class Sabotage : std::uint8_t {
   none,
   ignore_ceiling,
