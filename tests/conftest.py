@@ -11,6 +11,7 @@ from daemon import Daemon
 from etcd import Etcd
 from network import Network
 from programs import BUILD
+from relay import Relay
 from sanitizers import Build
 
 
@@ -88,3 +89,14 @@ def network(root, stack):
 @pytest.fixture
 def etcd(stack, folder):
     return Etcd(stack, folder).start()
+
+
+@pytest.fixture
+def other_etcd(stack, folder):
+    (folder / "other").mkdir()
+    return Etcd(stack, folder / "other").start()
+
+
+@pytest.fixture
+def relay(stack, etcd):
+    return Relay(stack, etcd.urls[0])

@@ -75,6 +75,11 @@ class Daemon:
     def kill(self):
         self.stop(signal.SIGKILL)
 
+    def restart(self, config, until="/readyz"):
+        self.stop()
+        self.configure(config)
+        return self.start(until)
+
     def close(self):
         print(self.log()[-4000:])
         if self.process:
@@ -115,6 +120,13 @@ class Daemon:
     def operate(self, *arguments, **options):
         with inside(self.namespace):
             return snowgun(*arguments, "--config", self.config, **options)
+
+    def cluster(self):
+        return self.operate("store", "init").stdout.strip()
+
+    def streams(self):
+        lines = self.operate("streams", "--json").stdout.splitlines()
+        return {each["name"]: each for each in map(json.loads, lines)}
 
     def ids(self, *arguments, **options):
         with inside(self.client_namespace):

@@ -58,5 +58,13 @@ class Etcd:
             run("etcdctl", "snapshot", "restore", snapshot, *self._identity(0))
         self.start()
 
-    def store(self, lease="2s", urls=None):
-        return f'[store]\netcd = {urls or self.urls}\nlease = "{lease}"\n'
+    def store(self, lease="2s", urls=None, **keys):
+        return f'[store]\netcd = {urls or self.urls}\nlease = "{lease}"\n' + \
+            "".join(f'{key} = "{value}"\n' for key, value in keys.items())
+
+    def records(self, prefix=""):
+        lines = self.ctl("get", "--prefix", prefix).stdout.splitlines()
+        return {key: json.loads(value) for key, value in zip(lines[::2], lines[1::2])}
+
+    def edit(self, key, **fields):
+        self.ctl("put", key, json.dumps({**self.records(key)[key], **fields}))

@@ -9,7 +9,6 @@ import wire
 from etcd import Etcd
 from load import Load
 from programs import eventually, fetch
-from relay import Relay
 from sanitizers import sanitized
 
 ONE_RANGE = '[streams.default]\nworkers = "0-15"\n'
@@ -21,11 +20,6 @@ def holdings(daemon):
 
 def all_before(load, earlier, later):
     return load.granted[earlier, "default"][-1].value < load.granted[later, "default"][0].value
-
-
-@pytest.fixture
-def relay(stack, etcd):
-    return Relay(stack, etcd.urls[0])
 
 
 def test_a_host_cut_off_alerts_then_stops_before_its_range_is_taken(etcd, relay, serve, make):

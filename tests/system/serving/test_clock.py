@@ -4,6 +4,8 @@ import json
 import random
 import time
 
+import pytest
+
 import wire
 from load import Load
 from programs import eventually, snowgun
@@ -81,6 +83,65 @@ def test_a_start_far_behind_the_last_ceiling_issues_nothing(serve):
     daemon.set_clock(-3600)
     daemon.start("/healthz").answers("clock_fault")
     assert "last ceiling" in daemon.get("/readyz")[1]
+
+
+@pytest.mark.parametrize("step", ["while it runs", "while it is stopped"])
+def test_a_restart_does_not_make_a_step_forward_right(serve, step):
+    daemon = serve('[store]\nlease = "600ms"', clock=0)
+    before = daemon.take()
+    if step == "while it runs":
+        daemon.set_clock(YEAR)
+        daemon.answers("clock_fault")
+    for end in (daemon.stop, daemon.kill):
+        end()
+        daemon.set_clock(YEAR)
+        daemon.start("/healthz")
+        eventually(lambda: daemon.status()["store"]["renewals"] > 2)
+        assert daemon.peer().ask().status == "clock_fault"
+        assert "stepped forward" in daemon.get("/readyz")[1]
+    daemon.set_clock(0)
+    assert 0 < wire.unix_ms(daemon.wait().take()) - wire.unix_ms(before) < 60_000
+
+
+def test_the_manuals_way_out_of_a_stored_false_time(serve):
+    daemon = serve('[streams.default]\nworkers = "0-15"', clock=YEAR)
+    false = daemon.take()
+    daemon.set_clock(0)
+    daemon.restart('[streams.default]\nworkers = "0-15"', "/healthz").answers("clock_fault")
+    assert "widen its workers" in daemon.operate("clock", "accept", status=1).stderr
+    daemon.restart('[streams.default]\nworkers = "0-31"', "/healthz").operate("clock", "accept")
+    after = daemon.wait().take()
+    assert abs(wire.unix_ms(after) / 1000 - time.time()) < 2
+    assert wire.worker(false) < 16 <= wire.worker(after)
+    daemon.kill()
+    assert daemon.start().take() > after
+
+
+def test_a_host_that_starts_behind_resumes_by_itself_when_its_clock_is_corrected(serve):
+    daemon = serve(clock=0)
+    before = daemon.take()
+    daemon.stop()
+    daemon.set_clock(-3600)
+    with Load([daemon.start("/healthz")]) as load:
+        eventually(lambda: load.refused["clock_fault"] > 200)
+        assert not load.grants(daemon)
+        daemon.set_clock(0)
+        eventually(lambda: load.grants(daemon))
+    assert load.granted[daemon, "default"][0].value > before and not daemon.alerts()
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_shortening_the_lease_is_no_clock_fault(etcd, serve, end):
+    daemons = [serve(etcd.store("10m")) for _ in range(3)]
+    time.sleep(4.5)  # until the others' last ballots are older than the short lease allows
+    for daemon in daemons:
+        getattr(daemon, end)()
+        daemon.configure(etcd.store("2s"))
+        daemon.start("/healthz")
+        eventually(lambda: daemon.status()["store"]["renewals"] > 1)
+        # After a crash it must wait out the ceiling that the long lease left.
+        assert daemon.peer().ask().status == ("ok" if end == "stop" else "busy")
+        assert not {"SnowgunClockApart", "SnowgunClockStepped"} & daemon.alerts()
 
 
 def test_holdover_alerts_and_goes_on(serve):

@@ -91,14 +91,14 @@ def test_a_move_to_etcd_is_refused_until_the_counters_are_carried_over(etcd, ser
     daemon.configure(etcd.store() + streams)
     daemon.operate("advance", "--stream", "default", "--to", 5000)
     daemon.start("/healthz").answers("no_lease")
-    assert "snowgun advance" in daemon.get("/readyz")[1]
+    assert "snowgun store adopt" in daemon.get("/readyz")[1]
     daemon.stop()
-    daemon.operate("advance", "--stream", "default", "--from-state-dir", daemon.state)
+    daemon.operate("store", "adopt")
     after = take_for_each(daemon.start().peer(), range(150))
     assert all(after[tenant].value > reply.value for tenant, reply in before.items())
 
 
-def test_each_change_of_store_needs_an_advance_of_its_own(etcd, serve):
+def test_each_change_of_store_needs_an_adoption_of_its_own(etcd, serve):
     daemon = serve(COUNTER)
     daemon.operate("advance", "--stream", "default", "--to", 10)
     for store in (etcd.store(), "", etcd.store()):
@@ -106,7 +106,7 @@ def test_each_change_of_store_needs_an_advance_of_its_own(etcd, serve):
         daemon.stop()
         daemon.configure(store + COUNTER)
         daemon.start("/healthz").answers("no_lease")
-        daemon.operate("advance", "--stream", "default", "--to", last)
+        daemon.operate("store", "adopt")
         assert daemon.wait().take() > last
 
 
@@ -131,7 +131,7 @@ def test_hosts_agree_on_the_limit_of_tenants(etcd, serve):
     assert all(second[tenant].value > reply.value for tenant, reply in first.items())
 
 
-def test_100000_tenants_and_a_million_strangers_stay_within_bounds(serve):
+def test_100000_tenants_and_a_million_strangers_stay_within_bounds(etcd, serve):
     daemon = serve(COUNTER + "max_tenants = 100000\n[streams.other]")
     tenants = [random.Random(30).getrandbits(63) ^ number for number in range(100_000)]
     assert set(take_for_each(daemon.peer(), tenants).values()) == {("ok", 1, 1, 1)}
@@ -147,6 +147,10 @@ def test_100000_tenants_and_a_million_strangers_stay_within_bounds(serve):
     assert daemon.peak_memory() < 256 << 20 and stored() < before + 100_000
     daemon.kill()
     assert daemon.start().take(argument=tenants[7]) > 1
+    daemon.restart(etcd.store() + COUNTER + "max_tenants = 100000\n[streams.other]", "/healthz")
+    daemon.operate("store", "adopt", timeout=300)
+    assert daemon.streams()["default"]["tenants"] == 100_000
+    assert all(daemon.wait().take(argument=each) > 1 for each in tenants[::5000])
 
 
 def test_codes_decode_and_their_key_cannot_change(serve, folder):
