@@ -16,6 +16,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot issue in some stream"
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunnotready
+      - alert: SnowgunServerSetAside
+        expr: snowgun_gateway_server_set_aside > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} will not use {{ $labels.server }}, which could repeat ids"
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunserversetaside
       # The daemon decides the rest, and gives each its severity as a label.
       - alert: SnowgunRenewalFailing
         expr: max without (alert) (snowgun_alert{alert="SnowgunRenewalFailing"})

@@ -12,7 +12,16 @@ tests:
       - {series: 'snowgun_ready{instance="drained"}', values: 0x10}
       - {series: 'snowgun_draining{instance="a"}', values: 0x10}
       - {series: 'snowgun_draining{instance="drained"}', values: 1x10}
+      - {series: 'snowgun_gateway_server_set_aside{instance="g",server="a"}', values: 0 1 0}
     alert_rule_test:
+      - {alertname: SnowgunServerSetAside, eval_time: 0s}
+      - alertname: SnowgunServerSetAside
+        eval_time: 15s
+        exp_alerts:
+          - exp_labels: {instance: g, server: a, severity: critical}
+            exp_annotations:
+              summary: g will not use a, which could repeat ids
+              runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunserversetaside
       - {alertname: SnowgunNotReady, eval_time: 105s}
       - alertname: SnowgunNotReady
         eval_time: 120s

@@ -49,7 +49,8 @@ def test_each_of_the_daemons_alerts_fires_its_own_rule(folder):
 def test_every_alert_has_a_rule_and_a_runbook_section():
     def names(path, before):
         return set(re.findall(before + r"(Snowgun\w+)", (ROOT / path).read_text()))
-    assert names("control/monitor/alert_rules.cpp", '"') | {"SnowgunDown", "SnowgunNotReady"} == \
+    from_metrics = {"SnowgunDown", "SnowgunNotReady", "SnowgunServerSetAside"}
+    assert names("control/monitor/alert_rules.cpp", '"') | from_metrics == \
         names("tools/deploy/snowgun.rules.yml", "alert: ") == names("docs/runbook.md", "## ")
 
 
