@@ -34,6 +34,7 @@ test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_librar
 sanitized = [
   executable('core_tests',
     'unit/core/clock_test.cpp',
+    'unit/keeper/changes_test.cpp',
     'unit/keeper/claims_test.cpp',
     'unit/keeper/counter_test.cpp',
     'unit/keeper/lease_keeper_test.cpp',

@@ -259,8 +259,20 @@ void StoreOperator::clear_the_way() {
   target_ = nullptr;
 }
 
+// A host that slept through a whole move can no longer join, if a restore has erased that move.
+void StoreOperator::replace_sleepers() {
+  if (fleet_.restored_at < 0ns || fleet_.home == nullptr) return;
+  for (Host& host : fleet_.hosts) {
+    const SimulatedStore& own = fleet_.store_of(host);
+    if (&own == fleet_.home || &own == target_ || !own.cluster().sealed) continue;
+    fleet_.stop(host);
+    host.replace_disk({});
+  }
+}
+
 bool StoreOperator::settle() {
   fleet_.withheld.clear();
+  replace_sleepers();
   if (target_ != nullptr) {
     // With every host stopped until the end, each may call itself the last.
     const bool offline = ++rounds_ > 2;

@@ -30,6 +30,7 @@ class StoreOperator {
   [[nodiscard]] bool is_last_file_host(const Host& host);
   bool finish_move();
   void clear_the_way();
+  void replace_sleepers();
   void restart(Host& host, SimulatedStore& store, ClusterId pinned);
 
   Fleet& fleet_;

@@ -14,10 +14,11 @@ struct TestHost {
   static constexpr Nanos max_offset = 1s;
 
   // Hosts that share a store need different seeds.
-  explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostMemory& memory = {})
+  explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostMemory& memory = {},
+                    const std::string& store_name = "memory")
       : store(shared),
         disk(memory),
-        keeper({"host" + std::to_string(seed), {"memory"}, lease, max_offset, seed}, links,
+        keeper({"host" + std::to_string(seed), {store_name}, lease, max_offset, seed}, links,
                memory) {}
 
   // Carries out one action. False if there was none.
@@ -69,8 +70,11 @@ struct TestHost {
     responder.begin_burst([] { return TscTicks{}; });
   }
   Grant ask(std::uint32_t count = 1, std::uint64_t argument = 0) {
+    return ask(take_request(count, argument));
+  }
+  Grant ask(const Request& request) {
     begin_burst();
-    Buffer message = datagram_of({take_request(count, argument)});
+    Buffer message = datagram_of({request});
     responder.serve(message);
     return read_reply(message.data()).value().grant;
   }

@@ -9,10 +9,10 @@ class ClockTest : public testing::Test {
  protected:
   ClockTest() { start({}); }
 
-  void start(const ClockPolicy& policy) {
+  void start(const ClockPolicy& policy, const ClockBounds& bounds = {}) {
     const ClockSample first = machine;
     pass(20ms);
-    clock.emplace(policy, first, machine);
+    clock.emplace(policy, first, machine, bounds);
     core.link.clock.write(clock->segment());
   }
 
@@ -55,6 +55,35 @@ class ClockTest : public testing::Test {
   std::optional<ClockDiscipline> clock;
   Id last = 0;
 };
+
+TEST_F(ClockTest, AStartInTheSameBootKnowsHowMuchTimeHasPassed) {
+  const ClockBounds bounds{.last_trusted = machine.wall, .trusted_at = machine.boot};
+  pass(24h);
+  machine.wall += 2s + 1ms;
+  start({}, bounds);
+  EXPECT_EQ(take(), Status::clock_fault);
+  machine.wall -= 2ms;
+  sample();
+  EXPECT_EQ(take(), Status::ok);
+}
+
+TEST_F(ClockTest, AStartAfterARebootRefusesOnlyAFalseTimeThatWasSeen) {
+  start({}, {.last_trusted = test_time - 24h, .latest = machine.wall});
+  EXPECT_EQ(take(), Status::clock_fault);
+  start({}, {.last_trusted = test_time - 24h});
+  EXPECT_EQ(take(), Status::ok);
+}
+
+TEST_F(ClockTest, AStartFarBehindFollowsTheCorrectionAndThenNoOtherStep) {
+  start({}, {.ceiling = test_time + 1h, .patience = 4s});
+  EXPECT_EQ(take(), Status::clock_fault);
+  machine.wall += 2h;
+  sample(2);
+  EXPECT_EQ(take(), Status::ok);
+  machine.wall += 2h;
+  sample();
+  EXPECT_EQ(take(), Status::clock_fault);
+}
 
 TEST_F(ClockTest, AFlickeringWallClockCausesNoPause) {
   Random random(2);

@@ -1,0 +1,209 @@
+// Operators' commands, with the production keeper beside them, on stores in memory.
+#include "core/base/errors.h"
+#include "core/changes/adoption.h"
+#include "core/changes/advance.h"
+#include "core/changes/ceilings.h"
+#include "core/changes/followers.h"
+#include "core/changes/stream_life.h"
+#include "tests/support/property.h"
+#include "tests/support/test_host.h"
+
+namespace snowgun {
+
+class ChangesTest : public testing::Test {
+ protected:
+  static StreamSpec counter(const std::string& name = "default") {
+    return {.name = name, .kind = CounterSpec{.max_tenants = 20'000}};
+  }
+  void serve(const StreamSpec& spec) {
+    host.keeper.add_stream(spec);
+    host.run();
+  }
+  void stop() {
+    host.keeper.stop();
+    host.run();
+  }
+  static CounterLevels levels_in(const StoreEditor& store, const std::string& key) {
+    const Ledger ledger = store.read();
+    return read_levels(store, key, stored_stream(ledger, key), ledger.meta());
+  }
+  [[nodiscard]] MoveRequest move_with(const std::vector<StreamSpec>& streams) const {
+    return {.host = {host.disk, {"new"}, host.moment.now},
+            .streams = streams,
+            .lease = TestHost::lease,
+            .source = {"memory"}};
+  }
+
+  MemoryStore store;
+  MemoryStore other;
+  TestHost host{store};
+  StoreEditor editor = editor_of(store, host.moment);
+  StoreEditor destination = editor_of(other, host.moment);
+};
+
+TEST_F(ChangesTest, ARehearsalSeesItsOwnWritesAndMakesNone) {
+  StoreEditor rehearsal = editor.rehearsal();
+  advance_counters(rehearsal, counter(), {{{{7, 500}}}});
+  EXPECT_EQ(levels_in(rehearsal, "default").by_tenant.at(7), 500U);
+  EXPECT_TRUE(store.records().empty());
+}
+
+TEST_F(ChangesTest, CountersAreReadWholeAcrossPagesAndRetiredToTheHighest) {
+  CounterLevels levels;
+  for (std::uint64_t tenant = 0; tenant < 10'000; ++tenant)
+    levels.by_tenant[tenant] = 1 + tenant % 777;
+  advance_counters(editor, counter(), {levels});
+  EXPECT_TRUE(levels_in(editor, "default").by_tenant == levels.by_tenant);
+  retire_stream(editor, "default", false);
+  EXPECT_TRUE(editor.read_all("counters/").empty());
+  EXPECT_EQ(levels_in(editor, "default").least, 777U);
+}
+
+TEST_F(ChangesTest, ABlockPlannedBeforeARetirementCannotLand) {
+  serve(counter());
+  host.ask(1, 7);
+  const auto late = host.run_until<StoreRequest>();
+  ASSERT_FALSE(late.transaction.writes.empty());
+  store.revoke(store.leases().at(0));
+  retire_stream(editor, "default", false);
+  EXPECT_EQ(store.execute(late, host.moment.boot).outcome, StoreReply::Outcome::refused);
+}
+
+TEST(Levels, AreCarriedOverByValueUnlessTheCountersLieApart) {
+  const CounterLevels levels{{{0, 10}, {7, 0}}};  // 3, 11, ... 75
+  const CounterSpec from{3, 8};
+  EXPECT_EQ(translate_levels(levels, from, from).by_tenant, levels.by_tenant);
+  EXPECT_EQ(translate_levels(levels, from, {1, 1, 50}).by_tenant.at(0), 75U);
+  EXPECT_EQ(translate_levels(levels, from, {75, 5}).by_tenant.at(0), 1U);
+  EXPECT_EQ(translate_levels(levels, from, {76, 5}).by_tenant.at(0), 0U);
+  EXPECT_TRUE(translate_levels(levels, from, {1, 1, 2}).by_tenant.empty());
+}
+
+TEST_F(ChangesTest, AnAdvanceCountsAHostWhoseLeaseWasRevokedUntilItsCeiling) {
+  serve(snowflake_stream());
+  store.revoke(store.leases().at(0));
+  advance_ceilings(editor, snowflake_stream(), test_time + 1s);
+  const auto behind = [&](UnixTime passed) {
+    return wait_for_hosts(editor, "default", passed, [](Nanos) {});
+  };
+  EXPECT_THAT(behind(host.disk.ceiling - 1ns), testing::ElementsAre("host1"));
+  EXPECT_TRUE(behind(host.disk.ceiling).empty());
+}
+
+TEST_F(ChangesTest, AnAdvanceWaitsForARenewalAndNoLonger) {
+  serve(counter());
+  advance_counters(editor, counter(), {{{{0, 5000}}}});
+  EXPECT_TRUE(wait_for_hosts(editor, "default", test_time, [&](Nanos span) {
+                host.run_for(span);
+              }).empty());
+  EXPECT_LT(host.moment.now, test_time + 2 * TestHost::lease / renewals_per_lease);
+  host.ask();
+  host.run();
+  EXPECT_GT(host.ask().value, 5000U);
+}
+
+TEST_F(ChangesTest, AMoveCarriesARecoverysMarginToStreamsThatWereLost) {
+  serve(snowflake_stream());
+  stop();
+  recover_store(editor, {}, test_time, 9000);
+  adopt_host(editor, destination, move_with({snowflake_stream()}));
+  advance_counters(destination, counter("lost"), {});
+  EXPECT_EQ(levels_in(destination, "lost").by_tenant.at(0), 9000U);
+}
+
+TEST_F(ChangesTest, AFileStoreThatHasIssuedNothingIsNotTakenForTheOnlyOne) {
+  host.moment.trusted = false;
+  serve(snowflake_stream());
+  stop();
+  MoveRequest request = move_with({snowflake_stream()});
+  request.from_files = true;
+  EXPECT_THAT(error_of([&] { adopt_host(editor, destination, request); }),
+              testing::HasSubstr("may be in another's"));
+  EXPECT_TRUE(other.records().empty());
+}
+
+TEST_F(ChangesTest, AnAdoptionThatIsInterruptedAnywhereCanBeRunAgain) {
+  serve(counter());
+  stop();
+  const Records before = store.records();
+  int interruptions = 0;
+  for (bool done = false; !done; ++interruptions) {
+    store = MemoryStore(before);
+    other = MemoryStore();
+    int left = interruptions;
+    const auto failing = [&](MemoryStore& real) {
+      return StoreEditor([&](const Transaction& each) {
+        if (!each.writes.empty() && left-- == 0) throw Error("interrupted");
+        return real.execute({.transaction = each}, host.moment.boot);
+      });
+    };
+    StoreEditor from = failing(store);
+    StoreEditor to = failing(other);
+    done = error_of([&] { adopt_host(from, to, move_with({counter()})); }).empty();
+    const bool both_serve = !editor.read().cluster().sealed &&
+                            destination.read().stream("default") != nullptr &&
+                            destination.read().stream("default")->state == StreamState::active;
+    ASSERT_FALSE(both_serve) << interruptions;
+    TestHost moved(other, 2, adopt_host(editor, destination, move_with({counter()})).memory.value(),
+                   "new");
+    moved.keeper.add_stream(counter());
+    moved.run();
+    ASSERT_EQ(moved.ask().value, 1001U) << interruptions;
+  }
+  EXPECT_GT(interruptions, 6);
+}
+
+TEST(Ceilings, NoEditLowersOneOrSplitsAHeldRange) {
+  Random random(11);
+  for (int round = 0; round < 300; ++round) {
+    StreamRecord record{.identity = snowflake_stream("js53").identity(),
+                        .holdings = {{{8, 4}, test_time, "host"}}};
+    std::array<UnixTime, 32> least{};
+    for (int edit = 0; edit < 8; ++edit) {
+      const auto first = static_cast<std::uint32_t>(random.below(32));
+      const WorkerRange range{first, 1 + static_cast<std::uint32_t>(random.below(32 - first))};
+      const UnixTime ceiling = test_time + random.between(-3ns, 3ns);
+      raise_ceilings(record, range, ceiling);
+      for (std::uint32_t each = range.first; each < range.end(); ++each)
+        least[each] = std::max(least[each], ceiling);
+    }
+    std::array<UnixTime, 32> found{};
+    for (const Holding& holding : decode<StreamRecord>(encode(record), "test").holdings)
+      std::fill_n(found.begin() + holding.range.first, holding.range.count, holding.ceiling);
+    for (std::uint32_t each = 0; each < 32; ++each) {
+      const bool held = each >= 8 && each < 12;
+      ASSERT_TRUE(held ? found[each] >= std::max(least[each], test_time)
+                       : found[each] == least[each])
+          << "round " << round;
+    }
+    ASSERT_EQ(std::ranges::find(record.holdings, "host", &Holding::owner)->range,
+              (WorkerRange{8, 4}));
+  }
+}
+
+TEST_F(ChangesTest, IdentifyHasEachPartAndARevisionThatAnAdvanceChanges) {
+  const auto identify = [&](std::uint64_t part) {
+    Request request = take_request(0, part);
+    request.operation = Operation::identify;
+    return host.ask(request);
+  };
+  const StreamSpec spec{.name = "default", .kind = SnowflakeSpec{.pool = {{0, 8}, {64, 16}}}};
+  host.keeper.add_stream(spec);
+  EXPECT_EQ(identify(0).status, Status::no_lease);
+  host.run();
+  const Grant first = identify(0);
+  EXPECT_EQ(ClusterId{first.value}, host.disk.cluster);
+  EXPECT_EQ(std::pair(identify(2).value, identify(2).count), std::pair(64UL, 16U));
+  EXPECT_EQ(identify(3).count, 0U);
+  EXPECT_EQ(identify(identify_part::extent_summary).count, 2U);
+  EXPECT_EQ(identify(identify_part::extent_summary + 1).status, Status::bad_request);
+  EXPECT_EQ(identify(first.value).count, 1U);
+  EXPECT_EQ(identify(first.value ^ 1).count, 0U);
+  host.run_for(1s);
+  EXPECT_EQ(identify(0), first);
+  advance_ceilings(editor, spec, test_time);
+  host.run_for(1s);
+  EXPECT_NE(identify(0).count, first.count);
+}
+
+}  // namespace snowgun
