@@ -13,7 +13,8 @@ CORE = ["core/include/snowgun", "core/base", "core/ids", "core/protocol", "core/
 DATAPLANE = ["dataplane/frames", "dataplane/dpdk", "dataplane/kernel", "dataplane"]
 CONTROL = ["control/os", "control/config", "control/store", "control/services", "control/monitor",
            "control/commands", "control"]
-CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp", "tools/client/examples"]
+CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks", "tools/client/cpp",
+          "tools/client/examples"]
 GATEWAY = ["tools/common", "tools/gateway"]
 PROGRAMS = ["tools/daemon", "tools/cli/lists", "tools/cli/ids", "tools/cli/admin",
             "tools/cli/doctor", "tools/cli", "bench/load", "bench/micro", "bench", "tests/support",

@@ -10,8 +10,8 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/protocol/trailer.h"
+#include "tools/client/cpp/checks/used_clusters.h"
 #include "tools/client/cpp/resolve.h"
-#include "tools/client/cpp/used_clusters.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

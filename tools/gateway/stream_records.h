@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/client/cpp/used_clusters.h"
+#include "tools/client/cpp/checks/used_clusters.h"
 
 namespace snowgun {
 

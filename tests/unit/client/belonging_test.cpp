@@ -1,5 +1,5 @@
 // The arithmetic of extents, against a search by brute force.
-#include "tools/client/cpp/belonging.h"
+#include "tools/client/cpp/checks/belonging.h"
 
 #include <gtest/gtest.h>
 

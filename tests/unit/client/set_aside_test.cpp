@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "tests/unit/client/scripted_server.h"
-#include "tools/client/cpp/belonging.h"
+#include "tools/client/cpp/checks/belonging.h"
 
 namespace snowgun {
 

@@ -12,10 +12,10 @@
 #include "core/protocol/description.h"
 #include "core/protocol/trailer.h"
 #include "core/protocol/wire.h"
-#include "tools/client/cpp/freshness.h"
+#include "tools/client/cpp/checks/freshness.h"
+#include "tools/client/cpp/checks/inquiry.h"
+#include "tools/client/cpp/checks/used_clusters.h"
 #include "tools/client/cpp/id_cache.h"
-#include "tools/client/cpp/inquiry.h"
-#include "tools/client/cpp/used_clusters.h"
 
 namespace snowgun {
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/base/times.h"
-#include "tools/client/cpp/freshness.h"
+#include "tools/client/cpp/checks/freshness.h"
 
 namespace snowgun {
 

@@ -1,4 +1,4 @@
-#include "tools/client/cpp/belonging.h"
+#include "tools/client/cpp/checks/belonging.h"
 
 #include <fmt/core.h>
 

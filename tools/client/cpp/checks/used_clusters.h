@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "tools/client/cpp/belonging.h"
-#include "tools/client/cpp/inquiry.h"
+#include "tools/client/cpp/checks/belonging.h"
+#include "tools/client/cpp/checks/inquiry.h"
 
 namespace snowgun {
 

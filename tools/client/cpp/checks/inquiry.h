@@ -7,7 +7,7 @@
 #include <span>
 
 #include "core/protocol/wire.h"
-#include "tools/client/cpp/belonging.h"
+#include "tools/client/cpp/checks/belonging.h"
 
 namespace snowgun {
 

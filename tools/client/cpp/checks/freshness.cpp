@@ -1,4 +1,4 @@
-#include "tools/client/cpp/freshness.h"
+#include "tools/client/cpp/checks/freshness.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "tools/client/cpp/used_clusters.h"
+#include "tools/client/cpp/checks/used_clusters.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "tools/client/cpp/inquiry.h"
+#include "tools/client/cpp/checks/inquiry.h"
 
 #include <algorithm>
 
