@@ -3,10 +3,18 @@ gtest = dependency('gtest_main', required: get_option('tests'), include_type: 's
 # What the system tests need beside the programs.
 test_programs = [
   executable('without_io_uring', 'support/without_io_uring.cpp', build_by_default: false),
-  executable('snowgun-sim', 'simulation/checker.cpp', 'simulation/cluster.cpp',
-    'simulation/fleet.cpp', 'simulation/host.cpp', 'simulation/host_commands.cpp',
-    'simulation/host_cores.cpp', 'simulation/main.cpp', 'simulation/simulated_store.cpp',
-    'simulation/store_operator.cpp', 'simulation/stream_operator.cpp',
+  executable('snowgun-sim',
+    'simulation/cluster.cpp',
+    'simulation/fleet.cpp',
+    'simulation/main.cpp',
+    'simulation/parts/checker.cpp',
+    'simulation/parts/host.cpp',
+    'simulation/parts/host_commands.cpp',
+    'simulation/parts/host_cores.cpp',
+    'simulation/parts/simulated_store.cpp',
+    'simulation/store_operator.cpp',
+    'simulation/store_operator_settle.cpp',
+    'simulation/stream_operator.cpp',
     dependencies: [common, control, client], build_by_default: false),
 ]
 if add_languages('c', native: false, required: false)

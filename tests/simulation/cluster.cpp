@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "tests/simulation/application.h"
+#include "tests/simulation/parts/application.h"
 #include "tests/simulation/store_operator.h"
 #include "tests/simulation/stream_operator.h"
 

@@ -1,7 +1,7 @@
 // One run: the seed picks a cluster, faults batter it, and then every host must serve again.
 #pragma once
 
-#include "tests/simulation/world.h"
+#include "tests/simulation/parts/world.h"
 
 namespace snowgun::simulation {
 

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "core/changes/editor.h"
-#include "tests/simulation/host.h"
+#include "tests/simulation/parts/host.h"
 
 namespace snowgun::simulation {
 

@@ -3,7 +3,7 @@
 
 #include "core/ledger/memory_store.h"
 #include "core/ledger/standing.h"
-#include "tests/simulation/world.h"
+#include "tests/simulation/parts/world.h"
 
 namespace snowgun::simulation {
 

@@ -1,4 +1,4 @@
-#include "tests/simulation/host.h"
+#include "tests/simulation/parts/host.h"
 
 #include <algorithm>
 #include <utility>

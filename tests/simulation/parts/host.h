@@ -7,8 +7,8 @@
 #include "control/config/reload.h"
 #include "core/keeper/lease_keeper.h"
 #include "core/serve/responder.h"
-#include "tests/simulation/checker.h"
-#include "tests/simulation/simulated_store.h"
+#include "tests/simulation/parts/checker.h"
+#include "tests/simulation/parts/simulated_store.h"
 
 namespace snowgun::simulation {
 

@@ -7,7 +7,7 @@
 
 #include "core/ids/stream.h"
 #include "core/protocol/wire.h"
-#include "tests/simulation/world.h"
+#include "tests/simulation/parts/world.h"
 
 namespace snowgun::simulation {
 

@@ -1,7 +1,7 @@
 // A simulated host's poll cores. Every datagram goes through serve(), which checks each grant.
 #include <algorithm>
 
-#include "tests/simulation/host.h"
+#include "tests/simulation/parts/host.h"
 
 namespace snowgun::simulation {
 

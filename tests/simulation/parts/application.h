@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "tests/simulation/host.h"
+#include "tests/simulation/parts/host.h"
 
 namespace snowgun::simulation {
 

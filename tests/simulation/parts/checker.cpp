@@ -1,4 +1,4 @@
-#include "tests/simulation/checker.h"
+#include "tests/simulation/parts/checker.h"
 
 namespace snowgun::simulation {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/simulation/simulated_store.h"
+#include "tests/simulation/parts/simulated_store.h"
 
 namespace snowgun::simulation {
 

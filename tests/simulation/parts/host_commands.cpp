@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "tests/simulation/host.h"
+#include "tests/simulation/parts/host.h"
 
 namespace snowgun::simulation {
 
