@@ -161,9 +161,12 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   world.calm = true;
   world.trace("the faults end");
   if (neighbour) neighbour->stray();
-  // A backup may lack a move, and clients that saw it then set the cluster aside.
-  const bool links_lost = meddles && fleet.restored_at >= 0ns &&
-                          fleet.stores.size() > fleet.hosts.size() + (common.file_store ? 0 : 1);
+  // A client is right to set our hosts aside if a restore has erased a move that it saw, or if a
+  // move has given them workers that it had from the neighbour.
+  const bool may_be_set_aside = fleet.restored_at >= 0ns || neighbour.has_value();
+  const auto has_moved = [&] {
+    return world.faults[static_cast<std::size_t>(Fault::adoption)] > 0;
+  };
   const Nanos limit = world.now() + 8 * clearance;
   for (bool all_serve = sabotage != Sabotage::none, settled = !meddles; !all_serve;) {
     checker.require(world.now() < limit,
@@ -173,7 +176,7 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     settled = settled || of_stores.settle();
     world.run_for(common.lease / 8 + world.up_to(1ms));
     all_serve = std::ranges::count_if(servers, &Host::take_ids) == std::ssize(servers) && settled &&
-                (!application || application->take_ids() || links_lost);
+                (!application || application->take_ids() || (may_be_set_aside && has_moved()));
   }
   return {world.now(), checker.grants, checker.digest, world.faults};
 }
