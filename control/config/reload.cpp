@@ -82,6 +82,9 @@ StreamChanges stream_changes(const Config& running, const Config& next) {
             "{} is a name of stream {} for good, and cannot become a stream of its own",
             quote(stream.name), quote(same->name));
       if (*same != stream) changes.renamed.push_back(renaming_of(*same, stream));
+    } else {
+      throw ConfigError("stream {} has been changed or removed, which needs a restart",
+                        quote(same->name));
     }
   }
   for (const StreamSpec& stream : running.streams) {
