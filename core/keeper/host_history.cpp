@@ -50,7 +50,9 @@ void HostHistory::note_tenure(const std::string& token, const Ledger& ledger,
 void HostHistory::note_clock(const Moment& moment, const std::string& boot_id) {
   memory_.committed_at = moment.now;
   ClockMark& mark = memory_.clock;
-  if (moment.trusted) mark = {boot_id, moment.boot, moment.now, {}, mark.unknown};
+  // A clock that is still waiting for the ceiling may yet be corrected, by any amount.
+  if (moment.trusted && moment.now > floor_)
+    mark = {boot_id, moment.boot, moment.now, {}, mark.unknown};
   if (mark.false_time == UnixTime{}) mark.false_time = moment.false_time;
 }
 

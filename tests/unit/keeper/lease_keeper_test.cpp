@@ -264,6 +264,13 @@ TEST_F(KeeperTest, AClockFarBehindTheHostsOwnCeilingIsAFault) {
   EXPECT_EQ(start(3, {.ceiling = limit}).ask().status, Status::busy);
 }
 
+TEST_F(KeeperTest, AClockThatStillWaitsForTheCeilingIsNotRememberedAsTrusted) {
+  TestHost& waiting = start(2, {.ceiling = test_time + 1s});
+  EXPECT_EQ(waiting.disk.clock.time, UnixTime{});
+  waiting.run_for(1s + renewal_interval + 50ms);
+  EXPECT_GT(waiting.disk.clock.time, test_time + 1s);
+}
+
 TEST_F(KeeperTest, AcceptingAnEarlierClockNeedsARangeWhoseCeilingHasPassed) {
   host.run();
   EXPECT_THAT(error_of([&] { host.keeper.accept_clock(test_time - 1h, host.moment, false); }),
