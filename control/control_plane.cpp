@@ -135,9 +135,10 @@ std::string ControlPlane::apply_reload() {
   const StreamChanges changes = stream_changes(*config_, *next);
   const bool has_aliases = std::ranges::any_of(
       next->streams, [](const StreamSpec& each) { return !each.aliases.empty(); });
+  std::string notes;
   if (has_aliases || !changes.added.empty() || !changes.renamed.empty()) {
     LentStore store(*leases_);
-    prepare_reload(*next, changes.renamed, store, leases_->memory());
+    notes = prepare_reload(*next, changes.renamed, store, leases_->memory());
     leases_->call([&](LeaseKeeper& keeper, Store&) {
       add_names(keeper, changes, *links_.front());
       return "";
@@ -147,15 +148,19 @@ std::string ControlPlane::apply_reload() {
   observer_->set_config(config_ = next);
   // Only now, since the observer looks streams up by the names in its configuration.
   for (const Renaming& each : changes.renamed) {
+    const std::vector<std::string>& all = each.with_all_names.aliases;
+    for (const std::string& name : std::span(all).subspan(each.renamed.aliases.size()))
+      notes += fmt::format("The name {} is no longer served. ", quote(name));
     leases_->call([&](LeaseKeeper& keeper, Store&) {
       keeper.rename_stream(each.known_as, each.renamed);
       return "";
     });
   }
   return fmt::format(
-      "Reloaded. New streams: {}; {}keys: {}; allowed networks: {}.", changes.added.size(),
+      "Reloaded. New streams: {}; {}keys: {}; allowed networks: {}.{}", changes.added.size(),
       changes.renamed.empty() ? "" : fmt::format("renamed: {}; ", changes.renamed.size()),
-      next->keys.size(), next->allow.empty() ? "all" : std::to_string(next->allow.size()));
+      next->keys.size(), next->allow.empty() ? "all" : std::to_string(next->allow.size()),
+      notes.empty() ? "" : " " + std::string(trim(notes)));
 }
 
 void ControlPlane::stop_watching() {
@@ -180,7 +185,7 @@ std::string ControlPlane::on_command(const AdminCommand& command) {
   }
   if (command.name == "clock accept")
     return leases_->call(
-        [&](LeaseKeeper& keeper, Store&) { return accept_clock(keeper, command.dry_run); });
+        [&](LeaseKeeper& keeper, Store&) { return accept_clock(keeper, command); });
   // The file may have been edited since this daemon read it.
   const auto named = command.arguments.find("store");
   const std::string own = config_->store_choice().describe(
@@ -214,13 +219,13 @@ Adoption ControlPlane::adopt(const StoreCommand& call) {
   return *adoption;
 }
 
-std::string ControlPlane::accept_clock(LeaseKeeper& keeper, bool dry_run) {
+std::string ControlPlane::accept_clock(LeaseKeeper& keeper, const AdminCommand& command) {
   const UnixTime wall = wall_now();
-  const auto [needed, effect] = keeper.accept_clock(wall, clock_->moment(), dry_run);
+  const auto [needed, effect] = keeper.accept_clock(wall, clock_->moment(), command.dry_run);
   if (!needed) return "The clock agrees with the wall clock; there is nothing to accept.\n";
-  if (!dry_run) clock_->accept();
-  return fmt::format("The wall clock's time, {}, is adopted.\n{}\n{}", format_time(wall), effect,
-                     dry_run ? "Dry run: nothing was changed.\n" : "");
+  if (!command.dry_run) clock_->accept();
+  return with_dry_run_note(command, fmt::format("The wall clock's time, {}, is adopted.\n{}\n",
+                                                format_time(wall), effect));
 }
 
 }  // namespace snowgun

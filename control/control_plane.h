@@ -35,7 +35,7 @@ class ControlPlane {
  private:
   std::string on_command(const AdminCommand& command);
   Adoption adopt(const StoreCommand& call);
-  std::string accept_clock(LeaseKeeper& keeper, bool dry_run);
+  std::string accept_clock(LeaseKeeper& keeper, const AdminCommand& command);
   std::string apply_reload();
   void watch();
 

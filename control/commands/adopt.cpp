@@ -75,9 +75,23 @@ Adoption adopt_store(const StoreCommand& call, const StateDir& directory, bool m
                             .from_files = old.choice().name == FileStoreSettings::name(),
                             .seed = random_seed(),
                             .last = call.has("last"),
-                            .force = call.has("force")};
+                            .force = call.has("force"),
+                            .pause = sleep_for};
   StoreEditor destination = call.editor();
-  if (has_moved(destination.read(StoreEditor::everything(call.memory.host)), request.host)) {
+  const Ledger ledger = destination.read(StoreEditor::everything(call.memory.host));
+  if (config.cluster != ClusterId::none && config.cluster == call.memory.cluster &&
+      config.cluster != ledger.cluster().id) {
+    throw ConfigError(
+        "store.cluster still pins this host's old cluster. If the host is moving, remove that "
+        "line, or set it to the id "
+        "that `snowgun store init` prints without it. If not, put [store] back");
+  }
+  if (!call.memory.has_served())
+    call.warn(
+        fmt::format("no host has served from the state directory {}; if the daemon uses another, "
+                    "give --state-dir",
+                    config.state_dir.string()));
+  if (has_moved(ledger, request.host)) {
     if (!call.has("from_config")) return review_move(destination, request);
   } else if (!may_switch) {
     throw Error("the daemon has not yet found that the store is not its own; try again");

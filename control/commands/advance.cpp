@@ -1,6 +1,6 @@
 #include "control/commands/advance.h"
 
-#include <thread>
+#include <utility>
 
 #include "control/commands/advance_target.h"
 #include "control/store/file_store.h"
@@ -51,9 +51,7 @@ CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) 
         "the counter ends at {}, so it would have nothing left; add --force if you mean it",
         counter.max);
   }
-  // Past `max` too, which may be raised later.
-  return {
-      {{*tenant, CounterSpec{counter.start, counter.step, UINT64_MAX - 1}.position_after(*value)}}};
+  return {{{*tenant, counter.endless().position_after(*value)}}};
 }
 
 CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {
@@ -115,20 +113,36 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
         "store or stop them, and run this again. For one that has gone for good, add --forget NAME",
         join(behind));
   }
-  if (store.read({}).cluster().is_moving()) {
+  if (const Cluster cluster = store.read({}).cluster();
+      cluster.is_moving() && cluster.arriving != Cluster::awaited) {
     throw Error(
         "the store is advanced, but a move is not finished, and hosts of the other store may still "
         "give lower ids. Finish "
         "it with `snowgun store adopt`, and run this again");
   }
   if (call.command.dry_run) return "";
-  std::this_thread::sleep_for(time_for_clients);
-  return fmt::format(
-      "{}, and clients and gateways have dropped what they held.\n"
-      "That leaves out clients of the first release, and clients that are cut off from every "
-      "server. Restart those.\n",
-      is_shared(call.config.store) ? "Every host has followed"
-                                   : "The host of this file store has followed");
+  sleep_for(time_for_clients);
+  const Ledger ledger = store.read();
+  const auto older = hosts_of_first_release(ledger);
+  std::string text =
+      older.empty() && hosts_serving(ledger, key).empty()
+          ? fmt::format(
+                "No host is serving it from the store {}.\n",
+                call.config.store_choice().describe(ledger.cluster().id) +
+                    (is_shared(call.config.store) ? "" : " in " + call.config.state_dir.string()))
+      : is_shared(call.config.store)
+          ? "Every host has followed, and their clients have dropped what they held.\n"
+          : "The host of this file store has followed, and its clients have dropped what they "
+            "held.\n";
+  text +=
+      "This cannot reach clients of the first release, or clients that are cut off from every "
+      "server. Restart those.\n";
+  if (!older.empty())
+    text += fmt::format(
+        "Hosts of the first release cannot tell their clients. Restart the clients and gateways of "
+        "{} too.\n",
+        join(older));
+  return text;
 }
 
 }  // namespace

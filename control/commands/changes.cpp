@@ -5,6 +5,7 @@
 #include "control/store/open_store.h"
 #include "core/base/errors.h"
 #include "core/changes/followers.h"
+#include "core/keeper/lease.h"
 
 namespace snowgun {
 namespace {
@@ -54,23 +55,35 @@ std::optional<Ledger> read_earlier_address(const Config& config, const HostMemor
   }
 }
 
+UnixTime latest_sound_ceiling() { return wall_now() + 2 * longest_lease; }
+
+void sleep_for(Nanos span) { std::this_thread::sleep_for(span); }
+
 StoreEditor StoreCommand::editor() const {
   return command.dry_run ? editor_for(store).rehearsal() : editor_for(store);
 }
 
 void StoreCommand::check_store(const Ledger& ledger) const {
+  require_pinned(ledger, config.store_choice());
+  check_not_stranger(ledger);
+}
+
+void StoreCommand::check_not_stranger(const Ledger& ledger) const {
   const StoreChoice choice = config.store_choice();
-  require_pinned(ledger, choice);
-  if (standing_by_history(ledger, memory, choice) == Standing::stranger)
-    warn(explain_standing(Standing::stranger, ledger, memory, choice));
+  if (standing_by_history(ledger, memory, choice) != Standing::stranger) return;
+  const std::string why = explain_standing(Standing::stranger, ledger, memory, choice);
+  // A file store in the default directory says little of which etcd its user means.
+  const bool changes = command.name != "leases" && command.name != "streams";
+  if (changes && memory.store != FileStoreSettings::name() && !has("force"))
+    throw ConfigError("{}. To change that other store all the same, add --force", why);
+  warn(why);
 }
 
 std::set<std::string> StoreCommand::wait_for_hosts(const std::string& key) const {
   // Whoever has a file store open holds its directory, so no daemon is running.
   if (command.dry_run || (!is_shared(config.store) && !in_daemon)) return {};
   return snowgun::wait_for_hosts(editor_for(store), key,
-                                 wall_now() - config.lease - config.clock.max_offset,
-                                 [](Nanos span) { std::this_thread::sleep_for(span); });
+                                 wall_now() - config.lease - config.clock.max_offset, sleep_for);
 }
 
 }  // namespace snowgun

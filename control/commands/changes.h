@@ -24,6 +24,11 @@ std::optional<Ledger> try_to_read(Store& store, const std::string& host = "");
 // but another address, and still answers.
 std::optional<Ledger> read_earlier_address(const Config& config, const HostMemory& memory);
 
+// No sound clock sets a ceiling later than this.
+UnixTime latest_sound_ceiling();
+
+void sleep_for(Nanos span);
+
 struct StoreCommand {
   const AdminCommand& command;
   const Config& config;
@@ -41,8 +46,10 @@ struct StoreCommand {
   // In a dry run, it writes nothing.
   [[nodiscard]] StoreEditor editor() const;
   [[nodiscard]] Vantage vantage() const { return {memory, config.store_choice(), wall_now()}; }
-  // Throws ConfigError if the store is not the pinned one, and warns if it is not this host's.
+  // Throws ConfigError if the store is not the pinned one, or fails the next check.
   void check_store(const Ledger& ledger) const;
+  // If the store is not this host's, warns; or for a change by a host of another etcd, throws.
+  void check_not_stranger(const Ledger& ledger) const;
   // The names of those that did not follow.
   [[nodiscard]] std::set<std::string> wait_for_hosts(const std::string& key) const;
 };

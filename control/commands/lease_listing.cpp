@@ -24,7 +24,9 @@ std::string list_leases(const Ledger& ledger, bool as_json) {
                       : ledger.is_live(holding.owner)         ? "held"
                                                               : "expired",
                       held && owner != nullptr ? printable(owner->name) : "-",
-                      format_time(std::chrono::ceil<std::chrono::milliseconds>(ceiling))});
+                      holding.owner == Holding::other_store
+                          ? "-"
+                          : format_time(std::chrono::ceil<std::chrono::milliseconds>(ceiling))});
     }
   }
   if (!as_json) {

@@ -2,7 +2,7 @@
 
 #include "control/commands/advance.h"
 #include "control/commands/lease_listing.h"
-#include "control/commands/recover.h"
+#include "control/commands/store_life.h"
 #include "control/commands/streams.h"
 #include "core/base/text.h"
 

@@ -4,7 +4,6 @@
 
 #include "control/os/log.h"
 #include "core/base/text.h"
-#include "core/changes/advance.h"
 #include "core/changes/stream_life.h"
 #include "core/ledger/stream_names.h"
 #include "core/ledger/tenures.h"
@@ -24,13 +23,16 @@ bool is_split(const Ledger& ledger, const StreamSpec& spec) {
   return keys_of(ledger, spec.names()).size() > 1;
 }
 
-void unite(StoreEditor& store, const StreamSpec& spec) {
-  for (const std::string& key : unite_names(store, spec.names(), spec.identity())) {
-    log(LogLevel::warning,
-        "{} was stored as a separate stream, and is now merged with the other names of {}; ids "
-        "that they gave while apart may be equal",
+std::string unite(StoreEditor& store, const StreamSpec& spec) {
+  std::string text;
+  for (const std::string& key :
+       unite_names(store, spec.names(), spec.identity(), latest_sound_ceiling())) {
+    text += fmt::format(
+        "{} was stored as a separate stream, and is now merged with the other names of {}. Ids "
+        "that they gave while apart may be equal. ",
         quote(key), quote(spec.name));
   }
+  return text;
 }
 
 }  // namespace
@@ -39,10 +41,12 @@ void check_stored_state(const Config& config, Store& store, const HostMemory& me
   const auto earlier = read_earlier_address(config, memory);
   const auto ledger = read_as_member(config, store, memory);
   if (!ledger) return;
-  if (earlier &&
-      is_stale_copy(editor_for(store).read({Ledger::prefix, Ledger::retired_prefix}), *earlier)) {
+  if (earlier && earlier->cluster().id == memory.cluster &&
+      ledger->cluster().id == memory.cluster &&
+      lacks_commits_of(editor_for(store).read({Ledger::prefix, Ledger::retired_prefix}),
+                       *earlier)) {
     throw ConfigError(
-        "the store {} is a copy of {}, which other hosts still use, so the two would repeat each "
+        "the store {} is a copy of {}, which has gone on since, so the two would repeat each "
         "other's ids; put [store] back, "
         "and move the fleet to an empty store with `snowgun store adopt`",
         config.store_choice().describe({}),
@@ -63,25 +67,27 @@ void merge_at_start(const Config& config, Store& store, const HostMemory& memory
     // After a crash, the last process still seems to be serving.
     editor.change({Ledger::prefix},
                   [&](const Ledger& now) { return plan_closing(now, {memory.token}); });
-    unite(editor, spec);
+    log(LogLevel::warning, "{}", trim(unite(editor, spec)));
   }
 }
 
-void prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
-                    const HostMemory& memory) {
+std::string prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
+                           const HostMemory& memory) {
   const auto ledger = read_as_member(next, store, memory);
   if (!ledger && !renamed.empty()) {
     throw Error("stream {} cannot be renamed until this host can use its store",
                 quote(renamed.front().known_as));
   }
-  if (!ledger) return;
+  if (!ledger) return "";
   for (const StreamSpec& spec : next.streams) check_identity(*ledger, spec);
   StoreEditor editor = editor_for(store);
-  for (const Renaming& renaming : renamed) unite(editor, renaming.with_all_names);
+  std::string text;
+  for (const Renaming& renaming : renamed) text += unite(editor, renaming.with_all_names);
   const Ledger after = renamed.empty() ? *ledger : editor.read();
   for (const StreamSpec& spec : next.streams) {
-    if (is_split(after, spec)) unite(editor, spec);
+    if (is_split(after, spec)) text += unite(editor, spec);
   }
+  return text;
 }
 
 }  // namespace snowgun

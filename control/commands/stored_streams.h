@@ -14,8 +14,9 @@ void check_stored_state(const Config& config, Store& store, const HostMemory& me
 // Merges stored streams that the file names as one. The host must not be serving. Throws Error.
 void merge_at_start(const Config& config, Store& store, const HostMemory& memory);
 
-// The same for a running host, and stores the new names of renamed streams. Throws Error.
-void prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
-                    const HostMemory& memory);
+// The same for a running host, and stores the new names of renamed streams. Returns what was
+// merged.
+std::string prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
+                           const HostMemory& memory);
 
 }  // namespace snowgun

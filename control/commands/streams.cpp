@@ -40,7 +40,8 @@ ListedStream look_at(const StoreEditor& store, const Ledger& ledger, const std::
   const StreamRecord& record = *ledger.stream(key);
   ListedStream listed{.name = printable(key),
                       .kind = printable(record.identity.at("kind")),
-                      .state = std::string(name_of(record.state)),
+                      .state = std::string(
+                          name_of(ledger.cluster().sealed ? StreamState::elsewhere : record.state)),
                       .hosts = hosts_serving(ledger, key),
                       .tenants = record.tenants};
   if (record.has_ranges()) {
@@ -133,7 +134,8 @@ std::string list_streams(const StoreCommand& call) {
 std::string retire(const StoreCommand& call) {
   StoreEditor store = call.editor();
   call.check_store(store.read(StoreEditor::everything(call.memory.host)));
-  const std::string key = retire_stream(store, call.at("stream"), call.has("force"));
+  const std::string key =
+      retire_stream(store, call.at("stream"), latest_sound_ceiling(), call.has("force"));
   const Ledger ledger = store.read();
   const ListedStream stream = look_at(store, ledger, key);
   return fmt::format(

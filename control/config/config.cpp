@@ -177,7 +177,7 @@ Path default_state_dir() {
   const char* state_home = secure_getenv("XDG_STATE_HOME");
   if (state_home != nullptr && *state_home == '/') return Path(state_home) / "snowgun";
   const char* home = secure_getenv("HOME");
-  return home != nullptr && *home == '/' ? Path(home) / ".local/state/snowgun" : "/var/lib/snowgun";
+  return home != nullptr && *home == '/' ? Path(home) / ".local/state/snowgun" : system_state_dir;
 }
 
 Path state_dir_in(const Path& file) {

@@ -57,6 +57,8 @@ struct ConfigSource {
   std::optional<std::string> state_dir;
 };
 
+inline constexpr const char* system_state_dir = "/var/lib/snowgun";
+
 // $XDG_STATE_HOME/snowgun, or ~/.local/state/snowgun.
 Path default_state_dir();
 

@@ -17,7 +17,7 @@ struct FileStoreSettings {
   static constexpr std::string_view kind = "file";
   static constexpr bool shared = false;
 
-  [[nodiscard]] static std::string name() { return "file"; }
+  [[nodiscard]] static std::string name() { return file_store_name; }
   bool operator==(const FileStoreSettings&) const = default;
 };
 

@@ -24,8 +24,8 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
     alerts.push_back({"SnowgunStoreRolledBack", true,
                       fmt::format("the store lacks writes that host {} remembers, "
                                   "as after a restore or a wipe; "
-                                  "nothing is issued until `snowgun store recover` has run",
-                                  quote(keeper.noticed_by))});
+                                  "nothing is issued until `snowgun store recover` has run{}",
+                                  quote(keeper.noticed_by), hint_of_move(keeper))});
     return;
   }
   if (keeper.out_of_space) alerts.push_back({"SnowgunStoreOutOfSpace", true, keeper.error});
@@ -43,10 +43,10 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
 }
 
 void check_unnamed_streams(const KeeperReport& keeper, Alerts& alerts) {
-  for (const std::string& key : keeper.unnamed_streams) {
+  for (const auto& [key, was_replaced] : keeper.unnamed_streams) {
     alerts.push_back(
         {"SnowgunStreamUnnamed",
-         false,
+         was_replaced,
          fmt::format("the store has the stream {0}, which this host's file does not name; if it "
                      "was renamed, add aliases = [\"{0}\"] to its new name, or that repeats its "
                      "ids; if it is finished with, run `snowgun streams retire {0}`",

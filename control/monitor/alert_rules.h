@@ -11,7 +11,7 @@ namespace snowgun {
 
 struct Alert {
   std::string name;
-  bool critical = false;  // ids are being refused, or soon will be
+  bool critical = false;  // ids are being refused or repeated, or soon will be
   std::string summary;
   std::map<std::string, std::string> labels;  // `stream` or `core`, where they apply
 

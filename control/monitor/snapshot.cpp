@@ -7,7 +7,8 @@ namespace {
 
 std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream) {
   if (!keeper.refusal.empty()) return keeper.refusal;
-  if (keeper.rolled_back) return "the store has been rolled back; run `snowgun store recover`";
+  if (keeper.rolled_back)
+    return "the store has been rolled back; run `snowgun store recover`" + hint_of_move(keeper);
   if (!stream.conflict.empty()) return stream.conflict;
   if (!keeper.error.empty()) return keeper.error;
   if (stream.pool_full) return "the pool of workers is full";
@@ -51,6 +52,12 @@ std::string range_obstacle(const Snapshot& snapshot, const StreamSnapshot& strea
 }
 
 }  // namespace
+
+std::string hint_of_move(const KeeperReport& keeper) {
+  return keeper.at_new_address ? ". But this host's file names a new address: if it is moving "
+                                 "there, run `snowgun store adopt` instead"
+                               : "";
+}
 
 std::string clock_trouble(const Snapshot& snapshot) {
   const ClockState state = snapshot.clock.state;

@@ -57,6 +57,9 @@ std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stre
 // Why the daemon is not ready; empty if it is.
 std::string obstacle(const Snapshot& snapshot);
 
+// To follow the advice for a rollback; empty unless it could be a move.
+std::string hint_of_move(const KeeperReport& keeper);
+
 // What is wrong with the wall clock, in words; empty if nothing is.
 std::string clock_trouble(const Snapshot& snapshot);
 

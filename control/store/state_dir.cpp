@@ -56,7 +56,9 @@ StateDir::StateDir(Path path) : path_(std::move(path)) {
 }
 
 StateDir::StateDir(Path path, Unlocked /*tag*/)
-    : path_(std::move(path)), directory_(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+    : path_(std::move(path)), directory_(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  if (!directory_) throw FileError("open the state directory", path_);
+}
 
 std::optional<std::string> StateDir::read_sealed(const std::string& name) const {
   struct stat status {};

@@ -26,7 +26,7 @@ bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
   if (move.last) return true;
   if (cluster.arriving_from_files && cluster.arriving != move.from) return false;
   // A cluster that is in service already is not held back for one more host.
-  if (cluster.arriving == ClusterId::none && !cluster.sealed && !destination.streams().empty())
+  if (cluster.arriving == ClusterId::none && !cluster.sealed && !is_unserved(destination))
     return true;
   return was_alone(move, streams);
 }
@@ -60,9 +60,8 @@ std::string joined_text(const MoveRequest& request, ClusterId id) {
 }
 
 std::string describe_step(const Ledger& source, const Move& move, std::size_t streams) {
-  std::string text =
-      joined_text(move, move.to) + fmt::format("Streams carried over from the store {}: {}.\n",
-                                               move.source.describe(move.from), streams);
+  std::string text = fmt::format("Streams carried over from the store {}: {}.\n",
+                                 move.source.describe(move.from), streams);
   if (move.finishes)
     return text + "That store is sealed, and serves no host again.\n" + finished_text;
   if (move.from_files) return text + files_left_text;
@@ -108,14 +107,15 @@ Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequ
   depart(source, move, streams);
   there = source.read(keys);
   streams = moving_streams(there, destination.read(), move);
-  for (const MovingStream& stream : streams) {
-    copy(stream);
-    admit_stream(destination, stream, move);
-  }
-  close_arrival(destination, there, move);
+  std::ranges::for_each(streams, copy);
+  link_clusters(destination, there.cluster(), move);
+  for (const MovingStream& stream : streams) admit_stream(destination, stream, move);
+  if (move.finishes) close_arrival(destination, there, move);
   if (!move.finishes) check_room(destination.read(), move);
   if (!move.has_moved) adoption.memory = join_store(destination, move);
-  adoption.text = describe_step(there, move, streams.size());
+  // An id that is only rehearsed would mislead whoever pinned it.
+  const ClusterId shown = destination.is_rehearsal() ? here.cluster().id : move.to;
+  adoption.text = joined_text(move, shown) + describe_step(there, move, streams.size());
   return adoption;
 }
 
@@ -165,10 +165,10 @@ Adoption review_move(StoreEditor& destination, const MoveRequest& request) {
   const bool lost = standing == Standing::move_lost && memory.successor == ClusterId::none;
   if (standing != Standing::member && !lost)
     throw Error("{}", explain_standing(standing, ledger, memory, request.host.store));
-  const std::string text = memory.has_served()
-                               ? joined_text(request, cluster.id)
-                               : "This host has never served, so it has nothing to bring.\n";
-  if (cluster.arriving == ClusterId::none && !lost) return {.text = text};
+  const std::string text =
+      memory.has_served() ? joined_text(request, cluster.id) : "This host has never served.\n";
+  if (cluster.arriving == ClusterId::none && !lost)
+    return {.text = text + "There is nothing to move.\n"};
   if (!request.last && cluster.arriving_from_files) return {.text = text + files_left_text};
   if (!cluster.arriving_from_files && !(request.last && request.force)) {
     throw Error(

@@ -19,7 +19,7 @@ std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool recl
     const StreamRecord* record = ledger.stream(key);
     const bool is_stranded = record != nullptr && record->state == StreamState::elsewhere &&
                              !ledger.cluster().is_moving();
-    if (!binding.conflict.empty() && !(is_stranded && reclaims))
+    if (!binding.conflict.empty() && !binding.is_awaited && !(is_stranded && reclaims))
       throw Error("stream {} cannot be advanced here: {}", quote(spec.name), binding.conflict);
     if (record != nullptr) return {};
     return plan_binding(ledger, key, spec.names(), spec.identity());
@@ -28,20 +28,6 @@ std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool recl
 }
 
 }  // namespace
-
-void check_identity(const Ledger& ledger, const StreamSpec& spec) {
-  for (const std::string& key : keys_of(ledger, spec.names())) {
-    const StreamRecord* record = ledger.stream(key);
-    if (record == nullptr) continue;
-    if (const auto conflict = compare_identities(record->identity, spec.identity());
-        !conflict.empty()) {
-      throw ConfigError(
-          "stream {} has been used, and {}. Changing that could repeat ids; restore the setting. A "
-          "new stream could take it, but its ids may equal this one's",
-          quote(key), conflict);
-    }
-  }
-}
 
 std::string advance_ceilings(StoreEditor& store, const StreamSpec& spec, UnixTime time) {
   std::string key = key_to_advance(store, spec, false);

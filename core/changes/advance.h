@@ -5,9 +5,6 @@
 
 namespace snowgun {
 
-// Throws ConfigError if the stream is recorded otherwise.
-void check_identity(const Ledger& ledger, const StreamSpec& spec);
-
 // Each returns the stream's key, and throws Error if this store may not serve the stream.
 
 // Puts a ceiling of `time` on all of the stream's workers, held or free.

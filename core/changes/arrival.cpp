@@ -88,11 +88,26 @@ bool copy_ceilings(StoreEditor& destination, const Ledger& source, const MovingS
   return in_use;
 }
 
+// As when a host of a low shard has moved before one of a higher.
+void require_values_left(const CounterLevels& levels, const MovingStream& stream,
+                         const CounterSpec& counter, const Move& move) {
+  const CounterSpec from = counter_of(stream.stored);
+  if (move.force || from.start <= counter.max ||
+      std::ranges::all_of(levels.by_tenant, [](const auto& each) { return each.second == 0; }))
+    return;
+  throw Error(
+      "stream {} has given values from {}, above its `max` here, {}, so it would have nothing "
+      "left. Stop every host that has a file "
+      "store, raise `max`, and adopt each with --last",
+      quote(stream.from_key), from.start, counter.max);
+}
+
 bool copy_counters(StoreEditor& destination, const StoreEditor& source, const Ledger& ledger,
                    const MovingStream& stream, const Move& move) {
   const CounterSpec counter =
       stream.spec != nullptr ? stream.spec->counter() : counter_of({.identity = stream.identity});
   const CounterLevels levels = read_levels(source, stream.from_key, stream.stored, ledger.meta());
+  require_values_left(levels, stream, counter, move);
   const bool raised = raise_counters(destination, stream.to_key,
                                      translate_levels(levels, counter_of(stream.stored), counter));
   bool in_use = false;
@@ -109,8 +124,11 @@ bool copy_counters(StoreEditor& destination, const StoreEditor& source, const Le
 void free_everything(StoreEditor& destination, UnixTime ceiling, bool counters_too) {
   const Ledger ledger = destination.read();
   for (const auto& [key, stored] : ledger.streams()) {
-    if (stored.state != StreamState::elsewhere && workers_elsewhere(stored).empty()) continue;
+    if (stored.state != StreamState::elsewhere && workers_elsewhere(stored).empty() &&
+        stored.max_in_move == 0)
+      continue;
     destination.change_stream(key, [&](StreamRecord& record, const Ledger&) {
+      record.max_in_move = 0;
       if (record.has_ranges()) release_workers(record, all_workers(record), ceiling);
       if (record.state == StreamState::elsewhere && counters_too)
         record.state = StreamState::active;
@@ -149,13 +167,15 @@ void check_destination(const Ledger& source, const Ledger& destination, const Mo
 
 void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& source,
                   const Move& move) {
-  // Its hosts are coming back, and all that it has is out of date.
-  if (before.cluster().sealed) {
-    for (const auto& [key, record] : before.streams()) {
-      destination.change_stream(key, [](StreamRecord& stale, const Ledger& ledger) {
-        if (ledger.cluster().sealed) confine(stale, ledger);
-      });
-    }
+  // All that it has is out of date: its hosts are coming back, or it has only had imports.
+  const auto is_stale = [&](const Ledger& ledger) {
+    return ledger.cluster().sealed || (move.from_files && is_unserved(ledger));
+  };
+  for (const auto& [key, record] : before.streams()) {
+    if (!is_stale(before)) break;
+    destination.change_stream(key, [&](StreamRecord& stale, const Ledger& ledger) {
+      if (is_stale(ledger)) confine(stale, ledger);
+    });
   }
   destination.change({Ledger::stream_key("")}, [&](const Ledger& ledger) -> Transaction {
     const bool as_checked = ledger.unchanged(Ledger::cluster_key).value ==
@@ -207,26 +227,29 @@ void admit_stream(StoreEditor& destination, const MovingStream& stream, const Mo
         release_workers(record, range);
     } else if (record.state == StreamState::elsewhere && (is_all_ours || is_own_share)) {
       record.state = StreamState::active;
+      if (!is_all_ours) record.max_in_move = earlier_counter(stream, move.host.memory).max;
     }
   });
 }
 
-void close_arrival(StoreEditor& destination, const Ledger& source, const Move& move) {
-  if (move.finishes) {
-    copy_hosts(destination, source);
-    free_everything(destination,
-                    move.from_files ? ceiling_of_unknown_hosts(move, true) : UnixTime{},
-                    move.from_files);
-  }
+void link_clusters(StoreEditor& destination, const Cluster& source, const Move& move) {
   destination.change({}, [&](const Ledger& ledger) -> Transaction {
     Cluster cluster = ledger.cluster();
-    const Cluster& old = source.cluster();
-    for (const auto* ids : {&old.adopted, &old.replaced})
+    for (const auto* ids : {&source.adopted, &source.replaced})
       cluster.adopted.insert(ids->begin(), ids->end());
     cluster.adopted.insert(move.from);
     cluster.adopted.erase(cluster.id);
-    if (move.finishes && (cluster.arriving == move.from || cluster.arriving_from_files))
-      cluster.end_arrival();
+    return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
+  });
+}
+
+void close_arrival(StoreEditor& destination, const Ledger& source, const Move& move) {
+  copy_hosts(destination, source);
+  free_everything(destination, move.from_files ? ceiling_of_unknown_hosts(move, true) : UnixTime{},
+                  move.from_files);
+  destination.change({}, [&](const Ledger& ledger) -> Transaction {
+    Cluster cluster = ledger.cluster();
+    if (cluster.arriving == move.from || cluster.arriving_from_files) cluster.end_arrival();
     return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
   });
 }

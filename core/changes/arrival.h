@@ -19,10 +19,14 @@ void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& so
 bool copy_stream(StoreEditor& destination, const StoreEditor& source, const Ledger& ledger,
                  const MovingStream& stream, const Move& move);
 
-// After the source has departed and the stream has been copied: lets hosts serve what is theirs.
+// Once the source has departed and every stream is copied: tells clients that the two belong
+// together.
+void link_clusters(StoreEditor& destination, const Cluster& source, const Move& move);
+
+// After that: lets hosts serve what is theirs.
 void admit_stream(StoreEditor& destination, const MovingStream& stream, const Move& move);
 
-// Links the two clusters for their clients. If the move finishes, frees what is still confined.
+// For a move that finishes: frees what is still confined.
 void close_arrival(StoreEditor& destination, const Ledger& source, const Move& move);
 
 // Finishes a move with no source to ask. Workers are freed above any ceiling that a sound clock

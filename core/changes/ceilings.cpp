@@ -75,10 +75,10 @@ std::vector<Holding> ceilings_of(const Ledger& ledger, const StreamRecord& recor
   for (Holding& holding : holdings) {
     if (!can_split(holding) && ledger.tenure(holding.owner) == nullptr) {
       throw Error(
-          "the record of the host that holds workers {} is missing or cannot be read, so their "
-          "ceiling is unknown; upgrade Snowgun if that host is newer, or run `snowgun store "
-          "recover`",
-          holding.range.text());
+          "the record {} is missing or cannot be read, so the ceiling of workers {} is unknown. If "
+          "its host is newer, upgrade Snowgun. "
+          "Otherwise delete that record, and run `snowgun store recover`",
+          printable(Ledger::tenure_key(holding.owner)), holding.range.text());
     }
     holding.ceiling = ledger.ceiling_of(holding);
   }

@@ -63,7 +63,7 @@ CounterSpec counter_of(const StreamRecord& record) {
   const std::uint64_t step = number("step").value_or(0);
   if (!start || *start == UINT64_MAX || step == 0 || step > UINT32_MAX)
     throw Error("a stream's record has a damaged start or step");
-  return {*start, static_cast<std::uint32_t>(step), UINT64_MAX - 1};
+  return CounterSpec{*start, static_cast<std::uint32_t>(step)}.endless();
 }
 
 CounterLevels read_levels(const StoreEditor& store, const std::string& key,
@@ -80,9 +80,7 @@ CounterLevels read_levels(const StoreEditor& store, const std::string& key,
 
 CounterLevels translate_levels(CounterLevels levels, const CounterSpec& from,
                                const CounterSpec& to) {
-  if (from.start > to.max) return {};
-  // Without its end, so that raising `max` later cannot bring values back.
-  const CounterSpec endless{to.start, to.step, UINT64_MAX - 1};
+  const CounterSpec endless = to.endless();
   const auto translate = [&](std::uint64_t& next) {
     if (next > 0)
       next =

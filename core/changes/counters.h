@@ -20,8 +20,7 @@ CounterSpec counter_of(const StreamRecord& record);
 CounterLevels read_levels(const StoreEditor& store, const std::string& key,
                           const StreamRecord& record, const Meta& meta);
 
-// The levels that put the counter `to` above every value that `from` has reserved. None, if the
-// two lie apart, as shards in the top bits do.
+// The levels that put the counter `to` above every value that `from` has reserved.
 CounterLevels translate_levels(CounterLevels levels, const CounterSpec& from,
                                const CounterSpec& to);
 

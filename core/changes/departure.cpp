@@ -58,16 +58,16 @@ void check_history(const Ledger& source, const Move& move) {
 void check_fleet(const Ledger& source, const Move& move) {
   const std::string staying = join(hosts_staying(source, move.host.memory));
   if (move.last)
-    throw Error("this host is not the last: {} still serve from the old store", staying);
+    throw Error("this host is not the last: the old store is still used by {}", staying);
   if (move.to_files) {
     throw Error(
-        "{} still serve from the old store, and a file store could not keep its ids apart from "
+        "the old store is still used by {}, and a file store could not keep its ids apart from "
         "theirs; put [store] back, or stop them first",
         staying);
   }
   if (move.host.store.pinned == ClusterId::none) {
     throw Error(
-        "{} still serve from the store {}. If this host's [store] is a mistake, put it back. To "
+        "the store {1} is still used by {0}. If this host's [store] is a mistake, put it back. To "
         "move the whole fleet, run "
         "`snowgun store init`, and set store.cluster to the id that it prints. To reuse only this "
         "machine, give it a new state directory",
@@ -152,8 +152,11 @@ void check_source(const Ledger& source, const Ledger& destination, const Move& m
 void depart(StoreEditor& source, const Move& move, const std::vector<MovingStream>& streams) {
   const bool seals = move.finishes || move.from_files;
   if (!move.has_moved) take_leave(source, move);
+  const bool begins = source.read({}).cluster().successor == ClusterId::none;
   record_successor(source, move, seals);
   if (seals) return;
+  // Until they know of the move, a client of the new store would take them for strangers.
+  if (begins && !source.is_rehearsal()) wait_for_live_hosts(source, move.pause);
   for (const MovingStream& stream : streams) {
     if (stream.spec != nullptr &&
         source.read({Ledger::stream_key(stream.from_key)}).stream(stream.from_key) != nullptr)

@@ -24,6 +24,8 @@ class StoreEditor {
   // Reads the same store, but keeps its writes to itself. That makes a dry run exact.
   [[nodiscard]] StoreEditor rehearsal() const;
 
+  [[nodiscard]] bool is_rehearsal() const noexcept { return rehearsed_.has_value(); }
+
   // All but the counters. With a host's id, also what holds its count of commits.
   static Keys everything(const std::string& host = "");
   // What a change to one stream's record needs.

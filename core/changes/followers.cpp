@@ -16,9 +16,10 @@ constexpr Nanos longest_poll = 500ms;
 
 struct Follower {
   std::string name;
-  std::uint64_t commits = 0;  // that it must reach
+  std::uint64_t commits = 0;  // when the change was made
   bool has_record = false;
 };
+using Followers = std::map<std::string, Follower>;  // by host
 
 const Tenure* live_tenure_of(const Ledger& ledger, const std::string& host) {
   for (const auto& [token, tenure] : ledger.tenures()) {
@@ -39,12 +40,11 @@ bool may_have_ranges(const Ledger& ledger, const std::string& host, UnixTime pas
 
 // Ranges end with their ceilings, but a host that is cut off serves its blocks for as long as it
 // runs.
-std::map<std::string, Follower> followers_of(const Ledger& ledger, const std::string& key,
-                                             UnixTime passed) {
-  std::map<std::string, Follower> followers;
+Followers followers_of(const Ledger& ledger, const std::string& key, UnixTime passed) {
+  Followers followers;
   for (const auto& [token, tenure] : ledger.tenures()) {
     // The first release has no record that says which streams it serves.
-    if (tenure.open && (tenure.lease_ms == 0 || !ledger.hosts().contains(tenure.host)))
+    if (tenure.open && (tenure.is_first_release() || !ledger.hosts().contains(tenure.host)))
       followers[tenure.host] = {tenure.name};
   }
   for (const auto& [host, record] : ledger.hosts()) {
@@ -53,7 +53,6 @@ std::map<std::string, Follower> followers_of(const Ledger& ledger, const std::st
   if (stored_stream(ledger, key).has_ranges())
     std::erase_if(followers,
                   [&](const auto& each) { return !may_have_ranges(ledger, each.first, passed); });
-  for (auto& [host, follower] : followers) follower.commits = ledger.commits_of(host);
   return followers;
 }
 
@@ -63,30 +62,50 @@ bool has_followed(const Ledger& ledger, const std::string& host, const Follower&
   return ledger.commits_of(host) >= follower.commits + commits_to_follow;
 }
 
-}  // namespace
+StoreEditor::Keys keys_of_hosts() {
+  return {Ledger::tenure_key(""), Ledger::live_key(""), Ledger::hosts_prefix,
+          Ledger::retired_prefix};
+}
 
-std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
-                                     UnixTime passed, const Pause& pause) {
-  const StoreEditor::Keys keys{Ledger::stream_key(key), Ledger::tenure_key(""),
-                               Ledger::live_key(""), Ledger::hosts_prefix, Ledger::retired_prefix};
-  Ledger ledger = store.read(keys);
-  std::map<std::string, Follower> waiting = followers_of(ledger, key, passed);
+// Leaves those that did not follow, and the last reading.
+void wait_for(Followers& waiting, Ledger& ledger, const StoreEditor& store, const Pause& pause) {
+  Nanos waited{};
   // A host that renews its lease and cannot commit is given up after two leases.
-  const auto is_worth_waiting_for = [&](const std::string& host, Nanos waited) {
-    const Tenure* tenure = live_tenure_of(ledger, host);
+  const auto is_worth_waiting_for = [&](const auto& each) {
+    const Tenure* tenure = live_tenure_of(ledger, each.first);
     if (tenure == nullptr) return waited < least_patience;
-    const Nanos lease = tenure->lease_ms > 0 ? tenure->lease_ms * 1ms : longest_lease;
+    const Nanos lease = tenure->is_first_release() ? longest_lease : tenure->lease_ms * 1ms;
     return waited < least_patience + 2 * lease;
   };
-  for (Nanos waited{}; std::ranges::any_of(
-           waiting, [&](const auto& each) { return is_worth_waiting_for(each.first, waited); });) {
+  for (auto& [host, follower] : waiting) follower.commits = ledger.commits_of(host);
+  while (std::ranges::any_of(waiting, is_worth_waiting_for)) {
     const Nanos interval = std::clamp<Nanos>(waited / 8, shortest_poll, longest_poll);
     pause(interval);
     waited += interval;
-    ledger = store.read(keys);
+    ledger = store.read(keys_of_hosts());
     std::erase_if(waiting,
                   [&](const auto& each) { return has_followed(ledger, each.first, each.second); });
   }
+}
+
+}  // namespace
+
+void wait_for_live_hosts(const StoreEditor& store, const Pause& pause) {
+  Ledger ledger = store.read(keys_of_hosts());
+  Followers waiting;
+  for (const auto& [host, record] : ledger.hosts()) {
+    if (live_tenure_of(ledger, host) != nullptr) waiting[host] = {record.name, 0, true};
+  }
+  wait_for(waiting, ledger, store, pause);
+}
+
+std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
+                                     UnixTime passed, const Pause& pause) {
+  StoreEditor::Keys keys = keys_of_hosts();
+  keys.push_back(Ledger::stream_key(key));
+  Ledger ledger = store.read(keys);
+  Followers waiting = followers_of(ledger, key, passed);
+  wait_for(waiting, ledger, store, pause);
   std::set<std::string> names;
   for (const auto& [host, follower] : waiting) names.insert(printable(follower.name));
   // Nothing shows what a host has done whose records this release cannot read.

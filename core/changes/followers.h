@@ -17,6 +17,9 @@ inline constexpr Nanos time_for_clients = 1200ms;
 std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
                                      UnixTime passed, const Pause& pause);
 
+// For a change that concerns every running host, and is safe even if one does not follow.
+void wait_for_live_hosts(const StoreEditor& store, const Pause& pause);
+
 // Stops waiting for hosts of this name that have gone for good. Throws ConfigError if there is
 // none, or if one is running.
 void forget_host(StoreEditor& store, const std::string& name);

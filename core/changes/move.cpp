@@ -4,7 +4,6 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
-#include "core/changes/advance.h"
 #include "core/changes/ceilings.h"
 #include "core/changes/counters.h"
 #include "core/ledger/stream_names.h"

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/changes/followers.h"
 #include "core/changes/store_life.h"
 
 namespace snowgun {
@@ -25,6 +26,7 @@ struct MoveRequest {
   std::uint64_t seed = 0;  // for any cluster id that must be made
   bool last = false;       // no other host of the old fleet is left
   bool force = false;
+  Pause pause;
 
   // No ceiling that a sound clock has set is later.
   [[nodiscard]] UnixTime latest() const {

@@ -51,8 +51,9 @@ void check_share_of_files(const Ledger& destination, const Move& move,
     const auto is_it = [&](const MovingStream& each) { return each.spec == &spec; };
     if (std::ranges::none_of(streams, is_it) && keys_of(destination, spec.names()).empty())
       throw Error(
-          "stream {} is not in this host's file store, but may be in another's; move that host "
-          "first, {}",
+          "stream {} is not in this host's file store, but may be in another's. If it has been "
+          "renamed, list its old name in `aliases`. "
+          "Otherwise move that host first, {}",
           quote(spec.name), or_last);
   }
   for (const MovingStream& stream : streams) {
@@ -71,6 +72,13 @@ void check_share_of_files(const Ledger& destination, const Move& move,
     // A counter that came with an earlier host has been checked against that host's share.
     const bool came_before = record != nullptr && record->state == StreamState::active &&
                              !destination.cluster().adopted.empty();
+    if (came_before && record->max_in_move > 0 &&
+        stream.spec->counter().max > record->max_in_move) {
+      throw Error(
+          "stream {} would gain values that other hosts with file stores may give; keep max = {}, "
+          "{}",
+          quote(stream.spec->name), record->max_in_move, or_last);
+    }
     const CounterSpec earlier = earlier_counter(stream, move.host.memory);
     if (came_before || lies_within(stream.spec->counter(), earlier)) continue;
     throw Error(
@@ -97,8 +105,10 @@ void check_room(const Ledger& destination, const Move& move) {
   for (StreamSpec spec : move.streams) {
     const Binding binding = bind_stream(destination, spec.names(), spec.identity());
     if (destination.stream(binding.key) == nullptr) {
-      throw Error("stream {} is not in the old store; add it to the file when the move is finished",
-                  quote(spec.name));
+      throw Error(
+          "stream {} is not in the old store. If it has been renamed, list its old name in "
+          "`aliases`. If it is new, add it when the move is finished",
+          quote(spec.name));
     }
     const std::string name = std::exchange(spec.name, binding.key);
     if (move.has_moved || !destination.stream(binding.key)->has_ranges() ||

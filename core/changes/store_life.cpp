@@ -70,14 +70,22 @@ void require_pinned(const Ledger& ledger, const StoreChoice& store) {
 
 Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh) {
   Cluster cluster;
-  store.change({Ledger::prefix}, [&](const Ledger& ledger) -> Transaction {
+  store.change(StoreEditor::everything(vantage.memory.host), [&](const Ledger& ledger) {
     require_pinned(ledger, vantage.store);
-    cluster = ledger.cluster();
-    if (cluster.id != ClusterId::none) return {};
-    cluster = {fresh, vantage.now};
-    if (ledger.streams().empty() && comes_from_elsewhere(vantage))
-      cluster.arriving = Cluster::awaited;
-    return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
+    const bool is_moving = comes_from_elsewhere(vantage);
+    // A new id would make its hosts take it for someone else's, and not for their own after a wipe.
+    if (!is_moving && ledger.cluster().id == ClusterId::none &&
+        standing_by_history(ledger, vantage.memory, vantage.store) == Standing::rolled_back)
+      throw Error(
+          "this host has served from the store {}, which has since been wiped or restored; run "
+          "`snowgun store recover`",
+          vantage.store.describe({}));
+    Transaction naming = is_moving ? plan_awaiting(ledger, fresh, vantage.now) : Transaction{};
+    if (naming.writes.empty()) naming = plan_cluster_id(ledger, {}, fresh, vantage.now);
+    cluster = naming.writes.empty()
+                  ? ledger.cluster()
+                  : decode<Cluster>(*naming.writes.front().value, Ledger::cluster_key);
+    return naming;
   });
   return cluster;
 }
@@ -110,12 +118,9 @@ Cluster recover_store(StoreEditor& store, const Vantage& vantage, UnixTime floor
   return cluster;
 }
 
-bool is_stale_copy(const Ledger& copy, const Ledger& original) {
-  if (original.cluster().id == ClusterId::none || copy.cluster().id != original.cluster().id)
-    return false;
+bool lacks_commits_of(const Ledger& copy, const Ledger& original) {
   return std::ranges::any_of(original.tenures(), [&](const auto& entry) {
-    const auto& [token, tenure] = entry;
-    return original.is_live(token) && copy.commits_of(tenure.host) < tenure.commits;
+    return copy.commits_of(entry.second.host) < entry.second.commits;
   });
 }
 

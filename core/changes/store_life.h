@@ -33,7 +33,8 @@ constexpr Nanos recovery_clearance(Nanos lease, Nanos max_offset) { return 2 * l
 Cluster recover_store(StoreEditor& store, const Vantage& vantage, UnixTime floor,
                       std::uint64_t margin);
 
-// Whether `copy` lacks commits that `original`, which was read first, has under the same id.
-bool is_stale_copy(const Ledger& copy, const Ledger& original);
+// Tells a copy of a store from another way to the same one. `original` must have been read first,
+// and `copy` with its retired tenures.
+bool lacks_commits_of(const Ledger& copy, const Ledger& original);
 
 }  // namespace snowgun

@@ -32,7 +32,7 @@ void require_idle(const Ledger& ledger, const std::string& key, bool force) {
 }
 
 // From then on no host can claim or reserve, so its ceilings and counters are final.
-void shut_stream(StoreEditor& store, const std::string& key, bool force) {
+void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bool force) {
   store.change(StoreEditor::everything(), [&](const Ledger& ledger) -> Transaction {
     StreamRecord record = stored_stream(ledger, key);
     if (record.state == StreamState::closing) return {};
@@ -46,6 +46,12 @@ void shut_stream(StoreEditor& store, const std::string& key, bool force) {
         shutting.writes.push_back(plan_closing(ledger, {token}).writes.front());
     }
     record.floor = highest_ceiling(ledger, record);
+    if (record.floor > latest && !force) {
+      throw Error(
+          "some workers of stream {} have a ceiling of {}, and all its names would issue nothing "
+          "until then; only `snowgun streams retire --force` allows that",
+          quote(key), format_time(record.floor));
+    }
     record.holdings.clear();
     record.state = StreamState::closing;
     ++record.advances;
@@ -55,8 +61,9 @@ void shut_stream(StoreEditor& store, const std::string& key, bool force) {
   });
 }
 
-void merge_stream(StoreEditor& store, const std::string& from, const std::string& into) {
-  shut_stream(store, from, false);
+void merge_stream(StoreEditor& store, const std::string& from, const std::string& into,
+                  UnixTime latest) {
+  shut_stream(store, from, latest, false);
   const Ledger ledger = store.read({Ledger::stream_key(from)});
   const StreamRecord& merged = stored_stream(ledger, from);
   if (merged.has_counters())
@@ -90,7 +97,7 @@ std::string key_to_keep(const Ledger& ledger, const std::set<std::string>& keys)
   if (served.size() > 1) {
     throw Error(
         "{} is served by {} and {} by {}, as separate streams that may repeat each other's ids; "
-        "stop the hosts of one, and start them with the aliases",
+        "restart this host with the aliases, after stopping any other that serves the same one",
         quote(served[0]), join(hosts_serving(ledger, served[0])), quote(served[1]),
         join(hosts_serving(ledger, served[1])));
   }
@@ -104,7 +111,7 @@ std::string key_to_keep(const Ledger& ledger, const std::set<std::string>& keys)
 }  // namespace
 
 std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::string>& names,
-                                     const StreamIdentity& identity) {
+                                     const StreamIdentity& identity, UnixTime latest) {
   const Ledger ledger = store.read();
   std::set<std::string> keys = keys_of(ledger, names);
   for (const std::string& key : keys) {
@@ -117,7 +124,7 @@ std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::
     const std::string kept = key_to_keep(ledger, keys);
     keys.erase(kept);
     merged.assign(keys.begin(), keys.end());
-    for (const std::string& key : merged) merge_stream(store, key, kept);
+    for (const std::string& key : merged) merge_stream(store, key, kept, latest);
   }
   store.change({Ledger::prefix}, [&](const Ledger& now) -> Transaction {
     const Binding binding = bind_stream(now, names, identity);
@@ -128,11 +135,12 @@ std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::
   return merged;
 }
 
-std::string retire_stream(StoreEditor& store, const std::string& name, bool force) {
+std::string retire_stream(StoreEditor& store, const std::string& name, UnixTime latest,
+                          bool force) {
   const Ledger ledger = store.read();
   std::string key = key_of(ledger, name);
   if (stored_stream(ledger, key).state == StreamState::retired) return key;
-  shut_stream(store, key, force);
+  shut_stream(store, key, latest, force);
   delete_counters(store, key);
   store.change_stream(key, [](StreamRecord& record, const Ledger&) {
     if (record.state == StreamState::closing) record.state = StreamState::retired;

@@ -55,6 +55,9 @@ struct CounterSpec {
     return value < start ? 0 : (std::min(value, max) - start) / step + 1;
   }
 
+  // Positions must also be right for a `max` that is raised later.
+  [[nodiscard]] CounterSpec endless() const noexcept { return {start, step, UINT64_MAX - 1}; }
+
   [[nodiscard]] const CounterSpec& source() const noexcept { return *this; }
   [[nodiscard]] StreamIdentity identity() const;
   bool operator==(const CounterSpec&) const = default;

@@ -19,7 +19,7 @@ Nanos ahead_of_median(std::vector<UnixTime> clocks, UnixTime now) {
 
 // A ballot is as old as its host's last renewal, which with a long lease is long ago.
 Nanos lease_of(const Tenure& tenure) {
-  if (tenure.lease_ms > 0) return std::chrono::milliseconds(tenure.lease_ms);
+  if (!tenure.is_first_release()) return std::chrono::milliseconds(tenure.lease_ms);
   // The first release does not say. Its ceiling shows it, unless it serves only counters.
   return tenure.ceiling > tenure.clock ? tenure.ceiling - tenure.clock : longest_lease;
 }

@@ -113,7 +113,8 @@ void LeaseKeeper::on_bad_standing(Standing standing, const Moment& moment) {
   if (!is<RolledBack>()) counters_.void_blocks();
   counters_.retry();
   const Meta& meta = ledger_.meta();
-  if (!rolled_back || meta.rolled_back) retry_at_ = moment.boot + recovery_poll;
+  const bool has_write = rolled_back ? !meta.rolled_back : !plan_refusing(moment).writes.empty();
+  if (!has_write) retry_at_ = moment.boot + recovery_poll;
   if (is<Stopping>()) {
     state_ = Stopped{};
   } else if (rolled_back) {
@@ -200,10 +201,10 @@ void LeaseKeeper::review(const Moment& moment) {
   note_advances();
 }
 
-// `advance` knows that a host has followed from the commits that come after it. Making those now
+// A command knows that a host has followed from the commits that come after it. Making those now
 // spares it a wait for our renewals.
 void LeaseKeeper::note_advances() {
-  std::uint64_t digest = 0;
+  auto digest = static_cast<std::uint64_t>(ledger_.cluster().successor);
   for (const auto& [key, record] : ledger_.streams())
     digest += record.advances + static_cast<std::uint64_t>(record.floor.time_since_epoch().count());
   if (std::exchange(advances_seen_, digest) != digest) commits_owed_ = commits_to_follow;
@@ -309,6 +310,8 @@ KeeperReport LeaseKeeper::report() const {
   if (const auto* refusing = std::get_if<Refusing>(&state_)) report.refusal = refusing->reason;
   if (const auto* rolled_back = std::get_if<RolledBack>(&state_)) {
     report.rolled_back = true;
+    const StoreAddress& remembered = history_.memory().address;
+    report.at_new_address = !remembered.empty() && !settings_.store.is_at(remembered);
     report.noticed_by = rolled_back->noticed_by;
   }
   report.vote = vote_;

@@ -148,6 +148,7 @@ class LeaseKeeper {
   std::optional<StoreRequest> plan_blocks(const Lease& lease, const Moment& moment);
   StoreRequest commit(Transaction transaction, const Lease& lease, const Moment& moment,
                       bool claims);
+  Transaction plan_refusing(const Moment& moment);
   Transaction plan_entry(const Lease& lease, const Moment& moment);
   [[nodiscard]] Write host_record() const;
   [[nodiscard]] StoreRequest on_ledger(Transaction transaction) const;

@@ -47,7 +47,7 @@ std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment) {
       [&](const RolledBack&) -> Next {
         return on_ledger(plan_rollback_mark(ledger_, settings_.name));
       },
-      [&](const Refusing&) -> Next { return on_ledger({}); },
+      [&](const Refusing&) -> Next { return on_ledger(plan_refusing(moment)); },
       [&](const Stopping& stopping) -> Next {
         // The other hosts must still hear of a rollback, and no tenure is closed on its evidence.
         if (standing_in(ledger_, history_.memory(), settings_.store) == Standing::rolled_back)
@@ -57,6 +57,17 @@ std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment) {
         return on_ledger(std::move(closing));
       },
       [](Stopped) -> Next { return std::nullopt; });
+}
+
+// A host that comes from a file store to a new shared one shows that a fleet is moving. Hosts that
+// are added before it has been adopted would begin its streams again.
+Transaction LeaseKeeper::plan_refusing(const Moment& moment) {
+  const HostMemory& memory = history_.memory();
+  if (memory.store != file_store_name || settings_.store.name == file_store_name ||
+      standing_in(ledger_, memory, settings_.store) != Standing::stranger) {
+    return {};
+  }
+  return plan_awaiting(ledger_, random_cluster_id(random_), moment.now);
 }
 
 // What joins a tenure's first write.

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -43,12 +42,13 @@ struct KeeperStats {
 
 struct KeeperReport : KeeperStats {
   std::map<std::string, StreamReport> streams;  // under each of their names
-  std::set<std::string> unnamed_streams;
+  std::map<std::string, bool> unnamed_streams;  // by key: whether another took its place
   ClusterId cluster{};
   bool moving = false;  // between this store and another
   std::string refusal;  // why this host, alone, will not use the store
   bool rolled_back = false;
-  std::string noticed_by;  // the host that saw the rollback
+  bool at_new_address = false;  // so a rollback may only be an empty store that it is moving to
+  std::string noticed_by;       // the host that saw the rollback
   ClockVote vote;
   UnixTime host_floor;
   bool behind_floor = false;  // too far behind it to wait

@@ -22,6 +22,17 @@ std::vector<std::string> names_to_bind(const StreamSpec& spec, const HostMemory&
   return names;
 }
 
+std::string conflict_of_max(const Ledger& ledger, const StreamSpec& spec) {
+  const StreamRecord* record = ledger.stream(spec.name);
+  if (record == nullptr || record->max_in_move == 0 || !record->has_counters() ||
+      spec.counter().max <= record->max_in_move)
+    return "";
+  return fmt::format(
+      "hosts with file stores may give its values above {0}; keep max = {0} until the move is "
+      "finished",
+      record->max_in_move);
+}
+
 // The same on every host that has read the same records.
 std::uint32_t era_of(const Ledger& ledger, const std::string& key) {
   std::uint64_t era = mix64(ledger.meta().generation);
@@ -64,10 +75,12 @@ void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {
     stream.stored.name = stream.binding.key;
     // Two lanes on one stored stream would both take its ranges.
     if (const auto [first, fresh] = by_key.emplace(stream.stored.name, &stream); !fresh) {
-      stream.binding.conflict =
-          fmt::format("it is stored as another name of {}; list it in that stream's aliases",
-                      quote(first->second->spec.name));
+      stream.binding.conflict = fmt::format(
+          "it is stored as another name of {}; list it in that stream's aliases, and restart",
+          quote(first->second->spec.name));
     }
+    if (stream.binding.conflict.empty())
+      stream.binding.conflict = conflict_of_max(ledger, stream.stored);
     identify(stream, ledger, cluster_changed);
   }
 }

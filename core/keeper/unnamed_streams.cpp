@@ -15,7 +15,7 @@ void UnnamedStreams::review(const Ledger& ledger, const std::set<std::string>& n
   if (unnamed != unnamed_) survey_at_ = {};
   unnamed_ = std::move(unnamed);
   replaced_ = memory.replaced_streams;
-  std::erase_if(suspects_, [&](const std::string& key) { return !unnamed_.contains(key); });
+  std::erase_if(suspects_, [&](const auto& each) { return !unnamed_.contains(each.first); });
 }
 
 void UnnamedStreams::survey(const Ledger& ledger, BootTime now) {
@@ -25,7 +25,7 @@ void UnnamedStreams::survey(const Ledger& ledger, BootTime now) {
   for (const std::string& key : unnamed_) {
     const bool may_be_served = !hosts_serving(ledger, key).empty() ||
                                (counters_unknown && ledger.stream(key)->has_counters());
-    if (!may_be_served || replaced_.contains(key)) suspects_.insert(key);
+    if (!may_be_served || replaced_.contains(key)) suspects_[key] = replaced_.contains(key);
   }
 }
 

@@ -3,6 +3,7 @@
 // only if no host serves it, or if it left this host's file just as a new one entered.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -25,14 +26,15 @@ class UnnamedStreams {
   // For a reading that includes the host records, after review().
   void survey(const Ledger& ledger, BootTime now);
 
-  [[nodiscard]] const std::set<std::string>& suspects() const noexcept { return suspects_; }
+  // By key: whether a new stream entered the file as it left, which is what a rename looks like.
+  [[nodiscard]] const std::map<std::string, bool>& suspects() const noexcept { return suspects_; }
 
  private:
   Nanos interval_;
   BootTime survey_at_;
   std::set<std::string> unnamed_;
   std::set<std::string> replaced_;
-  std::set<std::string> suspects_;
+  std::map<std::string, bool> suspects_;
 };
 
 }  // namespace snowgun

@@ -9,6 +9,9 @@
 
 namespace snowgun {
 
+// As in HostMemory::store.
+inline constexpr const char* file_store_name = "file";
+
 // The settings by which a store is reached. They hold no password, only the path of its file.
 using StoreAddress = std::map<std::string, std::string>;
 

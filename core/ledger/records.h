@@ -30,6 +30,9 @@ struct Meta {
 };
 
 // Which store this is, and its part in any move. Every write of a host is conditional on it too.
+//
+//   destination:  at rest --> awaited --> arriving --> at rest     (`awaited` may be passed over)
+//   source:       at rest --> has a successor --> sealed           (--> arriving, on a move back)
 struct Cluster {
   // For `arriving`, before any host has come and said from where. No store has this id.
   static constexpr ClusterId awaited{1};
@@ -66,8 +69,10 @@ struct Tenure {
   UnixTime ceiling;
   UnixTime clock;  // the host's time at its last write, or zero if it did not trust it
   bool open = true;
-  std::int64_t lease_ms = 0;  // 0 from a host of the first release
+  std::int64_t lease_ms = 0;
   UnknownFields unknown;
+
+  [[nodiscard]] bool is_first_release() const noexcept { return lease_ms == 0; }
 };
 
 // Written with a host's first commit, and deleted when it stops cleanly. It outlasts the lease,
@@ -124,7 +129,8 @@ struct StreamRecord {
   std::set<std::string> adopted;
   StreamState state = StreamState::active;
   std::string alias_of;
-  CounterRecord least;  // no tenant's counter is below it, stored or not
+  CounterRecord least;            // no tenant's counter is below it, stored or not
+  std::uint64_t max_in_move = 0;  // while other hosts have file stores: theirs may lie above it
   UnknownFields unknown;
 
   [[nodiscard]] bool has_ranges() const { return identity.at("kind") == SnowflakeSpec::kind; }

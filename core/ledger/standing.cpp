@@ -29,6 +29,15 @@ bool lacks_commits(const Ledger& ledger, const HostMemory& memory) {
          !ledger.has_unreadable_under(Ledger::retired_under(memory.host));
 }
 
+// Only hosts of the first release serve without giving the store an id.
+bool is_a_first_release_cluster(const Ledger& ledger, const HostMemory& memory,
+                                const StoreChoice& store) {
+  return ledger.cluster().id == ClusterId::none && !store.is_at(memory.address) &&
+         ledger.commits_of(memory.host) == 0 &&
+         std::ranges::any_of(ledger.tenures(),
+                             [&](const auto& each) { return ledger.is_live(each.first); });
+}
+
 // For a store that does not have the cluster id that the host remembers.
 Standing without_own_id(const Ledger& ledger, const HostMemory& memory, ClusterId pinned) {
   const Cluster& cluster = ledger.cluster();
@@ -56,6 +65,17 @@ bool may_have_lost_a_move(const Ledger& ledger, const HostMemory& memory) {
          (memory.successor != ClusterId::none && !cluster.adopted.contains(memory.successor));
 }
 
+std::string explain_stranger(const Cluster& cluster, const HostMemory& memory,
+                             const StoreChoice& store) {
+  const bool pins_old = store.pinned != ClusterId::none && store.pinned == memory.cluster;
+  return fmt::format(
+      "this host has served from the store {}, but its file names {}, where it could repeat ids; "
+      "put [store] back as it was, or to move the "
+      "host on purpose, {}run `snowgun store adopt --config FILE`",
+      StoreChoice{memory.store, memory.address}.describe(memory.cluster),
+      store.describe(cluster.id), pins_old ? "remove store.cluster and " : "");
+}
+
 std::vector<std::string_view> endpoints_in(const StoreAddress& address) {
   const auto shown = address.find("shown");
   return shown == address.end() ? std::vector<std::string_view>() : split(shown->second, ", ");
@@ -81,8 +101,11 @@ Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
   const Cluster& cluster = ledger.cluster();
   if (!memory.has_served()) return Standing::member;
   if (memory.store != store.name) return Standing::stranger;
-  if (memory.cluster != ClusterId::none && memory.cluster != cluster.id)
-    return without_own_id(ledger, memory, store.pinned);
+  if (memory.cluster != ClusterId::none && memory.cluster != cluster.id) {
+    return is_a_first_release_cluster(ledger, memory, store)
+               ? Standing::stranger
+               : without_own_id(ledger, memory, store.pinned);
+  }
   // A directory of the first release remembers no id. An old store that has never heard of it is
   // not its own.
   if (memory.cluster == ClusterId::none && cluster.id != ClusterId::none &&
@@ -96,6 +119,25 @@ bool has_lost_arrival(const Cluster& cluster, const HostMemory& memory) {
   if (memory.arriving == ClusterId::none || cluster.arriving != ClusterId::none) return false;
   return memory.arriving == Cluster::awaited ? cluster.adopted.empty()
                                              : !cluster.adopted.contains(memory.arriving);
+}
+
+bool is_unserved(const Ledger& ledger) {
+  const Cluster& cluster = ledger.cluster();
+  const bool waits = cluster.arriving == Cluster::awaited;
+  const auto has_waited = [&](const auto& each) {
+    return waits && !each.second.is_first_release();
+  };
+  return ledger.meta().generation == Meta{}.generation && cluster.adopted.empty() &&
+         (waits || !cluster.is_moving()) && ledger.unreadable().empty() &&
+         std::ranges::all_of(ledger.tenures(), has_waited);
+}
+
+Transaction plan_awaiting(const Ledger& ledger, ClusterId fresh, UnixTime now) {
+  Cluster cluster = ledger.cluster();
+  if (!is_unserved(ledger) || cluster.is_moving()) return {};
+  if (cluster.id == ClusterId::none) cluster = {fresh, now};
+  cluster.arriving = Cluster::awaited;
+  return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
 }
 
 Standing standing_in(const Ledger& ledger, const HostMemory& memory, const StoreChoice& store) {
@@ -121,20 +163,16 @@ std::string explain_standing(Standing standing, const Ledger& ledger, const Host
     case Standing::rolled_back:
       return fmt::format("the store {} has been rolled back; run `snowgun store recover`",
                          store.describe(cluster.id));
-    case Standing::stranger:
-      return fmt::format(
-          "this host has served from the store {}, but its file names {}, where it could repeat "
-          "ids; put [store] back as it was, or to move the host on purpose, run `snowgun store "
-          "adopt --config FILE`",
-          StoreChoice{memory.store, memory.address}.describe(memory.cluster),
-          store.describe(cluster.id));
+    case Standing::stranger: return explain_stranger(cluster, memory, store);
     case Standing::not_pinned:
+      if (memory.cluster == store.pinned && memory.store != store.name)
+        return explain_stranger(cluster, memory, store);
       return fmt::format(
-          "store.cluster is {}, but the store {} has {}; correct [store], or if that store has "
-          "been wiped, run `snowgun store recover --config FILE`",
-          format_cluster_id(store.pinned), store.describe({}),
-          cluster.id == ClusterId::none ? "no cluster id"
-                                        : "the cluster id " + format_cluster_id(cluster.id));
+          "store.cluster is {}, but the store {} has {}", format_cluster_id(store.pinned),
+          store.describe({}),
+          cluster.id == ClusterId::none
+              ? "no cluster id; check the namespace and the endpoints in [store]"
+              : fmt::format("the cluster id {}; correct [store]", format_cluster_id(cluster.id)));
     case Standing::left_behind:
       return fmt::format(
           "the store {} has been handed over to cluster {}; name that cluster's store in [store], "

@@ -42,6 +42,12 @@ Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
 // Whether the host saw hosts arriving here, and the store shows neither that move nor its end.
 bool has_lost_arrival(const Cluster& cluster, const HostMemory& memory);
 
+// Whether no id has come from the store, and no move has begun.
+bool is_unserved(const Ledger& ledger);
+
+// Has such a store wait for a move, and serve nothing. No writes for any other.
+Transaction plan_awaiting(const Ledger& ledger, ClusterId fresh, UnixTime now);
+
 // What is wrong, and what to type. Empty for a member.
 std::string explain_standing(Standing standing, const Ledger& ledger, const HostMemory& memory,
                              const StoreChoice& store);

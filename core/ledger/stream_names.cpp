@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/ledger/cluster_id.h"
 
@@ -86,13 +87,31 @@ Binding bind_stream(const Ledger& ledger, const std::vector<std::string>& names,
         "this cluster is moving to cluster {}, and only that one can take new streams and names",
         format_cluster_id(successor));
   }
-  if (binding.conflict.empty() && record == nullptr &&
-      ledger.cluster().arriving != ClusterId::none) {
-    binding.conflict =
+  const ClusterId arriving = ledger.cluster().arriving;
+  if (binding.conflict.empty() && arriving != ClusterId::none &&
+      (record == nullptr || arriving == Cluster::awaited)) {
+    binding.is_awaited = arriving == Cluster::awaited;
+    binding.conflict = fmt::format(
         "hosts are moving to this store, and the one that they come from may have this stream; "
-        "move them first, with `snowgun store adopt`";
+        "move them first, with `snowgun store adopt`{}",
+        binding.is_awaited ? ". If no host is coming, run `snowgun store adopt --last --force` here"
+                           : "");
   }
   return binding;
+}
+
+void check_identity(const Ledger& ledger, const StreamSpec& spec) {
+  for (const std::string& key : keys_of(ledger, spec.names())) {
+    const StreamRecord* record = ledger.stream(key);
+    if (record == nullptr) continue;
+    if (const auto conflict = compare_identities(record->identity, spec.identity());
+        !conflict.empty()) {
+      throw ConfigError(
+          "stream {} has been used, and {}. Changing that could repeat ids; restore the setting. A "
+          "new stream could take it, but its ids may equal this one's",
+          quote(key), conflict);
+    }
+  }
 }
 
 StreamRecord alias_record(const std::string& key) {
@@ -133,7 +152,7 @@ std::set<std::string> hosts_serving(const Ledger& ledger, const std::string& key
 std::set<std::string> hosts_of_first_release(const Ledger& ledger) {
   std::set<std::string> names;
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.open && ledger.is_live(token) && tenure.lease_ms == 0)
+    if (tenure.open && ledger.is_live(token) && tenure.is_first_release())
       names.insert(printable(tenure.name));
   }
   return names;

@@ -18,8 +18,9 @@ std::set<std::string> keys_of(const Ledger& ledger, const std::vector<std::strin
 
 struct Binding {
   std::string key;
-  std::string conflict;  // why what is stored forbids serving it, if it does
-  bool complete = true;  // false until plan_binding has been carried out
+  std::string conflict;     // why what is stored forbids serving it, if it does
+  bool complete = true;     // false until plan_binding has been carried out
+  bool is_awaited = false;  // the only conflict is that the store waits for a move
 
   [[nodiscard]] bool is_usable() const noexcept { return complete && conflict.empty(); }
 };
@@ -31,6 +32,9 @@ Binding bind_stream(const Ledger& ledger, const std::vector<std::string>& names,
 // Points every name at the key, and brings a retired stream back. For a binding with no conflict.
 Transaction plan_binding(const Ledger& ledger, const std::string& key,
                          const std::vector<std::string>& names, const StreamIdentity& identity);
+
+// Throws ConfigError if the stream is recorded otherwise.
+void check_identity(const Ledger& ledger, const StreamSpec& spec);
 
 StreamRecord alias_record(const std::string& key);
 

@@ -194,7 +194,8 @@ MoveRequest StoreOperator::request_for(Host& host, SimulatedStore& source, bool 
       .from_files = source.is_local(),
       .seed = fleet_.world.random.next(),
       .last = last,
-      .force = force};
+      .force = force,
+      .pause = [this](Nanos span) { fleet_.pause(span); }};
 }
 
 bool StoreOperator::adopt(Host& host, SimulatedStore& source, bool last, bool force) {

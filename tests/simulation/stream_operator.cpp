@@ -33,7 +33,7 @@ void StreamOperator::settle() {
     StoreEditor editor = fleet_.editor_of(store);
     const Ledger ledger = editor.read();
     for (const auto& [key, record] : ledger.streams()) {
-      if (record.state == StreamState::closing) retire_stream(editor, key, false);
+      if (record.state == StreamState::closing) retire_stream(editor, key, end_of_time, false);
     }
   }
 }
@@ -64,7 +64,7 @@ void StreamOperator::reload(Host& host) {
       if (standing_in(ledger, host.disk(), running.store->choice(running.pinned)) !=
           Standing::member)
         throw Error("it is not a member");
-      unite_names(store, each.with_all_names.names(), each.renamed.identity());
+      unite_names(store, each.with_all_names.names(), each.renamed.identity(), end_of_time);
     }
     if (!host.has_run_since(began) || *host.running() != running) throw Error("it has restarted");
     host.reload(changes);
@@ -88,7 +88,7 @@ void StreamOperator::retire() {
   StoreEditor store =
       fleet_.editor_of(fleet_.store_of(fleet_.any_host()),
                        world.sabotage == Sabotage::forget_highest ? forget_highest_point : nullptr);
-  if (fleet_.attempt("streams retire", [&] { retire_stream(store, name, false); }))
+  if (fleet_.attempt("streams retire", [&] { retire_stream(store, name, end_of_time, false); }))
     world.count(Fault::retirement);
 }
 

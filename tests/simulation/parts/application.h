@@ -28,6 +28,7 @@ class Application {
       if (!seen_.insert((*run)[i]).second) throw Violation("a duplicate reached the application");
     }
     pump();
+    for (const auto& [server, reason] : session_.set_aside()) world_.trace("set aside: {}", reason);
     return run.has_value();
   }
 

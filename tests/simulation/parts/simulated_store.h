@@ -9,7 +9,7 @@ namespace snowgun::simulation {
 
 class SimulatedStore {
  public:
-  static constexpr const char* file = "file";
+  static constexpr const char* file = file_store_name;
 
   // A file store cannot apply a write late, or lie about a lease.
   SimulatedStore(World& world, Nanos lease, const std::string& name,

@@ -51,7 +51,7 @@ def test_a_host_whose_lease_ended_long_ago_still_counts_until_it_is_forgotten(et
 def test_a_host_that_has_stopped_is_not_waited_for(etcd, serve):
     daemon = serve(etcd.store("1h") + COUNTER)
     daemon.stop()
-    advance(daemon, 5000)
+    assert "No host is serving it" in advance(daemon, 5000)
     assert daemon.start().take() == 5001
 
 

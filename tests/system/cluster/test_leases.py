@@ -214,7 +214,7 @@ def test_a_host_that_disagrees_about_a_stream_is_refused(etcd, serve, make):
 @pytest.mark.parametrize("store", ["etcd", "file"])
 def test_advance_only_raises(request, serve, store):
     daemon = serve(request.getfixturevalue("etcd").store() if store == "etcd" else "")
-    target = daemon.take() + (2500 << 22)
+    target = daemon.take() + (10_000 << 22)  # each advance waits for hosts and clients
     advance = ["advance", "--stream", "default", "--to"]
     daemon.operate(*advance, target + (600_000 << 22), "--dry-run")
     daemon.operate(*advance, target)

@@ -114,6 +114,50 @@ def test_hosts_that_leave_file_stores_and_drop_workers_repeat_nothing(etcd, serv
         assert len(set(values(load, name))) == len(values(load, name))
 
 
+@pytest.mark.parametrize("imported", [False, True])
+def test_a_fresh_host_waits_for_one_that_has_left_its_file_store(etcd, serve, make, imported):
+    first, second = serve(share(0)), serve(share(1))
+    if imported:
+        first.stop()
+        first.configure(etcd.store() + share(0))
+        first.operate("advance", "--stream", "tickets", "--from-state-dir", first.state)
+        first.configure(share(0))
+        first.start()
+    last = first.take(5000, "tickets") + 4999 * 3
+    first.restart(etcd.store() + share(0), "/healthz")
+    fresh = make(etcd.store() + SHARED).start("/healthz")
+    assert {fresh.peer().ask(stream=name).status for name in NAMES} == {"no_lease"}
+    assert "is finished" not in adopt(first)
+    assert fresh.wait().take(stream="tickets") > last
+    assert wire.worker(fresh.take()) < 64 <= wire.worker(second.take())
+
+
+def test_a_store_that_waits_in_vain_can_be_told_so(etcd, serve, make):
+    serve(STREAMS).restart(etcd.store() + STREAMS, "/healthz")
+    fresh = make(etcd.store() + STREAMS).start("/healthz")
+    assert "--last --force" in fresh.get("/readyz")[1]
+    adopt(fresh, "--last", "--force")
+    assert fresh.wait().take(stream="tickets") == 1
+
+
+def test_counters_in_separate_stretches_keep_their_ends_and_their_places(etcd, serve):
+    def stretch(start, most=None):
+        return f"{COUNTER}start = {start}\n" + (f"max = {most}\n" if most else "")
+    low, middle, high = (serve(stretch(start, start + 1999)) for start in (1, 2001, 4001))
+    last = high.take(500, "tickets") + 499
+    adopt(middle.restart(etcd.store() + stretch(2001, 4000), "/healthz"))
+    assert "keep max = 4000" in adopt(low.restart(etcd.store() + stretch(2001), "/healthz"),
+                                      status=1)
+    adopt(low.restart(etcd.store() + stretch(2001, 4000), "/healthz"))
+    assert "keep max = 4000" in low.restart(etcd.store() + stretch(2001), "/healthz") \
+        .get("/readyz")[1]
+    high.restart(etcd.store() + stretch(2001, 4000), "/healthz")
+    assert "nothing left" in adopt(high, "--last", status=1)
+    middle.stop()
+    adopt(high.restart(etcd.store() + stretch(2001), "/healthz"), "--last")
+    assert all(each.wait().take(stream="tickets") > last for each in (low, high))
+
+
 def test_an_import_counts_only_for_what_it_saw(etcd, serve):
     daemon = serve(COUNTER)
     daemon.stop()
@@ -153,13 +197,13 @@ def test_a_counter_may_change_its_step_once_no_other_host_is_left(etcd, serve):
     daemon = serve(share(1))
     last = daemon.take(1000, "tickets") + 999 * 3
     daemon.restart(etcd.store() + STREAMS, "/healthz")
-    assert "--last" in adopt(daemon, status=1) and not etcd.records()
+    assert "--last" in adopt(daemon, status=1) and not etcd.records("snowgun/ledger/")
     adopt(daemon, "--last")
     assert daemon.wait().take(stream="tickets") > last
 
 
 def test_steps_out_of_order_are_refused_and_change_nothing(etcd, other_etcd, serve, make):
-    old = etcd.store("1m") + STREAMS
+    old = etcd.store("10s") + STREAMS
     first, second = serve(old), serve(old)
     new = other_etcd.store("1m", namespace="new")
 
@@ -222,6 +266,14 @@ def test_a_host_started_too_soon_or_too_late_still_moves(etcd, other_etcd, serve
     late.configure(other_etcd.store() + STREAMS)
     assert "handed over already" in adopt(late)
     assert late.start().take(stream="tickets") > last
+
+
+def test_the_old_hosts_know_of_the_move_before_the_first_has_moved(etcd, other_etcd, serve):
+    moved, staying = (serve(etcd.store("12s") + STREAMS) for _ in range(2))
+    adopt(moved.restart(pinned(moved, other_etcd, STREAMS), "/healthz"))
+    old, new = (each.peer().ask(operation=3).value for each in (staying, moved.wait()))
+    assert staying.peer().ask(operation=3, argument=new).count == 1
+    assert moved.peer().ask(operation=3, argument=old).count == 1
 
 
 def test_a_move_is_finished_for_a_host_that_never_comes(etcd, other_etcd, serve, folder):

@@ -49,7 +49,8 @@ def test_the_first_release_serves_through_renames_advances_and_retirements(etcd,
     new = serve(etcd.store() + STREAMS + '[streams.gone]\nkind = "counter"')
     renamed = etcd.store() + STREAMS.replace("tickets]", 'bills]\naliases = ["tickets"]')
     with Load([old, new], NAMES, count=1) as load:
-        new.restart(renamed).operate("advance", "--stream", "bills", "--to", 1_000_000)
+        text = new.restart(renamed).operate("advance", "--stream", "bills", "--to", 10**6).stdout
+        assert "Restart the clients and gateways of old" in text
         assert old.take(stream="tickets") > 1_000_000
         assert "old may serve" in new.operate("streams", "retire", "gone", status=1).stderr
         new.operate("streams", "retire", "gone", "--force")

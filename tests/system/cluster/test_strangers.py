@@ -33,7 +33,10 @@ def test_a_host_in_another_store_refuses_and_names_both(etcd, serve, mistake):
         assert "etcd:prod" in reason and name in reason and "snowgun store adopt" in reason
         assert "snowgun store adopt" in erring.operate("doctor", status=1).stdout
         # Following that advice by mistake must not start a move.
-        assert "still serve" in erring.operate("store", "adopt", status=1).stderr
+        assert "still used by" in erring.operate("store", "adopt", status=1).stderr
+        for command in (["advance", "--stream", "tickets", "--to", 9],
+                        ["store", "recover", "--margin", 9]):
+            assert "etcd:prod" in erring.operate(*command, status=None).stderr
         assert steady.get("/readyz")[0] == 200 and not etcd.records("prdo/")
         granted = load.grants(erring, "tickets")
         erring.restart(right)
@@ -106,9 +109,52 @@ def test_a_copy_of_a_store_in_use_can_be_neither_joined_nor_recovered(etcd, othe
     steady.take(5000, "tickets")
     hasty.configure(other_etcd.store() + STREAMS)
     assert "is a copy of" in hasty.refusal(2)
-    assert "still serve" in hasty.operate("store", "recover", "--margin", "1M", status=2).stderr
+    assert "still has this" in hasty.operate("store", "recover", "--margin", "1M", status=2).stderr
 
 
 def test_another_way_to_the_same_store_is_no_move(etcd, relay, serve):
     daemons = [serve(etcd.store() + STREAMS) for _ in range(2)]
     assert daemons[0].restart(etcd.store(urls=relay.urls) + STREAMS).take(stream="tickets") > 1
+
+
+def test_a_new_host_cannot_recover_a_misspelt_namespace_into_a_second_cluster(etcd, serve, make):
+    cluster = serve(etcd.store(namespace="prod") + STREAMS).cluster()
+    new = make(etcd.store(namespace="prdo", cluster=cluster) + STREAMS).start("/healthz")
+    assert "recover" not in refuses(new)
+    assert "never served" in new.operate("store", "recover", "--margin", 9, status=2).stderr
+    assert not etcd.records("prdo/")
+
+
+def test_a_pinned_host_at_a_new_address_is_led_to_adopt_and_not_to_recover(etcd, other_etcd, serve):
+    daemon = serve(etcd.store() + STREAMS)
+    last, cluster = daemon.take(5000, "tickets") + 4999, daemon.cluster()
+    daemon.restart(other_etcd.store(cluster=cluster) + STREAMS, "/healthz")
+    assert "snowgun store adopt" in daemon.get("/readyz")[1]
+    assert "store adopt" in daemon.operate("store", "recover", "--margin", 9, status=2).stderr
+    assert "remove that line" in daemon.operate("store", "adopt", status=2).stderr
+    daemon.restart(other_etcd.store() + STREAMS, "/healthz").operate("store", "adopt")
+    assert daemon.wait().take(stream="tickets") > last
+
+
+def test_init_does_not_hide_a_wipe(etcd, serve):
+    daemon = serve(etcd.store())
+    daemon.stop()
+    etcd.replace_data()
+    assert "store recover" in daemon.operate("store", "init", status=1).stderr
+    assert not etcd.records()
+
+
+def test_a_staging_host_does_not_stop_production_of_the_first_release(etcd, other_etcd, serve,
+                                                                      released):
+    production = released(etcd.store() + STREAMS).start()
+    refuses(serve(other_etcd.store() + STREAMS).restart(etcd.store() + STREAMS, "/healthz"))
+    assert not etcd.records("snowgun/ledger/meta")["snowgun/ledger/meta"]["rolled_back"]
+    assert production.take(5000, "tickets")
+
+
+def test_a_pinned_file_store_lends_its_id_to_no_etcd(etcd, serve):
+    daemon = serve(STREAMS)
+    daemon.restart(etcd.store(cluster=daemon.cluster()) + STREAMS, "/healthz")
+    assert "remove store.cluster" in refuses(daemon)
+    daemon.operate("store", "recover", "--margin", 9, status=2)
+    assert not etcd.records()

@@ -27,10 +27,10 @@ def test_a_renamed_counter_raises_an_alert_and_an_alias_mends_it(serve, store):
     daemon.restart(store + stream("bills"))
     alert, = eventually(lambda: daemon.status()["alerts"])
     assert alert["name"] == "SnowgunStreamUnnamed" and 'aliases = ["invoices"]' in alert["summary"]
-    assert "snowgun streams retire invoices" in alert["summary"]
+    assert "snowgun streams retire invoices" in alert["summary"] and alert["severity"] == "critical"
 
     daemon.configure(store + stream("bills", aliases=["invoices"]))
-    daemon.operate("reload")
+    assert "may be equal" in daemon.operate("reload").stdout
     eventually(lambda: not daemon.alerts())
     assert all(daemon.take(1, "bills", tenant) > last for tenant, last in before.items())
     assert [each["aliases"] for each in daemon.streams().values()] == [["invoices"]]
@@ -64,7 +64,7 @@ def test_a_rolling_rename_needs_no_restart_and_keeps_one_sequence(etcd, serve, k
     load.check()
 
     daemons[0].configure(etcd.store("10s") + stream("new", keys))
-    daemons[0].operate("reload")
+    assert '"old" is no longer served' in daemons[0].operate("reload").stdout
     assert daemons[0].peer().ask(stream="old").status == "unknown_stream"
     daemons[1].stop()
     # The store knows the name, so even a new host with no alias goes on.
@@ -85,6 +85,10 @@ def test_an_alias_cannot_join_unlike_streams_or_become_a_stream_again(serve):
     daemon = serve(stream("a", aliases=["b"]) + stream("c", COUNTER + "step = 2\n"))
     daemon.configure(stream("a") + stream("b") + stream("c", COUNTER + "step = 2\n"))
     assert "for good" in daemon.operate("reload", status=2).stderr
+    right = daemon.config.read_text()
+    daemon.config.write_text(right.replace("[streams.b]\n", "[streams.b]\nmax = 5000\n"))
+    assert "needs a restart" in daemon.operate("reload", status=2).stderr
+    daemon.config.write_text(right)
     daemon.stop()
     daemon.start("/healthz").answers("no_lease", stream="b")
     assert "another name of" in daemon.get("/readyz")[1] and daemon.take(stream="a") > 1
@@ -142,3 +146,11 @@ def test_a_retired_stream_of_ids_keeps_its_ceiling(serve, make, store):
     daemon.set_clock(0)
     daemon.configure(store + "[streams.b]")
     assert wire.unix_ms(daemon.start().take(stream="b")) > wire.unix_ms(last)
+
+
+def test_a_ceiling_far_ahead_is_not_spread_over_a_stream_unasked(serve):
+    daemon = serve("[streams.a]", clock=86400)
+    daemon.take(stream="a")
+    daemon.stop()
+    assert "--force" in daemon.operate("streams", "retire", "a", status=1).stderr
+    assert daemon.streams()["a"]["state"] == "active"

@@ -31,7 +31,8 @@ class ChangesTest : public testing::Test {
     return {.host = {host.disk, {"new"}, host.moment.now},
             .streams = streams,
             .lease = TestHost::lease,
-            .source = {"memory"}};
+            .source = {"memory"},
+            .pause = [](Nanos) {}};
   }
 
   MemoryStore store;
@@ -54,7 +55,7 @@ TEST_F(ChangesTest, CountersAreReadWholeAcrossPagesAndRetiredToTheHighest) {
     levels.by_tenant[tenant] = 1 + tenant % 777;
   advance_counters(editor, counter(), {levels});
   EXPECT_TRUE(levels_in(editor, "default").by_tenant == levels.by_tenant);
-  retire_stream(editor, "default", false);
+  retire_stream(editor, "default", test_time + 1h, false);
   EXPECT_TRUE(editor.read_all("counters/").empty());
   EXPECT_EQ(levels_in(editor, "default").least, 777U);
 }
@@ -65,18 +66,18 @@ TEST_F(ChangesTest, ABlockPlannedBeforeARetirementCannotLand) {
   const auto late = host.run_until<StoreRequest>();
   ASSERT_FALSE(late.transaction.writes.empty());
   store.revoke(store.leases().at(0));
-  retire_stream(editor, "default", false);
+  retire_stream(editor, "default", test_time + 1h, false);
   EXPECT_EQ(store.execute(late, host.moment.boot).outcome, StoreReply::Outcome::refused);
 }
 
-TEST(Levels, AreCarriedOverByValueUnlessTheCountersLieApart) {
+TEST(Levels, AreCarriedOverByValueWhateverTheEnd) {
   const CounterLevels levels{{{0, 10}, {7, 0}}};  // 3, 11, ... 75
   const CounterSpec from{3, 8};
   EXPECT_EQ(translate_levels(levels, from, from).by_tenant, levels.by_tenant);
   EXPECT_EQ(translate_levels(levels, from, {1, 1, 50}).by_tenant.at(0), 75U);
   EXPECT_EQ(translate_levels(levels, from, {75, 5}).by_tenant.at(0), 1U);
   EXPECT_EQ(translate_levels(levels, from, {76, 5}).by_tenant.at(0), 0U);
-  EXPECT_TRUE(translate_levels(levels, from, {1, 1, 2}).by_tenant.empty());
+  EXPECT_EQ(translate_levels(levels, from, {1, 1, 2}).by_tenant.at(0), 75U);
 }
 
 TEST_F(ChangesTest, AnAdvanceCountsAHostWhoseLeaseWasRevokedUntilItsCeiling) {

@@ -19,9 +19,8 @@ struct SteeringOptions {
 Path find_state_dir(const ConfigSource& source) {
   if (source.state_dir) return *source.state_dir;
   if (source.file) return state_dir_in(*source.file);
-  const Path system_wide = "/var/lib/snowgun";
   const Path own = default_state_dir();
-  return !has_command_socket(own) && has_command_socket(system_wide) ? system_wide : own;
+  return !has_command_socket(own) && has_command_socket(system_state_dir) ? system_state_dir : own;
 }
 
 // A client that has another server stays away for 10 s once told. One that has not keeps asking,

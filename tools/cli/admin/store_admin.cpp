@@ -49,15 +49,26 @@ std::string run_here_or_in_daemon(const AdminCommand& command, const Config& con
   } catch (const StateDirBusy&) {
     return send_command(config.state_dir, command);
   }
-  return run_store_command(
-      {command, config, *store, memory_if_readable(config.state_dir), false, warn});
+  // What `init` does depends on the host's past, so it must not take a closed directory for a new
+  // one.
+  const bool needs_memory = command.name == "init" && exists(config.state_dir);
+  const HostMemory memory = needs_memory
+                                ? StateDir(config.state_dir, StateDir::Unlocked{}).read_memory()
+                                : memory_if_readable(config.state_dir);
+  return run_store_command({command, config, *store, memory, false, warn});
 }
 
 int run_on_store(const StoreOptions& options) {
   ConfigSource source = options.source;
   if (options.before != nullptr && !source.file) source.file = options.before->file;
   if (options.before != nullptr && !source.state_dir) source.state_dir = options.before->state_dir;
-  const Config config = load_config(source);
+  Config config = load_config(source);
+  // The packaged service names its directory with a flag, which its file need not repeat.
+  const bool is_about_host = options.command.name == "init" || options.command.name == "adopt";
+  if (is_about_host && source.file && !source.state_dir &&
+      config.state_dir == default_state_dir() && !has_command_socket(config.state_dir) &&
+      has_command_socket(system_state_dir))
+    config.state_dir = system_state_dir;
   AdminCommand command = options.command;
   for (const auto& [name, given] : options.flags) {
     if (given) command.arguments[name];
@@ -137,8 +148,8 @@ void add_store(Command& program) {
       .option("--to TIME", recovering.values["to"],
               "Raise ceilings at least to this time, if some clock has been ahead")
       .flag("--force", recovering.flags["force"],
-            "Go on though this machine's clock and etcd's disagree, or the old address still has "
-            "hosts");
+            "Go on though this machine's clock and etcd's disagree, or the store may be the wrong "
+            "one");
 }
 
 void add_streams(Command& program) {
@@ -156,7 +167,9 @@ void add_streams(Command& program) {
   StoreOptions& retiring = on_store(retire, "retire");
   retiring.before = &listing.source;
   retire.required("NAME", retiring.command.arguments["stream"], "The stream")
-      .flag("--force", retiring.flags["force"], "No host of the first release serves this counter");
+      .flag("--force", retiring.flags["force"],
+            "Allow a ceiling far ahead, or say that no host of the first release serves this "
+            "counter");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "control/commands/recover.h"
+#include "control/commands/store_life.h"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ std::uint64_t margin_for(const StoreCommand& call, const Ledger& ledger) {
   }
   throw ConfigError(
       "there are counters, which may have gone on since the backup; give --margin, more values "
-      "than any one of them can have reserved since");
+      "than any one of them can have reserved since, or after a wipe, ever");
 }
 
 void check_clocks(const StoreCommand& call, UnixTime now) {
@@ -36,24 +36,32 @@ void check_clocks(const StoreCommand& call, UnixTime now) {
   }
 }
 
-// Recovery would make the new store a second one with the same id, and nothing could tell them
+// A mistaken recovery would give a second store the cluster's id, and no client could tell them
 // apart.
 void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
   const ClusterId id = ledger.cluster().id;
+  const ClusterId pinned = call.config.cluster;
+  const StoreChoice store = call.config.store_choice();
+  const bool has_served_it = call.memory.store == store.name && call.memory.cluster == pinned;
+  if (id == ClusterId::none && pinned != ClusterId::none && !has_served_it) {
+    throw ConfigError(
+        "this host has never served cluster {} from the store {}, so it cannot tell a wipe from a "
+        "mistake in [store]. Run this on a host that "
+        "has. If none is left, check [store], and add --force",
+        format_cluster_id(pinned), store.describe({}));
+  }
   const auto earlier = read_earlier_address(call.config, call.memory);
   if (!earlier || earlier->cluster().id != call.memory.cluster) return;
-  const bool is_same_store =
-      id == call.memory.cluster && !is_stale_copy(editor_for(call.store).read(), *earlier);
-  const bool has_hosts = std::ranges::any_of(
-      earlier->tenures(), [&](const auto& each) { return earlier->is_live(each.first); });
-  const bool is_its_successor =
-      earlier->cluster().successor != ClusterId::none &&
-      earlier->cluster().successor == (id != ClusterId::none ? id : call.config.cluster);
-  if (is_same_store || !has_hosts || is_its_successor) return;
+  const ClusterId successor = earlier->cluster().successor;
+  if (successor != ClusterId::none && successor == (id != ClusterId::none ? id : pinned)) return;
+  const StoreEditor::Keys with_counts{Ledger::prefix, Ledger::retired_prefix};
+  if (id == call.memory.cluster &&
+      !lacks_commits_of(editor_for(call.store).read(with_counts), *earlier))
+    return;
   throw ConfigError(
-      "hosts still serve from the store {}, so this one has not replaced it; to move them, use "
-      "`snowgun store adopt`. If you "
-      "have stopped them all, add --force",
+      "the store {} still has this cluster, so the one in the file has not replaced it; to move "
+      "there, use `snowgun store adopt`. If "
+      "no host will ever use the old one again, add --force",
       StoreChoice{call.memory.store, call.memory.address}.describe(call.memory.cluster));
 }
 
@@ -85,8 +93,8 @@ std::string init_cluster(const StoreCommand& call) {
   const Cluster cluster = init_store(store, call.vantage(), random_cluster_id(random));
   if (cluster.arriving == Cluster::awaited) {
     call.warn(
-        "this store is for hosts that move from another, as this one must; it begins no stream "
-        "until `snowgun store adopt` has brought them");
+        "this host has served from another store, so the new one waits for a move. It serves "
+        "nothing until `snowgun store adopt` has been run");
   }
   if (call.command.dry_run && before.cluster().id == ClusterId::none)
     return "The store gets a new cluster id.\n";
@@ -102,6 +110,7 @@ std::string recover_cluster(const StoreCommand& call) {
     check_no_twin(call, ledger);
   }
   const bool is_ours = call.memory.store == vantage.store.name;
+  if (!is_ours) call.check_not_stranger(ledger);
   const Nanos lease =
       std::max<Nanos>(call.config.lease, is_ours ? call.memory.lease_ms * 1ms : 0ms);
   UnixTime floor = vantage.now + recovery_clearance(longest_lease_in(ledger, lease),
@@ -109,8 +118,6 @@ std::string recover_cluster(const StoreCommand& call) {
   if (call.has("to")) floor = std::max(floor, named_floor(call.at("to")));
   const std::uint64_t margin = margin_for(call, ledger);
   const Cluster cluster = recover_store(store, vantage, floor, margin);
-  if (call.memory.has_served() && !is_ours)
-    call.warn(explain_standing(Standing::stranger, ledger, call.memory, vantage.store));
   return fmt::format(
       "A new generation starts, with every ceiling raised to {}.\n{}{}", format_time(floor),
       margin > 0 ? fmt::format("Every counter skips {} values.\n", margin) : "",
