@@ -32,6 +32,10 @@ Cluster recovered_cluster(const Ledger& ledger, const Vantage& vantage) {
   if (same_name && memory.successor == ClusterId::none && cluster.arriving == Cluster::awaited)
     cluster.arriving = {};
   if (same_name && remembered == cluster.id) {
+    // The backup may be from an earlier move, whose end must not pass for the end of this one.
+    if (memory.arriving != ClusterId::none && memory.arriving != cluster.arriving &&
+        !cluster.adopted.contains(memory.arriving))
+      cluster.end_arrival();
     if (has_lost_arrival(cluster, memory)) cluster.arriving = Cluster::awaited;
     if (cluster.successor == ClusterId::none && !cluster.adopted.contains(memory.successor))
       cluster.successor = memory.successor;
