@@ -60,7 +60,8 @@ void StoreOperator::restore(SimulatedStore& store, const Records& records, Fault
   const Cluster found = editor.read({}).cluster();
   const bool knows_move =
       (truth.successor == ClusterId::none || found.successor == truth.successor) &&
-      (truth.arriving == ClusterId::none || found.arriving != ClusterId::none);
+      (truth.arriving == ClusterId::none || found.arriving == truth.arriving ||
+       found.arriving == Cluster::awaited);
   // A backup from before an earlier move away and back would hand the store over again.
   if (!careless && (!knows_move || found.successor != truth.successor)) return;
   store.replace_records(restored.records());

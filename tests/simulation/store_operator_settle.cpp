@@ -12,6 +12,13 @@ void StoreOperator::clear_the_way() {
     recover(editor, {{}, target_->choice(), fleet_.world.true_time()});
     fleet_.world.highest_position = 2 * fleet_.world.highest_position + 1;
   }
+  // It has been restored to the middle of a move that ended long ago.
+  if (fleet_.home != nullptr && home.sealed && target.arriving != ClusterId::none &&
+      target.arriving != home.id && !target.sealed) {
+    MoveRequest request = request_for(fleet_.any_host(), *target_, true, true);
+    request.host.memory = {};
+    fleet_.attempt("store adopt --last", [&] { review_move(editor, request); });
+  }
   // A restore has brought back an earlier move, or made the cluster forget where it came from.
   const bool is_barred =
       home.arriving != ClusterId::none || (target.sealed && !home.adopted.contains(target.id));

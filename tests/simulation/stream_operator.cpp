@@ -123,7 +123,7 @@ void StreamOperator::advance(Host& host) {
     const bool reaches_all = std::ranges::none_of(fleet_.hosts, [&](const Host& each) {
       return each.has_run_since(fleet_.restored_at) || &fleet_.store_of(each) != &named;
     });
-    if (reaches_all) fleet_.checker.on_advanced(spec.name, limit, world.now());
+    if (reaches_all) fleet_.checker.on_advanced(spec.name, limit, passed, world.now());
   });
 }
 

@@ -42,12 +42,13 @@ void Checker::on_grant(int host, std::size_t core, const StreamSpec& spec, const
       spec.kind,
       [&](const SnowflakeSpec& snowflake) {
         require(grant.value > request.argument, "an id that is not above `after`");
-        check_advance(
-            stream, timestamp_of(grant.value, snowflake.layout).time_since_epoch().count(), began);
+        check_advance(stream,
+                      timestamp_of(grant.value, snowflake.layout).time_since_epoch().count(),
+                      steered, began);
         check_times(stream, snowflake.layout, grant, last, steered, history);
       },
       [&](const CounterSpec& counter) {
-        if (tenant == 0) check_advance(stream, grant.value, began);
+        if (tenant == 0) check_advance(stream, grant.value, end_of_time, began);
         require(grant.count == request.count, "part of a counter's request");
         require(grant.value >= counter.start && grant.last() <= counter.max &&
                     (grant.value - counter.start) % counter.step == 0,
@@ -74,14 +75,17 @@ void Checker::check_times(const std::string& stream, const Layout& layout, const
   history.latest[stream] = std::max(history.latest[stream], last_time);
 }
 
-void Checker::on_advanced(const std::string& stream, std::uint64_t limit, Nanos now) {
-  advanced_[first_name(stream)] = {limit, now};
+void Checker::on_advanced(const std::string& stream, std::uint64_t limit, UnixTime passed,
+                          Nanos now) {
+  advanced_[first_name(stream)] = {limit, passed, now};
 }
 
 // A core that froze within its burst answers requests that came before.
-void Checker::check_advance(const std::string& stream, std::uint64_t issued, Nanos began) const {
+void Checker::check_advance(const std::string& stream, std::uint64_t issued, UnixTime clock,
+                            Nanos began) const {
   const auto found = advanced_.find(stream);
-  if (found != advanced_.end() && issued <= found->second.first && began > found->second.second)
+  if (found != advanced_.end() && issued <= found->second.limit && clock > found->second.passed &&
+      began > found->second.at)
     throw Violation(
         fmt::format("a duplicate: {} in {}, which was advanced past it", issued, stream));
 }

@@ -23,7 +23,8 @@ class Checker {
   void on_grant(int host, std::size_t core, const StreamSpec& spec, const Request& request,
                 const Grant& grant, UnixTime steered, Nanos began);
   // From `now`, some other system has every counter value, or every time in ns, up to `limit`.
-  void on_advanced(const std::string& stream, std::uint64_t limit, Nanos now);
+  // The command took every clock to be past `passed`.
+  void on_advanced(const std::string& stream, std::uint64_t limit, UnixTime passed, Nanos now);
   // Of a counter's own values.
   [[nodiscard]] Id highest_value(const std::string& stream) const;
   void on_restart(int host);
@@ -42,7 +43,14 @@ class Checker {
     std::map<std::string, UnixTime> before_restart;
   };
 
-  void check_advance(const std::string& stream, std::uint64_t issued, Nanos began) const;
+  struct Advance {
+    std::uint64_t limit;
+    UnixTime passed;
+    Nanos at;
+  };
+
+  void check_advance(const std::string& stream, std::uint64_t issued, UnixTime clock,
+                     Nanos began) const;
   void remember(const std::string& space, const Grant& grant);
   void check_times(const std::string& stream, const Layout& layout, const Grant& grant, Id last,
                    UnixTime steered, History& history) const;
@@ -51,7 +59,7 @@ class Checker {
   // By space and remainder: each run's first id and its last.
   std::map<std::pair<std::string, Id>, std::map<Id, Id>> runs_;
   std::map<int, History> hosts_;
-  std::map<std::string, std::pair<std::uint64_t, Nanos>> advanced_;
+  std::map<std::string, Advance> advanced_;
 };
 
 }  // namespace snowgun::simulation
