@@ -242,7 +242,7 @@ inline lose_write() {
   forget(delayed[other])
 }
 
-// ---- The operator: operations.cpp
+// ---- The operator: store_life.cpp
 
 inline wipe() {
   printf("the store loses its records\n");
