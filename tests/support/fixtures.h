@@ -44,7 +44,12 @@ inline ClockSegment segment_at(UnixTime time) {
 struct TestCore {
   explicit TestCore(const StreamSpec& spec = snowflake_stream())
       : lane(link.add_lane(spec, 2s, 1)) {
-    link.publish(lane, open_permit());
+    const WorkerPool workers = spec.match_source([](const SnowflakeSpec& ids) { return ids.pool; },
+                                                 [](const CounterSpec&) { return WorkerPool{}; });
+    Permit permit = open_permit();
+    permit.identification.credentials = link.keep(
+        {spec, workers, ClusterId{least_cluster_id}, std::make_shared<std::vector<ClusterId>>()});
+    link.publish(lane, permit);
     set_time(test_time);
   }
 
