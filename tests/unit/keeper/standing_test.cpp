@@ -96,8 +96,10 @@ TEST_F(StandingTest, AHostThatKnewOfAMoveDistrustsAStoreRecoveredWithoutIt) {
   memory.arriving = theirs;
   EXPECT_EQ(in({ours}), Standing::move_lost);
   EXPECT_EQ(in({.id = ours, .adopted = {theirs}}), Standing::member);
+  memory.arriving = {};
   memory.successor = theirs;
-  EXPECT_EQ(in({.id = ours, .adopted = {theirs}}), Standing::move_lost);
+  EXPECT_EQ(in({ours}), Standing::move_lost);
+  EXPECT_EQ(in({.id = ours, .adopted = {theirs}}), Standing::member);  // it has since moved back
 }
 
 }  // namespace snowgun
