@@ -65,11 +65,16 @@ def load_row(name: str, runs: list[Result]) -> list[str]:
             statistics.mode(run.get("limit", "-") for run in runs)]
 
 
+def median_and_range(ratios: list[float]) -> str:
+    middle = f"{statistics.median(ratios):.2f}"
+    return f"{middle} ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else middle
+
+
 def ratio(results: Results, figure: str, ours: str, theirs: list[str]) -> str:
     """Round by round, since the machine's speed drifts between rounds."""
     best = max(theirs, key=lambda name: median(results[name], figure))
-    ratios = [one[figure] / other[figure] for one, other in zip(results[ours], results[best])]
-    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    return median_and_range([one[figure] / other[figure]
+                             for one, other in zip(results[ours], results[best])])
 
 
 def tables(measured: Results) -> str:

@@ -62,7 +62,7 @@ def free_port() -> int:
 def running(command: Sequence[object], stop: signal.Signals = signal.SIGTERM,
             **options: Any) -> Iterator[subprocess.Popen[str]]:
     if shutil.which(str(command[0])) is None:
-        raise Unavailable(f"{command[0]} is not there")
+        raise Unavailable(f"{command[0]} is not installed")
     with subprocess.Popen([str(word) for word in command], text=True, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE, **options) as process:
         try:

@@ -1,0 +1,117 @@
+"""Programs that DPDK's pcap driver feeds from memory, and a race between them on the same CPUs."""
+import contextlib
+import dataclasses
+import json
+import os
+import pathlib
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from typing import Callable, Iterator, Sequence
+
+from harness import packets
+from harness.servers import (CLIENT_CPU, EAL, SERVER_CPU, Result, Unavailable, fetch, free_port,
+                             running, wait_for)
+from harness.workloads import FRAMES, Workload
+
+SETTLING_S = 0.2
+
+# Gives the frames that a running program has turned round so far.
+Meter = Callable[[], int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Build:
+    """A directory that holds snowgund, and any further keys for its [dataplane] table."""
+    directory: pathlib.Path
+    keys: str = ""
+
+
+@contextlib.contextmanager
+def captured(workload: Workload) -> Iterator[pathlib.Path]:
+    with tempfile.TemporaryDirectory(prefix="snowgun-") as name:
+        packets.write_capture(pathlib.Path(name, "requests"), workload.frames())
+        yield pathlib.Path(name)
+
+
+@contextlib.contextmanager
+def started(build: Build, workload: Workload, folder: pathlib.Path, device: str,
+            cpus: Sequence[int]) -> Iterator[Callable[[], Result]]:
+    """A daemon on the pcap device. It gives a function that reads its /status."""
+    (folder / "key").write_text(f"{packets.KEY_NUMBER} {packets.KEY.hex()}\n")
+    (folder / "key").chmod(0o600)
+    (folder / "config").write_text(
+        f'state_dir = "state"\n[dataplane]\ndriver = "dpdk"\ncores = {list(cpus)}\n{build.keys}\n'
+        f'eal = "{EAL} --vdev=net_pcap0,{device}"\n{workload.config(len(cpus))}')
+    admin = free_port()
+    with running([build.directory / "snowgund", "--config", folder / "config",
+                  f"--admin=127.0.0.1:{admin}"]) as process:
+        wait_for(lambda: fetch(admin, "/readyz"), process)
+        yield lambda: dict(json.loads(fetch(admin, "/status")))
+
+
+def check_replies(build: Build, workload: Workload) -> None:
+    """Plays the frames once, keeping what is sent. Raises RuntimeError if a reply is wrong."""
+    with captured(workload) as folder:
+        device = f"rx_pcap={folder}/requests,tx_pcap={folder}/replies"
+        with started(build, workload, folder, device, [SERVER_CPU]) as status:
+            deadline = time.monotonic() + 10
+            while status()["cores"][0]["datagrams"] < FRAMES and time.monotonic() < deadline:
+                time.sleep(0.01)
+            mac = bytes.fromhex(status()["port"]["mac"].replace(":", ""))
+        # The port also announces its addresses, to a group's MAC.
+        sent = packets.read_capture(folder / "replies")
+        workload.check([frame for frame in sent if not frame[0] & 1], mac)
+
+
+@contextlib.contextmanager
+def daemon(build: Build, workload: Workload,
+           cpus: Sequence[int] = (SERVER_CPU,)) -> Iterator[Meter]:
+    """Only frames whose requests were granted count, since a refusal may cost less."""
+    with captured(workload) as folder:
+        device = f"rx_pcap={folder}/requests," * len(cpus) + "infinite_rx=1"
+        with started(build, workload, folder, device, cpus) as status:
+            yield lambda: sum(lane["replies"]["ok"] for stream in status()["streams"]
+                              for lane in stream["cores"]) // workload.requests
+
+
+def ask_testpmd(process: subprocess.Popen[str]) -> int:
+    assert process.stdin and process.stdout
+    with contextlib.suppress(BrokenPipeError):
+        os.write(process.stdin.fileno(), b"show port stats 0\n")
+    for line in process.stdout:
+        if found := re.search(r"TX-packets:\s*(\d+)", line):
+            return int(found[1])
+    raise Unavailable(f"dpdk-testpmd has ended: {process.communicate()[1].strip()}")
+
+
+@contextlib.contextmanager
+def testpmd(workload: Workload) -> Iterator[Meter]:
+    """DPDK's own forwarder, which only swaps each frame's addresses and ports."""
+    if shutil.which("dpdk-testpmd") is None:
+        raise Unavailable("dpdk-testpmd is not installed; it is in Debian's package dpdk-dev")
+    with captured(workload) as folder, running(
+            ["stdbuf", "-oL", "dpdk-testpmd", f"--lcores=0@{CLIENT_CPU},1@{SERVER_CPU}",
+             *EAL.split(), f"--vdev=net_pcap0,rx_pcap={folder}/requests,infinite_rx=1", "--",
+             "--interactive", "--auto-start", "--forward-mode=5tswap", "--total-num-mbufs=8191",
+             "--no-flush-rx", "--no-mlockall"],
+            stop=signal.SIGKILL, stdin=subprocess.PIPE) as process:
+        ask_testpmd(process)
+        yield lambda: ask_testpmd(process)
+
+
+def race(meters: Sequence[Meter], seconds: float) -> list[float]:
+    """Each program's frames a second, over the same stretch of time."""
+    def read() -> list[tuple[int, float]]:
+        return [(meter(), time.monotonic()) for meter in meters]
+    time.sleep(SETTLING_S)
+    before = read()
+    time.sleep(seconds)
+    rates = [(count - earlier) / (now - then)
+             for (count, now), (earlier, then) in zip(read(), before)]
+    if not all(rates):
+        raise RuntimeError("a program answered no frame; give it longer with --seconds")
+    return rates

@@ -1,0 +1,132 @@
+#!/usr/bin/python3
+"""Measures one poll core against DPDK's own forwarder, or against another build. It needs no root.
+
+Both programs replay the same frames from memory, at the same time and on the same CPU. So no
+generator is in the way, and whatever slows one slows the other. The replay discards replies, so
+they are first checked in a pass of their own.
+"""
+import argparse
+import json
+import pathlib
+import statistics
+import sys
+import time
+from functools import partial
+from typing import Callable
+
+from harness import replayers
+from harness.replayers import Build, race
+from harness.report import median_and_range, scaled, table
+from harness.servers import BUILD, CLIENT_CPU, SERVER_CPU, Unavailable
+from harness.workloads import WORKLOADS, Workload
+
+# What is measured, and then its yardstick, in frames a second.
+Rates = list[float]
+SOAK_S = 600
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="Examples:\n  bench/replay.py\n  bench/replay.py --against ../old/build signed\n"
+               "  bench/replay.py --two-cores ipv4")
+    parser.add_argument("names", nargs="*", metavar="FRAMES",
+                        help=f"any of {', '.join(WORKLOADS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="races of each (default: 3)")
+    parser.add_argument("--seconds", type=float, default=2, help="of each race (default: 2)")
+    parser.add_argument("--build", type=pathlib.Path, default=BUILD, metavar="DIR",
+                        help="the directory of the snowgund to measure (default: build)")
+    parser.add_argument("--vectors", choices=["avx512", "avx2", "portable"],
+                        help="its vector code (default: the best that the processor has)")
+    parser.add_argument("--json", action="store_true", help="print every race's two rates")
+    other = parser.add_argument_group("in place of testpmd").add_mutually_exclusive_group()
+    other.add_argument("--against", type=pathlib.Path, metavar="DIR", help="another build")
+    other.add_argument("--two-cores", action="store_true",
+                       help="one daemon on two cores, against two daemons on one each")
+    other.add_argument("--soak", action="store_true",
+                       help="a daemon after ten saturated minutes, against fresh ones")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1 or not 0 < arguments.seconds <= 3600:
+        parser.error("--rounds must be above 0, and --seconds above 0 and at most 3600")
+    for name in set(arguments.names) - set(WORKLOADS):
+        parser.error(f"there are no frames called {name}; choose from {', '.join(WORKLOADS)}")
+    for directory in filter(None, (arguments.build, arguments.against)):
+        if not (directory / "snowgund").is_file():
+            parser.error(f"{directory} has no snowgund; name a build directory")
+    if arguments.two_cores and CLIENT_CPU == SERVER_CPU:
+        parser.error("--two-cores needs two CPUs")
+    return arguments
+
+
+def against_testpmd(build: Build, workload: Workload, seconds: float) -> Rates:
+    with replayers.daemon(build, workload) as ours, replayers.testpmd(workload) as theirs:
+        return race([ours, theirs], seconds)
+
+
+def against_build(other: Build, build: Build, workload: Workload, seconds: float) -> Rates:
+    with replayers.daemon(build, workload) as ours, replayers.daemon(other, workload) as theirs:
+        return race([ours, theirs], seconds)
+
+
+def against_two_daemons(build: Build, workload: Workload, seconds: float) -> Rates:
+    daemon = partial(replayers.daemon, build, workload)
+    with daemon([CLIENT_CPU, SERVER_CPU]) as both, daemon([CLIENT_CPU]) as first, \
+            daemon([SERVER_CPU]) as second:
+        together, *apart = race([both, first, second], seconds)
+        return [together, sum(apart)]
+
+
+def after_a_soak(build: Build, workload: Workload, seconds: float, rounds: int) -> list[Rates]:
+    with replayers.daemon(build, workload) as aged:
+        time.sleep(SOAK_S)
+        races = []
+        for _ in range(rounds):
+            with replayers.daemon(build, workload) as fresh:
+                races.append(race([aged, fresh], seconds))
+        return races
+
+
+def choose_race(arguments: argparse.Namespace,
+                build: Build) -> tuple[list[str], Callable[[Workload], list[Rates]]]:
+    """The names of the two sides, and a function that runs one workload's races."""
+    def repeated(one: Callable[[Build, Workload, float], Rates]) -> Callable[[Workload],
+                                                                             list[Rates]]:
+        return lambda workload: [one(build, workload, arguments.seconds)
+                                 for _ in range(arguments.rounds)]
+    if arguments.soak:
+        return ["Aged", "Fresh"], partial(after_a_soak, build, seconds=arguments.seconds,
+                                          rounds=arguments.rounds)
+    if arguments.two_cores:
+        return ["Two cores", "Two daemons"], repeated(against_two_daemons)
+    if arguments.against:
+        return ["This build", "The other"], repeated(
+            partial(against_build, Build(arguments.against.resolve())))
+    return ["Snowgun", "testpmd"], repeated(against_testpmd)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    build = Build(arguments.build.resolve(),
+                  f'vectors = "{arguments.vectors}"' if arguments.vectors else "")
+    sides, run_races = choose_race(arguments, build)
+    results = {}
+    try:
+        for name in arguments.names or WORKLOADS:
+            replayers.check_replies(build, WORKLOADS[name])
+            print(f"{name}: every reply is right; measuring", file=sys.stderr)
+            results[name] = run_races(WORKLOADS[name])
+    except (RuntimeError, Unavailable) as error:
+        sys.exit(str(error))
+    if arguments.json:
+        print(json.dumps(results))
+        return
+    print(table(["Frames", "Ratio (range)", *(f"{side}, frames/s" for side in sides)],
+                [[WORKLOADS[name].title,
+                  median_and_range([ours / theirs for ours, theirs in races]),
+                  *(scaled(statistics.median(side)) for side in zip(*races))]
+                 for name, races in results.items()]))
+    print("Each side had half of a CPU, so alone it would run twice as fast.\n")
+
+
+if __name__ == "__main__":
+    main()
