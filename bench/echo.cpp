@@ -1,7 +1,6 @@
 // snowgun-echo: the yardstick. It runs the daemon's own drivers and poll loop, and returns each
 // datagram as it came. Over DPDK it only swaps the addresses, and checks and computes nothing.
 #include "control/config/config.h"
-#include "dataplane/frames/answer_frame.h"
 #include "dataplane/serve_queue.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
@@ -12,25 +11,43 @@ namespace {
 
 struct BareEcho {
   static TscTicks begin_burst(ReadTsc read_tsc) noexcept { return read_tsc(); }
-  static bool filters_sources() noexcept { return false; }
-  static bool admits(const IpAddress& /*source*/) noexcept { return true; }
-  static DropReason serve(Bytes /*datagram*/) noexcept { return DropReason::none; }
+  static void serve(Burst /*burst*/) noexcept {}
   [[nodiscard]] CoreStats& stats() const noexcept { return link.stats; }
 
   CoreLink& link;
 };
 
-// Chosen over the template. Swapping leaves both checksums right.
-inline DropReason answer_frame(Frame& frame, const PortAddresses& port, BareEcho& echo) noexcept {
-  std::uint8_t* ip = frame.data + ethernet_size;
-  if (load_be16(frame.data + 12) != ether_type_ipv4 || ip[9] != IPPROTO_UDP) [[unlikely]] {
-    return answer_any_frame(frame, port, echo);
+#if SNOWGUN_HAS_DPDK
+// Swapping addresses leaves both checksums right. A burst with any other frame goes the long way.
+class EchoQueue : public DpdkQueue {
+ public:
+  using DpdkQueue::DpdkQueue;
+
+  void answer(BareEcho& echo) noexcept {
+    if (!std::ranges::all_of(received(), is_plain_udp)) [[unlikely]]
+      return DpdkQueue::answer(echo);
+    for (const rte_mbuf* buffer : received()) {
+      auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
+      std::uint8_t* both_addresses = frame + ethernet_size + offsetof(Ipv4Header, source);
+      std::uint8_t* ports = frame + ethernet_size + ipv4_size;
+      addresses().turn_around(frame);
+      store(both_addresses, std::rotl(load<std::uint64_t>(both_addresses), 32));
+      store(ports, std::rotl(load<std::uint32_t>(ports), 16));
+    }
+    echo.stats().datagrams.add(received().size());
+    send(received());
   }
-  port.turn_around(frame.data);
-  store(ip + 12, std::rotl(load<std::uint64_t>(ip + 12), 32));
-  store(ip + ipv4_size, std::rotl(load<std::uint32_t>(ip + ipv4_size), 16));
-  return DropReason::none;
-}
+
+ private:
+  static bool is_plain_udp(const rte_mbuf* buffer) noexcept {
+    auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
+    return load_be16(frame + ethernet_size - 2) == ether_type_ipv4 &&
+           header_at<Ipv4Header>(frame + ethernet_size).protocol == IPPROTO_UDP;
+  }
+};
+#else
+using EchoQueue = DpdkQueue;
+#endif
 
 // On SIGHUP it prints its totals, as /status would give them.
 int run_echo(const ConfigSource& source) {
@@ -41,7 +58,7 @@ int run_echo(const ConfigSource& source) {
   Dataplane dataplane(settings);
   dataplane.start([&](const Dataplane::QueueContext& context) {
     BareEcho echo{*links[context.index]};
-    serve_queue(context, echo, read_tsc);
+    serve_queue<EchoQueue>(context, echo, read_tsc);
   });
   const ClockSample first = sample_clocks(read_tsc);
   do {

@@ -16,6 +16,6 @@ benchmark = dependency('benchmark', required: false, include_type: 'system')
 uuid = dependency('uuid', required: false)
 if benchmark.found() and uuid.found()
   executable('snowgun-micro', 'micro/client.cpp', 'micro/formats.cpp', 'micro/peers.cpp', 'micro/serving.cpp',
-    dependencies: [benchmark, cpp.find_library('benchmark_main'), uuid, frames, client],
+    dependencies: [benchmark, cpp.find_library('benchmark_main'), uuid, core, client],
     build_by_default: false)
 endif

@@ -58,8 +58,8 @@ Dataplane::~Dataplane() { stop(); }
 
 void Dataplane::start(const CoreLinks& links, ReadTsc read_tsc) {
   start([&links, read_tsc](const QueueContext& context) {
-    Responder responder(*links[context.index]);
-    serve_queue(context, responder, read_tsc);
+    const auto responder = std::make_unique<Responder>(*links[context.index]);
+    serve_queue(context, *responder, read_tsc);
   });
 }
 
@@ -72,8 +72,9 @@ void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
         pthread_setname_np(pthread_self(), fmt::format("poll-{}", index).c_str());
         // Before the queue is made, so that its memory comes from this core's NUMA node.
         pin_thread(cpus_of(index), "dataplane.cores");
-        body({index, settings_.driver, settings_.idle, port_ ? nullptr : &sockets_[index],
-              port_.get(), stop_, [&] { polling.set_value(); }});
+        body({index, settings_.driver, settings_.idle, settings_.vectors,
+              port_ ? nullptr : &sockets_[index], port_.get(), stop_,
+              [&] { polling.set_value(); }});
       } catch (...) {
         polling.set_exception(std::current_exception());
       }

@@ -28,6 +28,7 @@ class Dataplane {
     std::size_t index;
     Driver driver;
     Idle idle;
+    Vectors vectors;
     const CoreSockets* sockets;
     const DpdkPort* port;
     const std::atomic<bool>& stop;

@@ -11,8 +11,10 @@ if uring.found()
   driver_deps += uring
 endif
 if dpdk.found()
-  driver_sources += files('dpdk/port.cpp', 'dpdk/queue.cpp')
+  driver_sources += files('dpdk/buffer_pool.cpp', 'dpdk/port.cpp', 'dpdk/queue.cpp')
   driver_deps += [dpdk, cpp.find_library('rte_net_bond')]
 endif
-dataplane_lib = static_library('snowgun_dataplane', driver_sources, dependencies: driver_deps)
+dataplane_lib = static_library('snowgun_dataplane', driver_sources, dependencies: driver_deps,
+  # Joining a header's fields in a vector takes more instructions than storing them one by one.
+  cpp_args: '-fno-tree-slp-vectorize')
 dataplane = declare_dependency(link_with: dataplane_lib, dependencies: driver_deps)

@@ -16,7 +16,9 @@
 
 namespace snowgun {
 
-template <class Service>
+class DpdkQueue;
+
+template <class PortQueue = DpdkQueue, class Service>
 void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadTsc read_tsc) {
   const auto run = [&](auto queue) {
     context.ready();
@@ -24,7 +26,8 @@ void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadT
   };
 #if SNOWGUN_HAS_DPDK
   if (context.driver == Driver::dpdk) {
-    return run(std::make_unique<DpdkQueue>(*context.port, context.index, service.stats()));
+    return run(std::make_unique<PortQueue>(*context.port, context.index, service.stats(),
+                                           context.vectors));
   }
 #endif
 #if SNOWGUN_HAS_URING
@@ -32,7 +35,7 @@ void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadT
     return run(std::make_unique<UringQueue>(*context.sockets, service.stats()));
   }
 #endif
-  run(std::make_unique<SocketQueue>(*context.sockets));
+  run(std::make_unique<SocketQueue>(*context.sockets, service.stats()));
 }
 
 }  // namespace snowgun

@@ -57,6 +57,7 @@ sanitized = [
     'unit/core/responder_test.cpp',
     session_test_sources,
     'unit/core/text_test.cpp',
+    'unit/core/vectors_test.cpp',
     dependencies: [test_deps, frames, audit, client]),
   executable('threaded_tests', threaded_client_test_sources, 'unit/core/sharing_test.cpp',
     dependencies: [test_deps, client]),

@@ -1,4 +1,5 @@
 """Runs the unit tests, most of them under sanitizers, and each fuzzer briefly."""
+import random
 import re
 
 import pytest
@@ -16,10 +17,23 @@ def test_unit_tests_pass(suite):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("tests/fuzz/*.cpp")))
 def test_fuzzer_finds_nothing(name, folder):
-    result = run("setarch", "-R", BUILD / f"asan/tests/fuzz_{name}", "-seed=1", "-runs=100000",
-                 "-max_len=1200", f"-artifact_prefix={folder}/", timeout=300)
-    assert "Done 100000 runs" in result.stderr
+    runs, more = 100000, []
+    if name == "frame":
+        # A run is a whole burst, and the first recipes are long enough to fill one.
+        (folder / "corpus").mkdir()
+        for seed in range(50):
+            (folder / f"corpus/{seed}").write_bytes(random.Random(seed).randbytes(600))
+        runs, more = 10000, [folder / "corpus"]
+    result = run("setarch", "-R", BUILD / f"asan/tests/fuzz_{name}", "-seed=1", f"-runs={runs}",
+                 "-max_len=1200", f"-artifact_prefix={folder}/", *more, timeout=300)
+    assert f"Done {runs} runs" in result.stderr
+    reached = dict(re.findall(r"reached (\w+): (\d+)", result.stderr))
     if name == "datagram":
-        reached = dict(re.findall(r"reached (\w+): (\d+)", result.stderr))
         assert {what for what, count in reached.items() if int(count) > 1000} == \
             {"ids", "counters", "tenants", "codes", "trailers"}
+    if name == "frame":
+        assert set(reached) == {
+            "none", "signed_bursts", "length", "magic", "crc", "reply", "truncated", "header",
+            "checksum", "fragment", "bad_source", "not_for_us", "protocol", "not_allowed",
+            "trailer"}
+        assert int(reached["signed_bursts"]) > 500

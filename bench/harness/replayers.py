@@ -97,7 +97,7 @@ def testpmd(workload: Workload) -> Iterator[Meter]:
             ["stdbuf", "-oL", "dpdk-testpmd", f"--lcores=0@{CLIENT_CPU},1@{SERVER_CPU}",
              *EAL.split(), f"--vdev=net_pcap0,rx_pcap={folder}/requests,infinite_rx=1", "--",
              "--interactive", "--auto-start", "--forward-mode=5tswap", "--total-num-mbufs=8191",
-             "--no-flush-rx", "--no-mlockall"],
+             "--no-flush-rx", "--no-mlockall", *os.environ.get("TP","").split()],
             stop=signal.SIGKILL, stdin=subprocess.PIPE) as process:
         ask_testpmd(process)
         yield lambda: ask_testpmd(process)

@@ -2,14 +2,11 @@
 // back into its buffer, and reading the TSC once for each burst of 32.
 #include <benchmark/benchmark.h>
 
-#include "bench/load/request_headers.h"
 #include "core/serve/responder.h"
-#include "dataplane/frames/answer_frame.h"
 
 namespace snowgun {
 namespace {
 
-constexpr std::size_t burst = 32;
 constexpr UnixTime start_time = std::chrono::sys_days{std::chrono::year{2027} / 3 / 1};
 constexpr Permit every_worker{.status = Status::ok, .range = {0, 1024}, .ceiling = end_of_time};
 
@@ -88,44 +85,20 @@ BENCHMARK(codec);
 void request(benchmark::State& state, const StreamKind& kind) {
   BenchCore core(kind);
   const Message asked = take_one();
-  std::array<Message, burst> messages{};
+  std::array<Message, max_burst> messages{};
+  std::array<Datagram, max_burst> burst{};
+  for (std::size_t i = 0; i < max_burst; ++i) burst[i] = {{}, messages[i].data(), message_size};
   while (state.KeepRunning()) {
     messages.fill(asked);
     core.responder.begin_burst(read_tsc);
-    for (auto& message : messages) core.responder.serve(message);
+    core.responder.serve(burst);
     benchmark::DoNotOptimize(messages);
   }
-  core.finish(state, burst);
+  core.finish(state, max_burst);
 }
 BENCHMARK_CAPTURE(request, snowflake, SnowflakeSpec{});
 BENCHMARK_CAPTURE(request, counter, CounterSpec{});
 BENCHMARK_CAPTURE(request, code, CodeSpec{});
-
-void frame(benchmark::State& state) {
-  struct alignas(cache_line) Room {
-    std::array<std::uint8_t, min_frame_room> bytes;
-  };
-  BenchCore core;
-  const Endpoint server = Endpoint::parse("198.18.0.1", default_port);
-  const PortAddresses port({2, 0, 0, 0, 0, 1}, {server}, false);
-  RequestHeaders headers({2, 0, 0, 0, 0, 2}, *IpAddress::parse("198.18.0.2"), port.mac(), server);
-  headers.set_payload_size(message_size);
-  std::array<std::uint8_t, min_frame_room> asked{};
-  store(&asked[RequestHeaders::size], take_one());
-  headers.write(asked.data(), 40000);
-  const std::size_t size = RequestHeaders::size + message_size;
-  std::array<Room, burst> rooms{};
-  while (state.KeepRunning()) {
-    for (Room& room : rooms) std::memcpy(room.bytes.data(), asked.data(), 80);
-    core.responder.begin_burst(read_tsc);
-    for (Room& room : rooms) {
-      Frame one{room.bytes.data(), size, false};
-      benchmark::DoNotOptimize(answer_frame(one, port, core.responder));
-    }
-  }
-  core.finish(state, burst);
-}
-BENCHMARK(frame);
 
 }  // namespace
 }  // namespace snowgun

@@ -60,9 +60,15 @@ auto from_flag(std::string_view flag, Parse&& parse) {
   }
 }
 
+// It is an upper limit, so that one file serves on hosts with different processors.
+Vectors read_vectors(const Table& table) {
+  const auto limit = table.choice("vectors", {vectors_names.begin(), vectors_names.end()});
+  return limit ? std::min(static_cast<Vectors>(*limit), widest_vectors()) : widest_vectors();
+}
+
 DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source) {
-  table.allow(
-      {"driver", "listen", "cores", "eal", "idle", "vlan", "checksums", "allow", "key_files"});
+  table.allow({"driver", "listen", "cores", "eal", "idle", "vectors", "vlan", "checksums", "allow",
+               "key_files"});
   DataplaneSettings settings;
   settings.driver = static_cast<Driver>(
       table.choice("driver", {driver_names.begin(), driver_names.end()}).value_or(0));
@@ -92,6 +98,7 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
     settings.eal.assign(words.begin(), words.end());
   }
   settings.idle = static_cast<Idle>(table.choice("idle", {"spin", "sleep"}).value_or(dpdk ? 0 : 1));
+  settings.vectors = read_vectors(table);
   return settings;
 }
 

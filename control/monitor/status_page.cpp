@@ -84,10 +84,15 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
 
 std::string status_json(const Snapshot& snapshot) {
   const std::string why = obstacle(snapshot);
-  OrderedJson json{{"version", SNOWGUN_VERSION},    {"name", snapshot.config->name},
-                   {"ready", why.empty()},          {"reason", why},
-                   {"draining", snapshot.draining}, {"driver", name_of(snapshot.driver)},
-                   {"clock", clock_json(snapshot)}, {"store", store_json(snapshot)},
+  OrderedJson json{{"version", SNOWGUN_VERSION},
+                   {"name", snapshot.config->name},
+                   {"ready", why.empty()},
+                   {"reason", why},
+                   {"draining", snapshot.draining},
+                   {"driver", name_of(snapshot.driver)},
+                   {"vectors", name_of(snapshot.config->dataplane.vectors)},
+                   {"clock", clock_json(snapshot)},
+                   {"store", store_json(snapshot)},
                    {"alerts", OrderedJson::array()}};
   for (const Endpoint& each : snapshot.config->dataplane.listen)
     json["listen"].push_back(each.text());

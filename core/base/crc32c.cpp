@@ -36,21 +36,16 @@ std::uint32_t crc32c_portable(ConstBytes bytes, std::uint32_t so_far) noexcept {
 
 std::uint32_t crc32c(std::string_view text, std::uint32_t so_far) noexcept {
   ConstBytes bytes(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
-#if defined(__x86_64__)
-  std::uint64_t crc = ~so_far;
-  for (; has_hardware_crc && bytes.size() >= 8; bytes = bytes.subspan(8)) {
-    crc = crc_instruction(crc, load<std::uint64_t>(bytes.data()));
-  }
-  so_far = ~static_cast<std::uint32_t>(crc);
-#endif
-  return crc32c_portable(bytes, so_far);
+  std::uint32_t state = ~so_far;
+  for (; bytes.size() >= 8; bytes = bytes.subspan(8))
+    state = crc32c_step(state, load<std::uint64_t>(bytes.data()));
+  return crc32c_portable(bytes, ~state);
 }
 
-std::uint32_t crc32c_of_28_portable(std::uint64_t a, std::uint64_t b, std::uint64_t c,
-                                    std::uint32_t d) noexcept {
-  const auto bytes =
-      std::bit_cast<std::array<std::uint8_t, 32>>(std::array<std::uint64_t, 4>{a, b, c, d});
-  return crc32c_portable({bytes.data(), 28});
+std::uint32_t crc32c_step_portable(std::uint32_t state, std::uint64_t word,
+                                   std::size_t size) noexcept {
+  const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(word);
+  return ~crc32c_portable({bytes.data(), size}, ~state);
 }
 
 }  // namespace snowgun

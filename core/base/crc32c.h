@@ -1,6 +1,7 @@
 // CRC-32C (Castagnoli): the processor's instruction where there is one, else a table.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string_view>
 
@@ -14,33 +15,44 @@ extern const bool has_hardware_crc;
 std::uint32_t crc32c(std::string_view text, std::uint32_t so_far = 0) noexcept;
 std::uint32_t crc32c_portable(ConstBytes bytes, std::uint32_t so_far = 0) noexcept;
 
-// Assembly, not the intrinsic: that would need the whole caller compiled for SSE 4.2.
-#if defined(__x86_64__)
-inline std::uint64_t crc_instruction(std::uint64_t crc, std::uint64_t word) noexcept {
-  asm("crc32q %1, %0" : "+r"(crc) : "r"(word));
-  return crc;
-}
-inline std::uint32_t crc_instruction(std::uint32_t crc, std::uint32_t word) noexcept {
-  asm("crc32l %1, %0" : "+r"(crc) : "r"(word));
-  return crc;
-}
-#endif
+[[gnu::cold, gnu::const]] std::uint32_t crc32c_step_portable(std::uint32_t state,
+                                                             std::uint64_t word,
+                                                             std::size_t size) noexcept;
 
-[[gnu::cold, gnu::const]] std::uint32_t crc32c_of_28_portable(std::uint64_t a, std::uint64_t b,
-                                                              std::uint64_t c,
-                                                              std::uint32_t d) noexcept;
-
-// The CRC of a message's 28 bytes, given as the words that the codec already holds in registers.
-inline std::uint32_t crc32c_of_28(std::uint64_t a, std::uint64_t b, std::uint64_t c,
-                                  std::uint32_t d) noexcept {
+// Takes one word of 4 or 8 bytes into the CRC's state, which is inverted neither before nor after.
+template <class Word>
+requires std::same_as<Word, std::uint32_t> || std::same_as<Word, std::uint64_t>
+[[gnu::always_inline]] inline std::uint32_t crc32c_step(std::uint32_t state, Word word) noexcept {
 #if defined(__x86_64__)
   if (has_hardware_crc) [[likely]] {
-    const std::uint64_t crc =
-        crc_instruction(crc_instruction(crc_instruction(std::uint64_t{UINT32_MAX}, a), b), c);
-    return ~crc_instruction(static_cast<std::uint32_t>(crc), d);
+    // Assembly, not the intrinsic: that would need the whole caller compiled for SSE 4.2.
+    if constexpr (sizeof word == 8) {
+      asm("crc32q %1, %q0" : "+r"(state) : "rm"(word));
+    } else {
+      asm("crc32l %1, %0" : "+r"(state) : "rm"(word));
+    }
+    return state;
   }
 #endif
-  return crc32c_of_28_portable(a, b, c, d);
+  return crc32c_step_portable(state, word, sizeof word);
+}
+
+// The state after any text, and then its CRC.
+inline constexpr std::uint32_t crc32c_residue = 0xB798B438;
+
+// Has `work` compiled twice, so that the steps within it need not ask about the processor.
+template <class Work>
+[[gnu::always_inline]] inline void with_crc_chosen(Work work) noexcept {
+  if (has_hardware_crc) [[likely]]
+    return work();
+  work();
+}
+
+// The CRC of a message's 28 bytes, given as the words that the codec already holds in registers.
+[[gnu::always_inline]] inline std::uint32_t crc32c_of_28(std::uint64_t a, std::uint64_t b,
+                                                         std::uint64_t c,
+                                                         std::uint32_t d) noexcept {
+  return ~crc32c_step(crc32c_step(crc32c_step(crc32c_step(UINT32_MAX, a), b), c), d);
 }
 
 }  // namespace snowgun

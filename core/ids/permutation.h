@@ -3,9 +3,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "core/base/key.h"
+#include "core/base/vectors.h"
+#include "core/ids/wide_feistel.h"
 
 struct evp_cipher_ctx_st;
 
@@ -14,9 +17,9 @@ namespace snowgun {
 class Permutation {
  public:
   // AES is several times faster on many blocks at once.
-  static constexpr std::size_t batch_size = 64;
+  static constexpr std::size_t batch_size = 512;
 
-  Permutation(const Key& key, std::uint64_t space);
+  Permutation(const Key& key, std::uint64_t space, Vectors vectors = widest_vectors());
 
   // In place, at most `batch_size` numbers. It does not allocate.
   void scramble(std::span<std::uint64_t> numbers) noexcept;
@@ -32,12 +35,13 @@ class Permutation {
   };
 
   void encrypt(std::span<AesBlock> blocks) noexcept;
-  void mix(std::span<std::uint64_t> numbers, int round) noexcept;
+  void mix(std::span<std::uint64_t> numbers, const FeistelRound& round) noexcept;
+  void run_rounds(std::span<std::uint64_t> numbers) noexcept;
 
   std::unique_ptr<evp_cipher_ctx_st, void (*)(evp_cipher_ctx_st*)> aes_;
   std::uint64_t space_;
-  int bits_;
-  std::array<AesBlock, batch_size> blocks_{};
+  std::array<FeistelRound, 10> rounds_{};
+  std::optional<WideFeistel> wide_;  // where the processor can; otherwise OpenSSL does the AES
 };
 
 }  // namespace snowgun

@@ -33,13 +33,6 @@ struct AccessRules {
   std::size_t network_count = 0;
   std::array<Network, max_networks> networks{};
   std::array<std::optional<Key>, key_slots> keys{};
-
-  [[nodiscard]] bool admits(const IpAddress& source) const noexcept {
-    for (std::size_t i = 0; i < network_count; ++i) {
-      if (networks[i].contains(source)) return true;
-    }
-    return !filters_sources;
-  }
 };
 
 }  // namespace snowgun

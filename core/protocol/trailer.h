@@ -3,10 +3,15 @@
 
 #include "core/base/bytes.h"
 #include "core/base/key.h"
+#include "core/protocol/wire.h"
 
 namespace snowgun {
 
 inline constexpr std::size_t trailer_size = 16;
+
+constexpr bool is_signed_datagram_size(std::size_t size) noexcept {
+  return is_datagram_size(size - trailer_size);  // a shorter size wraps, and is too long
+}
 
 // In both, `datagram` includes the trailer.
 void sign(Bytes datagram, const Key& key) noexcept;

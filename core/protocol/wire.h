@@ -109,6 +109,19 @@ constexpr bool is_datagram_size(std::size_t size) noexcept {
   return size % message_size == 0 && size - 1 < max_datagram_size;
 }
 
+// Whether the message has the magic, and is not a reply.
+inline bool starts_as_request(const std::uint8_t* message) noexcept {
+  constexpr std::uint32_t magic_and_reply_bit = 0xFFFF | std::uint32_t{wire_detail::reply_bit}
+                                                             << 24;
+  return (load<std::uint32_t>(message) & magic_and_reply_bit) == wire_detail::magic;
+}
+
+// Whether a request is a take, in this version, with no `after` and no tenant.
+inline bool is_plain_take(const std::uint8_t* message) noexcept {
+  return load<std::uint32_t>(message) == wire_detail::start_of_take &&
+         load<std::uint64_t>(message + 16) == 0;
+}
+
 // Why a datagram of requests must be dropped, or `none`.
 inline DropReason check_requests(ConstBytes datagram) noexcept {
   if (!is_datagram_size(datagram.size())) [[unlikely]]
@@ -138,6 +151,34 @@ inline void write_reply(std::uint8_t* to, std::uint64_t tag, const Grant& grant)
                      wire_detail::reply_bit | static_cast<std::uint8_t>(grant.status), grant.count,
                      tag, grant.value, grant.step);
 }
+
+// Writes `ok` over plain takes that differ only in their tags, and whose CRCs have been checked.
+// A CRC is linear: the reply's is the request's, plus that of what has changed. The tag has not,
+// and the head changes alike in them all, so two of a message's four words are left to work out.
+class LikeReplies {
+ public:
+  LikeReplies(const Request& request, std::uint32_t count, std::uint32_t step) noexcept
+      : head_(wire_detail::start_of_ok | std::uint64_t{count} << 32),
+        step_(step),
+        stream_change_(request.stream ^ step),
+        head_change_(crc32c_step(crc32c_step(0, head_ ^ (wire_detail::start_of_take |
+                                                         std::uint64_t{request.count} << 32)),
+                                 std::uint64_t{0})) {}
+
+  void write(std::uint8_t* message, std::uint64_t value) const noexcept {
+    const std::uint64_t crc = load<std::uint32_t>(message + 28) ^
+                              crc32c_step(crc32c_step(head_change_, value), stream_change_);
+    store(message, head_);
+    store(message + 16, value);
+    store(message + 24, step_ | crc << 32);
+  }
+
+ private:
+  std::uint64_t head_;
+  std::uint32_t step_;
+  std::uint32_t stream_change_;
+  std::uint32_t head_change_;  // the CRC's state after the first two words of the change
+};
 
 // Nothing, unless the message is an undamaged reply.
 inline std::optional<Reply> read_reply(const std::uint8_t* message) noexcept {

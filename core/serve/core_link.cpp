@@ -6,7 +6,7 @@ namespace snowgun {
 
 Lane& CoreLink::add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed) {
   SNOWGUN_CHECK(lanes_.size() < max_streams);
-  Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(spec, gate_, max_offset, seed));
+  Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(spec, gate_, max_offset, seed, vectors));
   for (const std::string& name : spec.names()) {
     SNOWGUN_CHECK(find(crc32c(name)) == nullptr);
     route(crc32c(name), &lane);
@@ -42,9 +42,9 @@ UnixTime CoreLink::halt() noexcept {
   return last_admitted;
 }
 
-CoreLinks make_core_links(std::size_t count) {
+CoreLinks make_core_links(std::size_t count, Vectors vectors) {
   CoreLinks links(count);
-  for (auto& link : links) link = std::make_unique<CoreLink>();
+  for (auto& link : links) link = std::make_unique<CoreLink>(vectors);
   return links;
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/base/vectors.h"
 #include "core/clock/segment.h"
 #include "core/protocol/access.h"
 #include "core/protocol/credentials.h"
@@ -34,6 +35,8 @@ struct alignas(cache_line) CoreStats {
 
 class CoreLink {
  public:
+  explicit CoreLink(Vectors chosen) noexcept : vectors(chosen) {}
+
   // For the thread that keeps the leases.
   Lane& add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed);
   // Requests for this name go to the lane; with none, the name is unknown again.
@@ -68,6 +71,7 @@ class CoreLink {
   }
   [[nodiscard]] bool draining() const noexcept { return draining_.load(std::memory_order_relaxed); }
 
+  const Vectors vectors;  // the widest that the core may use
   CoreStats stats;
   alignas(cache_line) Published<ClockSegment> clock;  // written by the clock's thread
   alignas(cache_line) Published<AccessRules> access;  // written by whoever is reloading
@@ -91,6 +95,6 @@ class CoreLink {
 
 using CoreLinks = std::vector<std::unique_ptr<CoreLink>>;
 
-CoreLinks make_core_links(std::size_t count);
+CoreLinks make_core_links(std::size_t count, Vectors vectors = widest_vectors());
 
 }  // namespace snowgun

@@ -20,6 +20,7 @@ CounterLane::CounterLane(const CounterSpec& counter, std::uint64_t seed,
       room_for_tenants_(counter.max_tenants),
       seed_(seed),
       permutation_(std::move(permutation)),
+      codes_(permutation_ ? Permutation::batch_size : 0),
       requests(capacity_),
       refills(capacity_) {
   if (room_for_tenants_ > 0) {
@@ -40,7 +41,7 @@ void CounterLane::set_permit(const Permit& permit) noexcept {
 void CounterLane::reset(std::uint32_t resets) noexcept {
   if (resets <= resets_) return;
   resets_ = resets;
-  codes_left_ = 0;
+  codes_used_ = codes_ready_;
   fresh(own_);
 }
 
@@ -114,16 +115,20 @@ Grant CounterLane::take_for_tenant(std::uint32_t count, std::uint64_t tenant) no
 }
 
 Grant CounterLane::take_code() noexcept {
-  if (codes_left_ == 0) {
+  if (codes_used_ == codes_ready_) {
     own_.make_room(1);
     const Grant values = take_from(own_, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
                                              own_.current.count, 1, codes_.size())));
     if (values.status != Status::ok) return values;
-    codes_left_ = values.count;
-    for (std::size_t i = 0; i < codes_left_; ++i) codes_[i] = values.last() - i * step_;
-    permutation_->scramble({codes_.data(), codes_left_});
+    codes_ready_ = values.count;
+    codes_used_ = 0;
+    std::uint64_t value = values.value;
+#pragma GCC unroll 4
+    for (std::uint64_t& code : std::span(codes_).first(values.count))
+      code = std::exchange(value, value + values.step);
+    permutation_->scramble({codes_.data(), codes_ready_});
   }
-  return cut(1);
+  return {Status::ok, 1, cut_codes(1).front(), 1};
 }
 
 Grant CounterLane::take(std::uint32_t count, std::uint64_t tenant) noexcept {

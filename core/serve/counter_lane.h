@@ -20,15 +20,16 @@ class CounterLane {
               std::optional<Permutation> permutation = {});
 
   // Whether cut() may stand in for take(), for the stream's own counter.
-  [[nodiscard]] bool can_cut(std::uint32_t count) const noexcept {
-    return count + quick_floor_ <= own_.current.count || codes_left_ > 0;
+  [[nodiscard]] bool can_cut(std::uint64_t count) const noexcept {
+    return count + quick_floor_ <= own_.current.count;
   }
-  Grant cut(std::uint32_t count) noexcept {
-    return codes_left_ > 0 ? Grant{Status::ok, 1, codes_[--codes_left_], 1}
-                           : grant(own_.cut(count), count);
-  }
+  Grant cut(std::uint32_t count) noexcept { return grant(own_.cut(count), count); }
 
-  [[nodiscard]] bool makes_codes() const noexcept { return permutation_.has_value(); }
+  // Up to `most` of the codes that take() has made ready. They last until its next call.
+  std::span<const std::uint64_t> cut_codes(std::size_t most) noexcept {
+    const std::size_t count = std::min(most, codes_ready_ - codes_used_);
+    return {codes_.data() + std::exchange(codes_used_, codes_used_ + count), count};
+  }
 
   Grant take(std::uint32_t count, std::uint64_t tenant) noexcept;
   // `status` says whether refills can be expected, and a rise in `resets` voids every block held.
@@ -51,7 +52,8 @@ class CounterLane {
   static constexpr std::uint64_t never_cut = UINT64_MAX / 2;
 
   std::uint64_t quick_floor_ = never_cut;  // cut() leaves this many, so that take() asks in time
-  std::size_t codes_left_ = 0;
+  std::size_t codes_ready_ = 0;
+  std::size_t codes_used_ = 0;
   std::uint64_t start_;
   std::uint32_t step_;
   BlockCache own_;
@@ -73,7 +75,7 @@ class CounterLane {
   std::vector<NewTenant> newcomers_;
 
   std::optional<Permutation> permutation_;
-  std::array<std::uint64_t, Permutation::batch_size> codes_{};
+  std::vector<std::uint64_t> codes_;
 
  public:
   Ring<RefillRequest> requests;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/times.h"
+#include "core/base/vectors.h"
 #include "core/protocol/address.h"
 
 namespace snowgun {
@@ -33,6 +34,7 @@ struct DataplaneSettings {
   std::vector<unsigned> cores;  // none: one thread, wherever the scheduler puts it
   std::vector<std::string> eal;
   Idle idle = Idle::sleep;
+  Vectors vectors = widest_vectors();
   std::uint16_t vlan = 0;  // the tag on a DPDK port's announcements, if any
   bool checksum_offload = true;
 

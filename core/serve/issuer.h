@@ -29,7 +29,7 @@ class Issuer {
 
   // Whether the tick in use is still current and can supply all of `count`: then cut() may be
   // called without take(). One unsigned comparison rules out times before it and after it.
-  [[nodiscard]] bool can_cut(std::uint32_t count, UnixTime now) const noexcept {
+  [[nodiscard]] bool can_cut(std::uint64_t count, UnixTime now) const noexcept {
     const TickIds& ids = open_.ids();
     return count <= ids.left && static_cast<std::uint64_t>((now - ids.start).count()) < open_ns_;
   }

@@ -6,7 +6,7 @@ namespace snowgun {
 namespace {
 
 Lane::Source make_source(const StreamKind& kind, TickGate& gate, Nanos max_offset,
-                         std::uint64_t seed) {
+                         std::uint64_t seed, Vectors vectors) {
   return match(
       kind,
       [&](const SnowflakeSpec& snowflake) -> Lane::Source {
@@ -17,15 +17,16 @@ Lane::Source make_source(const StreamKind& kind, TickGate& gate, Nanos max_offse
       },
       [&](const CodeSpec& code) -> Lane::Source {
         return std::make_unique<CounterLane>(code.counter, seed,
-                                             Permutation(code.key, code.shape.space()));
+                                             Permutation(code.key, code.shape.space(), vectors));
       });
 }
 
 }  // namespace
 
-Lane::Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed)
+Lane::Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed,
+           Vectors vectors)
     : max_batch(spec.max_batch),
-      source(make_source(spec.kind, gate, max_offset, seed)),
+      source(make_source(spec.kind, gate, max_offset, seed, vectors)),
       description(describe(spec.kind)) {}
 
 void Lane::set_permit(const Permit& latest) noexcept {

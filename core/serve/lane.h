@@ -18,7 +18,8 @@ struct alignas(cache_line) Lane {
   // A CounterLane is large, and lies apart.
   using Source = std::variant<Issuer, std::unique_ptr<CounterLane>>;
 
-  Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed);
+  Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed,
+       Vectors vectors);
 
   [[nodiscard]] bool has_counter() const noexcept {
     return std::holds_alternative<std::unique_ptr<CounterLane>>(source);
@@ -31,11 +32,12 @@ struct alignas(cache_line) Lane {
   // The rest is for the core.
   void set_permit(const Permit& latest) noexcept;
 
-  // The short cut past the source's take().
-  [[gnu::always_inline]] [[nodiscard]] bool can_cut(std::uint32_t count,
+  // The ways past the source's take(), for `requests` plain takes at once.
+  [[gnu::always_inline]] [[nodiscard]] bool can_cut(std::uint64_t count,
                                                     UnixTime now) const noexcept {
     const Issuer* issuer = std::get_if<Issuer>(&source);
-    return issuer != nullptr ? issuer->can_cut(count, now) : counter().can_cut(count);
+    return count <= UINT32_MAX &&
+           (issuer != nullptr ? issuer->can_cut(count, now) : counter().can_cut(count));
   }
   [[gnu::always_inline]] Grant cut(std::uint32_t count, std::size_t requests) noexcept {
     Issuer* issuer = std::get_if<Issuer>(&source);
@@ -44,7 +46,15 @@ struct alignas(cache_line) Lane {
     replies[0].add(requests);
     return grant;
   }
-  static_assert(std::variant_size_v<Source> == 2, "a new source needs its short cut");
+  // A code for each, as far as those that are ready go. Other kinds of stream have none.
+  std::span<const std::uint64_t> cut_codes(std::size_t requests) noexcept {
+    if (!has_counter()) return {};
+    const std::span<const std::uint64_t> codes = counter().cut_codes(requests);
+    ids.add(codes.size());
+    replies[0].add(codes.size());
+    return codes;
+  }
+  static_assert(std::variant_size_v<Source> == 2, "a new source needs its own cut");
 
   // Written by the core. What an ordinary request touches comes first.
   const std::uint32_t max_batch;

@@ -19,57 +19,77 @@ void Responder::read_access() noexcept {
   if (link_.access.try_read(access_)) access_sequence_ = sequence;
 }
 
-// Undamaged requests that differ only in their tags are served from one cut. If they are not, or it
-// cannot be made, nothing changes.
-bool Responder::answer_alike(Bytes messages) noexcept {
-  if (!is_datagram_size(messages.size())) return false;
-  const auto head = load<std::uint64_t>(messages.data());
-  const Request first = read_request(messages.data());
-  const std::size_t requests = messages.size() / message_size;
-  const std::uint64_t total = requests * first.count;
-  Lane* lane = lane_for_plain_take(messages.data());
-  if (lane == nullptr || (lane->has_counter() && lane->counter().makes_codes()) ||
-      total > UINT32_MAX || !lane->can_cut(static_cast<std::uint32_t>(total), now_)) {
-    return false;
-  }
-  std::uint8_t* const end = messages.data() + messages.size();
-  for (const std::uint8_t* message = messages.data(); message != end; message += message_size) {
-    const std::uint64_t tail =
-        first.stream |
-        std::uint64_t{crc32c_of_28(head, load<std::uint64_t>(message + 8), 0, first.stream)} << 32;
-    if (((load<std::uint64_t>(message) ^ head) | load<std::uint64_t>(message + 16) |
-         (load<std::uint64_t>(message + 24) ^ tail)) != 0)
-      return false;
-  }
-  Grant grant = lane->cut(static_cast<std::uint32_t>(total), requests);
-  grant.count = first.count;
-  for (std::uint8_t* message = messages.data(); message != end; message += message_size) {
-    write_reply(message, load<std::uint64_t>(message + 8), grant);
-    grant.value += std::uint64_t{grant.count} * grant.step;
-  }
-  return true;
+void Responder::serve(Burst burst) noexcept {
+  // Verify.
+  if (access_.filters_sources) check_sources(burst, access_, link_.vectors);
+  if (access_.keyed) signatures_.check(burst, access_);
+  groups_.gather(burst, access_.keyed ? trailer_size : 0);
+
+  // Grant, and write.
+  with_crc_chosen([this]() __attribute__((always_inline)) {
+    for (std::size_t group = 0; group < groups_.size(); ++group) answer_group(groups_[group]);
+  });
+
+  // Sign.
+  if (!access_.keyed) return;
+  signatures_.sign(burst);
+  count_by_key(burst);
 }
 
-DropReason Responder::serve_with_trailer(Bytes datagram) noexcept {
-  if (datagram.size() < trailer_size || !is_datagram_size(datagram.size() - trailer_size)) {
-    return is_datagram_size(datagram.size()) ? DropReason::trailer : DropReason::length;
+// A request that is answered alone may open a tick or fetch a block, which then serves the rest.
+[[gnu::always_inline]] inline void Responder::answer_group(LikeRequests requests) noexcept {
+  while (!requests.empty()) {
+    std::size_t answered = grant_together(requests);
+    if (answered == 0) [[unlikely]] {
+      answer_alone(requests.front());
+      answered = 1;
+    }
+    requests = requests.subspan(answered);
   }
-  const Bytes messages = datagram.first(datagram.size() - trailer_size);
-  const auto number = load<std::uint32_t>(&datagram[messages.size()]);
-  const auto* key = std::ranges::find_if(
-      access_.keys, [&](const auto& each) { return each && each->number == number; });
-  if (key == access_.keys.end() || !is_signed(datagram, **key)) return DropReason::trailer;
-  const DropReason reason = serve_messages(messages);
-  if (reason != DropReason::none) return reason;
-  link_.stats.keyed_requests[key - access_.keys.begin()].add(messages.size() / message_size);
-  sign(datagram, **key);
-  return DropReason::none;
+}
+
+// Serves plain takes from the tick, the block or the codes in use, under a permit that has not
+// changed. Returns how many it served, from the front. With 0, nothing has changed.
+[[gnu::always_inline]] inline std::size_t Responder::grant_together(
+    LikeRequests requests) noexcept {
+  const Request request = read_request(requests.front());
+  if (!is_plain_take(requests.front())) return 0;
+  Lane* lane = link_.find(request.stream);
+  if (lane == nullptr || lane->seen_version != open_version_ ||
+      request.count - 1 >= lane->max_batch) [[unlikely]] {
+    return 0;
+  }
+
+  const std::uint64_t total = requests.size() * request.count;
+  if (lane->can_cut(total, now_)) [[likely]] {
+    const Grant run = lane->cut(static_cast<std::uint32_t>(total), requests.size());
+    const LikeReplies replies(request, request.count, run.step);
+    std::uint64_t first = run.value;
+#pragma GCC unroll 2
+    for (std::uint8_t* message : requests) {
+      replies.write(message, first);
+      first += std::uint64_t{request.count} * run.step;
+    }
+    return requests.size();
+  }
+
+  const std::span<const std::uint64_t> codes = lane->cut_codes(requests.size());
+  const LikeReplies replies(request, 1, 1);
+  for (std::size_t i = 0; i < codes.size(); ++i) replies.write(requests[i], codes[i]);
+  return codes.size();
 }
 
 // Flattened, since a Grant that passes through memory costs more than making it.
-[[gnu::flatten]] void Responder::answer_fully(std::uint8_t* message) noexcept {
+[[gnu::flatten, gnu::noinline]] void Responder::answer_alone(std::uint8_t* message) noexcept {
   const Request request = read_request(message);
   write_reply(message, request.tag, answer(request));
+}
+
+void Responder::count_by_key(Burst burst) noexcept {
+  for (std::size_t i = 0; i < burst.size(); ++i) {
+    if (burst[i].is_live())
+      link_.stats.keyed_requests[signatures_.key_slot(i)].add(burst[i].size / message_size);
+  }
 }
 
 Grant Responder::answer(const Request& request) noexcept {

@@ -1,9 +1,11 @@
-// Turns a datagram of requests into its reply, in place. Every driver calls this and nothing else.
-// Owned by one poll core; it never allocates, locks or throws.
+// Turns a burst of datagrams into their replies, in place. Every driver calls this and nothing
+// else. Owned by one poll core; it never allocates, locks or throws.
 #pragma once
 
 #include <cstdint>
 
+#include "core/protocol/burst_access.h"
+#include "core/protocol/request_groups.h"
 #include "core/protocol/wire.h"
 #include "core/serve/core_link.h"
 
@@ -11,7 +13,8 @@ namespace snowgun {
 
 class Responder {
  public:
-  explicit Responder(CoreLink& link) noexcept : link_(link) {}
+  explicit Responder(CoreLink& link) noexcept
+      : link_(link), signatures_(link.vectors), groups_(link.vectors) {}
 
   // Fixes the time for a burst. The segment is read before the TSC, so that the TSC cannot
   // seem to lie before a segment that was published in between.
@@ -28,27 +31,13 @@ class Responder {
     clock_ok_ = segment_.covers(tsc) && segment_.trusted;
     if (clock_ok_) [[likely]]
       now_ = std::max(now_, segment_.at(tsc));
-    quick_version_ = clock_ok_ && !draining_ ? version_ : no_version;
+    open_version_ = clock_ok_ && !draining_ ? version_ : no_version;
     return tsc;
   }
 
-  // A driver asks these before it serves a datagram.
-  [[nodiscard]] bool filters_sources() const noexcept { return access_.filters_sources; }
-  [[nodiscard]] bool admits(const IpAddress& source) const noexcept {
-    return access_.admits(source);
-  }
-
-  // Overwrites the requests with their replies, or leaves them and says why they must be dropped.
-  [[gnu::always_inline]] DropReason serve(Bytes datagram) noexcept {
-    if (access_.keyed || datagram.size() % message_size != 0) [[unlikely]]
-      return serve_with_trailer(datagram);
-    return serve_messages(datagram);
-  }
-
-  // For a datagram of one message: what serve() would do, if that is simple. Otherwise nothing.
-  [[gnu::always_inline]] bool serve_quickly(std::uint8_t* message) noexcept {
-    return !access_.keyed && wire_detail::has_good_crc(message) && answer_quickly(message);
-  }
+  // Overwrites each live datagram's requests with their replies, or leaves them and drops it. Each
+  // request gets what it would if they were served one at a time, in order.
+  void serve(Burst burst) noexcept;
 
   [[nodiscard]] CoreStats& stats() const noexcept { return link_.stats; }
   [[nodiscard]] UnixTime now() const noexcept { return now_; }
@@ -56,52 +45,20 @@ class Responder {
  private:
   static constexpr std::uint64_t no_version = UINT64_MAX;
 
-  [[gnu::always_inline]] DropReason serve_messages(Bytes messages) noexcept {
-    if (messages.size() > message_size && answer_alike(messages)) return DropReason::none;
-    const DropReason reason = check_requests(messages);
-    if (reason != DropReason::none) [[unlikely]]
-      return reason;
-    for (std::size_t at = 0; at < messages.size(); at += message_size) {
-      std::uint8_t* message = messages.data() + at;
-      if (!answer_quickly(message)) [[unlikely]]
-        answer_fully(message);
-    }
-    return DropReason::none;
-  }
-
-  // The lane of a plain take, if its permit is unchanged.
-  [[gnu::always_inline]] Lane* lane_for_plain_take(const std::uint8_t* message) const noexcept {
-    const Request request = read_request(message);
-    Lane* lane = link_.find(request.stream);
-    const bool plain = load<std::uint32_t>(message) == wire_detail::start_of_take &&
-                       request.argument == 0 && lane != nullptr &&
-                       lane->seen_version == quick_version_ && request.count - 1 < lane->max_batch;
-    return plain ? lane : nullptr;
-  }
-
-  // The usual case: a plain take that the tick or the block in use can supply.
-  [[gnu::always_inline]] bool answer_quickly(std::uint8_t* message) noexcept {
-    const Request request = read_request(message);
-    Lane* lane = lane_for_plain_take(message);
-    if (lane == nullptr || !lane->can_cut(request.count, now_)) return false;
-    write_reply(message, request.tag, lane->cut(request.count, 1));
-    return true;
-  }
-
-  bool answer_alike(Bytes messages) noexcept;
-
-  void answer_fully(std::uint8_t* message) noexcept;
+  void answer_group(LikeRequests requests) noexcept;
+  std::size_t grant_together(LikeRequests requests) noexcept;
+  void answer_alone(std::uint8_t* message) noexcept;
   Grant answer(const Request& request) noexcept;
   Grant take(Lane& lane, const Request& request) noexcept;
   Grant identify(Lane* lane, std::uint64_t part) const noexcept;
+  void count_by_key(Burst burst) noexcept;
   void read_permit(Lane& lane) const noexcept;
-  DropReason serve_with_trailer(Bytes datagram) noexcept;
   void read_segment() noexcept;
   void read_access() noexcept;
 
   CoreLink& link_;
   UnixTime now_;
-  std::uint64_t quick_version_ = no_version;  // matches no lane while every take must be refused
+  std::uint64_t open_version_ = no_version;  // matches no lane while every take must be refused
   std::uint64_t version_ = 0;
   std::uint64_t clock_sequence_ = 0;
   ClockSegment segment_;
@@ -109,6 +66,8 @@ class Responder {
   bool draining_ = false;
   std::uint64_t access_sequence_ = 0;
   AccessRules access_{.filters_sources = true};  // nobody, until the rules have been read
+  BurstSignatures signatures_;
+  RequestGroups groups_;
 };
 
 }  // namespace snowgun

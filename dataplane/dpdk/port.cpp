@@ -12,13 +12,13 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "dataplane/dpdk/buffer_pool.h"
 #include "dataplane/dpdk/default_route.h"
 
 namespace snowgun {
 namespace {
 
 constexpr std::uint16_t wanted_descriptors = 1024;
-constexpr unsigned pool_cache = 256;
 constexpr int announcements_at_link_up = 3;  // the first may precede the switch port's forwarding
 
 // DPDK 23.11 renamed a bond's "slaves" to "members", in its functions and in its arguments.
@@ -175,7 +175,8 @@ void DpdkPort::start(const DataplaneSettings& settings) {
   std::uint16_t rx_size = wanted_descriptors;
   std::uint16_t tx_size = wanted_descriptors;
   require(rte_eth_dev_adjust_nb_rx_tx_desc(id_, &rx_size, &tx_size), "size the queues");
-  for (std::uint16_t queue = 0; queue < queues; ++queue) make_queue(queue, rx_size, tx_size);
+  for (std::uint16_t queue = 0; queue < queues; ++queue)
+    make_queue(queue, rx_size, tx_size, info.driver_name);
   require(rte_eth_dev_start(id_), "start the port");
 
   // Neighbour solicitations arrive by multicast. Ports that filter nothing refuse the call.
@@ -184,26 +185,18 @@ void DpdkPort::start(const DataplaneSettings& settings) {
   }
   rte_ether_addr mac{};
   require(rte_eth_macaddr_get(id_, &mac), "read the port's MAC address");
-  addresses_.emplace(load<MacAddress>(mac.addr_bytes), settings.listen,
-                     (features.txmode.offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM) != 0);
+  addresses_.emplace(load<MacAddress>(mac.addr_bytes), settings.listen);
+  offloads_checksums_ = (features.txmode.offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM) != 0;
   std::array<char, RTE_ETHER_ADDR_FMT_SIZE> mac_text{};
   rte_ether_format_addr(mac_text.data(), mac_text.size(), &mac);
   last_report_ = {.name = port_name(id_), .driver = info.driver_name, .mac = mac_text.data()};
 }
 
-void DpdkPort::make_queue(std::uint16_t queue, std::uint16_t rx_size, std::uint16_t tx_size) {
-  // Enough for full rings on every member and a full cache. AF_XDP wants 4,096 whatever we ask.
+void DpdkPort::make_queue(std::uint16_t queue, std::uint16_t rx_size, std::uint16_t tx_size,
+                          std::string_view driver) {
   const auto members = static_cast<unsigned>(std::max<std::size_t>(members_of(id_).size(), 1));
-  const unsigned buffers = std::max(members * (rx_size + tx_size) + 4 * pool_cache, 8191U);
   const int node = rte_eth_dev_socket_id(id_);
-  rte_mempool* pool = rte_pktmbuf_pool_create(fmt::format("queue{}", queue).c_str(), buffers,
-                                              pool_cache, 0, RTE_MBUF_DEFAULT_BUF_SIZE, node);
-  if (pool == nullptr) {
-    throw Error(
-        "DPDK has no memory for queue {}: {}; allow it 32 MiB a core, with \"-m\" in "
-        "dataplane.eal or more huge pages",
-        queue, rte_strerror(rte_errno));
-  }
+  rte_mempool* pool = make_buffer_pool(queue, members * (rx_size + tx_size), node, driver);
   pools_.push_back(pool);
   require(rte_eth_rx_queue_setup(id_, queue, rx_size, node, nullptr, pool), "make a receive queue");
   require(rte_eth_tx_queue_setup(id_, queue, tx_size, node, nullptr), "make a send queue");

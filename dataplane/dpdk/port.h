@@ -37,6 +37,7 @@ class DpdkPort {
   [[nodiscard]] rte_mempool* pool(std::size_t queue) const noexcept { return pools_[queue]; }
   [[nodiscard]] std::uint16_t vlan() const noexcept { return vlan_; }
   [[nodiscard]] bool is_bond() const noexcept { return is_bond_; }
+  [[nodiscard]] bool offloads_checksums() const noexcept { return offloads_checksums_; }
   [[nodiscard]] std::uint32_t announcements_wanted() const noexcept {
     return announcements_wanted_.load(std::memory_order_relaxed);
   }
@@ -52,13 +53,15 @@ class DpdkPort {
   };
 
   void start(const DataplaneSettings& settings);
-  void make_queue(std::uint16_t queue, std::uint16_t rx_size, std::uint16_t tx_size);
+  void make_queue(std::uint16_t queue, std::uint16_t rx_size, std::uint16_t tx_size,
+                  std::string_view driver);
 
   Eal eal_;
   std::uint16_t id_;
   std::uint16_t vlan_;
   bool maps_lcores_;
   bool is_bond_ = false;
+  bool offloads_checksums_ = false;
   std::vector<rte_mempool*> pools_;
   std::optional<PortAddresses> addresses_;
   PortReport last_report_;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/base/errors.h"
+#include "dataplane/frames/neighbour.h"
 
 namespace snowgun {
 namespace {
@@ -16,12 +17,26 @@ constexpr int send_attempts = 16;
 constexpr Nanos shortest_pause = 10us;
 constexpr Nanos longest_pause = 4ms;
 
+// Puts back a tag that the NIC has stripped.
+[[gnu::noinline]] bool restore_tag(rte_mbuf* buffer) noexcept {
+  return rte_vlan_insert(&buffer) == 0;
+}
+
+void request_checksums(rte_mbuf* buffer, const Frame& frame) noexcept {
+  const bool v4 = frame.data[frame.ip_offset] >> 4 == 4;
+  buffer->ol_flags |= RTE_MBUF_F_TX_UDP_CKSUM |
+                      (v4 ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM : RTE_MBUF_F_TX_IPV6);
+  buffer->tx_offload =
+      rte_mbuf_tx_offload(frame.ip_offset, v4 ? ipv4_size : ipv6_size, udp_size, 0, 0, 0, 0);
+}
+
 }  // namespace
 
-DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, CoreStats& stats)
+DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, CoreStats& stats, Vectors vectors)
     : port_(port),
       addresses_(port.addresses()),
       stats_(stats),
+      vectors_(vectors),
       queue_(static_cast<std::uint16_t>(queue)) {
   // A thread that DPDK does not know has no cache in the buffer pool.
   if (rte_thread_register() != 0) {
@@ -31,18 +46,84 @@ DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, CoreStats& stats)
 
 DpdkQueue::~DpdkQueue() { rte_thread_unregister(); }
 
-void DpdkQueue::send(std::uint16_t count) noexcept {
-  std::uint16_t sent = 0;
-  for (int attempt = 0; sent < count && attempt < send_attempts; ++attempt) {
-    sent += rte_eth_tx_burst(port_.id(), queue_, &burst_[sent], count - sent);
+template <Checksums checksums>
+Burst DpdkQueue::classify() noexcept {
+  constexpr std::uint64_t sum_flags = RTE_MBUF_F_RX_IP_CKSUM_MASK | RTE_MBUF_F_RX_L4_CKSUM_MASK;
+  constexpr std::uint64_t both_good = RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+  stats_.datagrams.add(received_);
+  // A NIC's frames are in no cache yet. Asking for them all first overlaps the waits.
+  for (const rte_mbuf* buffer : received()) rte_prefetch0(rte_pktmbuf_mtod(buffer, void*));
+
+  const FrameClassifier<checksums> classifier(addresses_, vectors_);
+  std::size_t count = 0;
+  for (rte_mbuf* const buffer : received()) {
+    const std::uint64_t flags = buffer->ol_flags;
+    if (buffer->nb_segs != 1) [[unlikely]] {
+      drop(buffer, DropReason::length);
+      continue;
+    }
+    if ((flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0 && !restore_tag(buffer)) [[unlikely]] {
+      drop(buffer, DropReason::header);
+      continue;
+    }
+    // Whatever the NIC has not called good, "bad" included, is decided in software.
+    Frame frame{rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len,
+                checksums == Checksums::nic && (flags & sum_flags) == both_good};
+    if (const DropReason reason = classifier.classify(frame, datagrams_[count]);
+        reason != DropReason::none) [[unlikely]] {
+      drop(buffer, reason);
+      continue;
+    }
+    buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(frame.size);
+    if (frame.is_answered) [[unlikely]] {
+      send_alone(buffer);
+      continue;
+    }
+    if (checksums == Checksums::nic) request_checksums(buffer, frame);
+    header_sums_[count] = frame.header_sum;
+    buffers_[count++] = buffer;
   }
-  if (sent == count) return;
-  rte_pktmbuf_free_bulk(&burst_[sent], count - sent);
-  stats_.count_drop(DropReason::send_failed, count - sent);
+  return {datagrams_.data(), count};
+}
+
+template <Checksums checksums>
+void DpdkQueue::finish(Burst burst) noexcept {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < burst.size(); ++i) {
+    if (!burst[i].is_live()) [[unlikely]] {
+      drop(buffers_[i], burst[i].dropped);
+      continue;
+    }
+    if (checksums == Checksums::software) finish_checksum(burst[i], header_sums_[i], vectors_);
+    buffers_[count++] = buffers_[i];
+  }
+  send({buffers_.data(), count});
+}
+
+template Burst DpdkQueue::classify<Checksums::software>() noexcept;
+template Burst DpdkQueue::classify<Checksums::nic>() noexcept;
+template void DpdkQueue::finish<Checksums::software>(Burst burst) noexcept;
+template void DpdkQueue::finish<Checksums::nic>(Burst burst) noexcept;
+
+void DpdkQueue::send(std::span<rte_mbuf*> buffers) noexcept {
+  for (int attempt = 0; !buffers.empty() && attempt < send_attempts; ++attempt) {
+    buffers = buffers.subspan(rte_eth_tx_burst(port_.id(), queue_, buffers.data(),
+                                               static_cast<std::uint16_t>(buffers.size())));
+  }
+  if (buffers.empty()) return;
+  rte_pktmbuf_free_bulk(buffers.data(), static_cast<unsigned>(buffers.size()));
+  stats_.count_drop(DropReason::send_failed, buffers.size());
+}
+
+[[gnu::cold]] void DpdkQueue::send_alone(rte_mbuf* buffer) noexcept { send({&buffer, 1}); }
+
+[[gnu::cold]] void DpdkQueue::drop(rte_mbuf* buffer, DropReason reason) noexcept {
+  stats_.count_drop(reason);
+  rte_pktmbuf_free(buffer);
 }
 
 void DpdkQueue::announce() noexcept {
-  static_assert(max_listen_addresses <= burst_size);
+  static_assert(max_listen_addresses <= max_burst);
   announced_ = port_.announcements_wanted();
   std::uint16_t count = 0;
   for (const Endpoint& endpoint : addresses_.endpoints()) {
@@ -52,9 +133,9 @@ void DpdkQueue::announce() noexcept {
         rte_pktmbuf_mtod(buffer, std::uint8_t*), addresses_.mac(), endpoint.address));
     buffer->vlan_tci = port_.vlan();
     if (port_.vlan() != 0) rte_vlan_insert(&buffer);
-    burst_[count++] = buffer;
+    buffers_[count++] = buffer;
   }
-  send(count);
+  send({buffers_.data(), count});
 }
 
 void DpdkQueue::sleep() noexcept {

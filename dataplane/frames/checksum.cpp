@@ -1,8 +1,58 @@
 #include "dataplane/frames/checksum.h"
 
 #include <algorithm>
+#include <array>
 
 namespace snowgun {
+namespace {
+
+// 64 bytes of ones, and then 64 of zeroes. From `64 - n` on, it keeps the first n bytes of a
+// vector.
+constexpr auto ones_then_zeroes = [] {
+  std::array<std::uint8_t, 128> bytes{};
+  std::fill_n(bytes.begin(), 64, 0xFF);
+  return bytes;
+}();
+
+// A load across two cache lines costs double, so all but the first and the last are aligned. A
+// word's place in its vector does not matter, so long as it moves by an even number of bytes.
+struct AddInLanes {
+  template <std::size_t width>
+  [[gnu::always_inline]] static std::uint64_t run(const std::uint8_t* at,
+                                                  std::size_t even_size) noexcept {
+    constexpr std::size_t size = sizeof(Words<width>);
+    const std::uint8_t* const last = at + even_size - size;
+    // The totals overflow, but the sums of their high halves tell by how much.
+    Words<width> totals;
+    Words<width> words;
+    Words<width> mask;
+
+    const std::size_t lead = -reinterpret_cast<std::uintptr_t>(at) % size / 2 * 2;
+    std::memcpy(&totals, at, size);
+    std::memcpy(&mask, &ones_then_zeroes[64 - lead], size);
+    totals &= mask;
+    Words<width> highs = totals >> 32;
+#pragma GCC unroll 4
+    for (at += lead; at < last; at += size) {
+      std::memcpy(&words, at, size);
+      totals += words;
+      highs += words >> 32;
+    }
+    std::memcpy(&words, last, size);
+    std::memcpy(&mask, &ones_then_zeroes[64 - (at - last)], size);
+    words &= ~mask;
+    totals += words;
+    highs += words >> 32;
+
+    totals += highs - (highs << 32);
+    std::uint64_t sum = 0;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < width; ++i) sum += totals[i];
+    return sum;
+  }
+};
+
+}  // namespace
 
 std::uint64_t add_short_tail(std::uint64_t sum, ConstBytes tail) noexcept {
   for (std::size_t at = 0; at < tail.size(); at += 8) {
@@ -11,6 +61,12 @@ std::uint64_t add_short_tail(std::uint64_t sum, ConstBytes tail) noexcept {
     sum = add_with_carry(sum, word);
   }
   return sum;
+}
+
+std::uint64_t add_in_vectors(std::uint64_t sum, ConstBytes bytes, Vectors vectors) noexcept {
+  if (bytes.size() % 2 != 0) [[unlikely]]
+    return add_bytes(sum, bytes);
+  return add_with_carry(sum, run_vectorised<AddInLanes>(vectors, bytes.data(), bytes.size()));
 }
 
 }  // namespace snowgun

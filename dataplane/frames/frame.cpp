@@ -4,18 +4,17 @@
 
 namespace snowgun {
 
-PortAddresses::PortAddresses(const MacAddress& mac, std::vector<Endpoint> endpoints,
-                             bool offloads_checksums)
-    : mac_(mac), offloads_checksums_(offloads_checksums), endpoints_(std::move(endpoints)) {
-  const auto first =
-      std::ranges::find_if(endpoints_, [](const Endpoint& each) { return each.address.is_v4(); });
-  if (first == endpoints_.end()) return;
-  first_v4_address_ = load<std::uint32_t>(first->address.v4());
-  first_v4_port_ = __builtin_bswap16(first->port);
-}
-
-bool PortAddresses::serves(const IpAddress& address, std::uint16_t port) const noexcept {
-  return std::ranges::find(endpoints_, Endpoint{address, port}) != endpoints_.end();
+PortAddresses::PortAddresses(const MacAddress& mac, std::vector<Endpoint> endpoints)
+    : mac_(mac), endpoints_(std::move(endpoints)) {
+  for (const auto& [address, port] : endpoints_) {
+    if (address.is_v4()) {
+      v4_.all.push_back(load<std::uint32_t>(address.v4()) | std::uint64_t{swap16(port)} << 32);
+    } else {
+      v6_.all.emplace_back(load<Uint128>(address.bytes.data()), swap16(port));
+    }
+  }
+  if (!v4_.all.empty()) v4_.first = v4_.all.front();
+  if (!v6_.all.empty()) v6_.first = v6_.all.front();
 }
 
 bool PortAddresses::owns(const IpAddress& address) const noexcept {

@@ -43,6 +43,24 @@ Arrival Arrival::from(int socket, msghdr header, Bytes payload) noexcept {
   return arrival;
 }
 
+void Outbox::take(const Arrival& arrival) noexcept {
+  SNOWGUN_CHECK(arrival_count_ < kernel_burst);
+  const IpAddress source = arrival.peer.address();
+  Datagram* const first = &datagrams_[datagram_count_];
+  std::size_t count = 0;
+  Bytes rest = arrival.payload;
+  do {  // once even for an empty datagram, which is counted too
+    const std::size_t size = std::min(arrival.segment_size, rest.size());
+    if (count < max_joined) first[count] = {source, rest.data(), static_cast<std::uint32_t>(size)};
+    ++count;
+    rest = rest.subspan(size);
+  } while (!rest.empty());
+  stats_.datagrams.add(count);
+  if (count > max_joined) stats_.count_drop(DropReason::length, count - max_joined);
+  arrivals_[arrival_count_++] = {arrival, {first, std::min(count, max_joined)}};
+  datagram_count_ += std::min(count, max_joined);
+}
+
 void Outbox::add(const Arrival& arrival, Bytes replies) noexcept {
   if (replies.empty()) return;
   const std::size_t size = arrival.segment_size;
@@ -82,14 +100,27 @@ msghdr Outbox::header_for(Send& send, bool segmented) noexcept {
   return header;
 }
 
-std::span<mmsghdr> Outbox::seal() noexcept {
+std::span<mmsghdr> Outbox::gather_replies() noexcept {
+  for (const auto& [arrival, datagrams] : std::span(arrivals_.data(), arrival_count_)) {
+    std::uint8_t* kept_end = arrival.payload.data();
+    for (const Datagram& datagram : datagrams) {
+      if (!datagram.is_live()) [[unlikely]] {
+        stats_.count_drop(datagram.dropped);
+        continue;
+      }
+      // GSO needs the replies side by side, so they close up over a dropped one.
+      if (kept_end != datagram.data) std::memmove(kept_end, datagram.data, datagram.size);
+      kept_end += datagram.size;
+    }
+    add(arrival, {arrival.payload.data(), kept_end});
+  }
   for (std::size_t i = 0; i < send_count_; ++i) {
     headers_[i].msg_hdr = header_for(sends_[i], sends_[i].bytes > sends_[i].to.segment_size);
   }
   return {headers_.data(), send_count_};
 }
 
-void Outbox::on_send_failed(std::size_t index, int error, CoreStats& stats) noexcept {
+void Outbox::on_send_failed(std::size_t index, int error) noexcept {
   Send& send = sends_[index];
   const std::size_t size = send.to.segment_size;
   // A device without checksum offload, or a path whose MTU is below the segment size.
@@ -102,7 +133,7 @@ void Outbox::on_send_failed(std::size_t index, int error, CoreStats& stats) noex
       header.msg_iov = &one;
       header.msg_iovlen = 1;
       if (!retry || sendmsg(send.to.socket, &header, MSG_DONTWAIT) < 0) {
-        stats.count_drop(DropReason::send_failed);
+        stats_.count_drop(DropReason::send_failed);
       }
     }
   }

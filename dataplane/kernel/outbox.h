@@ -10,6 +10,7 @@
 
 #include "core/base/bytes.h"
 #include "core/protocol/address.h"
+#include "core/protocol/datagram.h"
 #include "core/serve/core_link.h"
 
 namespace snowgun {
@@ -33,40 +34,25 @@ struct Arrival {
 
 class Outbox {
  public:
+  explicit Outbox(CoreStats& stats) noexcept : stats_(stats) {}
+
   // At most `kernel_burst` times between calls of clear().
+  void take(const Arrival& arrival) noexcept;
+
+  // Serves all that was taken, and returns the sends, ready for sendmmsg or io_uring.
   template <class Service>
-  void answer(const Arrival& arrival, Service& service) noexcept {
-    std::uint8_t* kept_end = arrival.payload.data();
-    std::size_t at = 0;
-    std::size_t count = 0;
-    const bool admitted = !service.filters_sources() || service.admits(arrival.peer.address());
-    do {
-      const Bytes datagram =
-          arrival.payload.subspan(at, std::min(arrival.segment_size, arrival.payload.size() - at));
-      at += datagram.size();
-      const DropReason reason = ++count > max_joined ? DropReason::length
-                                : admitted           ? service.serve(datagram)
-                                                     : DropReason::not_allowed;
-      if (reason != DropReason::none) [[unlikely]] {
-        service.stats().count_drop(reason);
-        continue;
-      }
-      // GSO needs the replies side by side, so they close up over a dropped one.
-      if (kept_end != datagram.data()) std::memmove(kept_end, datagram.data(), datagram.size());
-      kept_end += datagram.size();
-    } while (at < arrival.payload.size());
-    service.stats().datagrams.add(count);
-    add(arrival, {arrival.payload.data(), kept_end});
+  std::span<mmsghdr> answer(Service& service) noexcept {
+    for (std::size_t first = 0; first < datagram_count_; first += max_burst)
+      service.serve({&datagrams_[first], std::min(max_burst, datagram_count_ - first)});
+    return gather_replies();
   }
 
-  // The sends, ready for sendmmsg or io_uring.
-  std::span<mmsghdr> seal() noexcept;
   [[nodiscard]] int socket_of(std::size_t index) const noexcept { return sends_[index].to.socket; }
 
   // Falls back to a send for each datagram if the route cannot segment, and counts what is lost.
-  void on_send_failed(std::size_t index, int error, CoreStats& stats) noexcept;
+  void on_send_failed(std::size_t index, int error) noexcept;
 
-  void clear() noexcept { send_count_ = piece_count_ = 0; }
+  void clear() noexcept { arrival_count_ = datagram_count_ = send_count_ = piece_count_ = 0; }
 
  private:
   static constexpr std::size_t max_joined = 256;   // twice what any kernel joins
@@ -82,9 +68,20 @@ class Outbox {
     alignas(cmsghdr) std::array<std::uint8_t, control_room> control;
   };
 
+  struct Taken {
+    Arrival arrival;
+    std::span<Datagram> datagrams;
+  };
+
+  std::span<mmsghdr> gather_replies() noexcept;
   void add(const Arrival& arrival, Bytes replies) noexcept;
   msghdr header_for(Send& send, bool segmented) noexcept;
 
+  CoreStats& stats_;
+  std::array<Taken, kernel_burst> arrivals_{};
+  std::array<Datagram, kernel_burst * max_joined> datagrams_{};
+  std::size_t arrival_count_ = 0;
+  std::size_t datagram_count_ = 0;
   std::array<Send, capacity> sends_{};
   std::array<iovec, capacity> pieces_{};
   std::array<mmsghdr, capacity> headers_{};

@@ -6,7 +6,8 @@
 
 namespace snowgun {
 
-SocketQueue::SocketQueue(const CoreSockets& sockets) : slots_(kernel_burst) {
+SocketQueue::SocketQueue(const CoreSockets& sockets, CoreStats& stats)
+    : slots_(kernel_burst), outbox_(stats) {
   for (const Socket& socket : sockets) sockets_.push_back({socket.get(), POLLIN, 0});
   for (std::size_t i = 0; i < kernel_burst; ++i) offer(i);
 }
@@ -36,15 +37,14 @@ bool SocketQueue::receive() noexcept {
   return false;
 }
 
-void SocketQueue::send(CoreStats& stats) noexcept {
-  const std::span<mmsghdr> sends = outbox_.seal();
+void SocketQueue::send(std::span<mmsghdr> sends) noexcept {
   for (std::size_t done = 0; done < sends.size();) {
     const int count = sendmmsg(current_socket(), &sends[done],
                                static_cast<unsigned>(sends.size() - done), MSG_DONTWAIT);
     if (count > 0) {
       done += count;
     } else {
-      outbox_.on_send_failed(done++, errno, stats);
+      outbox_.on_send_failed(done++, errno);
     }
   }
   outbox_.clear();

@@ -13,7 +13,7 @@ namespace snowgun {
 
 class SocketQueue {
  public:
-  explicit SocketQueue(const CoreSockets& sockets);
+  SocketQueue(const CoreSockets& sockets, CoreStats& stats);
 
   bool receive() noexcept;
   void sleep() noexcept;
@@ -22,9 +22,9 @@ class SocketQueue {
   void answer(Service& service) noexcept {
     for (std::size_t i = 0; i < received_; ++i) {
       const Bytes payload(slots_[i].payload.data(), headers_[i].msg_len);
-      outbox_.answer(Arrival::from(current_socket(), headers_[i].msg_hdr, payload), service);
+      outbox_.take(Arrival::from(current_socket(), headers_[i].msg_hdr, payload));
     }
-    send(service.stats());
+    send(outbox_.answer(service));
   }
 
  private:
@@ -36,7 +36,7 @@ class SocketQueue {
   };
 
   void offer(std::size_t slot) noexcept;
-  void send(CoreStats& stats) noexcept;
+  void send(std::span<mmsghdr> sends) noexcept;
   [[nodiscard]] int current_socket() const noexcept { return sockets_[turn_].fd; }
 
   std::vector<pollfd> sockets_;

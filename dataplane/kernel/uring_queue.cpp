@@ -79,7 +79,7 @@ std::string UringQueue::obstacle() {
 }
 
 UringQueue::UringQueue(const CoreSockets& sockets, CoreStats& stats)
-    : ring_(std::make_unique<Ring>()), stats_(stats) {
+    : ring_(std::make_unique<Ring>()), outbox_(stats) {
   for (const Socket& socket : sockets) listeners_.push_back({socket.get()});
 }
 
@@ -110,7 +110,7 @@ void UringQueue::reap() noexcept {
     }
     --sends_in_flight_;
     if (completion->res < 0) {
-      outbox_.on_send_failed(completion->user_data - is_send, -completion->res, stats_);
+      outbox_.on_send_failed(completion->user_data - is_send, -completion->res);
     }
   }
   io_uring_cq_advance(uring, count);
@@ -150,8 +150,7 @@ void UringQueue::arm() noexcept {
   }
 }
 
-void UringQueue::send() noexcept {
-  const std::span<mmsghdr> sends = outbox_.seal();
+void UringQueue::send(std::span<mmsghdr> sends) noexcept {
   for (std::size_t i = 0; i < sends.size(); ++i) {
     io_uring_sqe* entry = ring_->next_entry();
     io_uring_prep_sendmsg(entry, outbox_.socket_of(i), &sends[i].msg_hdr, MSG_DONTWAIT);

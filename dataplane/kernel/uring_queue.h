@@ -30,9 +30,9 @@ class UringQueue {
   void answer(Service& service) noexcept {
     in_use_ = std::min(arrived_ - released_, kernel_burst);
     for (std::size_t i = 0; i < in_use_; ++i) {
-      outbox_.answer(inbox_[(released_ + i) % buffer_count].arrival, service);
+      outbox_.take(inbox_[(released_ + i) % buffer_count].arrival);
     }
-    send();
+    send(outbox_.answer(service));
   }
 
  private:
@@ -52,10 +52,9 @@ class UringQueue {
   void on_received(const io_uring_cqe& completion) noexcept;
   void release_burst() noexcept;
   void arm() noexcept;
-  void send() noexcept;
+  void send(std::span<mmsghdr> sends) noexcept;
 
   std::unique_ptr<Ring> ring_;
-  CoreStats& stats_;
   std::vector<Listener> listeners_;
   // Every filled buffer, oldest first. It cannot overflow, since it has a place for each.
   std::array<Filled, buffer_count> inbox_{};

@@ -55,7 +55,7 @@ class Server {
     host_.begin_burst();
     Buffer reply = request;
     const std::uint64_t before = ids_granted();
-    if (host_.responder.serve(reply) != DropReason::none) {
+    if (serve_one(host_.responder, reply) != DropReason::none) {
       SNOWGUN_CHECK(reply == request && ids_granted() == before);
       return;
     }

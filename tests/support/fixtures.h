@@ -41,9 +41,22 @@ inline ClockSegment segment_at(UnixTime time) {
   return {.life_ticks = 1'000'000'000, .base = time, .slope = std::uint64_t{1} << 32};
 }
 
+// As a burst of one, from an address that needs no allowing.
+inline DropReason serve_one(Responder& responder, Bytes bytes) {
+  Datagram datagram{{}, bytes.data(), static_cast<std::uint32_t>(bytes.size())};
+  responder.serve({&datagram, 1});
+  return datagram.dropped;
+}
+
+inline std::vector<Vectors> supported_vectors() {
+  std::vector<Vectors> all{Vectors::portable, Vectors::avx2, Vectors::avx512};
+  all.resize(static_cast<std::size_t>(widest_vectors()) + 1);
+  return all;
+}
+
 struct TestCore {
-  explicit TestCore(const StreamSpec& spec = snowflake_stream())
-      : lane(link.add_lane(spec, 2s, 1)) {
+  explicit TestCore(const StreamSpec& spec = snowflake_stream(), Vectors vectors = widest_vectors())
+      : links(make_core_links(1, vectors)), lane(link.add_lane(spec, 2s, 1)) {
     const WorkerPool workers = spec.match_source([](const SnowflakeSpec& ids) { return ids.pool; },
                                                  [](const CounterSpec&) { return WorkerPool{}; });
     Permit permit = open_permit();
@@ -65,11 +78,11 @@ struct TestCore {
   Grant ask(const Request& request) {
     std::array<std::uint8_t, message_size> message{};
     write_request(message.data(), request);
-    responder.serve(message);
+    serve_one(responder, message);
     return read_reply(message.data()).value().grant;
   }
 
-  CoreLinks links = make_core_links(1);
+  CoreLinks links;
   CoreLink& link = *links.front();
   Lane& lane;
   Responder responder{link};

@@ -1,7 +1,7 @@
 // Builds frames byte by byte, with a checksum routine that shares nothing with the product's.
 #pragma once
 
-#include "dataplane/frames/answer_frame.h"
+#include "dataplane/frames/classify.h"
 #include "tests/support/fixtures.h"
 
 namespace snowgun {
@@ -33,10 +33,10 @@ inline const Station server_v4{{2, 0, 0, 0, 0, 1}, {198, 18, 0, 1}, 7460};
 inline const Station client_v6{client_v4.mac, Buffer{0xFD} + Buffer(14) + Buffer{2}, 40000};
 inline const Station server_v6{server_v4.mac, Buffer{0xFD} + Buffer(14) + Buffer{1}, 7460};
 
-inline PortAddresses test_port(bool offloads = false) {
+inline PortAddresses test_port() {
   return {{2, 0, 0, 0, 0, 1},
-          {Endpoint::parse("198.18.0.1", 7460), Endpoint::parse("fd00::1", 7460)},
-          offloads};
+          {Endpoint::parse("198.18.0.1", 7460), Endpoint::parse("fd00::1", 7460),
+           Endpoint::parse("198.18.0.1", 7461), Endpoint::parse("fd00::1", 7461)}};
 }
 
 inline Buffer udp_frame(const Station& from, const Station& to, const Buffer& payload,
@@ -44,14 +44,74 @@ inline Buffer udp_frame(const Station& from, const Station& to, const Buffer& pa
   const std::size_t size = 8 + payload.size();
   const Buffer addresses = from.ip + to.ip;
   const Buffer head = be16(from.port) + be16(to.port) + be16(size);
-  const Buffer udp =
-      head + internet_checksum(addresses + be16(17) + be16(size) + head + payload) + payload;
+  const Buffer checksum = internet_checksum(addresses + be16(17) + be16(size) + head + payload);
+  const Buffer udp = head + (checksum == be16(0) ? be16(0xFFFF) : checksum) + payload;
   const Buffer link = to.mac + from.mac + tags;
   if (from.ip.size() == 16) {
     return link + Buffer{0x86, 0xDD, 0x60, 0, 0, 0} + be16(size) + Buffer{17, 64} + addresses + udp;
   }
   const Buffer ip = Buffer{0x45, 0} + be16(20 + size) + be16(0) + be16(fragment) + Buffer{64, 17};
   return link + be16(0x0800) + ip + internet_checksum(ip + addresses) + addresses + udp;
+}
+
+inline void mend_ipv4_checksum(Buffer& frame, std::size_t ip_offset) {
+  std::uint8_t* ip = &frame[ip_offset];
+  ip[10] = ip[11] = 0;
+  std::ranges::copy(internet_checksum({ip, ip + 20}), ip + 10);
+}
+
+// What a NIC does with a reply: it sums each header as it finds it, checksum field and all.
+inline void finish_as_a_nic(Buffer& frame, std::size_t ip_offset) {
+  std::uint8_t* ip = &frame[ip_offset];
+  const bool v4 = ip[0] / 16 == 4;
+  if (v4) std::ranges::copy(internet_checksum({ip, ip + 20}), ip + 10);
+  std::uint8_t* udp = ip + (v4 ? 20 : 40);
+  const Buffer checksum = internet_checksum({udp, frame.data() + frame.size()});
+  std::ranges::copy(checksum == be16(0) ? be16(0xFFFF) : checksum, udp + 6);
+}
+
+struct Answer {
+  DropReason dropped = DropReason::none;
+  Buffer reply;  // as it would be on the wire
+
+  bool operator==(const Answer&) const = default;
+};
+
+// Takes the frames through every stage as one burst, as a DPDK queue does.
+inline std::vector<Answer> answer_frames(std::vector<Buffer> rooms, TestCore& core,
+                                         const PortAddresses& port,
+                                         Checksums checksums = Checksums::software,
+                                         bool trusts_sums = false) {
+  const Vectors vectors = core.link.vectors;
+  std::vector<Answer> answers(rooms.size());
+  std::vector<Frame> frames;
+  std::vector<Datagram> burst;
+  for (std::size_t i = 0; i < rooms.size(); ++i) {
+    const std::size_t size = rooms[i].size();
+    rooms[i].resize(std::max(size, min_frame_room), 0xEE);
+    Frame& frame = frames.emplace_back(Frame{rooms[i].data(), size, trusts_sums});
+    Datagram datagram;
+    answers[i].dropped =
+        checksums == Checksums::nic
+            ? FrameClassifier<Checksums::nic>(port, vectors).classify(frame, datagram)
+            : FrameClassifier<Checksums::software>(port, vectors).classify(frame, datagram);
+    if (answers[i].dropped == DropReason::none && !frame.is_answered) burst.push_back(datagram);
+  }
+  core.responder.serve(burst);
+  auto datagram = burst.begin();
+  for (std::size_t i = 0; i < rooms.size(); ++i) {
+    if (answers[i].dropped != DropReason::none) continue;
+    rooms[i].resize(frames[i].size);
+    if (!frames[i].is_answered) {
+      answers[i].dropped = datagram->dropped;
+      if (checksums == Checksums::software)
+        finish_checksum(*datagram, frames[i].header_sum, vectors);
+      if (checksums == Checksums::nic) finish_as_a_nic(rooms[i], frames[i].ip_offset);
+      ++datagram;
+    }
+    if (answers[i].dropped == DropReason::none) answers[i].reply = rooms[i];
+  }
+  return answers;
 }
 
 }  // namespace snowgun

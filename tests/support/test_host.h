@@ -75,7 +75,7 @@ struct TestHost {
   Grant ask(const Request& request) {
     begin_burst();
     Buffer message = datagram_of({request});
-    responder.serve(message);
+    serve_one(responder, message);
     return read_reply(message.data()).value().grant;
   }
 

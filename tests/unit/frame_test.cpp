@@ -1,22 +1,18 @@
-#include "tests/support/frames.h"
+#include "tests/support/plain_parser.h"
 #include "tests/support/property.h"
 
 namespace snowgun {
 
 class FrameTest : public testing::Test {
  protected:
-  // With a tick in use, so that the short cut for the usual frame gets its chance first.
+  // With a tick in use, so that requests are granted together.
   FrameTest() { core.ask(take_request()); }
 
   // Leaves the reply in `bytes`.
-  DropReason offer(Buffer request, bool offloads = false) {
-    bytes = std::move(request);
-    const std::size_t size = bytes.size();
-    bytes.resize(std::max(size, min_frame_room), 0xEE);
-    Frame frame{bytes.data(), size, false};
-    const DropReason reason = answer_frame(frame, test_port(offloads), core.responder);
-    bytes.resize(frame.size);
-    return reason;
+  DropReason offer(const Buffer& request, Checksums checksums = Checksums::software) {
+    const Answer answer = answer_frames({request}, core, test_port(), checksums).front();
+    bytes = answer.reply;
+    return answer.dropped;
   }
 
   [[nodiscard]] Buffer payload() const { return {bytes.end() - message_size, bytes.end()}; }
@@ -37,12 +33,19 @@ TEST_F(FrameTest, AReplyGoesBackTheWayItCameWithItsTagsAndWithoutPadding) {
   }
 }
 
-TEST_F(FrameTest, WithOffloadTheNicIsLeftThePseudoHeadersSum) {
-  ASSERT_EQ(offer(udp_frame(client_v4, server_v4, take), true), DropReason::none);
-  const Buffer finished = internet_checksum({bytes.begin() + 34, bytes.end()});
-  const Buffer expected = udp_frame(server_v4, client_v4, payload());
-  EXPECT_EQ(finished, Buffer(&expected[40], &expected[42]));
-  EXPECT_EQ(load_be16(&bytes[24]), 0);
+TEST_F(FrameTest, WithOffloadTheNicIsLeftWhatItNeedsToFinishBothChecksums) {
+  for (const auto& [client, server] : {std::pair{client_v4, server_v4}, {client_v6, server_v6}}) {
+    ASSERT_EQ(offer(udp_frame(client, server, take), Checksums::nic), DropReason::none);
+    EXPECT_EQ(bytes, udp_frame(server, client, payload()));
+  }
+}
+
+TEST_F(FrameTest, AnswersOnEachOfItsPortsAndFromThatPort) {
+  for (auto [client, server] : {std::pair{client_v4, server_v4}, {client_v6, server_v6}}) {
+    server.port = 7461;
+    ASSERT_EQ(offer(udp_frame(client, server, take)), DropReason::none);
+    EXPECT_EQ(bytes, udp_frame(server, client, payload()));
+  }
 }
 
 TEST_F(FrameTest, EveryTruncationIsDropped) {
@@ -65,27 +68,25 @@ TEST_F(FrameTest, EveryFlippedBitPastTheMacsIsDropped) {
   EXPECT_EQ(core.lane.ids.get(), 1U);  // the fixture's own
 }
 
-TEST_F(FrameTest, TheShortCutAgreesWithTheParserOnEveryValueOfEveryByte) {
-  const Buffer whole = udp_frame(client_v4, server_v4, take);
+TEST_F(FrameTest, AgreesWithThePlainParserOnEveryValueOfEveryByteOfTheHeaders) {
   const PortAddresses port = test_port();
-  TestCore twin;
-  twin.ask(take_request());
-  int taken = 0;
-  for (std::size_t i = 0; i < whole.size() * 256; ++i) {
-    Buffer quick = whole + Buffer(min_frame_room);
-    quick[i / 256] = static_cast<std::uint8_t>(i);
-    Buffer slow = quick;
-    Frame one{quick.data(), whole.size(), true};
-    Frame other{slow.data(), whole.size(), true};
-    if (!answer_usual_frame(one, port, core.responder)) {
-      ASSERT_EQ(quick, slow) << i;
-      continue;
+  int answered = 0;
+  for (const Buffer& whole : {udp_frame(client_v4, server_v4, take),
+                              udp_frame(client_v6, server_v6, take, {0x81, 0, 0, 7})}) {
+    for (std::size_t i = 0; i < (whole.size() - message_size) * 256; ++i) {
+      Buffer frame = whole;
+      frame[i / 256] = static_cast<std::uint8_t>(i);
+      plain::Parsed parsed = plain::parse(frame, true, port);
+      if (parsed.as_a_neighbour != nullptr) continue;
+      const Answer answer = answer_frames({frame}, core, port, Checksums::nic, true).front();
+      ASSERT_EQ(answer.dropped, parsed.dropped) << i;
+      if (answer.dropped != DropReason::none) continue;
+      parsed.payload = plain::slice(answer.reply, whole.size() - message_size, message_size);
+      ASSERT_EQ(answer.reply, plain::reply_to(frame, parsed)) << i;
+      ++answered;
     }
-    ASSERT_EQ(answer_any_frame(other, port, twin.responder), DropReason::none) << i;
-    ASSERT_EQ(quick, slow) << i;
-    ++taken;
   }
-  EXPECT_GT(taken, 5000);
+  EXPECT_GT(answered, 10000);
 }
 
 TEST_F(FrameTest, DropsFragmentsAndStrangers) {

@@ -84,7 +84,7 @@ class Watching {
 void serve(const ConfigSource& source, const Config& config) {
   const Signals signals;
   // In this order, so that the cores have halted before control releases their ranges.
-  const CoreLinks links = make_core_links(config.dataplane.core_count());
+  const CoreLinks links = make_core_links(config.dataplane.core_count(), config.dataplane.vectors);
   ControlPlane control(source, config, links);
   Dataplane dataplane(config.dataplane);
   if (!dataplane.fallback_reason().empty()) {

@@ -17,10 +17,9 @@ void Host::begin_burst(std::size_t core) {
 bool Host::serve(std::size_t core, Bytes datagram) {
   Responder& responder = process_->responders[core];
   const std::vector<std::uint8_t> asked(datagram.begin(), datagram.end());
-  // As a DPDK port does with the usual frame.
-  const bool quickly = datagram.size() == message_size && world_.random.one_in(2) &&
-                       responder.serve_quickly(datagram.data());
-  if (!quickly && responder.serve(datagram) != DropReason::none) return false;
+  Datagram arrived{{}, datagram.data(), static_cast<std::uint32_t>(datagram.size())};
+  responder.serve({&arrived, 1});
+  if (!arrived.is_live()) return false;
 
   for (std::size_t at = 0; at < asked.size(); at += message_size) {
     const Request request = read_request(&asked[at]);

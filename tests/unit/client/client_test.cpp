@@ -51,7 +51,7 @@ class ClientTest : public testing::Test {
       if (const std::lock_guard lock(mutex_); scripted_) {
         scripted_->serve({bytes.data(), size});
       } else {
-        core_.responder.serve({bytes.data(), size});
+        serve_one(core_.responder, {bytes.data(), size});
       }
       sendto(socket_.get(), bytes.data(), size, 0, &peer.any, peer_size);
     }

@@ -21,7 +21,7 @@ class SessionTest : public testing::Test {
   Answer send() {
     const Session::Datagram datagram = session->next_datagram(now).value();
     Answer answer{datagram.server, {datagram.bytes.begin(), datagram.bytes.end()}};
-    core.responder.serve(answer.bytes);
+    serve_one(core.responder, answer.bytes);
     return answer;
   }
   void deliver(const Answer& answer) { session->on_datagram(answer.server, answer.bytes, now); }

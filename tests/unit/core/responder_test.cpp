@@ -7,10 +7,20 @@
 
 namespace snowgun {
 
+std::vector<DropReason> serve_burst(TestCore& core, std::vector<Buffer>& datagrams) {
+  std::vector<Datagram> burst;
+  for (Buffer& bytes : datagrams)
+    burst.push_back({{}, bytes.data(), static_cast<std::uint32_t>(bytes.size())});
+  core.responder.serve(burst);
+  std::vector<DropReason> reasons;
+  for (const Datagram& datagram : burst) reasons.push_back(datagram.dropped);
+  return reasons;
+}
+
 TEST(Responder, AnswersEachMessageInOrder) {
   TestCore core;
   Buffer bytes = datagram_of({take_request(3), {.tag = 5, .stream = 1}, take_request(2)});
-  ASSERT_EQ(core.responder.serve(bytes), DropReason::none);
+  ASSERT_EQ(serve_one(core.responder, bytes), DropReason::none);
   EXPECT_EQ(read_reply(&bytes[32])->tag, 5U);
   EXPECT_EQ(read_reply(&bytes[32])->grant, Grant::refusal(Status::unknown_stream));
   EXPECT_EQ(read_reply(&bytes[64])->grant.value, read_reply(bytes.data())->grant.value + 3);
@@ -27,7 +37,7 @@ TEST(Responder, RequestsInOneDatagramGetWhatTheyWouldGetApart) {
                          take_request(1 + static_cast<std::uint32_t>(random.below(900))));
     if (random.one_in(4)) requests[random.below(requests.size())].count = 2;
     Buffer bytes = datagram_of(requests);
-    ASSERT_EQ(together.responder.serve(bytes), DropReason::none);
+    ASSERT_EQ(serve_one(together.responder, bytes), DropReason::none);
     for (std::size_t i = 0; i < requests.size(); ++i)
       ASSERT_EQ(read_reply(&bytes[i * message_size])->grant, apart.ask(requests[i]));
   }
@@ -36,14 +46,49 @@ TEST(Responder, RequestsInOneDatagramGetWhatTheyWouldGetApart) {
 
 TEST(Responder, AnyFlippedBitDropsTheWholeDatagramAndConsumesNothing) {
   TestCore core;
-  core.ask(take_request());  // so that the short cuts are open
-  const Buffer good = datagram_of({take_request(), take_request()});
-  for (std::size_t bit = 0; bit < good.size() * 8; ++bit) {
-    Buffer bytes = good;
-    bytes[bit / 8] ^= 1U << bit % 8;
-    EXPECT_EQ(core.responder.serve(bytes), bit / 8 % 32 < 2 ? DropReason::magic : DropReason::crc);
+  core.ask(take_request());  // so that a tick is open
+  for (const std::size_t count : {2, 9}) {
+    const Buffer good = datagram_of(std::vector(count, take_request()));
+    for (std::size_t bit = 0; bit < good.size() * 8; ++bit) {
+      Buffer bytes = good;
+      bytes[bit / 8] ^= 1U << bit % 8;
+      EXPECT_EQ(serve_one(core.responder, bytes),
+                bit / 8 % 32 < 2 ? DropReason::magic : DropReason::crc);
+    }
   }
   EXPECT_EQ(core.lane.ids.get(), 1U);
+}
+
+TEST(Responder, ADroppedDatagramLeavesTheRestOfItsBurstAsTheyWouldBeWithoutIt) {
+  TestCore together;
+  TestCore apart;
+  Random random(5);
+  for (int round = 0; round < 500; ++round) {
+    for (TestCore* core : {&together, &apart}) core->set_time(test_time + round * 300us);
+    std::vector<Buffer> datagrams(max_burst);
+    for (Buffer& datagram : datagrams) {
+      std::vector<Request> requests(round == 0 ? max_messages : 1 + random.below(10));
+      for (std::uint32_t i = 0; i < requests.size(); ++i)
+        requests[i] = take_request(round == 0 ? 1 + i % 2 : random.one_in(5) ? 2 : 1);
+      datagram = datagram_of(requests);
+      if (round > 0 && random.one_in(3)) datagram[random.below(datagram.size())] ^= 1;
+    }
+    std::vector<Buffer> alone = datagrams;
+    const std::vector<DropReason> reasons = serve_burst(together, datagrams);
+    for (std::size_t i = 0; i < max_burst; ++i)
+      ASSERT_EQ(reasons[i], serve_one(apart.responder, alone[i]));
+    ASSERT_EQ(datagrams, alone);
+  }
+}
+
+TEST(Responder, LikeRequestsThatAddUpPastThirtyTwoBitsEachGetTheirOwnRun) {
+  TestCore core({.name = "default", .max_batch = 1U << 30, .kind = CounterSpec{}});
+  core.lane.counter().refills.push({.block = {0, std::uint64_t{1} << 40}});
+  ASSERT_EQ(core.ask(take_request()).value, 1U);
+  Buffer bytes = datagram_of(std::vector(8, take_request(1U << 30)));
+  serve_one(core.responder, bytes);
+  EXPECT_EQ(read_reply(&bytes[7 * message_size])->grant.value, 2 + (std::uint64_t{7} << 30));
+  EXPECT_EQ(core.ask(take_request()).value, 2 + (std::uint64_t{8} << 30));
 }
 
 TEST(Responder, TakesOneTo32WholeMessagesAndNoReply) {
@@ -52,9 +97,9 @@ TEST(Responder, TakesOneTo32WholeMessagesAndNoReply) {
     Buffer bytes = datagram_of(std::vector(33, take_request()));
     bytes.resize(size);
     const bool whole = size > 0 && size <= 1024 && size % 32 == 0;
-    EXPECT_EQ(core.responder.serve(bytes) == DropReason::none, whole) << size;
+    EXPECT_EQ(serve_one(core.responder, bytes) == DropReason::none, whole) << size;
     if (whole) {
-      EXPECT_EQ(core.responder.serve(bytes), DropReason::reply);
+      EXPECT_EQ(serve_one(core.responder, bytes), DropReason::reply);
     }
   }
 }
@@ -137,16 +182,18 @@ bool by_take_after(TestCore& core) { return core.ask(take_request(1, 1)).status 
 
 bool by_like_requests(TestCore& core) {
   Buffer bytes = datagram_of({take_request(), take_request()});
-  core.responder.serve(bytes);
+  serve_one(core.responder, bytes);
   return read_reply(bytes.data()).value().grant.status == Status::ok;
 }
 
-bool by_usual_frame(TestCore& core) {
-  return core.responder.serve_quickly(datagram_of({take_request()}).data());
+bool by_like_datagrams(TestCore& core) {
+  std::vector datagrams(2, datagram_of({take_request()}));
+  serve_burst(core, datagrams);
+  return read_reply(datagrams[1].data()).value().grant.status == Status::ok;
 }
 
 INSTANTIATE_TEST_SUITE_P(Responder, EveryRoute,
                          testing::Values(by_plain_take, by_take_after, by_like_requests,
-                                         by_usual_frame));
+                                         by_like_datagrams));
 
 }  // namespace snowgun

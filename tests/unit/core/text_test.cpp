@@ -48,7 +48,9 @@ TEST(Crc32c, HardwareAndTableAgree) {
   check_property([](const std::string& text, std::uint64_t a, std::uint64_t b, std::uint32_t d) {
     const ConstBytes bytes(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
     RC_ASSERT(crc32c(text) == crc32c_portable(bytes));
-    RC_ASSERT(crc32c_of_28(a, b, a ^ b, d) == crc32c_of_28_portable(a, b, a ^ b, d));
+    RC_ASSERT(crc32c_step(d, a) == crc32c_step_portable(d, a, 8));
+    const auto half = static_cast<std::uint32_t>(b);
+    RC_ASSERT(crc32c_step(d, half) == crc32c_step_portable(d, half, 4));
   });
 }
 

@@ -1,0 +1,110 @@
+#include "core/protocol/burst_access.h"
+
+#include "core/base/check.h"
+#include "core/protocol/trailer.h"
+#include "core/protocol/wire.h"
+
+namespace snowgun {
+namespace {
+
+static_assert(max_burst <= HashBatch::capacity);
+
+// Each network is tried on a vector of sources, so the time does not depend on which one matches.
+struct CheckSources {
+  template <std::size_t width>
+  [[gnu::always_inline]] static void run(Burst burst, std::span<const Network> networks) noexcept {
+    for (std::size_t first = 0; first < burst.size(); first += width) {
+      const Burst some = burst.subspan(first, std::min(width, burst.size() - first));
+      Words<width> low{};
+      Words<width> high{};
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < width; ++i) {
+        const IpAddress& source = some[std::min(i, some.size() - 1)].source;
+        low[i] = load<std::uint64_t>(source.bytes.data());
+        high[i] = load<std::uint64_t>(source.bytes.data() + 8);
+      }
+      // `x | -x` has its top bit set unless x is 0, so that bit stays only if no network matches.
+      Words<width> outside = ~Words<width>{};
+      for (const Network& network : networks) {
+        const Words<width> difference =
+            ((low & low_half(network.mask)) ^ low_half(network.address)) |
+            ((high & high_half(network.mask)) ^ high_half(network.address));
+        outside &= difference | -difference;
+      }
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        if (outside[i] >> 63 != 0 && some[i].is_live()) [[unlikely]]
+          some[i].dropped = DropReason::not_allowed;
+      }
+    }
+  }
+
+  static std::uint64_t low_half(Uint128 both) noexcept { return static_cast<std::uint64_t>(both); }
+  static std::uint64_t high_half(Uint128 both) noexcept { return low_half(both >> 64); }
+};
+
+// `key_slots` if there is no such key. The trailer's four zeroes count as part of the number.
+std::uint32_t slot_of_key(std::uint64_t number, const AccessRules& rules) noexcept {
+  std::uint32_t slot = 0;
+  while (slot < key_slots && !(rules.keys[slot] && rules.keys[slot]->number == number)) ++slot;
+  return slot;
+}
+
+std::uint8_t* hash_in(const HashJob& job) noexcept { return job.text + 8 * std::size_t{job.words}; }
+
+}  // namespace
+
+void check_sources(Burst burst, const AccessRules& rules, Vectors vectors) noexcept {
+  run_vectorised<CheckSources>(vectors, burst,
+                               std::span(rules.networks.data(), rules.network_count));
+}
+
+void BurstSignatures::check(Burst burst, const AccessRules& rules) noexcept {
+  SNOWGUN_CHECK(burst.size() <= max_burst);
+  std::size_t count = 0;
+  for (std::uint32_t i = 0; i < burst.size(); ++i) {
+    Datagram& datagram = burst[i];
+    if (!datagram.is_live()) [[unlikely]]
+      continue;
+    if (!is_signed_datagram_size(datagram.size)) [[unlikely]] {
+      datagram.dropped = is_datagram_size(datagram.size) ? DropReason::trailer : DropReason::length;
+      continue;
+    }
+    const std::uint32_t slot =
+        slot_of_key(load<std::uint64_t>(datagram.data + datagram.size - trailer_size), rules);
+    if (slot == key_slots) [[unlikely]] {
+      datagram.dropped = DropReason::trailer;
+      continue;
+    }
+    key_slots_[i] = slot;
+    batch_.room()[count++] = {datagram.data, &*rules.keys[slot], datagram.size / 8 - 1, i};
+  }
+  batch_.start(count);
+
+  const std::uint64_t* hash = batch_.hash().data();
+  bool any_forged = false;
+  for (const HashJob& job : batch_.jobs()) {
+    // One comparison of whole words, which takes the same time wherever they differ.
+    if (*hash++ != load<std::uint64_t>(hash_in(job))) [[unlikely]] {
+      burst[job.owner].dropped = DropReason::trailer;
+      any_forged = true;
+    }
+  }
+  if (!any_forged) [[likely]]
+    return;
+  // So that a forgery costs one hash, and not two.
+  const auto jobs = batch_.room().first(count);
+  const auto end = std::remove_if(jobs.begin(), jobs.end(),
+                                  [&](const HashJob& job) { return !burst[job.owner].is_live(); });
+  batch_.start(end - jobs.begin());
+}
+
+void BurstSignatures::sign(Burst burst) noexcept {
+  const std::uint64_t* hash = batch_.hash().data();
+  for (const HashJob& job : batch_.jobs()) {
+    if (burst[job.owner].is_live()) [[likely]]
+      store(hash_in(job), *hash);
+    ++hash;
+  }
+}
+
+}  // namespace snowgun

@@ -1,0 +1,123 @@
+// Each piece of vector code, at every width that this processor has, against a plain one.
+#include <sodium.h>
+
+#include "core/base/random.h"
+#include "core/ids/permutation.h"
+#include "core/protocol/burst_access.h"
+#include "tests/support/frames.h"
+#include "tests/support/property.h"
+
+namespace snowgun {
+
+class AtEachWidth : public testing::TestWithParam<Vectors> {
+ protected:
+  Buffer random_bytes(std::size_t size) {
+    Buffer bytes(size);
+    for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random.next());
+    return bytes;
+  }
+  Key random_key() { return {1, load<decltype(Key::secret)>(random_bytes(16).data())}; }
+
+  Random random{12};
+};
+
+INSTANTIATE_TEST_SUITE_P(Vectors, AtEachWidth, testing::ValuesIn(supported_vectors()),
+                         [](const auto& each) { return std::string(name_of(each.param)); });
+
+TEST_P(AtEachWidth, SipHashIsLibsodiumsForAnyMixOfLengthsAndKeys) {
+  HashBatch batch(GetParam());
+  for (std::size_t round = 0; round < 20 * (HashBatch::capacity + 1); ++round) {
+    const std::size_t count = round % (HashBatch::capacity + 1);
+    const std::uint64_t shortest = 1 + random.below(130);
+    const std::uint64_t lengths = 1 + random.below(random.one_in(4) ? 40 : 3);
+    std::vector<Buffer> texts(count);  // each exactly as long as its text, for the sanitizer
+    std::vector<Key> keys(count);
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const auto words = static_cast<std::uint32_t>(shortest + random.below(lengths));
+      texts[i] = random_bytes(8 * words);
+      keys[i] = random_key();
+      batch.room()[i] = {texts[i].data(), &keys[i], words, i};
+    }
+    batch.start(count);
+    const auto hashes = batch.hash();
+    ASSERT_EQ(hashes.size(), count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t owner = batch.jobs()[i].owner;
+      std::array<std::uint8_t, 8> expected{};
+      crypto_shorthash_siphash24(expected.data(), texts[owner].data(), texts[owner].size(),
+                                 keys[owner].secret.data());
+      ASSERT_EQ(hashes[i], load<std::uint64_t>(expected.data())) << round << ' ' << i;
+    }
+  }
+}
+
+TEST_P(AtEachWidth, AChecksumIsTheSameAtEverySizeAndAlignment) {
+  for (std::size_t size = 0; size <= 1100; ++size) {
+    for (const std::size_t offset : {size % 64, random.below(64), std::size_t{42}}) {
+      const Buffer bytes = random.one_in(8) ? Buffer(size, 0xFF) : random_bytes(size);
+      const Buffer placed = Buffer(offset) + bytes;
+      Buffer checksum(2);
+      store(checksum.data(),
+            checksum_from(add_payload(0, ConstBytes(placed).subspan(offset), GetParam())));
+      ASSERT_EQ(checksum, internet_checksum(bytes)) << size << " at " << offset;
+    }
+  }
+}
+
+TEST(Checksum, FoldsToTheRemainderOnBothSidesOfEachBoundary) {
+  for (const std::uint64_t multiple :
+       {1UL, 2UL, 0x1'0001UL, 0x1'0001'0000UL, 0x1'0001'0001UL, each_16_bits - 1, each_16_bits}) {
+    for (const std::uint64_t below : {0, 1, 2, 0xFFFD, 0xFFFE}) {
+      const std::uint64_t sum = multiple * 0xFFFF - below;
+      EXPECT_EQ(fold(sum), 0xFFFF - below) << sum;
+      EXPECT_EQ(is_valid_sum(sum), below == 0) << sum;
+      if (sum >> 48 == 0) {
+        EXPECT_EQ(fold_short(sum), 0xFFFF - below) << sum;
+      }
+    }
+  }
+}
+
+TEST_P(AtEachWidth, EachSourceIsJudgedAloneWhereverItIsInTheBurst) {
+  AccessRules rules;
+  while (rules.network_count < max_networks - 2)
+    rules.networks[rules.network_count++] = Network::parse("192.0.2.0/24");
+  rules.networks[rules.network_count++] = Network::parse("10.0.2.0/23");
+  rules.networks[rules.network_count++] = Network::parse("fd00::/127");
+  const std::vector<std::pair<const char*, bool>> sources{
+      {"10.0.2.0", true}, {"10.0.3.255", true}, {"10.0.4.0", false}, {"10.0.1.255", false},
+      {"fd00::1", true},  {"fd00::2", false},   {"fd01::1", false},  {"::10.0.2.0", false}};
+  for (std::size_t count = 0; count <= max_burst; ++count) {
+    std::vector<Datagram> burst;
+    std::vector<bool> allowed;
+    while (burst.size() < count) {
+      const auto [text, is_allowed] = sources[random.below(sources.size())];
+      burst.push_back({*IpAddress::parse(text)});
+      allowed.push_back(is_allowed);
+    }
+    check_sources(burst, rules, GetParam());
+    for (std::size_t i = 0; i < count; ++i)
+      EXPECT_EQ(burst[i].dropped, allowed[i] ? DropReason::none : DropReason::not_allowed);
+  }
+}
+
+// Unscrambling always goes through OpenSSL.
+TEST_P(AtEachWidth, CodesUnscrambleWhateverTheSizeOfTheirBatch) {
+  for (const std::uint64_t space :
+       {33UL, 62UL * 62 * 62, CodeShape{}.space(), CodeShape{12, 32}.space()}) {
+    Permutation permutation(random_key(), space, GetParam());
+    for (const std::size_t count :
+         {1UL, 31UL, 32UL, 33UL, 63UL, 64UL, 65UL, Permutation::batch_size}) {
+      std::vector<std::uint64_t> values(count);
+      for (std::uint64_t& value : values) value = random.below(space);
+      std::vector<std::uint64_t> codes = values;
+      permutation.scramble(codes);
+      for (std::size_t i = 0; i < count; ++i) {
+        ASSERT_LT(codes[i], space);
+        ASSERT_EQ(permutation.unscramble(codes[i]), values[i]);
+      }
+    }
+  }
+}
+
+}  // namespace snowgun
