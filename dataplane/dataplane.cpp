@@ -1,12 +1,15 @@
 #include "dataplane/dataplane.h"
 
 #include <pthread.h>
-#include <sched.h>
+#include <sys/eventfd.h>
 
+#include <algorithm>
 #include <future>
+#include <iterator>
 
 #include "core/base/errors.h"
 #include "core/serve/responder.h"
+#include "dataplane/poll_thread.h"
 #include "dataplane/serve_queue.h"
 
 namespace snowgun {
@@ -22,18 +25,9 @@ std::string uring_obstacle() {
 
 }  // namespace
 
-void pin_thread(const std::vector<unsigned>& cpus, std::string_view setting) {
-  if (cpus.empty()) return;
-  cpu_set_t set;
-  CPU_ZERO(&set);
-  for (const unsigned cpu : cpus) CPU_SET(cpu, &set);
-  if (sched_setaffinity(0, sizeof set, &set) != 0) {
-    throw ConfigError("CPU {} does not exist here, or this process may not use it; correct {}",
-                      cpus.front(), setting);
-  }
-}
-
-Dataplane::Dataplane(DataplaneSettings settings) : settings_(std::move(settings)) {
+Dataplane::Dataplane(DataplaneSettings settings)
+    : settings_(std::move(settings)), stop_event_(eventfd(0, EFD_CLOEXEC)) {
+  if (!stop_event_) throw Error("cannot make an event descriptor: {}", error_text());
   if (settings_.driver == Driver::dpdk) {
 #if SNOWGUN_HAS_DPDK
     port_ = std::make_shared<DpdkPort>(settings_);
@@ -64,6 +58,11 @@ void Dataplane::start(const CoreLinks& links, ReadTsc read_tsc) {
 }
 
 void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
+  std::vector<unsigned> polling_cpus;
+  for (std::size_t index = 0; index < settings_.core_count(); ++index)
+    std::ranges::copy(cpus_of(index), std::back_inserter(polling_cpus));
+  shares_cpus_ = !polling_cpus.empty() && !vacate_cpus(polling_cpus);
+
   for (std::size_t index = 0; index < settings_.core_count(); ++index) {
     std::promise<void> polling;
     std::future<void> outcome = polling.get_future();
@@ -72,8 +71,9 @@ void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
         pthread_setname_np(pthread_self(), fmt::format("poll-{}", index).c_str());
         // Before the queue is made, so that its memory comes from this core's NUMA node.
         pin_thread(cpus_of(index), "dataplane.cores");
+        touch_code_and_stack();
         body({index, settings_.driver, settings_.idle, settings_.vectors,
-              port_ ? nullptr : &sockets_[index], port_.get(), stop_,
+              port_ ? nullptr : &sockets_[index], port_.get(), stop_, stop_event_.get(),
               [&] { polling.set_value(); }});
       } catch (...) {
         polling.set_exception(std::current_exception());
@@ -85,6 +85,7 @@ void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
 
 void Dataplane::stop() {
   stop_ = true;
+  eventfd_write(stop_event_.get(), 1);
   threads_.clear();
 }
 

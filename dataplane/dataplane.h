@@ -18,9 +18,6 @@ namespace snowgun {
 
 class DpdkPort;
 
-// Keeps the calling thread on these CPUs. Throws ConfigError, naming `setting`, if it may not.
-void pin_thread(const std::vector<unsigned>& cpus, std::string_view setting);
-
 class Dataplane {
  public:
   // What a poll thread is given. It makes its queue, calls `ready`, and loops until `stop`.
@@ -32,6 +29,7 @@ class Dataplane {
     const CoreSockets* sockets;
     const DpdkPort* port;
     const std::atomic<bool>& stop;
+    int stop_event;  // a descriptor that becomes readable at the stop, to end a sleep
     std::function<void()> ready;
   };
 
@@ -41,7 +39,8 @@ class Dataplane {
   Dataplane& operator=(const Dataplane&) = delete;
   ~Dataplane();
 
-  // Serves ids, each core from its own link. Returns once all of them poll.
+  // Serves ids, each core from its own link. Returns once all of them poll. The process's
+  // other threads are moved off their CPUs.
   void start(const CoreLinks& links, ReadTsc read_tsc);
   // The same with another body for the threads: see serve_queue.h.
   void start(const std::function<void(const QueueContext&)>& body);
@@ -52,6 +51,8 @@ class Dataplane {
   [[nodiscard]] Driver driver() const noexcept { return settings_.driver; }
   // Why the default driver was passed over, if it was.
   [[nodiscard]] const std::string& fallback_reason() const noexcept { return fallback_reason_; }
+  // Whether start() found no CPU for the other threads but those that poll.
+  [[nodiscard]] bool shares_cpus() const noexcept { return shares_cpus_; }
   // For DPDK only: see DpdkPort::watch.
   std::optional<PortReport> watch_port();
 
@@ -60,8 +61,10 @@ class Dataplane {
 
   DataplaneSettings settings_;
   std::string fallback_reason_;
+  bool shares_cpus_ = false;
   std::vector<CoreSockets> sockets_;
   std::shared_ptr<DpdkPort> port_;
+  Descriptor<::close> stop_event_;
   alignas(cache_line) std::atomic<bool> stop_{false};
   std::vector<std::jthread> threads_;
 };

@@ -4,7 +4,8 @@ frames_lib = static_library('snowgun_frames', 'frames/checksum.cpp', 'dpdk/defau
   dependencies: core)
 frames = declare_dependency(link_with: frames_lib, dependencies: core)
 
-driver_sources = files('dataplane.cpp', 'kernel/outbox.cpp', 'kernel/socket_queue.cpp', 'kernel/udp_sockets.cpp')
+driver_sources = files('dataplane.cpp', 'kernel/outbox.cpp', 'kernel/socket_queue.cpp', 'kernel/udp_sockets.cpp',
+  'poll_thread.cpp')
 driver_deps = [frames, threads]
 if uring.found()
   driver_sources += files('kernel/uring_queue.cpp')

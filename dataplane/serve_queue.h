@@ -32,10 +32,10 @@ void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadT
 #endif
 #if SNOWGUN_HAS_URING
   if (context.driver == Driver::io_uring) {
-    return run(std::make_unique<UringQueue>(*context.sockets, service.stats()));
+    return run(std::make_unique<UringQueue>(*context.sockets, context.stop_event, service.stats()));
   }
 #endif
-  run(std::make_unique<SocketQueue>(*context.sockets, service.stats()));
+  run(std::make_unique<SocketQueue>(*context.sockets, context.stop_event, service.stats()));
 }
 
 }  // namespace snowgun

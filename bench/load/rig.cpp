@@ -8,7 +8,7 @@
 #include "bench/load/socket_channel.h"
 #include "control/os/entropy.h"
 #include "core/base/errors.h"
-#include "dataplane/dataplane.h"
+#include "dataplane/poll_thread.h"
 #if SNOWGUN_HAS_DPDK
 #include "bench/load/dpdk_channel.h"
 #endif

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/keeper/lease.h"
 
 namespace snowgun {
 namespace {
@@ -29,8 +30,10 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
     return;
   }
   if (keeper.out_of_space) alerts.push_back({"SnowgunStoreOutOfSpace", true, keeper.error});
-  // Two renewals have been missed, and more than half of the lease is left.
-  if (keeper.renewed_at ? now - *keeper.renewed_at > lease * 2 / 5 : !keeper.error.empty()) {
+  // A renewal is overdue, and a third of the lease or more is left before the ceiling.
+  const Nanos patience =
+      time_between_renewals(lease, !is_shared(snapshot.config->store)) + lease * 7 / 30;
+  if (keeper.renewed_at ? now - *keeper.renewed_at > patience : !keeper.error.empty()) {
     alerts.push_back(
         {"SnowgunRenewalFailing", true,
          fmt::format("the lease is not being renewed, and issuing stops at the ceiling: {}",

@@ -1,5 +1,8 @@
 #include "control/services/clock_service.h"
 
+#include <tuple>
+#include <utility>
+
 #include "control/os/ticker.h"
 
 namespace snowgun {
@@ -17,11 +20,31 @@ ClockService::ClockService(const ClockPolicy& policy, const ClockBounds& bounds,
                            const CoreLinks& links)
     : read_tsc_(read_tsc), links_(links), discipline_(calibrate(policy, bounds, read_tsc)) {
   publish();
-  thread_ = start_ticker("clock", clock_sample_interval, [this] {
+  sampled_at_ = boot_now();
+  thread_ = start_ticker("clock", clock_sample_interval, [this] { sample(); });
+}
+
+void ClockService::sample() {
+  const auto standing = [this] {
+    return std::tuple(discipline_.segment().breaks, discipline_.segment().trusted,
+                      discipline_.report().state);
+  };
+  {
     const std::lock_guard lock(mutex_);
-    discipline_.on_sample(sample_clocks(read_tsc_));
+    const auto before = standing();
+    const ClockSample latest = sample_clocks(read_tsc_);
+    discipline_.on_sample(latest);
     publish();
-  });
+    const Nanos gap = latest.boot - std::exchange(sampled_at_, latest.boot);
+    if (standing() == before && gap < 2 * clock_sample_interval) return;
+  }
+  const std::lock_guard lock(listener_mutex_);
+  if (listener_) listener_();
+}
+
+void ClockService::on_change(std::function<void()> listener) {
+  const std::lock_guard lock(listener_mutex_);
+  listener_ = std::move(listener);
 }
 
 void ClockService::publish() {

@@ -2,6 +2,7 @@
 // Nothing that waits is ever done under its lock, so neither a store nor a log can delay it.
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <thread>
 
@@ -20,13 +21,21 @@ class ClockService {
   [[nodiscard]] ClockReport report() const;
   void accept();
 
+  // `listener` is called, on the clock's thread, when the clock has been set, has lost or regained
+  // our trust, or has been through a suspend. It must not wait. An empty one ends the calls.
+  void on_change(std::function<void()> listener);
+
  private:
+  void sample();
   void publish();
 
   ReadTsc read_tsc_;
   const CoreLinks& links_;
   mutable std::mutex mutex_;
   ClockDiscipline discipline_;
+  BootTime sampled_at_;
+  std::mutex listener_mutex_;
+  std::function<void()> listener_;
   std::jthread thread_;
 };
 

@@ -12,20 +12,28 @@ namespace snowgun {
 namespace {
 
 constexpr Nanos release_patience = 3s;
-constexpr Nanos longest_wait = 100ms;  // the keeper also has to notice a suspend, or a mended clock
+constexpr Nanos longest_wait = 1s;
 
 }  // namespace
 
-LeaseService::LeaseService(LeaseKeeper keeper, const ClockService& clock, Store& store,
+LeaseService::LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store,
                            const StateDir& directory)
     : clock_(clock),
       store_(store),
       directory_(directory),
       keeper_(std::move(keeper)),
       report_(std::make_shared<KeeperReport>(keeper_.report())),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_([this](const std::stop_token& stop) { run(stop); }) {
+  // The keeper's timers stand still in a suspend, and a mended clock needs a new ceiling.
+  clock_.on_change([this] {
+    const std::lock_guard lock(mutex_);
+    clock_changed_ = true;
+    changed_.notify_all();
+  });
+}
 
 LeaseService::~LeaseService() {
+  clock_.on_change({});
   thread_ = {};
   release();
 }
@@ -46,7 +54,8 @@ void LeaseService::run(const std::stop_token& stop) {
                             ? std::clamp<Nanos>((boot_now() - worked_at) / 8, 200us, 5ms)
                             : longest_wait;
     const Nanos wait = std::clamp<Nanos>(idle->until - boot_now(), 0ns, limit);
-    changed_.wait_for(lock, stop, wait, [&] { return !calls_.empty(); });
+    changed_.wait_for(lock, stop, wait, [&] { return !calls_.empty() || clock_changed_; });
+    clock_changed_ = false;
   }
 }
 

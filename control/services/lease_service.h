@@ -21,8 +21,7 @@ class LeaseService {
  public:
   using Task = std::function<std::string(LeaseKeeper&, Store&)>;
 
-  LeaseService(LeaseKeeper keeper, const ClockService& clock, Store& store,
-               const StateDir& directory);
+  LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store, const StateDir& directory);
   LeaseService(const LeaseService&) = delete;
   LeaseService& operator=(const LeaseService&) = delete;
   // Releases the ranges, if the store can be reached within a few seconds.
@@ -55,7 +54,7 @@ class LeaseService {
   void run_tasks();
   void release();
 
-  const ClockService& clock_;
+  ClockService& clock_;
   Store& store_;
   const StateDir& directory_;
   LeaseKeeper keeper_;
@@ -66,6 +65,7 @@ class LeaseService {
   std::deque<Call*> calls_;
   std::shared_ptr<const KeeperReport> report_;
   bool settled_ = false;
+  bool clock_changed_ = false;
   std::jthread thread_;
 };
 

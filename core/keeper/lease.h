@@ -13,6 +13,12 @@ namespace snowgun {
 inline constexpr int renewals_per_lease = 6;
 inline constexpr Nanos longest_lease = 1h;
 
+// A shared store can lose a renewal to the network or an election, and needs spare ones. The host's
+// own disk loses none, and each costs it four syncs.
+constexpr Nanos time_between_renewals(Nanos lease, bool on_own_disk) noexcept {
+  return lease / (on_own_disk ? renewals_per_lease / 2 : renewals_per_lease);
+}
+
 struct Lease {
   // However slow the store is, a confirmation leads to a write, and a write to a turn for other
   // work, before the next confirmation is asked for.
@@ -26,6 +32,7 @@ struct Lease {
   LeaseId id;
   std::string token;  // names its tenure
   Nanos length;
+  Nanos interval;  // between renewals
   Phase phase = Phase::just_confirmed;
   BootTime confirmed_at;
   UnixTime deadline;  // how high it lets the ceiling go
@@ -38,9 +45,7 @@ struct Lease {
     deadline = sent.trusted ? sent.now + length - length / 10 : UnixTime{};
   }
 
-  [[nodiscard]] BootTime confirmation_due_at() const noexcept {
-    return confirmed_at + length / renewals_per_lease;
-  }
+  [[nodiscard]] BootTime confirmation_due_at() const noexcept { return confirmed_at + interval; }
   // One is also due when the clock has been set forward, or is trusted again.
   [[nodiscard]] bool needs_confirming(const Moment& moment) const noexcept {
     return phase != Phase::just_confirmed &&

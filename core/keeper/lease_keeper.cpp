@@ -57,7 +57,11 @@ void LeaseKeeper::on_lease_reply(const StoreReply& reply, const Moment& moment) 
     if (const Lease* lease = held_lease()) state_ = Closing{lose(*lease, moment)};
     return;
   }
-  if (is<Unleased>()) state_ = Opening{{reply.lease, random_token(random_), settings_.lease}};
+  if (is<Unleased>()) {
+    const Nanos interval =
+        time_between_renewals(settings_.lease, settings_.store.name == file_store_name);
+    state_ = Opening{{reply.lease, random_token(random_), settings_.lease, interval}};
+  }
   if (Lease* lease = held_lease()) lease->confirm(sent_);
 }
 

@@ -25,8 +25,8 @@ constexpr std::string_view name_of(Driver driver) noexcept {
 }
 
 enum class Idle : std::uint8_t { spin, sleep };
-// The longest that an idle core may sleep, so that it shows life and hears a stop.
-inline constexpr Nanos longest_sleep = 100ms;
+// The longest that an idle core may sleep, so that it shows life. A stop wakes it sooner.
+inline constexpr Nanos longest_sleep = 500ms;
 
 struct DataplaneSettings {
   Driver driver = Driver::automatic;

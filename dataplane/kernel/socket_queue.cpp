@@ -6,9 +6,10 @@
 
 namespace snowgun {
 
-SocketQueue::SocketQueue(const CoreSockets& sockets, CoreStats& stats)
+SocketQueue::SocketQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats)
     : slots_(kernel_burst), outbox_(stats) {
-  for (const Socket& socket : sockets) sockets_.push_back({socket.get(), POLLIN, 0});
+  for (const Socket& socket : sockets) watched_.push_back({socket.get(), POLLIN, 0});
+  watched_.push_back({stop_event, POLLIN, 0});
   for (std::size_t i = 0; i < kernel_burst; ++i) offer(i);
 }
 
@@ -25,8 +26,9 @@ void SocketQueue::offer(std::size_t slot) noexcept {
 
 bool SocketQueue::receive() noexcept {
   // The sockets take turns, so that a flood on one cannot starve another.
-  for (std::size_t tried = 0; tried < sockets_.size(); ++tried) {
-    turn_ = (turn_ + 1) % sockets_.size();
+  const std::size_t sockets = watched_.size() - 1;
+  for (std::size_t tried = 0; tried < sockets; ++tried) {
+    turn_ = (turn_ + 1) % sockets;
     const int count =
         recvmmsg(current_socket(), headers_.data(), kernel_burst, MSG_DONTWAIT, nullptr);
     if (count > 0) {
@@ -52,7 +54,7 @@ void SocketQueue::send(std::span<mmsghdr> sends) noexcept {
 }
 
 void SocketQueue::sleep() noexcept {
-  poll(sockets_.data(), sockets_.size(), static_cast<int>(longest_sleep / 1ms));
+  poll(watched_.data(), watched_.size(), static_cast<int>(longest_sleep / 1ms));
 }
 
 }  // namespace snowgun

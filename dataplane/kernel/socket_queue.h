@@ -13,7 +13,7 @@ namespace snowgun {
 
 class SocketQueue {
  public:
-  SocketQueue(const CoreSockets& sockets, CoreStats& stats);
+  SocketQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats);
 
   bool receive() noexcept;
   void sleep() noexcept;
@@ -37,9 +37,9 @@ class SocketQueue {
 
   void offer(std::size_t slot) noexcept;
   void send(std::span<mmsghdr> sends) noexcept;
-  [[nodiscard]] int current_socket() const noexcept { return sockets_[turn_].fd; }
+  [[nodiscard]] int current_socket() const noexcept { return watched_[turn_].fd; }
 
-  std::vector<pollfd> sockets_;
+  std::vector<pollfd> watched_;  // the sockets, and then the stop event
   std::size_t turn_ = 0;
   std::vector<Slot> slots_;
   std::array<mmsghdr, kernel_burst> headers_{};

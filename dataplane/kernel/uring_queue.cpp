@@ -1,6 +1,7 @@
 #include "dataplane/kernel/uring_queue.h"
 
 #include <liburing.h>
+#include <poll.h>
 
 #include <utility>
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr unsigned ring_entries = 256;  // a burst's sends, and a receive for every address
 constexpr std::uint64_t is_send = std::uint64_t{1} << 63;
+constexpr std::uint64_t is_stop = std::uint64_t{1} << 62;
 constexpr unsigned name_room = 32;  // sockaddr_in6, rounded up so that control messages align
 constexpr std::size_t head_room = sizeof(io_uring_recvmsg_out) + name_room + control_room;
 
@@ -78,9 +80,12 @@ std::string UringQueue::obstacle() {
   }
 }
 
-UringQueue::UringQueue(const CoreSockets& sockets, CoreStats& stats)
+UringQueue::UringQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats)
     : ring_(std::make_unique<Ring>()), outbox_(stats) {
   for (const Socket& socket : sockets) listeners_.push_back({socket.get()});
+  io_uring_sqe* entry = ring_->next_entry();
+  io_uring_prep_poll_add(entry, stop_event, POLLIN);
+  io_uring_sqe_set_data64(entry, is_stop);
 }
 
 UringQueue::~UringQueue() = default;
@@ -104,6 +109,7 @@ void UringQueue::reap() noexcept {
   io_uring_cqe* completion = nullptr;
   io_uring_for_each_cqe(uring, head, completion) {
     ++count;
+    if (completion->user_data == is_stop) continue;
     if ((completion->user_data & is_send) == 0) {
       on_received(*completion);
       continue;

@@ -18,7 +18,7 @@ class UringQueue {
   // Why io_uring cannot be used here; empty if it can.
   static std::string obstacle();
 
-  UringQueue(const CoreSockets& sockets, CoreStats& stats);
+  UringQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats);
   UringQueue(const UringQueue&) = delete;
   UringQueue& operator=(const UringQueue&) = delete;
   ~UringQueue();

@@ -93,6 +93,11 @@ void serve(const ConfigSource& source, const Config& config) {
   }
   control.start_issuing();
   dataplane.start(links, control.read_tsc());
+  if (dataplane.shares_cpus()) {
+    log(LogLevel::warning,
+        "every CPU that this process may use is in dataplane.cores, so renewals and scrapes will "
+        "delay requests; leave one out");
+  }
   const Watching watching(control, dataplane);
   log_start(control.snapshot());
 
