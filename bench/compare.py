@@ -7,7 +7,7 @@ import pathlib
 import sys
 
 from harness import charts, report
-from harness.cases import CASES, QUICK, SOAK, Case
+from harness.cases import CASES, QUICK, Case
 from harness.servers import BUILD, Result, Unavailable
 
 
@@ -16,8 +16,7 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="Examples:\n  bench/compare.py\n  bench/compare.py --rounds 9 'memif/*/rate'")
     parser.add_argument("patterns", nargs="*", metavar="CASE", help="cases to run (default: all)")
-    parser.add_argument("--quick", action="store_true", help="a ten-second tour that needs no root")
-    parser.add_argument("--soak", action="store_true", help="end with ten minutes of load")
+    parser.add_argument("--quick", action="store_true", help="a short tour that needs no root")
     parser.add_argument("--list", action="store_true", help="name the cases, and exit")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each case (default: 5)")
     parser.add_argument("--seconds", type=float, default=1, help="of each run (default: 1)")
@@ -57,9 +56,6 @@ def main() -> None:
         return
     try:
         results = measure(cases, arguments.rounds, arguments.seconds)
-        if arguments.soak:
-            print(report.tables(results), file=sys.stderr)
-            results |= measure(SOAK, 1, arguments.seconds)
     except RuntimeError as error:
         sys.exit(str(error))
     text = report.tables(results)

@@ -1,8 +1,6 @@
 """What is measured. A case is named LINK/SERVER/LOAD, and is a function of a run's length."""
 import contextlib
 import json
-import pathlib
-import signal
 import threading
 from functools import partial
 from typing import Callable, ContextManager, Iterator
@@ -13,7 +11,7 @@ from harness.servers import Result, Target, stream
 Case = Callable[[float], list[Result]]
 Server = Callable[[], ContextManager[Target]]
 
-RATE, TRIP = "--window=512", "--window=1"
+RATE, TRIP, STEADY = "--window=512", "--window=1", "--rate=30k"
 COUNTER = '[streams.default]\nkind = "counter"\nstart = 1\n'
 
 
@@ -65,32 +63,6 @@ def disturbed() -> Iterator[Target]:
             scraper.join()
 
 
-def soak(seconds: float) -> list[Result]:
-    """A daemon that has been saturated for ten minutes takes turns with fresh ones."""
-    def resident_kb(target: Target) -> int:
-        assert target.process
-        status = pathlib.Path(f"/proc/{target.process.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0])
-
-    with servers.daemon("memif") as target:
-        assert target.process
-        load(target, RATE, 1)
-        memory = resident_kb(target)
-        results = [{"part": "whole", **load(target, RATE, 600)[0],
-                    "grown_kb": resident_kb(target) - memory}]
-        for _ in range(15):
-            # It spins, so it is frozen while another has its CPU.
-            target.process.send_signal(signal.SIGSTOP)
-            try:
-                results.append({"part": "fresh", **case(daemon("memif"), RATE)(seconds)[0]})
-            finally:
-                target.process.send_signal(signal.SIGCONT)
-            if target.process.poll() is not None:
-                break
-            results.append({"part": "aged", **load(target, RATE, seconds)[0]})
-        return results
-
-
 def through_gateway(pipeline: int, seconds: float) -> list[Result]:
     with in_process.sleeping_daemon() as server, peers.gateway(server) as target:
         return [peers.redis_benchmark(target, pipeline, seconds)]
@@ -106,11 +78,12 @@ def through_pgbench(pipeline: int, seconds: float) -> list[Result]:
 
 
 KERNEL_LOADS = {"rate": "--window=32", "trip": TRIP, "trip-of-32": f"{TRIP} --messages=32"}
-LOADS = {"memif": {"rate": RATE, "trip": TRIP, "rate-of-32": f"{RATE} --messages=32"},
-         "io_uring": {**KERNEL_LOADS, "gso": "--window=256 --gso"},
-         "socket": {"rate": "--window=32", "trip": TRIP},
+LOADS = {"memif": {"rate": RATE, "trip": TRIP, "rate-of-32": f"{RATE} --messages=32",
+                   "steady": "--rate=100k"},
+         "io_uring": {**KERNEL_LOADS, "gso": "--window=256 --gso", "steady": STEADY},
+         "socket": {"rate": "--window=32", "trip": TRIP, "steady": STEADY},
          "af_xdp": KERNEL_LOADS}
-PEER_LOADS = {"trip": TRIP, "trip-of-32": f"{TRIP} --messages=32",
+PEER_LOADS = {"trip": TRIP, "steady": STEADY, "trip-of-32": f"{TRIP} --messages=32",
               "by-512": "--window=16 --messages=32", "by-4096": "--window=128 --messages=32"}
 DRIVEN: dict[str, Callable[[str], ContextManager[Target]]] = {"snowgun": servers.daemon,
                                                               "echo": servers.echo}
@@ -146,6 +119,4 @@ CASES: dict[str, Case] = {
     "sweep/io_uring/batch": case(daemon("io_uring", stream(1024)),
                                  "--window=32 --batch=1,8,64,512,4096,65536"),
 }
-SOAK: dict[str, Case] = {"soak": soak}
-QUICK = ["memif/*/rate", "memif/*/trip", "io_uring/*/trip", "memif/snowgun/rate-of-32",
-         "memif/snowgun/1024-workers"]
+QUICK = ["memif/*/trip", "io_uring/*/trip", "memif/snowgun/1024-workers"]

@@ -5,26 +5,24 @@ from harness.servers import Result
 
 Results = dict[str, list[Result]]
 
-RATE, P50 = "requests_per_s", "p50_us"
+RATE, P50, P99 = "requests_per_s", "p50_us", "p99_us"
 OURS, CLOCK = "memif/snowgun/", "micro: clock_gettime_call"
 
 # What is compared, the figure, the case, and the cases by whose best it is divided.
 RATIOS = [
-    ("A: memif, rate to the echo's", RATE, OURS + "rate", ["memif/echo/rate"]),
-    ("A: memif, p50 to the echo's", P50, OURS + "trip", ["memif/echo/trip"]),
-    ("B: a frame to clock_gettime", "ns", "micro: frame", [CLOCK]),
-    ("C: memif by 32, to Redis's best", RATE, OURS + "rate-of-32",
+    *((f"{link}, {what}", figure, f"{link}/snowgun/{load}", [f"{other or link + '/echo'}/{load}"])
+      for link in ("memif", "io_uring", "socket", "af_xdp") for what, figure, load, other in (
+          ("rate to the echo's", RATE, "rate", ""),
+          ("a lone request's p50 to the echo's", P50, "trip", ""),
+          ("a lone request's p50 to Redis's", P50, "trip", "tcp/redis"),
+          ("p99 at a steady rate, to the echo's", P99, "steady", ""),
+          ("p99 at a steady rate, to Redis's", P99, "steady", "tcp/redis"),
+          ("32 a trip, to Redis by 32", RATE, "trip-of-32", "tcp/redis"))),
+    ("memif, 32 a datagram, to Redis's best", RATE, OURS + "rate-of-32",
      ["tcp/redis/by-512", "tcp/redis/by-4096"]),
-    *((f"D: {link}, {what}", figure, f"{link}/snowgun/{load}",
-       [f"{other or link + '/echo'}/{load}"])
-      for link in ("io_uring", "af_xdp") for what, figure, load, other in (
-          ("rate to the echo's", RATE, "rate", ""), ("p50 to Redis's", P50, "trip", "tcp/redis"),
-          ("by 32, to Redis by 32", RATE, "trip-of-32", "tcp/redis"))),
-    ("F: p99 disturbed, to quiet", "p99_us", OURS + "disturbed", [OURS + "quiet"]),
-    *((f"G: {load}, to A", RATE, OURS + load, [OURS + "rate"])
-      for load in ("1000-streams", "10000-flows")),
-    ("G: after ten minutes, to fresh", RATE, "soak: aged", ["soak: fresh"]),
-    ("Keyed rate, to A", RATE, OURS + "keyed", [OURS + "rate"]),
+    ("memif, p99 while renewed and scraped, to quiet", P99, OURS + "disturbed", [OURS + "quiet"]),
+    *((f"memif, {load}, to the plain rate", RATE, OURS + load, [OURS + "rate"])
+      for load in ("1000-streams", "10000-flows", "keyed")),
     *((f"A {kind} request to a Snowflake one", "ns", f"micro: request/{kind}",
        ["micro: request/snowflake"]) for kind in ("counter", "code")),
     ("try_next() to clock_gettime", "ns", "micro: client_try_next", [CLOCK]),
@@ -59,7 +57,7 @@ def table(heading: list[str], rows: list[list[str]]) -> str:
 def load_row(name: str, runs: list[Result]) -> list[str]:
     ours = "lost" in runs[0]  # other generators do not count these
     return [name, scaled(median(runs, RATE)), spread(runs, RATE),
-            *(scaled(median(runs, each)) for each in ("ids_per_s", P50, "p99_us", "server_cycles")),
+            *(scaled(median(runs, each)) for each in ("ids_per_s", P50, P99, "server_cycles")),
             *(str(sum(run[each] for run in runs)) if ours else "-"
               for each in ("lost", "duplicates")),
             statistics.mode(run.get("limit", "-") for run in runs)]
@@ -82,7 +80,7 @@ def tables(measured: Results) -> str:
     for name, runs in measured.items():
         for run in runs if not name.startswith("sweep") else []:
             results.setdefault(f"{name}: {run['part']}" if "part" in run else name, []).append(run)
-    shares = [[f"E: {count} workers, ids/s to the ceiling",
+    shares = [[f"{count} workers, ids/s to the ceiling",
                f"{median(results[name], 'ids_per_s') / (count * 4096e3):.3f}"]
               for count in (64, 1024) if (name := f"{OURS}{count}-workers") in results]
     sections = [
@@ -92,7 +90,6 @@ def tables(measured: Results) -> str:
         (["Case", "ns", "Spread"], [[name, scaled(median(runs, "ns")), spread(runs, "ns")]
                                     for name, runs in results.items() if "ns" in runs[0]]),
         (["Compared", "Ratio (range)"],
-         sorted(shares + [[what, ratio(results, figure, ours, theirs)]
-                          for what, figure, ours, theirs in RATIOS
-                          if {ours, *theirs} <= set(results)], key=lambda row: row[0][1] != ":"))]
+         [[what, ratio(results, figure, ours, theirs)] for what, figure, ours, theirs in RATIOS
+          if {ours, *theirs} <= set(results)] + shares)]
     return "\n".join(table(*section) for section in sections if section[1])
