@@ -5,7 +5,7 @@ audit = declare_dependency(link_with: audit_lib, dependencies: core)
 load_sources = files('load/main.cpp', 'load/report.cpp', 'load/rig.cpp', 'load/server_check.cpp',
   'load/socket_channel.cpp', 'load/text_channel.cpp')
 if dpdk.found()
-  load_sources += files('load/dpdk_channel.cpp')
+  load_sources += files('load/dpdk_channel.cpp', 'load/reply_router.cpp')
 endif
 echo_sources = files('echo.cpp')
 

@@ -9,7 +9,7 @@
 
 namespace snowgun {
 
-MacAddress find_neighbour(DpdkPort& port, const IpAddress& server) {
+MacAddress find_neighbour(DpdkPort& port, std::size_t queues, const IpAddress& server) {
   constexpr int attempts = 250;
   const IpAddress& own = port.addresses().endpoints().front().address;
   std::optional<MacAddress> found;
@@ -21,28 +21,32 @@ MacAddress find_neighbour(DpdkPort& port, const IpAddress& server) {
       if (rte_eth_tx_burst(port.id(), 0, &request, 1) == 0) rte_pktmbuf_free(request);
     }
     std::this_thread::sleep_for(20ms);
-    std::array<rte_mbuf*, send_burst> burst{};
-    const std::uint16_t count = rte_eth_rx_burst(port.id(), 0, burst.data(), send_burst);
-    for (const rte_mbuf* buffer : std::span(burst.data(), count)) {
-      const auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
-      const std::uint8_t* sender = frame + ethernet_size + 8;  // its MAC, and then its address
-      if (buffer->data_len >= ethernet_size + 28 && load_be16(frame + 12) == ether_type_arp &&
-          IpAddress::from_v4(sender + 6) == server) {
-        found = load<MacAddress>(sender);
+    for (std::uint16_t queue = 0; queue < queues; ++queue) {
+      std::array<rte_mbuf*, max_burst> burst{};
+      const std::uint16_t count = rte_eth_rx_burst(port.id(), queue, burst.data(), max_burst);
+      for (const rte_mbuf* buffer : std::span(burst.data(), count)) {
+        const auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
+        const std::uint8_t* sender = frame + ethernet_size + 8;  // its MAC, and then its address
+        if (buffer->data_len >= ethernet_size + 28 && load_be16(frame + 12) == ether_type_arp &&
+            IpAddress::from_v4(sender + 6) == server) {
+          found = load<MacAddress>(sender);
+        }
       }
+      rte_pktmbuf_free_bulk(burst.data(), count);
     }
-    rte_pktmbuf_free_bulk(burst.data(), count);
   }
   if (!found) throw Error("{} does not answer ARP on this port", server.text());
   return *found;
 }
 
 DpdkChannel::DpdkChannel(const DpdkPort& port, std::size_t queue, const Endpoint& server,
-                         const MacAddress& server_mac, std::size_t flows)
-    : port_id_(port.id()),
+                         const MacAddress& server_mac, ReplyRouter& router)
+    : port_(port),
+      router_(router),
       queue_(static_cast<std::uint16_t>(queue)),
       pool_(port.pool(queue)),
-      flows_(flows),
+      first_port_(router.first_port_of(queue)),
+      flows_(router.flows_each()),
       headers_(port.addresses().mac(), port.addresses().endpoints().front().address, server_mac,
                server) {
   rte_thread_register();
@@ -52,6 +56,50 @@ DpdkChannel::~DpdkChannel() {
   rte_pktmbuf_free_bulk(spare_.data(), static_cast<unsigned>(held_));
   rte_pktmbuf_free_bulk(unsent_.data(), static_cast<unsigned>(unsent_.size()));
   rte_thread_unregister();
+}
+
+Burst DpdkChannel::receive_own() noexcept {
+  if (held_ > spare_.size() - max_burst) {
+    held_ -= max_burst;
+    rte_pktmbuf_free_bulk(&spare_[held_], max_burst);
+  }
+  rte_mbuf** const kept = &spare_[held_];
+  std::size_t count = 0;
+  for (rte_mbuf* const buffer :
+       std::span(kept, rte_eth_rx_burst(port_.id(), queue_, kept, max_burst))) {
+    auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
+    if (buffer->data_len <= headers_size ||
+        load_be16(frame + ethernet_size - 2) != ether_type_ipv4 ||
+        header_at<Ipv4Header>(frame + ethernet_size).protocol != IPPROTO_UDP) [[unlikely]] {
+      answer_neighbour(buffer);
+      continue;
+    }
+    const std::size_t port =
+        swap16(header_at<UdpHeader>(frame + RequestHeaders::udp_offset).destination_port);
+    if (port - first_port_ >= flows_) {
+      router_.pass_on(buffer, port);
+      continue;
+    }
+    datagrams_[count] = payload_of(buffer);
+    kept[count++] = buffer;
+  }
+  held_ += count;
+  return {datagrams_.data(), count};
+}
+
+// A router, or a server on a kernel driver, asks for our MAC again during a long run.
+void DpdkChannel::answer_neighbour(rte_mbuf* buffer) noexcept {
+  Frame frame{rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len};
+  if (frame.size >= ethernet_size && load_be16(frame.data + ethernet_size - 2) == ether_type_arp &&
+      answer_arp(frame, ethernet_size, port_.addresses()) == DropReason::none) {
+    buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(frame.size);
+    if (rte_eth_tx_burst(port_.id(), queue_, &buffer, 1) == 1) return;
+  }
+  rte_pktmbuf_free(buffer);
+}
+
+void DpdkChannel::help_others() noexcept {
+  while (!router_.all_finished()) receive([](Burst /*late*/) {});
 }
 
 }  // namespace snowgun

@@ -5,18 +5,19 @@
 #include <rte_mbuf.h>
 
 #include "bench/load/generator.h"
+#include "bench/load/reply_router.h"
 #include "bench/load/request_headers.h"
 #include "dataplane/dpdk/port.h"
 
 namespace snowgun {
 
-// Waits for the link, and asks for the server's MAC by ARP on queue 0. Throws Error.
-MacAddress find_neighbour(DpdkPort& port, const IpAddress& server);
+// Waits for the link, and asks for the server's MAC by ARP. Throws Error.
+MacAddress find_neighbour(DpdkPort& port, std::size_t queues, const IpAddress& server);
 
 class DpdkChannel {
  public:
   DpdkChannel(const DpdkPort& port, std::size_t queue, const Endpoint& server,
-              const MacAddress& server_mac, std::size_t flows);
+              const MacAddress& server_mac, ReplyRouter& router);
   DpdkChannel(const DpdkChannel&) = delete;
   DpdkChannel& operator=(const DpdkChannel&) = delete;
   ~DpdkChannel();
@@ -33,57 +34,70 @@ class DpdkChannel {
     }
     for (std::size_t i = 0; i < count; ++i) {
       rte_mbuf* buffer = outgoing_[i] = spare_[--held_];
-      auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
       buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(headers_size + size);
       buffer->ol_flags = 0;
-      fill(Bytes(frame + headers_size, size));
-      headers_.write(frame, static_cast<std::uint16_t>(first_port + flow_));
+      datagrams_[i] = payload_of(buffer);
+    }
+    fill(Burst(datagrams_.data(), count));
+    for (const Datagram& datagram : Burst(datagrams_.data(), count)) {
+      headers_.write(datagram.data - headers_size, static_cast<std::uint16_t>(first_port_ + flow_));
       flow_ = flow_ + 1 == flows_ ? 0 : flow_ + 1;
     }
     unsent_ = {outgoing_.data(), count};
     flush();
   }
 
-  template <class OnDatagram>
-  bool receive(OnDatagram&& on_datagram) {
+  template <class OnBurst>
+  bool receive(OnBurst&& on_burst) {
     flush();
-    if (held_ > spare_.size() - send_burst) {
-      held_ -= send_burst;
-      rte_pktmbuf_free_bulk(&spare_[held_], send_burst);
-    }
-    const std::uint16_t count = rte_eth_rx_burst(port_id_, queue_, &spare_[held_], send_burst);
-    for (const rte_mbuf* buffer : std::span(&spare_[held_], count)) {
-      const auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
-      if (buffer->data_len > headers_size && load_be16(frame + 12) == ether_type_ipv4 &&
-          frame[ethernet_size + 9] == IPPROTO_UDP) {
-        on_datagram(ConstBytes(frame + headers_size, frame + buffer->data_len));
-      }
-    }
-    held_ += count;
-    return count > 0;
+    const Burst own = receive_own();
+    if (!own.empty()) on_burst(own);
+    // These came to other queues. They are not sent again, since a queue sends from one pool.
+    std::array<rte_mbuf*, max_burst> room;
+    const std::span<rte_mbuf*> passed = router_.collect(queue_, room);
+    if (passed.empty()) return !own.empty();
+    std::ranges::transform(passed, datagrams_.begin(), payload_of);
+    on_burst(Burst(datagrams_.data(), passed.size()));
+    rte_pktmbuf_free_bulk(passed.data(), static_cast<unsigned>(passed.size()));
+    return true;
   }
+
+  // Goes on receiving for the other threads, until their runs are over too.
+  void help_others() noexcept;
 
  private:
   static constexpr std::size_t headers_size = RequestHeaders::size;
-  static constexpr std::size_t first_port = 1024;
+
+  static Datagram payload_of(const rte_mbuf* buffer) noexcept {
+    return {{},
+            rte_pktmbuf_mtod(buffer, std::uint8_t*) + headers_size,
+            static_cast<std::uint32_t>(buffer->data_len - headers_size)};
+  }
 
   bool flush() noexcept {
     if (unsent_.empty()) return true;
-    unsent_ = unsent_.subspan(rte_eth_tx_burst(port_id_, queue_, unsent_.data(),
+    unsent_ = unsent_.subspan(rte_eth_tx_burst(port_.id(), queue_, unsent_.data(),
                                                static_cast<std::uint16_t>(unsent_.size())));
     return unsent_.empty();
   }
 
-  std::uint16_t port_id_;
+  // This thread's replies in its own queue. They last until it next sends or receives.
+  Burst receive_own() noexcept;
+  void answer_neighbour(rte_mbuf* buffer) noexcept;
+
+  const DpdkPort& port_;
+  ReplyRouter& router_;
   std::uint16_t queue_;
   rte_mempool* pool_;
+  std::size_t first_port_;
   std::size_t flows_;
   std::size_t flow_ = 0;
   RequestHeaders headers_;
-  std::array<rte_mbuf*, 4 * send_burst> spare_{};
+  std::array<rte_mbuf*, 4 * max_burst> spare_{};
   std::size_t held_ = 0;
-  std::array<rte_mbuf*, send_burst> outgoing_{};
+  std::array<rte_mbuf*, max_burst> outgoing_{};
   std::span<rte_mbuf*> unsent_;
+  std::array<Datagram, max_burst> datagrams_{};
 };
 
 }  // namespace snowgun

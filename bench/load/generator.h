@@ -2,8 +2,8 @@
 // loop, it sends on a schedule and counts latency from when each was due, so that a stall is
 // charged to every request that it delayed.
 //
-// A Channel has send(count, size, fill), which calls fill(Bytes) for up to `count` datagrams and
-// sends them; and receive(on_datagram), true if anything arrived.
+// A Channel has send(count, size, fill), which calls fill(Burst) for up to `count` datagrams and
+// sends them; and receive(on_burst), true if anything arrived.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +14,12 @@
 #include "bench/load/histogram.h"
 #include "core/base/random.h"
 #include "core/base/times.h"
+#include "core/protocol/burst_access.h"
 #include "core/protocol/trailer.h"
 #include "core/serve/published.h"
 
 namespace snowgun {
 
-inline constexpr std::size_t send_burst = 32;
 inline constexpr std::size_t max_in_flight = 1 << 16;
 
 struct Load {
@@ -62,7 +62,9 @@ class Generator {
         feed_(audit, load.streams.size()),
         progress_(progress),
         first_tag_(first_tag),
-        flights_(max_in_flight) {}
+        flights_(max_in_flight) {
+    rules_.keys.front() = load.key;
+  }
 
   const Totals& run() {
     start_ = load_.read_tsc();
@@ -73,8 +75,7 @@ class Generator {
     for (std::uint64_t now = 0; now < end || in_flight_ > 0;) {
       const bool sent = now < end && send_due(now);
       received_at_ = 0;
-      const bool received =
-          channel_.receive([this](ConstBytes datagram) { on_datagram(datagram); });
+      const bool received = channel_.receive([this](Burst burst) { on_burst(burst); });
       const std::uint64_t before = std::exchange(now, elapsed());
       if (!sent && !received && before >= measured_from_ && now < end)
         totals_.idle_ticks += now - before;
@@ -116,10 +117,27 @@ class Generator {
     if (interval_ > 0) {
       wanted = static_cast<std::uint64_t>(static_cast<double>(now) / interval_) + 1 - next_;
     }
-    wanted = std::min({wanted, send_burst, max_in_flight - (next_ - oldest_)});
+    wanted = std::min({wanted, max_burst, max_in_flight - (next_ - oldest_)});
     if (wanted == 0) return false;
-    channel_.send(wanted, datagram_size(), [&](Bytes datagram) { fill(datagram, now); });
+    channel_.send(wanted, datagram_size(), [&](Burst burst) {
+      with_crc_chosen([&]() __attribute__((always_inline)) {
+        for (const Datagram& datagram : burst) fill(datagram.bytes(), now);
+      });
+      if (load_.key) [[unlikely]]
+        sign_all(burst);
+    });
     return true;
+  }
+
+  void sign_all(Burst burst) noexcept {
+    for (std::uint32_t i = 0; i < burst.size(); ++i) {
+      store<std::uint64_t>(burst[i].bytes().last(trailer_size).data(), load_.key->number);
+      hashes_.room()[i] = {burst[i].data, &*load_.key, burst[i].size / 8 - 1, i};
+    }
+    hashes_.start(burst.size());
+    const std::uint64_t* hash = hashes_.hash().data();
+    for (const HashJob& job : hashes_.jobs())
+      store(burst[job.owner].bytes().last(8).data(), *hash++);
   }
 
   [[gnu::always_inline]] void fill(Bytes datagram, std::uint64_t now) noexcept {
@@ -140,20 +158,27 @@ class Generator {
       }
       write_request(message, request);
     }
-    if (load_.key) [[unlikely]]
-      sign(datagram, *load_.key);
     totals_.sent += now >= measured_from_ ? 1 : 0;
     ++next_;
     ++in_flight_;
   }
 
-  [[gnu::always_inline]] void on_datagram(ConstBytes datagram) {
+  void on_burst(Burst burst) {
     if (received_at_ == 0) received_at_ = elapsed();
-    if (datagram.size() != datagram_size() || (load_.key && !is_signed(datagram, *load_.key)))
-        [[unlikely]] {
-      ++totals_.damaged;
-      return;
-    }
+    if (load_.key) [[unlikely]]
+      signatures_.check(burst, rules_);
+    with_crc_chosen([&]() __attribute__((always_inline)) {
+      for (const Datagram& datagram : burst) {
+        if (datagram.is_live() && datagram.size == datagram_size()) [[likely]] {
+          on_datagram(datagram.bytes());
+        } else {
+          ++totals_.damaged;
+        }
+      }
+    });
+  }
+
+  [[gnu::always_inline]] void on_datagram(ConstBytes datagram) {
     // One reply for each tag: a second copy, or one that we gave up on, is passed over.
     std::uint64_t tag = load<std::uint64_t>(&datagram[8]);
     const std::uint64_t number = (tag - first_tag_) / max_messages;
@@ -245,6 +270,9 @@ class Generator {
   const Load load_;
   const bool varies_ =
       load_.streams.size() > 1 || load_.tenants > 0;  // from one request to the next
+  AccessRules rules_;
+  BurstSignatures signatures_{widest_vectors()};
+  HashBatch hashes_{widest_vectors()};
   AuditFeed feed_;
   Tally& progress_;
   std::uint64_t first_tag_;

@@ -47,13 +47,14 @@ class RequestHeaders {
     store(frame, bytes_);
     store(frame + udp_offset, source);
     store(frame + udp_offset + 6,
-          checksum_from(add_bytes(sum_ + source, {frame + size, payload_size_})));
+          checksum_from(add_payload(sum_ + source, {frame + size, payload_size_}, vectors_)));
   }
 
  private:
   std::array<std::uint8_t, size> bytes_{};
   std::size_t payload_size_ = 0;
   std::uint64_t sum_ = 0;
+  Vectors vectors_ = widest_vectors();
 };
 
 }  // namespace snowgun

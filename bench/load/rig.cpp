@@ -47,11 +47,15 @@ Rig::Rig(RigSettings settings) : settings_(std::move(settings)) {
     throw ConfigError(
         "over DPDK, name one IPv4 server, and this port's own IPv4 address with --source");
   }
+  if (settings_.threads * settings_.flows > ReplyRouter::most_ports) {
+    throw ConfigError("over DPDK, --threads times --flows may be at most {}",
+                      ReplyRouter::most_ports);
+  }
   port_ = std::make_shared<DpdkPort>(
       DataplaneSettings{.listen = {{settings_.source, default_port}},
                         .cores = std::vector<unsigned>(settings_.threads),
                         .eal = settings_.eal});
-  server_mac_ = find_neighbour(*port_, settings_.servers[0].address);
+  server_mac_ = find_neighbour(*port_, settings_.threads, settings_.servers[0].address);
 #else
   throw ConfigError("this build has no DPDK; install libdpdk-dev and build again");
 #endif
@@ -59,10 +63,14 @@ Rig::Rig(RigSettings settings) : settings_(std::move(settings)) {
 
 Outcome Rig::run(const Load& load, Audit& audit) const {
   std::vector<Progress> progress(settings_.threads);
+  std::shared_ptr<ReplyRouter> router;
+#if SNOWGUN_HAS_DPDK
+  if (port_) router = std::make_shared<ReplyRouter>(settings_.threads, settings_.flows);
+#endif
   std::vector<std::future<Totals>> threads;
   for (std::size_t index = 0; index < settings_.threads; ++index) {
     threads.push_back(std::async(std::launch::async, [&, index] {
-      return run_thread(index, load, audit, progress[index].requests);
+      return run_thread(index, load, audit, progress[index].requests, router.get());
     }));
   }
   show_progress(threads.front(), progress);
@@ -74,14 +82,26 @@ Outcome Rig::run(const Load& load, Audit& audit) const {
   return outcome;
 }
 
-Totals Rig::run_thread(std::size_t index, const Load& load, Audit& audit, Tally& progress) const {
+void Rig::pin(std::size_t index) const {
   if (!settings_.cpus.empty()) pin_thread({settings_.cpus[index % settings_.cpus.size()]}, "--cpu");
+}
+
+Totals Rig::run_thread(std::size_t index, const Load& load, Audit& audit, Tally& progress,
+                       [[maybe_unused]] ReplyRouter* router) const {
 #if SNOWGUN_HAS_DPDK
-  if (port_) {
-    DpdkChannel channel(*port_, index, settings_.servers[0], server_mac_, settings_.flows);
-    return generate(channel, load, audit, progress);
+  if (router != nullptr) {
+    // However this thread ends, the others must not wait for it.
+    std::unique_ptr<ReplyRouter, void (*)(ReplyRouter*)> running(
+        router, [](ReplyRouter* each) { each->finish(); });
+    pin(index);
+    DpdkChannel channel(*port_, index, settings_.servers[0], server_mac_, *router);
+    const Totals totals = generate(channel, load, audit, progress);
+    running.reset();
+    channel.help_others();
+    return totals;
   }
 #endif
+  pin(index);
   if (settings_.peer != Peer::none) {
     TextChannel channel(settings_.servers[index % settings_.servers.size()], settings_.peer);
     return generate(channel, load, audit, progress);

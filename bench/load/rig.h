@@ -12,6 +12,7 @@
 namespace snowgun {
 
 class DpdkPort;
+class ReplyRouter;
 
 struct RigSettings {
   std::vector<Endpoint> servers;
@@ -32,7 +33,9 @@ class Rig {
   Outcome run(const Load& load, Audit& audit) const;
 
  private:
-  Totals run_thread(std::size_t index, const Load& load, Audit& audit, Tally& progress) const;
+  Totals run_thread(std::size_t index, const Load& load, Audit& audit, Tally& progress,
+                    ReplyRouter* router) const;
+  void pin(std::size_t index) const;
 
   RigSettings settings_;
   std::shared_ptr<DpdkPort> port_;

@@ -25,8 +25,8 @@ SocketChannel::SocketChannel(const std::vector<Endpoint>& servers, std::size_t f
     }
   }
   const std::size_t room = gso ? 1 << 16 : 2 * max_datagram_size;
-  incoming_.resize(send_burst * room);
-  for (std::size_t i = 0; i < send_burst; ++i) {
+  incoming_.resize(max_burst * room);
+  for (std::size_t i = 0; i < max_burst; ++i) {
     pieces_[i] = {&incoming_[i * room], room};
     headers_[i].msg_hdr = {.msg_iov = &pieces_[i], .msg_iovlen = 1};
   }
@@ -40,7 +40,7 @@ void SocketChannel::transmit(std::size_t count, std::size_t size) {
     ::send(socket, outgoing_.data(), size, 0);
     return;
   }
-  std::array<iovec, send_burst> pieces{};
+  std::array<iovec, max_burst> pieces{};
   if (gso_) {
     alignas(cmsghdr) std::array<std::uint8_t, CMSG_SPACE(2)> control{};
     store(control.data(), cmsghdr{CMSG_LEN(2), SOL_UDP, UDP_SEGMENT});
@@ -53,7 +53,7 @@ void SocketChannel::transmit(std::size_t count, std::size_t size) {
     sendmsg(socket, &header, 0);
     return;
   }
-  std::array<mmsghdr, send_burst> headers{};
+  std::array<mmsghdr, max_burst> headers{};
   for (std::size_t i = 0; i < count; ++i) {
     pieces[i] = {&outgoing_[i * size], size};
     headers[i].msg_hdr = {.msg_iov = &pieces[i], .msg_iovlen = 1};
@@ -65,14 +65,14 @@ std::size_t SocketChannel::fetch() {
   int socket = sockets_.front().get();
   if (sockets_.size() > 1) {
     if (ready_.empty()) {
-      ready_.resize(send_burst);
-      ready_.resize(std::max(epoll_wait(epoll_.get(), ready_.data(), send_burst, 0), 0));
+      ready_.resize(max_burst);
+      ready_.resize(std::max(epoll_wait(epoll_.get(), ready_.data(), max_burst, 0), 0));
       if (ready_.empty()) return 0;
     }
     socket = ready_.back().data.fd;
     ready_.pop_back();
   }
-  return std::max(recvmmsg(socket, headers_.data(), send_burst, 0, nullptr), 0);
+  return std::max(recvmmsg(socket, headers_.data(), max_burst, 0, nullptr), 0);
 }
 
 }  // namespace snowgun

@@ -19,21 +19,27 @@ class SocketChannel {
 
   template <class Fill>
   void send(std::size_t count, std::size_t size, Fill&& fill) {
-    for (std::size_t i = 0; i < count; ++i) fill(Bytes(&outgoing_[i * size], size));
+    for (std::size_t i = 0; i < count; ++i)
+      datagrams_[i] = {{}, &outgoing_[i * size], static_cast<std::uint32_t>(size)};
+    fill(Burst(datagrams_.data(), count));
     transmit(count, size);
   }
 
-  template <class OnDatagram>
-  bool receive(OnDatagram&& on_datagram) {
+  template <class OnBurst>
+  bool receive(OnBurst&& on_burst) {
     const std::size_t count = fetch();
+    std::size_t held = 0;
     for (std::size_t i = 0; i < count; ++i) {
       // What GRO has joined is all of the size that was sent.
-      const ConstBytes bytes(static_cast<std::uint8_t*>(pieces_[i].iov_base), headers_[i].msg_len);
+      const Bytes bytes(static_cast<std::uint8_t*>(pieces_[i].iov_base), headers_[i].msg_len);
       const std::size_t size = gso_ ? size_ : bytes.size();
       for (std::size_t at = 0; at < bytes.size(); at += size) {
-        on_datagram(bytes.subspan(at, std::min(size, bytes.size() - at)));
+        datagrams_[held++] = {
+            {}, &bytes[at], static_cast<std::uint32_t>(std::min(size, bytes.size() - at))};
+        if (held == max_burst) on_burst(Burst(datagrams_.data(), std::exchange(held, 0)));
       }
     }
+    if (held > 0) on_burst(Burst(datagrams_.data(), held));
     return count > 0;
   }
 
@@ -47,10 +53,11 @@ class SocketChannel {
   std::vector<epoll_event> ready_;
   std::size_t turn_ = 0;
   std::size_t size_ = message_size;
-  std::array<std::uint8_t, send_burst*(max_datagram_size + trailer_size)> outgoing_{};
+  std::array<std::uint8_t, max_burst*(max_datagram_size + trailer_size)> outgoing_{};
+  std::array<Datagram, max_burst> datagrams_{};
   std::vector<std::uint8_t> incoming_;
-  std::array<iovec, send_burst> pieces_{};
-  std::array<mmsghdr, send_burst> headers_{};
+  std::array<iovec, max_burst> pieces_{};
+  std::array<mmsghdr, max_burst> headers_{};
 };
 
 }  // namespace snowgun

@@ -21,15 +21,16 @@ class TextChannel {
     size_ = size;
     for (std::size_t i = 0; i < count; ++i) {
       std::array<std::uint8_t, max_datagram_size + trailer_size> requests;
-      fill(Bytes(requests.data(), size));
+      Datagram datagram{{}, requests.data(), static_cast<std::uint32_t>(size)};
+      fill(Burst(&datagram, 1));
       tags_.push_back(read_request(requests.data()).tag);
       for (std::size_t left = size / message_size; left > 0; --left) unsent_ += command_;
     }
     flush();
   }
 
-  template <class OnDatagram>
-  bool receive(OnDatagram&& on_datagram) {
+  template <class OnBurst>
+  bool receive(OnBurst&& on_burst) {
     flush();
     const std::string_view text = fetch();
     for (const char letter : text) {
@@ -40,7 +41,8 @@ class TextChannel {
       write_reply(&reply_[filled_], value == 0 ? 0 : tags_.front() + filled_ / message_size,
                   {Status::ok, 1, value, 1});
       if ((filled_ += message_size) < size_) continue;
-      on_datagram(ConstBytes(reply_.data(), std::exchange(filled_, 0)));
+      Datagram datagram{{}, reply_.data(), static_cast<std::uint32_t>(std::exchange(filled_, 0))};
+      on_burst(Burst(&datagram, 1));
       tags_.pop_front();
     }
     return !text.empty();

@@ -4,6 +4,7 @@ import signal
 import sys
 import threading
 
+from network import EAL
 from programs import BUILD, ROOT, make_key, run, snowgun
 
 
@@ -52,3 +53,14 @@ def test_the_comparison_drives_the_echo_and_the_peers(folder):
     assert sorted(results) == sorted(cases)
     assert all(each["requests_per_s"] > 0 and not each.get("damaged")
                for [each] in results.values())
+
+
+def test_over_dpdk_a_reply_may_come_to_any_queue(serve, network):
+    """The kernel spreads frames over AF_PACKET's queues by a hash of their flow, as RSS does."""
+    generator, server = network.pair()
+    daemon = serve('[streams.default]\nworkers = "0-63"', host="198.18.0.2", namespace=server,
+                   client_namespace=generator)
+    result = daemon.bench("--threads=3", "--flows=16", "--window=4", "--source=198.18.0.1",
+                          f"--eal={' '.join(EAL)} --vdev=net_af_packet0,iface=s0,qpairs=3")
+    assert result["requests_per_s"] > 0
+    assert (result["lost"], result["damaged"], result["duplicates"]) == (0, 0, 0)
