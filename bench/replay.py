@@ -1,13 +1,14 @@
 #!/usr/bin/python3
 """Measures one poll core against DPDK's own forwarder, or against another build. It needs no root.
 
-Both programs replay the same frames from memory, at the same time and on the same CPU. So no
-generator is in the way, and whatever slows one slows the other. The replay discards replies, so
+The programs replay the same frames from memory, at the same time and on the same CPU. So no
+generator is in the way, and whatever slows one slows the others. The replay discards replies, so
 they are first checked in a pass of their own.
 """
 import argparse
 import json
 import pathlib
+import signal
 import statistics
 import sys
 import time
@@ -20,7 +21,7 @@ from harness.report import median_and_range, scaled, table
 from harness.servers import BUILD, CLIENT_CPU, SERVER_CPU, Unavailable
 from harness.workloads import WORKLOADS, Workload
 
-# What is measured, and then its yardstick, in frames a second.
+# What is measured, and then each yardstick, in frames a second of a share of the CPU.
 Rates = list[float]
 SOAK_S = 600
 
@@ -38,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="the directory of the snowgund to measure (default: build)")
     parser.add_argument("--vectors", choices=["avx512", "avx2", "portable"],
                         help="its vector code (default: the best that the processor has)")
-    parser.add_argument("--json", action="store_true", help="print every race's two rates")
+    parser.add_argument("--json", action="store_true", help="print every race's rates")
     other = parser.add_argument_group("in place of testpmd").add_mutually_exclusive_group()
     other.add_argument("--against", type=pathlib.Path, metavar="DIR", help="another build")
     other.add_argument("--two-cores", action="store_true",
@@ -59,8 +60,9 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def against_testpmd(build: Build, workload: Workload, seconds: float) -> Rates:
-    with replayers.daemon(build, workload) as ours, replayers.testpmd(workload) as theirs:
-        return race([ours, theirs], seconds)
+    with replayers.daemon(build, workload) as ours, replayers.testpmd(workload, False) as stock, \
+            replayers.testpmd(workload, True) as packed:
+        return race([ours, stock, packed], seconds)
 
 
 def against_build(other: Build, build: Build, workload: Workload, seconds: float) -> Rates:
@@ -88,44 +90,54 @@ def after_a_soak(build: Build, workload: Workload, seconds: float, rounds: int) 
 
 def choose_race(arguments: argparse.Namespace,
                 build: Build) -> tuple[list[str], Callable[[Workload], list[Rates]]]:
-    """The names of the two sides, and a function that runs one workload's races."""
+    """The names of the yardsticks, and a function that runs one workload's races."""
     def repeated(one: Callable[[Build, Workload, float], Rates]) -> Callable[[Workload],
                                                                              list[Rates]]:
         return lambda workload: [one(build, workload, arguments.seconds)
                                  for _ in range(arguments.rounds)]
     if arguments.soak:
-        return ["Aged", "Fresh"], partial(after_a_soak, build, seconds=arguments.seconds,
-                                          rounds=arguments.rounds)
+        return ["a fresh daemon"], partial(after_a_soak, build, seconds=arguments.seconds,
+                                           rounds=arguments.rounds)
     if arguments.two_cores:
-        return ["Two cores", "Two daemons"], repeated(against_two_daemons)
+        return ["two daemons"], repeated(against_two_daemons)
     if arguments.against:
-        return ["This build", "The other"], repeated(
+        return ["the other build"], repeated(
             partial(against_build, Build(arguments.against.resolve())))
-    return ["Snowgun", "testpmd"], repeated(against_testpmd)
+    return ["testpmd", "testpmd, buffers packed"], repeated(against_testpmd)
+
+
+def row(title: str, races: list[Rates]) -> list[str]:
+    ours, *yardsticks = zip(*races)
+    return [title, scaled(statistics.median(ours) * (1 + len(yardsticks))),
+            *(median_and_range([one / other for one, other in zip(ours, theirs)])
+              for theirs in yardsticks)]
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments = parse_arguments()
     build = Build(arguments.build.resolve(),
                   f'vectors = "{arguments.vectors}"' if arguments.vectors else "")
-    sides, run_races = choose_race(arguments, build)
+    yardsticks, run_races = choose_race(arguments, build)
     results = {}
     try:
         for name in arguments.names or WORKLOADS:
-            replayers.check_replies(build, WORKLOADS[name])
-            print(f"{name}: every reply is right; measuring", file=sys.stderr)
+            vectors = replayers.check_replies(build, WORKLOADS[name])
+            if arguments.vectors not in (None, vectors):
+                sys.exit(f"this processor cannot run {arguments.vectors}; it has {vectors}")
+            print(f"{name}: every reply is right, with {vectors} vectors", file=sys.stderr)
             results[name] = run_races(WORKLOADS[name])
     except (RuntimeError, Unavailable) as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("interrupted")
     if arguments.json:
         print(json.dumps(results))
         return
-    print(table(["Frames", "Ratio (range)", *(f"{side}, frames/s" for side in sides)],
-                [[WORKLOADS[name].title,
-                  median_and_range([ours / theirs for ours, theirs in races]),
-                  *(scaled(statistics.median(side)) for side in zip(*races))]
-                 for name, races in results.items()]))
-    print("Each side had half of a CPU, so alone it would run twice as fast.\n")
+    print(table(["Frames", "Frames/s", *(f"To {each}" for each in yardsticks)],
+                [row(WORKLOADS[name].title, races) for name, races in results.items()]))
+    print("Frames/s is scaled up from the daemon's share of the CPU. A ratio is the median of its "
+          "races.\n")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ source "$(dirname "$0")/prepare.sh"
 if [[ ${1-} == --help || ${1-} == -h ]]; then
   cat <<'END'
 Usage: tools/run.sh [snowgund flags]   build, and serve until interrupted
-       tools/run.sh --bench            build, run a short verified load, and exit
+       tools/run.sh --bench            build, measure one core and a round trip, and exit
 
 Examples:
   tools/run.sh
@@ -20,6 +20,11 @@ build_programs
 bin=$root/build
 if [[ ${1-} == --bench ]]; then
   shift
+  if (install_missing dpdk-dev) && command -v dpdk-testpmd >/dev/null; then
+    /usr/bin/python3 "$root/bench/replay.py" --rounds 1 --seconds 1
+  else
+    echo "Left out: one core against DPDK's own forwarder, which needs dpdk-testpmd." >&2
+  fi
   exec /usr/bin/python3 "$root/bench/compare.py" --quick "$@"
 fi
 for flag in "$@"; do

@@ -9,7 +9,7 @@ install_missing clang llvm libclang-rt-dev libgtest-dev libgmock-dev librapidche
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
   python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev \
-  git spin
+  git spin dpdk-dev
 for runtime in go:golang-go javac:default-jdk-headless node:nodejs; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"
 done

@@ -22,7 +22,7 @@ def draw(results: Results, folder: pathlib.Path) -> None:
         print("No charts: install python3-matplotlib", file=sys.stderr)
         return
     for sweep, (setting, x, x_label, y, y_label, second) in CHARTS.items():
-        figure = Figure(figsize=(7, 3.8), layout="constrained")
+        figure = Figure(figsize=(7, 4.4), layout="constrained")
         axes = figure.subplots()
         for link, label in NAMES.items():
             runs = results.get(f"sweep/{link}/{sweep}", [])
@@ -38,6 +38,5 @@ def draw(results: Results, folder: pathlib.Path) -> None:
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.grid(alpha=0.3)
         if axes.lines:
-            figure.legend(loc="upper center", ncols=3, fontsize=8, frameon=False)
-            figure.get_layout_engine().set(rect=(0, 0, 1, 0.93))
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), fontsize=9, frameon=False)
             figure.savefig(folder / f"{sweep}.png", dpi=110)

@@ -53,18 +53,20 @@ def started(build: Build, workload: Workload, folder: pathlib.Path, device: str,
         yield lambda: dict(json.loads(fetch(admin, "/status")))
 
 
-def check_replies(build: Build, workload: Workload) -> None:
-    """Plays the frames once, keeping what is sent. Raises RuntimeError if a reply is wrong."""
+def check_replies(build: Build, workload: Workload) -> str:
+    """Plays the frames once, and raises RuntimeError if a reply is wrong. Names the vector code."""
     with captured(workload) as folder:
         device = f"rx_pcap={folder}/requests,tx_pcap={folder}/replies"
         with started(build, workload, folder, device, [SERVER_CPU]) as status:
             deadline = time.monotonic() + 10
             while status()["cores"][0]["datagrams"] < FRAMES and time.monotonic() < deadline:
                 time.sleep(0.01)
-            mac = bytes.fromhex(status()["port"]["mac"].replace(":", ""))
+            last = status()
         # The port also announces its addresses, to a group's MAC.
         sent = packets.read_capture(folder / "replies")
-        workload.check([frame for frame in sent if not frame[0] & 1], mac)
+        workload.check([frame for frame in sent if not frame[0] & 1],
+                       bytes.fromhex(last["port"]["mac"].replace(":", "")))
+        return str(last.get("vectors", "no"))
 
 
 @contextlib.contextmanager
@@ -89,15 +91,20 @@ def ask_testpmd(process: subprocess.Popen[str]) -> int:
 
 
 @contextlib.contextmanager
-def testpmd(workload: Workload) -> Iterator[Meter]:
-    """DPDK's own forwarder, which only swaps each frame's addresses and ports."""
+def testpmd(workload: Workload, packed: bool) -> Iterator[Meter]:
+    """DPDK's own forwarder, which only swaps each frame's addresses and ports.
+
+    Without huge pages its buffers lie one to a page, and compete for the same few places in the
+    cache. `packed` lays them end to end, as the daemon does with its own.
+    """
+    layout = ["--mp-alloc=anon", "--no-iova-contig"] if packed else []
     if shutil.which("dpdk-testpmd") is None:
         raise Unavailable("dpdk-testpmd is not installed; it is in Debian's package dpdk-dev")
     with captured(workload) as folder, running(
             ["stdbuf", "-oL", "dpdk-testpmd", f"--lcores=0@{CLIENT_CPU},1@{SERVER_CPU}",
              *EAL.split(), f"--vdev=net_pcap0,rx_pcap={folder}/requests,infinite_rx=1", "--",
              "--interactive", "--auto-start", "--forward-mode=5tswap", "--total-num-mbufs=8191",
-             "--no-flush-rx", "--no-mlockall", *os.environ.get("TP","").split()],
+             "--no-flush-rx", "--no-mlockall", *layout],
             stop=signal.SIGKILL, stdin=subprocess.PIPE) as process:
         ask_testpmd(process)
         yield lambda: ask_testpmd(process)

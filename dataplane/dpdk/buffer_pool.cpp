@@ -5,7 +5,6 @@
 #include <rte_mbuf_pool_ops.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/base/errors.h"
 
@@ -21,12 +20,6 @@ constexpr unsigned fewest_buffers = 8191;  // AF_XDP wants 4,096 whatever we ask
 bool copies_frames(std::string_view driver) {
   return driver == "net_memif" || driver == "net_pcap" || driver == "net_af_packet" ||
          driver == "net_tap";
-}
-
-void prepare_buffer(rte_mempool* pool, void* unused, void* object, unsigned index) {
-  rte_pktmbuf_init(pool, unused, object, index);
-  const auto* buffer = static_cast<rte_mbuf*>(object);
-  std::memset(buffer->buf_addr, 0, buffer->buf_len);  // or a request would wait for a page fault
 }
 
 }  // namespace
@@ -50,7 +43,8 @@ rte_mempool* make_buffer_pool(std::uint16_t queue, unsigned descriptors, int num
         "dataplane.eal or more huge pages",
         queue, rte_strerror(-result));
   }
-  rte_mempool_obj_iter(pool, prepare_buffer, nullptr);
+  // A buffer is smaller than a page, so this touches every page of the pool.
+  rte_mempool_obj_iter(pool, rte_pktmbuf_init, nullptr);
   return pool;
 }
 

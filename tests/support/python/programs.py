@@ -16,6 +16,10 @@ BUILD = ROOT / "build"
 # Below the kernel's own choices, and apart from those of the other pytest workers.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
 _PORTS = itertools.count(10000 + _WORKER * 2000 + os.getpid() % 10 * 100)
+_FLAGS = pathlib.Path("/proc/cpuinfo").read_text().split()
+# The widths of vector code that this processor can run.
+VECTORS = ["portable", *(name for name, flag in [("avx2", "avx2"), ("avx512", "avx512f")]
+                         if flag in _FLAGS)]
 
 
 def free_port():

@@ -1,6 +1,7 @@
 """The protocol on every driver, and what each driver does of its own."""
 import os
 import pathlib
+import signal
 import socket
 import sys
 import time
@@ -9,7 +10,7 @@ import pytest
 
 import wire
 from network import EAL, dpdk_config, inside
-from programs import BUILD, eventually, reference, run
+from programs import BUILD, VECTORS, eventually, make_key, reference, run
 from sanitizers import also_under, sanitized
 
 
@@ -50,8 +51,10 @@ def test_malformed_datagrams_are_counted_and_consume_nothing(on_driver):
     assert daemon.status()["streams"][0]["cores"][0]["ids"] == 0
 
 
-def test_passes_the_reference_conformance_client(on_driver):
-    script, daemon = reference("conformance.py"), on_driver()
+@pytest.mark.parametrize("vectors", VECTORS)
+def test_passes_the_reference_conformance_client(on_driver, vectors):
+    script, daemon = reference("conformance.py"), on_driver(f'vectors = "{vectors}"')
+    assert daemon.status()["vectors"] == vectors
     with inside(daemon.client_namespace):
         assert run(sys.executable, script, daemon.address, status=None).returncode == 0
 
@@ -75,6 +78,44 @@ def test_an_idle_daemon_uses_under_two_percent_of_a_core(on_driver):
     assert (cpu_ns() - before) / (time.monotonic_ns() - start) < 0.02
 
 
+def threads_of(daemon):
+    return {int(task.name): (task / "comm").read_text().strip()
+            for task in pathlib.Path(f"/proc/{daemon.process.pid}/task").iterdir()}
+
+
+def test_no_other_thread_may_run_on_a_poll_core(on_driver):
+    """On the first CPU, since DPDK would otherwise be as likely to choose it for its own."""
+    cpu = min(os.sched_getaffinity(0))
+    daemon = on_driver(f"cores = [{cpu}]")
+    daemon.process.send_signal(signal.SIGHUP)
+    eventually(lambda: "Reloaded" in daemon.log())
+    threads = threads_of(daemon)
+    assert {"clock", "leases", "watch"} < set(threads.values())
+    assert [name for thread, name in threads.items()
+            if cpu in os.sched_getaffinity(thread)] == ["poll-0"]
+    assert "leave one out" not in daemon.log()
+
+
+def test_says_so_when_every_cpu_polls(serve):
+    cpu = min(os.sched_getaffinity(0))
+    daemon = serve(f"[dataplane]\ncores = [{cpu}]", wrapper=["taskset", "-c", str(cpu)])
+    assert "leave one out" in daemon.log() and daemon.take() > 0
+
+
+def test_a_poll_core_has_its_memory_before_its_first_load(on_driver, folder):
+    make_key(folder / "key")
+    daemon = on_driver(streams='[streams.links]\nkind = "code"\nstart = 0\nkey_file = "../key"')
+    [thread] = [each for each, name in threads_of(daemon).items() if name == "poll-0"]
+
+    def faults():
+        fields = pathlib.Path(f"/proc/{thread}/task/{thread}/stat").read_text().split()
+        return int(fields[9]) + int(fields[11])
+    before = faults()
+    daemon.bench("--stream=default,links", "--messages=32", "--window=64", "--flows=8")
+    # The shared libraries' code is still mapped as it is first run, in 64 KiB at a time.
+    assert faults() - before <= 8
+
+
 @pytest.mark.parametrize("on_driver", ["af_xdp", "af_packet"], indirect=True)
 def test_a_dpdk_port_answers_ping_and_both_families(on_driver):
     daemon = on_driver()
@@ -82,6 +123,20 @@ def test_a_dpdk_port_answers_ping_and_both_families(on_driver):
         with inside(daemon.client_namespace):
             assert " 0% packet loss" in run("ping", "-c2", "-i0.1", "-W5", address).stdout
         assert daemon.peer(host=address).take(3).count == 3
+
+
+def test_a_port_that_offloads_checksums_gets_them_right(serve, network):
+    """The tap driver offers the offloads, and the kernel drops a reply whose checksum is wrong."""
+    namespace = network.namespace()
+    daemon = serve(dpdk_config("--vdev=net_tap0,iface=t0"), host="198.18.0.1",
+                   listen=["198.18.0.1", "[fd00::1]"], namespace=namespace,
+                   client_namespace=namespace)
+    for line in ("link set t0 address 02:00:00:00:00:99", "address add 198.18.0.2/24 dev t0",
+                 "address add fd00::2/64 dev t0 nodad"):
+        run("ip", "-n", namespace, *line.split())
+    for address in ("198.18.0.1", "fd00::1"):
+        replies = daemon.peer(host=address).exchange(*(wire.request(3) for _ in range(9)))
+        assert [reply.count for reply in replies] == [3] * 9
 
 
 @pytest.mark.parametrize("driver", ["io_uring", "socket"])

@@ -47,6 +47,20 @@ class KeeperTest : public testing::Test {
   std::deque<TestHost> others;
 };
 
+TEST(KeeperOnItsOwnDisk, RenewsHalfAsOftenAndNeverRunsOutOfCeiling) {
+  MemoryStore store;
+  TestHost host(store, 1, {}, file_store_name);
+  host.keeper.add_stream(snowflake_stream());
+  EXPECT_EQ(host.run_until<Wait>().until, host.moment.boot + TestHost::lease / 3);
+  const std::uint64_t before = host.keeper.report().renewals;
+  for (int step = 0; step < 700; ++step) {
+    host.run_for(10ms);
+    ASSERT_GT(host.keeper.report().streams.at("default").permits.at(0).ceiling,
+              host.moment.now + 1100ms);
+  }
+  EXPECT_EQ(host.keeper.report().renewals - before, 10U);
+}
+
 TEST_F(KeeperTest, RefusesUntilItHasClaimedAndThenRestsUntilTheRenewal) {
   EXPECT_EQ(host.ask().status, Status::no_lease);
   EXPECT_EQ(host.run_until<Wait>().until, host.moment.boot + renewal_interval);
