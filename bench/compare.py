@@ -8,7 +8,7 @@ import sys
 
 from harness import charts, report
 from harness.cases import CASES, QUICK, Case
-from harness.servers import BUILD, Result, Unavailable
+from harness.servers import BUILD, Result, Unavailable, clean_up_on_signals
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -48,6 +48,7 @@ def measure(cases: dict[str, Case], rounds: int, seconds: float) -> dict[str, li
 
 
 def main() -> None:
+    clean_up_on_signals()
     arguments = parse_arguments()
     cases = {name: case for name, case in CASES.items()
              if any(fnmatch.fnmatch(name, each) for each in arguments.patterns or ["*"])}

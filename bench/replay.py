@@ -4,11 +4,14 @@
 The programs replay the same frames from memory, at the same time and on the same CPU. So no
 generator is in the way, and whatever slows one slows the others. The replay discards replies, so
 they are first checked in a pass of their own.
+
+"Packed testpmd" has its buffers laid end to end, as the daemon's are. That makes it faster, and the
+fairer yardstick. It is left out where `ulimit -l` is below 8 MiB.
 """
 import argparse
+import contextlib
 import json
 import pathlib
-import signal
 import statistics
 import sys
 import time
@@ -18,12 +21,13 @@ from typing import Callable
 from harness import replayers
 from harness.replayers import Build, race
 from harness.report import median_and_range, scaled, table
-from harness.servers import BUILD, CLIENT_CPU, SERVER_CPU, Unavailable
+from harness.servers import BUILD, CLIENT_CPU, SERVER_CPU, Unavailable, clean_up_on_signals
 from harness.workloads import WORKLOADS, Workload
 
 # What is measured, and then each yardstick, in frames a second of a share of the CPU.
 Rates = list[float]
 SOAK_S = 600
+TESTPMDS = {"testpmd": False, **({"packed testpmd": True} if replayers.can_pack_testpmd() else {})}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -51,8 +55,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds must be above 0, and --seconds above 0 and at most 3600")
     for name in set(arguments.names) - set(WORKLOADS):
         parser.error(f"there are no frames called {name}; choose from {', '.join(WORKLOADS)}")
-    for directory in filter(None, (arguments.build, arguments.against)):
-        if not (directory / "snowgund").is_file():
+    for directory in (arguments.build, arguments.against):
+        if directory and not (directory / "snowgund").is_file():
             parser.error(f"{directory} has no snowgund; name a build directory")
     if arguments.two_cores and CLIENT_CPU == SERVER_CPU:
         parser.error("--two-cores needs two CPUs")
@@ -60,9 +64,11 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def against_testpmd(build: Build, workload: Workload, seconds: float) -> Rates:
-    with replayers.daemon(build, workload) as ours, replayers.testpmd(workload, False) as stock, \
-            replayers.testpmd(workload, True) as packed:
-        return race([ours, stock, packed], seconds)
+    with contextlib.ExitStack() as stack:
+        programs = [replayers.daemon(build, workload),
+                    *(replayers.testpmd(workload, packed) for packed in TESTPMDS.values())]
+        rates = race([stack.enter_context(each) for each in programs], seconds)
+    return rates
 
 
 def against_build(other: Build, build: Build, workload: Workload, seconds: float) -> Rates:
@@ -103,7 +109,7 @@ def choose_race(arguments: argparse.Namespace,
     if arguments.against:
         return ["the other build"], repeated(
             partial(against_build, Build(arguments.against.resolve())))
-    return ["testpmd", "testpmd, buffers packed"], repeated(against_testpmd)
+    return list(TESTPMDS), repeated(against_testpmd)
 
 
 def row(title: str, races: list[Rates]) -> list[str]:
@@ -114,7 +120,7 @@ def row(title: str, races: list[Rates]) -> list[str]:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    clean_up_on_signals()
     arguments = parse_arguments()
     build = Build(arguments.build.resolve(),
                   f'vectors = "{arguments.vectors}"' if arguments.vectors else "")
@@ -129,15 +135,16 @@ def main() -> None:
             results[name] = run_races(WORKLOADS[name])
     except (RuntimeError, Unavailable) as error:
         sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit("interrupted")
     if arguments.json:
         print(json.dumps(results))
         return
     print(table(["Frames", "Frames/s", *(f"To {each}" for each in yardsticks)],
                 [row(WORKLOADS[name].title, races) for name, races in results.items()]))
     print("Frames/s is scaled up from the daemon's share of the CPU. A ratio is the median of its "
-          "races.\n")
+          "races.")
+    if "packed testpmd" in yardsticks:
+        print("Packed testpmd has its buffers laid end to end, as the daemon's are.")
+    print()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import json
 import os
 import pathlib
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -76,8 +77,13 @@ def daemon(build: Build, workload: Workload,
     with captured(workload) as folder:
         device = f"rx_pcap={folder}/requests," * len(cpus) + "infinite_rx=1"
         with started(build, workload, folder, device, cpus) as status:
-            yield lambda: sum(lane["replies"]["ok"] for stream in status()["streams"]
+            yield lambda: sum(int(lane["replies"]["ok"]) for stream in status()["streams"]
                               for lane in stream["cores"]) // workload.requests
+
+
+def can_pack_testpmd() -> bool:
+    limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
+    return limit == resource.RLIM_INFINITY or limit >= 8 << 20
 
 
 def ask_testpmd(process: subprocess.Popen[str]) -> int:
@@ -95,16 +101,18 @@ def testpmd(workload: Workload, packed: bool) -> Iterator[Meter]:
     """DPDK's own forwarder, which only swaps each frame's addresses and ports.
 
     Without huge pages its buffers lie one to a page, and compete for the same few places in the
-    cache. `packed` lays them end to end, as the daemon does with its own.
+    cache. `packed` lays them end to end, as the daemon does with its own. That locks their
+    memory, so there are only as many as fit in the usual limit; few of them are ever in use.
     """
-    layout = ["--mp-alloc=anon", "--no-iova-contig"] if packed else []
+    layout = (["--total-num-mbufs=1535", "--mp-alloc=anon", "--no-iova-contig"] if packed
+              else ["--total-num-mbufs=8191"])
     if shutil.which("dpdk-testpmd") is None:
         raise Unavailable("dpdk-testpmd is not installed; it is in Debian's package dpdk-dev")
     with captured(workload) as folder, running(
             ["stdbuf", "-oL", "dpdk-testpmd", f"--lcores=0@{CLIENT_CPU},1@{SERVER_CPU}",
              *EAL.split(), f"--vdev=net_pcap0,rx_pcap={folder}/requests,infinite_rx=1", "--",
-             "--interactive", "--auto-start", "--forward-mode=5tswap", "--total-num-mbufs=8191",
-             "--no-flush-rx", "--no-mlockall", *layout],
+             "--interactive", "--auto-start", "--forward-mode=5tswap", "--no-flush-rx",
+             "--no-mlockall", *layout],
             stop=signal.SIGKILL, stdin=subprocess.PIPE) as process:
         ask_testpmd(process)
         yield lambda: ask_testpmd(process)

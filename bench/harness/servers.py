@@ -10,6 +10,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.request
@@ -34,6 +35,12 @@ class Target:
     address: str = ""
     admin: int = 0
     process: subprocess.Popen[str] | None = None
+
+
+def clean_up_on_signals() -> None:
+    """What we start spins, so it must not outlive us."""
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(each, lambda *_: sys.exit("interrupted"))
 
 
 def output_of(command: Sequence[object], given: str = "") -> str:

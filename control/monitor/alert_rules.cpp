@@ -30,9 +30,10 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
     return;
   }
   if (keeper.out_of_space) alerts.push_back({"SnowgunStoreOutOfSpace", true, keeper.error});
-  // A renewal is overdue, and a third of the lease or more is left before the ceiling.
+  // With a shared store that makes two fifths of a lease: two renewals have been missed, and half
+  // of the lease is left. The file store has missed one, and has a third left.
   const Nanos patience =
-      time_between_renewals(lease, !is_shared(snapshot.config->store)) + lease * 7 / 30;
+      time_between_renewals(lease, snapshot.config->store_choice()) + lease * 7 / 30;
   if (keeper.renewed_at ? now - *keeper.renewed_at > patience : !keeper.error.empty()) {
     alerts.push_back(
         {"SnowgunRenewalFailing", true,

@@ -15,9 +15,8 @@ extern const bool has_hardware_crc;
 std::uint32_t crc32c(std::string_view text, std::uint32_t so_far = 0) noexcept;
 std::uint32_t crc32c_portable(ConstBytes bytes, std::uint32_t so_far = 0) noexcept;
 
-[[gnu::cold, gnu::const]] std::uint32_t crc32c_step_portable(std::uint32_t state,
-                                                             std::uint64_t word,
-                                                             std::size_t size) noexcept;
+[[gnu::const]] std::uint32_t crc32c_step_portable(std::uint32_t state, std::uint64_t word,
+                                                  std::size_t size) noexcept;
 
 // Takes one word of 4 or 8 bytes into the CRC's state, which is inverted neither before nor after.
 template <class Word>
@@ -40,7 +39,8 @@ requires std::same_as<Word, std::uint32_t> || std::same_as<Word, std::uint64_t>
 // The state after any text, and then its CRC.
 inline constexpr std::uint32_t crc32c_residue = 0xB798B438;
 
-// Has `work` compiled twice, so that the steps within it need not ask about the processor.
+// Both branches are the same on purpose. Within each the compiler knows the flag, so no step of an
+// inlined `work` has to test it.
 template <class Work>
 [[gnu::always_inline]] inline void with_crc_chosen(Work work) noexcept {
   if (has_hardware_crc) [[likely]]

@@ -6,17 +6,19 @@
 #include <string>
 
 #include "core/clock/discipline.h"
+#include "core/ledger/host_memory.h"
+#include "core/ledger/standing.h"
 #include "core/ledger/store_protocol.h"
 
 namespace snowgun {
 
-inline constexpr int renewals_per_lease = 6;
+inline constexpr int renewals_per_lease = 6;  // with a shared store
 inline constexpr Nanos longest_lease = 1h;
 
 // A shared store can lose a renewal to the network or an election, and needs spare ones. The host's
 // own disk loses none, and each costs it four syncs.
-constexpr Nanos time_between_renewals(Nanos lease, bool on_own_disk) noexcept {
-  return lease / (on_own_disk ? renewals_per_lease / 2 : renewals_per_lease);
+inline Nanos time_between_renewals(Nanos lease, const StoreChoice& store) noexcept {
+  return lease / (store.name == file_store_name ? renewals_per_lease / 2 : renewals_per_lease);
 }
 
 struct Lease {

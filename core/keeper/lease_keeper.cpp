@@ -58,8 +58,7 @@ void LeaseKeeper::on_lease_reply(const StoreReply& reply, const Moment& moment) 
     return;
   }
   if (is<Unleased>()) {
-    const Nanos interval =
-        time_between_renewals(settings_.lease, settings_.store.name == file_store_name);
+    const Nanos interval = time_between_renewals(settings_.lease, settings_.store);
     state_ = Opening{{reply.lease, random_token(random_), settings_.lease, interval}};
   }
   if (Lease* lease = held_lease()) lease->confirm(sent_);

@@ -75,7 +75,7 @@ void BurstSignatures::check(Burst burst, const AccessRules& rules) noexcept {
       datagram.dropped = DropReason::trailer;
       continue;
     }
-    key_slots_[i] = slot;
+    slot_used_by_[i] = slot;
     batch_.room()[count++] = {datagram.data, &*rules.keys[slot], datagram.size / 8 - 1, i};
   }
   batch_.start(count);

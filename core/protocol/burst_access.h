@@ -25,11 +25,11 @@ class BurstSignatures {
 
   // The place in the rules of a live datagram's key.
   [[nodiscard]] std::size_t key_slot(std::size_t datagram) const noexcept {
-    return key_slots_[datagram];
+    return slot_used_by_[datagram];
   }
 
  private:
-  std::array<std::uint32_t, max_burst> key_slots_{};
+  std::array<std::uint32_t, max_burst> slot_used_by_{};
   HashBatch batch_;
 };
 

@@ -64,6 +64,7 @@ struct AllAlike {
         *list++ = message;
       }
     });
+    // Word 1 is the tag, and the top half of word 3 is the CRC.
     return (differences[0] | differences[2] | differences[3] << 32 | crc_errors) == 0;
   }
 };
@@ -83,15 +84,14 @@ void RequestGroups::gather(Burst burst, std::size_t trailer) noexcept {
 [[gnu::always_inline]] inline void RequestGroups::gather_inline(Burst burst,
                                                                 std::size_t trailer) noexcept {
   constexpr std::size_t least_for_vectors = 8 * message_size;
-  std::uint8_t** next_request = requests_.data();
-  std::uint8_t*** open_group = starts_.data();
-  *open_group = next_request;
-  Likeness likeness;  // of the open group
+  std::size_t count = 0;
+  std::size_t group = 0;  // the last, which is still open
+  Likeness likeness;      // of every request in it; while it is empty, any likeness will do
 
   const auto join_group = [&](const std::uint8_t* message) __attribute__((always_inline)) {
     if (likeness.matches(message)) return true;
     if (!likeness.become(message)) return false;
-    *++open_group = next_request;
+    starts_[++group] = count;
     return true;
   };
   for (Datagram& datagram : burst) {
@@ -105,9 +105,9 @@ void RequestGroups::gather(Burst burst, std::size_t trailer) noexcept {
         continue;
       }
       if (size >= least_for_vectors &&
-          run_vectorised<AllAlike>(vectors_, Bytes(message, size), next_request)) {
-        join_group(message);
-        next_request += size / message_size;
+          run_vectorised<AllAlike>(vectors_, Bytes(message, size), &requests_[count])) {
+        join_group(message);  // cannot fail, since they are all requests
+        count += size / message_size;
         continue;
       }
     }
@@ -115,19 +115,20 @@ void RequestGroups::gather(Burst burst, std::size_t trailer) noexcept {
     do {
       if (!join_group(message) || likeness.crc_error(message) != 0) [[unlikely]]
         break;
-      *next_request++ = message;
+      requests_[count++] = message;
     } while ((message += message_size) != end);
     if (message == end) [[likely]]
       continue;
 
     // Its earlier messages are taken out again, with the groups that they opened.
     datagram.dropped = fault_in(datagram, trailer);
-    next_request -= (message - datagram.data) / message_size;
-    while (*open_group > next_request) --open_group;
-    if (*open_group < next_request) *++open_group = next_request;
+    count -= (message - datagram.data) / message_size;
+    while (starts_[group] > count) --group;
+    if (starts_[group] < count)
+      starts_[++group] = count;  // an empty one, since `likeness` has moved on
   }
-  *++open_group = next_request;
-  group_count_ = open_group - starts_.data();
+  group_count_ = group + 1;
+  starts_[group_count_] = count;
 }
 
 }  // namespace snowgun

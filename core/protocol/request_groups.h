@@ -24,7 +24,7 @@ class RequestGroups {
 
   [[nodiscard]] std::size_t size() const noexcept { return group_count_; }
   [[nodiscard]] LikeRequests operator[](std::size_t group) const noexcept {
-    return {starts_[group], starts_[group + 1]};
+    return {requests_.data() + starts_[group], requests_.data() + starts_[group + 1]};
   }
 
  private:
@@ -37,7 +37,7 @@ class RequestGroups {
   Vectors vectors_;
   std::size_t group_count_ = 0;
   std::array<std::uint8_t*, max_requests> requests_{};
-  std::array<std::uint8_t**, max_groups + 1> starts_{};  // of each group, and then the end
+  std::array<std::size_t, max_groups + 1> starts_{};  // of each group, and then the end
 };
 
 }  // namespace snowgun

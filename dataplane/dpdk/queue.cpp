@@ -4,6 +4,7 @@
 #include <rte_lcore.h>
 
 #include <thread>
+#include <utility>
 
 #include "core/base/errors.h"
 #include "dataplane/frames/neighbour.h"
@@ -66,6 +67,8 @@ Burst DpdkQueue::classify() noexcept {
       drop(buffer, DropReason::header);
       continue;
     }
+    // Some drivers would take what they said of the request for orders about the reply.
+    buffer->ol_flags = flags & (RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT);
     // Whatever the NIC has not called good, "bad" included, is decided in software.
     Frame frame{rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len,
                 checksums == Checksums::nic && (flags & sum_flags) == both_good};
@@ -76,7 +79,7 @@ Burst DpdkQueue::classify() noexcept {
     }
     buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(frame.size);
     if (frame.is_answered) [[unlikely]] {
-      send_alone(buffer);
+      for_neighbours_[neighbour_count_++] = buffer;
       continue;
     }
     if (checksums == Checksums::nic) request_checksums(buffer, frame);
@@ -98,6 +101,8 @@ void DpdkQueue::finish(Burst burst) noexcept {
     buffers_[count++] = buffers_[i];
   }
   send({buffers_.data(), count});
+  if (neighbour_count_ > 0) [[unlikely]]
+    send({for_neighbours_.data(), std::exchange(neighbour_count_, 0)});
 }
 
 template Burst DpdkQueue::classify<Checksums::software>() noexcept;
@@ -114,8 +119,6 @@ void DpdkQueue::send(std::span<rte_mbuf*> buffers) noexcept {
   rte_pktmbuf_free_bulk(buffers.data(), static_cast<unsigned>(buffers.size()));
   stats_.count_drop(DropReason::send_failed, buffers.size());
 }
-
-[[gnu::cold]] void DpdkQueue::send_alone(rte_mbuf* buffer) noexcept { send({&buffer, 1}); }
 
 [[gnu::cold]] void DpdkQueue::drop(rte_mbuf* buffer, DropReason reason) noexcept {
   stats_.count_drop(reason);

@@ -57,7 +57,6 @@ class DpdkQueue {
   Burst classify() noexcept;
   template <Checksums checksums>
   void finish(Burst burst) noexcept;
-  void send_alone(rte_mbuf* buffer) noexcept;
   void drop(rte_mbuf* buffer, DropReason reason) noexcept;
   void announce() noexcept;
 
@@ -72,6 +71,8 @@ class DpdkQueue {
   std::array<rte_mbuf*, max_burst> buffers_{};
   std::array<Datagram, max_burst> datagrams_{};
   std::array<std::uint64_t, max_burst> header_sums_{};
+  std::array<rte_mbuf*, max_burst> for_neighbours_{};  // answers to ARP and ping, which leave last
+  std::size_t neighbour_count_ = 0;
 };
 
 }  // namespace snowgun

@@ -1,6 +1,7 @@
 """bench/replay.py. Nothing here depends on how fast anything goes."""
 import dataclasses
 import json
+import os
 import sys
 
 import pytest
@@ -67,10 +68,19 @@ def test_the_check_notices_a_wrong_byte_a_repeated_id_and_a_missing_reply():
             workload.check(bad, mac)
 
 
-@pytest.mark.parametrize("flags, sides", [([], 3), (["--against", BUILD], 2), (["--two-cores"], 2)])
+@pytest.mark.parametrize("flags, sides", [([], 2 + replayers.can_pack_testpmd()),
+                                          (["--against", BUILD], 2), (["--two-cores"], 2)])
 def test_each_race_counts_frames_on_every_side(flags, sides):
     [rates] = json.loads(replay("--json", *flags, "mixed-signed").stdout)["mixed-signed"]
     assert len(rates) == sides and min(rates) > 0
+
+
+def test_it_needs_no_privilege():
+    """Root keeps its files here, but no capability: above all, not that of locking memory."""
+    unprivileged = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
+    result = run(*unprivileged, sys.executable, ROOT / "bench/replay.py", "--rounds=1",
+                 "--seconds=0.3", "ipv4")
+    assert "To testpmd" in result.stdout
 
 
 def test_it_names_a_wrong_argument(folder):
