@@ -34,6 +34,11 @@ struct WordsOf {
   typedef std::uint64_t Type __attribute__((vector_size(8 * width)));
 };
 
+template <class Kernel, class... Arguments>
+[[gnu::noinline]] auto run_portable(Arguments... arguments) noexcept {
+  return Kernel::template run<2>(arguments...);
+}
+
 #if defined(__x86_64__)
 template <class Kernel, class... Arguments>
 [[gnu::target("avx512f")]] auto run_avx512(Arguments... arguments) noexcept {
@@ -56,12 +61,13 @@ using Words = typename vectors_detail::WordsOf<width>::Type;
 // be `always_inline`, or it would be compiled for the plainest processor. They take vectors by
 // reference, since how one is passed by value depends on the processor.
 template <class Kernel, class... Arguments>
-auto run_vectorised([[maybe_unused]] Vectors vectors, Arguments... arguments) noexcept {
+[[gnu::always_inline]] inline auto run_vectorised([[maybe_unused]] Vectors vectors,
+                                                  Arguments... arguments) noexcept {
 #if defined(__x86_64__)
   if (vectors == Vectors::avx512) return vectors_detail::run_avx512<Kernel>(arguments...);
   if (vectors == Vectors::avx2) return vectors_detail::run_avx2<Kernel>(arguments...);
 #endif
-  return Kernel::template run<2>(arguments...);
+  return vectors_detail::run_portable<Kernel>(arguments...);
 }
 
 }  // namespace snowgun

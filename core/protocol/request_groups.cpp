@@ -42,13 +42,13 @@ class Likeness {
   std::uint32_t crc_after_head_ = crc32c_step(UINT32_MAX, head_);
 };
 
-// Whether all of a datagram's messages are undamaged requests, and like its first. It compares a
+// Whether all of a datagram's messages are undamaged, and like its first. It compares a
 // whole message at a time, with no branch, and lists them as it goes.
 struct AllAlike {
   template <std::size_t width>
-  [[gnu::always_inline]] static bool run(Bytes messages, std::uint8_t** list) noexcept {
-    Likeness likeness;
-    if (!likeness.become(messages.data())) return false;
+  [[gnu::always_inline]] static bool run(Bytes messages, const Likeness* of_first,
+                                         std::uint8_t** list) noexcept {
+    const Likeness likeness = *of_first;
     Words<4> first;
     Words<4> differences{};
     std::uint32_t crc_errors = 0;
@@ -76,59 +76,81 @@ struct AllAlike {
 
 }  // namespace
 
+// Fills the two lists. It is small, so that a copy can live in registers.
+class RequestGroups::Filler {
+ public:
+  explicit Filler(RequestGroups& groups) noexcept : groups_(&groups) {}
+
+  // False if it is not an undamaged request. It may then have opened a group, which is still empty.
+  [[gnu::always_inline]] bool add(std::uint8_t* message) noexcept {
+    if (!join_group(message) || likeness_.crc_error(message) != 0) [[unlikely]]
+      return false;
+    groups_->requests_[count_++] = message;
+    return true;
+  }
+
+  // All of its messages, or none.
+  [[gnu::noinline]] void add_or_drop(Datagram& datagram, std::size_t trailer) noexcept {
+    const std::size_t count_before = count_;
+    const std::size_t size = datagram.size - trailer;
+    if (is_datagram_size(size) && add_all({datagram.data, size})) [[likely]]
+      return;
+    datagram.dropped = fault_in(datagram, trailer);
+    count_ = count_before;
+    while (groups_->starts_[group_] > count_) --group_;
+    // The likeness may be that of a group that has just gone, so the open one must be empty.
+    if (groups_->starts_[group_] < count_) groups_->starts_[++group_] = count_;
+  }
+
+  void finish() noexcept {
+    groups_->group_count_ = group_ + 1;
+    groups_->starts_[group_ + 1] = count_;
+  }
+
+ private:
+  [[gnu::always_inline]] bool join_group(const std::uint8_t* message) noexcept {
+    if (likeness_.matches(message)) [[likely]]
+      return true;
+    if (!likeness_.become(message)) return false;
+    groups_->starts_[++group_] = count_;
+    return true;
+  }
+
+  [[gnu::always_inline]] bool add_all(Bytes messages) noexcept {
+    constexpr std::size_t least_for_vectors = 8 * message_size;
+    if (messages.size() >= least_for_vectors && join_group(messages.data()) &&
+        run_vectorised<AllAlike>(groups_->vectors_, messages, &likeness_,
+                                 &groups_->requests_[count_])) {
+      count_ += messages.size() / message_size;
+      return true;
+    }
+    for (std::size_t at = 0; at < messages.size(); at += message_size) {
+      if (!add(&messages[at])) return false;
+    }
+    return true;
+  }
+
+  RequestGroups* groups_;
+  std::size_t count_ = 0;
+  std::size_t group_ = 0;  // the last, which is still open
+  Likeness likeness_;      // of every request in it
+};
+
 void RequestGroups::gather(Burst burst, std::size_t trailer) noexcept {
   SNOWGUN_CHECK(burst.size() <= max_burst);
-  with_crc_chosen([&]() __attribute__((always_inline)) { gather_inline(burst, trailer); });
-}
-
-[[gnu::always_inline]] inline void RequestGroups::gather_inline(Burst burst,
-                                                                std::size_t trailer) noexcept {
-  constexpr std::size_t least_for_vectors = 8 * message_size;
-  std::size_t count = 0;
-  std::size_t group = 0;  // the last, which is still open
-  Likeness likeness;      // of every request in it; while it is empty, any likeness will do
-
-  const auto join_group = [&](const std::uint8_t* message) __attribute__((always_inline)) {
-    if (likeness.matches(message)) return true;
-    if (!likeness.become(message)) return false;
-    starts_[++group] = count;
-    return true;
-  };
-  for (Datagram& datagram : burst) {
-    if (!datagram.is_live()) [[unlikely]]
-      continue;
-    const std::size_t size = datagram.size - trailer;
-    std::uint8_t* message = datagram.data;
-    if (size != message_size) [[unlikely]] {
-      if (!is_datagram_size(size)) {
-        datagram.dropped = fault_in(datagram, trailer);
+  with_crc_chosen([&]() __attribute__((always_inline)) {
+    Filler filler(*this);
+    for (Datagram& datagram : burst) {
+      if (!datagram.is_live()) [[unlikely]]
         continue;
-      }
-      if (size >= least_for_vectors &&
-          run_vectorised<AllAlike>(vectors_, Bytes(message, size), &requests_[count])) {
-        join_group(message);  // cannot fail, since they are all requests
-        count += size / message_size;
+      if (datagram.size == message_size + trailer && filler.add(datagram.data)) [[likely]]
         continue;
-      }
+      Filler in_memory = filler;
+      in_memory.add_or_drop(datagram, trailer);
+      filler = in_memory;
     }
-    const std::uint8_t* const end = message + size;
-    do {
-      if (!join_group(message) || likeness.crc_error(message) != 0) [[unlikely]]
-        break;
-      requests_[count++] = message;
-    } while ((message += message_size) != end);
-    if (message == end) [[likely]]
-      continue;
-
-    // Its earlier messages are taken out again, with the groups that they opened.
-    datagram.dropped = fault_in(datagram, trailer);
-    count -= (message - datagram.data) / message_size;
-    while (starts_[group] > count) --group;
-    if (starts_[group] < count)
-      starts_[++group] = count;  // an empty one, since `likeness` has moved on
-  }
-  group_count_ = group + 1;
-  starts_[group_count_] = count;
+    filler.finish();
+  });
 }
 
 }  // namespace snowgun

@@ -32,7 +32,7 @@ class RequestGroups {
   // The first group may be empty, and so may one for each dropped datagram.
   static constexpr std::size_t max_groups = max_requests + max_burst + 1;
 
-  void gather_inline(Burst burst, std::size_t trailer) noexcept;
+  class Filler;
 
   Vectors vectors_;
   std::size_t group_count_ = 0;

@@ -65,7 +65,7 @@ void Responder::serve(Burst burst) noexcept {
     const Grant run = lane->cut(static_cast<std::uint32_t>(total), requests.size());
     const LikeReplies replies(request, request.count, run.step);
     std::uint64_t first = run.value;
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (std::uint8_t* message : requests) {
       replies.write(message, first);
       first += std::uint64_t{request.count} * run.step;

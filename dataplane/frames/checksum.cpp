@@ -14,6 +14,19 @@ constexpr auto ones_then_zeroes = [] {
   return bytes;
 }();
 
+template <std::size_t width>
+[[gnu::always_inline]] inline std::uint64_t add_lanes(const Words<width>& words) noexcept {
+  if constexpr (width == 2) {
+    return words[0] + words[1];
+  } else if constexpr (width == 4) {
+    return add_lanes<2>(__builtin_shufflevector(words, words, 0, 1) +
+                        __builtin_shufflevector(words, words, 2, 3));
+  } else {
+    return add_lanes<4>(__builtin_shufflevector(words, words, 0, 1, 2, 3) +
+                        __builtin_shufflevector(words, words, 4, 5, 6, 7));
+  }
+}
+
 // A load across two cache lines costs double, so all but the first and the last are aligned. A
 // word's place in its vector does not matter, so long as it moves by an even number of bytes.
 struct AddInLanes {
@@ -45,10 +58,7 @@ struct AddInLanes {
     highs += words >> 32;
 
     totals += highs - (highs << 32);
-    std::uint64_t sum = 0;
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < width; ++i) sum += totals[i];
-    return sum;
+    return add_lanes<width>(totals);
   }
 };
 
