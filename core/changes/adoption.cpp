@@ -110,7 +110,7 @@ Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequ
   std::ranges::for_each(streams, copy);
   link_clusters(destination, there.cluster(), move);
   for (const MovingStream& stream : streams) admit_stream(destination, stream, move);
-  if (move.finishes) close_arrival(destination, there, move);
+  if (move.finishes) close_arrival(destination, here, there, move);
   if (!move.finishes) check_room(destination.read(), move);
   if (!move.has_moved) adoption.memory = join_store(destination, move);
   // An id that is only rehearsed would mislead whoever pinned it.

@@ -39,6 +39,12 @@ void confine(StreamRecord& record, const Ledger& ledger) {
   record.state = record.has_ranges() ? StreamState::active : StreamState::elsewhere;
 }
 
+// No host serves anything from it, but `advance` may have stored streams. Hosts of the first
+// release do not wait.
+bool is_only_waiting(const Ledger& ledger) {
+  return ledger.cluster().arriving == Cluster::awaited && hosts_of_first_release(ledger).empty();
+}
+
 void store_names(StoreEditor& destination, const MovingStream& stream) {
   for (const std::string& name : stream.names) {
     destination.change(
@@ -169,7 +175,8 @@ void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& so
                   const Move& move) {
   // All that it has is out of date: its hosts are coming back, or it has only had imports.
   const auto is_stale = [&](const Ledger& ledger) {
-    return ledger.cluster().sealed || (move.from_files && is_unserved(ledger));
+    return ledger.cluster().sealed || is_only_waiting(ledger) ||
+           (move.from_files && is_unserved(ledger));
   };
   for (const auto& [key, record] : before.streams()) {
     if (!is_stale(before)) break;
@@ -181,7 +188,12 @@ void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& so
     const bool as_checked = ledger.unchanged(Ledger::cluster_key).value ==
                                 before.unchanged(Ledger::cluster_key).value &&
                             ledger.meta().rolled_back == before.meta().rolled_back;
-    if (!as_checked && (ledger.cluster().id != move.to || ledger.meta().rolled_back))
+    const bool has_unconfined =
+        is_stale(ledger) && std::ranges::any_of(ledger.streams(), [&](const auto& each) {
+          return each.second.state != StreamState::alias && !is_wholly_elsewhere(each.second);
+        });
+    if (has_unconfined ||
+        (!as_checked && (ledger.cluster().id != move.to || ledger.meta().rolled_back)))
       throw Error("the new store has changed meanwhile; try again");
     Cluster cluster = ledger.cluster();
     require_free_to_receive(cluster, move);
@@ -243,8 +255,16 @@ void link_clusters(StoreEditor& destination, const Cluster& source, const Move& 
   });
 }
 
-void close_arrival(StoreEditor& destination, const Ledger& source, const Move& move) {
+void close_arrival(StoreEditor& destination, const Ledger& before, const Ledger& source,
+                   const Move& move) {
   copy_hosts(destination, source);
+  // Counters that this very step confined, and that the source turns out not to have.
+  for (const auto& [key, earlier] : before.streams()) {
+    if (!is_only_waiting(before) || earlier.state != StreamState::active) continue;
+    destination.change_stream(key, [](StreamRecord& record, const Ledger&) {
+      if (record.state == StreamState::elsewhere) record.state = StreamState::active;
+    });
+  }
   free_everything(destination, move.from_files ? ceiling_of_unknown_hosts(move, true) : UnixTime{},
                   move.from_files);
   destination.change({}, [&](const Ledger& ledger) -> Transaction {

@@ -26,8 +26,9 @@ void link_clusters(StoreEditor& destination, const Cluster& source, const Move& 
 // After that: lets hosts serve what is theirs.
 void admit_stream(StoreEditor& destination, const MovingStream& stream, const Move& move);
 
-// For a move that finishes: frees what is still confined.
-void close_arrival(StoreEditor& destination, const Ledger& source, const Move& move);
+// For a move that finishes: frees what is still confined. `before` is as for open_arrival.
+void close_arrival(StoreEditor& destination, const Ledger& before, const Ledger& source,
+                   const Move& move);
 
 // Finishes a move with no source to ask. Workers are freed above any ceiling that a sound clock
 // has set by now. Counters are freed only if they came from file stores, which are copied whole.

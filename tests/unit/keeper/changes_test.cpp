@@ -154,6 +154,52 @@ TEST_F(ChangesTest, AnAdoptionThatIsInterruptedAnywhereCanBeRunAgain) {
   EXPECT_GT(interruptions, 6);
 }
 
+// An advance stores a stream, which only the waiting held back. The move's first write ends that.
+TEST_F(ChangesTest, AStreamAdvancedInAWaitingStoreIsNotServedBeforeItIsCopied) {
+  const std::vector<StreamSpec> streams{snowflake_stream(), counter("tickets"), counter("new")};
+  host.keeper.add_stream(streams[0]);
+  serve(streams[1]);
+  const Id issued = host.ask().value;
+  stop();
+  const Records before = store.records();
+  const auto take = [](TestHost& from, const char* stream) {
+    return from.ask({.stream = crc32c(stream)});
+  };
+  for (int interruptions = 0;; ++interruptions) {
+    store = MemoryStore(before);
+    other = MemoryStore();
+    destination.change({}, [](const Ledger& ledger) {
+      return plan_awaiting(ledger, ClusterId{least_cluster_id}, test_time);
+    });
+    advance_ceilings(destination, streams[0], test_time - 1h);
+    advance_counters(destination, streams[1], {{{{0, 5}}}});
+    advance_counters(destination, streams[2], {{{{0, 5}}}});
+    int left = interruptions;
+    StoreEditor failing([&](const Transaction& each) {
+      if (!each.writes.empty() && left-- == 0) throw Error("interrupted");
+      return other.execute({.transaction = each}, host.moment.boot);
+    });
+    const bool done = error_of([&] { adopt_host(editor, failing, move_with(streams)); }).empty();
+
+    TestHost newcomer(other, 2, {}, "new");
+    for (const StreamSpec& spec : streams) newcomer.keeper.add_stream(spec);
+    newcomer.run();
+    newcomer.pass(done ? 1ms : 0ms);
+    const Grant ticket = take(newcomer, "tickets");
+    const Grant id = take(newcomer, "default");
+    ASSERT_TRUE(ticket.status != Status::ok || ticket.value == 1001) << interruptions;
+    ASSERT_TRUE(id.status != Status::ok || id.value >> 22 > issued >> 22) << interruptions;
+    if (!done) {
+      ASSERT_LT(interruptions, 50);
+      continue;
+    }
+    EXPECT_EQ(ticket.status, Status::ok);
+    EXPECT_EQ(id.status, Status::ok);
+    EXPECT_EQ(take(newcomer, "new").value, 6U);  // the old store never had it
+    return;
+  }
+}
+
 TEST(Ceilings, NoEditLowersOneOrSplitsAHeldRange) {
   Random random(11);
   for (int round = 0; round < 300; ++round) {
