@@ -9,7 +9,7 @@
 
 namespace snowgun {
 
-MacAddress find_neighbour(DpdkPort& port, std::size_t queues, const IpAddress& server) {
+MacAddress find_neighbour(DpdkPort& port, std::uint16_t queues, const IpAddress& server) {
   constexpr int attempts = 250;
   const IpAddress& own = port.addresses().endpoints().front().address;
   std::optional<MacAddress> found;

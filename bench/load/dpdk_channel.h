@@ -12,7 +12,7 @@
 namespace snowgun {
 
 // Waits for the link, and asks for the server's MAC by ARP. Throws Error.
-MacAddress find_neighbour(DpdkPort& port, std::size_t queues, const IpAddress& server);
+MacAddress find_neighbour(DpdkPort& port, std::uint16_t queues, const IpAddress& server);
 
 class DpdkChannel {
  public:

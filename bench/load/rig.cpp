@@ -55,7 +55,8 @@ Rig::Rig(RigSettings settings) : settings_(std::move(settings)) {
       DataplaneSettings{.listen = {{settings_.source, default_port}},
                         .cores = std::vector<unsigned>(settings_.threads),
                         .eal = settings_.eal});
-  server_mac_ = find_neighbour(*port_, settings_.threads, settings_.servers[0].address);
+  server_mac_ = find_neighbour(*port_, static_cast<std::uint16_t>(settings_.threads),
+                               settings_.servers[0].address);
 #else
   throw ConfigError("this build has no DPDK; install libdpdk-dev and build again");
 #endif

@@ -9,11 +9,12 @@ namespace snowgun {
 
 std::vector<DropReason> serve_burst(TestCore& core, std::vector<Buffer>& datagrams) {
   std::vector<Datagram> burst;
+  burst.reserve(datagrams.size());
   for (Buffer& bytes : datagrams)
     burst.push_back({{}, bytes.data(), static_cast<std::uint32_t>(bytes.size())});
   core.responder.serve(burst);
-  std::vector<DropReason> reasons;
-  for (const Datagram& datagram : burst) reasons.push_back(datagram.dropped);
+  std::vector<DropReason> reasons(burst.size());
+  std::ranges::transform(burst, reasons.begin(), &Datagram::dropped);
   return reasons;
 }
 
