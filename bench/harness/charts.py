@@ -4,13 +4,13 @@ import sys
 
 from harness.report import Results, median
 
-NAMES = {"memif": "Snowgun, DPDK, shared memory", "redis": "Redis INCR, loopback, pipelined",
-         "io_uring": "Snowgun, io_uring, loopback, unbatched"}
-# By sweep: the setting that varies, the two axes with their labels, and a second figure to dot in.
+NAMES = {"memif": "Snowgun, DPDK, shared memory", "io_uring": "Snowgun, io_uring, loopback",
+         "redis": "Redis INCR, loopback, pipelined"}
+# By sweep: the setting that varies, and the two axes with their labels.
 CHARTS = {"load": ("rate", "requests_per_s", "Requests/s, open loop", "p50_us",
-                   "Round trip, µs (p50; dotted: p99)", "p99_us"),
+                   "Round trip, p50, µs"),
           "batch": ("batch", "batch", "Ids asked for in each request", "ids_per_s",
-                    "Ids/s from one core", None)}
+                    "Ids/s from one core")}
 
 
 def draw(results: Results, folder: pathlib.Path) -> None:
@@ -21,7 +21,7 @@ def draw(results: Results, folder: pathlib.Path) -> None:
     except ImportError:
         print("No charts: install python3-matplotlib", file=sys.stderr)
         return
-    for sweep, (setting, x, x_label, y, y_label, second) in CHARTS.items():
+    for sweep, (setting, x, x_label, y, y_label) in CHARTS.items():
         figure = Figure(figsize=(7, 4.4), layout="constrained")
         axes = figure.subplots()
         for link, label in NAMES.items():
@@ -31,10 +31,7 @@ def draw(results: Results, folder: pathlib.Path) -> None:
             if not points:
                 continue
             across = [median(point, x) for point in points]
-            [line] = axes.loglog(across, [median(point, y) for point in points], "o-", label=label)
-            if second:
-                axes.loglog(across, [median(point, second) for point in points], ":",
-                            color=line.get_color())
+            axes.loglog(across, [median(point, y) for point in points], "o-", label=label)
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.grid(alpha=0.3)
         if axes.lines:
