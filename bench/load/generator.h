@@ -124,20 +124,9 @@ class Generator {
         for (const Datagram& datagram : burst) fill(datagram.bytes(), now);
       });
       if (load_.key) [[unlikely]]
-        sign_all(burst);
+        signatures_.sign_with(*load_.key, burst);
     });
     return true;
-  }
-
-  void sign_all(Burst burst) noexcept {
-    for (std::uint32_t i = 0; i < burst.size(); ++i) {
-      store<std::uint64_t>(burst[i].bytes().last(trailer_size).data(), load_.key->number);
-      hashes_.room()[i] = {burst[i].data, &*load_.key, burst[i].size / 8 - 1, i};
-    }
-    hashes_.start(burst.size());
-    const std::uint64_t* hash = hashes_.hash().data();
-    for (const HashJob& job : hashes_.jobs())
-      store(burst[job.owner].bytes().last(8).data(), *hash++);
   }
 
   [[gnu::always_inline]] void fill(Bytes datagram, std::uint64_t now) noexcept {
@@ -272,7 +261,6 @@ class Generator {
       load_.streams.size() > 1 || load_.tenants > 0;  // from one request to the next
   AccessRules rules_;
   BurstSignatures signatures_{widest_vectors()};
-  HashBatch hashes_{widest_vectors()};
   AuditFeed feed_;
   Tally& progress_;
   std::uint64_t first_tag_;

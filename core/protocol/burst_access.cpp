@@ -49,6 +49,15 @@ std::uint32_t slot_of_key(std::uint64_t number, const AccessRules& rules) noexce
   return slot;
 }
 
+std::uint8_t* trailer_of(const Datagram& datagram) noexcept {
+  return datagram.data + datagram.size - trailer_size;
+}
+
+// The hash covers all that comes before it.
+HashJob job_for(const Datagram& datagram, const Key& key, std::uint32_t place) noexcept {
+  return {datagram.data, &key, datagram.size / 8 - 1, place};
+}
+
 std::uint8_t* hash_in(const HashJob& job) noexcept { return job.text + 8 * std::size_t{job.words}; }
 
 }  // namespace
@@ -69,14 +78,13 @@ void BurstSignatures::check(Burst burst, const AccessRules& rules) noexcept {
       datagram.dropped = is_datagram_size(datagram.size) ? DropReason::trailer : DropReason::length;
       continue;
     }
-    const std::uint32_t slot =
-        slot_of_key(load<std::uint64_t>(datagram.data + datagram.size - trailer_size), rules);
+    const std::uint32_t slot = slot_of_key(load<std::uint64_t>(trailer_of(datagram)), rules);
     if (slot == key_slots) [[unlikely]] {
       datagram.dropped = DropReason::trailer;
       continue;
     }
     slot_used_by_[i] = slot;
-    batch_.room()[count++] = {datagram.data, &*rules.keys[slot], datagram.size / 8 - 1, i};
+    batch_.room()[count++] = job_for(datagram, *rules.keys[slot], i);
   }
   batch_.start(count);
 
@@ -105,6 +113,16 @@ void BurstSignatures::sign(Burst burst) noexcept {
       store(hash_in(job), *hash);
     ++hash;
   }
+}
+
+void BurstSignatures::sign_with(const Key& key, Burst burst) noexcept {
+  SNOWGUN_CHECK(burst.size() <= max_burst);
+  for (std::uint32_t i = 0; i < burst.size(); ++i) {
+    store<std::uint64_t>(trailer_of(burst[i]), key.number);
+    batch_.room()[i] = job_for(burst[i], key, i);
+  }
+  batch_.start(burst.size());
+  sign(burst);
 }
 
 }  // namespace snowgun

@@ -22,6 +22,8 @@ class BurstSignatures {
   // Signs those that are still live. It must be the same burst, and the rules must not have
   // changed.
   void sign(Burst burst) noexcept;
+  // For a client's requests: fills in the trailer that ends each datagram.
+  void sign_with(const Key& key, Burst burst) noexcept;
 
   // The place in the rules of a live datagram's key.
   [[nodiscard]] std::size_t key_slot(std::size_t datagram) const noexcept {

@@ -1,5 +1,5 @@
-// SipHash-2-4 of many short texts at once, side by side in vectors. A lone text is as fast in
-// libsodium, which the clients use, and which the tests hold this to.
+// SipHash-2-4 of many short texts at once, side by side in vectors. The tests hold it to
+// libsodium's, which the clients use.
 #pragma once
 
 #include <array>
