@@ -20,12 +20,6 @@ std::optional<IpAddress> IpAddress::parse(std::string_view text) {
   return from_v4(address.bytes.data());
 }
 
-bool IpAddress::is_v4() const noexcept { return *this == from_v4(v4()); }
-
-bool IpAddress::is_loopback() const noexcept {
-  return is_v4() ? v4()[0] == 127 : std::memcmp(bytes.data(), &in6addr_loopback, 16) == 0;
-}
-
 bool IpAddress::is_wildcard() const noexcept {
   return std::all_of(is_v4() ? v4() : bytes.data(), bytes.data() + bytes.size(),
                      [](std::uint8_t byte) { return byte == 0; });

@@ -16,17 +16,23 @@ namespace snowgun {
 
 // IPv4 is held in its IPv6-mapped form, so one comparison serves both families.
 struct IpAddress {
+  static constexpr std::uint32_t v4_marker = 0xFFFF'0000;  // bytes 8 to 11, as they are loaded
+
   std::array<std::uint8_t, 16> bytes{};
 
   static IpAddress from_v4(const std::uint8_t* four) noexcept {
-    const std::uint64_t low = 0xFFFF'0000 | std::uint64_t{load<std::uint32_t>(four)} << 32;
+    const std::uint64_t low = v4_marker | std::uint64_t{load<std::uint32_t>(four)} << 32;
     return std::bit_cast<IpAddress>(Uint128{low} << 64);
   }
   static std::optional<IpAddress> parse(std::string_view text);
 
-  [[nodiscard]] bool is_v4() const noexcept;
+  [[nodiscard]] bool is_v4() const noexcept {
+    return load<std::uint64_t>(bytes.data()) == 0 && load<std::uint32_t>(&bytes[8]) == v4_marker;
+  }
   [[nodiscard]] const std::uint8_t* v4() const noexcept { return bytes.data() + 12; }
-  [[nodiscard]] bool is_loopback() const noexcept;
+  [[nodiscard]] bool is_loopback() const noexcept {
+    return is_v4() ? v4()[0] == 127 : std::bit_cast<Uint128>(bytes) == Uint128{1} << 120;
+  }
   [[nodiscard]] bool is_wildcard() const noexcept;
   [[nodiscard]] std::string text() const;
   bool operator==(const IpAddress&) const = default;

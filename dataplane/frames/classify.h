@@ -107,9 +107,9 @@ class FrameClassifier {
     const auto destination = load<Uint128>(ip.destination);
     if (ip.protocol == IPPROTO_FRAGMENT) [[unlikely]]
       return DropReason::fragment;
-    if (!is_unicast_v6(source) || source == destination) [[unlikely]]
+    if (!is_unicast_v6(std::bit_cast<IpAddress>(source)) || source == destination) [[unlikely]]
       return DropReason::bad_source;
-    if (is_mapped_v4(destination)) [[unlikely]]
+    if (std::bit_cast<IpAddress>(destination).is_v4()) [[unlikely]]
       return DropReason::not_for_us;
     if (ip.protocol != IPPROTO_UDP) [[unlikely]]
       return ip.protocol == IPPROTO_ICMPV6 ? answer(answer_icmpv6, frame) : DropReason::protocol;

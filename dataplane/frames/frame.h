@@ -94,18 +94,9 @@ inline constexpr auto is_unicast_v4 = [] {
   return table;
 }();
 
-// These two take an address as it lies in the packet, so its first byte is the lowest.
-constexpr bool is_mapped_v4(Uint128 address) noexcept {
-  return static_cast<std::uint64_t>(address) == 0 &&
-         static_cast<std::uint32_t>(address >> 64) == 0xFFFF'0000;
-}
-
 // Not multicast, loopback or a mapped IPv4 address.
-constexpr bool is_unicast_v6(Uint128 address) noexcept {
-  constexpr Uint128 loopback = Uint128{1} << 120;
-  return static_cast<std::uint8_t>(address) != 0xFF &&
-         (static_cast<std::uint64_t>(address) != 0 ||
-          (address != loopback && !is_mapped_v4(address)));
+inline bool is_unicast_v6(const IpAddress& address) noexcept {
+  return address.bytes[0] != 0xFF && !address.is_v4() && !address.is_loopback();
 }
 
 // The checksum's share of a pseudo-header, less the addresses.

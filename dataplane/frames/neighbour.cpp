@@ -100,7 +100,7 @@ DropReason answer_arp(Frame& frame, std::size_t at, const PortAddresses& port) n
       !port.owns(IpAddress::from_v4(arp + 24))) {
     return DropReason::not_for_us;
   }
-  if ((arp[8] & 1) != 0) return DropReason::bad_source;
+  if (is_group_mac(arp + 8)) return DropReason::bad_source;
 
   // The sender's MAC and address change places with the target's.
   std::swap_ranges(arp + 8, arp + 18, arp + 18);
