@@ -1,5 +1,6 @@
 // snowgun-echo: the yardstick. It runs the daemon's own drivers and poll loop, and returns each
 // datagram as it came. Over DPDK it only swaps the addresses, and checks and computes nothing.
+#include "bench/load/request_headers.h"
 #include "control/config/config.h"
 #include "dataplane/serve_queue.h"
 #include "tools/common/command_line.h"
@@ -40,9 +41,7 @@ class EchoQueue : public DpdkQueue {
 
  private:
   static bool is_plain_udp(const rte_mbuf* buffer) noexcept {
-    auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
-    return load_be16(frame + ethernet_size - 2) == ether_type_ipv4 &&
-           header_at<Ipv4Header>(frame + ethernet_size).protocol == IPPROTO_UDP;
+    return is_untagged_ipv4_udp(rte_pktmbuf_mtod(buffer, std::uint8_t*));
   }
 };
 #else

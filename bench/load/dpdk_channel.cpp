@@ -68,9 +68,7 @@ Burst DpdkChannel::receive_own() noexcept {
   for (rte_mbuf* const buffer :
        std::span(kept, rte_eth_rx_burst(port_.id(), queue_, kept, max_burst))) {
     auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
-    if (buffer->data_len <= headers_size ||
-        load_be16(frame + ethernet_size - 2) != ether_type_ipv4 ||
-        header_at<Ipv4Header>(frame + ethernet_size).protocol != IPPROTO_UDP) [[unlikely]] {
+    if (buffer->data_len <= headers_size || !is_untagged_ipv4_udp(frame)) [[unlikely]] {
       answer_neighbour(buffer);
       continue;
     }

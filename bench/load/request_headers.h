@@ -8,6 +8,12 @@
 
 namespace snowgun {
 
+// Whether a frame has the shape that the generator sends, and gets back.
+inline bool is_untagged_ipv4_udp(std::uint8_t* frame) noexcept {
+  return load_be16(frame + ethernet_size - 2) == ether_type_ipv4 &&
+         header_at<Ipv4Header>(frame + ethernet_size).protocol == IPPROTO_UDP;
+}
+
 class RequestHeaders {
  public:
   static constexpr std::size_t udp_offset = ethernet_size + ipv4_size;
