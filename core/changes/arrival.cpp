@@ -45,6 +45,16 @@ bool is_only_waiting(const Ledger& ledger) {
   return ledger.cluster().arriving == Cluster::awaited && hosts_of_first_release(ledger).empty();
 }
 
+// Counters that this very step confined, and that the source turns out not to have.
+void reactivate_counters(StoreEditor& destination, const Ledger& before) {
+  for (const auto& [key, earlier] : before.streams()) {
+    if (earlier.state != StreamState::active) continue;
+    destination.change_stream(key, [](StreamRecord& record, const Ledger&) {
+      if (record.state == StreamState::elsewhere) record.state = StreamState::active;
+    });
+  }
+}
+
 void store_names(StoreEditor& destination, const MovingStream& stream) {
   for (const std::string& name : stream.names) {
     destination.change(
@@ -258,13 +268,7 @@ void link_clusters(StoreEditor& destination, const Cluster& source, const Move& 
 void close_arrival(StoreEditor& destination, const Ledger& before, const Ledger& source,
                    const Move& move) {
   copy_hosts(destination, source);
-  // Counters that this very step confined, and that the source turns out not to have.
-  for (const auto& [key, earlier] : before.streams()) {
-    if (!is_only_waiting(before) || earlier.state != StreamState::active) continue;
-    destination.change_stream(key, [](StreamRecord& record, const Ledger&) {
-      if (record.state == StreamState::elsewhere) record.state = StreamState::active;
-    });
-  }
+  if (is_only_waiting(before)) reactivate_counters(destination, before);
   free_everything(destination, move.from_files ? ceiling_of_unknown_hosts(move, true) : UnixTime{},
                   move.from_files);
   destination.change({}, [&](const Ledger& ledger) -> Transaction {
