@@ -22,6 +22,13 @@ bool copies_frames(std::string_view driver) {
          driver == "net_tap";
 }
 
+Error no_memory_for(std::uint16_t queue, int code) {
+  return Error(
+      "DPDK has no memory for queue {}: {}; allow it 32 MiB a core, with \"-m\" in "
+      "dataplane.eal or more huge pages",
+      queue, rte_strerror(code));
+}
+
 }  // namespace
 
 rte_mempool* make_buffer_pool(std::uint16_t queue, unsigned descriptors, int numa_node,
@@ -32,17 +39,12 @@ rte_mempool* make_buffer_pool(std::uint16_t queue, unsigned descriptors, int num
       fmt::format("queue{}", queue).c_str(), std::max(descriptors + 4 * pool_cache, fewest_buffers),
       sizeof(rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE, pool_cache, sizeof(rte_pktmbuf_pool_private),
       numa_node, flags);
-  if (pool != nullptr &&
-      rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), nullptr) != 0)
+  if (pool == nullptr) throw no_memory_for(queue, rte_errno);
+  if (rte_mempool_set_ops_byname(pool, rte_mbuf_best_mempool_ops(), nullptr) != 0)
     throw Error("DPDK has no driver for buffer pools; install librte-mempool-ring");
-  if (pool != nullptr) rte_pktmbuf_pool_init(pool, nullptr);
-  if (const int result = pool == nullptr ? -rte_errno : rte_mempool_populate_default(pool);
-      result < 0) {
-    throw Error(
-        "DPDK has no memory for queue {}: {}; allow it 32 MiB a core, with \"-m\" in "
-        "dataplane.eal or more huge pages",
-        queue, rte_strerror(-result));
-  }
+  rte_pktmbuf_pool_init(pool, nullptr);
+  if (const int result = rte_mempool_populate_default(pool); result < 0)
+    throw no_memory_for(queue, -result);
   // A buffer is smaller than a page, so this touches every page of the pool.
   rte_mempool_obj_iter(pool, rte_pktmbuf_init, nullptr);
   return pool;
