@@ -62,6 +62,7 @@ void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
   for (std::size_t index = 0; index < settings_.core_count(); ++index)
     std::ranges::copy(cpus_of(index), std::back_inserter(polling_cpus));
   shares_cpus_ = !polling_cpus.empty() && !vacate_cpus(polling_cpus);
+  touch_code();
 
   for (std::size_t index = 0; index < settings_.core_count(); ++index) {
     std::promise<void> polling;
@@ -71,7 +72,7 @@ void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
         pthread_setname_np(pthread_self(), fmt::format("poll-{}", index).c_str());
         // Before the queue is made, so that its memory comes from this core's NUMA node.
         pin_thread(cpus_of(index), "dataplane.cores");
-        touch_code_and_stack();
+        touch_stack();
         body({index, settings_.driver, settings_.idle, settings_.vectors,
               port_ ? nullptr : &sockets_[index], port_.get(), stop_, stop_event_.get(),
               [&] { polling.set_value(); }});

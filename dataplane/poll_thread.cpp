@@ -67,8 +67,9 @@ bool vacate_cpus(const std::vector<unsigned>& cpus) {
   return true;
 }
 
-[[gnu::noinline]] void touch_code_and_stack() noexcept {
-  dl_iterate_phdr(map_first_object, nullptr);
+void touch_code() noexcept { dl_iterate_phdr(map_first_object, nullptr); }
+
+[[gnu::noinline]] void touch_stack() noexcept {
   std::array<char, 128 << 10> stack;  // a batch of codes, the deepest call, needs under 20 KiB
   explicit_bzero(stack.data(), stack.size());
 }

@@ -13,8 +13,9 @@ void pin_thread(const std::vector<unsigned>& cpus, std::string_view setting);
 // False, with no change, if the calling thread may use no other.
 bool vacate_cpus(const std::vector<unsigned>& cpus);
 
-// Maps the program's code and the calling thread's stack, which would otherwise be mapped a page at
-// a time, while requests wait.
-void touch_code_and_stack() noexcept;
+// These map the program's code, and the calling thread's stack. Each would otherwise be mapped a
+// page at a time, while requests wait.
+void touch_code() noexcept;
+void touch_stack() noexcept;
 
 }  // namespace snowgun
