@@ -43,11 +43,12 @@ bool has_vector_aes() noexcept {
   return std::bit_cast<WideFeistel::RoundKeys>(words);
 }
 
-// Four numbers to a vector. Eight vectors take no longer than one, since each step of AES waits for
-// the last. Sixteen also fill the pauses between Feistel rounds.
+// Changes the first `count` numbers, or all if there are fewer. Four go to a vector. Eight vectors
+// take no longer than one, since each step of AES waits for the last. Sixteen also fill the pauses
+// between Feistel rounds.
 template <std::size_t count>
 [[gnu::target("avx512f,vaes")]] void run_with_vector_aes(
-    const WideFeistel::RoundKeys& round_keys, std::uint64_t* numbers,
+    const WideFeistel::RoundKeys& round_keys, std::span<std::uint64_t> numbers,
     std::span<const FeistelRound> rounds) noexcept {
   constexpr std::size_t vector_count = count / 4;
   constexpr std::size_t last = std::tuple_size_v<WideFeistel::RoundKeys> - 1;
@@ -57,12 +58,15 @@ template <std::size_t count>
     const Words<2> key{round_keys[i][0], round_keys[i][1]};
     keys[i] = Eight(_mm512_maskz_broadcast_i32x4(0xFFFF, __m128i(key)));
   }
+  // A bit for each number. Where there is none, memory is neither read nor written.
+  const std::uint64_t present = UINT64_MAX >> (64 - std::min(count, numbers.size()));
   // A number lies in the first half of its block. Of each eight, the even ones are in one vector
   // and the odd ones in the next.
   Eight values[vector_count];
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < vector_count; i += 2) {
-    values[i] = Eight(_mm512_loadu_si512(numbers + 4 * i));
+    values[i] = Eight(
+        _mm512_maskz_loadu_epi64(static_cast<__mmask8>(present >> 4 * i), numbers.data() + 4 * i));
     values[i + 1] = __builtin_shufflevector(values[i], values[i], 1, 1, 3, 3, 5, 5, 7, 7);
   }
 
@@ -88,7 +92,8 @@ template <std::size_t count>
   for (std::size_t i = 0; i < vector_count; i += 2) {
     const Eight eight =
         __builtin_shufflevector(values[i], values[i + 1], 0, 8, 2, 10, 4, 12, 6, 14);
-    _mm512_storeu_si512(numbers + 4 * i, __m512i(eight));
+    _mm512_mask_storeu_epi64(numbers.data() + 4 * i, static_cast<__mmask8>(present >> 4 * i),
+                             __m512i(eight));
   }
 }
 
@@ -103,17 +108,9 @@ void WideFeistel::run(std::span<std::uint64_t> numbers,
                       std::span<const FeistelRound> rounds) const noexcept {
   constexpr std::size_t many = 64;
   constexpr std::size_t few = 32;
-  for (; numbers.size() >= many; numbers = numbers.subspan(many))
-    run_with_vector_aes<many>(keys_, numbers.data(), rounds);
-  if (numbers.empty()) return;
-  std::array<std::uint64_t, many> padded{};
-  std::ranges::copy(numbers, padded.begin());
-  if (numbers.size() > few) {
-    run_with_vector_aes<many>(keys_, padded.data(), rounds);
-  } else {
-    run_with_vector_aes<few>(keys_, padded.data(), rounds);
-  }
-  std::copy_n(padded.begin(), numbers.size(), numbers.begin());
+  for (; numbers.size() > few; numbers = numbers.subspan(std::min(many, numbers.size())))
+    run_with_vector_aes<many>(keys_, numbers, rounds);
+  if (!numbers.empty()) run_with_vector_aes<few>(keys_, numbers, rounds);
 }
 
 #else
