@@ -38,7 +38,7 @@ void Permutation::encrypt(std::span<AesBlock> blocks) noexcept {
 
 void Permutation::mix(std::span<std::uint64_t> numbers, const FeistelRound& round) noexcept {
   const auto [kept, changed, context] = round;
-  std::array<AesBlock, batch_size> blocks;
+  std::array<AesBlock, largest_batch> blocks;
   for (std::size_t i = 0; i < numbers.size(); ++i) blocks[i] = {numbers[i] & kept, context};
   encrypt({blocks.data(), numbers.size()});
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] ^= blocks[i].half & changed;
@@ -52,7 +52,7 @@ void Permutation::run_rounds(std::span<std::uint64_t> numbers) noexcept {
 // The walk ends, since it follows a cycle that began in range. More than half of all values are.
 void Permutation::scramble(std::span<std::uint64_t> numbers) noexcept {
   const std::uint64_t space = space_;
-  std::array<std::uint64_t*, batch_size> strays;  // those that are still out of range
+  std::array<std::uint64_t*, largest_batch> strays;  // those that are still out of range
   std::size_t count = 0;
   run_rounds(numbers);
 #pragma GCC unroll 4
@@ -61,7 +61,7 @@ void Permutation::scramble(std::span<std::uint64_t> numbers) noexcept {
     count += number >= space ? 1 : 0;
   }
   while (count > 0) {
-    std::array<std::uint64_t, batch_size> walking;
+    std::array<std::uint64_t, largest_batch> walking;
     const std::size_t walked = std::exchange(count, 0);
     for (std::size_t i = 0; i < walked; ++i) walking[i] = *strays[i];
     run_rounds({walking.data(), walked});

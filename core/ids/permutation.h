@@ -16,12 +16,15 @@ namespace snowgun {
 
 class Permutation {
  public:
-  // AES is several times faster on many blocks at once.
-  static constexpr std::size_t batch_size = 512;
+  static constexpr std::size_t largest_batch = 512;
 
   Permutation(const Key& key, std::uint64_t space, Vectors vectors = widest_vectors());
 
-  // In place, at most `batch_size` numbers. It does not allocate.
+  // AES is several times faster on many blocks at once, but a request waits for its whole batch.
+  // So this is as many numbers as take a few microseconds.
+  [[nodiscard]] std::size_t batch_size() const noexcept { return wide_ ? largest_batch : 64; }
+
+  // In place, at most `largest_batch` numbers. It does not allocate.
   void scramble(std::span<std::uint64_t> numbers) noexcept;
   std::uint64_t unscramble(std::uint64_t number) noexcept;
 

@@ -20,7 +20,7 @@ CounterLane::CounterLane(const CounterSpec& counter, std::uint64_t seed,
       room_for_tenants_(counter.max_tenants),
       seed_(seed),
       permutation_(std::move(permutation)),
-      codes_(permutation_ ? Permutation::batch_size : 0),
+      codes_(permutation_ ? permutation_->batch_size() : 0),
       requests(capacity_),
       refills(capacity_) {
   if (room_for_tenants_ > 0) {

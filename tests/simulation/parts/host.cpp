@@ -54,8 +54,9 @@ void Host::start() {
                            now.wall - 20ms, now.boot - 20ms};
   const ClockBounds bounds =
       clock_bounds(disk_, settings.boot_id, settings.lease, settings.max_offset);
-  process_ = std::make_shared<Process>(
-      Process{make_core_links(plan_.cores), {plan_.clock, before, now, bounds}, loaded});
+  // The vectors set how many codes are made at once, and a seed must run alike on every processor.
+  process_ = std::make_shared<Process>(Process{
+      make_core_links(plan_.cores, Vectors::portable), {plan_.clock, before, now, bounds}, loaded});
   process_->frozen_until.resize(first_core_thread + plan_.cores);
   if (bounds.trusted_at) process_->sure_of_time_at = {};
   process_->first_ceiling = disk_.ceiling;

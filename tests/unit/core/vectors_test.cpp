@@ -4,6 +4,7 @@
 #include "core/base/random.h"
 #include "core/ids/permutation.h"
 #include "core/protocol/burst_access.h"
+#include "core/serve/counter_lane.h"
 #include "tests/support/frames.h"
 #include "tests/support/property.h"
 
@@ -101,23 +102,47 @@ TEST_P(AtEachWidth, EachSourceIsJudgedAloneWhereverItIsInTheBurst) {
   }
 }
 
+TEST_P(AtEachWidth, ABurstOfRequestsIsSignedAsOneAloneIs) {
+  const Key key = random_key();
+  std::vector<Buffer> texts;
+  std::array<Datagram, max_burst> burst;
+  for (Datagram& datagram : burst) {
+    Buffer& text =
+        texts.emplace_back(random_bytes((1 + random.below(3)) * message_size + trailer_size));
+    datagram = {{}, text.data(), static_cast<std::uint32_t>(text.size())};
+  }
+  std::vector<Buffer> expected = texts;
+  for (Buffer& text : expected) sign(text, key);
+  BurstSignatures(GetParam()).sign_with(key, burst);
+  EXPECT_EQ(texts, expected);
+}
+
 // Unscrambling always goes through OpenSSL.
 TEST_P(AtEachWidth, CodesUnscrambleWhateverTheSizeOfTheirBatch) {
   for (const std::uint64_t space :
        {33UL, 62UL * 62 * 62, CodeShape{}.space(), CodeShape{12, 32}.space()}) {
     Permutation permutation(random_key(), space, GetParam());
     for (const std::size_t count :
-         {1UL, 31UL, 32UL, 33UL, 63UL, 64UL, 65UL, Permutation::batch_size}) {
+         {1UL, 31UL, 32UL, 33UL, 63UL, 64UL, 65UL, Permutation::largest_batch}) {
       std::vector<std::uint64_t> values(count);
       for (std::uint64_t& value : values) value = random.below(space);
       std::vector<std::uint64_t> codes = values;
-      permutation.scramble(codes);
+      codes.push_back(7);
+      permutation.scramble(std::span(codes).first(count));
+      ASSERT_EQ(codes.back(), 7U) << "a number past the batch was changed";
       for (std::size_t i = 0; i < count; ++i) {
         ASSERT_LT(codes[i], space);
         ASSERT_EQ(permutation.unscramble(codes[i]), values[i]);
       }
     }
   }
+}
+
+TEST(Codes, ARequestWaitsForOnly64WithoutVectorAes) {
+  CounterLane lane({}, 1, Permutation({}, CodeShape{}.space(), Vectors::portable));
+  lane.refills.push({.block = {0, 10'000}});
+  ASSERT_EQ(lane.take(1, 0).status, Status::ok);
+  EXPECT_EQ(lane.cut_codes(10'000).size(), 63U);
 }
 
 }  // namespace snowgun
