@@ -65,7 +65,8 @@ std::string Outcome::failure() const {
     return "nothing was sent in the measured time; the rate is too low for it, or a silent server "
            "holds the whole window";
   if (totals.answered == 0)
-    return "no request was answered; check that the server is running at that address";
+    return "no request was answered; check that the server is running at that address. A server "
+           "with key_files needs --key-file, and one with an allow list must have this host on it";
   const auto commonest = std::ranges::max_element(totals.replies) - totals.replies.begin();
   return totals.replies[commonest] == 0
              ? "no reply was valid"

@@ -35,6 +35,16 @@ def test_replies_that_are_not_what_was_expected_fail_the_run(serve):
     assert result["requests_per_s"] == 0 < result["damaged"]
 
 
+def test_a_keyed_server_answers_only_with_the_key_and_the_error_says_so(serve, folder):
+    key = make_key(folder / "key")
+    daemon = serve('[dataplane]\nkey_files = "../key"')
+    unsigned = run(BUILD / "snowgun-bench", "--server", daemon.address, "--duration=200ms",
+                   "--warm-up=0s", status=1)
+    assert "--key-file" in unsigned.stderr
+    result = daemon.bench("--key-file", key, "--window=8", "--messages=3")
+    assert result["requests_per_s"] > 0 == result["damaged"]
+
+
 def test_a_sweep_reports_each_setting_and_codes_are_checked_too(serve, folder):
     make_key(folder / "key")
     daemon = serve('[streams.default]\nkind = "code"\nkey_file = "../key"')
