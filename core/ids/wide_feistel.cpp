@@ -60,13 +60,16 @@ template <std::size_t count>
   }
   // A bit for each number. Where there is none, memory is neither read nor written.
   const std::uint64_t present = UINT64_MAX >> (64 - std::min(count, numbers.size()));
+  const auto place = [&](std::size_t index) {
+    return numbers.data() + std::min(index, numbers.size());
+  };
   // A number lies in the first half of its block. Of each eight, the even ones are in one vector
   // and the odd ones in the next.
   Eight values[vector_count];
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < vector_count; i += 2) {
-    values[i] = Eight(
-        _mm512_maskz_loadu_epi64(static_cast<__mmask8>(present >> 4 * i), numbers.data() + 4 * i));
+    values[i] =
+        Eight(_mm512_maskz_loadu_epi64(static_cast<__mmask8>(present >> 4 * i), place(4 * i)));
     values[i + 1] = __builtin_shufflevector(values[i], values[i], 1, 1, 3, 3, 5, 5, 7, 7);
   }
 
@@ -92,8 +95,7 @@ template <std::size_t count>
   for (std::size_t i = 0; i < vector_count; i += 2) {
     const Eight eight =
         __builtin_shufflevector(values[i], values[i + 1], 0, 8, 2, 10, 4, 12, 6, 14);
-    _mm512_mask_storeu_epi64(numbers.data() + 4 * i, static_cast<__mmask8>(present >> 4 * i),
-                             __m512i(eight));
+    _mm512_mask_storeu_epi64(place(4 * i), static_cast<__mmask8>(present >> 4 * i), __m512i(eight));
   }
 }
 
