@@ -29,8 +29,9 @@ TscTicks read_tsc() noexcept {
 
 // A core on the real TSC, with every worker or an endless block.
 struct BenchCore {
-  explicit BenchCore(const StreamKind& kind = SnowflakeSpec{})
-      : lane(link.add_lane({.name = "default", .kind = kind}, 2s, 1)) {
+  explicit BenchCore(const StreamKind& kind = SnowflakeSpec{}, Vectors vectors = widest_vectors())
+      : links(make_core_links(1, vectors)),
+        lane(link.add_lane({.name = "default", .kind = kind}, 2s, 1)) {
     link.publish(lane, every_worker);
     link.clock.write({.base_tsc = read_tsc(),
                       .life_ticks = UINT64_MAX / 4,
@@ -46,7 +47,7 @@ struct BenchCore {
       state.SkipWithError("requests were refused");
   }
 
-  CoreLinks links = make_core_links(1);
+  CoreLinks links;
   CoreLink& link = *links.front();
   Lane& lane;
   Responder responder{link};
@@ -82,8 +83,8 @@ void codec(benchmark::State& state) {
 }
 BENCHMARK(codec);
 
-void request(benchmark::State& state, const StreamKind& kind) {
-  BenchCore core(kind);
+void request(benchmark::State& state, const StreamKind& kind, Vectors vectors = widest_vectors()) {
+  BenchCore core(kind, vectors);
   const Message asked = take_one();
   std::array<Message, max_burst> messages{};
   std::array<Datagram, max_burst> burst{};
@@ -99,6 +100,7 @@ void request(benchmark::State& state, const StreamKind& kind) {
 BENCHMARK_CAPTURE(request, snowflake, SnowflakeSpec{});
 BENCHMARK_CAPTURE(request, counter, CounterSpec{});
 BENCHMARK_CAPTURE(request, code, CodeSpec{});
+BENCHMARK_CAPTURE(request, code_by_openssl, CodeSpec{}, Vectors::portable);
 
 }  // namespace
 }  // namespace snowgun
