@@ -4,6 +4,7 @@
 #include "core/base/random.h"
 #include "core/ids/permutation.h"
 #include "core/protocol/burst_access.h"
+#include "core/protocol/trailer.h"
 #include "core/serve/counter_lane.h"
 #include "tests/support/frames.h"
 #include "tests/support/property.h"
