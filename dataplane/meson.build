@@ -12,7 +12,7 @@ if uring.found()
   driver_deps += uring
 endif
 if dpdk.found()
-  driver_sources += files('dpdk/buffer_pool.cpp', 'dpdk/port.cpp', 'dpdk/queue.cpp')
+  driver_sources += files('dpdk/buffer_pool.cpp', 'dpdk/driver_sockets.cpp', 'dpdk/port.cpp', 'dpdk/queue.cpp')
   driver_deps += [dpdk, cpp.find_library('rte_net_bond')]
 endif
 dataplane_lib = static_library('snowgun_dataplane', driver_sources, dependencies: driver_deps,

@@ -14,6 +14,7 @@
 #include "core/base/text.h"
 #include "dataplane/dpdk/buffer_pool.h"
 #include "dataplane/dpdk/default_route.h"
+#include "dataplane/dpdk/driver_sockets.h"
 
 namespace snowgun {
 namespace {
@@ -178,6 +179,7 @@ void DpdkPort::start(const DataplaneSettings& settings) {
   for (std::uint16_t queue = 0; queue < queues; ++queue)
     make_queue(queue, rx_size, tx_size, info.driver_name);
   require(rte_eth_dev_start(id_), "start the port");
+  sockets_ = find_driver_sockets(info.driver_name);
 
   // Neighbour solicitations arrive by multicast. Ports that filter nothing refuse the call.
   if (!std::ranges::all_of(settings.listen, [](auto each) { return each.address.is_v4(); })) {

@@ -14,9 +14,11 @@ namespace {
 
 constexpr int send_attempts = 16;
 
-// Virtual devices have no interrupt to wait for, so an idle core naps, a little longer each time.
+// An idle core with nothing to wait for naps, a little longer each time.
 constexpr Nanos shortest_pause = 10us;
 constexpr Nanos longest_pause = 4ms;
+// Under the 250 ms between announcements, so that queue 0 sends each of them.
+constexpr int longest_wait_ms = 100;
 
 // Puts back a tag that the NIC has stripped.
 [[gnu::noinline]] bool restore_tag(rte_mbuf* buffer) noexcept {
@@ -39,6 +41,7 @@ DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, CoreStats& stats, 
       stats_(stats),
       vectors_(vectors),
       queue_(static_cast<std::uint16_t>(queue)) {
+  for (const int socket : port.sockets()) sockets_.push_back({socket, POLLIN, 0});
   // A thread that DPDK does not know has no cache in the buffer pool.
   if (rte_thread_register() != 0) {
     throw Error("DPDK cannot register the thread of queue {}: {}", queue, rte_strerror(rte_errno));
@@ -141,9 +144,13 @@ void DpdkQueue::announce() noexcept {
   send({buffers_.data(), count});
 }
 
+// With sockets to wait for, it naps only after a wait that ended with no frame for this queue.
+// Otherwise another queue's frames, or a socket's lasting error, would make it spin.
 void DpdkQueue::sleep() noexcept {
-  pause_ = std::clamp(pause_ + pause_ / 4, shortest_pause, longest_pause);
   std::this_thread::sleep_for(pause_);
+  const bool is_quiet =
+      !sockets_.empty() && poll(sockets_.data(), sockets_.size(), longest_wait_ms) == 0;
+  pause_ = is_quiet ? Nanos{} : std::clamp(pause_ + pause_ / 4, shortest_pause, longest_pause);
 }
 
 }  // namespace snowgun

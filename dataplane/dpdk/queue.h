@@ -2,8 +2,11 @@
 // It must be made on the thread that uses it.
 #pragma once
 
+#include <poll.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
+
+#include <vector>
 
 #include "core/protocol/datagram.h"
 #include "core/serve/core_link.h"
@@ -73,6 +76,7 @@ class DpdkQueue {
   std::array<std::uint64_t, max_burst> header_sums_{};
   std::array<rte_mbuf*, max_burst> for_neighbours_{};  // answers to ARP and ping, which leave last
   std::size_t neighbour_count_ = 0;
+  std::vector<pollfd> sockets_;  // the port's, if its driver has any
 };
 
 }  // namespace snowgun

@@ -5,6 +5,7 @@ import os
 import pathlib
 import signal
 import subprocess
+import time
 
 import wire
 from network import inside
@@ -135,6 +136,21 @@ class Daemon:
     def peak_memory(self):
         status = pathlib.Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) << 10
+
+    def threads(self):
+        return {int(task.name): (task / "comm").read_text().strip()
+                for task in pathlib.Path(f"/proc/{self.process.pid}/task").iterdir()}
+
+    def sleeps_per_second(self):
+        """How often its first core gives up the CPU, over the next two seconds."""
+        [thread] = [thread for thread, name in self.threads().items() if name == "poll-0"]
+
+        def sleeps():
+            status = pathlib.Path(f"/proc/{thread}/status").read_text()
+            return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+        before, start = sleeps(), time.monotonic()
+        time.sleep(2)
+        return (sleeps() - before) / (time.monotonic() - start)
 
     def bench(self, *arguments, **options):
         with inside(self.client_namespace):

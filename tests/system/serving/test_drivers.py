@@ -78,9 +78,24 @@ def test_an_idle_daemon_uses_under_two_percent_of_a_core(on_driver):
     assert (cpu_ns() - before) / (time.monotonic_ns() - start) < 0.02
 
 
-def threads_of(daemon):
-    return {int(task.name): (task / "comm").read_text().strip()
-            for task in pathlib.Path(f"/proc/{daemon.process.pid}/task").iterdir()}
+def test_an_idle_core_seldom_wakes(on_driver):
+    """Waking is nearly all that an idle core costs, and its price depends on the machine."""
+    daemon = on_driver()
+    daemon.take()
+    assert 0 < daemon.sleeps_per_second() < 50
+
+
+def test_a_request_wakes_a_core_that_has_been_idle(on_driver):
+    """Left alone, each driver would sleep for at least 50 ms more."""
+    peer = on_driver().peer()
+
+    def is_answered_early():
+        peer.take()
+        time.sleep(0.05)
+        start = time.monotonic()
+        peer.take()
+        return time.monotonic() - start < 0.02
+    assert sum(is_answered_early() for _ in range(10)) >= 5
 
 
 def test_no_other_thread_may_run_on_a_poll_core(on_driver):
@@ -89,7 +104,7 @@ def test_no_other_thread_may_run_on_a_poll_core(on_driver):
     daemon = on_driver(f"cores = [{cpu}]")
     daemon.process.send_signal(signal.SIGHUP)
     eventually(lambda: "Reloaded" in daemon.log())
-    threads = threads_of(daemon)
+    threads = daemon.threads()
     assert {"clock", "leases", "watch"} < set(threads.values())
     assert [name for thread, name in threads.items()
             if cpu in os.sched_getaffinity(thread)] == ["poll-0"]
@@ -105,7 +120,7 @@ def test_says_so_when_every_cpu_polls(serve):
 def test_a_poll_core_has_its_memory_before_its_first_load(on_driver, folder):
     make_key(folder / "key")
     daemon = on_driver(streams='[streams.links]\nkind = "code"\nstart = 0\nkey_file = "../key"')
-    [thread] = [each for each, name in threads_of(daemon).items() if name == "poll-0"]
+    [thread] = [each for each, name in daemon.threads().items() if name == "poll-0"]
 
     def faults():
         fields = pathlib.Path(f"/proc/{thread}/task/{thread}/stat").read_text().split()

@@ -89,6 +89,16 @@ def test_an_idle_lacp_bond_keeps_sending_its_own_frames(link):
     eventually(lambda: len(tap.read("lacp")) >= 2)
 
 
+@pytest.mark.parametrize("driver", ["af_packet", "af_xdp"])
+def test_a_core_does_not_spin_while_its_interface_is_down(link, driver):
+    """An AF_PACKET socket then has an error, which ends every wait for it at once."""
+    daemon = link[0](f"--vdev=net_{driver}0,iface=s0").start()
+    run("ip", "-n", daemon.namespace, "link", "set", "s0", "down")
+    assert daemon.sleeps_per_second() > 5
+    run("ip", "-n", daemon.namespace, "link", "set", "s0", "up")
+    assert daemon.take() > 0
+
+
 def test_the_link_shows_in_readiness_and_in_an_alert(stack, make, folder):
     memif = f"--vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="
     daemon = make(dpdk_config(memif + "server"), host="198.18.0.1").start("/healthz")
