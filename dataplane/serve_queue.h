@@ -26,8 +26,8 @@ void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadT
   };
 #if SNOWGUN_HAS_DPDK
   if (context.driver == Driver::dpdk) {
-    return run(std::make_unique<PortQueue>(*context.port, context.index, service.stats(),
-                                           context.vectors));
+    return run(std::make_unique<PortQueue>(*context.port, context.index, context.stop_event,
+                                           service.stats(), context.vectors));
   }
 #endif
 #if SNOWGUN_HAS_URING

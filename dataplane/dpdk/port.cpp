@@ -14,7 +14,6 @@
 #include "core/base/text.h"
 #include "dataplane/dpdk/buffer_pool.h"
 #include "dataplane/dpdk/default_route.h"
-#include "dataplane/dpdk/driver_sockets.h"
 
 namespace snowgun {
 namespace {
@@ -179,7 +178,7 @@ void DpdkPort::start(const DataplaneSettings& settings) {
   for (std::uint16_t queue = 0; queue < queues; ++queue)
     make_queue(queue, rx_size, tx_size, info.driver_name);
   require(rte_eth_dev_start(id_), "start the port");
-  sockets_ = find_driver_sockets(info.driver_name);
+  sockets_ = DriverSockets(info.driver_name);
 
   // Neighbour solicitations arrive by multicast. Ports that filter nothing refuse the call.
   if (!std::ranges::all_of(settings.listen, [](auto each) { return each.address.is_v4(); })) {
@@ -220,6 +219,7 @@ std::vector<unsigned> DpdkPort::cpus_of(unsigned core) const {
 }
 
 PortReport DpdkPort::watch() {
+  sockets_.clear_errors();
   rte_eth_link link{};
   const bool up = rte_eth_link_get_nowait(id_, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
   if (up && !last_report_.link_up) announcements_left_ = announcements_at_link_up;

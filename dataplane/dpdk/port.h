@@ -9,6 +9,7 @@
 
 #include "core/serve/dataplane_settings.h"
 #include "core/serve/port_report.h"
+#include "dataplane/dpdk/driver_sockets.h"
 #include "dataplane/frames/frame.h"
 
 struct rte_mempool;
@@ -35,7 +36,7 @@ class DpdkPort {
   [[nodiscard]] std::uint16_t id() const noexcept { return id_; }
   [[nodiscard]] const PortAddresses& addresses() const noexcept { return *addresses_; }
   [[nodiscard]] rte_mempool* pool(std::size_t queue) const noexcept { return pools_[queue]; }
-  [[nodiscard]] const std::vector<int>& sockets() const noexcept { return sockets_; }
+  [[nodiscard]] const DriverSockets& sockets() const noexcept { return sockets_; }
   [[nodiscard]] std::uint16_t vlan() const noexcept { return vlan_; }
   [[nodiscard]] bool is_bond() const noexcept { return is_bond_; }
   [[nodiscard]] bool offloads_checksums() const noexcept { return offloads_checksums_; }
@@ -64,7 +65,7 @@ class DpdkPort {
   bool is_bond_ = false;
   bool offloads_checksums_ = false;
   std::vector<rte_mempool*> pools_;
-  std::vector<int> sockets_;
+  DriverSockets sockets_;
   std::optional<PortAddresses> addresses_;
   PortReport last_report_;
   int announcements_left_ = 0;

@@ -1,5 +1,6 @@
 #include "dataplane/dpdk/queue.h"
 
+#include <poll.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
 
@@ -35,13 +36,14 @@ void request_checksums(rte_mbuf* buffer, const Frame& frame) noexcept {
 
 }  // namespace
 
-DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, CoreStats& stats, Vectors vectors)
+DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, int stop_event, CoreStats& stats,
+                     Vectors vectors)
     : port_(port),
       addresses_(port.addresses()),
       stats_(stats),
       vectors_(vectors),
+      stop_event_(stop_event),
       queue_(static_cast<std::uint16_t>(queue)) {
-  for (const int socket : port.sockets()) sockets_.push_back({socket, POLLIN, 0});
   // A thread that DPDK does not know has no cache in the buffer pool.
   if (rte_thread_register() != 0) {
     throw Error("DPDK cannot register the thread of queue {}: {}", queue, rte_strerror(rte_errno));
@@ -144,13 +146,14 @@ void DpdkQueue::announce() noexcept {
   send({buffers_.data(), count});
 }
 
-// With sockets to wait for, it naps only after a wait that ended with no frame for this queue.
-// Otherwise another queue's frames, or a socket's lasting error, would make it spin.
 void DpdkQueue::sleep() noexcept {
+  if (const auto socket = port_.sockets().only_socket()) {
+    std::array<pollfd, 2> watched{{{*socket, POLLIN, 0}, {stop_event_, POLLIN, 0}}};
+    poll(watched.data(), watched.size(), longest_wait_ms);
+    return;
+  }
+  pause_ = std::clamp(pause_ + pause_ / 4, shortest_pause, longest_pause);
   std::this_thread::sleep_for(pause_);
-  const bool is_quiet =
-      !sockets_.empty() && poll(sockets_.data(), sockets_.size(), longest_wait_ms) == 0;
-  pause_ = is_quiet ? Nanos{} : std::clamp(pause_ + pause_ / 4, shortest_pause, longest_pause);
 }
 
 }  // namespace snowgun

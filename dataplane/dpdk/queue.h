@@ -2,11 +2,8 @@
 // It must be made on the thread that uses it.
 #pragma once
 
-#include <poll.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
-
-#include <vector>
 
 #include "core/protocol/datagram.h"
 #include "core/serve/core_link.h"
@@ -17,7 +14,8 @@ namespace snowgun {
 
 class DpdkQueue {
  public:
-  DpdkQueue(const DpdkPort& port, std::size_t queue, CoreStats& stats, Vectors vectors);
+  DpdkQueue(const DpdkPort& port, std::size_t queue, int stop_event, CoreStats& stats,
+            Vectors vectors);
   DpdkQueue(const DpdkQueue&) = delete;
   DpdkQueue& operator=(const DpdkQueue&) = delete;
   ~DpdkQueue();
@@ -67,6 +65,7 @@ class DpdkQueue {
   const PortAddresses addresses_;
   CoreStats& stats_;
   const Vectors vectors_;
+  const int stop_event_;
   std::uint16_t queue_;
   std::uint16_t received_ = 0;
   std::uint32_t announced_ = 0;
@@ -76,7 +75,6 @@ class DpdkQueue {
   std::array<std::uint64_t, max_burst> header_sums_{};
   std::array<rte_mbuf*, max_burst> for_neighbours_{};  // answers to ARP and ping, which leave last
   std::size_t neighbour_count_ = 0;
-  std::vector<pollfd> sockets_;  // the port's, if its driver has any
 };
 
 }  // namespace snowgun

@@ -141,16 +141,16 @@ class Daemon:
         return {int(task.name): (task / "comm").read_text().strip()
                 for task in pathlib.Path(f"/proc/{self.process.pid}/task").iterdir()}
 
-    def sleeps_per_second(self):
-        """How often its first core gives up the CPU, over the next two seconds."""
-        [thread] = [thread for thread, name in self.threads().items() if name == "poll-0"]
+    def sleeps_per_second(self, meanwhile=lambda: time.sleep(2)):
+        """How often its quietest core gives up the CPU."""
+        files = [pathlib.Path(f"/proc/{thread}/status")
+                 for thread, name in self.threads().items() if name.startswith("poll-")]
 
-        def sleeps():
-            status = pathlib.Path(f"/proc/{thread}/status").read_text()
-            return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
-        before, start = sleeps(), time.monotonic()
-        time.sleep(2)
-        return (sleeps() - before) / (time.monotonic() - start)
+        def sleeps(file):
+            return int(file.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
+        before, start = {file: sleeps(file) for file in files}, time.monotonic()
+        meanwhile()
+        return min(sleeps(file) - before[file] for file in files) / (time.monotonic() - start)
 
     def bench(self, *arguments, **options):
         with inside(self.client_namespace):

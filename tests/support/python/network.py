@@ -57,6 +57,6 @@ class Network:
         return server, client
 
 
-def dpdk_config(*eal, dataplane="", streams='[streams.default]\nworkers = "0-63"'):
-    return f'[dataplane]\ndriver = "dpdk"\nidle = "sleep"\neal = {[*EAL, *eal]}\n{dataplane}\n' \
+def dpdk_config(*eal, idle="sleep", dataplane="", streams='[streams.default]\nworkers = "0-63"'):
+    return f'[dataplane]\ndriver = "dpdk"\nidle = "{idle}"\neal = {[*EAL, *eal]}\n{dataplane}\n' \
            f'{streams}'

@@ -1,7 +1,9 @@
 """A DPDK port as a neighbour on the link, with tshark reading its frames."""
 import contextlib
+import os
 import socket
 import struct
+import time
 
 import pytest
 
@@ -10,6 +12,8 @@ from network import EAL, dpdk_config, inside
 from programs import BUILD, eventually, run, spawn
 
 AF_PACKET = "--vdev=net_af_packet0,iface=s0"
+AF_XDP = "--vdev=net_af_xdp0,iface=s0"
+BOND = "--vdev=net_bonding0,mode=1,member=net_af_packet0"
 
 
 class Tap:
@@ -42,8 +46,8 @@ class Tap:
 def link(network, stack, folder, make):
     server, client = network.pair()
 
-    def made(*eal, dataplane=""):
-        return make(dpdk_config(*eal, dataplane=dataplane), host="198.18.0.1", namespace=server,
+    def made(*eal, **settings):
+        return make(dpdk_config(*eal, **settings), host="198.18.0.1", namespace=server,
                     listen=["198.18.0.1", "[fd00::1]"], client_namespace=client)
     return made, Tap(stack, client, folder)
 
@@ -89,14 +93,41 @@ def test_an_idle_lacp_bond_keeps_sending_its_own_frames(link):
     eventually(lambda: len(tap.read("lacp")) >= 2)
 
 
-@pytest.mark.parametrize("driver", ["af_packet", "af_xdp"])
-def test_a_core_does_not_spin_while_its_interface_is_down(link, driver):
-    """An AF_PACKET socket then has an error, which ends every wait for it at once."""
-    daemon = link[0](f"--vdev=net_{driver}0,iface=s0").start()
+def test_a_core_sleeps_while_its_interface_is_down(link):
+    """Until it is cleared, the socket's error ends every wait at once."""
+    daemon = link[0](AF_PACKET).start()
     run("ip", "-n", daemon.namespace, "link", "set", "s0", "down")
-    assert daemon.sleeps_per_second() > 5
+    assert 5 < daemon.sleeps_per_second() < 50
+
+
+def test_one_queues_frames_do_not_wake_another_queues_core(link):
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    daemon = link[0](AF_PACKET + ",qpairs=2", dataplane=f"cores = {cpus}").start()
+    peer = daemon.peer()
+
+    def ask_on_one_flow():
+        for _ in range(3000):
+            peer.take()
+            time.sleep(0.0003)
+    assert daemon.sleeps_per_second(ask_on_one_flow) < 400  # naps of 4 ms make 250
+
+
+@pytest.mark.parametrize("idle", ["sleep", "spin"])
+@pytest.mark.parametrize("eal", [[AF_PACKET], [AF_PACKET, BOND], [AF_XDP]],
+                         ids=["af_packet", "bond", "af_xdp"])
+def test_answers_the_first_request_after_its_interface_was_down(link, eal, idle):
+    """The client knows the MAC, so that no ARP reply can push a held frame out."""
+    daemon = link[0](*eal, idle=idle).start()
+    peer = daemon.peer()
+    time.sleep(1)  # nor can an announcement
+    run("ip", "-n", daemon.namespace, "link", "set", "s0", "down")
+    time.sleep(1)
     run("ip", "-n", daemon.namespace, "link", "set", "s0", "up")
-    assert daemon.take() > 0
+    for namespace, name in (daemon.namespace, "s0"), (daemon.client_namespace, "c0"):
+        eventually(lambda: "state UP" in run("ip", "-n", namespace, "link", "show", name).stdout)
+    run("ip", "-n", daemon.client_namespace, "neighbour", "replace", daemon.host, "dev", "c0",
+        "lladdr", daemon.status()["port"]["mac"])
+    assert peer.ask().status == "ok"
 
 
 def test_the_link_shows_in_readiness_and_in_an_alert(stack, make, folder):
