@@ -30,8 +30,7 @@ std::vector<int> open_sockets_of(int family) {
 }  // namespace
 
 // A process has one port, and nothing else in it opens a socket of these families.
-DriverSockets::DriverSockets(std::string_view driver) {
-  const bool is_bond = driver == "net_bonding";
+DriverSockets::DriverSockets(std::string_view driver, bool is_bond) {
   if (driver == "net_af_packet" || is_bond) sockets_ = open_sockets_of(AF_PACKET);
   if (driver == "net_af_xdp") sockets_ = open_sockets_of(AF_XDP);
   // A bond has other members, or frames of its own to send.

@@ -12,7 +12,7 @@ class DriverSockets {
  public:
   DriverSockets() = default;
   // For a port that has started.
-  explicit DriverSockets(std::string_view driver);
+  DriverSockets(std::string_view driver, bool is_bond);
 
   // The socket that every frame of the port arrives on, for an idle core to wait for. A port with
   // several queues has none, since nothing tells which socket is whose.

@@ -178,7 +178,7 @@ void DpdkPort::start(const DataplaneSettings& settings) {
   for (std::uint16_t queue = 0; queue < queues; ++queue)
     make_queue(queue, rx_size, tx_size, info.driver_name);
   require(rte_eth_dev_start(id_), "start the port");
-  sockets_ = DriverSockets(info.driver_name);
+  sockets_ = DriverSockets(info.driver_name, is_bond_);
 
   // Neighbour solicitations arrive by multicast. Ports that filter nothing refuse the call.
   if (!std::ranges::all_of(settings.listen, [](auto each) { return each.address.is_v4(); })) {
