@@ -93,10 +93,12 @@ def test_an_idle_lacp_bond_keeps_sending_its_own_frames(link):
     eventually(lambda: len(tap.read("lacp")) >= 2)
 
 
-def test_a_core_sleeps_while_its_interface_is_down(link):
-    """Until it is cleared, the socket's error ends every wait at once."""
-    daemon = link[0](AF_PACKET).start()
-    run("ip", "-n", daemon.namespace, "link", "set", "s0", "down")
+@pytest.mark.parametrize("change", ["set s0 down", "delete s0"])
+@pytest.mark.parametrize("device", [AF_PACKET, AF_XDP], ids=["af_packet", "af_xdp"])
+def test_a_core_sleeps_while_its_interface_is_down_or_gone(link, device, change):
+    """Until it is cleared, an AF_PACKET socket's error ends every wait at once."""
+    daemon = link[0](device).start()
+    run("ip", "-n", daemon.namespace, "link", *change.split())
     assert 5 < daemon.sleeps_per_second() < 50
 
 
