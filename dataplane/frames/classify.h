@@ -138,6 +138,9 @@ class FrameClassifier {
       return DropReason::header;
     if (header.source_port == 0) [[unlikely]]
       return DropReason::bad_source;
+    // Zero means "none", and some NICs call that good in IPv6 too.
+    if (!checksum_is_optional && header.checksum == 0) [[unlikely]]
+      return DropReason::checksum;
 
     // Swapping addresses and ports changes no sum, so these serve the reply too.
     const auto ports = load<std::uint32_t>(bytes.data());
@@ -148,8 +151,7 @@ class FrameClassifier {
                                                            payload, vectors_))) [[unlikely]] {
       // On a virtual link the sender may leave just the pseudo-header's sum, for a NIC that is not
       // there. Every message has its own CRC, so that is accepted too.
-      if (header.checksum != fold_short(pseudo_sum) &&
-          !(checksum_is_optional && header.checksum == 0))
+      if (header.checksum != fold_short(pseudo_sum) && header.checksum != 0)
         return DropReason::checksum;
     }
 
@@ -176,7 +178,7 @@ class FrameClassifier {
   const Vectors vectors_;
 };
 
-// The last stage, with `Checksums::software`, once the datagram holds its replies.
+// The last stage, unless the NIC makes this checksum, once the datagram holds its replies.
 [[gnu::always_inline]] inline void finish_checksum(const Datagram& datagram,
                                                    std::uint64_t header_sum,
                                                    Vectors vectors) noexcept {

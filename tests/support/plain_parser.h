@@ -44,7 +44,8 @@ inline DropReason parse_udp(const Buffer& udp, bool trusts_sums, const PortAddre
   if (number_at(udp, 4) != udp.size()) return DropReason::header;
   if (parsed.from.port == 0) return DropReason::bad_source;
   const Buffer pseudo = parsed.from.ip + parsed.to.ip + be16(17) + be16(udp.size());
-  const bool absent = parsed.from.ip.size() == 4 && number_at(udp, 6) == 0;
+  const bool absent = number_at(udp, 6) == 0;
+  if (absent && parsed.from.ip.size() == 16) return DropReason::checksum;
   const bool unfinished = internet_checksum(pseudo) == be16(~number_at(udp, 6));
   if (!trusts_sums && !absent && !unfinished && internet_checksum(pseudo + udp) != be16(0))
     return DropReason::checksum;

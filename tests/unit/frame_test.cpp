@@ -40,6 +40,17 @@ TEST_F(FrameTest, WithOffloadTheNicIsLeftWhatItNeedsToFinishBothChecksums) {
   }
 }
 
+TEST_F(FrameTest, OnlyIpv4MayGoWithoutAUdpChecksumWhateverTheNicSays) {
+  for (const auto& [client, server] : {std::pair{client_v4, server_v4}, {client_v6, server_v6}}) {
+    Buffer frame = udp_frame(client, server, take);
+    std::fill_n(frame.end() - message_size - 2, 2, 0);
+    for (const bool called_good : {false, true}) {
+      EXPECT_EQ(answer_frames({frame}, core, test_port(), Checksums::nic, called_good)[0].dropped,
+                client.ip.size() == 4 ? DropReason::none : DropReason::checksum);
+    }
+  }
+}
+
 TEST_F(FrameTest, AnswersOnEachOfItsPortsAndFromThatPort) {
   for (auto [client, server] : {std::pair{client_v4, server_v4}, {client_v6, server_v6}}) {
     server.port = 7461;
