@@ -87,6 +87,13 @@ Json read_of(const std::string& name_space, const std::string& read,
 
 }  // namespace
 
+std::optional<std::string> version_of_etcd(HttpClient& http, const std::string& endpoint) {
+  const Json answer = Json::parse(http.fetch({endpoint + "/version"}).body, nullptr, false);
+  const auto version = answer.find("etcdserver");
+  if (version == answer.end() || !version->is_string()) return std::nullopt;
+  return version->get<std::string>();
+}
+
 EtcdStore::EtcdStore(EtcdSettings settings)
     : settings_(std::move(settings)), prefix_(settings_.name_space + '/'), http_(settings_.tls) {}
 
@@ -206,6 +213,10 @@ Json EtcdStore::post(const std::string& path, const Json& body) {
   if (!token_.empty()) request.headers.push_back("Authorization: " + token_);
   const HttpResponse response = http_.fetch(request);
   if (response.status == 0) throw EtcdError(response.body, response.sent);
+  if (response.status == 404 && !response.body.starts_with('{') &&
+      version_of_etcd(http_, settings_.endpoints[current_])) {
+    throw EtcdError(std::string(etcd_gateway_is_off), false);
+  }
   clock_ = response.date;
   // A stream can end with a second object, after the one that answers us.
   Json answer = Json::parse(response.body.substr(0, response.body.find("\n{")), nullptr, false);

@@ -11,6 +11,13 @@
 
 namespace snowgun {
 
+// etcd 3.4 leaves it off when it is started with --config-file.
+inline constexpr std::string_view etcd_gateway_is_off =
+    "its JSON gateway is off; put \"enable-grpc-gateway: true\" in its configuration file";
+
+// As "3.4.23"; nothing if no etcd answers there.
+std::optional<std::string> version_of_etcd(HttpClient& http, const std::string& endpoint);
+
 class EtcdStore final : public Store {
  public:
   explicit EtcdStore(EtcdSettings settings);

@@ -15,6 +15,19 @@ double sample_in(const std::string& metrics, const std::string& name) {
   return at == std::string::npos ? 0 : std::strtod(&metrics[at + name.size() + 2], nullptr);
 }
 
+// Before 3.4.17, the gateway refuses to send more than 4 MiB, which a ledger can outgrow.
+void check_version(Examination& exam, const std::string& name, const std::string& version) {
+  std::vector<std::uint64_t> numbers;
+  for (const std::string_view part : split(version, ".-+"))
+    numbers.push_back(to_unsigned(part).value_or(0));
+  const bool is_recent = numbers >= std::vector<std::uint64_t>{3, 4, 17};
+  exam.need(
+      is_recent, "etcd",
+      fmt::format("{} is version {}{}", name, version,
+                  is_recent ? "" : ", and 3.4.17 or later is needed"),
+      "apt-get install etcd-server && systemctl restart etcd  # there, with Debian 12 or later");
+}
+
 // Returns the ledger, if this endpoint gives it.
 std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const std::string& url,
                                       const HostMemory& memory) {
@@ -23,11 +36,19 @@ std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const
   StoreReply reply =
       EtcdStore(one).execute({.transaction = {.reads = {Ledger::prefix, Ledger::cluster_key,
                                                         Ledger::retired_under(memory.host)}}});
-  exam.want(reply.answered(), "etcd", reply.answered() ? name + " answers" : reply.error,
-            "systemctl restart etcd  # there, if it is down");
+  if (reply.error.ends_with(etcd_gateway_is_off)) {
+    exam.need(false, "etcd", name + " has its JSON gateway off",
+              "printf '\\nenable-grpc-gateway: true\\n' >> FILE && systemctl restart etcd  "
+              "# there; FILE is its --config-file");
+  } else {
+    exam.want(reply.answered(), "etcd", reply.answered() ? name + " answers" : reply.error,
+              "systemctl restart etcd  # there, if it is down");
+  }
+  HttpClient http(one.tls);
+  if (const auto version = version_of_etcd(http, url)) check_version(exam, name, *version);
   if (!reply.answered()) return std::nullopt;
 
-  const std::string metrics = HttpClient(one.tls).fetch({url + "/metrics"}).body;
+  const std::string metrics = http.fetch({url + "/metrics"}).body;
   const double used = sample_in(metrics, "etcd_mvcc_db_total_size_in_bytes");
   if (const double quota = sample_in(metrics, "etcd_server_quota_backend_bytes"); quota > 0) {
     exam.want(
