@@ -27,7 +27,7 @@ def test_a_c_program_builds_against_the_installed_library(installed, serve, fold
                        env={"LD_LIBRARY_PATH": str(description.parents[1])}).stdout.split())) == 10
 
 
-@pytest.mark.parametrize("drop_in", ["", "vfio.conf", "af_xdp.conf", "af_packet.conf"])
+@pytest.mark.parametrize("drop_in", ["", *sorted(each.name for each in DEPLOY.glob("*/*.conf"))])
 def test_the_unit_is_clean(installed, folder, drop_in):
     unit = (installed / "lib/systemd/system/snowgund.service").read_text()
     extra = (DEPLOY / "examples" / drop_in).read_text() if drop_in else ""
