@@ -46,7 +46,7 @@ subdir('bench')
 programs = {
   'snowgund': executable('snowgund', daemon_sources, dependencies: [common, control, dataplane],
     install: true),
-  'snowgun': executable('snowgun', cli_sources, dependencies: [common, control, client, frames],
+  'snowgun': executable('snowgun', cli_sources, dependencies: [common, control, client, host],
     install: true),
   'snowgun-gateway': executable('snowgun-gateway', gateway_sources,
     dependencies: [common, service, client], install: true),

@@ -105,4 +105,10 @@ std::optional<PortReport> Dataplane::watch_port() {
   return std::nullopt;
 }
 
+void Dataplane::tend_port() const {
+#if SNOWGUN_HAS_DPDK
+  if (port_) port_->tend();
+#endif
+}
+
 }  // namespace snowgun

@@ -53,8 +53,9 @@ class Dataplane {
   [[nodiscard]] const std::string& fallback_reason() const noexcept { return fallback_reason_; }
   // Whether start() found no CPU for the other threads but those that poll.
   [[nodiscard]] bool shares_cpus() const noexcept { return shares_cpus_; }
-  // For DPDK only: see DpdkPort::watch.
+  // For DPDK only: see DpdkPort::watch and DpdkPort::tend.
   std::optional<PortReport> watch_port();
+  void tend_port() const;
 
  private:
   [[nodiscard]] std::vector<unsigned> cpus_of(std::size_t index) const;

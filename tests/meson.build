@@ -24,6 +24,10 @@ endif
 test_programs += executable('example-epoll', '../tools/client/examples/epoll_loop.cpp',
   dependencies: snowgun_dep, build_by_default: false)
 test_programs += client_load
+if dpdk.found()
+  test_programs += shared_module('failing_nic', 'support/failing_nic.cpp', dependencies: dpdk,
+    build_by_default: false)
+endif
 if gtest.found()
   test_programs += executable('store_tests', 'unit/store_test.cpp', dependencies: [gtest, control],
     build_by_default: false)

@@ -14,7 +14,7 @@ MacAddress find_neighbour(DpdkPort& port, std::uint16_t queues, const IpAddress&
   const IpAddress& own = port.addresses().endpoints().front().address;
   std::optional<MacAddress> found;
   for (int attempt = 0; attempt < attempts && !found; ++attempt) {
-    rte_mbuf* request = port.watch().link_up ? rte_pktmbuf_alloc(port.pool(0)) : nullptr;
+    rte_mbuf* request = port.watch().link.works() ? rte_pktmbuf_alloc(port.pool(0)) : nullptr;
     if (request != nullptr) {
       request->pkt_len = request->data_len = static_cast<std::uint16_t>(write_arp_request(
           rte_pktmbuf_mtod(request, std::uint8_t*), port.addresses().mac(), own, server));

@@ -10,6 +10,8 @@ namespace {
 
 constexpr double high_share = 0.8;
 constexpr Nanos layout_notice = 365 * 24h;
+// DPDK resets a NIC as it takes it. Its link then has to be negotiated, and LACP after that.
+constexpr Nanos link_patience = 30s;
 
 using Alerts = std::vector<Alert>;
 
@@ -132,6 +134,25 @@ void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts
       [&](const CounterSpec& counter) { check_counter(stream, counter, alerts); });
 }
 
+void check_port(const PortReport& port, Alerts& alerts) {
+  const auto is_failing = [&](const LinkReport& link) {
+    return !link.works() && (link.has_worked || port.age > link_patience);
+  };
+  if (is_failing(port.link)) {
+    alerts.push_back(
+        {"SnowgunLinkDown", true,
+         fmt::format("the link of port {} {}", port.link.name, link_trouble(port.link.state))});
+  }
+  for (const LinkReport& member : port.members) {
+    if (!is_failing(member)) continue;
+    alerts.push_back(
+        {"SnowgunBondMemberDown",
+         false,
+         fmt::format("the bond's member {} {}", member.name, link_trouble(member.state)),
+         {{"member", member.name}}});
+  }
+}
+
 }  // namespace
 
 std::string Alert::runbook_link(const AlertSettings& settings) const {
@@ -157,10 +178,7 @@ std::vector<Alert> alerts_for(const Snapshot& snapshot) {
                       fmt::format("core {} has not polled for a second", core),
                       {{"core", std::to_string(core)}}});
   }
-  if (snapshot.port && !snapshot.port->link_up) {
-    alerts.push_back(
-        {"SnowgunLinkDown", true, fmt::format("port {} has no link", snapshot.port->name)});
-  }
+  if (snapshot.port) check_port(*snapshot.port, alerts);
   return alerts;
 }
 

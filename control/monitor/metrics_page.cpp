@@ -97,7 +97,13 @@ void add_clock(const Snapshot& snapshot, MetricSet& metrics) {
 }
 
 void add_port(const PortReport& port, MetricSet& metrics) {
-  metrics.gauge("nic_link_up", "1 while the DPDK port has a link.").add(port.link_up);
+  metrics.gauge("nic_link_up", "1 while the DPDK port has a link.").add(port.link.works());
+  if (!port.members.empty()) {
+    auto members =
+        metrics.gauge("nic_member_up", "1 while a bond's member is in use or on standby.");
+    for (const LinkReport& member : port.members)
+      members.add(member.works(), {{"member", member.name}});
+  }
   auto packets = metrics.counter("nic_packets", "The DPDK port's own counters.");
   for (const auto& [event, count] : {std::pair{"received", port.received},
                                      {"sent", port.sent},

@@ -85,8 +85,35 @@ std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stre
       });
 }
 
+std::string_view link_trouble(LinkState state) {
+  switch (state) {
+    case LinkState::down: return "is down";
+    case LinkState::no_partner: return "has no LACP partner";
+    case LinkState::recovering: return "is recovering from an error";
+    case LinkState::absent: return "is gone";
+    case LinkState::up:
+    case LinkState::standby: break;
+  }
+  return "";
+}
+
+std::vector<std::string> port_warnings(const PortReport& port) {
+  std::vector<std::string> warnings;
+  const auto add = [&](std::string_view text) {
+    warnings.push_back(fmt::format("port {} {}", port.link.name, text));
+  };
+  if (port.spread == Spread::none)
+    add("has no RSS on UDP, so only its first core may get requests; list one in dataplane.cores");
+  if (port.spread == Spread::addresses)
+    add("has no RSS on UDP, so each client host reaches one core only, and a core may get none");
+  if (port.vlan_refused)
+    add("refused to add dataplane.vlan to its filter, so it may drop that tag");
+  return warnings;
+}
+
 std::string obstacle(const Snapshot& snapshot) {
-  if (snapshot.port && !snapshot.port->link_up) return "the link is down";
+  if (snapshot.port && !snapshot.port->link.works())
+    return fmt::format("the link {}", link_trouble(snapshot.port->link.state));
   for (std::size_t core = 0; core < snapshot.cores.size(); ++core) {
     if (snapshot.cores[core].stalled) return fmt::format("core {} has stalled", core);
   }

@@ -57,6 +57,12 @@ std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stre
 // Why the daemon is not ready; empty if it is.
 std::string obstacle(const Snapshot& snapshot);
 
+// What is wrong with a link that does not work, to follow its name.
+std::string_view link_trouble(LinkState state);
+
+// Why the port may serve less well than its settings say, though its link is up.
+std::vector<std::string> port_warnings(const PortReport& port);
+
 // To follow the advice for a rollback; empty unless it could be a move.
 std::string hint_of_move(const KeeperReport& keeper);
 

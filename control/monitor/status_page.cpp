@@ -38,6 +38,29 @@ OrderedJson store_json(const Snapshot& snapshot) {
           {"error", keeper.error}};
 }
 
+OrderedJson link_json(const LinkReport& link) {
+  const std::uint32_t speed = link.megabits_per_second;
+  return {{"name", link.name},
+          {"driver", link.driver},
+          {"link", name_of(link.state)},
+          {"link_up", link.works()},
+          {"speed_mbps", speed == 0 ? OrderedJson() : OrderedJson(speed)}};
+}
+
+OrderedJson port_json(const PortReport& port) {
+  OrderedJson json = link_json(port.link);
+  json.update({{"mac", port.mac},
+               {"queues", port.queues},
+               {"spread", name_of(port.spread)},
+               {"warnings", port_warnings(port)},
+               {"offloads", port.offloads},
+               {"missed", port.missed},
+               {"no_buffer", port.no_buffer}});
+  if (!port.bond_mode.empty()) json["bond_mode"] = port.bond_mode;
+  for (const LinkReport& member : port.members) json["members"].push_back(link_json(member));
+  return json;
+}
+
 OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
   const CoreSnapshot& core = snapshot.cores[index];
   const auto& cpus = snapshot.config->dataplane.cores;
@@ -98,11 +121,7 @@ std::string status_json(const Snapshot& snapshot) {
     json["listen"].push_back(each.text());
   for (const auto& [number, count] : snapshot.requests_by_key)
     json["keys"].push_back({{"number", number}, {"requests", count}});
-  if (const auto& port = snapshot.port) {
-    json["port"] = {{"name", port->name},     {"driver", port->driver},
-                    {"mac", port->mac},       {"link_up", port->link_up},
-                    {"missed", port->missed}, {"no_buffer", port->no_buffer}};
-  }
+  if (snapshot.port) json["port"] = port_json(*snapshot.port);
   for (const Alert& alert : alerts_for(snapshot)) {
     json["alerts"].push_back({{"name", alert.name},
                               {"severity", alert.severity()},

@@ -6,6 +6,19 @@
 
 namespace snowgun {
 
+std::string full_pci_address(std::string_view written) {
+  return (std::ranges::count(written, ':') == 1 ? "0000:" : "") + lower(written);
+}
+
+bool DataplaneSettings::has_eal_option(std::string_view start) const {
+  return std::ranges::any_of(eal, [&](const std::string& each) { return each.starts_with(start); });
+}
+
+bool DataplaneSettings::keeps_huge_pages_in_files() const {
+  return !has_eal_option("--in-memory") && !has_eal_option("--no-huge") &&
+         !has_eal_option("--huge-dir");
+}
+
 std::vector<std::string> DataplaneSettings::pci_devices() const {
   std::vector<std::string> devices;
   bool follows_option = false;
@@ -16,13 +29,28 @@ std::vector<std::string> DataplaneSettings::pci_devices() const {
                                                      argument.starts_with("--") ? argument.find('=')
                                                      : is_option                ? 2
                                                                                 : 0);
-    if ((is_option || follows_option) && digit != std::string::npos) {
-      const std::string address = lower(argument.substr(digit, argument.find(',') - digit));
-      devices.push_back(std::ranges::count(address, ':') == 1 ? "0000:" + address : address);
-    }
+    if ((is_option || follows_option) && digit != std::string::npos)
+      devices.push_back(full_pci_address(argument.substr(digit, argument.find(',') - digit)));
     follows_option = is_option && digit == std::string::npos;
   }
   return devices;
+}
+
+std::vector<std::string> DataplaneSettings::virtual_devices() const {
+  constexpr std::string_view joined = "--vdev=";
+  std::vector<std::string> devices;
+  for (std::size_t i = 0; i < eal.size(); ++i) {
+    if (eal[i].starts_with(joined)) devices.push_back(eal[i].substr(joined.size()));
+    if (eal[i] == "--vdev" && i + 1 < eal.size()) devices.push_back(eal[i + 1]);
+  }
+  return devices;
+}
+
+std::vector<std::string> DataplaneSettings::device_names() const {
+  std::vector<std::string> names = pci_devices();
+  for (const std::string& device : virtual_devices())
+    names.push_back(device.substr(0, device.find(',')));
+  return names;
 }
 
 std::vector<std::string> DataplaneSettings::kernel_interfaces() const {

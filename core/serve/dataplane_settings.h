@@ -28,6 +28,9 @@ enum class Idle : std::uint8_t { spin, sleep };
 // The longest that an idle core may sleep, so that it shows life. A stop wakes it sooner.
 inline constexpr Nanos longest_sleep = 500ms;
 
+// As the kernel writes it: "3B:00.0" becomes "0000:3b:00.0". Other text is only lowered.
+std::string full_pci_address(std::string_view written);
+
 struct DataplaneSettings {
   Driver driver = Driver::automatic;
   std::vector<Endpoint> listen;
@@ -39,9 +42,15 @@ struct DataplaneSettings {
   bool checksum_offload = true;
 
   [[nodiscard]] std::size_t core_count() const noexcept { return cores.empty() ? 1 : cores.size(); }
-  // What `eal` names: PCI addresses in full, and the kernel's interfaces.
+  [[nodiscard]] bool has_eal_option(std::string_view start) const;
+  [[nodiscard]] bool keeps_huge_pages_in_files() const;  // in the default place, which is root's
+  // What `eal` names: PCI addresses in full, each --vdev with its settings, the kernel's
+  // interfaces.
   [[nodiscard]] std::vector<std::string> pci_devices() const;
+  [[nodiscard]] std::vector<std::string> virtual_devices() const;
   [[nodiscard]] std::vector<std::string> kernel_interfaces() const;
+  // The first two lists, by the names that DPDK gives their ports.
+  [[nodiscard]] std::vector<std::string> device_names() const;
 
   bool operator==(const DataplaneSettings&) const = default;
 };

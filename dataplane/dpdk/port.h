@@ -3,73 +3,68 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "core/serve/dataplane_settings.h"
 #include "core/serve/port_report.h"
+#include "dataplane/dpdk/bond.h"
 #include "dataplane/dpdk/driver_sockets.h"
+#include "dataplane/dpdk/eal.h"
+#include "dataplane/dpdk/port_features.h"
+#include "dataplane/dpdk/port_watch.h"
 #include "dataplane/frames/frame.h"
-
-struct rte_mempool;
 
 namespace snowgun {
 
-// The configured arguments, completed so that no device is probed unless it is named.
-std::vector<std::string> eal_arguments(const std::vector<std::string>& configured);
-
 class DpdkPort {
  public:
+  // Throws ConfigError if the settings can never work, and Error if the host may yet allow them.
   explicit DpdkPort(const DataplaneSettings& settings);
   DpdkPort(const DpdkPort&) = delete;
   DpdkPort& operator=(const DpdkPort&) = delete;
   ~DpdkPort();
 
-  // The CPUs behind an entry of `cores`: itself, unless the EAL arguments map lcores elsewhere.
-  [[nodiscard]] std::vector<unsigned> cpus_of(unsigned core) const;
+  [[nodiscard]] std::vector<unsigned> cpus_of(unsigned core) const { return eal_.cpus_of(core); }
 
-  // Reads the link and the statistics, and has the port announce itself if the link has come up.
-  // For one control thread.
+  // Reads the links and the statistics, and has the port announce itself on a link that has come
+  // up. For one control thread.
   PortReport watch();
 
-  [[nodiscard]] std::uint16_t id() const noexcept { return id_; }
+  // Runs the drivers' timers, and throws Error once the port needs a fresh start. For the thread
+  // that made the port, to which those timers belong.
+  void tend() const;
+
+  [[nodiscard]] PortId id() const noexcept { return id_; }
   [[nodiscard]] const PortAddresses& addresses() const noexcept { return *addresses_; }
   [[nodiscard]] rte_mempool* pool(std::size_t queue) const noexcept { return pools_[queue]; }
   [[nodiscard]] const DriverSockets& sockets() const noexcept { return sockets_; }
   [[nodiscard]] std::uint16_t vlan() const noexcept { return vlan_; }
-  [[nodiscard]] bool is_bond() const noexcept { return is_bond_; }
-  [[nodiscard]] bool offloads_checksums() const noexcept { return offloads_checksums_; }
+  [[nodiscard]] bool is_lacp() const noexcept { return is_lacp_; }
+  [[nodiscard]] const PortFeatures& features() const noexcept { return features_; }
   [[nodiscard]] std::uint32_t announcements_wanted() const noexcept {
     return announcements_wanted_.load(std::memory_order_relaxed);
   }
 
  private:
-  // Ends DPDK even if the constructor throws.
-  struct Eal {
-    explicit Eal(const DataplaneSettings& settings);
-    Eal(const Eal&) = delete;
-    Eal& operator=(const Eal&) = delete;
-    ~Eal();
-    std::vector<std::string> arguments;
-  };
-
   void start(const DataplaneSettings& settings);
-  void make_queue(std::uint16_t queue, std::uint16_t rx_size, std::uint16_t tx_size,
-                  std::string_view driver);
+  void make_queues(std::uint16_t count);
+  void stop_filtering_vlans();
+  void open_filters(const DataplaneSettings& settings) const;
+  void close() noexcept;
 
   Eal eal_;
-  std::uint16_t id_;
+  std::optional<Bond> bond_;
+  PortId id_;
   std::uint16_t vlan_;
-  bool maps_lcores_;
-  bool is_bond_ = false;
-  bool offloads_checksums_ = false;
+  bool is_lacp_;
+  std::atomic<std::uint32_t> announcements_wanted_{0};
+  PortFeatures features_;
   std::vector<rte_mempool*> pools_;
   DriverSockets sockets_;
   std::optional<PortAddresses> addresses_;
-  PortReport last_report_;
-  int announcements_left_ = 0;
-  std::atomic<std::uint32_t> announcements_wanted_{0};
+  std::unique_ptr<PortWatch> watch_;
 };
 
 }  // namespace snowgun

@@ -26,8 +26,9 @@ constexpr int longest_wait_ms = 100;
   return rte_vlan_insert(&buffer) == 0;
 }
 
-void request_checksums(rte_mbuf* buffer, const Frame& frame) noexcept {
+void request_checksums(rte_mbuf* buffer, const Frame& frame, bool also_for_ipv6) noexcept {
   const bool v4 = frame.data[frame.ip_offset] >> 4 == 4;
+  if (!v4 && !also_for_ipv6) return;
   buffer->ol_flags |= RTE_MBUF_F_TX_UDP_CKSUM |
                       (v4 ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM : RTE_MBUF_F_TX_IPV6);
   buffer->tx_offload =
@@ -87,7 +88,8 @@ Burst DpdkQueue::classify() noexcept {
       for_neighbours_[neighbour_count_++] = buffer;
       continue;
     }
-    if (checksums == Checksums::nic) request_checksums(buffer, frame);
+    if (checksums == Checksums::nic)
+      request_checksums(buffer, frame, port_.features().sends_ipv6_checksums);
     header_sums_[count] = frame.header_sum;
     buffers_[count++] = buffer;
   }
@@ -102,7 +104,8 @@ void DpdkQueue::finish(Burst burst) noexcept {
       drop(buffers_[i], burst[i].dropped);
       continue;
     }
-    if (checksums == Checksums::software) finish_checksum(burst[i], header_sums_[i], vectors_);
+    if (checksums == Checksums::software || (buffers_[i]->ol_flags & RTE_MBUF_F_TX_UDP_CKSUM) == 0)
+      finish_checksum(burst[i], header_sums_[i], vectors_);
     buffers_[count++] = buffers_[i];
   }
   send({buffers_.data(), count});

@@ -24,7 +24,7 @@ class DpdkQueue {
     if (queue_ == 0 && port_.announcements_wanted() != announced_) [[unlikely]]
       announce();
     // An LACP bond sends its own frames only from inside a transmit call.
-    if (port_.is_bond()) [[unlikely]]
+    if (port_.is_lacp()) [[unlikely]]
       rte_eth_tx_burst(port_.id(), queue_, nullptr, 0);
     received_ = rte_eth_rx_burst(port_.id(), queue_, buffers_.data(), max_burst);
     if (received_ == 0) return false;
@@ -36,7 +36,7 @@ class DpdkQueue {
 
   template <class Service>
   void answer(Service& service) noexcept {
-    if (port_.offloads_checksums()) return answer_with<Checksums::nic>(service);
+    if (port_.features().sends_ipv4_checksums) return answer_with<Checksums::nic>(service);
     answer_with<Checksums::software>(service);
   }
 

@@ -1,8 +1,10 @@
 // Takes the signals that steer a server as events, on the thread that asks for them.
 #pragma once
 
+#include <chrono>
 #include <csignal>
 #include <initializer_list>
+#include <optional>
 
 namespace snowgun {
 
@@ -22,6 +24,13 @@ class Signals {
     int number = 0;
     sigwait(&set_, &number);
     return number;
+  }
+
+  [[nodiscard]] std::optional<int> wait_for(std::chrono::nanoseconds longest) const {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(longest);
+    const timespec limit{seconds.count(), (longest - seconds).count()};
+    const int number = sigtimedwait(&set_, nullptr, &limit);
+    return number > 0 ? std::optional(number) : std::nullopt;
   }
 
   [[nodiscard]] const sigset_t& set() const noexcept { return set_; }

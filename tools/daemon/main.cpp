@@ -63,6 +63,10 @@ void log_start(const Snapshot& snapshot) {
         "the store is a file, so a second daemon could give out the same ids; give each its "
         "own workers and counter starts, or use etcd");
   }
+  if (snapshot.port) {
+    for (const std::string& text : port_warnings(*snapshot.port))
+      log(LogLevel::warning, "{}", text);
+  }
   if (const std::string why = obstacle(snapshot); !why.empty())
     log(LogLevel::info, "not ready yet: {}", why);
 }
@@ -80,6 +84,14 @@ class Watching {
  private:
   ControlPlane& control_;
 };
+
+// Meanwhile it tends the port, and throws once that is lost.
+int next_signal(const Signals& signals, const Dataplane& dataplane) {
+  if (dataplane.driver() != Driver::dpdk) return signals.wait();
+  for (;; dataplane.tend_port()) {
+    if (const auto number = signals.wait_for(Observer::interval)) return *number;
+  }
+}
 
 void serve(const ConfigSource& source, const Config& config) {
   const Signals signals;
@@ -101,7 +113,7 @@ void serve(const ConfigSource& source, const Config& config) {
   const Watching watching(control, dataplane);
   log_start(control.snapshot());
 
-  while (signals.wait() == SIGHUP) {
+  while (next_signal(signals, dataplane) == SIGHUP) {
     try {
       control.reload();
     } catch (const Error&) {

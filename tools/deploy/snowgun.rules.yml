@@ -103,3 +103,8 @@ groups:
         annotations:
           summary: The DPDK port has no link
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunlinkdown
+      - alert: SnowgunBondMemberDown
+        expr: max without (alert) (snowgun_alert{alert="SnowgunBondMemberDown"})
+        annotations:
+          summary: The bond's member {{ $labels.member }} carries no traffic
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunbondmemberdown

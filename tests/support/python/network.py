@@ -8,6 +8,9 @@ from programs import run
 
 CLONE_NEWNET = 0x40000000
 EAL = ["--no-pci", "--no-huge", "-m", "256", "--no-shconf", "--no-telemetry"]
+AF_PACKET = "--vdev=net_af_packet0,iface=s0"
+AF_XDP = "--vdev=net_af_xdp0,iface=s0"
+BOND = "--vdev=net_bonding0,mode=1,member=net_af_packet0"
 _NUMBERS = itertools.count()
 
 

@@ -141,7 +141,8 @@ def test_a_dpdk_port_answers_ping_and_both_families(on_driver):
 
 
 def test_a_port_that_offloads_checksums_gets_them_right(serve, network):
-    """The tap driver offers the offloads, and the kernel drops a reply whose checksum is wrong."""
+    """The tap driver offers the offloads, and the kernel drops a reply whose checksum is wrong.
+    It is not among the drivers that are trusted with IPv6's."""
     namespace = network.namespace()
     daemon = serve(dpdk_config("--vdev=net_tap0,iface=t0"), host="198.18.0.1",
                    listen=["198.18.0.1", "[fd00::1]"], namespace=namespace,
@@ -152,6 +153,7 @@ def test_a_port_that_offloads_checksums_gets_them_right(serve, network):
     for address in ("198.18.0.1", "fd00::1"):
         replies = daemon.peer(host=address).exchange(*(wire.request(3) for _ in range(9)))
         assert [reply.count for reply in replies] == [3] * 9
+    assert daemon.status()["port"]["offloads"] == ["rx_checksums", "tx_checksums_ipv4"]
 
 
 @pytest.mark.parametrize("driver", ["io_uring", "socket"])

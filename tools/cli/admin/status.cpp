@@ -57,6 +57,31 @@ std::string render_tables(const Json& status) {
   return format_table(lanes) + '\n' + format_table(cores);
 }
 
+std::string describe_link(const Json& link) {
+  const Json speed = link.value("speed_mbps", Json());
+  const std::string driver = field(link, "driver");
+  // A daemon of the first release says only whether it is up.
+  const std::string state = link.value("link", link.at("link_up") == true ? "up" : "down");
+  return fmt::format("{}{}, link {}{}", field(link, "name"), driver.empty() ? "" : ", " + driver,
+                     printable(state),
+                     speed.is_null() ? "" : fmt::format(" at {} Mb/s", speed.get<unsigned>()));
+}
+
+void add_port_rows(const Json& port, std::vector<std::vector<std::string>>& rows) {
+  rows.push_back({"port", describe_link(port) + ", MAC " + field(port, "mac")});
+  if (!port.contains("queues")) return;
+  const std::string offloads = printable(join(port.at("offloads")));
+  rows.push_back(
+      {"queues", field(port, "queues") +
+                     (port.at("queues") == 1 ? "" : ", spread: " + field(port, "spread"))});
+  rows.push_back({"offloads", offloads.empty() ? "none" : offloads});
+  if (port.contains("bond_mode")) rows.push_back({"bond", field(port, "bond_mode")});
+  for (const Json& member : port.value("members", Json::array()))
+    rows.push_back({"member", describe_link(member)});
+  for (const Json& warning : port.at("warnings"))
+    rows.push_back({"warning", printable(warning.get<std::string>())});
+}
+
 std::string render(const Json& status) {
   const Json& clock = status.at("clock");
   const Json& store = status.at("store");
@@ -73,6 +98,7 @@ std::string render(const Json& status) {
                    renewed.is_null() ? "never renewed"
                                      : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))},
       {"cluster", field(store, "cluster") + (store.value("moving", false) ? ", in a move" : "")}};
+  if (status.contains("port")) add_port_rows(status.at("port"), rows);
   for (const Json& key : status.value("keys", Json::array())) {
     rows.push_back({"key " + field(key, "number"), field(key, "requests") + " requests"});
   }

@@ -1,7 +1,7 @@
 // The doctor's checks of what DPDK needs: memory, the IOMMU, and each NIC's driver and place.
 #include <fmt/format.h>
 
-#include "dataplane/dpdk/default_route.h"
+#include "dataplane/host/default_route.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {

@@ -1,0 +1,14 @@
+// Why this process cannot have its DPDK port. DPDK's own messages seldom say.
+#pragma once
+
+#include <string>
+
+#include "core/serve/dataplane_settings.h"
+
+namespace snowgun {
+
+// Each gives the first cause and the command that mends it; or nothing, if no cause is found.
+std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings);
+std::string obstacle_to_port(const DataplaneSettings& settings);
+
+}  // namespace snowgun
