@@ -18,9 +18,9 @@ CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks", "tools/
           "tools/client/examples"]
 GATEWAY = ["tools/common", "tools/gateway"]
 PROGRAMS = ["tools/daemon", "tools/cli/lists", "tools/cli/ids", "tools/cli/admin",
-            "tools/cli/doctor", "tools/cli", "bench/load", "bench/micro", "bench", "tests/support",
-            "tests/simulation/parts", "tests/simulation", "tests/fuzz", "tests/unit/core",
-            "tests/unit/keeper", "tests/unit/client", "tests/unit"]
+            "tools/cli/setup", "tools/cli/doctor", "tools/cli", "bench/load", "bench/micro",
+            "bench", "tests/support", "tests/simulation/parts", "tests/simulation", "tests/fuzz",
+            "tests/unit/core", "tests/unit/keeper", "tests/unit/client", "tests/unit"]
 FOR_CLIENTS = CORE[:CORE.index("core/protocol") + 1] + ["control/os"]
 GROUPS = [(CORE, []), (DATAPLANE, CORE), (CONTROL, CORE), (CLIENT, FOR_CLIENTS),
           (GATEWAY, FOR_CLIENTS + CLIENT),

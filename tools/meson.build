@@ -9,7 +9,12 @@ cli_sources = files(
   'cli/doctor/doctor.cpp',
   'cli/doctor/host_checks.cpp',
   'cli/doctor/nic_checks.cpp',
+  'cli/doctor/service_checks.cpp',
   'cli/doctor/store_checks.cpp',
+  'cli/setup/core_choice.cpp',
+  'cli/setup/drop_ins.cpp',
+  'cli/setup/plan.cpp',
+  'cli/setup/setup.cpp',
   'cli/ids/get.cpp',
   'cli/ids/id_fields.cpp',
   'cli/admin/keys.cpp',
@@ -22,6 +27,13 @@ cli_sources = files(
   'cli/admin/store_admin.cpp',
   'cli/ids/verify.cpp',
 )
+drop_in_texts = ''
+foreach name : ['af_packet.conf', 'af_xdp.conf', 'mlx5.conf', 'no_iommu.conf', 'vfio.conf']
+  drop_in_texts += '{"@0@", R"(@1@)"},\n'.format(name, import('fs').read('deploy/examples' / name))
+endforeach
+configure_file(input: 'cli/setup/drop_in_texts.inc.in', output: 'drop_in_texts.inc',
+  configuration: {'TEXTS': drop_in_texts})
+
 resp_parser_sources = files('gateway/resp.cpp')
 gateway_sources = resp_parser_sources + files(
   'gateway/http_routes.cpp',

@@ -1,29 +1,32 @@
 """`snowgun doctor`, on listings of /proc and /sys, and on a real etcd."""
+import glob
+import http.server
+import os
+import re
+import threading
+
 import pytest
 
 from etcd import Etcd
-from programs import ROOT, eventually, snowgun
+from network import AF_XDP, dpdk_config
+from programs import eventually, fetch, free_port, run, snowgun, spawn
 
 CPU = "sys/devices/system/cpu/"
 NIC = "sys/bus/pci/devices/0000:3b:00.0/"
 CLOCK = "sys/devices/system/clocksource/clocksource0/"
 PAGES = "sys/devices/system/node/node0/hugepages/hugepages-2048kB/nr_hugepages"
+GROUP = "sys/kernel/iommu_groups/41/"
+OTHER = "sys/bus/pci/devices/0000:3b:00.1/"
+SHARED_GROUP = {GROUP + "devices/0000:3b:00.1": "", OTHER + "driver": "->../../drivers/ice"}
 DPDK = '[dataplane]\ndriver = "dpdk"\nlisten = "10.1.0.11"\ncores = [2, 3]\n' \
        'eal = ["-a", "3b:00.0"]\n[streams.default]\nworkers = "0-63"'
 
 
 @pytest.fixture
-def examine(folder):
+def examine(folder, lay_out):
     """The doctor's complaints about a listed host, after changes to its files."""
     def examined(host, config, changes=None, status=None):
-        lines = (ROOT / f"tests/fixtures/hosts/{host}.txt").read_text().splitlines()
-        files = dict(line.split("=", 1) for line in lines if line[0] != "#") | (changes or {})
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            if content is not None and content.startswith("->"):
-                (folder / name).symlink_to(content[2:])
-            elif content is not None:
-                (folder / name).write_text(content + "\n")
+        lay_out(folder, host, changes)
         (folder / "snowgun.toml").write_text(config)
         report = snowgun("doctor", "--config", folder / "snowgun.toml", "--root", folder,
                          status=status).stdout
@@ -41,6 +44,11 @@ def test_a_tuned_server_has_no_problem(examine):
     ({PAGES: "63"}, 1, "echo 256 > /" + PAGES),
     ({NIC + "iommu_group": None}, 1, "intel_iommu=on"),
     ({NIC + "driver": "->../../drivers/ice"}, 1, "set-override 0000:3b:00.0 vfio-pci"),
+    ({NIC + "class": "0x010802"}, 1, "grep -i ethernet"),
+    (SHARED_GROUP, 1, "set-override 0000:3b:00.1 vfio-pci"),
+    (SHARED_GROUP | {OTHER + "class": "0x010802"}, 1, "choose another NIC"),
+    (SHARED_GROUP | {OTHER + "net/eno2/mtu": "1500", "proc/net/route": "eno2 0 0 0 0 0 0 00000000"},
+     1, "choose another NIC"),
     ({"sys/devices/system/node/node0/cpulist": "0-2,8-10"}, 0, "from 0-2,8-10"),
     ({CPU + "isolated": "2,10-11"}, 0, "isolcpus=2,3"),
     ({CPU + "isolated": "2-3,10"}, 0, f"echo 0 > /{CPU}cpu11/online"),
@@ -51,6 +59,29 @@ def test_a_tuned_server_has_no_problem(examine):
 def test_each_fault_alone_is_found_with_its_remedy(examine, changes, status, words):
     problem, remedy = examine("tuned-server", DPDK, changes, status).splitlines()
     assert problem.startswith("FAIL" if status else "warn") and words in remedy
+
+
+@pytest.mark.parametrize("changes", [
+    {GROUP + "name": "vfio-noiommu"},
+    {NIC + "driver": "->../../drivers/mlx5_core", NIC + "iommu_group": None},
+    SHARED_GROUP | {OTHER + "driver": "->../../drivers/pcieport"}],
+    ids=["no_iommu", "mlx5", "bridge"])
+def test_other_sound_ways_to_have_a_nic(examine, changes):
+    assert examine("tuned-server", DPDK, changes, status=0) == ""
+
+
+@pytest.mark.parametrize("module, library", [
+    ("ice", "net_ice"), ("iavf", "net_iavf"), ("ena", "net_ena"), ("bnxt_en", "net_bnxt"),
+    ("igb", "net_e1000"), ("ice", "net_af_xdp"), ("ice", "mempool_ring")])
+def test_names_the_debian_package_of_a_missing_driver(examine, module, library):
+    """The listed host has this machine's drivers but one, which dpkg here knows the package of."""
+    plugins = glob.glob("/usr/lib/*/dpdk/pmds-*/librte_*.so.*.*")
+    [missing] = [path for path in plugins if f"librte_{library}.so" in path]
+    changes = {path[1:]: "" for path in plugins if path != missing}
+    changes["lib/modules/6.1.0/modules.alias"] = f"alias pci:v00008086d0000159B* {module}"
+    package = run("dpkg", "--search", missing).stdout.split(":")[0]
+    report = examine("tuned-server", DPDK.replace('"]', f'", "{AF_XDP}"]'), changes, status=1)
+    assert report.splitlines()[1:] == [f"      fix: apt-get install {package}"]
 
 
 def test_never_advises_taking_the_nic_of_the_default_route(examine):
@@ -92,3 +123,65 @@ def test_looks_at_etcd_and_the_pool_and_changes_nothing(stack, folder, serve, ma
     running.stop()
     etcd.kill()
     assert "no endpoint answers" in newcomer.operate("doctor", status=1).stdout
+
+
+def test_says_that_etcds_gateway_is_off_and_so_does_the_daemon(stack, folder, make):
+    url, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+    (folder / "etcd.yml").write_text(
+        f"data-dir: {folder}/etcd\nlisten-client-urls: {url}\nadvertise-client-urls: {url}\n"
+        f"listen-peer-urls: {peer}\nenable-grpc-gateway: false\n")
+    spawn(stack, "etcd", "--config-file", folder / "etcd.yml")
+    eventually(lambda: fetch(url + "/version")[0] == 200)
+    daemon = make(f'[store]\netcd = "{url}"')
+    assert re.search(r"FAIL .* JSON gateway off\n +fix: .*enable-grpc-gateway: true",
+                     daemon.operate("doctor", status=1).stdout)
+    daemon.start("/healthz")
+    eventually(lambda: "its JSON gateway is off" in daemon.get("/readyz")[1])
+
+
+@pytest.mark.parametrize("version, is_enough", [
+    ("3.3.25", False), ("3.4.9", False), ("3.4.16", False), ("3.4.17", True), ("3.5.0", True),
+    ("3.10.0-rc.1", True), (None, None)])
+def test_wants_etcd_3_4_17_and_blames_no_other_server_for_a_gateway(stack, make, version,
+                                                                    is_enough):
+    class Versioned(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if version else 404)
+            self.end_headers()
+            self.wfile.write(f'{{"etcdserver":"{version}"}}'.encode() if version else b"not here")
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(404)
+
+    server = stack.enter_context(http.server.HTTPServer(("127.0.0.1", 0), Versioned))
+    threading.Thread(target=server.serve_forever).start()
+    stack.callback(server.shutdown)
+    report = make(f'[store]\netcd = "http://127.0.0.1:{server.server_port}"').operate(
+        "doctor", status=1).stdout
+    assert re.findall(r"(\w+) +etcd: \S+ is version", report) == \
+        {True: ["ok"], False: ["FAIL"], None: []}[is_enough]
+    assert ("gateway" in report) == bool(version)
+
+
+@pytest.mark.parametrize("settings, is_its_file, verdict", [
+    ({}, True, "ok    service: has what"),
+    ({"RestrictAddressFamilies": "~AF_PACKET"}, True, "ok    service: has what"),
+    ({"RestrictAddressFamilies": "~AF_XDP"}, True, "FAIL  service: lacks the drop-in af_xdp.conf"),
+    ({"AmbientCapabilities": "cap_net_raw"}, True, "FAIL  service: lacks the drop-in af_xdp.conf"),
+    ({"AmbientCapabilities": ""}, False, "warn  service: lacks the drop-in af_xdp.conf"),
+    ({"AmbientCapabilities": "", "User": ""}, True, "ok    service: has what"),
+    ({"User": "nobody-at-all"}, True, "FAIL  service: there is no user")])
+def test_judges_the_service_by_what_systemd_loaded(make, folder, settings, is_its_file, verdict):
+    """A stand-in answers for systemd. The emulated server has the real one."""
+    daemon = make(dpdk_config(AF_XDP, dataplane='listen = "198.18.0.1"'))
+    granted = "cap_net_admin cap_net_raw cap_ipc_lock cap_sys_admin"
+    unit = {"LoadState": "loaded", "User": "nobody", "ProtectKernelTunables": "no",
+            "ExecStart": f"{{ argv[]=x --config {daemon.config if is_its_file else '/'} ; }}",
+            "CapabilityBoundingSet": granted, "AmbientCapabilities": granted,
+            "RestrictAddressFamilies": "AF_INET AF_XDP"} | settings
+    (folder / "systemctl").write_text(
+        "#!/bin/sh\n" + "".join(f"echo '{key}={value}'\n" for key, value in unit.items()))
+    (folder / "systemctl").chmod(0o755)
+    assert verdict in daemon.operate("doctor", env={"PATH": f"{folder}:{os.environ['PATH']}"},
+                                     status=None).stdout

@@ -13,11 +13,11 @@ struct DoctorOptions {
 
 int run_doctor(const DoctorOptions& options) {
   const Config config = load_config(options.source);
-  Examination exam{config, options.root};
-  if (!exists(exam.root / "sys"))
-    throw ConfigError("--root: {} has no sys directory", options.root);
+  Examination exam{config, {options.root}};
+  if (!exam.host.has("sys")) throw ConfigError("--root: {} has no sys directory", options.root);
   check_host(exam);
   check_nics(exam);
+  check_service(exam, options.source.file.value_or(""));
   check_the_store(exam);
   constexpr std::array<const char*, 3> labels{"ok", "warn", "FAIL"};
   for (const Finding& finding : exam.findings) {

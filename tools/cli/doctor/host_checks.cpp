@@ -12,7 +12,7 @@ namespace snowgun {
 namespace {
 
 void check_clocks(Examination& exam) {
-  const std::string cpu = exam.read("proc/cpuinfo");
+  const std::string cpu = exam.host.read("proc/cpuinfo");
   const bool invariant = cpu.find(" constant_tsc") != std::string::npos &&
                          cpu.find(" nonstop_tsc") != std::string::npos;
   exam.want(
@@ -21,16 +21,17 @@ void check_clocks(Examination& exam) {
       "in a virtual machine, start QEMU with: -cpu host,+invtsc");
 
   const std::string directory = "sys/devices/system/clocksource/clocksource0/";
-  const std::string source = exam.read(directory + "current_clocksource");
-  const bool offered = (' ' + exam.read(directory + "available_clocksource") + ' ').find(" tsc ") !=
-                       std::string::npos;
+  const std::string source = exam.host.read(directory + "current_clocksource");
+  const bool offered =
+      (' ' + exam.host.read(directory + "available_clocksource") + ' ').find(" tsc ") !=
+      std::string::npos;
   exam.want(source == "tsc" || source == "arch_sys_counter", "clock source",
             source.empty() ? "unknown" : source,
             offered ? "echo tsc > /" + directory + "current_clocksource"
                     : "dmesg | grep -i tsc  # says why the kernel gave it up");
 
   // A copy of a host's files cannot say.
-  if (exam.root != "/") return;
+  if (!exam.host.is_this_host()) return;
   timex state{};  // with no modes set, the call only reads
   const bool synchronised = adjtimex(&state) >= 0 && (state.status & STA_UNSYNC) == 0;
   exam.want(synchronised, "time", synchronised ? "synchronised" : "not synchronised",
@@ -39,25 +40,24 @@ void check_clocks(Examination& exam) {
 
 void check_cpus(Examination& exam) {
   const std::vector<unsigned>& cores = exam.config.dataplane.cores;
-  if (cores.empty() || exam.has_eal_flag("--lcores")) return;
+  if (cores.empty() || exam.config.dataplane.has_eal_option("--lcores")) return;
   const std::string directory = "sys/devices/system/cpu/";
-  const auto online = exam.read_cpus(directory + "online");
-  const auto isolated = exam.read_cpus(directory + "isolated");
+  const auto online = exam.host.read_cpus(directory + "online");
+  const auto isolated = exam.host.read_cpus(directory + "isolated");
   const bool spins = exam.config.dataplane.idle == Idle::spin;
   for (const unsigned core : cores) {
     const std::string own = fmt::format("{}cpu{}/", directory, core);
     const std::string topic = fmt::format("CPU {}", core);
     exam.need(online.contains(core), topic, online.contains(core) ? "online" : "absent or offline",
-              exists(exam.root / own)
-                  ? "echo 1 > /" + own + "online"
-                  : "lscpu --extended  # and choose dataplane.cores from these");
+              exam.host.has(own) ? "echo 1 > /" + own + "online"
+                                 : "lscpu --extended  # and choose dataplane.cores from these");
     if (!online.contains(core) || !spins) continue;
     exam.want(
         isolated.contains(core), topic,
         isolated.contains(core) ? "isolated" : "not isolated, so other tasks will interrupt it",
         add_kernel_arguments(
             fmt::format("isolcpus={0} nohz_full={0} rcu_nocbs={0}", fmt::join(cores, ","))));
-    for (const unsigned sibling : exam.read_cpus(own + "topology/thread_siblings_list")) {
+    for (const unsigned sibling : exam.host.read_cpus(own + "topology/thread_siblings_list")) {
       if (sibling == core || !online.contains(sibling)) continue;
       const bool polls = std::ranges::count(cores, sibling) > 0;
       exam.want(!polls && isolated.contains(sibling), topic,
@@ -65,7 +65,7 @@ void check_cpus(Examination& exam) {
                 polls ? "lscpu --extended  # and list in dataplane.cores only one CPU of each core"
                       : fmt::format("echo 0 > /{}cpu{}/online", directory, sibling));
     }
-    if (const std::string governor = exam.read(own + "cpufreq/scaling_governor");
+    if (const std::string governor = exam.host.read(own + "cpufreq/scaling_governor");
         !governor.empty()) {
       exam.want(governor == "performance", topic, "frequency governor " + governor,
                 "echo performance > /" + own + "cpufreq/scaling_governor");
@@ -78,9 +78,9 @@ void check_io_uring(Examination& exam) {
   if (driver != Driver::automatic && driver != Driver::io_uring) return;
   std::string problem;
   std::string remedy = "sysctl kernel.io_uring_disabled=0";
-  if (exam.read("proc/sys/kernel/io_uring_disabled") == "2") {
+  if (exam.host.read("proc/sys/kernel/io_uring_disabled") == "2") {
     problem = "turned off";
-  } else if (exam.root == "/") {
+  } else if (exam.host.is_this_host()) {
     io_uring_params wanted{.flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN};
     if (!File(static_cast<int>(syscall(SYS_io_uring_setup, 1, &wanted)))) {
       problem = errno == EINVAL ? "it needs Linux 6.1 or later" : "blocked: " + error_text();
@@ -121,7 +121,7 @@ void check_addresses(Examination& exam) {
 }  // namespace
 
 void check_host(Examination& exam) {
-  if (exam.root == "/") {
+  if (exam.host.is_this_host()) {
     check_state_dir(exam);
     check_addresses(exam);
   }
