@@ -41,6 +41,12 @@ install_missing() {
   done
 }
 
+# Where this machine gets Debian's packages.
+debian_mirror() {
+  # shellcheck disable=SC2016 # the field is apt's
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+
 # configure DIRECTORY [MESON OPTION]...
 configure() {
   local directory=$root/$1

@@ -24,10 +24,7 @@ trap 'rm -rf --one-file-system "$work"' EXIT
 
 # make_debian CODENAME DIRECTORY
 make_debian() {
-  local mirror
-  # shellcheck disable=SC2016 # the field is apt's
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-  debootstrap --variant=minbase --include=ca-certificates "$1" "$2" "$mirror" >/dev/null
+  debootstrap --variant=minbase --include=ca-certificates "$1" "$2" "$(debian_mirror)" >/dev/null
   # It reaches the mirror as this machine does.
   cp /etc/hosts /etc/resolv.conf "$2/etc/"
   apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$2/etc/apt/apt.conf.d/proxy" || true

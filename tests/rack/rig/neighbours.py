@@ -1,0 +1,31 @@
+"""The cluster's other two servers. They run the packages' programs natively, in namespaces."""
+import subprocess
+
+from network import inside
+from programs import spawn
+
+ADDRESSES = {"b": "10.0.0.12", "c": "10.0.0.13"}
+
+
+class Neighbours:
+    def __init__(self, stack, folder, lan, programs):
+        self.stack, self.folder, self.programs = stack, folder, programs
+        self.hosts = {name: lan.add_host(address) for name, address in ADDRESSES.items()}
+
+    def start_etcd(self, block):
+        """With the settings that the manual's block would write there."""
+        settings = block.split("<<END\n")[1].split("END\n")[0]
+        for name, address in ADDRESSES.items():
+            own = settings.replace("$name", name).replace("$address", address)
+            self._start(name, "etcd", env={**dict(line.split("=", 1) for line in own.splitlines()),
+                                           "ETCD_DATA_DIR": self.folder / f"etcd-{name}"})
+
+    def start_daemons(self, config):
+        for name in ADDRESSES:
+            (self.folder / f"{name}.toml").write_text(f'name = "{name}"\n{config}\n')
+            self._start(name, self.programs / "snowgund", "--config", self.folder / f"{name}.toml",
+                        "--state-dir", self.folder / f"state-{name}")
+
+    def _start(self, name, *command, **options):
+        with inside(self.hosts[name]), open(self.folder / f"{name}.log", "a") as log:
+            spawn(self.stack, *command, stdout=log, stderr=subprocess.STDOUT, **options)

@@ -1,0 +1,64 @@
+"""The server as docs/deploy.md leaves it, and the other settings that the manual shows."""
+import re
+
+import pytest
+
+import manual
+import wire
+from machine import NICS
+from programs import eventually
+from server import CONFIG, V4
+
+
+def test_every_block_of_the_deployment_has_run_and_printed_what_it_says(rack):
+    assert len(rack.printed) == manual.page("deploy.md").count("```") // 2
+    printed = "\n".join(rack.printed.values())
+    assert printed.count("is healthy") == 3 and len(re.findall(r"(?m)^ready$", printed)) == 2
+    assert "FAIL" not in printed
+    assert re.search(r"port +0000:3b:00.0, net_e1000_igb, link up at 1000 Mb/s", printed)
+
+
+def test_it_runs_unprivileged_on_the_isolated_cores_of_the_nics_node(server):
+    status = server.read(f"cat /proc/{server.unit('MainPID')}/status")
+    assert re.search(r"Uid:\t(\d+)", status)[1] == server.read("id -u snowgun") != "0"
+    assert "CapEff:\t0000000000000000" in status
+    assert [core["cpu"] for core in server.status()["cores"]] == [2, 3]
+    assert server.read("cat /sys/devices/system/cpu/isolated") == "2-3"
+    warnings = re.findall(r"(?m)^warn +(.*?):", server.read(f"snowgun doctor --config {CONFIG}"))
+    assert warnings == ["TSC"]
+
+
+def test_both_spinning_cores_serve_each_from_its_own_range(server, ids):
+    workers = {wire.worker(ids.take()) for _ in range(40)}
+    lanes = server.status()["streams"][0]["cores"]
+    ranges = [range(int(first), int(last) + 1)
+              for first, last in (lane["workers"].split("-") for lane in lanes)]
+    assert all(lane["ids"] > 0 for lane in lanes) and not {*ranges[0]} & {*ranges[1]}
+    assert workers & {*ranges[0]} and workers & {*ranges[1]}
+    assert workers <= {*ranges[0], *ranges[1]}
+
+
+@pytest.mark.parametrize("eal", manual.eal_lines(), ids=lambda eal: eal[-1][:20])
+def test_every_eal_line_works_under_the_unit(server, machine, undo, ids, eal):
+    """With no more help than the doctor's, which knows each one's package and drop-in."""
+    kind = re.search(r"net_([a-z_]+)0|$", " ".join(eal))[1]
+    if kind in ("af_xdp", "af_packet"):
+        server.run(f"ip link set {machine.interface('spare')} down name eth1; ip link set eth1 up")
+        undo(server.run, "ip link set eth1 down")
+        undo(server.use_drop_in, "vfio.conf")
+        server.use_drop_in(None)
+    if kind == "bonding":
+        server.bind("igb1")
+    server.configure(eal, cores=[2], listen=V4)
+    for _, fix in server.doctor(None):
+        server.run(fix)
+    undo(server.stop)
+    server.restart()
+    port = server.status()["port"]
+    assert port["driver"] == "net_" + (kind or "e1000_igb")
+    if kind == "bonding":  # the next tests give it a switch
+        assert [each["name"] for each in port["members"]] == [NICS["igb0"].address,
+                                                              NICS["igb1"].address]
+    elif kind != "memif":
+        eventually(lambda: server.status()["ready"])
+        assert ids.take() > 0

@@ -1,0 +1,141 @@
+"""Bonds of two igb ports. For LACP, the guest's own kernel plays the switch."""
+import re
+import time
+
+import pytest
+
+import manual
+from machine import NICS
+from programs import eventually
+from server import V4, V6, eal_for
+from tap import Tap
+from traffic import Traffic
+
+MEMBERS = ("igb0", "igb1")
+[LACP] = [eal for eal in manual.eal_lines() if "mode=4" in eal[-1]]
+ACTIVE_BACKUP = [*eal_for(*MEMBERS), "--vdev=net_bonding0,mode=1" + "".join(
+    f",member={NICS[nic].address}" for nic in MEMBERS)]
+
+
+@pytest.fixture(autouse=True)
+def members(server, machine, undo):
+    server.bind(*MEMBERS)
+    for nic in MEMBERS:
+        undo(machine.set_cable, nic, True)
+
+
+@pytest.fixture
+def switch(rack, server, machine, undo):
+    """Its 802.3ad bond is cabled to the members, and bridged to the clients."""
+    ports = [machine.interface(name) for name in ("switch0", "switch1", "uplink")]
+    for number, nic in enumerate(MEMBERS):
+        rack.lan.plug(nic, f"cable{number}")
+        undo(rack.lan.plug, nic, "service")
+        undo(machine.set_cable, f"switch{number}", True)
+    undo(server.run, f"ip link del switch; ip link del channel; ip link set {ports[2]} down")
+    server.run(f"""ip link add channel type bond mode 802.3ad miimon 100 xmit_hash_policy layer3+4
+        ip link set {ports[0]} master channel; ip link set {ports[1]} master channel
+        ip link add switch type bridge mcast_snooping 0
+        for name in channel switch {ports[2]}; do ip link set $name addrgenmode none; done
+        ip link set channel master switch up; ip link set {ports[2]} master switch up
+        ip link set switch up""")
+
+
+def expect_no_loss(ids):
+    for host in (V4, V6):
+        with Traffic(ids, host) as traffic:
+            time.sleep(4)
+        assert len(traffic.exchanges()) > 3 * Traffic.FLOWS and traffic.failures() == []
+
+
+def expect_recovery(server, ids, number, set_cable, healthy):
+    """From the loss of a member, and from its return."""
+    with Traffic(ids) as traffic:
+        traffic.wait_until_served()
+        pulled_at = time.monotonic()
+        set_cable(False)
+        time.sleep(5)
+        traffic.wait_until_served()
+        status = server.status()
+        assert status["ready"] and server.members()[number] == "down"
+        assert [(each["name"], each["severity"]) for each in status["alerts"]] == \
+            [("SnowgunBondMemberDown", "warning")]
+        assert f'nic_member_up{{member="{NICS[MEMBERS[number]].address}"}} 0' in \
+            server.get("/metrics")[1]
+        plugged_at = time.monotonic()
+        set_cable(True)
+        eventually(lambda: sorted(server.members()) == healthy and not server.alerts(), 40)
+        traffic.wait_until_served()
+    lost = [each.sent_at for each in traffic.failures(pulled_at)]
+    outage = max([at - pulled_at for at in lost if at < plugged_at], default=0)
+    print(f"member {number}: served again after {outage:.2f} s; "
+          f"{sum(at >= plugged_at for at in lost)} lost on its return")
+    assert outage < 3 and all(at < plugged_at + 3 for at in lost)
+
+
+def test_lacp_loses_nothing_and_outlives_either_link(server, machine, switch, ids):
+    server.serve(LACP)
+    eventually(lambda: server.members() == ["up", "up"])
+    port = server.status()["port"]
+    assert (port["speed_mbps"], port["spread"]) == (2000, "udp_ports")
+    assert port["offloads"] == ["rx_checksums", "tx_checksums_ipv4", "tx_checksums_ipv6"]
+    assert len(re.findall(r"member +0000:3b:00.\d, net_e1000_igb, link up at 1000 Mb/s",
+                          server.read("snowgun status"))) == 2
+
+    def sent_to_members():
+        return [int(server.read(f"cat /sys/class/net/{name}/statistics/tx_packets"))
+                for name in map(machine.interface, ("switch0", "switch1"))]
+    before = sent_to_members()
+    expect_no_loss(ids)
+    assert all(now - then > 40 for now, then in zip(sent_to_members(), before))
+    assert all(lane["ids"] > 0 for lane in server.status()["streams"][0]["cores"])
+
+    for number, nic in enumerate(MEMBERS):
+        def set_cable(plugged):
+            machine.set_cable(nic, plugged)
+            machine.set_cable(f"switch{number}", plugged)
+        expect_recovery(server, ids, number, set_cable, ["up", "up"])
+
+
+def test_lacp_is_not_ready_without_a_partner_and_announces_itself_once_it_has_one(
+        server, switch, stack, folder, ids):
+    """With IPv4 alone, which once left ARP unanswered."""
+    server.run("ip link set channel down")
+    tap = Tap(stack, None, folder, "service")
+    server.configure(LACP, listen=V4)
+    server.restart()
+    eventually(lambda: server.members() == ["no_partner"] * 2)
+    assert not server.alerts()
+    eventually(lambda: "SnowgunLinkDown" in server.alerts(), 40)
+    assert server.get("/readyz") == (503, "the link has no LACP partner\n")
+    server.run("ip link set channel up")
+    server.wait_until_ready()
+    eventually(lambda: tap.read(f"arp.isgratuitous && arp.src.proto_ipv4 == {V4}"))
+    assert ids.take() > 0
+
+
+@pytest.mark.parametrize("more", ["", ",primary=" + NICS["igb1"].address], ids=["plain", "primary"])
+def test_active_backup_loses_nothing_and_outlives_either_link(rack, server, machine, ids, more):
+    """The bridge does not see a cable pulled, so only an announcement tells it of a failover."""
+    server.serve([*ACTIVE_BACKUP[:-1], ACTIVE_BACKUP[-1] + more])
+    eventually(lambda: sorted(server.members()) == ["standby", "up"])
+    expect_no_loss(ids)
+    for _ in range(1 if more else 2):
+        active = server.members().index("up")
+        expect_recovery(server, ids, active, lambda up: machine.set_cable(MEMBERS[active], up),
+                        ["standby", "up"])
+        rack.lan.forget_neighbours()
+        assert ids.take(V6) > 0
+
+
+def test_a_bond_serves_without_a_card_and_takes_it_when_it_comes(server, ids):
+    server.serve(ACTIVE_BACKUP)
+    log = server.watch_log()
+    with Traffic(ids) as traffic:
+        server.unbind("igb1")
+        eventually(lambda: server.members() == ["up", "absent"], 60)
+        traffic.wait_until_served()
+        server.bind("igb1")
+        eventually(lambda: sorted(server.members()) == ["standby", "up"], 60)
+        traffic.wait_until_served()
+    assert "0000:3b:00.1 has been removed" in log() and "0000:3b:00.1 can now join" in log()
