@@ -49,19 +49,18 @@ std::set<std::string> PciNic::modules() const {
 
 NicAccess PciNic::access() const {
   const std::string bound = driver();
-  if (bound == "vfio-pci") return has_iommu() ? NicAccess::vfio : NicAccess::physical;
+  if (bound == "vfio-pci") return has_made_up_group() ? NicAccess::physical : NicAccess::vfio;
   if (bound == "igb_uio" || bound == "uio_pci_generic") return NicAccess::physical;
   return bound == "mlx5_core" || bound == "mlx4_core" ? NicAccess::verbs : NicAccess::none;
 }
 
-// Without an IOMMU, VFIO makes up a group.
-bool PciNic::has_iommu() const {
-  return !group().empty() && host_.read(directory_ + "iommu_group/name") != "vfio-noiommu";
+bool PciNic::has_made_up_group() const {
+  return host_.read(directory_ + "iommu_group/name") == "vfio-noiommu";
 }
 
 std::string PciNic::vfio_file() const {
   if (driver() != "vfio-pci") return "";
-  return (has_iommu() ? "/dev/vfio/" : "/dev/vfio/noiommu-") + group();
+  return (has_made_up_group() ? "/dev/vfio/noiommu-" : "/dev/vfio/") + group();
 }
 
 std::set<std::string> PciNic::blockers_of_group() const {

@@ -35,7 +35,7 @@ class PciNic {
   [[nodiscard]] std::set<std::string> modules() const;
   [[nodiscard]] NicAccess access() const;
 
-  [[nodiscard]] bool has_iommu() const;
+  [[nodiscard]] bool has_iommu() const { return !group().empty() && !has_made_up_group(); }
   // Its file under /dev/vfio, while it is bound to vfio-pci.
   [[nodiscard]] std::string vfio_file() const;
   // Devices of its IOMMU group that the kernel drives. VFIO gives out only a whole group.
@@ -43,6 +43,8 @@ class PciNic {
 
  private:
   [[nodiscard]] std::string group() const { return host_.link_name(directory_ + "iommu_group"); }
+  // VFIO makes one up when it has been told to do without an IOMMU.
+  [[nodiscard]] bool has_made_up_group() const;
 
   HostFiles host_;
   std::string address_;
