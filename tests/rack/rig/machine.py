@@ -16,6 +16,8 @@ from programs import eventually, run, spawn
 Result = collections.namedtuple("Result", "status output")
 Nic = collections.namedtuple("Nic", "model address mac")
 
+# Without what is slow to emulate.
+CPU = "max,la57=off,smap=off,pku=off,erms=off,fsrm=off,svm=off"
 MODERN_VIRTIO = "virtio-net-pci,disable-legacy=on"
 # A bond in 802.3ad mode takes only ports that state their speed.
 SWITCH_PORT = MODERN_VIRTIO + ",speed=1000,duplex=full"
@@ -47,9 +49,11 @@ def _card(name):
 
 def _hardware():
     """Two NUMA nodes of two CPUs. The slots are on the second, each in its own IOMMU group."""
-    words = ["-machine", "q35,kernel-irqchip=split", "-accel", "tcg", "-cpu", "max,x2apic=off",
-             "-m", "3G", "-smp", "4,sockets=2",
-             "-device", "intel-iommu,intremap=on,caching-mode=on",
+    words = ["-machine", "q35,kernel-irqchip=split,sata=off,smbus=off,i8042=off",
+             "-accel", "tcg", "-cpu", CPU, "-m", "3G", "-smp", "4,sockets=2",
+             # eim allows x2APIC. With the older APIC, about one boot in four loses a write to it
+             # while PCI is scanned, and that CPU takes no more timer interrupts.
+             "-device", "intel-iommu,intremap=on,eim=on,caching-mode=on",
              "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"]
     for node, cpus in enumerate(["0-1", "2-3"]):
         words += ["-object", f"memory-backend-ram,id=memory{node},size=1536M",
@@ -116,8 +120,8 @@ class Machine:
 
     def run(self, script, status=0, seconds=600):
         """Runs a script as root, to its first failure. Expects that status, unless it is None."""
-        process = self._start(script)
-        done = eventually(lambda: self._outcome(process), seconds)
+        process, since = self._start(script), time.monotonic()
+        done = eventually(lambda: self._outcome(process, since), seconds)
         result = Result(done.get("exitcode", -1),
                         base64.b64decode(done.get("out-data", "")).decode(errors="replace"))
         assert status in (None, result.status), f"{script}\n{result.output[-6000:]}"
@@ -140,8 +144,8 @@ class Machine:
             "env": ["PATH=/usr/sbin:/usr/bin", "HOME=/root", "DEBIAN_FRONTEND=noninteractive"],
             "capture-output": True})["pid"]
 
-    def _outcome(self, process):
-        time.sleep(0.1)
+    def _outcome(self, process, since):
+        time.sleep(min(0.1 + (time.monotonic() - since) / 10, 1))  # asking slows the guest
         state = self._agent("guest-exec-status", {"pid": process})
         return state if state["exited"] else None
 

@@ -61,4 +61,4 @@ class Rack:
     def _see_prometheus_scrape(self):
         query = f"http://{OFFICE_ADDRESS}:9090/api/v1/query?query=sum(snowgun_ready)"
         eventually(lambda: '"3"' in fetch(query)[1], 120)
-        self.server.run("systemctl disable --now prometheus prometheus-alertmanager")
+        self.server.run("systemctl stop prometheus prometheus-alertmanager")
