@@ -1,5 +1,6 @@
 #include "dataplane/dpdk/port.h"
 
+#include <rte_memory.h>
 #include <rte_timer.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include "core/base/text.h"
 #include "dataplane/dpdk/buffer_pool.h"
 #include "dataplane/host/obstacles.h"
+#include "dataplane/host/pci_nic.h"
 
 namespace snowgun {
 namespace {
@@ -28,10 +30,20 @@ PortId only_port(const DataplaneSettings& settings) {
   }
   if (!names.empty()) return found;
   if (const auto devices = settings.device_names(); !devices.empty())
-    throw Error("DPDK could not take {}; see its messages above", join(devices));
+    throw Error("DPDK could not take {}; see its messages above, and run `snowgun doctor`",
+                join(devices));
   throw ConfigError(
       "DPDK found no port; in dataplane.eal, name a NIC that is bound to vfio-pci "
       "with \"-a\", or a virtual device with \"--vdev\"");
+}
+
+// VFIO locks what it maps for a NIC. If it may not, DPDK only logs that, and the NIC hears nothing.
+void require_locked_memory(const DataplaneSettings& settings) {
+  const std::uint64_t megabytes = rte_eal_get_physmem_size() >> 20;
+  for (const std::string& address : settings.pci_devices()) {
+    if (PciNic({}, address).access() == NicAccess::vfio && !may_lock(megabytes))
+      throw Error("DPDK has {} MiB, and this process may not lock so much (ulimit -l)", megabytes);
+  }
 }
 
 std::string mac_text(const rte_ether_addr& mac) {
@@ -72,6 +84,7 @@ void DpdkPort::start(const DataplaneSettings& settings) {
   require(rte_eth_dev_configure(id_, queues, queues, &features_.configuration),
           "configure the port");
   make_queues(queues);
+  require_locked_memory(settings);
   // igb's virtual functions take a VLAN only before they start, and bnxt only after.
   const bool has_vlan = !features_.filters_vlans || rte_eth_dev_vlan_filter(id_, vlan_, 1) == 0;
   require(rte_eth_dev_start(id_), "start the port");

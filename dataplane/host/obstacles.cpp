@@ -34,12 +34,6 @@ bool has_capability(int capability) {
   return true;  // nothing is blamed without evidence
 }
 
-bool may_lock(std::uint64_t megabytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >> 20 >= megabytes ||
-         has_capability(CAP_IPC_LOCK);
-}
-
 std::string lack_of_rights(const PciNic& nic, std::size_t cores) {
   const std::string_view drop_in = drop_in_for(nic.access());
   if (const std::string file = nic.vfio_file();
@@ -66,6 +60,12 @@ std::string lack_of_socket(const std::string& device) {
 }
 
 }  // namespace
+
+bool may_lock(std::uint64_t megabytes) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >> 20 >= megabytes ||
+         has_capability(CAP_IPC_LOCK);
+}
 
 std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings) {
   if (std::string why = first_unmet(needs_of_device(name, settings, {})); !why.empty()) return why;

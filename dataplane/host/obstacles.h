@@ -7,6 +7,8 @@
 
 namespace snowgun {
 
+bool may_lock(std::uint64_t megabytes);
+
 // Each gives the first cause and the command that mends it; or nothing, if no cause is found.
 std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings);
 std::string obstacle_to_port(const DataplaneSettings& settings);
