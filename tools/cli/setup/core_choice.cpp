@@ -12,7 +12,8 @@ CoreChoice choose_cores(const HostFiles& host, std::optional<unsigned> node, std
   const std::set<unsigned> near =
       node ? host.read_cpus(fmt::format("sys/devices/system/node/node{}/cpulist", *node)) : online;
   std::vector<unsigned> candidates(near.begin(), near.end());
-  std::ranges::stable_partition(candidates, [&](unsigned cpu) { return isolated.contains(cpu); });
+  std::stable_partition(candidates.begin(), candidates.end(),
+                        [&](unsigned cpu) { return isolated.contains(cpu); });
 
   CoreChoice choice;
   for (const unsigned cpu : candidates) {
