@@ -108,6 +108,12 @@ std::vector<std::string> port_warnings(const PortReport& port) {
     add("has no RSS on UDP, so each client host reaches one core only, and a core may get none");
   if (port.vlan_refused)
     add("refused to add dataplane.vlan to its filter, so it may drop that tag");
+  if (port.unread_queues > 0) {
+    add(
+        fmt::format("reads {} of its interface's {} queues, and loses requests that reach another; "
+                    "see `snowgun doctor`",
+                    port.queues, port.queues + port.unread_queues));
+  }
   return warnings;
 }
 

@@ -55,7 +55,8 @@ struct PortReport {
   Spread spread = Spread::one_queue;
   std::vector<std::string> offloads;
   bool vlan_refused = false;
-  std::string bond_mode;  // empty if it is no bond
+  std::size_t unread_queues = 0;  // of the kernel interface behind AF_XDP
+  std::string bond_mode;          // empty if it is no bond
   std::vector<LinkReport> members;
   Nanos age{};
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/base/descriptor.h"
+#include "dataplane/host/interface_queues.h"
 #include "dataplane/host/obstacles.h"
 
 namespace snowgun {
@@ -28,6 +29,12 @@ LinkState state_of_interface(unsigned index) {
   return is_down ? LinkState::down : LinkState::up;
 }
 
+std::size_t queues_beyond(std::size_t read, unsigned interface) {
+  std::array<char, IF_NAMESIZE> name{};
+  if_indextoname(interface, name.data());
+  return std::max<std::size_t>(receive_queues_of(name.data()), read) - read;
+}
+
 void set_state(LinkReport& link, LinkState state, std::uint32_t megabits_per_second = 0) {
   link.state = state;
   link.megabits_per_second = megabits_per_second;
@@ -44,15 +51,16 @@ PortWatch::Nic::Nic(PortId port)
 PortWatch::PortWatch(PortId port, const Bond* bond, const DataplaneSettings& settings,
                      PortReport fixed)
     : port_(port), bond_(bond), settings_(settings), report_(std::move(fixed)) {
-  if (bond == nullptr) {
-    nics_.emplace_back(port);
-    return;
+  for (const PortId id : bond != nullptr ? bond->members() : std::vector{port}) {
+    const Nic& nic = nics_.emplace_back(id);
+    if (nic.driver == "net_af_xdp") {
+      report_.unread_queues =
+          std::max(report_.unread_queues, queues_beyond(report_.queues, nic.interface));
+    }
   }
+  if (bond == nullptr) return;
   report_.bond_mode = bond->mode();
-  for (const PortId member : bond->members()) {
-    const Nic& nic = nics_.emplace_back(member);
-    report_.members.push_back({nic.name, nic.driver});
-  }
+  for (const Nic& nic : nics_) report_.members.push_back({nic.name, nic.driver});
   for (const std::string& name : bond->absent_members()) {
     report_.members.push_back({.name = name, .state = LinkState::absent});
     // A card that fails for no known cause is not awaited, or the daemon would restart for ever.

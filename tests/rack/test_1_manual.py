@@ -40,10 +40,11 @@ def test_both_spinning_cores_serve_each_from_its_own_range(server, ids):
 
 @pytest.mark.parametrize("eal", manual.eal_lines(), ids=lambda eal: eal[-1][:20])
 def test_every_eal_line_works_under_the_unit(server, machine, undo, ids, eal):
-    """With no more help than the doctor's, which knows each one's package and drop-in."""
+    """With the manual's one queue for a core, and the doctor's package and drop-in."""
     kind = re.search(r"net_([a-z_]+)0|$", " ".join(eal))[1]
     if kind in ("af_xdp", "af_packet"):
-        server.run(f"ip link set {machine.interface('e1000e')} name eth1; ip link set eth1 up")
+        server.run(f"ip link set {machine.interface('spare')} name eth1; ip link set eth1 up")
+        server.run("ethtool -L eth1 combined 1")
         undo(server.run, "ip link set eth1 down")
         undo(server.use_drop_in, "vfio.conf")
         server.use_drop_in(None)

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "dataplane/host/default_route.h"
+#include "dataplane/host/interface_queues.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {
@@ -25,6 +26,20 @@ void check_place(Examination& exam, const PciNic& nic) {
                         exam.host.read(list)));
 }
 
+// Only a warning, since the NIC may have rules that steer requests to the queues that are read.
+void check_queues(Examination& exam, const std::string& virtual_device) {
+  if (!virtual_device.starts_with("net_af_xdp") || !exam.host.is_this_host()) return;
+  const std::size_t cores = exam.config.dataplane.core_count();
+  for (const std::string& name : DataplaneSettings{.eal = {virtual_device}}.kernel_interfaces()) {
+    const unsigned queues = receive_queues_of(name);
+    if (queues <= cores) continue;
+    exam.want(false, "interface " + name,
+              fmt::format("receives on {} queues, and the cores read only {}", queues, cores),
+              fmt::format("ethtool -L {0} combined {1} || ethtool -L {0} rx {1}  # at every boot",
+                          name, cores));
+  }
+}
+
 }  // namespace
 
 void check_nics(Examination& exam) {
@@ -41,6 +56,7 @@ void check_nics(Examination& exam) {
     add_needs(exam, needs_of_device(name, dataplane, exam.host));
     check_place(exam, PciNic(exam.host, name));
   }
+  for (const std::string& device : dataplane.virtual_devices()) check_queues(exam, device);
   add_needs(exam, needs_of_memory(dataplane, exam.host));
 }
 
