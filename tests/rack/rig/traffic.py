@@ -80,7 +80,9 @@ class Traffic(contextlib.AbstractContextManager):
                     self.ids.add_reply(stream, reply)
                     if reply.status == "ok":
                         self.values[stream].append(reply.value)
-                self.statuses[answer[8:16]] = replies[0].status
+                # QEMU may hold a frame for as long as a cable is out.
+                if time.monotonic() < self.sent[answer[8:16]] + self.LOST_AFTER:
+                    self.statuses[answer[8:16]] = replies[0].status
 
     def exchanges(self, since=0):
         """In order. The status is the first stream's, or "lost". The latest may be under way."""
