@@ -13,7 +13,7 @@ mkdir -p "$cache/packages"
 
 has_igb() { qemu-system-x86_64 -device help 2>/dev/null | grep '"igb"' >/dev/null; }
 
-# QEMU has had igb since 8.0, which Debian 12 offers only as a backport.
+# It takes QEMU 9 to emulate both igb and x2APIC. Debian 12 offers that only as a backport.
 install_qemu() {
   # shellcheck disable=SC1091 # the file is the system's
   if [[ $(source /etc/os-release && echo "$VERSION_CODENAME") != bookworm ]]; then

@@ -19,6 +19,9 @@ Nic = collections.namedtuple("Nic", "model address mac")
 # Without what is slow to emulate.
 CPU = "max,la57=off,smap=off,pku=off,erms=off,fsrm=off,svm=off"
 MODERN_VIRTIO = "virtio-net-pci,disable-legacy=on"
+# QEMU 10.0 can lose a CPU's write to a mapped register while another CPU maps or unmaps a card.
+# That would hang a virtio queue, so those that are not under test are told of work by port I/O.
+ON_BOARD = ",bus=pcie.0,modern-pio-notify=on"
 # A bond in 802.3ad mode takes only ports that state their speed.
 SWITCH_PORT = MODERN_VIRTIO + ",speed=1000,duplex=full"
 # Each has a tap of its name. igb0 and igb1 are one card, at the addresses that the manual uses.
@@ -43,20 +46,21 @@ def has_queues(name):
 def _card(name):
     model, address, mac = NICS[name]
     _, bus, slot = address.split(":")
-    return f"{model},id={name},netdev={name}-tap,mac={mac},romfile=,addr={slot}," \
-           f"bus={'pcie.0' if bus == '00' else 'slot' + bus}"
+    return f"{model},id={name},netdev={name}-tap,mac={mac},romfile=,addr={slot}" \
+        + (ON_BOARD if bus == "00" else f",bus=slot{bus}")
 
 
 def _hardware():
     """Two NUMA nodes of two CPUs. The slots are on the second, each in its own IOMMU group."""
     words = ["-machine", "q35,kernel-irqchip=split,sata=off,smbus=off,i8042=off",
-             "-accel", "tcg", "-cpu", CPU, "-m", "3G", "-smp", "4,sockets=2",
-             # eim allows x2APIC. With the older APIC, about one boot in four loses a write to it
-             # while PCI is scanned, and that CPU takes no more timer interrupts.
+             "-accel", "tcg", "-cpu", CPU, "-smp", "4,sockets=2",
+             # With more, registers go above 4 GiB, where QEMU 10.0 loses a virtual function's.
+             "-m", "2560M",
+             # eim allows x2APIC. The older APIC has mapped registers, and so can hang a boot.
              "-device", "intel-iommu,intremap=on,eim=on,caching-mode=on",
              "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"]
     for node, cpus in enumerate(["0-1", "2-3"]):
-        words += ["-object", f"memory-backend-ram,id=memory{node},size=1536M",
+        words += ["-object", f"memory-backend-ram,id=memory{node},size=1280M",
                   "-numa", f"node,cpus={cpus},memdev=memory{node}"]
     words += ["-device", "pxb-pcie,id=riser,bus_nr=0x3a,numa_node=1"]
     for bus in range(0x3b, 0x3f):
@@ -83,14 +87,14 @@ class Machine:
                 self.stack, "qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none",
                 *_hardware(), "-rtc", f"base={clock:%Y-%m-%dT%H:%M:%S}",
                 "-drive", f"file={self.folder}/disk,if=none,id=disk",
-                "-device", "virtio-blk-pci,bus=pcie.0,drive=disk,bootindex=0",
+                "-device", "virtio-blk-pci,drive=disk,bootindex=0" + ON_BOARD,
                 "-fsdev", f"local,id=packages,path={self.packages},security_model=none,readonly=on",
-                "-device", "virtio-9p-pci,bus=pcie.0,fsdev=packages,mount_tag=packages",
+                "-device", "virtio-9p-pci,fsdev=packages,mount_tag=packages" + ON_BOARD,
                 "-chardev", f"file,id=console,path={self.folder}/console.log,append=on",
                 "-serial", "chardev:console",
                 "-qmp", f"unix:{self.folder}/monitor,server,nowait",
                 "-chardev", f"socket,id=agent,path={self.folder}/agent,server=on,wait=off",
-                "-device", "virtio-serial,bus=pcie.0",
+                "-device", "virtio-serial" + ON_BOARD,
                 "-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0",
                 stderr=subprocess.STDOUT, stdout=log)
         eventually(self._has_booted, 300)
