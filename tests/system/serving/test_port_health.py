@@ -55,15 +55,16 @@ def test_a_kernel_interface_without_a_carrier_is_down(link, device, end):
 
 def test_warns_of_an_interface_with_queues_that_no_core_reads_and_the_fix_works(network, make):
     server, client = network.pair(queues=3)
-    daemon = make(dpdk_config(AF_XDP), host="198.18.0.1", namespace=server,
-                  client_namespace=client).start()
+    daemon = make(dpdk_config(AF_XDP, dataplane='listen = "198.18.0.1"'), host="198.18.0.1",
+                  namespace=server, client_namespace=client).start()
     [warning] = daemon.status()["port"]["warnings"]
     assert "reads 1 of its interface's 3 queues" in warning and warning in daemon.log()
     daemon.stop()
+    advice = re.search(r"warn +interface s0: receives on 3 .*\n +fix: (.*)",
+                       daemon.operate("doctor").stdout)
     with inside(server):
-        report = daemon.operate("doctor").stdout
-        run("sh", "-c", re.search(r"warn +interface s0: receives on 3 .*\n +fix: (.*)", report)[1])
-        assert "receives on" not in daemon.operate("doctor").stdout
+        run("sh", "-c", advice[1])
+    assert "receives on" not in daemon.operate("doctor").stdout
     run("ip", "netns", "exec", client, "ethtool", "-L", "c0", "tx", 1)
     assert daemon.start().status()["port"]["warnings"] == []
 
@@ -79,6 +80,8 @@ def test_ends_when_its_interface_is_deleted_and_says_so_at_the_next_start(link, 
 def test_a_link_that_never_comes_up_pages_only_after_half_a_minute(link):
     daemon = link[0](AF_PACKET)
     ip_link(daemon.client_namespace, "set c0 down")
+    # The kernel may take a second to pass that on.
+    eventually(lambda: "NO-CARRIER" in run("ip", "-n", daemon.namespace, "link").stdout)
     started = time.monotonic()
     daemon.start("/healthz")
     eventually(lambda: time.sleep(1) or daemon.alerts() == {"SnowgunLinkDown"}, 60)
