@@ -6,6 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/base/descriptor.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
@@ -42,8 +45,9 @@ std::string lack_of_rights(const PciNic& nic, std::size_t cores) {
     return fmt::format("this user may not open {}; fix: {}", file, open_vfio_to_the_service());
   }
   if (nic.access() == NicAccess::physical &&
-      !(has_capability(CAP_SYS_ADMIN) && has_capability(CAP_SYS_RAWIO)))
-    return not_granted("without an IOMMU it takes CAP_SYS_ADMIN and CAP_SYS_RAWIO", drop_in);
+      !std::ranges::all_of(std::array{CAP_DAC_OVERRIDE, CAP_SYS_RAWIO, CAP_SYS_ADMIN},
+                           has_capability))
+    return not_granted("without an IOMMU it takes some of root's capabilities", drop_in);
   if (nic.access() == NicAccess::verbs && !has_capability(CAP_NET_RAW))
     return not_granted("it takes CAP_NET_RAW", drop_in);
   if (!may_lock(megabytes_needed(cores)))

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-import manual
 from machine import NICS
 from neighbours import ADDRESSES
 from programs import eventually
@@ -113,23 +112,3 @@ def test_a_boot_with_the_clock_an_hour_behind(rack, server, machine, undo, traff
     rack.lan.time_server.send_signal(signal.SIGCONT)
     traffic.wait_until_served(120)
     expect_later_ids(traffic, before)
-
-
-def test_a_machine_without_an_iommu(server, machine, undo, ids):
-    setup, install, reboot, hand_over = manual.sections("deploy.md")["6. DPDK"]
-    without = "/etc/default/grub.d/without-iommu.cfg"
-    server.configure()
-    undo(machine.reboot)
-    undo(server.run, f"""rm -r {without} /etc/systemd/system/snowgund.service.d snowgun-setup
-        {setup}{install}""")
-    server.run(f"""echo 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX intel_iommu=off"' >{without}
-        rm -r /etc/systemd/system/snowgund.service.d snowgun-setup
-        {setup.strip()} --no-iommu
-        {install}""")
-    machine.reboot(reboot)
-    server.run("systemctl is-system-running --wait", None)
-    assert "ready" in server.read(hand_over).splitlines()
-    assert server.read("ls /dev/vfio").startswith("noiommu-") and ids.take() > 0
-    server.use_drop_in("vfio.conf")
-    [(problem, _)] = server.doctor(1)
-    assert "lacks the drop-in no_iommu.conf" in problem

@@ -78,9 +78,10 @@ def test_bonds_nics_however_they_are_named(set_up, mode, settings):
 
 
 def test_a_machine_without_an_iommu(set_up):
-    files = set_up(*USUAL, "--no-iommu")[1]
+    result, files = set_up(*USUAL, "--no-iommu")
+    assert "set-override 0000:3b:00.0 uio_pci_generic" in result.stdout
     assert files["no_iommu.conf"] == example("no_iommu.conf") and "vfio.conf" not in files
-    assert "unsafe_noiommu_mode=1" in files["snowgun.cfg"]
+    assert "intel_iommu=on" not in files["snowgun.cfg"]
     assert "iommu=pt" not in files["snowgun.cfg"]
 
 

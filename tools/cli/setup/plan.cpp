@@ -99,7 +99,7 @@ std::string kernel_arguments(const CoreChoice& cores, NicAccess access, const Ho
   const std::uint64_t pages = nodes * megabytes_needed(cores.polling.size()) / 2;
   return fmt::format("{0}hugepages={1} isolcpus={2} nohz_full={2} rcu_nocbs={2}",
                      access == NicAccess::vfio       ? "intel_iommu=on iommu=pt "
-                     : access == NicAccess::physical ? "vfio.enable_unsafe_noiommu_mode=1 "
+                     : access == NicAccess::physical ? "iommu=pt "
                                                      : "",
                      std::max(pages, fewest_huge_pages), fmt::join(cores.isolated, ","));
 }
@@ -141,6 +141,8 @@ SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
   const std::string drop_in(drop_in_for(access));
 
   SetupPlan plan;
+  // VFIO can do without an IOMMU too, but Debian 12's kernel is built without that.
+  plan.driver = access == NicAccess::physical ? "uio_pci_generic" : "vfio-pci";
   const std::set<std::string> packages = plan_nics(nics, plan);
   if (wishes.listen.empty())
     plan.warnings.emplace_back(

@@ -24,7 +24,8 @@ struct PlannedFile {
 
 struct SetupPlan {
   std::vector<PlannedFile> files;
-  std::vector<std::string> to_bind;  // to vfio-pci
+  std::vector<std::string> to_bind;
+  std::string driver;  // to bind them to
   std::vector<std::string> warnings;
 };
 

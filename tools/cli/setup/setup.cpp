@@ -57,7 +57,7 @@ void print_steps(const SetupPlan& plan, const Path& directory) {
       "  update-grub\n\nDrain the daemon, and reboot. Put the keys of dataplane.toml in the "
       "daemon's file. Then:\n\n");
   for (const std::string& address : plan.to_bind)
-    print("  driverctl set-override {} vfio-pci\n", address);
+    print("  driverctl set-override {} {}\n", address, plan.driver);
   print("  snowgun doctor --config /etc/snowgun/snowgun.toml && systemctl restart snowgund\n");
 }
 
