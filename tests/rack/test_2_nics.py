@@ -131,6 +131,6 @@ def test_a_virtual_function_gets_its_vlan_or_says_that_it_did_not(server, machin
     expect_tags_kept(tap, server, ids, 7)
 
     server.stop()
-    server.run(f"ip link set {parent} vf 0 vlan 7")  # now the parent alone deals with tags
-    server.serve(["--in-memory", "-a", VIRTUAL_FUNCTION], cores=[2], vlan=7)
+    server.run(f"ip link set {parent} down")  # now nobody answers what it asks for
+    server.restart()
     assert "refused to add dataplane.vlan" in server.status()["port"]["warnings"][0]
