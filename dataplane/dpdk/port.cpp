@@ -55,7 +55,8 @@ std::string mac_text(const rte_ether_addr& mac) {
 }  // namespace
 
 DpdkPort::DpdkPort(const DataplaneSettings& settings) try
-    : eal_(settings),
+    : obstructed_(obstructed_devices(settings)),
+      eal_(settings),
       bond_(Bond::make(settings)),
       id_(bond_ ? bond_->id() : only_port(settings)),
       vlan_(settings.vlan),
@@ -68,9 +69,9 @@ DpdkPort::DpdkPort(const DataplaneSettings& settings) try
   }
 } catch (const ConfigError&) {
   throw;
-} catch (const Error&) {
+} catch (const Error& error) {
   const std::string cause = obstacle_to_port(settings);
-  if (!cause.empty()) throw Error("{}", cause);
+  if (!cause.empty()) throw Error("{}. The likely cause: {}", error.what(), cause);
 }
 
 void DpdkPort::start(const DataplaneSettings& settings) {
@@ -96,7 +97,7 @@ void DpdkPort::start(const DataplaneSettings& settings) {
   rte_ether_addr mac{};
   require(rte_eth_macaddr_get(id_, &mac), "read the port's MAC address");
   addresses_.emplace(load<MacAddress>(mac.addr_bytes), settings.listen);
-  watch_ = std::make_unique<PortWatch>(id_, bond_ ? &*bond_ : nullptr, settings,
+  watch_ = std::make_unique<PortWatch>(id_, bond_ ? &*bond_ : nullptr, settings, obstructed_,
                                        PortReport{.link = {port_name(id_), info.driver_name},
                                                   .mac = mac_text(mac),
                                                   .queues = queues,

@@ -54,6 +54,7 @@ class DpdkPort {
   void open_filters(const DataplaneSettings& settings) const;
   void close() noexcept;
 
+  std::set<std::string> obstructed_;  // before DPDK looked, since a card may be bound meanwhile
   Eal eal_;
   std::optional<Bond> bond_;
   PortId id_;

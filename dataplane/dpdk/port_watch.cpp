@@ -49,7 +49,7 @@ PortWatch::Nic::Nic(PortId port)
 }
 
 PortWatch::PortWatch(PortId port, const Bond* bond, const DataplaneSettings& settings,
-                     PortReport fixed)
+                     const std::set<std::string>& obstructed, PortReport fixed)
     : port_(port), bond_(bond), settings_(settings), report_(std::move(fixed)) {
   for (const PortId id : bond != nullptr ? bond->members() : std::vector{port}) {
     const Nic& nic = nics_.emplace_back(id);
@@ -64,7 +64,7 @@ PortWatch::PortWatch(PortId port, const Bond* bond, const DataplaneSettings& set
   for (const std::string& name : bond->absent_members()) {
     report_.members.push_back({.name = name, .state = LinkState::absent});
     // A card that fails for no known cause is not awaited, or the daemon would restart for ever.
-    if (!obstacle_to_device(name, settings).empty()) awaited_.push_back(name);
+    if (obstructed.contains(name)) awaited_.push_back(name);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <deque>
 #include <optional>
+#include <set>
 
 #include "dataplane/dpdk/bond.h"
 #include "dataplane/dpdk/port_events.h"
@@ -14,7 +15,9 @@ namespace snowgun {
 class PortWatch {
  public:
   // `fixed` holds what never changes. The bond, if there is one, must outlive this.
-  PortWatch(PortId port, const Bond* bond, const DataplaneSettings& settings, PortReport fixed);
+  // Absent members that are among `obstructed` are awaited.
+  PortWatch(PortId port, const Bond* bond, const DataplaneSettings& settings,
+            const std::set<std::string>& obstructed, PortReport fixed);
 
   // For one thread.
   const PortReport& update();

@@ -91,4 +91,12 @@ std::string obstacle_to_port(const DataplaneSettings& settings) {
   return causes.empty() ? "" : causes.front();
 }
 
+std::set<std::string> obstructed_devices(const DataplaneSettings& settings) {
+  std::set<std::string> names;
+  for (const std::string& name : settings.device_names()) {
+    if (!obstacle_to_device(name, settings).empty()) names.insert(name);
+  }
+  return names;
+}
+
 }  // namespace snowgun

@@ -1,6 +1,7 @@
 // Why this process cannot have its DPDK port. DPDK's own messages seldom say.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "core/serve/dataplane_settings.h"
@@ -12,5 +13,8 @@ bool may_lock(std::uint64_t megabytes);
 // Each gives the first cause and the command that mends it; or nothing, if no cause is found.
 std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings);
 std::string obstacle_to_port(const DataplaneSettings& settings);
+
+// The devices for which a cause is found.
+std::set<std::string> obstructed_devices(const DataplaneSettings& settings);
 
 }  // namespace snowgun
