@@ -97,7 +97,7 @@ std::string kernel_arguments(const CoreChoice& cores, NicAccess access, const Ho
   // The kernel shares the pages out evenly, and only those on the NIC's node are of use.
   const std::size_t nodes = host.read_cpus("sys/devices/system/node/online").size();
   const std::uint64_t pages = nodes * megabytes_needed(cores.polling.size()) / 2;
-  return fmt::format("{0}hugepages={1} isolcpus={2} nohz_full={2} rcu_nocbs={2}",
+  return fmt::format("{0}hugepagesz=2M hugepages={1} isolcpus={2} nohz_full={2} rcu_nocbs={2}",
                      access == NicAccess::vfio       ? "intel_iommu=on iommu=pt "
                      : access == NicAccess::physical ? "iommu=pt "
                                                      : "",
