@@ -58,7 +58,9 @@ void print_steps(const SetupPlan& plan, const Path& directory) {
       "daemon's file. Then:\n\n");
   for (const std::string& address : plan.to_bind)
     print("  driverctl set-override {} {}\n", address, plan.driver);
-  print("  snowgun doctor --config /etc/snowgun/snowgun.toml && systemctl restart snowgund\n");
+  print(
+      "  snowgun doctor --config /etc/snowgun/snowgun.toml\n\n"
+      "If that passes, drain the daemon and restart it.\n");
 }
 
 int run_setup(const SetupOptions& options) {
