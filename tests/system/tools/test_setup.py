@@ -117,6 +117,7 @@ def test_can_be_repeated_but_never_overwrites_an_edit(set_up, folder):
     ([*USUAL, "--nic", "eno1"], {}, "named twice"),
     ([*USUAL, "--nic", "3b:00.1"], {}, '"lacp" or "active-backup"'),
     ([*USUAL, "--cores", 4], {}, "near 0000:3b:00.0 is 3"),
+    ([*USUAL, "--listen", "10.9.0.1", "--listen", "10.9.0.1:7460"], {}, "is given twice"),
     ([*USUAL, "--listen", "0.0.0.0"], {}, "an address of its own"),
     ([*USUAL, "--listen", '1.2.3.4"\n'], {}, "1.2.3.4"),
 ], ids=lambda value: value if isinstance(value, str) else "")

@@ -80,6 +80,8 @@ std::string listen_line(const std::vector<std::string>& written) {
     if (endpoint.address.is_wildcard() || endpoint.address.is_loopback())
       throw ConfigError("--listen: give the port an address of its own, not {}", quote(text));
     quoted.push_back('"' + endpoint.text() + '"');
+    if (std::ranges::count(quoted, quoted.back()) > 1)
+      throw ConfigError("--listen: {} is given twice", quote(text));
   }
   return "listen = " + (quoted.size() == 1 ? quoted.front() : '[' + join(quoted) + ']');
 }
@@ -98,9 +100,7 @@ std::string kernel_arguments(const CoreChoice& cores, NicAccess access, const Ho
   const std::size_t nodes = host.read_cpus("sys/devices/system/node/online").size();
   const std::uint64_t pages = nodes * megabytes_needed(cores.polling.size()) / 2;
   return fmt::format("{0}hugepagesz=2M hugepages={1} isolcpus={2} nohz_full={2} rcu_nocbs={2}",
-                     access == NicAccess::vfio       ? "intel_iommu=on iommu=pt "
-                     : access == NicAccess::physical ? "iommu=pt "
-                                                     : "",
+                     access == NicAccess::vfio ? "intel_iommu=on iommu=pt " : "",
                      std::max(pages, fewest_huge_pages), fmt::join(cores.isolated, ","));
 }
 
