@@ -10,6 +10,11 @@ std::string full_pci_address(std::string_view written) {
   return (std::ranges::count(written, ':') == 1 ? "0000:" : "") + lower(written);
 }
 
+std::string full_device_name(std::string_view written) {
+  const bool is_pci = written.find(':') != std::string_view::npos;
+  return is_pci ? full_pci_address(written) : std::string(written);
+}
+
 bool DataplaneSettings::has_eal_option(std::string_view start) const {
   return std::ranges::any_of(eal, [&](const std::string& each) { return each.starts_with(start); });
 }

@@ -30,6 +30,8 @@ inline constexpr Nanos longest_sleep = 500ms;
 
 // As the kernel writes it: "3B:00.0" becomes "0000:3b:00.0". Other text is only lowered.
 std::string full_pci_address(std::string_view written);
+// The same for a name that may be a virtual device's, which stays as it is.
+std::string full_device_name(std::string_view written);
 
 struct DataplaneSettings {
   Driver driver = Driver::automatic;

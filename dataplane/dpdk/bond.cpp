@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "dataplane/host/eal_flaws.h"
 
 namespace snowgun {
 namespace {
@@ -28,11 +29,6 @@ constexpr std::string_view member_key = "slave";
 // By DPDK's number for the mode.
 constexpr std::array<std::string_view, 7> mode_names{
     "round-robin", "active-backup", "balance", "broadcast", "lacp", "tlb", "alb"};
-
-std::string device_name(std::string_view written) {
-  const bool is_pci = written.find(':') != std::string_view::npos;
-  return is_pci ? full_pci_address(written) : std::string(written);
-}
 
 // A member is named by its device, or by its port's number.
 std::optional<PortId> find_member(const std::string& name) {
@@ -61,7 +57,7 @@ BondArguments without_absent_members(std::string_view device, const DataplaneSet
   for (const std::string_view setting : split(device, ",")) {
     const std::string_view key = setting.substr(0, setting.find('='));
     const std::string_view value = setting.substr(setting.find('=') + 1);
-    const std::string name = device_name(value);
+    const std::string name = full_device_name(value);
     // Either word, so that one configuration serves on hosts with either DPDK.
     const bool is_member = key == "member" || key == "slave";
     if (!is_member && key != "primary") {
@@ -81,13 +77,9 @@ BondArguments without_absent_members(std::string_view device, const DataplaneSet
 
 }  // namespace
 
-bool Bond::is_named_by(std::string_view virtual_device) {
-  return virtual_device.starts_with("net_bonding") || virtual_device.starts_with("eth_bond");
-}
-
 std::optional<Bond> Bond::make(const DataplaneSettings& settings) {
   std::vector<std::string> devices = settings.virtual_devices();
-  std::erase_if(devices, [](const std::string& each) { return !is_named_by(each); });
+  std::erase_if(devices, [](const std::string& each) { return !is_bond(each); });
   if (devices.empty()) return std::nullopt;
   if (devices.size() > 1)
     throw ConfigError("dataplane.eal names {} bonds; keep one", devices.size());

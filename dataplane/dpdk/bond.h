@@ -14,8 +14,6 @@ namespace snowgun {
 
 class Bond {
  public:
-  // Whether a --vdev's value is a bond's.
-  static bool is_named_by(std::string_view virtual_device);
   // Nothing if the settings name none. The bond has its members, and so knows what it can do.
   static std::optional<Bond> make(const DataplaneSettings& settings);
 

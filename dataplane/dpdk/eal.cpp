@@ -9,8 +9,8 @@
 #include <algorithm>
 
 #include "core/base/errors.h"
-#include "dataplane/dpdk/bond.h"
 #include "dataplane/host/default_route.h"
+#include "dataplane/host/eal_flaws.h"
 
 namespace snowgun {
 namespace {
@@ -25,10 +25,10 @@ std::vector<std::string> completed_arguments(const DataplaneSettings& settings) 
   if (!has_any({"-l", "-c", "--lcores"}))
     arguments.push_back(fmt::format("--lcores=0@{}", std::max(sched_getcpu(), 0)));
   for (const std::string& argument : settings.eal) {
-    if (arguments.back() == "--vdev" && Bond::is_named_by(argument)) {
+    if (arguments.back() == "--vdev" && is_bond(argument)) {
       arguments.pop_back();
     } else if (!argument.starts_with("--vdev=") ||
-               !Bond::is_named_by(argument.substr(argument.find('=') + 1))) {
+               !is_bond(argument.substr(argument.find('=') + 1))) {
       arguments.push_back(argument);
     }
   }

@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "dataplane/dpdk/buffer_pool.h"
+#include "dataplane/host/eal_flaws.h"
 #include "dataplane/host/obstacles.h"
 #include "dataplane/host/pci_nic.h"
 
@@ -70,6 +71,8 @@ DpdkPort::DpdkPort(const DataplaneSettings& settings) try
 } catch (const ConfigError&) {
   throw;
 } catch (const Error& error) {
+  if (const std::string flaw = flaw_of_eal(settings); !flaw.empty())
+    throw ConfigError("dataplane.eal: {}", flaw);
   const std::string cause = obstacle_to_port(settings);
   if (!cause.empty()) throw Error("{}. The likely cause: {}", error.what(), cause);
 }

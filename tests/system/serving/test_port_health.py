@@ -160,6 +160,13 @@ def test_only_what_can_never_work_is_a_wrong_configuration(link, eal, status, wo
     assert words in link[0](*eal).refusal(status)
 
 
+@pytest.mark.parametrize("eal, words", [
+    (["--vdev=net_af_packet0"], 'has no "iface="'),
+    ([AF_PACKET, BOND + ",member=net_af_packet0"], "twice")])
+def test_settings_that_can_work_nowhere_are_not_tried_again(link, eal, words):
+    assert words in link[0](*eal).refusal(2)
+
+
 @KERNEL_DRIVERS
 def test_names_the_drop_in_that_a_kernel_interface_needs(link, device):
     daemon = link[0](device)

@@ -80,8 +80,30 @@ def test_names_the_debian_package_of_a_missing_driver(examine, module, library):
     changes = {path[1:]: "" for path in plugins if path != missing}
     changes["lib/modules/6.1.0/modules.alias"] = f"alias pci:v00008086d0000159B* {module}"
     package = run("dpkg", "--search", missing).stdout.split(":")[0]
-    report = examine("tuned-server", DPDK.replace('"]', f'", "{AF_XDP}"]'), changes, status=1)
+    bond = "--vdev=net_bonding0,mode=4,member=3b:00.0,member=net_af_xdp0"
+    config = DPDK.replace('"]', f'", "{AF_XDP}", "{bond}"]')
+    report = examine("tuned-server", config, changes, status=1)
     assert report.splitlines()[1:] == [f"      fix: apt-get install {package}"]
+
+
+@pytest.mark.parametrize("eal, words", [
+    ([], "no device is named"), (["-a", "3b:00.0", AF_XDP], "no bond of them"),
+    (["--vdev=net_af_packet0"], 'has no "iface="'),
+    (["--no-pci", "-a", "3b:00.0"], "hides the NIC"),
+    (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1"], "has no member"),
+    (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.1"], "is not named"),
+    (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.0,slave=0000:3b:00.0"], "twice")])
+def test_fails_an_eal_line_that_can_work_nowhere(examine, eal, words):
+    report = examine("tuned-server", DPDK.replace('["-a", "3b:00.0"]', str(eal)), status=1)
+    assert re.search(f"FAIL +dataplane.eal: .*{words}", report)
+
+
+@pytest.mark.parametrize("eal", [["-a", "3b:00.0"], ["--vdev=net_af_pakcet0,iface=s0"]])
+def test_warns_of_a_device_whose_driver_it_does_not_know(examine, eal):
+    changes = {path[1:]: "" for path in glob.glob("/usr/lib/*/dpdk/pmds-*/librte_*.so.*.*")}
+    changes["lib/modules/6.1.0/modules.alias"] = ""
+    config = DPDK.replace('["-a", "3b:00.0"]', str(eal))
+    assert "driver for it is not known" in examine("tuned-server", config, changes)
 
 
 def test_never_advises_taking_the_nic_of_the_default_route(examine):

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include "dataplane/host/default_route.h"
+#include "dataplane/host/driver_packages.h"
+#include "dataplane/host/eal_flaws.h"
 #include "dataplane/host/interface_queues.h"
 #include "tools/cli/doctor/examination.h"
 
@@ -10,6 +12,27 @@ namespace {
 
 void add_needs(Examination& exam, const std::vector<Need>& needs) {
   for (const Need& need : needs) exam.need(need.is_met, need.topic, need.state, need.fix);
+}
+
+void check_eal(Examination& exam) {
+  const DataplaneSettings& dataplane = exam.config.dataplane;
+  std::string flaw = flaw_of_eal(dataplane);
+  if (flaw.empty() && dataplane.has_eal_option("--no-pci") && !dataplane.pci_devices().empty())
+    flaw = "\"--no-pci\" hides the NIC that \"-a\" names";
+  if (!flaw.empty())
+    exam.need(false, "dataplane.eal", flaw, "$EDITOR the configuration  # and correct that key");
+}
+
+void check_driver_is_known(Examination& exam, const std::string& device) {
+  // A copy of /proc and /sys alone shows no drivers, and a build without DPDK knows of none.
+  if (!exam.host.has("usr/lib") || !DriverPackage::of_buffer_pools() || is_bond(device)) return;
+  const PciNic nic(exam.host, device);
+  const bool is_pci = device.find(':') != std::string::npos;
+  if (is_pci ? !nic.exists() || DriverPackage::of(nic)
+             : DriverPackage::of_virtual_device(device).has_value())
+    return;
+  exam.want(false, device, "DPDK's driver for it is not known here, and may be missing",
+            "apt-cache search librte-net  # and check the device's name");
 }
 
 void check_place(Examination& exam, const PciNic& nic) {
@@ -52,7 +75,9 @@ void check_nics(Examination& exam) {
     return exam.need(false, "port", error.what(),
                      "ip route show default  # and choose a port that is not named there");
   }
+  check_eal(exam);
   for (const std::string& name : dataplane.device_names()) {
+    check_driver_is_known(exam, name);
     add_needs(exam, needs_of_device(name, dataplane, exam.host));
     check_place(exam, PciNic(exam.host, name));
   }
