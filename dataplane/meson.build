@@ -7,7 +7,7 @@ dpdk_plugins = dpdk.found() ? cpp.get_define('RTE_EAL_PMD_PATH', dependencies: d
   prefix: '#include <rte_config.h>') : '""'
 host_lib = static_library('snowgun_host', 'host/default_route.cpp', 'host/driver_packages.cpp',
   'host/host_files.cpp', 'host/interface_queues.cpp', 'host/needs.cpp', 'host/obstacles.cpp',
-  'host/pci_nic.cpp', 'host/eal_flaws.cpp',
+  'host/pci_nic.cpp', 'host/eal_flaws.cpp', 'host/bond_arguments.cpp',
   dependencies: core, cpp_args: '-DSNOWGUN_DPDK_PLUGINS=' + dpdk_plugins)
 host = declare_dependency(link_with: host_lib, dependencies: core)
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "dataplane/host/eal_flaws.h"
+#include "dataplane/host/bond_arguments.h"
 
 namespace snowgun {
 namespace {
@@ -45,60 +45,57 @@ bool takes_a_mac(PortId port) {
   return rte_eth_dev_default_mac_addr_set(port, &own) != -ENOTSUP;
 }
 
-struct BondArguments {
-  std::vector<std::string> kept;  // the bond's name, then its settings
-  std::size_t present = 0;
-  std::vector<std::string> absent;
-};
-
-BondArguments without_absent_members(std::string_view device, const DataplaneSettings& settings) {
-  const std::vector<std::string> devices = settings.device_names();
-  BondArguments arguments;
-  for (const std::string_view setting : split(device, ",")) {
-    const std::string_view key = setting.substr(0, setting.find('='));
-    const std::string_view value = setting.substr(setting.find('=') + 1);
-    const std::string name = full_device_name(value);
-    // Either word, so that one configuration serves on hosts with either DPDK.
-    const bool is_member = key == "member" || key == "slave";
-    if (!is_member && key != "primary") {
-      arguments.kept.emplace_back(setting);
-    } else if (const auto port = find_member(name)) {
-      arguments.kept.push_back(fmt::format("{}={}", is_member ? member_key : key, *port));
-      arguments.present += is_member ? 1 : 0;
-    } else if (std::ranges::count(devices, name) == 0) {
-      throw ConfigError("the bond's {} {} is not named in dataplane.eal with \"-a\" or \"--vdev\"",
-                        key, quote(value));
-    } else if (is_member) {
-      arguments.absent.push_back(name);
+// For DPDK: the members that are there, by number. The others are added to `absent`.
+std::string with_present_members(const BondArguments& written, std::vector<std::string>& absent) {
+  std::vector<std::string> arguments{written.name};
+  arguments.insert(arguments.end(), written.others.begin(), written.others.end());
+  for (const std::string& name : written.members) {
+    if (const auto port = find_member(name)) {
+      arguments.push_back(fmt::format("{}={}", member_key, *port));
+    } else {
+      absent.push_back(name);
     }
   }
-  return arguments;
+  for (const std::string& name : written.primaries) {
+    if (const auto port = find_member(name)) arguments.push_back(fmt::format("primary={}", *port));
+  }
+  return join(arguments, ",");
+}
+
+// A name that DPDK knows is taken as it is, since some cards have several ports.
+void refuse_unknown_names(const BondArguments& written, const DataplaneSettings& settings) {
+  const auto is_there = [](const std::string& name) { return find_member(name).has_value(); };
+  if (std::ranges::all_of(written.members, is_there) &&
+      std::ranges::all_of(written.primaries, is_there))
+    return;
+  if (const std::string flaw = written.flaw(settings.device_names()); !flaw.empty())
+    throw ConfigError("dataplane.eal: {}", flaw);
 }
 
 }  // namespace
 
 std::optional<Bond> Bond::make(const DataplaneSettings& settings) {
-  std::vector<std::string> devices = settings.virtual_devices();
-  std::erase_if(devices, [](const std::string& each) { return !is_bond(each); });
-  if (devices.empty()) return std::nullopt;
-  if (devices.size() > 1)
-    throw ConfigError("dataplane.eal names {} bonds; keep one", devices.size());
+  const std::vector<BondArguments> bonds = bonds_in(settings);
+  if (bonds.empty()) return std::nullopt;
+  if (bonds.size() > 1) throw ConfigError("dataplane.eal names {} bonds; keep one", bonds.size());
+  const BondArguments& written = bonds.front();
+  refuse_unknown_names(written, settings);
 
-  BondArguments arguments = without_absent_members(devices.front(), settings);
-  if (arguments.present == 0 && !arguments.absent.empty())
-    throw Error("DPDK found none of the bond's members; see its messages above");
   Bond bond;
-  bond.absent_ = std::move(arguments.absent);
+  const std::string arguments = with_present_members(written, bond.absent_);
+  const std::size_t present = written.members.size() - bond.absent_.size();
+  if (present == 0 && !bond.absent_.empty())
+    throw Error("DPDK found none of the bond's members; see its messages above");
   // It takes its members, and their capabilities, only as it is first configured.
   const rte_eth_conf plain{};
-  if (rte_dev_probe(join(arguments.kept, ",").c_str()) != 0 ||
-      rte_eth_dev_get_port_by_name(arguments.kept.front().c_str(), &bond.id_) != 0 ||
+  if (rte_dev_probe(arguments.c_str()) != 0 ||
+      rte_eth_dev_get_port_by_name(written.name.c_str(), &bond.id_) != 0 ||
       rte_eth_dev_configure(bond.id_, 1, 1, &plain) != 0) {
     throw ConfigError("DPDK refused the bond; give it a mode and members in dataplane.eal");
   }
   bond.members_.resize(RTE_MAX_ETHPORTS);
   bond.members_.resize(std::max(get_members(bond.id_, bond.members_.data(), RTE_MAX_ETHPORTS), 0));
-  if (bond.members_.size() != arguments.present)
+  if (bond.members_.size() != present)
     throw Error("the bond did not take all of its members; see DPDK's messages above");
   for (const PortId member : bond.members_) {
     if (!bond.is_lacp() && !takes_a_mac(member)) {

@@ -9,8 +9,8 @@
 #include <algorithm>
 
 #include "core/base/errors.h"
+#include "dataplane/host/bond_arguments.h"
 #include "dataplane/host/default_route.h"
-#include "dataplane/host/eal_flaws.h"
 
 namespace snowgun {
 namespace {

@@ -2,14 +2,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "core/serve/dataplane_settings.h"
 
 namespace snowgun {
-
-// Whether a --vdev's value is a bond's.
-bool is_bond(std::string_view virtual_device);
 
 // The first one found; empty if none is. Drivers have further rules of their own.
 std::string flaw_of_eal(const DataplaneSettings& settings);

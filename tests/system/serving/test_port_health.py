@@ -151,6 +151,7 @@ def test_a_bond_starts_without_a_member_and_ends_to_take_it_when_it_comes(link):
     (["-a", "ffff:ff:1f.7"], 1, "NIC ffff:ff:1f.7: there is no such device"),
     ([AF_PACKET, "--vdev=net_null0"], 2, "found 2 ports"),
     ([AF_PACKET, BOND + ",member=net_af_packet9"], 2, 'member "net_af_packet9" is not named'),
+    ([AF_PACKET, BOND + ",primary=net_af_packet9"], 2, 'primary "net_af_packet9" is not named'),
     ([AF_PACKET, BOND, BOND.replace("bonding0", "bonding1")], 2, "names 2 bonds"),
     ([AF_PACKET, "--vdev=net_bonding0,mode=1"], 2, "give it a mode and members"),
     ([AF_XDP, BOND.replace("af_packet", "af_xdp")], 2, "cannot change its MAC"),

@@ -92,6 +92,8 @@ def test_names_the_debian_package_of_a_missing_driver(examine, module, library):
     (["--no-pci", "-a", "3b:00.0"], "hides the NIC"),
     (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1"], "has no member"),
     (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.1"], "is not named"),
+    (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.0,primary=3b:00.1"], "primary"),
+    (["-a", "3b:00.0", *(f"--vdev=net_bonding{n},member=3b:00.0" for n in (0, 1))], "2 bonds"),
     (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.0,slave=0000:3b:00.0"], "twice")])
 def test_fails_an_eal_line_that_can_work_nowhere(examine, eal, words):
     report = examine("tuned-server", DPDK.replace('["-a", "3b:00.0"]', str(eal)), status=1)

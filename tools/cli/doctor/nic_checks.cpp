@@ -1,6 +1,7 @@
 // The doctor's checks of what DPDK needs of the host, and of each NIC's place.
 #include <fmt/format.h>
 
+#include "dataplane/host/bond_arguments.h"
 #include "dataplane/host/default_route.h"
 #include "dataplane/host/driver_packages.h"
 #include "dataplane/host/eal_flaws.h"
