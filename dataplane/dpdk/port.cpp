@@ -56,7 +56,7 @@ std::string mac_text(const rte_ether_addr& mac) {
 }  // namespace
 
 DpdkPort::DpdkPort(const DataplaneSettings& settings) try
-    : obstructed_(obstructed_devices(settings)),
+    : obstructed_(obstructed_members(settings)),
       eal_(settings),
       bond_(Bond::make(settings)),
       id_(bond_ ? bond_->id() : only_port(settings)),

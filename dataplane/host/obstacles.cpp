@@ -12,6 +12,7 @@
 #include "core/base/descriptor.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "dataplane/host/bond_arguments.h"
 #include "dataplane/host/needs.h"
 
 namespace snowgun {
@@ -91,10 +92,12 @@ std::string obstacle_to_port(const DataplaneSettings& settings) {
   return causes.empty() ? "" : causes.front();
 }
 
-std::set<std::string> obstructed_devices(const DataplaneSettings& settings) {
+std::set<std::string> obstructed_members(const DataplaneSettings& settings) {
   std::set<std::string> names;
-  for (const std::string& name : settings.device_names()) {
-    if (!obstacle_to_device(name, settings).empty()) names.insert(name);
+  for (const BondArguments& bond : bonds_in(settings)) {
+    for (const std::string& name : bond.members) {
+      if (!obstacle_to_device(name, settings).empty()) names.insert(name);
+    }
   }
   return names;
 }

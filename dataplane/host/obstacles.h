@@ -14,7 +14,7 @@ bool may_lock(std::uint64_t megabytes);
 std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings);
 std::string obstacle_to_port(const DataplaneSettings& settings);
 
-// The devices for which a cause is found.
-std::set<std::string> obstructed_devices(const DataplaneSettings& settings);
+// A bond's members for which a cause is found.
+std::set<std::string> obstructed_members(const DataplaneSettings& settings);
 
 }  // namespace snowgun

@@ -1,7 +1,9 @@
 // Preloaded into the daemon, it makes a port report events as ena does: from a DPDK timer, which
 // runs only if the daemon runs timers. It raises the event that is named in the file $NIC_EVENT.
+// It also holds the daemon, once DPDK has looked for devices, until the pipe $AFTER_PROBE ends.
 #include <dlfcn.h>
 #include <rte_cycles.h>
+#include <rte_eal.h>
 #include <rte_ethdev.h>
 #include <rte_lcore.h>
 #include <rte_timer.h>
@@ -34,6 +36,13 @@ void raise_named_event(rte_timer* /*timer*/, void* /*unused*/) {
 }
 
 }  // namespace
+
+extern "C" int rte_eal_init(int argc, char** argv) {
+  const int result =
+      reinterpret_cast<int (*)(int, char**)>(dlsym(RTLD_NEXT, "rte_eal_init"))(argc, argv);
+  if (const char* path = std::getenv("AFTER_PROBE")) std::ifstream(path).get();
+  return result;
+}
 
 extern "C" int rte_eth_dev_start(std::uint16_t port_id) {
   static rte_timer timer;

@@ -1,4 +1,5 @@
 """What a DPDK port says of itself, and what the daemon does when it fails or will not start."""
+import os
 import re
 import time
 
@@ -144,6 +145,16 @@ def test_a_bond_starts_without_a_member_and_ends_to_take_it_when_it_comes(link):
     assert daemon.take() > 0
     ip_link(daemon.namespace, "add s1 type veth peer name c1")
     expect_exit(daemon, "net_af_packet1 can now join the bond")
+
+
+def test_a_bond_takes_a_member_that_came_just_after_dpdk_looked(stack, link, folder):
+    daemon = link[0](AF_PACKET, "--vdev=net_af_packet1,iface=s1", BOND + ",member=net_af_packet1")
+    os.mkfifo(folder / "pause")
+    daemon.env.update(LD_PRELOAD=str(BUILD / "tests/libfailing_nic.so"),
+                      AFTER_PROBE=str(folder / "pause"))
+    spawn(stack, "sh", "-c", 'exec 3>"$0"; ip -n "$1" link add s1 type veth peer name c1',
+          folder / "pause", daemon.namespace)
+    assert "net_af_packet1 can now join the bond" in daemon.refusal(1)
 
 
 @pytest.mark.parametrize("eal, status, words", [
