@@ -42,6 +42,8 @@ std::string_view plugin_version() {
 
 }  // namespace
 
+bool DriverPackage::are_known() { return !plugin_directory.empty(); }
+
 std::optional<DriverPackage> DriverPackage::of(const PciNic& nic) {
   const std::set<std::string> modules = nic.modules();
   for (const auto& [module, library] : nic_libraries) {
@@ -60,7 +62,7 @@ std::optional<DriverPackage> DriverPackage::of_virtual_device(std::string_view n
 std::optional<DriverPackage> DriverPackage::of_buffer_pools() { return named("mempool_ring"); }
 
 std::optional<DriverPackage> DriverPackage::named(std::string_view library) {
-  if (plugin_directory.empty()) return std::nullopt;
+  if (!are_known()) return std::nullopt;
   return DriverPackage(library);
 }
 

@@ -12,7 +12,9 @@ namespace snowgun {
 
 class DriverPackage {
  public:
-  // Nothing if the device is of a kind that is not known here, or this build has no DPDK.
+  // False in a build without DPDK.
+  static bool are_known();
+  // Nothing in such a build, or if the device is of a kind that is not known here.
   static std::optional<DriverPackage> of(const PciNic& nic);
   static std::optional<DriverPackage> of_virtual_device(std::string_view name);
   static std::optional<DriverPackage> of_buffer_pools();

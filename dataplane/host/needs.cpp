@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "dataplane/host/bond_arguments.h"
 #include "dataplane/host/default_route.h"
 #include "dataplane/host/driver_packages.h"
+#include "dataplane/host/interface_queues.h"
 
 namespace snowgun {
 namespace {
@@ -16,7 +18,14 @@ void add_package(std::vector<Need>& needs, const std::string& topic,
                  const std::optional<DriverPackage>& package, const DataplaneSettings& settings,
                  const HostFiles& host) {
   // With -d, drivers may come from anywhere. A copy of /proc and /sys alone does not show them.
-  if (!package || settings.has_eal_option("-d") || !host.has("usr/lib")) return;
+  if (!DriverPackage::are_known() || settings.has_eal_option("-d") || !host.has("usr/lib")) return;
+  if (!package) {
+    return needs.push_back({.is_met = false,
+                            .topic = topic,
+                            .state = "DPDK's driver for it is not known here, and may be missing",
+                            .fix = "apt-cache search librte-net  # and check the device's name",
+                            .is_vital = false});
+  }
   const bool installed = package->is_installed(host);
   needs.push_back(
       {installed, topic,
@@ -95,11 +104,26 @@ std::vector<Need> needs_of_nic(const std::string& address, const DataplaneSettin
   return needs;
 }
 
+// Not vital, since the NIC may have rules that steer requests to the queues that are read.
+void add_unread_queues(std::vector<Need>& needs, const std::string& interface, std::size_t cores) {
+  const unsigned queues = receive_queues_of(interface);
+  if (queues <= cores) return;
+  needs.push_back(
+      {.is_met = false,
+       .topic = "interface " + interface,
+       .state = fmt::format("receives on {} queues, and the cores read only {}", queues, cores),
+       .fix = fmt::format("ethtool -L {0} combined {1} || ethtool -L {0} rx {1}  # at every boot",
+                          interface, cores),
+       .is_vital = false});
+}
+
 std::vector<Need> needs_of_virtual_device(const std::string& name, const std::string& in_full,
                                           const DataplaneSettings& settings,
                                           const HostFiles& host) {
   std::vector<Need> needs;
-  add_package(needs, name, DriverPackage::of_virtual_device(name), settings, host);
+  // The daemon is linked with the driver of bonds.
+  if (!is_bond(name))
+    add_package(needs, name, DriverPackage::of_virtual_device(name), settings, host);
   // These drivers take an interface that exists. A tap makes its own.
   if (!name.starts_with("net_af_") || !host.is_this_host()) return needs;
   for (const std::string& interface : DataplaneSettings{.eal = {in_full}}.kernel_interfaces()) {
@@ -107,6 +131,7 @@ std::vector<Need> needs_of_virtual_device(const std::string& name, const std::st
     needs.push_back({exists, name,
                      fmt::format("there is {} interface {}", exists ? "an" : "no", interface),
                      "ip link  # and correct dataplane.eal"});
+    if (name.starts_with("net_af_xdp")) add_unread_queues(needs, interface, settings.core_count());
   }
   return needs;
 }

@@ -14,7 +14,8 @@ struct Need {
   bool is_met;
   std::string topic;
   std::string state;
-  std::string fix;  // a shell command, perhaps with a comment
+  std::string fix;       // a shell command, perhaps with a comment
+  bool is_vital = true;  // otherwise the port may work without it
 };
 
 // Enough for DPDK itself and for each core's buffers.

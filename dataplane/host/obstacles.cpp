@@ -20,7 +20,8 @@ namespace {
 
 std::string first_unmet(const std::vector<Need>& needs) {
   for (const Need& need : needs) {
-    if (!need.is_met) return fmt::format("{}: {}; fix: {}", need.topic, need.state, need.fix);
+    if (!need.is_met && need.is_vital)
+      return fmt::format("{}: {}; fix: {}", need.topic, need.state, need.fix);
   }
   return "";
 }

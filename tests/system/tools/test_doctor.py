@@ -101,11 +101,14 @@ def test_fails_an_eal_line_that_can_work_nowhere(examine, eal, words):
 
 
 @pytest.mark.parametrize("eal", [["-a", "3b:00.0"], ["--vdev=net_af_pakcet0,iface=s0"]])
-def test_warns_of_a_device_whose_driver_it_does_not_know(examine, eal):
+def test_warns_of_a_device_whose_driver_it_does_not_know(examine, folder, eal):
     changes = {path[1:]: "" for path in glob.glob("/usr/lib/*/dpdk/pmds-*/librte_*.so.*.*")}
     changes["lib/modules/6.1.0/modules.alias"] = ""
     config = DPDK.replace('["-a", "3b:00.0"]', str(eal))
-    assert "driver for it is not known" in examine("tuned-server", config, changes)
+    assert re.search("warn .* driver for it is not known", examine("tuned-server", config, changes))
+    (folder / "snowgun.toml").write_text(config.replace("eal = [", 'eal = ["-d", "/opt/own.so", '))
+    assert "not known" not in snowgun("doctor", "--config", folder / "snowgun.toml", "--root",
+                                      folder, status=None).stdout
 
 
 def test_never_advises_taking_the_nic_of_the_default_route(examine):
