@@ -6,9 +6,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-
 #include "core/base/descriptor.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
@@ -46,9 +43,10 @@ std::string lack_of_rights(const PciNic& nic, std::size_t cores) {
     if (errno != EACCES) return not_granted(file + " is hidden from this process", drop_in);
     return fmt::format("this user may not open {}; fix: {}", file, open_vfio_to_the_service());
   }
+  // UIO's files are root's, while VFIO's was tried above.
+  const bool may_open = !nic.vfio_file().empty() || has_capability(CAP_DAC_OVERRIDE);
   if (nic.access() == NicAccess::physical &&
-      !std::ranges::all_of(std::array{CAP_DAC_OVERRIDE, CAP_SYS_RAWIO, CAP_SYS_ADMIN},
-                           has_capability))
+      !(may_open && has_capability(CAP_SYS_RAWIO) && has_capability(CAP_SYS_ADMIN)))
     return not_granted("without an IOMMU it takes some of root's capabilities", drop_in);
   if (nic.access() == NicAccess::verbs && !has_capability(CAP_NET_RAW))
     return not_granted("it takes CAP_NET_RAW", drop_in);
