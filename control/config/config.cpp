@@ -15,26 +15,6 @@
 namespace snowgun {
 namespace {
 
-std::vector<Endpoint> parse_listen(const std::vector<std::string>& written, Driver driver) {
-  std::vector<Endpoint> endpoints;
-  for (const std::string& text : written) {
-    const Endpoint endpoint = Endpoint::parse(text, default_port);
-    if (std::ranges::find(endpoints, endpoint) != endpoints.end()) {
-      throw ConfigError("{} is listed twice; remove one", endpoint.text());
-    }
-    if (driver == Driver::dpdk &&
-        (endpoint.address.is_wildcard() || endpoint.address.is_loopback())) {
-      throw ConfigError("with DPDK, {} cannot be served; set listen to the port's own address",
-                        endpoint.address.text());
-    }
-    endpoints.push_back(endpoint);
-  }
-  if (endpoints.empty() || endpoints.size() > max_listen_addresses) {
-    throw ConfigError("list 1 to {} addresses", max_listen_addresses);
-  }
-  return endpoints;
-}
-
 std::vector<unsigned> parse_cores(const std::vector<std::string>& written) {
   std::vector<unsigned> cores;
   for (const std::string& text : written) {
@@ -178,6 +158,26 @@ const StreamSpec& Config::stream(const std::string& wanted) const {
   }
   throw ConfigError("no stream {} is configured; did you mean \"{}\"?", quote(wanted),
                     nearest(wanted, names));
+}
+
+std::vector<Endpoint> parse_listen(const std::vector<std::string>& written, Driver driver) {
+  std::vector<Endpoint> endpoints;
+  for (const std::string& text : written) {
+    const Endpoint endpoint = Endpoint::parse(text, default_port);
+    if (std::ranges::find(endpoints, endpoint) != endpoints.end()) {
+      throw ConfigError("{} is listed twice; remove one", endpoint.text());
+    }
+    if (driver == Driver::dpdk &&
+        (endpoint.address.is_wildcard() || endpoint.address.is_loopback())) {
+      throw ConfigError("with DPDK, {} cannot be served; set listen to the port's own address",
+                        endpoint.address.text());
+    }
+    endpoints.push_back(endpoint);
+  }
+  if (endpoints.empty() || endpoints.size() > max_listen_addresses) {
+    throw ConfigError("list 1 to {} addresses", max_listen_addresses);
+  }
+  return endpoints;
 }
 
 Path default_state_dir() {

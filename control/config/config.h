@@ -59,6 +59,9 @@ struct ConfigSource {
 
 inline constexpr const char* system_state_dir = "/var/lib/snowgun";
 
+// The value of dataplane.listen. Throws ConfigError.
+std::vector<Endpoint> parse_listen(const std::vector<std::string>& written, Driver driver);
+
 // $XDG_STATE_HOME/snowgun, or ~/.local/state/snowgun.
 Path default_state_dir();
 

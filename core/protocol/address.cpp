@@ -25,6 +25,11 @@ bool IpAddress::is_wildcard() const noexcept {
                      [](std::uint8_t byte) { return byte == 0; });
 }
 
+bool IpAddress::is_group() const noexcept {
+  if (!is_v4()) return bytes[0] == 0xFF;
+  return v4()[0] >> 4 == 0xE || load<std::uint32_t>(v4()) == INADDR_BROADCAST;
+}
+
 std::string IpAddress::text() const {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
   inet_ntop(is_v4() ? AF_INET : AF_INET6, is_v4() ? v4() : bytes.data(), buffer.data(),

@@ -34,6 +34,8 @@ struct IpAddress {
     return is_v4() ? v4()[0] == 127 : std::bit_cast<Uint128>(bytes) == Uint128{1} << 120;
   }
   [[nodiscard]] bool is_wildcard() const noexcept;
+  // Multicast, or the broadcast address of every network. No reply may come from one.
+  [[nodiscard]] bool is_group() const noexcept;
   [[nodiscard]] std::string text() const;
   bool operator==(const IpAddress&) const = default;
 };

@@ -127,6 +127,12 @@ def test_finds_an_address_or_a_directory_that_cannot_be_used(make):
     assert "FAIL  state directory" in report and "FAIL  address" in report
 
 
+def test_warns_of_a_groups_address(make):
+    daemon = make(dpdk_config(AF_XDP, dataplane='listen = ["223.255.255.254", "224.0.0.1"]'))
+    report = daemon.operate("doctor", status=None).stdout
+    assert re.findall(r"warn +address: (\S+) is a group's", report) == ["224.0.0.1"]
+
+
 def test_a_recorded_virtual_machine_cannot_run_a_nic(examine):
     report = examine("virtual-machine", DPDK.replace("2, 3", "1"), status=1)
     assert all(words in report for words in ("no such device", "0 MiB reserved", "not isolated"))

@@ -117,8 +117,11 @@ def test_can_be_repeated_but_never_overwrites_an_edit(set_up, folder):
     ([*USUAL, "--nic", "eno1"], {}, "named twice"),
     ([*USUAL, "--nic", "3b:00.1"], {}, '"lacp" or "active-backup"'),
     ([*USUAL, "--cores", 4], {}, "near 0000:3b:00.0 is 3"),
-    ([*USUAL, "--listen", "10.9.0.1", "--listen", "10.9.0.1:7460"], {}, "is given twice"),
-    ([*USUAL, "--listen", "0.0.0.0"], {}, "an address of its own"),
+    ([*USUAL, "--listen", "10.9.0.1", "--listen", "10.9.0.1:7460"], {},
+     "--listen: 10.9.0.1:7460 is listed twice"),
+    ([*USUAL, "--listen", "0.0.0.0"], {}, "set listen to the port's own address"),
+    *(([*USUAL, "--listen", group], {}, "is a group's address")
+      for group in ("224.0.0.0", "239.255.255.255", "255.255.255.255", "[ff02::1]")),
     ([*USUAL, "--listen", '1.2.3.4"\n'], {}, "1.2.3.4"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_refuses_what_does_not_fit_and_writes_nothing(set_up, arguments, changes, words):

@@ -106,8 +106,12 @@ void check_state_dir(Examination& exam) {
 }
 
 void check_addresses(Examination& exam) {
-  if (exam.uses_dpdk()) return;
   for (const Endpoint& endpoint : exam.config.dataplane.listen) {
+    if (endpoint.address.is_group()) {
+      exam.want(false, "address", endpoint.address.text() + " is a group's, and not one host's",
+                "$EDITOR the configuration  # and correct dataplane.listen");
+    }
+    if (endpoint.address.is_group() || exam.uses_dpdk()) continue;
     // On any free port, since a daemon may be running.
     const SocketAddress address = Endpoint{endpoint.address, 0}.socket_address();
     const File probe(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "control/config/config.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
-#include "core/protocol/wire.h"
 #include "dataplane/host/default_route.h"
 #include "dataplane/host/driver_packages.h"
 #include "dataplane/host/needs.h"
@@ -72,16 +72,16 @@ std::string eal_line(const std::vector<PciNic>& nics, const std::string& bond) {
 
 std::string listen_line(const std::vector<std::string>& written) {
   if (written.empty()) return "# listen = \"ADDRESS\"  # the port's own, which no other host has";
-  if (written.size() > max_listen_addresses)
-    throw ConfigError("--listen: give at most {}", max_listen_addresses);
   std::vector<std::string> quoted;
-  for (const std::string& text : written) {
-    const Endpoint endpoint = Endpoint::parse(text, default_port);
-    if (endpoint.address.is_wildcard() || endpoint.address.is_loopback())
-      throw ConfigError("--listen: give the port an address of its own, not {}", quote(text));
-    quoted.push_back('"' + endpoint.text() + '"');
-    if (std::ranges::count(quoted, quoted.back()) > 1)
-      throw ConfigError("--listen: {} is given twice", quote(text));
+  try {
+    for (const Endpoint& endpoint : parse_listen(written, Driver::dpdk)) {
+      if (endpoint.address.is_group())
+        throw ConfigError("{} is a group's address; give the port its own",
+                          endpoint.address.text());
+      quoted.push_back('"' + endpoint.text() + '"');
+    }
+  } catch (const ConfigError& error) {
+    throw ConfigError("--listen: {}", error.what());
   }
   return "listen = " + (quoted.size() == 1 ? quoted.front() : '[' + join(quoted) + ']');
 }
