@@ -100,6 +100,17 @@ def test_says_what_it_could_not_fill_in(set_up):
     assert "--listen was not given" in result.stderr and "is not known here" in result.stderr
 
 
+def test_warns_of_kernel_arguments_that_differ_from_its_own(set_up):
+    booted = "root=/dev/sda1 ro iommu=pt amd_iommu=on hugepagesz=1G hugepages=512 isolcpus=4-7"
+    said = set_up(*USUAL, changes={"proc/cmdline": booted})[0].stderr
+    assert re.findall(r'started with "(.*)"', said) == ["hugepagesz=1G", "isolcpus=4-7"]
+
+
+def test_warns_when_it_finds_only_one_core(set_up):
+    assert "only one core will poll" in set_up(*USUAL, changes={CPU + "online": "0,3-8"})[0].stderr
+    assert set_up(*USUAL, "--cores", 1)[0].stderr == ""
+
+
 def test_can_be_repeated_but_never_overwrites_an_edit(set_up, folder):
     files = set_up(*USUAL)[1]
     assert set_up(*USUAL)[1] == files
@@ -117,6 +128,7 @@ def test_can_be_repeated_but_never_overwrites_an_edit(set_up, folder):
     ([*USUAL, "--nic", "eno1"], {}, "named twice"),
     ([*USUAL, "--nic", "3b:00.1"], {}, '"lacp" or "active-backup"'),
     ([*USUAL, "--cores", 4], {}, "near 0000:3b:00.0 is 3"),
+    (USUAL, {CPU + "online": "0,4-8"}, "has no core near it"),
     ([*USUAL, "--listen", "10.9.0.1", "--listen", "10.9.0.1:7460"], {},
      "--listen: 10.9.0.1:7460 is listed twice"),
     ([*USUAL, "--listen", "0.0.0.0"], {}, "set listen to the port's own address"),

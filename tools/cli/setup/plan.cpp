@@ -86,11 +86,19 @@ std::string listen_line(const std::vector<std::string>& written) {
   return "listen = " + (quoted.size() == 1 ? quoted.front() : '[' + join(quoted) + ']');
 }
 
-CoreChoice cores_near(const PciNic& nic, std::size_t wanted, const HostFiles& host) {
+CoreChoice cores_near(const PciNic& nic, std::size_t wanted, const HostFiles& host,
+                      SetupPlan& plan) {
   CoreChoice choice = choose_cores(host, nic.numa_node(), wanted > 0 ? wanted : usual_cores);
-  if (choice.polling.size() < std::max<std::size_t>(wanted, 1)) {
+  const std::size_t found = choice.polling.size();
+  if (found == 0)
+    throw ConfigError("{} has no core near it but CPU 0's, which the kernel needs", nic.address());
+  if (found < wanted) {
     throw ConfigError("--cores: beside CPU 0's, the number of cores near {} is {}", nic.address(),
-                      choice.polling.size());
+                      found);
+  }
+  if (wanted == 0 && found < usual_cores) {
+    plan.warnings.push_back(
+        fmt::format("only one core will poll, since {} has no other near it", nic.address()));
   }
   return choice;
 }
@@ -102,6 +110,22 @@ std::string kernel_arguments(const CoreChoice& cores, NicAccess access, const Ho
   return fmt::format("{0}hugepagesz=2M hugepages={1} isolcpus={2} nohz_full={2} rcu_nocbs={2}",
                      access == NicAccess::vfio ? "intel_iommu=on iommu=pt " : "",
                      std::max(pages, fewest_huge_pages), fmt::join(cores.isolated, ","));
+}
+
+// Given two values of an argument, the kernel may take either, or both.
+void warn_of_rivals(const std::string& arguments, const HostFiles& host, SetupPlan& plan) {
+  const std::string booted = host.read("proc/cmdline");
+  const std::vector<std::string_view> own = split(arguments, " ");
+  for (const std::string_view word : split(booted, " ")) {
+    const std::string_view key = word.substr(0, word.find('=') + 1);
+    const auto sets_it = [&](std::string_view each) { return each.starts_with(key); };
+    if (key.empty() || std::ranges::none_of(own, sets_it) || std::ranges::count(own, word) > 0)
+      continue;
+    plan.warnings.push_back(
+        fmt::format("the kernel was started with {}, and snowgun.cfg has another value; remove the "
+                    "unwanted one",
+                    quote(word)));
+  }
 }
 
 // Notes what each NIC takes, and returns the packages.
@@ -137,10 +161,12 @@ SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
   const NicAccess access = first.access() == NicAccess::verbs ? NicAccess::verbs
                            : wishes.without_iommu             ? NicAccess::physical
                                                               : NicAccess::vfio;
-  const CoreChoice cores = cores_near(first, wishes.cores, host);
   const std::string drop_in(drop_in_for(access));
 
   SetupPlan plan;
+  const CoreChoice cores = cores_near(first, wishes.cores, host, plan);
+  const std::string arguments = kernel_arguments(cores, access, host);
+  warn_of_rivals(arguments, host, plan);
   // VFIO can do without an IOMMU too, but Debian 12's kernel is built without that.
   plan.driver = access == NicAccess::physical ? "uio_pci_generic" : "vfio-pci";
   const std::set<std::string> packages = plan_nics(nics, plan);
@@ -153,9 +179,7 @@ SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
                    eal_line(nics, wishes.bond), listen_line(wishes.listen),
                    fmt::join(cores.polling, ", "))},
       {"packages", join(packages, "\n") + '\n'},
-      {"snowgun.cfg",
-       fmt::format("GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"\n",
-                   kernel_arguments(cores, access, host)),
+      {"snowgun.cfg", fmt::format("GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"\n", arguments),
        "/etc/default/grub.d"},
       {drop_in, std::string(text_of_drop_in(drop_in)), "/etc/systemd/system/snowgund.service.d"}};
   if (access != NicAccess::verbs)
