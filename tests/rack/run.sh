@@ -11,9 +11,9 @@ first_release=c9b15dc67df4ff9d3ebe158be97646d4db49d7e8
 install_missing git python3-pytest iproute2 ethtool tshark etcd-server util-linux
 mkdir -p "$cache/packages"
 
-has_igb() { qemu-system-x86_64 -device help 2>/dev/null | grep '"igb"' >/dev/null; }
-
 # It takes QEMU 9 to emulate both igb and x2APIC. Debian 12 offers that only as a backport.
+has_qemu_9() { [[ $(qemu-system-x86_64 --version 2>/dev/null) =~ version\ (9|[1-9][0-9])\. ]]; }
+
 install_qemu() {
   # shellcheck disable=SC1091 # the file is the system's
   if [[ $(source /etc/os-release && echo "$VERSION_CODENAME") != bookworm ]]; then
@@ -48,7 +48,7 @@ recipe() {
     tr ',' '\n' | sed 's/ *(.*//; /librte/d'
 }
 
-has_igb || install_qemu >&2
+has_qemu_9 || install_qemu >&2
 package released $first_release
 package current "$(git -C "$root" rev-parse HEAD)"
 if [[ ! -f $cache/guest.img ]] || ! recipe | cmp -s - "$cache/recipe"; then
