@@ -98,11 +98,12 @@ def test_lacp_loses_nothing_and_outlives_either_link(server, machine, switch, id
 
 
 def test_lacp_is_not_ready_without_a_partner_and_announces_itself_once_it_has_one(
-        server, switch, stack, folder, ids):
-    """With IPv4 alone, which once left ARP unanswered."""
+        server, switch, undo, stack, folder, ids):
+    """With IPv4 alone, where only ARP needs multicast. Its core spins, as by default."""
     server.run("ip link set channel down")
     tap = Tap(stack, None, folder, "service")
-    server.configure(LACP, listen=V4)
+    server.configure(LACP, listen=V4, cores=[2], idle="spin")
+    undo(server.stop)
     server.restart()
     eventually(lambda: server.members() == ["no_partner"] * 2)
     assert not server.alerts()
