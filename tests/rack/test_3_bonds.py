@@ -48,6 +48,16 @@ def expect_no_loss(ids):
         assert len(traffic.exchanges()) > 3 * Traffic.FLOWS and traffic.failures() == []
 
 
+def recovery_time(traffic, event, start, end):
+    """To the last request that failed, plus the longest wait for a reply after that."""
+    exchanges = [each for each in traffic.exchanges(start) if each.sent_at < end]
+    failed = [each.sent_at for each in exchanges if each.status != "ok"]
+    last = max(failed, default=start)
+    seconds = last - start + max(each.waited for each in exchanges if each.sent_at > last)
+    print(f"{event}: {len(failed)} of {len(exchanges)} failed; recovered within {seconds:.2f} s")
+    return seconds
+
+
 def expect_recovery(server, ids, number, set_cable, healthy):
     """From the loss of a member, and from its return."""
     with Traffic(ids) as traffic:
@@ -66,11 +76,8 @@ def expect_recovery(server, ids, number, set_cable, healthy):
         set_cable(True)
         eventually(lambda: sorted(server.members()) == healthy and not server.alerts(), 40)
         traffic.wait_until_served()
-    lost = [each.sent_at for each in traffic.failures(pulled_at)]
-    outage = max([at - pulled_at for at in lost if at < plugged_at], default=0)
-    print(f"member {number}: served again after {outage:.2f} s; "
-          f"{sum(at >= plugged_at for at in lost)} lost on its return")
-    assert outage < 3 and all(at < plugged_at + 3 for at in lost)
+    assert recovery_time(traffic, f"member {number} pulled", pulled_at, plugged_at) < 3
+    assert recovery_time(traffic, f"member {number} back", plugged_at, time.monotonic()) < 3
 
 
 def test_lacp_loses_nothing_and_outlives_either_link(server, machine, switch, ids):

@@ -11,7 +11,7 @@ import wire
 from server import PORT, V4
 
 STREAMS = ("default", "invoices")
-Exchange = collections.namedtuple("Exchange", "sent_at status")
+Exchange = collections.namedtuple("Exchange", "sent_at status waited")
 
 
 class IdLog:
@@ -41,7 +41,7 @@ class Traffic(contextlib.AbstractContextManager):
 
     def __init__(self, ids, host=V4):
         self.ids, self.address = ids, (host, PORT)
-        self.sent, self.statuses = {}, {}  # by tag
+        self.sent, self.outcomes = {}, {}  # by tag
         self.values = collections.defaultdict(list)  # by stream, as they came
         self._sockets = [socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET,
                                        socket.SOCK_DGRAM) for _ in range(self.FLOWS)]
@@ -81,12 +81,12 @@ class Traffic(contextlib.AbstractContextManager):
                     if reply.status == "ok":
                         self.values[stream].append(reply.value)
                 # QEMU may hold a frame for as long as a cable is out.
-                if time.monotonic() < self.sent[answer[8:16]] + self.LOST_AFTER:
-                    self.statuses[answer[8:16]] = replies[0].status
+                if (waited := time.monotonic() - self.sent[answer[8:16]]) < self.LOST_AFTER:
+                    self.outcomes[answer[8:16]] = (replies[0].status, waited)
 
     def exchanges(self, since=0):
         """In order. The status is the first stream's, or "lost". The latest may be under way."""
-        return [Exchange(at, self.statuses.get(tag, "lost"))
+        return [Exchange(at, *self.outcomes.get(tag, ("lost", None)))
                 for tag, at in list(self.sent.items()) if at >= since]
 
     def failures(self, since=0):
