@@ -11,6 +11,7 @@
 #include "core/base/errors.h"
 #include "dataplane/host/bond_arguments.h"
 #include "dataplane/host/default_route.h"
+#include "dataplane/host/obstacles.h"
 
 namespace snowgun {
 namespace {
@@ -49,7 +50,9 @@ Eal::Eal(const DataplaneSettings& settings)
   const int parsed = rte_eal_init(static_cast<int>(pointers.size()), pointers.data());
   sched_setaffinity(0, sizeof allowed, &allowed);
   if (parsed >= 0) return;
-  if (rte_errno == EINVAL) throw ConfigError("DPDK refused its arguments; correct dataplane.eal");
+  // Unless Debian 12 has patched it, DPDK reports a want of physical addresses in the same way.
+  if (rte_errno == EINVAL && !is_denied_physical_addresses(settings))
+    throw ConfigError("DPDK refused its arguments; correct dataplane.eal");
   throw Error("DPDK cannot start: {}; see its messages above", rte_strerror(rte_errno));
 }
 

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/base/descriptor.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
@@ -69,6 +71,13 @@ bool may_lock(std::uint64_t megabytes) {
   rlimit limit{};
   return getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >> 20 >= megabytes ||
          has_capability(CAP_IPC_LOCK);
+}
+
+bool is_denied_physical_addresses(const DataplaneSettings& settings) {
+  const auto needs_them = [](const std::string& address) {
+    return PciNic({}, address).access() == NicAccess::physical;
+  };
+  return std::ranges::any_of(settings.pci_devices(), needs_them) && !has_capability(CAP_SYS_ADMIN);
 }
 
 std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings) {

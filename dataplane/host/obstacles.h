@@ -9,6 +9,8 @@
 namespace snowgun {
 
 bool may_lock(std::uint64_t megabytes);
+// Whether a NIC needs them, and this process may not look them up.
+bool is_denied_physical_addresses(const DataplaneSettings& settings);
 
 // Each gives the first cause and the command that mends it; or nothing, if no cause is found.
 std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings);

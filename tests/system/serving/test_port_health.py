@@ -179,6 +179,19 @@ def test_settings_that_can_work_nowhere_are_not_tried_again(link, eal, words):
     assert words in link[0](*eal).refusal(2)
 
 
+def test_a_nic_on_uio_that_lacks_its_rights_is_no_wrong_configuration(link, folder):
+    """Recent DPDK reports that as it does a wrong argument, which stands in for it here."""
+    nic = folder / "devices/ffff:ff:1f.7"
+    nic.mkdir(parents=True)
+    (nic / "driver").symlink_to("uio_pci_generic")
+    daemon = link[0]("-a", nic.name, "--iova-mode=neither")
+    daemon.wrapper = ["unshare", "--mount", "sh", "-ec",
+                      'mount --bind "$0" /sys/bus/pci/devices; exec "$@"', nic.parent]
+    assert "DPDK refused its arguments" in daemon.refusal(2)
+    daemon.wrapper += ["setpriv", "--inh-caps=-all", "--bounding-set=-all"]
+    assert "examples/no_iommu.conf" in daemon.refusal(1)
+
+
 @KERNEL_DRIVERS
 def test_names_the_drop_in_that_a_kernel_interface_needs(link, device):
     daemon = link[0](device)
