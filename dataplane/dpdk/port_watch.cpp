@@ -64,7 +64,8 @@ PortWatch::PortWatch(PortId port, const Bond* bond, const DataplaneSettings& set
   for (const std::string& name : bond->absent_members()) {
     report_.members.push_back({.name = name, .state = LinkState::absent});
     // A card that fails for no known cause is not awaited, or the daemon would restart for ever.
-    if (obstructed.contains(name)) awaited_.push_back(name);
+    if (obstructed.contains(name) || !obstacle_to_device(name, settings).empty())
+      awaited_.push_back(name);
   }
 }
 

@@ -15,7 +15,7 @@ namespace snowgun {
 class PortWatch {
  public:
   // `fixed` holds what never changes. The bond, if there is one, must outlive this.
-  // Absent members that are among `obstructed` are awaited.
+  // An absent member is awaited if it was `obstructed` before DPDK looked for it, or is now.
   PortWatch(PortId port, const Bond* bond, const DataplaneSettings& settings,
             const std::set<std::string>& obstructed, PortReport fixed);
 

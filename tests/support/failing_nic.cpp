@@ -1,6 +1,7 @@
 // Preloaded into the daemon, it makes a port report events as ena does: from a DPDK timer, which
 // runs only if the daemon runs timers. It raises the event that is named in the file $NIC_EVENT.
-// It also holds the daemon, once DPDK has looked for devices, until the pipe $AFTER_PROBE ends.
+// Before and after DPDK looks for devices, it also holds the daemon until the pipes $BEFORE_PROBE
+// and $AFTER_PROBE end.
 #include <dlfcn.h>
 #include <rte_cycles.h>
 #include <rte_eal.h>
@@ -38,6 +39,7 @@ void raise_named_event(rte_timer* /*timer*/, void* /*unused*/) {
 }  // namespace
 
 extern "C" int rte_eal_init(int argc, char** argv) {
+  if (const char* path = std::getenv("BEFORE_PROBE")) std::ifstream(path).get();
   const int result =
       reinterpret_cast<int (*)(int, char**)>(dlsym(RTLD_NEXT, "rte_eal_init"))(argc, argv);
   if (const char* path = std::getenv("AFTER_PROBE")) std::ifstream(path).get();

@@ -157,6 +157,19 @@ def test_a_bond_takes_a_member_that_came_just_after_dpdk_looked(stack, link, fol
     assert "net_af_packet1 can now join the bond" in daemon.refusal(1)
 
 
+def test_a_bond_awaits_a_member_that_went_just_before_dpdk_looked(stack, link, folder):
+    daemon = link[0](AF_PACKET, "--vdev=net_af_packet1,iface=s1", BOND + ",member=net_af_packet1")
+    ip_link(daemon.namespace, "add s1 type veth peer name c1")
+    os.mkfifo(folder / "pause")
+    daemon.env.update(LD_PRELOAD=str(BUILD / "tests/libfailing_nic.so"),
+                      BEFORE_PROBE=str(folder / "pause"))
+    spawn(stack, "sh", "-c", 'exec 3>"$0"; ip -n "$1" link delete s1',
+          folder / "pause", daemon.namespace)
+    assert daemon.start().status()["port"]["members"][1]["link"] == "absent"
+    ip_link(daemon.namespace, "add s1 type veth peer name c1")
+    expect_exit(daemon, "net_af_packet1 can now join the bond")
+
+
 @pytest.mark.parametrize("eal, status, words", [
     ([], 2, "DPDK found no port"),
     (["-a", "ffff:ff:1f.7"], 1, "NIC ffff:ff:1f.7: there is no such device"),
