@@ -15,6 +15,11 @@ std::string full_device_name(std::string_view written) {
   return is_pci ? full_pci_address(written) : std::string(written);
 }
 
+std::string device_of_port(std::string_view port) {
+  const bool is_pci = port.find(':') != std::string_view::npos;
+  return std::string(is_pci ? port.substr(0, port.find_first_of("_ ")) : port);
+}
+
 bool DataplaneSettings::has_eal_option(std::string_view start) const {
   return std::ranges::any_of(eal, [&](const std::string& each) { return each.starts_with(start); });
 }

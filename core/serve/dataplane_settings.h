@@ -32,6 +32,8 @@ inline constexpr Nanos longest_sleep = 500ms;
 std::string full_pci_address(std::string_view written);
 // The same for a name that may be a virtual device's, which stays as it is.
 std::string full_device_name(std::string_view written);
+// Some cards have several ports at one address, with names such as "0000:3b:00.4_1".
+std::string device_of_port(std::string_view port);
 
 struct DataplaneSettings {
   Driver driver = Driver::automatic;

@@ -42,7 +42,7 @@ std::string BondArguments::flaw(const std::vector<std::string>& devices) const {
   for (const auto* ports : {&members, &primaries}) {
     for (const std::string& port : *ports) {
       // A number is a port's, which only DPDK knows.
-      if (to_unsigned(port) || std::ranges::count(devices, port) > 0) continue;
+      if (to_unsigned(port) || std::ranges::count(devices, device_of_port(port)) > 0) continue;
       return fmt::format("the bond's {} {} is not named with \"-a\" or \"--vdev\"",
                          ports == &members ? "member" : "primary", quote(port));
     }

@@ -12,7 +12,7 @@ namespace snowgun {
 // Whether a --vdev's value is a bond's.
 bool is_bond(std::string_view virtual_device);
 
-// A member is named as in `device_names`, or by its port's number.
+// A member is given by its port's name or number.
 struct BondArguments {
   std::string name;
   std::vector<std::string> members;

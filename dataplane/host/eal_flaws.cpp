@@ -15,11 +15,21 @@ bool may_own_ports(std::string_view device) {
          device.starts_with("net_vdev_netvsc");
 }
 
+// DPDK also has virtual devices for ciphers, events and the like.
+std::vector<std::string> network_devices(const DataplaneSettings& settings) {
+  std::vector<std::string> devices = settings.pci_devices();
+  for (const std::string& name : settings.device_names()) {
+    if (name.starts_with("net_") || name.starts_with("eth_") || name.starts_with("virtio_user"))
+      devices.push_back(name);
+  }
+  return devices;
+}
+
 }  // namespace
 
 std::string flaw_of_eal(const DataplaneSettings& settings) {
-  const std::vector<std::string> devices = settings.device_names();
-  if (devices.empty()) return "no device is named with \"-a\" or \"--vdev\"";
+  const std::vector<std::string> devices = network_devices(settings);
+  if (devices.empty()) return "no network device is named with \"-a\" or \"--vdev\"";
   if (devices.size() > 1 && std::ranges::none_of(devices, may_own_ports))
     return fmt::format("{} are named, and no bond of them", join(devices));
   for (const std::string& device : settings.virtual_devices()) {

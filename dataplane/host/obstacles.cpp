@@ -104,7 +104,7 @@ std::set<std::string> obstructed_members(const DataplaneSettings& settings) {
   std::set<std::string> names;
   for (const BondArguments& bond : bonds_in(settings)) {
     for (const std::string& name : bond.members) {
-      if (!obstacle_to_device(name, settings).empty()) names.insert(name);
+      if (!obstacle_to_device(device_of_port(name), settings).empty()) names.insert(name);
     }
   }
   return names;

@@ -173,6 +173,9 @@ def test_a_bond_awaits_a_member_that_went_just_before_dpdk_looked(stack, link, f
 @pytest.mark.parametrize("eal, status, words", [
     ([], 2, "DPDK found no port"),
     (["-a", "ffff:ff:1f.7"], 1, "NIC ffff:ff:1f.7: there is no such device"),
+    (["--vdev=net_af_packet0,iface=late", "--vdev=crypto_null0"], 1, "there is no interface late"),
+    (["-a", "ffff:ff:1f.4", "--vdev=net_bonding0,mode=4,member=ffff:ff:1f.4_1"], 1,
+     "NIC ffff:ff:1f.4: there is no such device"),
     ([AF_PACKET, "--vdev=net_null0"], 2, "found 2 ports"),
     ([AF_PACKET, BOND + ",member=net_af_packet9"], 2, 'member "net_af_packet9" is not named'),
     ([AF_PACKET, BOND + ",primary=net_af_packet9"], 2, 'primary "net_af_packet9" is not named'),

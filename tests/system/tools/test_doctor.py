@@ -87,7 +87,7 @@ def test_names_the_debian_package_of_a_missing_driver(examine, module, library):
 
 
 @pytest.mark.parametrize("eal, words", [
-    ([], "no device is named"), (["-a", "3b:00.0", AF_XDP], "no bond of them"),
+    ([], "no network device is named"), (["-a", "3b:00.0", AF_XDP], "no bond of them"),
     (["--vdev=net_af_packet0"], 'has no "iface="'),
     (["--no-pci", "-a", "3b:00.0"], "hides the NIC"),
     (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1"], "has no member"),
@@ -98,6 +98,13 @@ def test_names_the_debian_package_of_a_missing_driver(examine, module, library):
 def test_fails_an_eal_line_that_can_work_nowhere(examine, eal, words):
     report = examine("tuned-server", DPDK.replace('["-a", "3b:00.0"]', str(eal)), status=1)
     assert re.search(f"FAIL +dataplane.eal: .*{words}", report)
+
+
+@pytest.mark.parametrize("more", [
+    "--vdev=crypto_null0", "--vdev=net_bonding0,mode=4,member=0,member=1",
+    "--vdev=net_bonding0,mode=1,member=3b:00.0_port0,member=3b:00.0_port1,primary=3b:00.0_port1"])
+def test_passes_devices_that_are_no_port_or_several(examine, more):
+    assert examine("tuned-server", DPDK.replace('"]', f'", "{more}"]'), status=0) == ""
 
 
 @pytest.mark.parametrize("eal", [["-a", "3b:00.0"], ["--vdev=net_af_pakcet0,iface=s0"]])
