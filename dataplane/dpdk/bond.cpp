@@ -62,14 +62,17 @@ std::string with_present_members(const BondArguments& written, std::vector<std::
   return join(arguments, ",");
 }
 
+void refuse_flaws(const BondArguments& written, const DataplaneSettings& settings) {
+  if (const std::string flaw = written.flaw(settings.device_names()); !flaw.empty())
+    throw ConfigError("dataplane.eal: {}", flaw);
+}
+
 // A name that DPDK knows is taken as it is, since some cards have several ports.
 void refuse_unknown_names(const BondArguments& written, const DataplaneSettings& settings) {
   const auto is_there = [](const std::string& name) { return find_member(name).has_value(); };
-  if (std::ranges::all_of(written.members, is_there) &&
-      std::ranges::all_of(written.primaries, is_there))
-    return;
-  if (const std::string flaw = written.flaw(settings.device_names()); !flaw.empty())
-    throw ConfigError("dataplane.eal: {}", flaw);
+  if (!std::ranges::all_of(written.members, is_there) ||
+      !std::ranges::all_of(written.primaries, is_there))
+    refuse_flaws(written, settings);
 }
 
 }  // namespace
@@ -91,7 +94,8 @@ std::optional<Bond> Bond::make(const DataplaneSettings& settings) {
   if (rte_dev_probe(arguments.c_str()) != 0 ||
       rte_eth_dev_get_port_by_name(written.name.c_str(), &bond.id_) != 0 ||
       rte_eth_dev_configure(bond.id_, 1, 1, &plain) != 0) {
-    throw ConfigError("DPDK refused the bond; give it a mode and members in dataplane.eal");
+    refuse_flaws(written, settings);
+    throw ConfigError("DPDK refused the bond's arguments in dataplane.eal; see its messages above");
   }
   bond.members_.resize(RTE_MAX_ETHPORTS);
   bond.members_.resize(std::max(get_members(bond.id_, bond.members_.data(), RTE_MAX_ETHPORTS), 0));

@@ -180,7 +180,10 @@ def test_a_bond_awaits_a_member_that_went_just_before_dpdk_looked(stack, link, f
     ([AF_PACKET, BOND + ",member=net_af_packet9"], 2, 'member "net_af_packet9" is not named'),
     ([AF_PACKET, BOND + ",primary=net_af_packet9"], 2, 'primary "net_af_packet9" is not named'),
     ([AF_PACKET, BOND, BOND.replace("bonding0", "bonding1")], 2, "names 2 bonds"),
-    ([AF_PACKET, "--vdev=net_bonding0,mode=1"], 2, "give it a mode and members"),
+    ([AF_PACKET, "--vdev=net_bonding0,mode=1"], 2, "the bond has no member"),
+    ([AF_PACKET, BOND.replace("mode=1", "mode=lacp")], 2, "needs one mode"),
+    ([AF_PACKET, BOND + ",miimon=100"], 2, "DPDK refused the bond's arguments"),
+    ([AF_PACKET, "--vdev=net_null0", BOND + ",primary=net_null0"], 2, "not among its members"),
     ([AF_XDP, BOND.replace("af_packet", "af_xdp")], 2, "cannot change its MAC"),
 ], ids=lambda value: value[:16] if isinstance(value, str) else "")
 def test_only_what_can_never_work_is_a_wrong_configuration(link, eal, status, words):

@@ -94,6 +94,13 @@ def test_names_the_debian_package_of_a_missing_driver(examine, module, library):
     (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.1"], "is not named"),
     (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.0,primary=3b:00.1"], "primary"),
     (["-a", "3b:00.0", *(f"--vdev=net_bonding{n},member=3b:00.0" for n in (0, 1))], "2 bonds"),
+    *((["-a", "3b:00.0", "--vdev=net_bonding0,member=3b:00.0" + more], words) for more, words in [
+        ("", "needs one mode"), (",mode=lacp", "needs one mode"), (",mode=7", "needs one mode"),
+        (",mode=1,mode=4", "needs one mode"), (",mode=4,xmit_policy=layer3+4", "l2, l23 or l34"),
+        (",mode=1,primary=3b:00.0,primary=0", "more than one primary")]),
+    (["-a", "3b:00.0", AF_XDP, "--vdev=net_bonding0,mode=1,member=3b:00.0,primary=net_af_xdp0"],
+     "is not among its members"),
+    ([AF_XDP, "--vdev=net_bonding0,mode=1,member=net_af_xdp0"], "cannot change its MAC"),
     (["-a", "3b:00.0", "--vdev=net_bonding0,mode=1,member=3b:00.0,slave=0000:3b:00.0"], "twice")])
 def test_fails_an_eal_line_that_can_work_nowhere(examine, eal, words):
     report = examine("tuned-server", DPDK.replace('["-a", "3b:00.0"]', str(eal)), status=1)
