@@ -41,4 +41,16 @@ std::string flaw_of_eal(const DataplaneSettings& settings) {
   return bonds.empty() ? "" : bonds.front().flaw(devices);
 }
 
+std::vector<std::string> devices_left_out(const DataplaneSettings& settings) {
+  const std::vector<BondArguments> bonds = bonds_in(settings);
+  if (bonds.empty()) return {};
+  std::vector<std::string> devices = network_devices(settings);
+  std::erase_if(devices, may_own_ports);
+  for (const std::string& member : bonds.front().members) {
+    if (to_unsigned(member)) return {};  // only DPDK knows which that is
+    std::erase(devices, device_of_port(member));
+  }
+  return devices;
+}
+
 }  // namespace snowgun

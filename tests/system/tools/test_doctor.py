@@ -107,6 +107,12 @@ def test_fails_an_eal_line_that_can_work_nowhere(examine, eal, words):
     assert re.search(f"FAIL +dataplane.eal: .*{words}", report)
 
 
+def test_warns_of_a_port_that_the_bond_leaves_out(examine):
+    bond = "--vdev=net_bonding0,mode=1,member=3b:00.0"
+    config = DPDK.replace('"]', f'", "--vdev=net_null0", "{bond}"]')
+    assert "net_null0 is named, but is not in the bond" in examine("tuned-server", config, status=0)
+
+
 @pytest.mark.parametrize("more", [
     "--vdev=crypto_null0", "--vdev=net_bonding0,mode=4,member=0,member=1",
     "--vdev=net_bonding0,mode=1,member=3b:00.0_port0,member=3b:00.0_port1,primary=3b:00.0_port1"])

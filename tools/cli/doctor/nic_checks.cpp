@@ -20,8 +20,10 @@ void check_eal(Examination& exam) {
   std::string flaw = flaw_of_eal(dataplane);
   if (flaw.empty() && dataplane.has_eal_option("--no-pci") && !dataplane.pci_devices().empty())
     flaw = "\"--no-pci\" hides the NIC that \"-a\" names";
-  if (!flaw.empty())
-    exam.need(false, "dataplane.eal", flaw, "$EDITOR the configuration  # and correct that key");
+  const std::string remedy = "$EDITOR the configuration  # and correct that key";
+  if (!flaw.empty()) return exam.need(false, "dataplane.eal", flaw, remedy);
+  for (const std::string& device : devices_left_out(dataplane))
+    exam.want(false, "dataplane.eal", device + " is named, but is not in the bond", remedy);
 }
 
 void check_place(Examination& exam, const PciNic& nic) {
