@@ -39,6 +39,10 @@ std::string bind_to_vfio(const std::string& address) {
 }
 
 Need need_of_iommu(const PciNic& nic, const HostFiles& host) {
+  if (nic.access() == NicAccess::physical && nic.is_translated()) {
+    return {false, "IOMMU", "blocks the physical addresses that " + nic.driver() + " uses",
+            add_kernel_arguments("iommu=pt") + "  # or, better, bind the NIC to vfio-pci"};
+  }
   const bool waived = nic.access() == NicAccess::physical ||
                       host.read("sys/module/vfio/parameters/enable_unsafe_noiommu_mode") == "Y";
   return {nic.has_iommu() || waived, "IOMMU",

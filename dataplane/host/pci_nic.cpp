@@ -58,6 +58,10 @@ bool PciNic::has_made_up_group() const {
   return host_.read(directory_ + "iommu_group/name") == "vfio-noiommu";
 }
 
+bool PciNic::is_translated() const {
+  return host_.read(directory_ + "iommu_group/type").starts_with("DMA");
+}
+
 std::string PciNic::vfio_file() const {
   if (driver() != "vfio-pci") return "";
   return (has_made_up_group() ? "/dev/vfio/noiommu-" : "/dev/vfio/") + group();

@@ -36,6 +36,8 @@ class PciNic {
   [[nodiscard]] NicAccess access() const;
 
   [[nodiscard]] bool has_iommu() const { return !group().empty() && !has_made_up_group(); }
+  // Whether the kernel has its IOMMU refuse physical addresses.
+  [[nodiscard]] bool is_translated() const;
   // Its file under /dev/vfio, while it is bound to vfio-pci.
   [[nodiscard]] std::string vfio_file() const;
   // Devices of its IOMMU group that the kernel drives. VFIO gives out only a whole group.

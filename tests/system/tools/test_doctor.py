@@ -18,6 +18,7 @@ PAGES = "sys/devices/system/node/node0/hugepages/hugepages-2048kB/nr_hugepages"
 GROUP = "sys/kernel/iommu_groups/41/"
 OTHER = "sys/bus/pci/devices/0000:3b:00.1/"
 SHARED_GROUP = {GROUP + "devices/0000:3b:00.1": "", OTHER + "driver": "->../../drivers/ice"}
+UIO = {NIC + "driver": "->../../drivers/uio_pci_generic"}
 DPDK = '[dataplane]\ndriver = "dpdk"\nlisten = "10.1.0.11"\ncores = [2, 3]\n' \
        'eal = ["-a", "3b:00.0"]\n[streams.default]\nworkers = "0-63"'
 
@@ -44,6 +45,7 @@ def test_a_tuned_server_has_no_problem(examine):
     ({PAGES: "63"}, 1, "echo 256 > /" + PAGES),
     ({NIC + "iommu_group": None}, 1, "intel_iommu=on"),
     ({NIC + "driver": "->../../drivers/ice"}, 1, "set-override 0000:3b:00.0 vfio-pci"),
+    (UIO | {GROUP + "type": "DMA-FQ"}, 1, "iommu=pt"),
     ({NIC + "class": "0x010802"}, 1, "grep -i ethernet"),
     (SHARED_GROUP, 1, "set-override 0000:3b:00.1 vfio-pci"),
     (SHARED_GROUP | {OTHER + "class": "0x010802"}, 1, "choose another NIC"),
@@ -62,10 +64,10 @@ def test_each_fault_alone_is_found_with_its_remedy(examine, changes, status, wor
 
 
 @pytest.mark.parametrize("changes", [
-    {GROUP + "name": "vfio-noiommu"},
+    {GROUP + "name": "vfio-noiommu"}, {GROUP + "type": "DMA"}, UIO | {GROUP + "type": "identity"},
     {NIC + "driver": "->../../drivers/mlx5_core", NIC + "iommu_group": None},
     SHARED_GROUP | {OTHER + "driver": "->../../drivers/pcieport"}],
-    ids=["no_iommu", "mlx5", "bridge"])
+    ids=["no_iommu", "translated", "uio", "mlx5", "bridge"])
 def test_other_sound_ways_to_have_a_nic(examine, changes):
     assert examine("tuned-server", DPDK, changes, status=0) == ""
 

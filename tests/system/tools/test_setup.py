@@ -85,6 +85,12 @@ def test_a_machine_without_an_iommu(set_up):
     assert "iommu=pt" not in files["snowgun.cfg"]
 
 
+@pytest.mark.parametrize("changes", [{}, {NIC + "iommu_group": None}])
+def test_warns_against_doing_without_an_iommu_that_is_there(set_up, changes):
+    said = set_up(*USUAL, "--no-iommu", changes=changes)[0].stderr
+    assert ("is behind an IOMMU" in said) == (not changes)
+
+
 def test_an_nvidia_nic_stays_with_the_kernel(set_up):
     result, files = set_up(*USUAL, changes={
         NIC + "driver": "->../../drivers/mlx5_core",

@@ -170,6 +170,10 @@ SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
   // VFIO can do without an IOMMU too, but Debian 12's kernel is built without that.
   plan.driver = access == NicAccess::physical ? "uio_pci_generic" : "vfio-pci";
   const std::set<std::string> packages = plan_nics(nics, plan);
+  if (access == NicAccess::physical && first.has_iommu()) {
+    plan.warnings.push_back(fmt::format(
+        "{} is behind an IOMMU, which may block it on UIO; leave out --no-iommu", first.address()));
+  }
   if (wishes.listen.empty())
     plan.warnings.emplace_back(
         "--listen was not given, so dataplane.toml lacks the port's address");
