@@ -99,7 +99,8 @@ std::vector<Need> needs_of_nic(const std::string& address, const DataplaneSettin
   if (nic.access() != NicAccess::verbs) needs.push_back(need_of_iommu(nic, host));
   needs.push_back({nic.access() != NicAccess::none, topic,
                    nic.driver().empty() ? "has no driver" : "bound to " + nic.driver(),
-                   bind_to_vfio(address)});
+                   bind_to_vfio(address) +
+                       (nic.has_iommu() ? "" : "; with no IOMMU, name uio_pci_generic instead")});
   if (nic.access() == NicAccess::vfio) {
     for (const std::string& other : nic.blockers_of_group())
       needs.push_back(need_of_whole_group(topic, PciNic(host, other), host));

@@ -133,6 +133,12 @@ def test_warns_of_a_device_whose_driver_it_does_not_know(examine, folder, eal):
                                       folder, status=None).stdout
 
 
+@pytest.mark.parametrize("changes", [{}, {NIC + "iommu_group": None}])
+def test_offers_uio_only_to_a_nic_without_an_iommu(examine, changes):
+    report = examine("tuned-server", DPDK, changes | {NIC + "driver": None}, status=1)
+    assert ("uio_pci_generic" in report) == bool(changes)
+
+
 def test_never_advises_taking_the_nic_of_the_default_route(examine):
     report = examine("tuned-server", DPDK, {
         NIC + "driver": "->../../drivers/ice", NIC + "net/eno1/mtu": "1500",
