@@ -8,6 +8,18 @@
 
 namespace snowgun {
 
+std::set<unsigned> parse_cpus(std::string_view list) {
+  std::set<unsigned> cpus;
+  try {
+    for (const WorkerRange range : parse_worker_pool(list, 1 << 16)) {
+      for (unsigned cpu = range.first; cpu < range.end(); ++cpu) cpus.insert(cpu);
+    }
+  } catch (const ConfigError&) {
+    return {};
+  }
+  return cpus;
+}
+
 bool HostFiles::has(const std::string& path) const {
   std::error_code unseen;
   return exists(root / path, unseen);
@@ -20,15 +32,7 @@ std::string HostFiles::read(const std::string& path) const {
 }
 
 std::set<unsigned> HostFiles::read_cpus(const std::string& path) const {
-  std::set<unsigned> cpus;
-  try {
-    for (const WorkerRange range : parse_worker_pool(read(path), 1 << 16)) {
-      for (unsigned cpu = range.first; cpu < range.end(); ++cpu) cpus.insert(cpu);
-    }
-  } catch (const ConfigError&) {
-    return {};
-  }
-  return cpus;
+  return parse_cpus(read(path));
 }
 
 std::string HostFiles::link_name(const std::string& path) const {

@@ -4,8 +4,12 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <string_view>
 
 namespace snowgun {
+
+// From a list such as "2-3,8". Empty if it is no such list.
+std::set<unsigned> parse_cpus(std::string_view list);
 
 struct HostFiles {
   std::filesystem::path root = "/";
@@ -14,7 +18,6 @@ struct HostFiles {
   [[nodiscard]] bool has(const std::string& path) const;
   // Trimmed.
   [[nodiscard]] std::string read(const std::string& path) const;
-  // From a list such as "2-3,8".
   [[nodiscard]] std::set<unsigned> read_cpus(const std::string& path) const;
   // The last part of what a link points to.
   [[nodiscard]] std::string link_name(const std::string& path) const;

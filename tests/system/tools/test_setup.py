@@ -107,7 +107,8 @@ def test_says_what_it_could_not_fill_in(set_up):
 
 
 def test_warns_of_kernel_arguments_that_differ_from_its_own(set_up):
-    booted = "root=/dev/sda1 ro iommu=pt amd_iommu=on hugepagesz=1G hugepages=512 isolcpus=4-7"
+    booted = "root=/dev/sda1 ro iommu=pt amd_iommu=on hugepagesz=1G hugepages=512 isolcpus=4-7 " \
+             "nohz_full=9-10,1-2"
     said = set_up(*USUAL, changes={"proc/cmdline": booted})[0].stderr
     assert re.findall(r'started with "(.*)"', said) == ["hugepagesz=1G", "isolcpus=4-7"]
 

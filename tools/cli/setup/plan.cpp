@@ -119,8 +119,10 @@ void warn_of_rivals(const std::string& arguments, const HostFiles& host, SetupPl
   for (const std::string_view word : split(booted, " ")) {
     const std::string_view key = word.substr(0, word.find('=') + 1);
     const auto sets_it = [&](std::string_view each) { return each.starts_with(key); };
-    if (key.empty() || std::ranges::none_of(own, sets_it) || std::ranges::count(own, word) > 0)
-      continue;
+    const auto ours = std::ranges::find_if(own, sets_it);
+    if (key.empty() || ours == own.end() || *ours == word) continue;
+    const std::set<unsigned> cpus = parse_cpus(word.substr(key.size()));
+    if (!cpus.empty() && cpus == parse_cpus(ours->substr(key.size()))) continue;
     plan.warnings.push_back(
         fmt::format("the kernel was started with {}, and snowgun.cfg has another value; remove the "
                     "unwanted one",
