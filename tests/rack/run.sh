@@ -49,6 +49,7 @@ recipe() {
 }
 
 has_qemu_9 || install_qemu >&2
+has_qemu_9 || { echo "This needs QEMU 9 or later, which this system does not offer." >&2 && exit 1; }
 package released $first_release
 package current "$(git -C "$root" rev-parse HEAD)"
 if [[ ! -f $cache/guest.img ]] || ! recipe | cmp -s - "$cache/recipe"; then
