@@ -64,8 +64,7 @@ PortWatch::PortWatch(PortId port, const Bond* bond, const DataplaneSettings& set
   for (const std::string& name : bond->absent_members()) {
     report_.members.push_back({.name = name, .state = LinkState::absent});
     // A card that fails for no known cause is not awaited, or the daemon would restart for ever.
-    if (obstructed.contains(name) || !obstacle_to_device(device_of_port(name), settings).empty())
-      awaited_.push_back(name);
+    if (obstructed.contains(name) || is_obstructed(name, settings)) awaited_.push_back(name);
   }
 }
 
@@ -150,8 +149,7 @@ std::string PortWatch::reason_to_restart() const {
     }
   }
   for (const std::string& name : awaited_) {
-    if (obstacle_to_device(device_of_port(name), settings_).empty())
-      return fmt::format("{} can now join the bond", name);
+    if (!is_obstructed(name, settings_)) return fmt::format("{} can now join the bond", name);
   }
   return "";
 }

@@ -65,6 +65,14 @@ std::string lack_of_socket(const std::string& device) {
   return not_granted("this process may not open its socket: " + error_text(), drop_in);
 }
 
+std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings) {
+  if (std::string why = first_unmet(needs_of_device(name, settings, {})); !why.empty()) return why;
+  const PciNic nic({}, name);
+  const std::string why =
+      nic.exists() ? lack_of_rights(nic, settings.core_count()) : lack_of_socket(name);
+  return why.empty() ? "" : fmt::format("{}: {}", name, why);
+}
+
 }  // namespace
 
 bool may_lock(std::uint64_t megabytes) {
@@ -80,14 +88,6 @@ bool is_denied_physical_addresses(const DataplaneSettings& settings) {
   return std::ranges::any_of(settings.pci_devices(), needs_them) && !has_capability(CAP_SYS_ADMIN);
 }
 
-std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings) {
-  if (std::string why = first_unmet(needs_of_device(name, settings, {})); !why.empty()) return why;
-  const PciNic nic({}, name);
-  const std::string why =
-      nic.exists() ? lack_of_rights(nic, settings.core_count()) : lack_of_socket(name);
-  return why.empty() ? "" : fmt::format("{}: {}", name, why);
-}
-
 std::string obstacle_to_port(const DataplaneSettings& settings) {
   std::vector<std::string> causes;
   for (const std::string& name : settings.device_names())
@@ -100,11 +100,15 @@ std::string obstacle_to_port(const DataplaneSettings& settings) {
   return causes.empty() ? "" : causes.front();
 }
 
+bool is_obstructed(const std::string& member, const DataplaneSettings& settings) {
+  return !obstacle_to_device(device_of_port(member), settings).empty();
+}
+
 std::set<std::string> obstructed_members(const DataplaneSettings& settings) {
   std::set<std::string> names;
   for (const BondArguments& bond : bonds_in(settings)) {
     for (const std::string& name : bond.members) {
-      if (!obstacle_to_device(device_of_port(name), settings).empty()) names.insert(name);
+      if (is_obstructed(name, settings)) names.insert(name);
     }
   }
   return names;

@@ -12,11 +12,11 @@ bool may_lock(std::uint64_t megabytes);
 // Whether a NIC needs them, and this process may not look them up.
 bool is_denied_physical_addresses(const DataplaneSettings& settings);
 
-// Each gives the first cause and the command that mends it; or nothing, if no cause is found.
-std::string obstacle_to_device(const std::string& name, const DataplaneSettings& settings);
+// The first cause and the command that mends it; or nothing, if no cause is found.
 std::string obstacle_to_port(const DataplaneSettings& settings);
 
-// A bond's members for which a cause is found.
+// Whether a cause is found for a bond's member; and the members for which one is.
+bool is_obstructed(const std::string& member, const DataplaneSettings& settings);
 std::set<std::string> obstructed_members(const DataplaneSettings& settings);
 
 }  // namespace snowgun
