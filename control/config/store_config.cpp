@@ -30,7 +30,7 @@ EtcdSettings read_etcd(const Table& table, Nanos lease) {
   etcd.name_space = table.text("namespace").value_or(etcd.name_space);
   table.at("namespace", [&] { check_name(etcd.name_space); });
   // Short enough that a dead endpoint costs one renewal, not the lease.
-  etcd.timeout = std::clamp<Nanos>(lease / renewals_per_lease, 500ms, 2s);
+  etcd.timeout = std::max<Nanos>(lease / renewals_per_lease, 500ms);
 
   for (const auto& [one, other] : {std::pair{"cert_file", "key_file"}, {"user", "password_file"}}) {
     if (table.has(one) != table.has(other)) {

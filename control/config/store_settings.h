@@ -31,7 +31,7 @@ struct EtcdSettings {
   std::string user;
   std::string password_file;
   std::string password;
-  Nanos timeout = 2s;
+  Nanos timeout = 5s;  // the longest: see CallTimeout
 
   [[nodiscard]] std::string name() const { return "etcd:" + name_space; }
   bool operator==(const EtcdSettings&) const = default;

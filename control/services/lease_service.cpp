@@ -34,8 +34,14 @@ LeaseService::LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store
 
 LeaseService::~LeaseService() {
   clock_.on_change({});
-  thread_ = {};
-  release();
+  thread_.request_stop();
+  std::unique_lock lock(mutex_);
+  // A slow store gets time for the call in flight, and for those that release the ranges.
+  const Nanos patience = release_patience + 2 * report_->last_renewal_took;
+  if (!changed_.wait_for(lock, patience, [&] { return released_; })) {
+    out_of_patience_ = true;
+    store_.interrupt();
+  }
 }
 
 void LeaseService::run(const std::stop_token& stop) {
@@ -57,6 +63,10 @@ void LeaseService::run(const std::stop_token& stop) {
     changed_.wait_for(lock, stop, wait, [&] { return !calls_.empty() || clock_changed_; });
     clock_changed_ = false;
   }
+  release();
+  const std::lock_guard lock(mutex_);
+  released_ = true;
+  changed_.notify_all();
 }
 
 std::optional<Wait> LeaseService::step() {
@@ -110,13 +120,13 @@ void LeaseService::run_tasks() {
 
 void LeaseService::release() {
   keeper_.stop();
-  for (const BootTime limit = boot_now() + release_patience; !keeper_.stopped();) {
-    if (boot_now() > limit) {
+  while (!keeper_.stopped()) {
+    if (step()) std::this_thread::sleep_for(10ms);
+    if (out_of_patience_ && !keeper_.stopped()) {
       log(LogLevel::warning, "the ranges were not released, and stay held until the lease ends: {}",
           keeper_.report().error);
       return;
     }
-    if (step()) std::this_thread::sleep_for(10ms);
   }
 }
 

@@ -1,6 +1,7 @@
 // Carries out the lease keeper's actions, on the only thread that ever waits for the store.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -66,6 +67,8 @@ class LeaseService {
   std::shared_ptr<const KeeperReport> report_;
   bool settled_ = false;
   bool clock_changed_ = false;
+  bool released_ = false;
+  std::atomic<bool> out_of_patience_ = false;
   std::jthread thread_;
 };
 

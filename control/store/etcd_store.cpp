@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "control/os/system_clock.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
 
@@ -70,19 +71,20 @@ Json operation_for(const std::string& key, const Write& write) {
             {"lease", text_of(write.lease)}}}};
 }
 
-Json read_of(const std::string& name_space, const std::string& read,
-             const std::optional<Page>& page) {
-  std::string key = name_space + read;
+Json range_of(std::string key) {
   Json range{{"key", to_base64(key)}};
   if (key.ends_with('/')) {
     ++key.back();
     range["range_end"] = to_base64(key);
-    if (page) {
-      range["key"] = to_base64(name_space + page->after + '\0');
-      range["limit"] = std::to_string(page->most);
-    }
   }
-  return {{"request_range", range}};
+  return range;
+}
+
+Json range_of(const std::string& name_space, const Page& page) {
+  Json range = range_of(name_space + page.prefix);
+  range["key"] = to_base64(name_space + page.prefix + page.after + '\0');
+  range["limit"] = std::to_string(page.most);
+  return range;
 }
 
 }  // namespace
@@ -95,9 +97,13 @@ std::optional<std::string> version_of_etcd(HttpClient& http, const std::string& 
 }
 
 EtcdStore::EtcdStore(EtcdSettings settings)
-    : settings_(std::move(settings)), prefix_(settings_.name_space + '/'), http_(settings_.tls) {}
+    : settings_(std::move(settings)),
+      prefix_(settings_.name_space + '/'),
+      http_(settings_.tls),
+      timeout_(settings_.timeout) {}
 
 StoreReply EtcdStore::execute(const StoreRequest& request) {
+  if (auto excess = request.transaction.excess()) return StoreReply::failure(std::move(*excess));
   for (std::size_t tried = 1;; ++tried) {
     std::string problem;
     bool sent = true;
@@ -148,10 +154,11 @@ StoreReply EtcdStore::transact(const Transaction& transaction) {
   for (const Write& write : transaction.writes) {
     on_success.push_back(operation_for(prefix_ + write.key, write));
   }
-  for (const std::string& key : transaction.reads) {
-    on_failure.push_back(read_of(prefix_, key, transaction.page));
-    on_success.push_back(on_failure.back());
-  }
+  for (const std::string& key : transaction.reads)
+    on_failure.push_back({{"request_range", range_of(prefix_ + key)}});
+  for (const Page& page : transaction.pages)
+    on_failure.push_back({{"request_range", range_of(prefix_, page)}});
+  on_success.insert(on_success.end(), on_failure.begin(), on_failure.end());
   const Json answer =
       call("kv/txn", {{"compare", compares}, {"success", on_success}, {"failure", on_failure}});
 
@@ -163,7 +170,7 @@ StoreReply EtcdStore::transact(const Transaction& transaction) {
     throw EtcdError("the answer is not etcd's", true);
   }
   StoreReply reply{.outcome = succeeded ? StoreReply::Outcome::done : StoreReply::Outcome::refused};
-  for (std::size_t i = responses.size() - transaction.reads.size(); i < responses.size(); ++i) {
+  for (std::size_t i = responses.size() - on_failure.size(); i < responses.size(); ++i) {
     for (const Json& record : responses[i].at("response_range").value("kvs", Json::array())) {
       const std::string key = from_base64(record.at("key"));
       if (!key.starts_with(prefix_)) throw EtcdError("the answer is not etcd's", true);
@@ -209,9 +216,11 @@ Json EtcdStore::post(const std::string& path, const Json& body) {
   HttpRequest request{settings_.endpoints[current_] + "/v3/" + path,
                       body.dump(),
                       {"Grpc-Metadata-hasleader: true"},
-                      settings_.timeout};
+                      timeout_.next()};
   if (!token_.empty()) request.headers.push_back("Authorization: " + token_);
-  const HttpResponse response = http_.fetch(request);
+  const BootTime began = boot_now();
+  const HttpResponse response = http_.fetch(request, interruption());
+  timeout_.note(boot_now() - began, response.status != 0);
   if (response.status == 0) throw EtcdError(response.body, response.sent);
   if (response.status == 404 && !response.body.starts_with('{') &&
       version_of_etcd(http_, settings_.endpoints[current_])) {

@@ -7,6 +7,7 @@
 
 #include "control/config/store_settings.h"
 #include "control/os/http_client.h"
+#include "control/store/call_timeout.h"
 #include "control/store/store.h"
 
 namespace snowgun {
@@ -35,6 +36,7 @@ class EtcdStore final : public Store {
   EtcdSettings settings_;
   std::string prefix_;
   HttpClient http_;
+  CallTimeout timeout_;
   std::size_t current_ = 0;
   std::string token_;
   std::optional<UnixTime> clock_;

@@ -1,6 +1,8 @@
 // Where ceilings are kept. Used by one thread at a time.
 #pragma once
 
+#include <stop_token>
+
 #include "core/ledger/store_protocol.h"
 
 namespace snowgun {
@@ -17,6 +19,15 @@ class Store {
 
   // The time of its last answer, to the second, if it has a clock of its own.
   [[nodiscard]] virtual std::optional<UnixTime> clock() const { return std::nullopt; }
+
+  // For any thread. A call that waits for the network fails at once, now and from now on.
+  void interrupt() noexcept { interruption_.request_stop(); }
+
+ protected:
+  [[nodiscard]] std::stop_token interruption() const noexcept { return interruption_.get_token(); }
+
+ private:
+  std::stop_source interruption_;
 };
 
 }  // namespace snowgun

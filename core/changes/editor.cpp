@@ -59,8 +59,8 @@ Ledger StoreEditor::read(Keys keys) const {
 Records StoreEditor::read_all(const std::string& prefix) const {
   Records records;
   for (bool more = true; more;) {
-    const Page page{records.empty() ? prefix : records.rbegin()->first, records_per_page};
-    Records found = transact_({.reads = {prefix}, .page = page}).records;
+    const std::string after = records.empty() ? "" : records.rbegin()->first.substr(prefix.size());
+    Records found = transact_({.pages = {{prefix, after, records_per_page}}}).records;
     more = found.size() == records_per_page;
     records.merge(found);
   }

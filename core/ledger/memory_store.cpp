@@ -21,10 +21,8 @@ StoreReply MemoryStore::execute(const StoreRequest& request, BootTime now, const
 }
 
 StoreReply MemoryStore::transact(const Transaction& transaction, const Persist& persist) {
-  const auto& [conditions, writes, reads, page] = transaction;
-  if (std::max(conditions.size(), writes.size() + reads.size()) > max_transaction_size) {
-    return StoreReply::failure("too many operations in one transaction");
-  }
+  const auto& [conditions, writes, reads, pages] = transaction;
+  if (auto excess = transaction.excess()) return StoreReply::failure(std::move(*excess));
   StoreReply reply;
   if (std::ranges::all_of(conditions, [&](const Condition& each) { return holds(each); })) {
     for (const Write& write : writes) {
@@ -37,14 +35,13 @@ StoreReply MemoryStore::transact(const Transaction& transaction, const Persist& 
   } else {
     reply.outcome = StoreReply::Outcome::refused;
   }
-  for (const std::string& key : reads) {
-    const bool paged = page && key.ends_with('/');
-    auto at = paged ? records_.upper_bound(page->after) : records_.lower_bound(key);
-    for (std::size_t left = paged ? page->most : SIZE_MAX;
-         left > 0 && at != records_.end() && is_read_by(key, at->first); ++at, --left) {
+  const auto read = [&](const std::string& key, Records::const_iterator at, std::size_t left) {
+    for (; left > 0 && at != records_.end() && is_read_by(key, at->first); ++at, --left)
       reply.records.insert(reply.records.end(), *at);
-    }
-  }
+  };
+  for (const std::string& key : reads) read(key, records_.lower_bound(key), SIZE_MAX);
+  for (const Page& page : pages)
+    read(page.prefix, records_.upper_bound(page.prefix + page.after), page.most);
   return reply;
 }
 

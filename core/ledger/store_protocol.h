@@ -14,6 +14,10 @@ namespace snowgun {
 
 // etcd's limit, for conditions and for writes and reads together.
 inline constexpr std::size_t max_transaction_size = 128;
+// Of keys and values. etcd takes a request of 1.5 MiB, and is sent the conditions' values too.
+// ZooKeeper takes 1 MiB, and is not. The rest of each is for the namespace and the framing.
+inline constexpr std::size_t max_transaction_bytes = 1'500'000;
+inline constexpr std::size_t max_written_bytes = 950'000;
 
 enum class LeaseId : std::int64_t { none = 0 };
 
@@ -32,9 +36,9 @@ struct Write {
   LeaseId lease = LeaseId::none;
 };
 
-// Limits each read of a prefix to the first `most` keys that sort after `after`, which must
-// itself start with the prefix.
+// The first `most` keys that start with `prefix` and sort after `prefix + after`.
 struct Page {
+  std::string prefix;  // ends in '/'
   std::string after;
   std::size_t most = 0;
 };
@@ -48,7 +52,13 @@ struct Transaction {
   std::vector<Condition> conditions;
   std::vector<Write> writes;
   std::vector<std::string> reads;  // one that ends in '/' reads every key under it
-  std::optional<Page> page;
+  std::vector<Page> pages;
+
+  // Adds the other's operations.
+  void join(Transaction other);
+  [[nodiscard]] std::size_t bytes() const noexcept;
+  // Which limit it exceeds, if any. No store takes such a transaction.
+  [[nodiscard]] std::optional<std::string> excess() const;
 };
 
 struct StoreRequest {

@@ -69,11 +69,29 @@ TEST_P(StoreContract, OnlyAKeyEndingInASlashIsAPrefix) {
 TEST_P(StoreContract, APageHasTheNextKeysOfItsPrefixAndNoOthers) {
   transact({.writes = {{"p/1", "1"}, {"p/10", "2"}, {"p/2", "3"}, {"p0", "4"}}});
   const auto page = [&](const char* after) {
-    return transact({.reads = {"p/"}, .page = Page{after, 2}}).records;
+    return transact({.pages = {{"p/", after, 2}}}).records;
   };
-  EXPECT_EQ(page("p/"), (Records{{"p/1", "1"}, {"p/10", "2"}}));
-  EXPECT_EQ(page("p/1"), (Records{{"p/10", "2"}, {"p/2", "3"}}));
-  EXPECT_EQ(page("p/2"), Records{});
+  EXPECT_EQ(page(""), (Records{{"p/1", "1"}, {"p/10", "2"}}));
+  EXPECT_EQ(page("1"), (Records{{"p/10", "2"}, {"p/2", "3"}}));
+  EXPECT_EQ(page("2"), Records{});
+}
+
+TEST_P(StoreContract, PagesAndWholePrefixesCanShareATransaction) {
+  transact(
+      {.writes = {
+           {"a/1", "1"}, {"a/2", "2"}, {"b/1", "3"}, {"b/2", "4"}, {"c/1", "5"}, {"c/2", "6"}}});
+  EXPECT_EQ(transact({.reads = {"a/"}, .pages = {{"b/", "", 1}, {"c/", "1", 5}}}).records,
+            (Records{{"a/1", "1"}, {"a/2", "2"}, {"b/1", "3"}, {"c/2", "6"}}));
+}
+
+TEST_P(StoreContract, TakesATransactionUpToItsLimitsInBytes) {
+  const std::string largest(max_written_bytes - 1, 'x');
+  ASSERT_EQ(transact({.writes = {{"a", largest}}}).outcome, done);
+  EXPECT_EQ(transact({.writes = {{"a", largest + 'x'}}}).outcome, failed);
+  const std::string rest(max_transaction_bytes - max_written_bytes - 1, 'y');
+  EXPECT_EQ(transact({{{"a", largest}}, {{"a", rest + 'y'}}}).outcome, failed);
+  EXPECT_EQ(transact({{{"a", largest}}, {{"a", rest}}}).outcome, done);
+  EXPECT_TRUE(read("a") == (Records{{"a", rest}}));
 }
 
 TEST_P(StoreContract, TakesUpTo128Operations) {
