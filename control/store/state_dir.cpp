@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <future>
 #include <thread>
 
 #include "core/base/crc32c.h"
@@ -20,6 +21,8 @@ constexpr std::string_view seal_format = "1";
 // A process that has just been killed holds its lock until the kernel has taken it apart.
 constexpr int lock_attempts = 50;
 constexpr Nanos lock_pause = 10ms;
+
+std::string draft_of(const std::string& name) { return name + ".new"; }
 
 std::string seal_of(std::string_view body) {
   return fmt::format("{} {} {} {:08x}", seal_magic, seal_format, body.size(), crc32c(body));
@@ -60,13 +63,36 @@ StateDir::StateDir(Path path, Unlocked /*tag*/)
   if (!directory_) throw FileError("open the state directory", path_);
 }
 
+// So that a daemon which has stopped leaves no rename for a power cut to undo.
+StateDir::~StateDir() {
+  if (has_written_) fsync(directory_.get());
+}
+
+std::optional<std::string> StateDir::read_if_there(const std::string& name) const {
+  const File file(openat(directory_.get(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  if (!file && errno == ENOENT) return std::nullopt;
+  if (!file) throw FileError("read", path_ / name);
+  return read_all(file, path_ / name, max_sealed_size);
+}
+
+// A draft that is not whole was never synced, so nothing has relied on it.
+std::optional<std::string> StateDir::read_whole_draft(const std::string& name) const {
+  const auto bytes = read_if_there(draft_of(name));
+  const std::size_t line_end = bytes ? bytes->find('\n') : std::string::npos;
+  if (line_end == std::string::npos) return std::nullopt;
+  std::string body = bytes->substr(line_end + 1);
+  return bytes->substr(0, line_end) == seal_of(body) ? std::optional(std::move(body))
+                                                     : std::nullopt;
+}
+
 std::optional<std::string> StateDir::read_sealed(const std::string& name) const {
-  struct stat status {};
-  if (fstatat(directory_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 &&
-      errno == ENOENT) {
-    return std::nullopt;
-  }
-  const std::string bytes = read_all(open_file(name, O_RDONLY), path_ / name, max_sealed_size);
+  auto draft = read_whole_draft(name);
+  const auto bytes = read_if_there(name);
+  auto body = bytes ? std::optional(unseal(name, *bytes)) : std::nullopt;
+  return draft ? draft : body;
+}
+
+std::string StateDir::unseal(const std::string& name, const std::string& bytes) const {
   const std::size_t line_end = bytes.find('\n');
   if (line_end == std::string::npos) throw damaged(name, "it is cut short");
   const std::string_view seal(bytes.data(), line_end);
@@ -82,14 +108,28 @@ std::optional<std::string> StateDir::read_sealed(const std::string& name) const 
   throw damaged(name, "its length or checksum is wrong");
 }
 
+// The draft and its name are synced at once, so a write waits for the disk only once. The rename
+// needs no sync: until one comes, a power cut leaves a whole draft, which is read in the file's
+// place.
 void StateDir::write_sealed(const std::string& name, const std::string& body) const {
-  const std::string draft = name + ".new";
-  write_synced(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC), path_ / draft,
-               seal_of(body) + '\n' + body);
-  if (renameat(directory_.get(), draft.c_str(), directory_.get(), name.c_str()) != 0) {
-    throw FileError("replace", path_ / name);
+  const std::string draft = draft_of(name);
+  if (read_whole_draft(name)) promote_draft(name);
+  const File file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  try {
+    auto naming = std::async(std::launch::async | std::launch::deferred, [this] { sync(); });
+    write_synced(file, path_ / draft, seal_of(body) + '\n' + body);
+    naming.get();
+  } catch (const Error&) {
+    remove(draft);
+    throw;
   }
-  sync();
+  promote_draft(name);
+}
+
+void StateDir::promote_draft(const std::string& name) const {
+  if (renameat(directory_.get(), draft_of(name).c_str(), directory_.get(), name.c_str()) != 0)
+    throw FileError("replace", path_ / name);
+  has_written_ = true;
 }
 
 HostMemory StateDir::read_memory() const {

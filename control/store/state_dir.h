@@ -2,6 +2,7 @@
 // synced. It is held by descriptor, so a directory that is deleted is not silently made anew.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 
@@ -23,6 +24,9 @@ class StateDir {
   // Only for reading, beside a daemon that may be running.
   struct Unlocked {};
   StateDir(Path path, Unlocked /*tag*/);
+  StateDir(const StateDir&) = delete;
+  StateDir& operator=(const StateDir&) = delete;
+  ~StateDir();
 
   // Nothing if there is no such file. Throws Error if it is damaged.
   [[nodiscard]] std::optional<std::string> read_sealed(const std::string& name) const;
@@ -40,8 +44,14 @@ class StateDir {
   [[nodiscard]] const Path& path() const noexcept { return path_; }
 
  private:
+  [[nodiscard]] std::optional<std::string> read_if_there(const std::string& name) const;
+  [[nodiscard]] std::optional<std::string> read_whole_draft(const std::string& name) const;
+  [[nodiscard]] std::string unseal(const std::string& name, const std::string& bytes) const;
+  void promote_draft(const std::string& name) const;
+
   Path path_;
   File directory_;
+  mutable std::atomic<bool> has_written_ = false;
 };
 
 // For commands that anyone who can reach the store may run. Empty if the directory is absent, or
