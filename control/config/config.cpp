@@ -15,6 +15,8 @@
 namespace snowgun {
 namespace {
 
+constexpr std::size_t max_host_name_bytes = 1024;
+
 std::vector<unsigned> parse_cores(const std::vector<std::string>& written) {
   std::vector<unsigned> cores;
   for (const std::string& text : written) {
@@ -202,6 +204,11 @@ Config load_config(const ConfigSource& source) {
   config.dataplane = read_dataplane(root.table("dataplane"), source);
   config.name = printable(root.text("name").value_or(
       fmt::format("{}:{}", host_name(), config.dataplane.listen.front().port)));
+  if (config.name.size() > max_host_name_bytes) {
+    throw root.error("name",
+                     fmt::format("it has {} bytes, and is stored with every renewal; keep it to {}",
+                                 config.name.size(), max_host_name_bytes));
+  }
   read_access(root.table("dataplane"), config);
   config.admin = read_admin(root.table("admin"), source);
   read_store(root.table("store"), config);
