@@ -32,8 +32,8 @@ StoreEditor editor_for(Store& store) {
 }
 
 std::optional<Ledger> try_to_read(Store& store, const std::string& host) {
-  StoreEditor::Keys keys = StoreEditor::everything(host);
-  keys.emplace_back(Ledger::cluster_key);
+  StoreEditor::Keys keys{Ledger::prefix, Ledger::cluster_key, Ledger::changes_key};
+  if (!host.empty()) keys.push_back(Ledger::retired_under(host));
   StoreReply reply = store.execute({.transaction = {.reads = keys}});
   if (!reply.answered()) return std::nullopt;
   Ledger ledger;

@@ -37,10 +37,11 @@ std::string unite(StoreEditor& store, const StreamSpec& spec) {
 
 }  // namespace
 
-void check_stored_state(const Config& config, Store& store, const HostMemory& memory) {
+std::optional<Ledger> check_stored_state(const Config& config, Store& store,
+                                         const HostMemory& memory) {
   const auto earlier = read_earlier_address(config, memory);
-  const auto ledger = read_as_member(config, store, memory);
-  if (!ledger) return;
+  auto ledger = read_as_member(config, store, memory);
+  if (!ledger) return ledger;
   if (earlier && earlier->cluster().id == memory.cluster &&
       ledger->cluster().id == memory.cluster &&
       lacks_commits_of(editor_for(store).read({Ledger::prefix, Ledger::retired_prefix}),
@@ -53,6 +54,7 @@ void check_stored_state(const Config& config, Store& store, const HostMemory& me
         StoreChoice{memory.store, memory.address}.describe(memory.cluster));
   }
   for (const StreamSpec& spec : config.streams) check_identity(*ledger, spec);
+  return ledger;
 }
 
 void merge_at_start(const Config& config, Store& store, const HostMemory& memory) {

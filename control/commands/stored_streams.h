@@ -9,7 +9,9 @@ namespace snowgun {
 
 // Throws ConfigError if the store has recorded one of the streams differently, or is a copy of a
 // store that other hosts still use. Changes nothing.
-void check_stored_state(const Config& config, Store& store, const HostMemory& memory);
+// Returns what it read, if the store answered and is this host's.
+std::optional<Ledger> check_stored_state(const Config& config, Store& store,
+                                         const HostMemory& memory);
 
 // Merges stored streams that the file names as one. The host must not be serving. Throws Error.
 void merge_at_start(const Config& config, Store& store, const HostMemory& memory);

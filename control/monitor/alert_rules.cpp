@@ -99,7 +99,11 @@ void check_ranges(const StreamSnapshot& stream, const SnowflakeSpec& spec, UnixT
     alerts.push_back(stream_alert(stream, name, critical, summary));
   };
   const StreamReport& report = *stream.report;
-  if (report.pool_full) {
+  if (report.record_full) {
+    add("SnowgunPoolFull", true,
+        "its record in the store has no room for more ranges; use fewer and larger ones, with "
+        "workers_per_core");
+  } else if (report.pool_full) {
     add("SnowgunPoolFull", true,
         fmt::format(
             "the pool is full: workers {} have no free range of {} for every core{}",

@@ -119,7 +119,7 @@ void LeaseService::run_tasks() {
 }
 
 void LeaseService::release() {
-  keeper_.stop();
+  keeper_.stop_after_cores(clock_.moment());
   while (!keeper_.stopped()) {
     if (step()) std::this_thread::sleep_for(10ms);
     if (out_of_patience_ && !keeper_.stopped()) {

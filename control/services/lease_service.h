@@ -25,7 +25,8 @@ class LeaseService {
   LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store, const StateDir& directory);
   LeaseService(const LeaseService&) = delete;
   LeaseService& operator=(const LeaseService&) = delete;
-  // Releases the ranges, if the store can be reached within a few seconds.
+  // The cores must have stopped. Releases the ranges and gives back unused counter values, if the
+  // store can be reached within a few seconds.
   ~LeaseService();
 
   // Returns when the claims that follow the start, or the last call(), have been made or have

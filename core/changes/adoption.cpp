@@ -112,7 +112,10 @@ Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequ
   for (const MovingStream& stream : streams) admit_stream(destination, stream, move);
   if (move.finishes) close_arrival(destination, here, there, move);
   if (!move.finishes) check_room(destination.read(), move);
-  if (!move.has_moved) adoption.memory = join_store(destination, move);
+  if (!move.has_moved) {
+    adoption.memory = join_store(destination, move);
+    adoption.memory->ceiling = last_ceiling(move.host.memory, there);
+  }
   // An id that is only rehearsed would mislead whoever pinned it.
   const ClusterId shown = destination.is_rehearsal() ? here.cluster().id : move.to;
   adoption.text = joined_text(move, shown) + describe_step(there, move, streams.size());

@@ -43,14 +43,13 @@ std::string advance_ceilings(StoreEditor& store, const StreamSpec& spec, UnixTim
 std::string advance_counters(StoreEditor& store, const StreamSpec& spec,
                              const CounterAdvance& advance) {
   std::string key = key_to_advance(store, spec, advance.reclaims);
-  raise_counters(store, key, advance.levels, spec.counter().max_tenants);
-  // Even if the stored counters were past it already, a block that a host holds may not be.
-  store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
-    ++record.advances;
-    if (!advance.adopted.empty()) record.adopted.insert(advance.adopted);
-    if (advance.reclaims && record.state == StreamState::elsewhere && !ledger.cluster().is_moving())
-      record.state = StreamState::active;
-  });
+  raise_past_blocks(store, key, advance.levels, spec.counter().max_tenants,
+                    [&](StreamRecord& record, const Ledger& ledger) {
+                      if (!advance.adopted.empty()) record.adopted.insert(advance.adopted);
+                      if (advance.reclaims && record.state == StreamState::elsewhere &&
+                          !ledger.cluster().is_moving())
+                        record.state = StreamState::active;
+                    });
   return key;
 }
 

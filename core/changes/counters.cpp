@@ -133,6 +133,25 @@ bool raise_counters(StoreEditor& store, const std::string& key, CounterLevels le
   return raised;
 }
 
+void raise_past_blocks(StoreEditor& store, const std::string& key, const CounterLevels& levels,
+                       std::uint64_t max_tenants,
+                       const std::function<void(StreamRecord&, const Ledger&)>& edit) {
+  constexpr int most_rounds = 20;
+  for (int round = 0; round < most_rounds; ++round) {
+    const std::uint64_t returns = stored_stream(store.read({Ledger::stream_key(key)}), key).claims;
+    raise_counters(store, key, levels, max_tenants);
+    // A host that stopped meanwhile may have taken a counter back below its level.
+    bool has_held = false;
+    store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
+      ++record.advances;
+      has_held = record.claims == returns;
+      if (has_held && edit) edit(record, ledger);
+    });
+    if (has_held) return;
+  }
+  throw Error("hosts kept giving values of stream {} back meanwhile; try again", quote(key));
+}
+
 void delete_counters(StoreEditor& store, const std::string& key) {
   const std::string prefix = Ledger::counters_prefix(key);
   std::vector<std::uint64_t> tenants;

@@ -29,6 +29,12 @@ CounterLevels translate_levels(CounterLevels levels, const CounterSpec& from,
 bool raise_counters(StoreEditor& store, const std::string& key, CounterLevels levels,
                     std::uint64_t max_tenants = UINT64_MAX);
 
+// The same, and then it makes hosts drop their blocks even if no counter rose, since a block may
+// lie below a level that its counter is past. `edit` joins that last write.
+void raise_past_blocks(StoreEditor& store, const std::string& key, const CounterLevels& levels,
+                       std::uint64_t max_tenants,
+                       const std::function<void(StreamRecord&, const Ledger&)>& edit = {});
+
 // Only while the stream is closing or has become an alias, when no host can reserve. The first
 // keeps the highest of them in the stream's record.
 void delete_counters(StoreEditor& store, const std::string& key);

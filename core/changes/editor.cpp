@@ -16,6 +16,22 @@ void require_unchanged(Transaction& transaction, const Ledger& ledger, const std
     transaction.conditions.push_back(ledger.unchanged(key));
 }
 
+// Hosts do not read a stream's record again until the log names it.
+void log_changes(Transaction& transaction, const Ledger& ledger) {
+  const std::string streams = Ledger::stream_key("");
+  std::optional<ChangeLog> log;
+  for (const Write& write : transaction.writes) {
+    if (!write.key.starts_with(streams)) continue;
+    if (!log) {
+      const auto text = ledger.unchanged(Ledger::changes_key).value;
+      log = text ? decode<ChangeLog>(*text, "the record changes, which is safe to delete,")
+                 : ChangeLog{};
+    }
+    log->note(write.key.substr(streams.size()));
+  }
+  if (log) transaction.writes.push_back({Ledger::changes_key, encode(*log)});
+}
+
 }  // namespace
 
 StoreEditor StoreEditor::rehearsal() const {
@@ -48,7 +64,7 @@ void StoreEditor::overlay(const std::string& key_or_prefix, Records& records) co
 }
 
 Ledger StoreEditor::read(Keys keys) const {
-  keys.insert(keys.end(), {Ledger::meta_key, Ledger::cluster_key});
+  keys.insert(keys.end(), {Ledger::meta_key, Ledger::cluster_key, Ledger::changes_key});
   Records records = transact_({.reads = keys}).records;
   for (const std::string& key : keys) overlay(key, records);
   Ledger ledger;
@@ -73,6 +89,7 @@ bool StoreEditor::change(const Keys& keys, const Plan& plan) {
     const Ledger ledger = read(keys);
     Transaction transaction = plan(ledger);
     if (transaction.writes.empty()) return false;
+    log_changes(transaction, ledger);
     if (rehearsed_) {
       for (const Write& write : transaction.writes) (*rehearsed_)[write.key] = write.value;
       return true;

@@ -31,7 +31,7 @@ class StoreEditor {
   // What a change to one stream's record needs.
   static Keys stream_and_tenures(const std::string& key);
 
-  // The Meta and the Cluster are always read too.
+  // The Meta, the Cluster and the change log are always read too.
   [[nodiscard]] Ledger read(Keys keys = everything()) const;
   // Any number of records, a page at a time, and so not at one instant.
   [[nodiscard]] Records read_all(const std::string& prefix) const;

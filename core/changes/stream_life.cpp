@@ -67,7 +67,7 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
   const Ledger ledger = store.read({Ledger::stream_key(from)});
   const StreamRecord& merged = stored_stream(ledger, from);
   if (merged.has_counters())
-    raise_counters(store, into, read_levels(store, from, merged, ledger.meta()));
+    raise_past_blocks(store, into, read_levels(store, from, merged, ledger.meta()), UINT64_MAX);
   store.change(
       {Ledger::stream_key(from), Ledger::stream_key(into)}, [&](const Ledger& now) -> Transaction {
         StreamRecord kept = stored_stream(now, into);

@@ -32,12 +32,15 @@ UnixTime ballot_for(const Moment& moment) noexcept {
 }
 
 ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_token, UnixTime now,
-                            Nanos lease, Nanos max_offset) {
+                            Nanos lease, Nanos max_offset,
+                            const std::map<std::string, BootTime>& read_at, BootTime boot) {
   std::vector<UnixTime> clocks{now};
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (token != own_token && tenure.open && tenure.clock != UnixTime{} && ledger.is_live(token)) {
       const Nanos older_by = std::max(lease_of(tenure) - lease, 0ns);
-      clocks.push_back(std::clamp(now, tenure.clock, tenure.clock + older_by));
+      const auto read = read_at.find(token);
+      const UnixTime clock = tenure.clock + (read != read_at.end() ? boot - read->second : 0ns);
+      clocks.push_back(std::clamp(now, clock, clock + older_by));
     }
   }
   const Nanos ahead_by = ahead_of_median(clocks, now);

@@ -21,7 +21,10 @@ struct ClockVote {
 // The time that this host puts forward; zero, to abstain.
 UnixTime ballot_for(const Moment& moment) noexcept;
 
+// `read_at` says when each tenure was read. Its clock is taken to have run on since, until `boot`.
 ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_token, UnixTime now,
-                            Nanos lease, Nanos max_offset);
+                            Nanos lease, Nanos max_offset,
+                            const std::map<std::string, BootTime>& read_at = {},
+                            BootTime boot = {});
 
 }  // namespace snowgun

@@ -1,6 +1,8 @@
+// What the counter holder makes of the store's replies, and what it tells the cores.
 #include "core/keeper/counter_holder.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "core/base/errors.h"
@@ -9,15 +11,26 @@
 namespace snowgun {
 namespace {
 
-constexpr std::uint64_t least_block = 1000;
-constexpr std::uint64_t least_tenant_block = 100;
-constexpr double most_growth = 8;
-constexpr double largest_block = 1e12;
+constexpr std::uint64_t least_allowance = 256;
+constexpr std::uint64_t largest_allowance = 4096;
+
+// One that cannot be read allows nothing, and is replaced.
+StoredAllowance allowance_in(const std::string& text) {
+  try {
+    return {text, decode<Allowance>(text, "an allowance")};
+  } catch (const Error&) {
+    return {text};
+  }
+}
 
 }  // namespace
 
 void CounterHolder::add_stream(const HostStream& stream) {
-  streams_.emplace_back(Stream{stream}).report.permits.resize(links_.size());
+  Stream& added = streams_.emplace_back(Stream{stream});
+  added.report.permits.resize(links_.size());
+  by_lane_.resize(stream.number + 1);
+  by_lane_.back() = &added;
+  for (std::size_t core = 0; core < links_.size(); ++core) refills_.push_back({&added, core});
 }
 
 void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
@@ -33,9 +46,14 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
       stream.damage.clear();
       stream.unreadable.clear();
       stream.report.tenant_trouble.clear();
-      stream.report.counter_used = 0;
+      stream.highest_reserved = 0;
       stream.report.has_blocks = false;
+      stream.room = {};
+      const auto is_its = [&](const Unused& each) { return each.stream == &stream; };
+      std::erase_if(unused_, is_its);
+      std::erase_if(returning_, is_its);
     }
+    stream.room.key = Ledger::allowances_prefix(key) + memory.host;
     stream.report.tenants = record == nullptr ? 0 : record->tenants;
     std::string& conflict = stream.report.conflict;
     conflict = stream.entry.binding.conflict;
@@ -55,6 +73,12 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
     publish(stream);
   }
   for (const Job& job : std::exchange(parked_, {})) queue_of(job).push_back(job);
+}
+
+void CounterHolder::note_limits(const std::string& name) {
+  for (Stream& stream : streams_) {
+    if (stream.entry.spec.name == name) publish(stream);
+  }
 }
 
 void CounterHolder::void_blocks() {
@@ -77,7 +101,8 @@ bool CounterHolder::can_reserve(const Stream& stream) noexcept {
 void CounterHolder::publish(Stream& stream) {
   const Permit permit{.status = reachable_ && can_reserve(stream) ? Status::ok : Status::no_lease,
                       .resets = stream.resets,
-                      .identification = stream.entry.identification};
+                      .identification = stream.entry.identification,
+                      .limits = limits_of(stream.entry.spec)};
   for (std::size_t core = 0; core < links_.size(); ++core) {
     if (std::exchange(stream.report.permits[core], permit) != permit)
       links_[core]->publish(*stream.entry.lanes[core], permit);
@@ -85,112 +110,24 @@ void CounterHolder::publish(Stream& stream) {
 }
 
 std::deque<CounterHolder::Job>& CounterHolder::queue_of(const Job& job) {
-  return job.request.tenant != 0 && job.request.last_size == 0 ? first_uses_ : refills_;
+  return job.request.tenant != 0 && job.request.is_first ? first_uses_ : refills_;
 }
 
-void CounterHolder::collect() {
-  for (Stream& stream : streams_) {
-    for (std::size_t core = 0; core < links_.size(); ++core) {
-      while (const auto request = stream.entry.lanes[core]->counter().requests.pop()) {
-        const Job job{&stream, core, *request};
-        queue_of(job).push_back(job);
-      }
-    }
-  }
-}
-
-std::uint64_t CounterHolder::block_size(const RefillRequest& request, std::uint64_t remaining,
-                                        BootTime now) const {
-  const double growth = std::min(
-      to_seconds(horizon_) / to_seconds(std::max(now - request.last_at, 1ns)), most_growth);
-  const auto for_rate = static_cast<std::uint64_t>(
-      std::min(static_cast<double>(request.last_size) * growth, largest_block));
-  const std::uint64_t size =
-      std::max({for_rate, request.tenant == 0 ? least_block : least_tenant_block,
-                std::uint64_t{4} * request.wanted});
-  // A crash wastes what is held, so no block takes much of a counter that is near its end.
-  return std::min(remaining,
-                  std::max<std::uint64_t>(std::min(size, remaining / 32), request.wanted));
-}
-
-bool CounterHolder::knows_every_tenant(const Stream& stream) {
-  return stream.known.size() - stream.known.count(0) >= stream.report.tenants;
-}
-
-// Both are for a job whose counter this host has not read.
-bool CounterHolder::has_no_room_for(const Job& job) {
-  const Stream& stream = *job.stream;
-  return job.request.tenant != 0 &&
-         stream.report.tenants >= stream.entry.stored.counter().max_tenants &&
-         knows_every_tenant(stream);
-}
-
-bool CounterHolder::may_be_stored(const Job& job) {
-  return !job.seen_absent && (job.request.tenant == 0 || !knows_every_tenant(*job.stream));
-}
-
-Refill CounterHolder::reserve_block(const Job& job, const std::string& key, Reservations& batch,
-                                    BootTime now) const {
-  const Stream& stream = *job.stream;
-  const auto known = stream.known.find(job.request.tenant);
-  const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
-  const std::uint64_t total = stream.entry.stored.counter().positions();
-  const std::uint64_t first =
-      std::min(batch.next_position(stream.entry.stored.name, key, stored), total);
-  const Block block{first, block_size(job.request, total - first, now)};
-  batch.reserve(stream.entry.stored.name, key, stored, block.end());
-  return {job.request.tenant, block.end() == total ? Status::exhausted : Status::ok, block, now,
-          stream.resets};
-}
-
-// False if the job needs no part in the transaction.
-bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now) {
-  const Stream& stream = *job.stream;
-  const std::uint64_t tenant = job.request.tenant;
-  const std::string key = Ledger::counter_key(stream.entry.stored.name, tenant);
-  const bool known = stream.known.contains(tenant) || batch.reserves_from(key);
-  job.refill.reset();
-
-  if (!known && has_no_room_for(job)) {
-    deliver(job, {tenant, Status::bad_request});
-    return false;
-  }
-  // A wrong guess that a counter is new would fail the other reservations with it.
-  if (known || (!may_be_stored(job) &&
-                batch.add_counter(stream.entry.stored, stream.entry.identity, tenant))) {
-    job.refill = reserve_block(job, key, batch, now);
-  } else {
-    batch.look_up(key);
-  }
+// False if it is absent. Throws Error if it cannot be read.
+bool CounterHolder::learn_counter(Stream& stream, std::uint64_t tenant, const Records& records) {
+  const auto found = records.find(Ledger::counter_key(stream.entry.stored.name, tenant));
+  if (found == records.end()) return false;
+  stream.known[tenant] = {found->second,
+                          decode<CounterRecord>(found->second, "the record " + found->first)};
   return true;
-}
-
-Transaction CounterHolder::plan(const Ledger& ledger, BootTime now) {
-  collect();
-  Reservations batch(ledger);
-  for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
-    for (; !queue->empty() && !batch.is_full(); queue->pop_front()) {
-      Job& job = queue->front();
-      if (!can_reserve(*job.stream) || job.stream->unreadable.contains(job.request.tenant)) {
-        parked_.push_back(job);
-      } else if (plan_job(job, batch, now)) {
-        in_flight_.push_back(job);
-      }
-    }
-  }
-  return batch.transaction();
 }
 
 void CounterHolder::learn(Job& job, const Records& records) {
   Stream& stream = *job.stream;
-  const auto found =
-      records.find(Ledger::counter_key(stream.entry.stored.name, job.request.tenant));
-  job.seen_absent = found == records.end();
+  job.seen_absent = false;
   try {
-    if (!job.seen_absent) {
-      stream.known[job.request.tenant] = {
-          found->second, decode<CounterRecord>(found->second, "the record " + found->first)};
-    } else if (stream.known.contains(job.request.tenant)) {
+    job.seen_absent = !learn_counter(stream, job.request.tenant, records);
+    if (job.seen_absent && stream.known.contains(job.request.tenant)) {
       throw Error("the record of tenant {} has been deleted; run `snowgun store recover`",
                   job.request.tenant);
     }
@@ -205,40 +142,103 @@ void CounterHolder::learn(Job& job, const Records& records) {
   }
 }
 
-void CounterHolder::settle(bool committed, const Records& records) {
+void CounterHolder::learn_room(Stream& stream, const Visit& visit, const Ledger& ledger,
+                               bool committed, const Records& records) {
+  TenantRoom& room = stream.room;
+  const auto own = records.find(room.key);
+  room.own = own != records.end() ? allowance_in(own->second) : StoredAllowance{};
+  if (room.own.text) {
+    with_allowance_.insert(stream.entry.number);
+  } else {
+    with_allowance_.erase(stream.entry.number);
+  }
+  // A host that meets no other at the stream's record has no need to count ahead.
+  if (visit.counts_tenants && (!committed || room.ahead > 0))
+    room.ahead = std::clamp(2 * room.ahead, least_allowance, largest_allowance);
+  if (!visit.reads_allowances) return;
+  room.others.clear();
+  const std::string prefix = Ledger::allowances_prefix(stream.entry.stored.name);
+  for (auto at = records.lower_bound(prefix); at != records.end() && at->first.starts_with(prefix);
+       ++at) {
+    if (at != own) room.others[at->first] = allowance_in(at->second);
+  }
+  const StreamRecord* record = ledger.stream(stream.entry.stored.name);
+  room.exact_count.reset();
+  if (room.others.empty() && !room.own.text)
+    room.exact_count = record != nullptr ? record->tenants : 0;
+}
+
+void CounterHolder::settle(const Ledger& ledger, bool committed, const Records& records) {
+  for (const auto& [lane, visit] : std::exchange(visits_, {}))
+    learn_room(*by_lane_[lane], visit, ledger, committed, records);
+  for (Unused& each : std::exchange(returning_, {})) {
+    try {
+      if (learn_counter(*each.stream, each.tenant, records) && !committed)
+        unused_.push_front(std::move(each));
+    } catch (const Error&) {
+      // Its values stay a gap.
+    }
+  }
   for (Job& job : in_flight_) learn(job, records);
   std::erase_if(in_flight_, [&](const Job& job) {
-    const Stream& stream = *job.stream;
     if (job.refill) {
       if (committed) deliver(job, *job.refill);
       return committed;
     }
-    const bool turned_away = job.seen_absent && job.request.tenant != 0 &&
-                             stream.report.tenants >= stream.entry.stored.counter().max_tenants;
-    if (turned_away) deliver(job, {job.request.tenant, Status::bad_request});
-    return turned_away;
+    const bool has_no_room = job.seen_absent && job.request.tenant != 0 && is_full(*job.stream);
+    if (has_no_room) turn_away(job);
+    return has_no_room;
   });
-  retry();
+  requeue_jobs();
 }
 
 void CounterHolder::retry() {
+  // Values may have been given back, and be another host's by now. A second try could free those.
+  returning_.clear();
+  visits_.clear();
+  requeue_jobs();
+}
+
+void CounterHolder::requeue_jobs() {
   for (; !in_flight_.empty(); in_flight_.pop_back())
     queue_of(in_flight_.back()).push_front(in_flight_.back());
 }
 
+void CounterHolder::turn_away(const Job& job) {
+  job.stream->entry.lanes[job.core]->counter().tenants().refills.push(
+      {.tenant = job.request.tenant,
+       .status = Status::bad_request,
+       .max_tenants = limits_of(job.stream->entry.spec).max_tenants});
+}
+
 void CounterHolder::deliver(const Job& job, Refill refill) {
   Stream& stream = *job.stream;
-  if (!job.refill) refill.resets = stream.resets;
-  stream.entry.lanes[job.core]->counter().refills.push(refill);
-  const double used = static_cast<double>(refill.block.end()) /
-                      static_cast<double>(stream.entry.stored.counter().positions());
-  stream.report.counter_used = std::max(stream.report.counter_used, used);
-  stream.report.has_blocks = stream.report.has_blocks || refill.tenant == 0;
+  CounterLane& lane = stream.entry.lanes[job.core]->counter();
+  stream.highest_reserved = std::max(stream.highest_reserved, refill.block.end());
+  if (refill.tenant == 0) {
+    stream.report.has_blocks = true;
+    return lane.refills.push(refill);
+  }
+  TenantTable& tenants = lane.tenants();
+  if (tenants.find(refill.tenant) == nullptr) {
+    if (tenants.size() >= stream.entry.spec.counter().max_tenants) return turn_away(job);
+    try {
+      tenants.enter(refill.tenant);
+    } catch (const std::bad_alloc&) {
+      stream.report.tenant_trouble = "there is no memory for another tenant";
+      return turn_away(job);
+    }
+  }
+  tenants.refills.push(refill);
 }
 
 void CounterHolder::report(std::map<std::string, StreamReport>& reports) const {
   for (const Stream& stream : streams_) {
-    for (const std::string& name : stream.entry.spec.names()) reports.emplace(name, stream.report);
+    const auto positions = static_cast<double>(stream.entry.stored.counter().positions());
+    for (const std::string& name : stream.entry.spec.names()) {
+      reports.emplace(name, stream.report).first->second.counter_used =
+          std::min(static_cast<double>(stream.highest_reserved) / positions, 1.0);
+    }
   }
 }
 

@@ -17,6 +17,9 @@ namespace snowgun {
 
 class CounterHolder {
  public:
+  // The most memory that it keeps for a tenant, however many cores serve it.
+  static constexpr std::size_t bytes_per_tenant = 240;
+
   // Blocks are sized to last for `horizon`.
   CounterHolder(const CoreLinks& links, Nanos horizon) : links_(links), horizon_(horizon) {}
 
@@ -26,15 +29,22 @@ class CounterHolder {
   // Notes conflicts, advances and recoveries in a new reading.
   // Records in `history` which store serves each stream.
   void review(const Ledger& ledger, HostHistory& history);
+  // Tells the cores this stream's present limits.
+  void note_limits(const std::string& name);
   // Makes the cores drop every block.
   void void_blocks();
   void set_store_reachable(bool reachable);
 
   // The next reservations and look-ups, from the reading last reviewed. It has no reads if there
   // are none. Otherwise settle() or retry() must follow.
-  Transaction plan(const Ledger& ledger, BootTime now);
-  void settle(bool committed, const Records& records);
+  Transaction plan(const Ledger& ledger, BootTime now, Nanos call_time);
+  void settle(const Ledger& ledger, bool committed, const Records& records);
   void retry();
+
+  // Only once the cores have stopped for good. Takes what they have not used.
+  void collect_unused();
+  // As plan(), to give that back where nobody has reserved since.
+  Transaction plan_returns(const Ledger& ledger);
 
   void report(std::map<std::string, StreamReport>& reports) const;
 
@@ -55,6 +65,9 @@ class CounterHolder {
     std::uint32_t resets = 0;
     std::string damage;
     std::set<std::uint64_t> unreadable;  // tenants whose records are damaged or too new
+    std::uint64_t highest_reserved = 0;
+    TenantRoom room;
+    BootTime tenant_made_at;
   };
   struct Job {
     Stream* stream;
@@ -63,18 +76,36 @@ class CounterHolder {
     bool seen_absent = false;
     std::optional<Refill> refill;  // what the transaction in flight would give it
   };
+  // What no core has used of one counter.
+  struct Unused {
+    Stream* stream;
+    std::uint64_t tenant;
+    std::vector<Block> blocks;
+  };
+  // What the transaction in flight does with one stream.
+  struct Visit {
+    bool reads_allowances = false;
+    bool counts_tenants = false;
+  };
 
-  void collect();
-  bool plan_job(Job& job, Reservations& batch, BootTime now);
+  // Planning a transaction: counter_holder_plan.cpp.
+  void collect(BootTime now);
+  bool plan_job(Job& job, Reservations& batch, BootTime now, Nanos call_time);
+  void plan_room(Stream& stream, Reservations& batch);
+  void plan_idle_allowances(Reservations& batch, BootTime idle_since);
+  Visit& visit(Stream& stream, Reservations& batch);
   [[nodiscard]] static bool knows_every_tenant(const Stream& stream);
-  [[nodiscard]] static bool has_no_room_for(const Job& job);
+  [[nodiscard]] static bool is_full(const Stream& stream);
   [[nodiscard]] static bool may_be_stored(const Job& job);
-  Refill reserve_block(const Job& job, const std::string& key, Reservations& batch,
-                       BootTime now) const;
-  [[nodiscard]] std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
-                                         BootTime now) const;
+
+  // Taking in its reply: counter_holder.cpp.
   void learn(Job& job, const Records& records);
+  static bool learn_counter(Stream& stream, std::uint64_t tenant, const Records& records);
+  void learn_room(Stream& stream, const Visit& visit, const Ledger& ledger, bool committed,
+                  const Records& records);
   void deliver(const Job& job, Refill refill);
+  void turn_away(const Job& job);
+  void requeue_jobs();
   [[nodiscard]] static bool can_reserve(const Stream& stream) noexcept;
   void publish(Stream& stream);
   std::deque<Job>& queue_of(const Job& job);
@@ -82,11 +113,21 @@ class CounterHolder {
   const CoreLinks& links_;
   Nanos horizon_;
   std::deque<Stream> streams_;
+  std::vector<Stream*> by_lane_;
+  bool reachable_ = false;
+
   std::deque<Job> refills_;     // for counters in use, which go first
   std::deque<Job> first_uses_;  // for tenants that a core has not served yet
+  std::vector<Job> parked_;     // of streams in conflict, and unreadable tenants
+  std::optional<BootTime> collected_at_;
+  Nanos unwatched_{};  // how long the latest requests may have lain on their rings
+  std::set<std::size_t> with_allowance_;  // by lane
+  std::deque<Unused> unused_;
+
+  // The transaction in flight.
   std::vector<Job> in_flight_;
-  std::vector<Job> parked_;  // of streams in conflict, and unreadable tenants
-  bool reachable_ = false;
+  std::vector<Unused> returning_;
+  std::map<std::size_t, Visit> visits_;  // by lane
 };
 
 }  // namespace snowgun

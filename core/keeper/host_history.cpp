@@ -93,6 +93,21 @@ UnixTime HostHistory::end_tenure(UnixTime last_admitted) {
   return last_issued;
 }
 
+bool HostHistory::lacks_only_commits() const {
+  if (!on_disk_ || on_disk_->ceiling > memory_.ceiling) return false;
+  HostMemory later = *on_disk_;
+  later.commits = memory_.commits;
+  later.committed_at = memory_.committed_at;
+  later.ceiling = memory_.ceiling;
+  later.clock.boot = memory_.clock.boot;
+  later.clock.time = memory_.clock.time;
+  return later == memory_;
+}
+
+void HostHistory::catch_up(const Ledger& ledger) {
+  floor_ = memory_.ceiling = std::max(floor_, last_ceiling(memory_, ledger));
+}
+
 const HostMemory& HostHistory::begin_save() {
   on_disk_.reset();
   saving_ = memory_;

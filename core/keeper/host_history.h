@@ -40,6 +40,11 @@ class HostHistory {
   std::string& counter_served_from(const std::string& stream) { return memory_.counters[stream]; }
 
   [[nodiscard]] bool is_saved() const { return on_disk_ == memory_; }
+  // Whether all that the disk lacks is a later commit of the same tenure. A store on that same disk
+  // has that too, so cores need not wait for it to be saved.
+  [[nodiscard]] bool lacks_only_commits() const;
+  // Takes such commits from the store, after a crash.
+  void catch_up(const Ledger& ledger);
   // Returns what to save. Until finish_save() the disk's content is unknown, since a save that
   // fails may still have replaced the file.
   const HostMemory& begin_save();

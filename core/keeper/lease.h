@@ -16,7 +16,7 @@ inline constexpr int renewals_per_lease = 6;  // with a shared store
 inline constexpr Nanos longest_lease = 1h;
 
 // A shared store can lose a renewal to the network or an election, and needs spare ones. The host's
-// own disk loses none, and each costs it four syncs.
+// own disk loses none, and each costs it syncs.
 inline Nanos time_between_renewals(Nanos lease, const StoreChoice& store) noexcept {
   return lease / (store.name == file_store_name ? renewals_per_lease / 2 : renewals_per_lease);
 }

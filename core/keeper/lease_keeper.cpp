@@ -14,14 +14,7 @@ namespace {
 constexpr Nanos retry_after_failure = 200ms;
 constexpr Nanos retry_after_conflict = 10ms;
 constexpr Nanos recovery_poll = 500ms;
-
-Records take_counters(Records& records) {
-  constexpr std::string_view prefix = "counters/";
-  Records counters;
-  for (auto at = records.lower_bound(prefix); at != records.end() && at->first.starts_with(prefix);)
-    counters.insert(records.extract(at++));
-  return counters;
-}
+constexpr Nanos time_to_give_back = 1s;
 
 }  // namespace
 
@@ -32,17 +25,20 @@ LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMe
       unnamed_(settings_.lease),
       ranges_(links),
       counters_(links, settings_.lease),
-      history_(std::move(memory), random_) {
+      history_(std::move(memory), random_),
+      view_(settings_.sizes),
+      turn_(settings_.lease) {
   // We hold the state directory, so the process that had this tenure is gone.
   const HostMemory& past = history_.memory();
   if (!past.token.empty()) state_ = Closing{{past.token}};
   // This much is known even if the store never answers.
   if (past.has_served() && past.store != settings_.store.name)
-    state_ = Refusing{explain_standing(Standing::stranger, ledger_, past, settings_.store)};
+    state_ = Refusing{explain_standing(Standing::stranger, ledger(), past, settings_.store)};
 }
 
 void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
   if (!reply.answered()) {
+    if (purpose_ != Purpose::grant && purpose_ != Purpose::confirm) view_.on_failure();
     on_failure(std::move(reply.error), reply.outcome == StoreReply::Outcome::no_space, moment);
   } else if (purpose_ == Purpose::grant || purpose_ == Purpose::confirm) {
     on_lease_reply(reply, moment);
@@ -66,33 +62,70 @@ void LeaseKeeper::on_lease_reply(const StoreReply& reply, const Moment& moment) 
 
 void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   const bool committed = reply.outcome == StoreReply::Outcome::done;
-  Result result{committed, committed && purpose_ == Purpose::renew, moment.boot,
-                take_counters(reply.records)};
+  const std::uint64_t generation = ledger().meta().generation;
   try {
-    ledger_.load(std::move(reply.records));
+    review_owed_ |= view_.take(committed, reply.records, moment.boot);
   } catch (const Error& error) {
+    view_.read_every_stream();
     return on_failure(error.what(), false, moment);
   }
+  call_time_ = moment.boot - sent_.boot;
+  pause_after(committed, moment);
+  // Only a host that is serving can tell its standing from its own tenure alone.
+  if (!is<Serving>() && view_.last_roll() != LedgerView::Roll::whole &&
+      !ledger().meta().rolled_back) {
+    reading_ = Reading::stale;
+    return;
+  }
+  const bool was_routine = purpose_ == Purpose::blocks && reading_ == Reading::acted_on;
   reading_ = Reading::fresh;
-  if (!committed) retry_at_ = moment.boot + random_.between(0ns, retry_after_conflict);
-  const Standing standing = standing_in(ledger_, history_.memory(), settings_.store);
+  const Standing standing = standing_in(ledger(), history_.memory(), settings_.store);
   if (standing != Standing::member) return on_bad_standing(standing, moment);
+  if (!std::exchange(has_read_, true)) history_.catch_up(ledger());
+  if (ledger().meta().generation != generation) counters_.void_blocks();
   if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
 
   state_ = state_after_reading(moment);
-  review(moment);
-  if (purpose_ == Purpose::survey) unnamed_.survey(ledger_, moment.boot);
+  // A refill takes no longer for all the other streams that the host has.
+  const bool is_routine = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
+  if (is_routine) {
+    reading_ = Reading::acted_on;
+  } else {
+    review(moment);
+  }
+  Result result{committed, committed && purpose_ == Purpose::renew, is_routine, moment.boot,
+                std::move(reply.records)};
   if (history_.is_saved()) return apply(result);
+  if (has_local_store() && is<Serving>() && history_.lacks_only_commits()) {
+    unsaved_since_ = unsaved_since_.value_or(moment.boot);
+    return apply(result);
+  }
   unsaved_ = std::move(result);
+}
+
+void LeaseKeeper::pause_after(bool committed, const Moment& moment) {
+  if (purpose_ != Purpose::blocks) {
+    if (!committed) retry_at_ = moment.boot + random_.between(0ns, retry_after_conflict);
+    return;
+  }
+  // A refusal brings the counters' present values, which are best tried at once. Only a second one
+  // shows that other hosts are at work on them now.
+  blocks_refused_ = committed ? 0 : blocks_refused_ + 1;
+  if (committed || blocks_refused_ % 2 != 0) return;
+  const Nanos longest = std::max<Nanos>(call_time_, 1ms) * (1 << std::min(blocks_refused_ / 2, 6));
+  blocks_retry_at_ =
+      moment.boot + random_.between(0ns, std::min(longest, settings_.lease / renewals_per_lease));
 }
 
 void LeaseKeeper::on_saved() {
   history_.finish_save();
+  unsaved_since_.reset();
   if (unsaved_ && history_.is_saved()) apply(*std::exchange(unsaved_, std::nullopt));
 }
 
 void LeaseKeeper::on_save_failed(std::string error, const Moment& moment) {
   unsaved_.reset();
+  unsaved_since_.reset();
   if (!is<Stopping>() && !is<Stopped>()) return on_failure(std::move(error), false, moment);
   // Nothing more will be issued, so a bad disk need not keep the ranges from being released.
   counters_.retry();
@@ -111,11 +144,12 @@ void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment&
 
 void LeaseKeeper::on_bad_standing(Standing standing, const Moment& moment) {
   const bool rolled_back = standing == Standing::rolled_back;
+  view_.read_every_stream();
   if (!rolled_back) streams_.withdraw_credentials();
   counters_.set_store_reachable(false);
   if (!is<RolledBack>()) counters_.void_blocks();
   counters_.retry();
-  const Meta& meta = ledger_.meta();
+  const Meta& meta = ledger().meta();
   const bool has_write = rolled_back ? !meta.rolled_back : !plan_refusing(moment).writes.empty();
   if (!has_write) retry_at_ = moment.boot + recovery_poll;
   if (is<Stopping>()) {
@@ -123,7 +157,7 @@ void LeaseKeeper::on_bad_standing(Standing standing, const Moment& moment) {
   } else if (rolled_back) {
     state_ = RolledBack{meta.rolled_back ? meta.noticed_by : settings_.name, leave_tenure()};
   } else {
-    state_ = Refusing{explain_standing(standing, ledger_, history_.memory(), settings_.store),
+    state_ = Refusing{explain_standing(standing, ledger(), history_.memory(), settings_.store),
                       leave_tenure()};
     stats_.error.clear();
   }
@@ -134,33 +168,33 @@ LeaseKeeper::State LeaseKeeper::state_after_reading(const Moment& moment) {
   return match(
       state_, [](Unleased same) -> State { return same; },
       [&](const Opening& opening) -> State {
-        if (ledger_.tenure(opening.lease.token) == nullptr) return opening;
+        if (ledger().tenure(opening.lease.token) == nullptr) return opening;
         return follow_tenure(opening.lease, moment);
       },
       [&](const Serving& serving) -> State {
-        const bool recovered = ledger_.meta().generation != history_.memory().generation;
+        const bool recovered = ledger().meta().generation != history_.memory().generation;
         return recovered ? close(halt(serving.lease)) : follow_tenure(serving.lease, moment);
       },
       [&](const Closing& closing) { return close(closing.tenure); },
       [&](const RolledBack& was) { return was.unclosed ? close(*was.unclosed) : Unleased{}; },
       [&](const Refusing& was) { return was.unclosed ? close(*was.unclosed) : Unleased{}; },
       [&](const Stopping& stopping) -> State {
-        if (is_open(ledger_, stopping.tenure.token)) return stopping;
+        if (is_open(ledger(), stopping.tenure.token)) return stopping;
         return Stopped{};
       },
       [](Stopped same) -> State { return same; });
 }
 
 LeaseKeeper::State LeaseKeeper::follow_tenure(const Lease& lease, const Moment& moment) {
-  if (!is_open(ledger_, lease.token) || !ledger_.is_live(lease.token))
+  if (!is_open(ledger(), lease.token) || !ledger().is_live(lease.token))
     return close(lose(lease, moment));
-  history_.note_tenure(lease.token, ledger_, settings_.store, moment, settings_.boot_id);
+  history_.note_tenure(lease.token, ledger(), settings_.store, moment, settings_.boot_id);
   return Serving{lease};
 }
 
 // Closing is passed over if the reading shows nothing left to close.
 LeaseKeeper::State LeaseKeeper::close(const EndedTenure& tenure) const {
-  if (is_open(ledger_, tenure.token)) return Closing{tenure};
+  if (is_open(ledger(), tenure.token)) return Closing{tenure};
   return Unleased{};
 }
 
@@ -193,22 +227,27 @@ std::optional<EndedTenure> LeaseKeeper::leave_tenure() {
 void LeaseKeeper::review(const Moment& moment) {
   const Lease* lease = held_lease();
   const UnixTime latest = latest_worth_waiting(moment.now);
-  vote_ = count_clock_votes(ledger_, lease != nullptr ? lease->token : "", moment.now,
-                            settings_.lease, settings_.max_offset);
-  streams_.review(ledger_, history_.memory());
-  if (is<Serving>()) history_.note_streams(streams_.streams(), ledger_);
-  unnamed_.review(ledger_, streams_.keys(), history_.memory());
-  ranges_.review(ledger_, latest);
+  vote_ = count_clock_votes(ledger(), lease != nullptr ? lease->token : "", moment.now,
+                            settings_.lease, settings_.max_offset, view_.read_at(), moment.boot);
+  if (!view_.knows_streams()) return;
+  review_owed_ = false;
+  streams_.review(ledger(), history_.memory());
+  if (is<Serving>()) history_.note_streams(streams_.streams(), ledger());
+  unnamed_.review(ledger(), streams_.keys(), history_.memory());
+  ranges_.review(ledger(), latest);
   counters_.set_store_reachable(true);
-  counters_.review(ledger_, history_);
+  counters_.review(ledger(), history_);
   note_advances();
+  if (purpose_ == Purpose::survey) unnamed_.survey(ledger(), moment.boot);
+  if (purpose_ != Purpose::renew) return;
+  for (const std::string& key : ranges_.doubtful_records(ledger())) view_.read_again(key);
 }
 
 // A command knows that a host has followed from the commits that come after it. Making those now
 // spares it a wait for our renewals.
 void LeaseKeeper::note_advances() {
-  auto digest = static_cast<std::uint64_t>(ledger_.cluster().successor);
-  for (const auto& [key, record] : ledger_.streams())
+  auto digest = static_cast<std::uint64_t>(ledger().cluster().successor);
+  for (const auto& [key, record] : ledger().streams())
     digest += record.advances + static_cast<std::uint64_t>(record.floor.time_since_epoch().count());
   if (std::exchange(advances_seen_, digest) != digest) commits_owed_ = commits_to_follow;
 }
@@ -221,11 +260,11 @@ void LeaseKeeper::apply(const Result& result) {
   std::string token;
   if (auto* serving = std::get_if<Serving>(&state_)) {
     token = serving->lease.token;
-    terms.ceiling = ledger_.tenure(token)->ceiling;
+    terms.ceiling = ledger().tenure(token)->ceiling;
     if (result.renewed) note_renewal(serving->lease, result.replied_at);
   }
-  ranges_.assign(ledger_, token, terms);
-  counters_.settle(result.committed, result.counters);
+  if (!result.is_routine) ranges_.assign(ledger(), token, terms);
+  counters_.settle(ledger(), result.committed, result.counters);
 }
 
 void LeaseKeeper::note_renewal(Lease& lease, BootTime stored_at) {
@@ -242,12 +281,21 @@ void LeaseKeeper::add_stream(const StreamSpec& spec) {
   const HostStream& stream = streams_.add(spec);
   spec.match_source([&](const SnowflakeSpec&) { ranges_.add_stream(stream); },
                     [&](const CounterSpec&) { counters_.add_stream(stream); });
+  // Another host may have stored it since the audit last came by.
+  if (has_read_) read_names_again(spec);
   reading_ = Reading::stale;
 }
 
-void LeaseKeeper::rename_stream(const std::string& known_as, const StreamSpec& spec) {
-  streams_.rename(known_as, spec);
+void LeaseKeeper::change_stream(const std::string& known_as, const StreamSpec& spec) {
+  streams_.change(known_as, spec);
+  ranges_.note_limits(spec.name);
+  counters_.note_limits(spec.name);
+  read_names_again(spec);
   expect_change();
+}
+
+void LeaseKeeper::read_names_again(const StreamSpec& spec) {
+  for (const std::string& name : spec.names()) view_.read_again(Ledger::stream_key(name));
 }
 
 void LeaseKeeper::expect_change() noexcept {
@@ -259,6 +307,7 @@ void LeaseKeeper::adopt(HostMemory memory) {
   SNOWGUN_CHECK(held_lease() == nullptr);
   history_ = HostHistory(std::move(memory), random_);
   state_ = Unleased{};
+  view_.read_every_stream();
   expect_change();
 }
 
@@ -271,7 +320,15 @@ void LeaseKeeper::stop() {
   if (!unsaved_ && !history_.is_saved()) unsaved_.emplace(Result{});
 }
 
-ClockAcceptance LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, bool dry_run) {
+void LeaseKeeper::stop_after_cores(const Moment& moment) {
+  const bool gives_back = is<Serving>() && !unsaved_;
+  if (gives_back) counters_.collect_unused();
+  stop();
+  if (gives_back) std::get<Stopping>(state_).gives_back_until = moment.boot + time_to_give_back;
+}
+
+ClockAcceptance LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, bool dry_run,
+                                          const std::function<Ledger()>& read_store) {
   // Setting a clock that is only being slewed would give up the order of ids for nothing.
   if (moment.trusted && abs(wall - moment.now) <= settings_.max_offset && !behind_floor_) return {};
   if (wall >= moment.now && wall >= history_.floor()) return {true, "The cores keep their ranges."};
@@ -279,7 +336,7 @@ ClockAcceptance LeaseKeeper::accept_clock(UnixTime wall, const Moment& moment, b
   if (reading_ == Reading::stale) {
     throw Error("the store cannot be read, so no range can be chosen: {}", stats_.error);
   }
-  if (const StreamSpec* stream = ranges_.stream_without_room(ledger_, wall)) {
+  if (const StreamSpec* stream = ranges_.stream_without_room(read_store(), wall)) {
     throw Error(
         "stream {} has too few free ranges whose ceilings are before {}, so ids could repeat; "
         "widen its workers, or wait for the clock to pass them",
@@ -309,7 +366,7 @@ KeeperReport LeaseKeeper::report() const {
   counters_.report(report.streams);
   report.unnamed_streams = unnamed_.suspects();
   report.cluster = history_.memory().cluster;
-  report.moving = ledger_.cluster().is_moving();
+  report.moving = ledger().cluster().is_moving();
   if (const auto* refusing = std::get_if<Refusing>(&state_)) report.refusal = refusing->reason;
   if (const auto* rolled_back = std::get_if<RolledBack>(&state_)) {
     report.rolled_back = true;

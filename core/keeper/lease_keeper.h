@@ -1,7 +1,7 @@
 // The state machine that holds this host's lease, ranges and counter blocks. Its owner asks for the
-// next action, carries it out and reports back, one at a time. Each step is decided from the latest
-// reading of the ledger, so a write of unknown fate needs no special care: the next step is a read.
-// Invariant: a permit's ceiling is in the store, and in the host's own memory, before it is issued.
+// next action, carries it out and reports back, one at a time. Each step is decided from its view
+// of the ledger, so a write of unknown fate needs no special care: the next step is a read.
+// Invariant: a permit's ceiling is in the store, and on the host's own disk, before it is issued.
 //
 //                 lease granted             our tenure is read back
 //     Unleased -----------------> Opening ---------------------------> Serving
@@ -22,6 +22,7 @@
 // every way out of Serving halts them first.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -34,8 +35,10 @@
 #include "core/keeper/report.h"
 #include "core/keeper/stream_table.h"
 #include "core/keeper/unnamed_streams.h"
+#include "core/ledger/ledger_view.h"
 #include "core/ledger/standing.h"
 #include "core/ledger/tenures.h"
+#include "core/ledger/turn.h"
 
 namespace snowgun {
 
@@ -46,6 +49,7 @@ struct KeeperSettings {
   Nanos max_offset = 2s;
   std::uint64_t seed = 0;  // must differ at every start: tokens come from it
   std::string boot_id;     // the kernel's, if it has one
+  ViewSizes sizes;
 };
 
 // Make this durable in the state directory.
@@ -72,6 +76,9 @@ class LeaseKeeper {
  public:
   LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory);
 
+  // Before the first action. One reading of the whole ledger and the change log, to spare another.
+  void start_from(Ledger whole) { view_.start_from(std::move(whole)); }
+
   KeeperAction next_action(const Moment& moment);
   void on_reply(StoreReply reply, const Moment& moment);
   void on_saved();
@@ -89,18 +96,22 @@ class LeaseKeeper {
 
   // The rest may not be called while a store request or a save is in flight.
   void add_stream(const StreamSpec& spec);
-  // Gives the stream that answers to `known_as` the names that `spec` has. They must be bound in
-  // the store already, since the cores answer to them at once.
-  void rename_stream(const std::string& known_as, const StreamSpec& spec);
+  // Gives the stream that answers to `known_as` the names and limits that `spec` has. The names
+  // must be bound in the store already, since the cores answer to them at once.
+  void change_stream(const std::string& known_as, const StreamSpec& spec);
   // Someone else has changed the store, and it should be read again at once.
   void expect_change() noexcept;
   // `store adopt` has saved this memory. Only for a host that is not using its store.
   void adopt(HostMemory memory);
   // Halts the cores. The actions that follow release the ranges, until stopped().
   void stop();
+  // The same, once no core will ever run again. It also gives back their unused counter values.
+  void stop_after_cores(const Moment& moment);
   // Prepares for the clock being set to `wall`, and says what that involves. Throws Error if ids
-  // could not be issued at that time.
-  ClockAcceptance accept_clock(UnixTime wall, const Moment& moment, bool dry_run);
+  // could not be issued at that time. `read_store` may be called, for the whole ledger as it is
+  // now.
+  ClockAcceptance accept_clock(UnixTime wall, const Moment& moment, bool dry_run,
+                               const std::function<Ledger()>& read_store);
 
  private:
   struct Unleased {};
@@ -123,19 +134,21 @@ class LeaseKeeper {
   };
   struct Stopping {
     EndedTenure tenure;
+    BootTime gives_back_until;
   };
   struct Stopped {};
   using State =
       std::variant<Unleased, Opening, Serving, Closing, RolledBack, Refusing, Stopping, Stopped>;
 
-  // How far `ledger_` can be relied on. `fresh`: it may still call for tidying or claims.
+  // How far the view can be relied on. `fresh`: it may still call for tidying or claims.
   enum class Reading : std::uint8_t { stale, fresh, acted_on };
   // What the store request in flight is for.
-  enum class Purpose : std::uint8_t { grant, confirm, renew, announce, survey, other };
+  enum class Purpose : std::uint8_t { grant, confirm, renew, announce, survey, blocks, other };
   // The part of a reply that may take effect only once the host's memory is saved.
   struct Result {
     bool committed = false;
     bool renewed = false;
+    bool is_routine = false;  // it can have changed no permit for a range
     BootTime replied_at;
     Records counters;
   };
@@ -145,13 +158,18 @@ class LeaseKeeper {
   std::optional<StoreRequest> plan_serving(Lease& lease, const Moment& moment);
   StoreRequest plan_renewal(Lease& lease, Transaction with, const Moment& moment);
   std::optional<StoreRequest> plan_work(const Lease& lease, const Moment& moment);
+  std::optional<StoreRequest> plan_claims(const Lease& lease, const Moment& moment);
   std::optional<StoreRequest> plan_blocks(const Lease& lease, const Moment& moment);
   StoreRequest commit(Transaction transaction, const Lease& lease, const Moment& moment,
                       bool claims);
+  StoreRequest plan_stopping(const Stopping& stopping, const Moment& moment);
+  Transaction plan_leaving(const EndedTenure& tenure) const;
   Transaction plan_refusing(const Moment& moment);
   Transaction plan_entry(const Lease& lease, const Moment& moment);
   [[nodiscard]] Write host_record() const;
-  [[nodiscard]] StoreRequest on_ledger(Transaction transaction) const;
+  StoreRequest on_ledger(Transaction transaction);
+  [[nodiscard]] LedgerView::Roll roll_to_read() const;
+  bool wants_late_save(const Moment& moment);
   [[nodiscard]] BootTime wake_at() const noexcept;
 
   // Changing state: lease_keeper.cpp.
@@ -165,8 +183,10 @@ class LeaseKeeper {
   [[nodiscard]] State close(const EndedTenure& tenure) const;
   EndedTenure halt(const Lease& lease);
   std::optional<EndedTenure> leave_tenure();
+  void pause_after(bool committed, const Moment& moment);
   void review(const Moment& moment);
   void note_advances();
+  void read_names_again(const StreamSpec& spec);
   void apply(const Result& result);
   void note_renewal(Lease& lease, BootTime stored_at);
 
@@ -175,6 +195,10 @@ class LeaseKeeper {
     return std::holds_alternative<Wanted>(state_);
   }
   Lease* held_lease() noexcept;
+  [[nodiscard]] const Ledger& ledger() const noexcept { return view_.ledger(); }
+  [[nodiscard]] bool has_local_store() const noexcept {
+    return settings_.store.name == file_store_name;
+  }
   [[nodiscard]] bool clock_forbids_claims() const noexcept {
     return behind_floor_ || vote_.outvoted();
   }
@@ -190,8 +214,10 @@ class LeaseKeeper {
   State state_;
   std::uint32_t resets_ = 0;  // as in a Permit
 
-  // The latest reading, and what it showed of our clock.
-  Ledger ledger_;
+  // What has been read, and what it showed of our clock.
+  LedgerView view_;
+  bool has_read_ = false;
+  bool review_owed_ = true;
   Reading reading_ = Reading::stale;
   ClockVote vote_;
   bool behind_floor_ = false;
@@ -205,7 +231,15 @@ class LeaseKeeper {
   Purpose purpose_ = Purpose::other;
   Moment sent_;
   std::optional<Result> unsaved_;
+  std::optional<BootTime> unsaved_since_;  // of commits that the cores did not wait to see saved
   BootTime retry_at_;
+  Nanos call_time_{};  // of the last transaction
+
+  // Sharing the store with other hosts.
+  Turn turn_;
+  bool has_read_in_turn_ = false;
+  int blocks_refused_ = 0;  // in a row
+  BootTime blocks_retry_at_;
 
   KeeperStats stats_;
 };

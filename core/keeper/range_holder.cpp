@@ -2,9 +2,14 @@
 
 #include <algorithm>
 
-#include "core/ledger/claims.h"
-
 namespace snowgun {
+namespace {
+
+// A claim carries the record twice, as its condition and as its write.
+constexpr std::size_t largest_stream_record = (max_transaction_bytes - 20'000) / 2;
+constexpr std::size_t most_claims_at_once = 100;  // of conditions, too
+
+}  // namespace
 
 void RangeHolder::add_stream(const HostStream& stream) {
   streams_.emplace_back(Stream{stream}).report.permits.resize(links_.size());
@@ -25,26 +30,94 @@ void RangeHolder::review(const Ledger& ledger, UnixTime latest) {
   }
 }
 
-Transaction RangeHolder::plan_claims(const Ledger& ledger, const std::string& token, UnixTime now,
-                                     UnixTime latest) {
-  constexpr std::size_t most_at_once = 64;
+std::size_t RangeHolder::ranges_wanted(const Stream& stream, const Ledger& ledger,
+                                       const std::string& token) const {
+  if (!stream.entry.binding.is_usable()) return 0;
+  const std::size_t held = holdings_of(ledger, stream.entry.stored.name, token).size();
+  return links_.size() - std::min(held, links_.size());
+}
+
+Transaction RangeHolder::plan_claim_in(Stream& stream, const Ledger& ledger,
+                                       const Claimant& claimant) {
+  const StreamSpec& spec = stream.entry.stored;
+  const std::size_t wanted = ranges_wanted(stream, ledger, claimant.token);
+  stream.report.pool_full = stream.report.record_full = false;
+  if (wanted == 0) return {};
+  // A range that nobody has used makes the record longer, and one that was left does not.
+  for (const bool spares_others : {true, false}) {
+    ClaimWishes wishes = claimant.wishes;
+    wishes.spares_others = spares_others;
+    ClaimPlan plan =
+        plan_claim(ledger, spec, claimant.token, wanted, claimant.now, claimant.latest, wishes);
+    stream.report.pool_full = plan.claimed < wanted;
+    if (plan.claimed == 0) return {};
+    if (plan.freed.size() >= most_claims_at_once)
+      plan = plan_freeing(
+          ledger, spec,
+          {plan.freed.begin(), std::next(plan.freed.begin(), most_claims_at_once - 1)});
+    Write write{Ledger::stream_key(spec.name), encode(plan.record)};
+    if (write.value->size() > largest_stream_record) continue;
+    Transaction claim{{ledger.unchanged(write.key)}, {std::move(write)}};
+    // They were not read at one instant with the stream.
+    for (const std::string& owner : plan.freed)
+      claim.conditions.push_back(ledger.unchanged(Ledger::tenure_key(owner)));
+    return claim;
+  }
+  stream.report.pool_full = stream.report.record_full = true;
+  return {};
+}
+
+bool RangeHolder::can_claim(const Ledger& ledger, const Claimant& claimant) {
+  return std::ranges::any_of(streams_, [&](Stream& stream) {
+    return !plan_claim_in(stream, ledger, claimant).writes.empty();
+  });
+}
+
+Transaction RangeHolder::plan_claims(const Ledger& ledger, const Claimant& claimant,
+                                     std::size_t batch_bytes) {
   Transaction claims;
   for (Stream& stream : streams_) {
-    const std::size_t held = holdings_of(ledger, stream.entry.stored.name, token).size();
-    stream.report.pool_full = false;
-    if (held >= links_.size() || !stream.entry.binding.is_usable() ||
-        claims.writes.size() == most_at_once) {
-      continue;
+    Transaction claim = plan_claim_in(stream, ledger, claimant);
+    std::erase_if(claim.conditions, [&](const Condition& each) {
+      return std::ranges::count(claims.conditions, each.key, &Condition::key) > 0;
+    });
+    if (!claims.writes.empty() &&
+        (claims.conditions.size() + claim.conditions.size() > most_claims_at_once ||
+         claims.bytes() + claim.bytes() > 2 * batch_bytes)) {
+      break;
     }
-    const std::size_t wanted = links_.size() - held;
-    const ClaimPlan plan = plan_claim(ledger, stream.entry.stored, token, wanted, now, latest);
-    stream.report.pool_full = plan.claimed < wanted;
-    if (plan.claimed == 0) continue;
-    const std::string key = Ledger::stream_key(stream.entry.stored.name);
-    claims.conditions.push_back(ledger.unchanged(key));
-    claims.writes.push_back({key, encode(plan.record)});
+    claims.join(std::move(claim));
   }
   return claims;
+}
+
+std::vector<std::string> RangeHolder::records_to_claim(const Ledger& ledger,
+                                                       const std::string& token) const {
+  std::vector<std::string> keys;
+  for (const Stream& stream : streams_) {
+    if (ranges_wanted(stream, ledger, token) > 0)
+      keys.push_back(Ledger::stream_key(stream.entry.stored.name));
+  }
+  return keys;
+}
+
+std::vector<std::string> RangeHolder::doubtful_records(const Ledger& ledger) const {
+  const auto has_gone = [&](const Holding& each) {
+    return !each.owner.empty() && each.owner != Holding::other_store &&
+           ledger.tenure(each.owner) == nullptr;
+  };
+  std::vector<std::string> keys;
+  for (const Stream& stream : streams_) {
+    const StreamRecord* record = ledger.stream(stream.entry.stored.name);
+    if (stream.report.pool_full && record != nullptr &&
+        std::ranges::any_of(record->holdings, has_gone))
+      keys.push_back(Ledger::stream_key(stream.entry.stored.name));
+  }
+  return keys;
+}
+
+bool RangeHolder::has_full_pool() const {
+  return std::ranges::any_of(streams_, [](const Stream& each) { return each.report.pool_full; });
 }
 
 const StreamSpec* RangeHolder::stream_without_room(const Ledger& ledger, UnixTime time) const {
@@ -92,9 +165,18 @@ void RangeHolder::assign(const Ledger& ledger, const std::string& token, const P
 
 void RangeHolder::assign(Stream& stream, std::size_t core, Permit permit) {
   permit.identification = stream.entry.identification;
+  permit.limits = limits_of(stream.entry.spec);
   if (permit == stream.report.permits[core]) return;
   stream.report.permits[core] = permit;
   unpublished_.emplace_back(&stream, core);
+}
+
+void RangeHolder::note_limits(const std::string& name) {
+  for (Stream& stream : streams_) {
+    if (stream.entry.spec.name != name) continue;
+    for (std::size_t core = 0; core < links_.size(); ++core)
+      assign(stream, core, stream.report.permits[core]);
+  }
 }
 
 void RangeHolder::publish() {

@@ -10,7 +10,7 @@
 
 #include "core/keeper/report.h"
 #include "core/keeper/stream_table.h"
-#include "core/ledger/ledger.h"
+#include "core/ledger/claims.h"
 #include "core/serve/core_link.h"
 
 namespace snowgun {
@@ -25,9 +25,22 @@ class RangeHolder {
   // not wait for a save.
   void review(const Ledger& ledger, UnixTime latest);
 
+  struct Claimant {
+    std::string token;
+    ClaimWishes wishes;
+    UnixTime now;
+    UnixTime latest;
+  };
+  // Whether the ledger shows any room for a core that has no range.
+  bool can_claim(const Ledger& ledger, const Claimant& claimant);
   // The claims that this host should try next. No writes if there are none.
-  Transaction plan_claims(const Ledger& ledger, const std::string& token, UnixTime now,
-                          UnixTime latest);
+  Transaction plan_claims(const Ledger& ledger, const Claimant& claimant, std::size_t batch_bytes);
+  // The keys of the records of streams in which some core has no range.
+  [[nodiscard]] std::vector<std::string> records_to_claim(const Ledger& ledger,
+                                                          const std::string& token) const;
+  // Of those that have no room, the ones that name an owner who has gone. They may be out of date.
+  [[nodiscard]] std::vector<std::string> doubtful_records(const Ledger& ledger) const;
+  [[nodiscard]] bool has_full_pool() const;
 
   // The first stream that could not give each core a range whose ceiling is before `time`.
   [[nodiscard]] const StreamSpec* stream_without_room(const Ledger& ledger, UnixTime time) const;
@@ -37,6 +50,9 @@ class RangeHolder {
   // Works out each core's permit: `terms`, narrowed to the range that `token` holds for it. A core
   // with no range answers `terms.status`.
   void assign(const Ledger& ledger, const std::string& token, const Permit& terms);
+
+  // Assigns this stream's permits again, with its present limits.
+  void note_limits(const std::string& name);
 
   // Stops every core at once, and assigns it a refusal. Returns a time that no id issued since the
   // last halt exceeds.
@@ -54,6 +70,9 @@ class RangeHolder {
     StreamReport report;
   };
 
+  [[nodiscard]] std::size_t ranges_wanted(const Stream& stream, const Ledger& ledger,
+                                          const std::string& token) const;
+  Transaction plan_claim_in(Stream& stream, const Ledger& ledger, const Claimant& claimant);
   void assign(Stream& stream, std::size_t core, Permit permit);
 
   const CoreLinks& links_;

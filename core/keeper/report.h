@@ -18,8 +18,9 @@ struct StreamReport {
 
   // Snowflake streams.
   bool pool_full = false;
-  bool confined = false;  // another store has some of the pool
-  WorkerPool skipped;     // free, but with ceilings too far ahead to wait for
+  bool record_full = false;  // the pool has room, but the stream's record can grow no more
+  bool confined = false;     // another store has some of the pool
+  WorkerPool skipped;        // free, but with ceilings too far ahead to wait for
 
   // Counters and codes.
   double counter_used = 0;  // the share reserved, of the fullest counter that this host has met

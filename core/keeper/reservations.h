@@ -1,4 +1,9 @@
-// One transaction's worth of work on counters: those to look up, to make, and to reserve from.
+// One transaction's worth of work on counters: those to look up, to make, to reserve from and to
+// give back to.
+//
+// A stream's record counts its tenants, so hosts that make tenants at once would all have to write
+// it. A host can count several ahead instead, as its allowance, and make those without it.
+// Invariant: the record's count is the counters that exist, plus every allowance.
 #pragma once
 
 #include <map>
@@ -10,10 +15,22 @@
 
 namespace snowgun {
 
-// A counter's record, with the text that a write must be conditional on.
-struct StoredCounter {
+// A record, with the text that a write must be conditional on.
+template <class Record>
+struct Stored {
   std::optional<std::string> text;  // none if it is new
-  CounterRecord record;
+  Record record;
+};
+using StoredCounter = Stored<CounterRecord>;
+using StoredAllowance = Stored<Allowance>;
+
+// What a host knows of a stream's room for tenants.
+struct TenantRoom {
+  std::string key;  // of its own allowance
+  StoredAllowance own;
+  std::uint64_t ahead = 0;                        // how many to count ahead, when that is used up
+  std::map<std::string, StoredAllowance> others;  // by key; read only when the stream seems full
+  std::optional<std::uint64_t> exact_count;       // at which there was no allowance
 };
 
 class Reservations {
@@ -21,8 +38,13 @@ class Reservations {
   explicit Reservations(const Ledger& ledger) : ledger_(ledger) {}
 
   void look_up(const std::string& key) { reads_.insert(key); }
-  // Enters a new counter in its stream's record. False if there is no room for another tenant.
-  bool add_counter(const StreamSpec& spec, const StreamIdentity& identity, std::uint64_t tenant);
+  void look_up_allowances(const std::string& stream) { allowances_read_.insert(stream); }
+  // Counts a new counter. False if there is no room for another tenant.
+  bool add_counter(const StreamSpec& spec, const StreamIdentity& identity, std::uint64_t tenant,
+                   const TenantRoom& room);
+  // Takes what is left of an allowance out of its stream's count.
+  void end_allowance(const std::string& stream, const std::string& key,
+                     const StoredAllowance& allowance);
 
   // The first position that is free, after what has been reserved here so far.
   [[nodiscard]] std::uint64_t next_position(const std::string& stream, const std::string& key,
@@ -30,19 +52,34 @@ class Reservations {
   // Reserves every position below `end`.
   void reserve(const std::string& stream, const std::string& key, const StoredCounter& stored,
                std::uint64_t end);
-  [[nodiscard]] bool reserves_from(const std::string& key) const { return counters_.contains(key); }
+  // Frees every position from `first`.
+  void give_back(const std::string& stream, const std::string& key, const StoredCounter& stored,
+                 std::uint64_t first);
 
-  // The keeper adds operations of its own, and the next counter may take three.
+  [[nodiscard]] bool reserves_from(const std::string& key) const { return counters_.contains(key); }
+  [[nodiscard]] bool writes_record_of(const std::string& stream) const {
+    return streams_.contains(stream);
+  }
+  // The keeper adds operations of its own, and the next counter may take seven.
   [[nodiscard]] bool is_full() const noexcept {
-    return counters_.size() + streams_.size() + reads_.size() >= max_transaction_size - 10;
+    return counters_.size() + streams_.size() + allowances_.size() + reads_.size() +
+               allowances_read_.size() >=
+           max_transaction_size - 16;
   }
   [[nodiscard]] Transaction transaction() const;
 
+  static constexpr std::size_t allowances_at_once = 32;
+
  private:
+  StreamRecord& record_of(const std::string& stream, const StreamIdentity& identity = {});
+
   const Ledger& ledger_;
-  std::map<std::string, StoredCounter> counters_;  // the old text, with the new record
+  // Each has the old text, with the new record.
+  std::map<std::string, StoredCounter> counters_;
+  std::map<std::string, StoredAllowance> allowances_;
   std::map<std::string, StreamRecord> streams_;
   std::set<std::string> reads_;
+  std::set<std::string> allowances_read_;  // of these streams
 };
 
 }  // namespace snowgun

@@ -45,14 +45,14 @@ std::uint32_t era_of(const Ledger& ledger, const std::string& key) {
 }  // namespace
 
 const HostStream& StreamTable::add(const StreamSpec& spec) {
-  HostStream& stream =
-      streams_.emplace_back(HostStream{.spec = spec, .identity = spec.identity(), .stored = spec});
+  HostStream& stream = streams_.emplace_back(HostStream{
+      .spec = spec, .identity = spec.identity(), .number = streams_.size(), .stored = spec});
   for (const auto& link : links_)
     stream.lanes.push_back(&link->add_lane(spec, max_offset_, mix64(++seed_)));
   return stream;
 }
 
-void StreamTable::rename(const std::string& known_as, const StreamSpec& spec) {
+void StreamTable::change(const std::string& known_as, const StreamSpec& spec) {
   const auto stream = std::ranges::find_if(streams_, [&](const HostStream& each) {
     return std::ranges::count(each.spec.names(), known_as) > 0;
   });
@@ -64,7 +64,14 @@ void StreamTable::rename(const std::string& known_as, const StreamSpec& spec) {
     }
     for (const std::string& name : names) links_[core]->route(crc32c(name), stream->lanes[core]);
   }
-  stream->spec = spec;
+  if (limits_of(spec).max_tenants > 0) {
+    for (Lane* lane : stream->lanes) lane->counter().tenants();
+  }
+  const bool has_new_limits = std::exchange(stream->spec, spec).kind != spec.kind;
+  stream->stored.kind = spec.kind;
+  const Credentials*& credentials = stream->identification.credentials;
+  if (has_new_limits && credentials != nullptr)
+    credentials = links_.front()->keep({spec, stream->workers, cluster_, linked_});
 }
 
 void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {

@@ -17,6 +17,7 @@ struct HostStream {
   StreamSpec spec;
   StreamIdentity identity;
   std::vector<Lane*> lanes;  // one a core
+  std::size_t number = 0;    // that each of them has on its core
 
   Binding binding{.complete = false};
   StreamSpec stored;   // `spec`, under its key
@@ -30,8 +31,8 @@ class StreamTable {
       : links_(links), max_offset_(max_offset), seed_(seed) {}
 
   const HostStream& add(const StreamSpec& spec);
-  // Gives the stream that answers to `known_as` the names that `spec` has.
-  void rename(const std::string& known_as, const StreamSpec& spec);
+  // Gives the stream that answers to `known_as` the names and limits that `spec` has.
+  void change(const std::string& known_as, const StreamSpec& spec);
 
   void review(const Ledger& ledger, const HostMemory& memory);
   // The store is not this host's, so it can say nothing of its cluster.

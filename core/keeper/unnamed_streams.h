@@ -14,7 +14,8 @@ namespace snowgun {
 
 class UnnamedStreams {
  public:
-  // The other hosts' records are read once in `interval`, and only while some stream is unnamed.
+  // A few other hosts' records are read once in `interval`, and only while some stream is unnamed.
+  // All of them are read before a stream is first reported.
   explicit UnnamedStreams(Nanos interval) : interval_(interval) {}
 
   // `named` has the keys of the file's streams.
@@ -23,7 +24,10 @@ class UnnamedStreams {
   [[nodiscard]] bool wants_survey(BootTime now) const noexcept {
     return !unnamed_.empty() && now >= survey_at_;
   }
-  // For a reading that includes the host records, after review().
+  // The reads of a survey. If it is whole, every tenure must be read with them.
+  [[nodiscard]] Transaction plan_survey(const Ledger& ledger);
+  [[nodiscard]] bool is_whole() const noexcept { return whole_; }
+  // For the reading that follows, after review().
   void survey(const Ledger& ledger, BootTime now);
 
   // By key: whether a new stream entered the file as it left, which is what a rename looks like.
@@ -32,6 +36,8 @@ class UnnamedStreams {
  private:
   Nanos interval_;
   BootTime survey_at_;
+  bool whole_ = false;
+  std::string cursor_;  // the last host whose record was read in turn
   std::set<std::string> unnamed_;
   std::set<std::string> replaced_;
   std::map<std::string, bool> suspects_;

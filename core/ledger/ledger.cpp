@@ -16,47 +16,41 @@ const Record* find_record(const std::map<std::string, Record>& records, const st
 
 }  // namespace
 
-// Most records are the same from one reading to the next, and those are not decoded again.
 template <class Record>
-void Ledger::load_one(Record Ledger::*member, const std::string& key, Ledger& earlier) {
-  const auto found = records_.find(key);
-  if (found == records_.end()) return;
-  this->*member = earlier.unchanged(key).value == found->second
-                      ? std::move(earlier.*member)
-                      : decode<Record>(found->second, "the record " + key);
-}
-
-template <class Record>
-void Ledger::load_all(std::map<std::string, Record> Ledger::*member, const std::string& key_prefix,
-                      Ledger& earlier) {
-  for (auto at = records_.lower_bound(key_prefix);
-       at != records_.end() && at->first.starts_with(key_prefix); ++at) {
-    const auto& [key, text] = *at;
-    std::string name = key.substr(key_prefix.size());
-    const auto before = earlier.records_.find(key);
-    if (before != earlier.records_.end() && before->second == text) {
-      (this->*member).insert((earlier.*member).extract(name));
-      unreadable_.insert(earlier.unreadable_.extract(key));
-      continue;
-    }
-    try {
-      (this->*member).emplace(std::move(name), decode<Record>(text, "the record " + key));
-    } catch (const Error& error) {
-      unreadable_.emplace(key, error.what());
-    }
+void Ledger::set_in(std::map<std::string, Record>& group, const std::string& key_prefix,
+                    const std::string& key, const std::optional<std::string>& text) {
+  if (!key.starts_with(key_prefix)) return;
+  std::string name = key.substr(key_prefix.size());
+  group.erase(name);
+  unreadable_.erase(key);
+  try {
+    if (text) group.emplace(std::move(name), decode<Record>(*text, "the record " + key));
+  } catch (const Error& error) {
+    unreadable_.emplace(key, error.what());
   }
 }
 
+bool Ledger::set(const std::string& key, std::optional<std::string> text) {
+  const auto found = records_.find(key);
+  if (found == records_.end() ? !text : found->second == text) return false;
+  if (key == meta_key) meta_ = text ? decode<Meta>(*text, "the record " + key) : Meta{};
+  if (key == cluster_key) cluster_ = text ? decode<Cluster>(*text, "the record " + key) : Cluster{};
+  set_in(tenures_, tenure_key(""), key, text);
+  set_in(streams_, stream_key(""), key, text);
+  set_in(retired_, retired_prefix, key, text);
+  set_in(hosts_, hosts_prefix, key, text);
+  if (text) {
+    records_.insert_or_assign(found, key, std::move(*text));
+  } else {
+    records_.erase(found);
+  }
+  return true;
+}
+
 void Ledger::load(Records records) {
-  Ledger earlier = std::exchange(*this, {});
+  *this = {};
   Ledger next;
-  next.records_ = std::move(records);
-  next.load_one(&Ledger::meta_, meta_key, earlier);
-  next.load_one(&Ledger::cluster_, cluster_key, earlier);
-  next.load_all(&Ledger::tenures_, tenure_key(""), earlier);
-  next.load_all(&Ledger::streams_, stream_key(""), earlier);
-  next.load_all(&Ledger::retired_, retired_prefix, earlier);
-  next.load_all(&Ledger::hosts_, hosts_prefix, earlier);
+  for (auto& [key, text] : records) next.set(key, std::move(text));
   *this = std::move(next);
 }
 

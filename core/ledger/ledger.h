@@ -1,4 +1,5 @@
-// One consistent reading of who holds which workers, up to what time.
+// Who holds which workers, up to what time. A command loads it from one reading. A host keeps one
+// up to date a few records at a time: see LedgerView.
 #pragma once
 
 #include <map>
@@ -15,6 +16,8 @@ class Ledger {
   static constexpr const char* prefix = "ledger/";
   static constexpr const char* meta_key = "ledger/meta";
   static constexpr const char* cluster_key = "cluster";
+  static constexpr const char* changes_key = "changes";
+  static constexpr const char* turn_key = "turn";
   static std::string tenure_key(const std::string& token) { return "ledger/tenures/" + token; }
   static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
   static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
@@ -30,9 +33,18 @@ class Ledger {
     return counters_prefix(name) + std::to_string(tenant);
   }
 
+  static std::string allowances_prefix(const std::string& name) {
+    return "allowances/" + name + '/';
+  }
+
   // Takes the records of one read. Throws Error, and is then empty, if the Meta or the Cluster is
   // damaged or too new. Any other such record is set aside, and stops only what needs it.
   void load(Records records);
+  // Replaces one record, or removes it. False if it was so already. It throws as load() does, and
+  // then changes nothing.
+  bool set(const std::string& key, std::optional<std::string> text);
+
+  [[nodiscard]] const Records& records() const noexcept { return records_; }
 
   // The condition that `key` still reads as it does here.
   [[nodiscard]] Condition unchanged(const std::string& key) const;
@@ -71,10 +83,8 @@ class Ledger {
 
  private:
   template <class Record>
-  void load_one(Record Ledger::*member, const std::string& key, Ledger& earlier);
-  template <class Record>
-  void load_all(std::map<std::string, Record> Ledger::*member, const std::string& key_prefix,
-                Ledger& earlier);
+  void set_in(std::map<std::string, Record>& group, const std::string& key_prefix,
+              const std::string& key, const std::optional<std::string>& text);
 
   Records records_;
   Meta meta_;

@@ -17,6 +17,16 @@ std::string_view name_of(StreamState state) noexcept {
   return stream_state_names[static_cast<std::size_t>(state)];
 }
 
+void ChangeLog::note(const std::string& stream) {
+  streams[stream] = ++count;
+  while (streams.size() > most_streams) {
+    const auto oldest =
+        std::ranges::min_element(streams, {}, [](auto& each) { return each.second; });
+    forgotten = std::max(forgotten, oldest->second);
+    streams.erase(oldest);
+  }
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRange, first, count)
 
 void to_json(nlohmann::json& to, StreamState state) { to = name_of(state); }
@@ -70,6 +80,19 @@ void fields(Holding& holding, auto& visit) {
 void fields(CounterRecord& counter, auto& visit) {
   visit.always("next", counter.next);
   visit.always("skipped", counter.skipped);
+}
+
+void fields(Allowance& allowance, auto& visit) { visit.always("tenants", allowance.tenants); }
+
+void fields(ChangeLog& log, auto& visit) {
+  visit.always("count", log.count);
+  visit.always("streams", log.streams);
+  visit.always("forgotten", log.forgotten);
+}
+
+void fields(TurnRecord& turn, auto& visit) {
+  visit.always("token", turn.token);
+  visit.always("steps", turn.steps);
 }
 
 void fields(StreamRecord& stream, auto& visit) {
@@ -128,10 +151,16 @@ template std::string encode(const Cluster&);
 template std::string encode(const Tenure&);
 template std::string encode(const HostRecord&);
 template std::string encode(const CounterRecord&);
+template std::string encode(const Allowance&);
+template std::string encode(const ChangeLog&);
+template std::string encode(const TurnRecord&);
 template Meta decode(std::string_view, std::string_view);
 template Cluster decode(std::string_view, std::string_view);
 template Tenure decode(std::string_view, std::string_view);
 template HostRecord decode(std::string_view, std::string_view);
 template CounterRecord decode(std::string_view, std::string_view);
+template Allowance decode(std::string_view, std::string_view);
+template ChangeLog decode(std::string_view, std::string_view);
+template TurnRecord decode(std::string_view, std::string_view);
 
 }  // namespace snowgun

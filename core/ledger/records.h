@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -107,6 +108,31 @@ struct CounterRecord {
   bool operator==(const CounterRecord&) const = default;
 };
 
+// Tenants that a stream's record counts already, and that one host may still make.
+struct Allowance {
+  std::uint64_t tenants = 0;
+  UnknownFields unknown;
+};
+
+// Which streams' records commands have changed of late. Hosts read this in place of the records.
+struct ChangeLog {
+  static constexpr std::size_t most_streams = 8;
+
+  std::uint64_t count = 0;
+  std::map<std::string, std::uint64_t> streams;  // the count at the last change of each
+  std::uint64_t forgotten = 0;                   // the highest count that has left `streams`
+  UnknownFields unknown;
+
+  void note(const std::string& stream);
+};
+
+// Who is claiming ranges now. It spares hosts collisions, and uniqueness does not rest on it.
+struct TurnRecord {
+  std::string token;
+  std::uint64_t steps = 0;  // shows that its holder is getting on
+  UnknownFields unknown;
+};
+
 enum class StreamState : std::uint8_t {
   active,
   alias,      // only another name, for `alias_of`
@@ -120,10 +146,10 @@ std::string_view name_of(StreamState state) noexcept;
 // kind gets a suffix, so that they refuse the stream and never write its record.
 struct StreamRecord {
   StreamIdentity identity;
-  std::uint64_t claims = 0;
+  std::uint64_t claims = 0;       // of ranges; for a counter, the times that values were given back
   UnixTime floor;                 // a ceiling for every worker, set by `advance`
   std::vector<Holding> holdings;  // in order; a worker in none has never been used
-  std::uint64_t tenants = 0;      // how many have counters
+  std::uint64_t tenants = 0;      // how many have counters, and all hosts' allowances
   std::uint64_t advances = 0;     // of its counters; a change makes hosts drop their blocks
   // Entries of HostMemory::counters, from other stores, that an operator has advanced it past.
   std::set<std::string> adopted;

@@ -115,6 +115,13 @@ Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
   return lacks_commits(ledger, memory) ? Standing::rolled_back : Standing::member;
 }
 
+UnixTime last_ceiling(const HostMemory& memory, const Ledger& ledger) {
+  const Tenure* stored = ledger.tenure(memory.token);
+  const bool is_behind =
+      memory.store == file_store_name && stored != nullptr && stored->commits > memory.commits;
+  return is_behind ? std::max(memory.ceiling, stored->ceiling) : memory.ceiling;
+}
+
 bool has_lost_arrival(const Cluster& cluster, const HostMemory& memory) {
   if (memory.arriving == ClusterId::none || cluster.arriving != ClusterId::none) return false;
   return memory.arriving == Cluster::awaited ? cluster.adopted.empty()

@@ -39,6 +39,9 @@ Standing standing_in(const Ledger& ledger, const HostMemory& memory, const Store
 Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
                              const StoreChoice& store);
 
+// The host has issued nothing later. With a file store, its memory can be a few commits behind.
+UnixTime last_ceiling(const HostMemory& memory, const Ledger& ledger);
+
 // Whether the host saw hosts arriving here, and the store shows neither that move nor its end.
 bool has_lost_arrival(const Cluster& cluster, const HostMemory& memory);
 

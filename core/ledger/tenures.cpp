@@ -27,11 +27,14 @@ Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended) {
           .writes = {{key, encode(closed)}, {Ledger::live_key(ended.token), {}}}};
 }
 
-Transaction plan_tidying(const Ledger& ledger) {
+Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& settled) {
   constexpr std::size_t most_at_once = 32;
-  std::set<std::string_view> owners;
+  // A stream record that cannot be read may name any owner.
+  std::set<std::string> unneeded;
+  if (!ledger.has_unreadable_under(Ledger::stream_key(""))) unneeded = settled;
   for (const auto& [name, record] : ledger.streams()) {
-    for (const Holding& holding : record.holdings) owners.insert(holding.owner);
+    if (unneeded.empty()) break;
+    for (const Holding& holding : record.holdings) unneeded.erase(holding.owner);
   }
   Transaction tidying;
   for (const auto& [name, tenure] : ledger.retired()) {
@@ -41,15 +44,17 @@ Transaction plan_tidying(const Ledger& ledger) {
   }
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (tidying.writes.size() >= most_at_once) break;
+    if (tenure.open ? ledger.is_live(token) : !unneeded.contains(token)) continue;
     const std::string key = Ledger::tenure_key(token);
+    // The first release did not bound a host's name.
+    if (tidying.bytes() + 2 * ledger.records().at(key).size() > max_written_bytes &&
+        !tidying.writes.empty())
+      break;
     if (tenure.open) {
-      if (ledger.is_live(token)) continue;
       Tenure closed = tenure;
       closed.open = false;
       tidying.writes.push_back({key, encode(closed)});
     } else {
-      // A stream record that cannot be read may name any owner.
-      if (owners.contains(token) || ledger.has_unreadable_under(Ledger::stream_key(""))) continue;
       // A host's latest tenure holds the count that would reveal a rollback, so it is kept aside.
       if (tenure.commits == ledger.commits_of(tenure.host)) {
         // By its count, not its token: a late write can bring a token back with a lower one.

@@ -6,7 +6,9 @@ namespace snowgun {
 
 Lane& CoreLink::add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed) {
   SNOWGUN_CHECK(lanes_.size() < max_streams);
-  Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(spec, gate_, max_offset, seed, vectors));
+  const RefillLine line{refill_requests, static_cast<std::uint16_t>(lanes_.size())};
+  Lane& lane =
+      *lanes_.emplace_back(std::make_unique<Lane>(spec, gate_, line, max_offset, seed, vectors));
   for (const std::string& name : spec.names()) {
     SNOWGUN_CHECK(find(crc32c(name)) == nullptr);
     route(crc32c(name), &lane);

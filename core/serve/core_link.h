@@ -75,6 +75,8 @@ class CoreLink {
   CoreStats stats;
   alignas(cache_line) Published<ClockSegment> clock;  // written by the clock's thread
   alignas(cache_line) Published<AccessRules> access;  // written by whoever is reloading
+  Ring<RefillRequest> refill_requests{
+      RefillLine::ring_size};  // lanes are numbered as they are added
 
  private:
   struct Slot {

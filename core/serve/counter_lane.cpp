@@ -1,39 +1,41 @@
 #include "core/serve/counter_lane.h"
 
-#include "core/base/random.h"
 #include "core/serve/issuer.h"
 
 namespace snowgun {
 namespace {
 
-constexpr std::size_t requests_with_tenants = 1024;
-constexpr std::size_t remembered_newcomers = 4096;
 constexpr Nanos refill_time = 1ms;
 
 }  // namespace
 
-CounterLane::CounterLane(const CounterSpec& counter, std::uint64_t seed,
+CounterLane::CounterLane(const CounterSpec& counter, RefillLine line, std::uint64_t seed,
                          std::optional<Permutation> permutation)
     : start_(counter.start),
       step_(counter.step),
-      capacity_(counter.max_tenants > 0 ? requests_with_tenants : 4),
-      room_for_tenants_(counter.max_tenants),
+      positions_(counter.positions()),
+      max_tenants_(static_cast<std::uint32_t>(counter.max_tenants)),
+      line_(line),
       seed_(seed),
       permutation_(std::move(permutation)),
-      codes_(permutation_ ? permutation_->batch_size() : 0),
-      requests(capacity_),
-      refills(capacity_) {
-  if (room_for_tenants_ > 0) {
-    tenants_.resize(room_for_tenants_ + room_for_tenants_ / 4 + 1);
-    newcomers_.resize(remembered_newcomers);
-  }
-  requests.push({});
-  own_.asked = true;
-  awaited_ = 1;
+      codes_(permutation_ ? permutation_->batch_size() : 0) {
+  if (max_tenants_ > 0) tenants();
+}
+
+TenantTable& CounterLane::tenants() {
+  if (!tenants_) tenants_ = std::make_unique<TenantTable>(seed_);
+  return *tenants_;
 }
 
 void CounterLane::set_permit(const Permit& permit) noexcept {
   refill_status_ = permit.status;
+  if (permit.limits.max_batch > 0) {
+    max_tenants_ = permit.limits.max_tenants;
+    if (std::exchange(positions_, permit.limits.positions) != positions_) {
+      fresh(own_);
+      quick_floor_ = never_cut;
+    }
+  }
   reset(permit.resets);
 }
 
@@ -46,46 +48,50 @@ void CounterLane::reset(std::uint32_t resets) noexcept {
 }
 
 BlockCache& CounterLane::fresh(BlockCache& cache) const noexcept {
-  if (cache.resets != resets_)
-    cache = {.tenant = cache.tenant, .resets = resets_, .asked = cache.asked};
+  if (cache.resets != resets_) cache = {.resets = resets_, .asked = cache.asked};
+  if (cache.reserved > positions_) cache.keep_below(positions_);
   return cache;
 }
 
-BlockCache& CounterLane::slot_of(std::uint64_t tenant) noexcept {
-  std::size_t slot = scale_below(mix64(tenant ^ seed_), tenants_.size());
-  while (tenants_[slot].tenant != tenant && tenants_[slot].tenant != 0)
-    slot = slot + 1 == tenants_.size() ? 0 : slot + 1;
-  return tenants_[slot];
-}
-
-void CounterLane::receive(const Refill& refill) noexcept {
-  --awaited_;
+void CounterLane::receive(BlockCache& cache, const Refill& refill) noexcept {
   reset(refill.resets);
-  BlockCache& cache = refill.tenant == 0 ? own_ : slot_of(refill.tenant);
-  if (cache.tenant != refill.tenant) {
-    const bool refused = refill.status == Status::bad_request || room_for_tenants_ == 0;
-    newcomers_[mix64(refill.tenant ^ seed_) % newcomers_.size()] = {refused ? refill.tenant : 0,
-                                                                    refused};
-    if (refused) return;
-    --room_for_tenants_;
-    cache.tenant = refill.tenant;
-  }
   fresh(cache).asked = false;
   if (refill.resets != resets_) return;
   cache.add(refill.block);
-  cache.last_size = refill.block.count;
   cache.last_at = refill.at;
-  cache.ended = refill.status != Status::ok;
+  fresh(cache);
 }
 
-bool CounterLane::ask(const RefillRequest& request) noexcept {
-  // A flood of new tenants must leave room for those in use, and they for the stream's own counter.
-  const std::size_t limit = request.tenant == 0     ? capacity_
-                            : request.last_size > 0 ? capacity_ - 1
-                                                    : capacity_ / 2;
-  if (awaited_ >= limit) return false;
-  ++awaited_;
-  requests.push(request);
+void CounterLane::receive_refills() noexcept {
+  if (own_.asked) {
+    if (const auto refill = refills.pop()) receive(own_, *refill);
+  }
+  // Ends within the ring's capacity, since nothing is asked meanwhile.
+  for (; tenants_awaited_ > 0; --tenants_awaited_) {
+    const auto refill = tenants_->refills.pop();
+    if (!refill) break;
+    TenantTable::Newcomer& newcomer = tenants_->newcomer(refill->tenant);
+    if (newcomer.tenant == refill->tenant) newcomer = {};
+    if (BlockCache* cache = tenants_->find(refill->tenant); refill->status == Status::ok) {
+      receive(*cache, *refill);
+    } else if (cache != nullptr) {
+      cache->asked = false;
+    } else if (refill->status == Status::bad_request && refill->max_tenants > 0) {
+      newcomer = {refill->tenant, refill->max_tenants};
+    }
+  }
+}
+
+// A flood of new tenants must leave room for those in use, and they for the streams' own counters.
+bool CounterLane::ask(RefillRequest request) noexcept {
+  const std::size_t quarters_left = request.tenant == 0 ? 0 : request.is_first ? 2 : 1;
+  if (line_.requests.room() <= quarters_left * RefillLine::ring_size / 4) return false;
+  if (request.tenant != 0) {
+    if (tenants_awaited_ >= TenantTable::most_awaited / (request.is_first ? 2 : 1)) return false;
+    ++tenants_awaited_;
+  }
+  request.lane = line_.lane;
+  line_.requests.push(request);
   return true;
 }
 
@@ -93,32 +99,46 @@ Grant CounterLane::wait() const noexcept {
   return refill_status_ == Status::ok ? busy_for(refill_time) : Grant::refusal(refill_status_);
 }
 
-Grant CounterLane::take_from(BlockCache& cache, std::uint32_t count) noexcept {
+Grant CounterLane::take_from(BlockCache& cache, std::uint64_t tenant,
+                             std::uint32_t count) noexcept {
   const bool enough = cache.make_room(count);
+  const std::uint64_t left = left_for(cache);
+  if (!enough && count - cache.latest_count() > left) return Grant::refusal(Status::exhausted);
   const std::uint64_t position = enough ? cache.cut(count) : 0;
-  const bool low = !enough || cache.current.count + cache.spare.count <= cache.low_mark();
-  if (low && !cache.asked && !cache.ended)
-    cache.asked = ask({cache.tenant, count, cache.last_size, cache.last_at});
-  if (enough) return grant(position, count);
-  return cache.ended ? Grant::refusal(Status::exhausted) : wait();
+  if ((!enough || cache.held() <= cache.low_mark()) && !cache.asked && left > 0) {
+    cache.asked = ask({.tenant = tenant,
+                       .is_first = false,
+                       .refused = !enough,
+                       .count = count,
+                       .held = cache.latest_count(),
+                       .used = cache.used(),
+                       .lately = cache.used() - cache.used_when_asked,
+                       .last_at = cache.last_at});
+    if (cache.asked) cache.used_when_asked = cache.used();
+  }
+  return enough ? grant(position, count) : wait();
 }
 
 Grant CounterLane::take_for_tenant(std::uint32_t count, std::uint64_t tenant) noexcept {
-  if (tenants_.empty()) return Grant::refusal(Status::bad_request);
-  if (BlockCache& cache = slot_of(tenant); cache.tenant == tenant)
-    return take_from(fresh(cache), count);
-  NewTenant& newcomer = newcomers_[mix64(tenant ^ seed_) % newcomers_.size()];
-  if (room_for_tenants_ == 0 || (newcomer.tenant == tenant && newcomer.refused))
+  if (max_tenants_ == 0) return Grant::refusal(Status::bad_request);
+  const bool is_full = tenants_->size() >= max_tenants_;
+  if (BlockCache* cache = tenants_->find(tenant)) return take_from(fresh(*cache), tenant, count);
+  TenantTable::Newcomer& newcomer = tenants_->newcomer(tenant);
+  const bool is_remembered = newcomer.tenant == tenant;
+  if (is_full || (is_remembered && newcomer.refused_under >= max_tenants_))
     return Grant::refusal(Status::bad_request);
-  if (newcomer.tenant != tenant && ask({tenant, count})) newcomer = {tenant};
+  const bool is_awaited = is_remembered && newcomer.refused_under == 0;
+  if (!is_awaited && ask({.tenant = tenant, .refused = true, .count = count})) newcomer = {tenant};
   return wait();
 }
 
 Grant CounterLane::take_code() noexcept {
   if (codes_used_ == codes_ready_) {
     own_.make_room(1);
-    const Grant values = take_from(own_, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
-                                             own_.current.count, 1, codes_.size())));
+    first_code_ = own_.current.first;
+    const Grant values = take_from(own_, 0,
+                                   static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+                                       own_.current.count, 1, codes_.size())));
     if (values.status != Status::ok) return values;
     codes_ready_ = values.count;
     codes_used_ = 0;
@@ -132,21 +152,32 @@ Grant CounterLane::take_code() noexcept {
 }
 
 Grant CounterLane::take(std::uint32_t count, std::uint64_t tenant) noexcept {
-  // Ends within the ring's capacity, since nothing is asked meanwhile.
-  while (awaited_ > 0) {
-    const auto refill = refills.pop();
-    if (!refill) break;
-    receive(*refill);
-  }
+  receive_refills();
   const Grant result = tenant != 0    ? take_for_tenant(count, tenant)
                        : permutation_ ? take_code()
-                                      : take_from(own_, count);
+                                      : take_from(own_, 0, count);
   if (tenant == 0)
     shortage.set(static_cast<std::uint64_t>(own_.current.count > 0 ? Status::ok : result.status));
   // With a spare block, or one on its way, the next decision is due only when this one runs out.
   if (!permutation_)
-    quick_floor_ = own_.asked || own_.ended || own_.spare.count > 0 ? 0 : own_.low_mark();
+    quick_floor_ = own_.asked || left_for(own_) == 0 || own_.spare.count > 0 ? 0 : own_.low_mark();
   return result;
+}
+
+void CounterLane::surrender(const Permit& permit,
+                            const std::function<void(std::uint64_t, Block)>& take_back) {
+  set_permit(permit);
+  receive_refills();
+  take_back(0, {first_code_ + codes_used_, codes_ready_ - codes_used_});
+  codes_used_ = codes_ready_;
+  const auto empty = [&](std::uint64_t tenant, BlockCache& cache) {
+    fresh(cache);
+    take_back(tenant, cache.current);
+    take_back(tenant, cache.spare);
+    cache.keep_below(0);
+  };
+  empty(0, own_);
+  if (tenants_) tenants_->for_each(empty);
 }
 
 }  // namespace snowgun

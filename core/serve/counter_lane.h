@@ -1,22 +1,31 @@
 // One counter or code stream on one core. The core serves from blocks that are already committed,
-// and asks for more over a ring. Nothing here allocates after construction.
+// and asks for more over a ring. Nothing that the core calls allocates.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/ids/permutation.h"
 #include "core/ids/stream.h"
-#include "core/serve/block_cache.h"
 #include "core/serve/permit.h"
-#include "core/serve/ring.h"
+#include "core/serve/tenant_table.h"
 
 namespace snowgun {
 
+// Where a lane sends its requests: all of a core's share one ring.
+struct RefillLine {
+  static constexpr std::size_t ring_size = 2048;
+
+  Ring<RefillRequest>& requests;
+  std::uint16_t lane = 0;
+};
+
 class CounterLane {
  public:
-  // With a permutation it gives codes.
-  CounterLane(const CounterSpec& counter, std::uint64_t seed,
+  // With a permutation it gives codes. It awaits its first block without asking.
+  CounterLane(const CounterSpec& counter, RefillLine line, std::uint64_t seed,
               std::optional<Permutation> permutation = {});
 
   // Whether cut() may stand in for take(), for the stream's own counter.
@@ -35,18 +44,27 @@ class CounterLane {
   // `status` says whether refills can be expected, and a rise in `resets` voids every block held.
   void set_permit(const Permit& permit) noexcept;
 
+  // For control. The table is made at the first call, which must come before a permit for tenants.
+  TenantTable& tenants();
+  // For control, once the core has stopped for good. Takes away all that it has not used.
+  void surrender(const Permit& permit,
+                 const std::function<void(std::uint64_t tenant, Block)>& take_back);
+
  private:
   [[nodiscard]] Grant grant(std::uint64_t position, std::uint32_t count) const noexcept {
     return {Status::ok, count, start_ + position * step_, step_};
   }
-  Grant take_from(BlockCache& cache, std::uint32_t count) noexcept;
+  Grant take_from(BlockCache& cache, std::uint64_t tenant, std::uint32_t count) noexcept;
   Grant take_for_tenant(std::uint32_t count, std::uint64_t tenant) noexcept;
   Grant take_code() noexcept;
   [[nodiscard]] Grant wait() const noexcept;
-  bool ask(const RefillRequest& request) noexcept;
-  void receive(const Refill& refill) noexcept;
+  [[nodiscard]] std::uint64_t left_for(const BlockCache& cache) const noexcept {
+    return positions_ - std::min(cache.reserved, positions_);
+  }
+  bool ask(RefillRequest request) noexcept;
+  void receive_refills() noexcept;
+  void receive(BlockCache& cache, const Refill& refill) noexcept;
   void reset(std::uint32_t resets) noexcept;
-  BlockCache& slot_of(std::uint64_t tenant) noexcept;
   BlockCache& fresh(BlockCache& cache) const noexcept;
 
   static constexpr std::uint64_t never_cut = UINT64_MAX / 2;
@@ -56,31 +74,26 @@ class CounterLane {
   std::size_t codes_used_ = 0;
   std::uint64_t start_;
   std::uint32_t step_;
-  BlockCache own_;
+  BlockCache own_{.asked = true};
 
   Status refill_status_ = Status::no_lease;
   std::uint32_t resets_ = 0;
-  std::size_t capacity_;  // of each ring, so also the most requests that may await their refills
-  std::size_t awaited_ = 0;
+  std::uint64_t positions_;
+  std::uint32_t max_tenants_;
+  RefillLine line_;
+  std::size_t tenants_awaited_ = 0;
 
-  // Open addressing, never more than four fifths full. A tenant enters with its first block.
-  std::vector<BlockCache> tenants_;
-  std::uint64_t room_for_tenants_;
   std::uint64_t seed_;
-  // Tenants with no cache that have been asked about or turned away. Newer ones replace older.
-  struct NewTenant {
-    std::uint64_t tenant = 0;
-    bool refused = false;
-  };
-  std::vector<NewTenant> newcomers_;
+  // The core reads it only under a limit above 0, which is published after it is made.
+  std::unique_ptr<TenantTable> tenants_;
 
   std::optional<Permutation> permutation_;
   std::vector<std::uint64_t> codes_;
+  std::uint64_t first_code_ = 0;  // the position behind the first of them
 
  public:
-  Ring<RefillRequest> requests;
-  Ring<Refill> refills;
-  Tally shortage;  // the Status of the last take from the stream's own counter
+  Ring<Refill> refills{1};  // of the stream's own counter
+  Tally shortage;           // the Status of the last take from that
 };
 
 }  // namespace snowgun

@@ -18,8 +18,8 @@ struct alignas(cache_line) Lane {
   // A CounterLane is large, and lies apart.
   using Source = std::variant<Issuer, std::unique_ptr<CounterLane>>;
 
-  Lane(const StreamSpec& spec, TickGate& gate, Nanos max_offset, std::uint64_t seed,
-       Vectors vectors);
+  Lane(const StreamSpec& spec, TickGate& gate, RefillLine line, Nanos max_offset,
+       std::uint64_t seed, Vectors vectors);
 
   [[nodiscard]] bool has_counter() const noexcept {
     return std::holds_alternative<std::unique_ptr<CounterLane>>(source);
@@ -57,7 +57,7 @@ struct alignas(cache_line) Lane {
   static_assert(std::variant_size_v<Source> == 2, "a new source needs its own cut");
 
   // Written by the core. What an ordinary request touches comes first.
-  const std::uint32_t max_batch;
+  std::uint32_t max_batch;
   std::uint64_t seen_version = 0;  // the link's version when the permit was last read
   Source source;
   Tally ids;

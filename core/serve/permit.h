@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "core/base/times.h"
-#include "core/ids/workers.h"
+#include "core/ids/stream.h"
 #include "core/protocol/wire.h"
 
 namespace snowgun {
@@ -19,6 +19,24 @@ struct Identification {
   bool operator==(const Identification&) const = default;
 };
 
+// The settings of a stream that a reload may change.
+struct StreamLimits {
+  std::uint32_t max_batch = 0;  // with 0, a lane keeps the limits that it has
+  std::uint32_t max_tenants = 0;
+  std::uint64_t positions = 0;  // of a counter
+
+  bool operator==(const StreamLimits&) const = default;
+};
+
+inline StreamLimits limits_of(const StreamSpec& spec) {
+  return spec.match_source([&](const SnowflakeSpec&) { return StreamLimits{spec.max_batch}; },
+                           [&](const CounterSpec& counter) {
+                             return StreamLimits{spec.max_batch,
+                                                 static_cast<std::uint32_t>(counter.max_tenants),
+                                                 counter.positions()};
+                           });
+}
+
 struct Permit {
   // `ok`, or the refusal that the core answers with.
   Status status = Status::no_lease;
@@ -30,6 +48,7 @@ struct Permit {
   // How often an operator has accepted an earlier clock. Only a change lets a core's ticks go back.
   std::uint32_t resets = 0;
   Identification identification;
+  StreamLimits limits;
 
   bool operator==(const Permit&) const = default;
 };

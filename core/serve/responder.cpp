@@ -132,9 +132,9 @@ Grant Responder::identify(Lane* lane, std::uint64_t part) const noexcept {
 
 Grant Responder::take(Lane& lane, const Request& request) noexcept {
   if (request.count == 0) return Grant::refusal(Status::bad_request);
+  read_permit(lane);
   if (request.count > lane.max_batch) return Grant::refusal(Status::too_many, lane.max_batch);
   if (draining_) return Grant::refusal(Status::draining);
-  read_permit(lane);
   return match(
       lane.source,
       [&](Issuer& issuer) {

@@ -16,6 +16,12 @@ class Ring {
  public:
   explicit Ring(std::size_t capacity) : slots_(std::bit_ceil(capacity)) {}
 
+  // For the producer.
+  [[nodiscard]] std::size_t room() const noexcept {
+    return slots_.size() -
+           (pushed_.load(std::memory_order_relaxed) - popped_.load(std::memory_order_acquire));
+  }
+
   // The producer must know that there is room.
   void push(const T& value) noexcept {
     const std::size_t pushed = pushed_.load(std::memory_order_relaxed);

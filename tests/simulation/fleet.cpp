@@ -51,6 +51,8 @@ void Fleet::edit(Host& host, SimulatedStore& store, ClusterId pinned) {
     const std::string first = spec.name;
     for (int count = 1; count <= renames[first]; ++count)
       spec.aliases.push_back(std::exchange(spec.name, fmt::format("{}.{}", first, count)));
+    spec.max_batch += extra_room;
+    if (auto* counter = std::get_if<CounterSpec>(&spec.kind)) counter->max_tenants += extra_room;
     take_recorded_start(spec, store);
     host.file.streams.push_back(spec);
   }

@@ -39,6 +39,7 @@ class Fleet {
   SimulatedStore* home = nullptr;      // the shared store that the fleet uses, or is moving from
   std::map<std::string, int> renames;  // by each stream's first name
   std::set<std::string> withheld;      // streams that are left out of the files
+  std::uint32_t extra_room = 0;        // added to each stream's max_batch and max_tenants
   Nanos restored_at = -1ns;
 
  private:

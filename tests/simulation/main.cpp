@@ -6,6 +6,7 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "tests/simulation/cluster.h"
+#include "tests/simulation/fleet_cost.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
 
@@ -17,9 +18,31 @@ struct Options {
   std::uint64_t runs = 1000;
   std::string sabotage = "none";
   bool trace = false;
+  std::uint64_t fleet = 0;
+  std::uint64_t streams = 10;
 };
 
+void print_cost(const Options& options) {
+  print(
+      "{} hosts and {} streams. Calls and kB are for each "
+      "host.\n{:16}{:>9}{:>9}{:>10}{:>10}{:>20}\n",
+      options.fleet, options.streams, "phase", "seconds", "calls", "kB read", "kB sent",
+      "largest request, kB");
+  const auto each = [&](std::uint64_t total) {
+    return static_cast<double>(total) / static_cast<double>(options.fleet);
+  };
+  for (const auto& [name, took, traffic] :
+       cost_of_fleet(options.fleet, options.streams, options.seed)) {
+    print("{:16}{:9.1f}{:9.1f}{:10.1f}{:10.1f}{:20}\n", name, to_seconds(took), each(traffic.calls),
+          each(traffic.read) / 1000, each(traffic.sent) / 1000, traffic.largest_request / 1000);
+  }
+}
+
 int run(const Options& options) {
+  if (options.fleet > 0) {
+    print_cost(options);
+    return 0;
+  }
   const auto* named = std::ranges::find(sabotage_names, options.sabotage);
   if (named == sabotage_names.end()) {
     throw ConfigError("--sabotage: use one of {}",
@@ -60,6 +83,10 @@ int main(int argc, char** argv) {
         .number("--runs N", options.runs, "How many runs, with rising seeds", 1)
         .option("--sabotage NAME", options.sabotage,
                 "Break a safeguard; a duplicate should then be found")
-        .flag("--trace", options.trace, "Print every event");
+        .flag("--trace", options.trace, "Print every event")
+        .number("--fleet HOSTS", options.fleet,
+                "Count what so many hosts ask of their store, with no faults", 1, 1024)
+        .number("--streams N", options.streams, "How many streams that fleet serves", 1,
+                max_streams);
   });
 }

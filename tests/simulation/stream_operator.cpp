@@ -24,6 +24,11 @@ void StreamOperator::meddle() {
   World& world = fleet_.world;
   if (world.random.one_in(2) && world.tempts(Fault::rename)) rename();
   if (world.random.one_in(2) && world.tempts(Fault::retirement)) retire();
+  if (world.random.one_in(2) && world.strikes(Fault::new_limits)) {
+    // With room for hundreds of tenants, hosts take allowances.
+    fleet_.extra_room = std::array<std::uint32_t, 4>{0, 1, 70, 1000}[world.random.below(4)];
+    reload(fleet_.any_host());
+  }
   if (world.tempts(Fault::reload)) reload(fleet_.any_host());
   if (world.random.one_in(2) && world.tempts(Fault::advance)) advance(fleet_.any_host());
 }

@@ -3,9 +3,9 @@ import pytest
 
 from programs import BUILD, run
 
-SABOTAGES = """ignore-ceiling ignore-floor blind-write lower-too-far ignore-halt ignore-memory
-    ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement skip-departure
-    skip-copy skip-followers forget-highest forget-move""".split()
+SABOTAGES = """ignore-ceiling ignore-floor blind-write lower-too-far ignore-halt return-too-much
+    ignore-memory ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement
+    skip-departure skip-copy skip-followers forget-highest forget-move skip-change-log""".split()
 
 
 def simulate(*arguments, **options):
@@ -32,6 +32,19 @@ def sabotages():
 @pytest.mark.parametrize("sabotage", SABOTAGES)
 def test_a_broken_safeguard_yields_a_duplicate(sabotage):
     assert "a duplicate" in simulate("--runs", 20_000, "--sabotage", sabotage, status=1).stderr
+
+
+def cost_of(hosts, streams):
+    """For each phase, one host's calls and bytes read."""
+    lines = simulate("--fleet", hosts, "--streams", streams).stdout.splitlines()
+    rows = [line.rsplit(maxsplit=5) for line in lines[2:]]
+    return {row[0]: (float(row[2]), float(row[3])) for row in rows}
+
+
+def test_an_idle_host_costs_no_more_in_a_larger_fleet():
+    (small_calls, small_bytes), (calls, read) = (cost_of(*size)["an idle minute"]
+                                                 for size in ((10, 20), (40, 60)))
+    assert 0 < calls <= small_calls * 1.1 and 0 < read <= small_bytes * 1.1
 
 
 def test_every_sabotage_is_tried():

@@ -9,17 +9,25 @@
 
 namespace snowgun {
 
+inline Ledger ledger_in(const MemoryStore& store) {
+  Ledger ledger;
+  ledger.load(store.records());
+  return ledger;
+}
+
 struct TestHost {
   static constexpr Nanos lease = 2s;
   static constexpr Nanos max_offset = 1s;
 
   // Hosts that share a store need different seeds.
   explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostMemory& memory = {},
-                    const std::string& store_name = "memory")
+                    const std::string& store_name = "memory", std::size_t cores = 1,
+                    ViewSizes sizes = {})
       : store(shared),
         disk(memory),
-        keeper({"host" + std::to_string(seed), {store_name}, lease, max_offset, seed}, links,
-               memory) {}
+        links(make_core_links(cores)),
+        keeper({"host" + std::to_string(seed), {store_name}, lease, max_offset, seed, "", sizes},
+               links, memory) {}
 
   // Carries out one action. False if there was none.
   bool step() { return carry_out(keeper.next_action(moment)); }
@@ -27,7 +35,11 @@ struct TestHost {
     match(
         action,
         [&](const StoreRequest& request) {
-          keeper.on_reply(store.execute(request, moment.boot), moment);
+          StoreReply reply = store.execute(request, moment.boot);
+          ++calls;
+          refusals += reply.outcome == StoreReply::Outcome::refused ? 1 : 0;
+          for (const auto& [key, value] : reply.records) bytes_read += key.size() + value.size();
+          keeper.on_reply(std::move(reply), moment);
         },
         [&](const SaveMemory& save) {
           disk = save.memory;
@@ -63,6 +75,10 @@ struct TestHost {
     }
   }
 
+  void accept_clock(UnixTime wall) {
+    keeper.accept_clock(wall, moment, false, [&] { return ledger_in(store); });
+  }
+
   void begin_burst() {
     ClockSegment segment = segment_at(moment.now);
     segment.breaks = ++bursts;  // so that a test can set the time back
@@ -81,23 +97,20 @@ struct TestHost {
 
   MemoryStore& store;
   HostMemory disk;
-  CoreLinks links = make_core_links(1);
+  CoreLinks links;
   Responder responder{*links[0]};
   LeaseKeeper keeper;
   Moment moment{test_time, BootTime(1h)};
   std::uint32_t bursts = 0;
+  std::size_t calls = 0;
+  std::size_t refusals = 0;
+  std::size_t bytes_read = 0;
 };
 
 inline StoreEditor editor_of(MemoryStore& store, const Moment& moment) {
   return StoreEditor([&](const Transaction& transaction) {
     return store.execute({.transaction = transaction}, moment.boot);
   });
-}
-
-inline Ledger ledger_in(const MemoryStore& store) {
-  Ledger ledger;
-  ledger.load(store.records());
-  return ledger;
 }
 
 }  // namespace snowgun

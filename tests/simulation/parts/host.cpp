@@ -44,7 +44,8 @@ void Host::start() {
                           plan_.lease,
                           plan_.clock.max_offset,
                           world_.random.next(),
-                          std::to_string(boots_)};
+                          std::to_string(boots_),
+                          plan_.sizes};
   HostFile loaded = file;
   sabotage_start(settings, loaded);
   // Nothing could tell a host that its clock has leapt while it was off, or before it ever ran.
@@ -62,6 +63,8 @@ void Host::start() {
   process_->first_ceiling = disk_.ceiling;
   process_->burst_began.resize(plan_.cores);
   process_->keeper.emplace(settings, process_->links, disk_);
+  if (world_.now() >= cut_off_until_ && (world_.calm || world_.random.one_in(2)))
+    process_->keeper->start_from(loaded.store->read_ledger());
   for (const StreamSpec& spec : loaded.streams) process_->keeper->add_stream(spec);
   for (const auto& link : process_->links) process_->responders.emplace_back(*link);
   checker_.on_restart(plan_.number);

@@ -20,6 +20,7 @@ struct HostPlan {
   ClockPolicy clock;
   Nanos most_skew{};  // that a wall clock can have while the daemon follows it
   bool file_store = false;
+  ViewSizes sizes;
 };
 
 // The part of a host's configuration that the operator edits.
@@ -55,6 +56,8 @@ class Host {
   // It ends soon, cleanly or not, and stays down until resume().
   void stop();
   void resume();
+  // It starts again at once.
+  void cut_power();
   // Only while it is stopped.
   void replace_disk(const HostMemory& memory);
   void reload(const StreamChanges& changes);

@@ -17,7 +17,8 @@ void Host::accept_clock() {
   const ClockSample sample = read_clocks();
   const UnixTime reached = std::max(moment().now, process_->keeper->report().host_floor);
   try {
-    if (!process_->keeper->accept_clock(sample.wall, moment(), false).needed) return;
+    const auto read_store = [&] { return process_->file.store->read_ledger(); };
+    if (!process_->keeper->accept_clock(sample.wall, moment(), false, read_store).needed) return;
   } catch (const Error&) {
     return;
   }
@@ -36,7 +37,7 @@ void Host::fix_clock() {
 void Host::stop_cleanly() {
   between_steps([this] {
     if (std::exchange(process_->stopping, true)) return;
-    amid_bursts([&] { process_->keeper->stop(); });
+    amid_bursts([&] { process_->keeper->stop_after_cores(moment()); });
     on_thread(keeper_thread, 3s, [this] { end_process(); });
   });
 }
@@ -55,6 +56,12 @@ void Host::resume() {
   start();
 }
 
+void Host::cut_power() {
+  ++boots_;
+  end_process();
+  start();
+}
+
 void Host::replace_disk(const HostMemory& memory) {
   if (memory.host != disk_.host) checker_.on_clock_accepted(plan_.number);
   disk_ = memory;
@@ -63,7 +70,8 @@ void Host::replace_disk(const HostMemory& memory) {
 void Host::reload(const StreamChanges& changes) {
   between_steps([this, changes, streams = file.streams] {
     for (const Renaming& each : changes.renamed)
-      process_->keeper->rename_stream(each.known_as, each.renamed);
+      process_->keeper->change_stream(each.known_as, each.renamed);
+    for (const StreamSpec& spec : changes.limited) process_->keeper->change_stream(spec.name, spec);
     for (const StreamSpec& spec : changes.added) process_->keeper->add_stream(spec);
     process_->file.streams = streams;
   });

@@ -7,6 +7,14 @@ Cluster SimulatedStore::cluster() const {
   return found == records().end() ? Cluster{} : decode<Cluster>(found->second, found->first);
 }
 
+Ledger SimulatedStore::read_ledger() {
+  Ledger ledger;
+  ledger.load(
+      apply({.transaction = {.reads = {Ledger::prefix, Ledger::cluster_key, Ledger::changes_key}}})
+          .records);
+  return ledger;
+}
+
 void SimulatedStore::call(StoreRequest request, bool reachable,
                           std::function<void(StoreReply)> on_reply) {
   const auto time_out = [&] {
@@ -38,6 +46,7 @@ void SimulatedStore::call(StoreRequest request, bool reachable,
 }
 
 StoreReply SimulatedStore::apply(StoreRequest request) {
+  if (const auto excess = request.transaction.excess()) throw Violation(*excess);
   sabotage(request.transaction);
   for (const Write& write : request.transaction.writes) {
     world_.trace("write {} {} {}",
@@ -55,11 +64,29 @@ StoreReply SimulatedStore::apply(StoreRequest request) {
   }
   StoreReply reply = memory_.execute(request, world_.boot());
   if (reply.outcome != StoreReply::Outcome::done) world_.trace("refused {}", reply.error);
+  ++traffic.calls;
+  traffic.sent += request.transaction.bytes();
+  traffic.largest_request = std::max(traffic.largest_request, request.transaction.bytes());
+  for (const auto& [key, value] : reply.records) traffic.read += key.size() + value.size();
   return reply;
 }
 
 void SimulatedStore::sabotage(Transaction& transaction) const {
   if (world_.sabotage == Sabotage::blind_write) transaction.conditions.clear();
+  if (world_.sabotage == Sabotage::skip_change_log)
+    std::erase_if(transaction.writes,
+                  [](const Write& each) { return each.key == Ledger::changes_key; });
+  if (world_.sabotage == Sabotage::return_too_much) {
+    for (Write& write : transaction.writes) {
+      const auto stored = records().find(write.key);
+      if (!write.value || !write.key.starts_with("counters/") || stored == records().end())
+        continue;
+      auto counter = decode<CounterRecord>(*write.value, write.key);
+      if (counter.next > 0 && counter.next < decode<CounterRecord>(stored->second, write.key).next)
+        --counter.next;
+      write.value = encode(counter);
+    }
+  }
   if (world_.sabotage != Sabotage::lower_too_far) return;
   for (Write& write : transaction.writes) {
     if (!write.value || !write.key.starts_with(Ledger::tenure_key(""))) continue;

@@ -7,6 +7,14 @@
 
 namespace snowgun::simulation {
 
+// Bytes are those of keys and values.
+struct Traffic {
+  std::uint64_t calls = 0;
+  std::uint64_t read = 0;
+  std::uint64_t sent = 0;
+  std::uint64_t largest_request = 0;
+};
+
 class SimulatedStore {
  public:
   static constexpr const char* file = file_store_name;
@@ -26,10 +34,12 @@ class SimulatedStore {
     return {choice_.name, choice_.address, pinned};
   }
   [[nodiscard]] Cluster cluster() const;
+  Ledger read_ledger();
 
   void call(StoreRequest request, bool reachable, std::function<void(StoreReply)> on_reply);
   // At once, and with no fault.
   StoreReply apply(StoreRequest request);
+  void set_latency(Nanos each_way) { latency_ = each_way; }
   void revoke_any_lease();
   // As a process that opens a file store finds it.
   void end_leases();
@@ -38,6 +48,7 @@ class SimulatedStore {
   void replace_records(const Records& records);
 
   Records backup;
+  Traffic traffic;
 
  private:
   void sabotage(Transaction& transaction) const;

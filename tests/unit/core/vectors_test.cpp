@@ -140,7 +140,8 @@ TEST_P(AtEachWidth, CodesUnscrambleWhateverTheSizeOfTheirBatch) {
 }
 
 TEST(Codes, ARequestWaitsForOnly64WithoutVectorAes) {
-  CounterLane lane({}, 1, Permutation({}, CodeShape{}.space(), Vectors::portable));
+  Ring<RefillRequest> requests(RefillLine::ring_size);
+  CounterLane lane({}, {requests}, 1, Permutation({}, CodeShape{}.space(), Vectors::portable));
   lane.refills.push({.block = {0, 10'000}});
   ASSERT_EQ(lane.take(1, 0).status, Status::ok);
   EXPECT_EQ(lane.cut_codes(10'000).size(), 63U);

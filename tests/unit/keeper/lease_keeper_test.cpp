@@ -127,7 +127,7 @@ TEST_F(KeeperTest, AFailedWriteIsFollowedByAPauseAndARead) {
   host.pass(200ms);
   const auto next = host.run_until<StoreRequest>();
   EXPECT_TRUE(next.transaction.writes.empty());
-  EXPECT_THAT(next.transaction.reads, testing::Contains("ledger/"));
+  EXPECT_THAT(next.transaction.reads, testing::Contains(Ledger::tenure_key(host.disk.token)));
 }
 
 TEST_F(KeeperTest, AStoreSlowerThanTheRenewalsStillLeavesTurnsForClaims) {
@@ -287,7 +287,7 @@ TEST_F(KeeperTest, AClockThatStillWaitsForTheCeilingIsNotRememberedAsTrusted) {
 
 TEST_F(KeeperTest, AcceptingAnEarlierClockNeedsARangeWhoseCeilingHasPassed) {
   host.run();
-  EXPECT_THAT(error_of([&] { host.keeper.accept_clock(test_time - 1h, host.moment, false); }),
+  EXPECT_THAT(error_of([&] { host.accept_clock(test_time - 1h); }),
               testing::HasSubstr("too few free ranges"));
   EXPECT_EQ(host.ask().status, Status::ok);
 }
@@ -301,7 +301,7 @@ TEST(Keeper, AcceptingAnEarlierClockMovesToOtherWorkersAndLowersNoCeiling) {
   const IdFields before = layout.decompose(host.ask().value);
   const HostMemory old = host.disk;
 
-  host.keeper.accept_clock(test_time - 1h, host.moment, false);
+  host.accept_clock(test_time - 1h);
   host.moment.now -= 1h;
   host.run();
   const IdFields after = layout.decompose(host.ask().value);

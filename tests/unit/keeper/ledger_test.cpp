@@ -109,14 +109,16 @@ TEST_F(LedgerTest, TidyingClosesOnlyEndedTenuresAndKeepsCeilingsAndCounts) {
       .tenure("owner", {.host = "b", .commits = 2, .ceiling = test_time})
       .tenure("idle", {.host = "c", .commits = 7})
       .holdings({{{0, 1}, {}, "owner"}});
-  apply(plan_tidying(stored.build()));
-  apply(plan_tidying(stored.build()));
+  apply(plan_tidying(stored.build(), {}));
+  // Its streams were read before it was closed, and it may have claimed since.
+  EXPECT_TRUE(plan_tidying(stored.build(), {}).writes.empty());
+  apply(plan_tidying(stored.build(), {"owner", "idle"}));
   const Ledger ledger = stored.build();
   EXPECT_TRUE(is_open(ledger, "live") && !is_open(ledger, "owner"));
   EXPECT_EQ(ledger.tenures().at("owner").ceiling, test_time);
   EXPECT_EQ(ledger.tenure("idle"), nullptr);
   EXPECT_EQ(ledger.commits_of("c"), 7U);
-  EXPECT_TRUE(plan_tidying(ledger).writes.empty());
+  EXPECT_TRUE(plan_tidying(ledger, {"owner"}).writes.empty());
 }
 
 TEST_F(LedgerTest, TwoClocksThatDisagreeAreApartButNeitherIsOutvoted) {

@@ -1,0 +1,42 @@
+#include "core/keeper/block_size.h"
+
+#include <algorithm>
+
+namespace snowgun {
+namespace {
+
+constexpr std::uint64_t least_block = 1000;
+constexpr std::uint64_t least_tenant_block = 100;
+constexpr double most_growth = 8;
+constexpr double largest_block = 1e12;
+// A core asks when half is left, and that half should outlast the refill twice over.
+constexpr int refills_to_outlast = 4;
+constexpr std::uint64_t requests_to_hold = 4;
+
+// What would be used in `span`, at the rate since the last refill.
+std::uint64_t use_in(Nanos span, const RefillRequest& request, BootTime now) {
+  const double growth = to_seconds(span) / to_seconds(std::max(now - request.last_at, 1ns));
+  return static_cast<std::uint64_t>(
+      std::min(static_cast<double>(request.lately) * std::min(growth, most_growth), largest_block));
+}
+
+}  // namespace
+
+std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
+                         const BlockTimes& times) {
+  const std::uint64_t needed = request.refused ? request.count : 0;
+  const bool is_hopeless = needed > remaining && needed - remaining > request.held;
+  if (is_hopeless && request.held > 0) return 0;
+
+  const std::uint64_t wished = std::max(use_in(times.horizon, request, times.now),
+                                        request.refused ? 0 : requests_to_hold * request.count);
+  // What is held may become a gap, so it is no more than has been used, unless that would run dry.
+  const std::uint64_t size = std::max(
+      {std::min(wished, request.used), request.tenant == 0 ? least_block : least_tenant_block,
+       use_in(refills_to_outlast * times.refill_time, request, times.now)});
+  // Nor does a block take much of a counter that is near its end.
+  const std::uint64_t least = is_hopeless ? 0 : request.count;
+  return std::min(remaining, std::max({std::min(size, remaining / 32), least, std::uint64_t{1}}));
+}
+
+}  // namespace snowgun

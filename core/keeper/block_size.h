@@ -1,0 +1,18 @@
+// How large a counter's next block should be. Only values that were granted count toward it.
+#pragma once
+
+#include "core/serve/block_cache.h"
+
+namespace snowgun {
+
+struct BlockTimes {
+  BootTime now;
+  Nanos horizon;      // that a block should last, once that much has been used
+  Nanos refill_time;  // from a core's asking to its having the block
+};
+
+// `remaining` is how many positions nobody has reserved.
+std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
+                         const BlockTimes& times);
+
+}  // namespace snowgun

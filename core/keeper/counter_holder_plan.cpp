@@ -1,0 +1,178 @@
+// What the counter holder asks of the store next.
+#include <algorithm>
+#include <utility>
+
+#include "core/keeper/block_size.h"
+#include "core/keeper/counter_holder.h"
+
+namespace snowgun {
+namespace {
+
+// After this long without a new tenant, a host leaves the stream's count exact.
+constexpr Nanos allowance_life = 1s;
+
+// The start of the unbroken stretch of these blocks that ends at `end`.
+std::uint64_t start_of_stretch(std::vector<Block>& blocks, std::uint64_t end) {
+  std::ranges::sort(blocks, std::greater(), &Block::first);
+  for (const Block& block : blocks) {
+    if (block.end() == end) end = block.first;
+  }
+  return end;
+}
+
+}  // namespace
+
+void CounterHolder::collect(BootTime now) {
+  const Nanos since = now - std::exchange(collected_at_, now).value_or(now);
+  for (std::size_t core = 0; core < links_.size(); ++core) {
+    while (const auto request = links_[core]->refill_requests.pop()) {
+      const Job job{by_lane_.at(request->lane), core, *request};
+      queue_of(job).push_back(job);
+      unwatched_ = since;
+    }
+  }
+}
+
+bool CounterHolder::knows_every_tenant(const Stream& stream) {
+  return stream.known.size() - stream.known.count(0) + stream.room.own.record.tenants >=
+         stream.report.tenants;
+}
+
+bool CounterHolder::is_full(const Stream& stream) {
+  return stream.report.tenants >= stream.entry.stored.counter().max_tenants &&
+         stream.room.exact_count == stream.report.tenants;
+}
+
+// For a job whose counter this host has not read.
+bool CounterHolder::may_be_stored(const Job& job) {
+  return !job.seen_absent && (job.request.tenant == 0 || !knows_every_tenant(*job.stream));
+}
+
+CounterHolder::Visit& CounterHolder::visit(Stream& stream, Reservations& batch) {
+  const auto [entry, is_first] = visits_.try_emplace(stream.entry.number);
+  if (is_first) {
+    batch.look_up(Ledger::stream_key(stream.entry.stored.name));
+    batch.look_up(stream.room.key);
+  }
+  return entry->second;
+}
+
+// The stream's count has reached its limit, but some of that may be hosts' allowances.
+void CounterHolder::plan_room(Stream& stream, Reservations& batch) {
+  const std::string& name = stream.entry.stored.name;
+  visit(stream, batch).reads_allowances = true;
+  batch.look_up_allowances(name);
+  if (stream.room.own.text && stream.report.tenants > stream.entry.stored.counter().max_tenants)
+    batch.end_allowance(name, stream.room.key, stream.room.own);
+  for (const auto& [key, allowance] : stream.room.others) {
+    if (!batch.is_full()) batch.end_allowance(name, key, allowance);
+  }
+}
+
+// False if the job needs no part in the transaction.
+bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos call_time) {
+  Stream& stream = *job.stream;
+  const StreamSpec& spec = stream.entry.stored;
+  const std::uint64_t tenant = job.request.tenant;
+  const std::string key = Ledger::counter_key(spec.name, tenant);
+  const auto known = stream.known.find(tenant);
+  const bool is_new = known == stream.known.end() && !batch.reserves_from(key);
+  job.refill.reset();
+  if (is_new && tenant != 0 && is_full(stream) && knows_every_tenant(stream)) {
+    turn_away(job);
+    return false;
+  }
+
+  Visit& visited = visit(stream, batch);
+  // A wrong guess that a counter is new would fail the other reservations with it.
+  if (is_new && (may_be_stored(job) ||
+                 !batch.add_counter(spec, stream.entry.identity, tenant, stream.room))) {
+    batch.look_up(key);
+    if (tenant != 0 && stream.report.tenants >= spec.counter().max_tenants && !is_full(stream))
+      plan_room(stream, batch);
+    return true;
+  }
+  if (is_new && tenant != 0) {
+    stream.tenant_made_at = now;
+    visited.counts_tenants = batch.writes_record_of(spec.name);
+  }
+  const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
+  const std::uint64_t total = spec.counter().positions();
+  const std::uint64_t first = std::min(batch.next_position(spec.name, key, stored), total);
+  const Block block{
+      first, block_size(job.request, total - first, {now, horizon_, unwatched_ + call_time})};
+  batch.reserve(spec.name, key, stored, block.end());
+  job.refill = Refill{tenant, Status::ok, block, now, stream.resets};
+  return true;
+}
+
+void CounterHolder::plan_idle_allowances(Reservations& batch, BootTime idle_since) {
+  for (const std::size_t lane : with_allowance_) {
+    Stream& stream = *by_lane_[lane];
+    if (batch.is_full() || stream.tenant_made_at > idle_since || !can_reserve(stream) ||
+        !stream.room.own.text)
+      continue;
+    visit(stream, batch);
+    batch.end_allowance(stream.entry.stored.name, stream.room.key, stream.room.own);
+    stream.room.ahead = 0;
+  }
+}
+
+Transaction CounterHolder::plan(const Ledger& ledger, BootTime now, Nanos call_time) {
+  collect(now);
+  Reservations batch(ledger);
+  for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
+    for (; !queue->empty() && !batch.is_full(); queue->pop_front()) {
+      Job& job = queue->front();
+      if (!can_reserve(*job.stream) || job.stream->unreadable.contains(job.request.tenant)) {
+        parked_.push_back(job);
+      } else if (plan_job(job, batch, now, call_time)) {
+        in_flight_.push_back(job);
+      }
+    }
+  }
+  plan_idle_allowances(batch, now - allowance_life);
+  return batch.transaction();
+}
+
+void CounterHolder::collect_unused() {
+  // A stop is short, so of very many tenants only some can be given back.
+  constexpr std::size_t most_tenants = 10'000;
+  std::size_t tenants = 0;
+  for (Stream& stream : streams_) {
+    std::map<std::uint64_t, std::vector<Block>> blocks;
+    for (std::size_t core = 0; core < links_.size(); ++core) {
+      stream.entry.lanes[core]->counter().surrender(
+          stream.report.permits[core], [&](std::uint64_t tenant, Block block) {
+            if (block.count > 0 &&
+                (tenant == 0 || blocks.contains(tenant) || tenants++ < most_tenants))
+              blocks[tenant].push_back(block);
+          });
+    }
+    for (auto& [tenant, its_blocks] : blocks)
+      unused_.insert(tenant == 0 ? unused_.begin() : unused_.end(),
+                     {&stream, tenant, std::move(its_blocks)});
+  }
+}
+
+Transaction CounterHolder::plan_returns(const Ledger& ledger) {
+  Reservations batch(ledger);
+  plan_idle_allowances(batch, BootTime::max());
+  for (; !unused_.empty() && !batch.is_full(); unused_.pop_front()) {
+    auto& [stream, tenant, blocks] = unused_.front();
+    const std::string& name = stream->entry.stored.name;
+    const auto known = stream->known.find(tenant);
+    if (known == stream->known.end() || !can_reserve(*stream) || ledger.stream(name) == nullptr)
+      continue;
+    const std::string key = Ledger::counter_key(name, tenant);
+    const std::uint64_t next = batch.next_position(name, key, known->second);
+    const std::uint64_t first = start_of_stretch(blocks, next);
+    if (first == next) continue;
+    visit(*stream, batch);
+    batch.give_back(name, key, known->second, first);
+    returning_.push_back(std::move(unused_.front()));
+  }
+  return batch.transaction();
+}
+
+}  // namespace snowgun
