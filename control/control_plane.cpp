@@ -7,6 +7,7 @@
 #include "control/commands/adopt.h"
 #include "control/commands/store_commands.h"
 #include "control/commands/stored_streams.h"
+#include "control/config/memory_need.h"
 #include "control/config/reload.h"
 #include "control/os/entropy.h"
 #include "control/os/log.h"
@@ -42,7 +43,7 @@ void add_names(LeaseKeeper& keeper, const StreamChanges& changes, const CoreLink
         "so many names have come and gone that there is no room for {} more, which needs a restart",
         fresh);
   for (const Renaming& each : changes.renamed)
-    keeper.rename_stream(each.known_as, each.with_all_names);
+    keeper.change_stream(each.known_as, each.with_all_names);
   for (const StreamSpec& stream : changes.added) keeper.add_stream(stream);
 }
 
@@ -58,7 +59,7 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
       directory_(config_->state_dir),
       memory_(directory_.read_memory()),
       store_(open_store(config_->store, [this]() -> const StateDir& { return directory_; })) {
-  check_stored_state(*config_, *store_, memory_);
+  first_reading_ = check_stored_state(*config_, *store_, memory_);
   // Only this host writes to a store that is not shared, so that can stand in for a lost memory.
   if (!is_shared(config_->store) && memory_.host.empty()) {
     const Ledger ledger = editor_for(*store_).read();
@@ -89,6 +90,7 @@ void ControlPlane::start_issuing() {
                  clock_bounds(memory_, settings.boot_id, settings.lease, settings.max_offset),
                  tsc_.read, links_);
   LeaseKeeper keeper(settings, links_, memory_);
+  if (first_reading_) keeper.start_from(*std::exchange(first_reading_, std::nullopt));
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
   leases_.emplace(std::move(keeper), *clock_, *store_, directory_);
   leases_->wait_until_settled(first_claim_patience);
@@ -103,6 +105,12 @@ void ControlPlane::start_watching(DataplaneView dataplane) {
                     [this](const AdminCommand& command) { return on_command(command); });
   admin_.emplace(std::move(admin_listener_), *observer_);
   watcher_ = start_ticker("watch", Observer::interval, [this] { watch(); });
+  {
+    const std::lock_guard lock(command_mutex_);
+    memory_at_start_ = memory_use();
+    if (const std::string why = memory_shortfall(*config_, memory_at_start_); !why.empty())
+      log_warning(why);
+  }
   // Readiness waits for neither the store nor the clock: systemd would only restart us, to no end.
   sd_notify(0, "READY=1");
 }
@@ -133,6 +141,11 @@ std::string ControlPlane::apply_reload() {
     throw ConfigError("the daemon was started without --config, so there is nothing to reload");
   auto next = std::make_shared<const Config>(load_config(source_));
   const StreamChanges changes = stream_changes(*config_, *next);
+  // A file that needs no more than the running one is taken, even if neither can fit.
+  if (memory_need_of(*next).at_most > memory_need_of(*config_).at_most) {
+    if (const std::string why = memory_shortfall(*next, memory_at_start_); !why.empty())
+      throw ConfigError("{}", why);
+  }
   const bool has_aliases = std::ranges::any_of(
       next->streams, [](const StreamSpec& each) { return !each.aliases.empty(); });
   std::string notes;
@@ -144,6 +157,13 @@ std::string ControlPlane::apply_reload() {
       return "";
     });
   }
+  if (!changes.limited.empty()) {
+    leases_->call([&](LeaseKeeper& keeper, Store&) {
+      for (const StreamSpec& stream : changes.limited) keeper.change_stream(stream.name, stream);
+      keeper.publish_permits();
+      return "";
+    });
+  }
   access_.publish(*next);
   observer_->set_config(config_ = next);
   // Only now, since the observer looks streams up by the names in its configuration.
@@ -152,13 +172,14 @@ std::string ControlPlane::apply_reload() {
     for (const std::string& name : std::span(all).subspan(each.renamed.aliases.size()))
       notes += fmt::format("The name {} is no longer served. ", quote(name));
     leases_->call([&](LeaseKeeper& keeper, Store&) {
-      keeper.rename_stream(each.known_as, each.renamed);
+      keeper.change_stream(each.known_as, each.renamed);
       return "";
     });
   }
   return fmt::format(
-      "Reloaded. New streams: {}; {}keys: {}; allowed networks: {}.{}", changes.added.size(),
+      "Reloaded. New streams: {}; {}{}keys: {}; allowed networks: {}.{}", changes.added.size(),
       changes.renamed.empty() ? "" : fmt::format("renamed: {}; ", changes.renamed.size()),
+      changes.limited.empty() ? "" : fmt::format("with new limits: {}; ", changes.limited.size()),
       next->keys.size(), next->allow.empty() ? "all" : std::to_string(next->allow.size()),
       notes.empty() ? "" : " " + std::string(trim(notes)));
 }
@@ -185,7 +206,7 @@ std::string ControlPlane::on_command(const AdminCommand& command) {
   }
   if (command.name == "clock accept")
     return leases_->call(
-        [&](LeaseKeeper& keeper, Store&) { return accept_clock(keeper, command); });
+        [&](LeaseKeeper& keeper, Store& store) { return accept_clock(keeper, store, command); });
   // The file may have been edited since this daemon read it.
   const auto named = command.arguments.find("store");
   const std::string own = config_->store_choice().describe(
@@ -219,9 +240,12 @@ Adoption ControlPlane::adopt(const StoreCommand& call) {
   return *adoption;
 }
 
-std::string ControlPlane::accept_clock(LeaseKeeper& keeper, const AdminCommand& command) {
+std::string ControlPlane::accept_clock(LeaseKeeper& keeper, Store& store,
+                                       const AdminCommand& command) {
   const UnixTime wall = wall_now();
-  const auto [needed, effect] = keeper.accept_clock(wall, clock_->moment(), command.dry_run);
+  const auto [needed, effect] = keeper.accept_clock(wall, clock_->moment(), command.dry_run, [&] {
+    return editor_for(store).read({Ledger::prefix});
+  });
   if (!needed) return "The clock agrees with the wall clock; there is nothing to accept.\n";
   if (!command.dry_run) clock_->accept();
   return with_dry_run_note(command, fmt::format("The wall clock's time, {}, is adopted.\n{}\n",

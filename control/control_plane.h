@@ -9,6 +9,7 @@
 #include "control/monitor/admin_http.h"
 #include "control/monitor/alerter.h"
 #include "control/monitor/observer.h"
+#include "control/os/memory_limits.h"
 #include "control/store/state_dir.h"
 
 namespace snowgun {
@@ -35,13 +36,14 @@ class ControlPlane {
  private:
   std::string on_command(const AdminCommand& command);
   Adoption adopt(const StoreCommand& call);
-  std::string accept_clock(LeaseKeeper& keeper, const AdminCommand& command);
+  std::string accept_clock(LeaseKeeper& keeper, Store& store, const AdminCommand& command);
   std::string apply_reload();
   void watch();
 
   ConfigSource source_;
   // Commands come from the socket and from signals, and may replace config_.
   std::mutex command_mutex_;
+  MemoryUse memory_at_start_;  // under that
   std::shared_ptr<const Config> config_;
   const CoreLinks& links_;
   AccessService access_{links_};
@@ -49,6 +51,7 @@ class ControlPlane {
   StateDir directory_;
   HostMemory memory_;
   std::unique_ptr<Store> store_;
+  std::optional<Ledger> first_reading_;  // until the keeper has it
   File admin_listener_;
   std::optional<ClockService> clock_;
   std::optional<LeaseService> leases_;

@@ -30,9 +30,17 @@ const char* changed_part(const Config& running, const Config& next) {
   return "a setting";
 }
 
-StreamSpec with_names_of(StreamSpec spec, const StreamSpec& other) {
+// The only list of what may change in a stream.
+StreamSpec with_reloadable_of(StreamSpec spec, const StreamSpec& other) {
   spec.name = other.name;
   spec.aliases = other.aliases;
+  spec.max_batch = other.max_batch;
+  auto* counter = std::get_if<CounterSpec>(&spec.kind);
+  const auto* others = std::get_if<CounterSpec>(&other.kind);
+  if (counter != nullptr && others != nullptr) {
+    counter->max = others->max;
+    counter->max_tenants = others->max_tenants;
+  }
   return spec;
 }
 
@@ -76,12 +84,16 @@ StreamChanges stream_changes(const Config& running, const Config& next) {
     const StreamSpec* same = running_as(stream, by_name);
     if (same == nullptr) {
       changes.added.push_back(stream);
-    } else if (with_names_of(*same, stream) == stream) {
+    } else if (with_reloadable_of(*same, stream) == stream) {
       if (!kept.insert(same).second)
         throw ConfigError(
             "{} is a name of stream {} for good, and cannot become a stream of its own",
             quote(stream.name), quote(same->name));
-      if (*same != stream) changes.renamed.push_back(renaming_of(*same, stream));
+      if (same->names() != stream.names()) {
+        changes.renamed.push_back(renaming_of(*same, stream));
+      } else if (*same != stream) {
+        changes.limited.push_back(stream);
+      }
     } else {
       throw ConfigError("stream {} has been changed or removed, which needs a restart",
                         quote(same->name));

@@ -1,5 +1,5 @@
 // What a running daemon can take from a new configuration: access rules, further streams, and
-// other names for those that it has.
+// other names and limits for those that it has.
 #pragma once
 
 #include "control/config/config.h"
@@ -14,7 +14,8 @@ struct Renaming {
 
 struct StreamChanges {
   std::vector<StreamSpec> added;
-  std::vector<Renaming> renamed;
+  std::vector<Renaming> renamed;    // perhaps with new limits too
+  std::vector<StreamSpec> limited;  // only their limits have changed
 };
 
 // A stream of `next` is a running one if they have a name in common. Throws ConfigError if `next`

@@ -1,4 +1,5 @@
 // snowgund: wires control and the dataplane together.
+#include "control/config/memory_need.h"
 #include "control/control_plane.h"
 #include "control/os/log.h"
 #include "core/base/text.h"
@@ -48,6 +49,11 @@ void print_capacities(const Config& config) {
                         code.counter);
         });
   }
+  const auto [at_start, at_most] = memory_need_of(config);
+  print("memory for the streams: {}{}\n", describe_bytes(at_start),
+        at_most > at_start ? fmt::format(" at start, and up to {} with every tenant in use",
+                                         describe_bytes(at_most))
+                           : "");
 }
 
 void log_start(const Snapshot& snapshot) {
@@ -150,7 +156,8 @@ int main(int argc, char** argv) {
         .option("--admin ADDR:PORT", options.source.admin, "Where to serve /status and /metrics")
         .option("--state-dir DIR", options.source.state_dir,
                 "Where to keep state (~/.local/state/snowgun)")
-        .flag("--check", options.check,
-              "Validate, print each stream's capacity and end date, and exit");
+        .flag(
+            "--check", options.check,
+            "Validate, print each stream's capacity and end date and the memory needed, and exit");
   });
 }
