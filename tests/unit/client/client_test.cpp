@@ -35,6 +35,11 @@ class ClientTest : public testing::Test {
     scripted_ = server;
   }
 
+  std::uint64_t values_granted() {
+    const std::lock_guard lock(mutex_);
+    return scripted_ ? scripted_->granted : 0;
+  }
+
   std::string address;
 
  private:
@@ -175,6 +180,26 @@ TEST_F(ClientTest, ABlockSkipsNoneOfTheValuesThatThreadsShare) {
   for (int round = 0; round < 20; ++round) {
     for (int i = 0; i < 1000; ++i) last = client.next();
     ASSERT_EQ(client.take_block(1).first, last + 1);
+  }
+}
+
+TEST_F(ClientTest, ThreadsTakeAtMostTwiceTheValuesThatTheyUse) {
+  for (const int threads : {1, 4}) {
+    for (const int each : {1, 2, 50, 2'500, 25'000}) {
+      script(ScriptedServer::counter(1));
+      Client client({address});
+      {
+        std::vector<std::jthread> takers(threads);
+        for (std::jthread& taker : takers) {
+          taker = std::jthread([&] {
+            for (int i = 0; i < each; ++i) client.next();
+          });
+        }
+      }
+      // The server answers in order, so this comes after whatever is on its way.
+      Client({address}, {.prefetch = false}).next();
+      EXPECT_LE(values_granted() - 1, 2U * threads * each) << threads << " threads";
+    }
   }
 }
 

@@ -21,7 +21,8 @@ class LendingTest : public testing::Test {
   }
   // As Session::try_take_slice does.
   std::pair<snowgun::Run, TimePoint> lend(std::uint32_t count) {
-    EXPECT_TRUE(exchange.provide(count, true));
+    EXPECT_TRUE(exchange.provide(count, false));
+    EXPECT_GE(current.count, count);
     const snowgun::Run slice{current.first, count};
     current = {current[count], current.count - count};
     return {slice, exchange.lend()};
@@ -57,6 +58,7 @@ TEST_F(LendingTest, ASliceFromBeforeAnAdvanceIsNotTakenBack) {
 }
 
 TEST_F(LendingTest, WhatComesBackDoesNotCountAsUsed) {
+  lend(500);  // so that the rate decides the target, and not the total
   for (int round = 0; round < 50; ++round) {
     const snowgun::Run slice = lend(100).first;
     now += 250ms;

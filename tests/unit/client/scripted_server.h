@@ -56,7 +56,9 @@ struct ScriptedServer {
     }
     const CounterSpec spec = StreamSpec{.kind = kind}.counter();
     if (std::holds_alternative<CodeSpec>(kind)) count = 1;
-    position += count;
+    if (count > max_batch) return {Status::too_many, 0, max_batch, 0};
+    granted += count;
+    position += others_take + count;
     return {Status::ok, count, spec.start + (position - count) * spec.step, spec.step};
   }
 
@@ -101,6 +103,9 @@ struct ScriptedServer {
   Status take_status = Status::ok;
   Status identify_status = Status::ok;
   std::uint64_t position = 0;
+  std::uint32_t max_batch = 65536;
+  std::uint64_t others_take = 0;  // values that go to other clients before each grant
+  std::uint64_t granted = 0;
   int datagrams = 0;
   int takes = 0;
 };

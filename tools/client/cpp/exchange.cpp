@@ -15,6 +15,8 @@ constexpr Nanos check_pause = 100ms;
 // A server of the first release counts a check as a request, and `drain --wait` waits for those to
 // stop. So its ids are checked ahead of need only for this long after one was taken.
 constexpr Nanos first_release_checks = 5s;
+// Enough to bring any count down to 1.
+constexpr int most_halvings = 32;
 
 }  // namespace
 
@@ -36,6 +38,7 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
     refuse(Cause::bad_request);
     return false;
   }
+  if (whole) cache.expect_block(count);
   if (cache.advance(whole ? count : 1)) return true;
   // Ids that are only waiting for their check need no others to be taken.
   need_check_ = cache.is_held_back();
@@ -116,6 +119,7 @@ std::optional<Session::Datagram> Exchange::ask_for_ids(TimePoint now) noexcept {
   if (retry_at_) {
     if (now < *retry_at_) return std::nullopt;
     on_unreachable(flights_[latest_].server, 0, now);
+    unanswered_ = std::min(unanswered_ + 1, most_halvings);
   }
   const auto [index, at] = next_server(now);
   if (!wants_ids() || at > now) return std::nullopt;
@@ -147,15 +151,29 @@ Flight Exchange::write_questions(std::size_t server, TimePoint now) noexcept {
           .sent_at = now};
 }
 
+// Until the stream's kind is known, no more is asked for than a counter could spare.
+std::uint64_t Exchange::count_to_ask(const ServerHealth& server) const noexcept {
+  const std::uint64_t wanted =
+      std::max<std::uint64_t>(need_, prefetch && description ? cache.shortfall() : 0);
+  if (is<Layout>()) return std::max<std::uint64_t>(wanted, 1);
+  // A server that was only slow grants every attempt. Each asks for half as much as the one before,
+  // so that all the retries together take less than the first attempt did.
+  const int silences = std::max(unanswered_, server.status ? 0 : server.failures);
+  return std::max<std::uint64_t>(
+      {cache.in_whole_blocks(wanted >> std::min(silences, most_halvings)), need_whole_ ? need_ : 0,
+       1});
+}
+
 void Exchange::write_takes(Flight& flight, TimePoint now) noexcept {
   if (prefetch) cache.retarget(now);
 
-  // Until the stream's kind is known, no more is asked for than a counter could spare.
-  std::uint64_t left =
-      std::max<std::uint64_t>({need_, prefetch && description ? cache.shortfall() : 0, 1});
-  const std::uint32_t limit = is<CodeShape>() ? 1 : servers_[flight.server].max_batch;
-  flight.count = std::max(static_cast<std::uint32_t>(std::min<std::uint64_t>(left, limit)),
-                          need_whole_ ? need_ : 0);
+  const ServerHealth& server = servers_[flight.server];
+  std::uint64_t left = count_to_ask(server);
+  // Two takes may be granted apart, so no block is split between them.
+  const std::uint64_t blocks = cache.in_whole_blocks(server.max_batch);
+  const std::uint64_t limit = is<CodeShape>() ? 1 : blocks > 0 ? blocks : server.max_batch;
+  flight.count =
+      std::max(static_cast<std::uint32_t>(std::min(left, limit)), need_whole_ ? need_ : 0);
   const bool after = settings_.options.ordered && is<Layout>();
   while (left > 0 && flight.messages < max_messages) {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(left, flight.count));

@@ -117,6 +117,7 @@ class Exchange {
   std::optional<Session::Datagram> ask_for_ids(TimePoint now) noexcept;
   std::optional<std::size_t> server_to_probe(TimePoint now) noexcept;
   Flight write_questions(std::size_t server, TimePoint now) noexcept;
+  [[nodiscard]] std::uint64_t count_to_ask(const ServerHealth& server) const noexcept;
   void write_takes(Flight& flight, TimePoint now) noexcept;
   Session::Datagram seal(const Flight& flight) noexcept;
 
@@ -141,6 +142,7 @@ class Exchange {
   // Earlier attempts stay awaited, in case they were only slow.
   std::array<Flight, 16> flights_{};
   std::size_t latest_ = 0;
+  int unanswered_ = 0;                 // attempts in a row that have run late
   std::optional<TimePoint> retry_at_;  // while the latest has neither been answered nor run late
   std::array<std::uint8_t, max_datagram_size + trailer_size> outgoing_{};
 };

@@ -74,6 +74,7 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   if (flight.count > 0 && (!awaited_now || now <= *retry_at_))
     servers_[server].measure(std::min(now - flight.sent_at, 4 * servers_[server].patience()));
   if (awaited_now) retry_at_.reset();
+  if (flight.count > 0) unanswered_ = 0;
   on_reply(flight, std::span(grants).first(flight.messages), now);
   cache.age(now);
 }

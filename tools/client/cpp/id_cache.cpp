@@ -4,8 +4,27 @@ namespace snowgun {
 
 void IdCache::set_timeless(std::uint64_t most) noexcept {
   timeless_ = true;
-  target_ = least_ = 1;
+  rate_target_ = least_ = 1;
   most_ = most;
+}
+
+void IdCache::expect_block(std::uint32_t count) noexcept {
+  if (!timeless_) return;
+  const auto [used_before, size, follows_block] = latest_block_;
+  const bool same_call = used() == used_before;
+  latest_block_ = {used(), count, same_call ? follows_block : used() == used_before + size};
+}
+
+// Session::try_next does not come here, so other calls show only in what has been used.
+std::uint32_t IdCache::block_size() const noexcept {
+  const auto [used_before, size, follows_block] = latest_block_;
+  return follows_block && (used() == used_before || used() == used_before + size) ? size : 1;
+}
+
+bool IdCache::continues(const Held& earlier, const Held& later) noexcept {
+  return earlier.run.count > 0 && earlier.label == later.label &&
+         earlier.run[earlier.run.count] == later.run.first &&
+         earlier.run.count <= UINT32_MAX - later.run.count;
 }
 
 void IdCache::add(const Run& run, Origin origin, TimePoint asked_at) noexcept {
@@ -15,17 +34,30 @@ void IdCache::add(const Run& run, Origin origin, TimePoint asked_at) noexcept {
   stale_ = false;
   queued_ += run.count;
   admitted_ += run.count;
-  const Label label{origin, newest_expiry_};
-  Held* last = size_ > 0 ? &at(size_ - 1) : nullptr;
-  if (last != nullptr && last->label == label && last->run[last->run.count] == run.first &&
-      last->run.count <= UINT32_MAX - run.count) {
-    last->run.count += run.count;
+  const Held added{run, {origin, newest_expiry_}};
+  if (size_ > 0 && continues(at(size_ - 1), added)) {
+    at(size_ - 1).run.count += run.count;
   } else {
-    at(size_++) = {run, label};
+    at(size_++) = added;
   }
 }
 
+bool IdCache::holds_block(std::uint32_t count) const noexcept {
+  Held joined{*current_, current_label_};
+  for (std::size_t i = 0; i < size_ && joined.run.count < count; ++i) {
+    const Held& next = queue_[(head_ + i) % max_runs];
+    if (continues(joined, next)) {
+      joined.run.count += next.run.count;
+    } else {
+      joined = next;
+    }
+  }
+  return joined.run.count >= count;
+}
+
 bool IdCache::advance(std::uint32_t count) noexcept {
+  // The block may never come, so nothing is skipped for it yet, unless it would find no room.
+  if (count > 1 && has_room() && !holds_block(count)) return false;
   while (current_->count < count && size_ > 0) {
     const Held next = at(0);
     const bool too_old = now_ >= next.label.expiry;
@@ -35,12 +67,11 @@ bool IdCache::advance(std::uint32_t count) noexcept {
     queued_ -= next.run.count;
     if (too_old) {
       admitted_ -= next.run.count;
-    } else if (timeless_ && current_->count > 0 && current_label_ == next.label &&
-               (*current_)[current_->count] == next.run.first &&
-               current_->count <= UINT32_MAX - next.run.count) {
+    } else if (timeless_ && continues({*current_, current_label_}, next)) {
       current_->count += next.run.count;
     } else {
       admitted_ -= current_->count;
+      skipped_ += current_->count;
       *current_ = next.run;
       current_label_ = next.label;
     }
@@ -68,7 +99,7 @@ void IdCache::age(TimePoint now) noexcept {
   if (now >= usable_until(current_label_)) requeue_current();
   advance(1);
   stale_ = now >= newest_expiry_ - max_age_ / 4;
-  if (std::exchange(used_, admitted_ - held()) != admitted_ - held()) used_at_ = now;
+  if (std::exchange(used_, used()) != used()) used_at_ = now;
 }
 
 void IdCache::drop_obsolete() noexcept {
@@ -96,7 +127,7 @@ void IdCache::put_back(const Run& run) noexcept {
   requeue_current();
   push_front({run, lent_label_});
   // They were counted as used when they were lent, perhaps before the last sample.
-  used_at_sample_ = std::min(used_at_sample_, admitted_ - held());
+  used_at_sample_ = std::min(used_at_sample_, used());
 }
 
 std::optional<Origin> IdCache::origin_to_check() const noexcept {
@@ -120,18 +151,27 @@ TimePoint IdCache::next_change() const noexcept {
   return stale_ || timeless_ ? end : std::min(end, newest_expiry_ - max_age_ / 4);
 }
 
-// The target is what would be used in a quarter of `max_age`. A short burst says little of the
+// With a half held or skipped, and less than as much again in retries, a process takes at most
+// twice what it uses.
+std::uint64_t IdCache::target() const noexcept {
+  if (!timeless_) return rate_target_;
+  const std::uint64_t allowed = used() / 2 - std::min(skipped_, used() / 2);
+  const std::uint64_t wanted = std::max<std::uint64_t>(rate_target_, block_size());
+  return in_whole_blocks(std::max(std::min(wanted, allowed), least_));
+}
+
+// The rate calls for what would be used in a quarter of `max_age`. A short burst says little of the
 // rate, so it raises the target at most eightfold, and only a longer look can lower it.
 void IdCache::retarget(TimePoint now) noexcept {
   const Nanos horizon = std::min<Nanos>(max_age_ / 4, 250ms);
   const Nanos elapsed = std::max<Nanos>(now - sampled_at_, 1us);
-  const std::uint64_t used = admitted_ - held() - used_at_sample_;
-  if (used < target_ / 4 && elapsed < horizon / 4) return;
-  const double wanted = static_cast<double>(used) * to_seconds(horizon) / to_seconds(elapsed);
-  const auto target = static_cast<double>(target_);
-  target_ = std::clamp(static_cast<std::uint64_t>(std::clamp(wanted, target / 2, target * 8)),
-                       least_, most_);
-  used_at_sample_ += used;
+  const std::uint64_t lately = used() - used_at_sample_;
+  if (lately < rate_target_ / 4 && elapsed < horizon / 4) return;
+  const double wanted = static_cast<double>(lately) * to_seconds(horizon) / to_seconds(elapsed);
+  const auto before = static_cast<double>(rate_target_);
+  rate_target_ = std::clamp(static_cast<std::uint64_t>(std::clamp(wanted, before / 2, before * 8)),
+                            least_, most_);
+  used_at_sample_ += lately;
   sampled_at_ = now;
 }
 

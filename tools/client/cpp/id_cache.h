@@ -23,11 +23,15 @@ class IdCache {
     current = {};
   }
 
-  // Ids with no time keep for ever, and unused ones are a visible gap, so few are held at first.
+  // Ids with no time keep for ever, and unused ones are a visible gap. So the target is then at
+  // most half of what has been used, less what blocks have skipped.
   void set_timeless(std::uint64_t most) noexcept;
+  // The caller wants a block. While it takes only blocks, the target is a whole number of them.
+  void expect_block(std::uint32_t count) noexcept;
 
   void add(const Run& run, Origin origin, TimePoint asked_at) noexcept;
-  // Moves on until the current run has `count` ids. Shorter runs become a gap.
+  // Moves on to a run that has `count` ids, if one is held. Shorter runs before it become a gap,
+  // since handing them out later would make a counter go back.
   bool advance(std::uint32_t count) noexcept;
   // Drops what is too old, and holds back what awaits a check.
   void age(TimePoint now) noexcept;
@@ -42,12 +46,18 @@ class IdCache {
   void put_back(const Run& run) noexcept;
 
   [[nodiscard]] bool is_low() const noexcept {
-    return fresh() * 4 < target_ * 3 && size_ < max_runs / 2;
+    return fresh() * 4 < target() * 3 && shortfall() > 0 && has_room();
   }
   [[nodiscard]] std::uint64_t shortfall() const noexcept {
-    return target_ - std::min(fresh(), target_);
+    return in_whole_blocks(target() - std::min(fresh(), target()));
   }
-  [[nodiscard]] std::uint64_t target() const noexcept { return target_; }
+  [[nodiscard]] std::uint64_t target() const noexcept;
+  [[nodiscard]] std::uint64_t in_whole_blocks(std::uint64_t count) const noexcept {
+    return count - count % block_size();
+  }
+  [[nodiscard]] std::uint64_t held() const noexcept { return current_->count + queued_; }
+  // For the replies to every request that can be awaited at once.
+  [[nodiscard]] bool has_room() const noexcept { return size_ < max_runs / 2; }
   // Whether the next run awaits a check.
   [[nodiscard]] bool is_held_back() const noexcept {
     return size_ > 0 && !is_trusted(queue_[head_].label);
@@ -69,8 +79,15 @@ class IdCache {
     Run run;
     Label label;
   };
+  struct Block {
+    std::uint64_t used_before = 0;
+    std::uint32_t size = 1;
+    bool follows_block = true;
+  };
 
-  [[nodiscard]] std::uint64_t held() const noexcept { return current_->count + queued_; }
+  [[nodiscard]] std::uint64_t used() const noexcept { return admitted_ - held(); }
+  // 1 unless the caller is taking one block after another.
+  [[nodiscard]] std::uint32_t block_size() const noexcept;
   // Ids in the last quarter of their life do not count, so that their successors arrive in time.
   [[nodiscard]] std::uint64_t fresh() const noexcept { return stale_ ? 0 : held(); }
   [[nodiscard]] bool is_trusted(const Label& label) const noexcept {
@@ -79,6 +96,8 @@ class IdCache {
   [[nodiscard]] TimePoint usable_until(const Label& label) const noexcept {
     return std::min(label.expiry, freshness_.trusted_until(label.origin));
   }
+  [[nodiscard]] static bool continues(const Held& earlier, const Held& later) noexcept;
+  [[nodiscard]] bool holds_block(std::uint32_t count) const noexcept;
   Held& at(std::size_t i) noexcept { return queue_[(head_ + i) % max_runs]; }
   void push_front(const Held& held) noexcept;
   void requeue_current() noexcept;
@@ -99,7 +118,9 @@ class IdCache {
 
   std::uint64_t least_ = 64;
   std::uint64_t most_ = 1 << 24;
-  std::uint64_t target_ = least_;
+  std::uint64_t rate_target_ = least_;  // what the rate of use alone calls for
+  Block latest_block_;
+  std::uint64_t skipped_ = 0;   // to reach a block
   std::uint64_t admitted_ = 0;  // all that were added, less those that were dropped
   std::uint64_t used_at_sample_ = 0;
   TimePoint sampled_at_;

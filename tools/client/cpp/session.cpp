@@ -35,6 +35,12 @@ std::string trouble_with(const ServerHealth& server) {
                            : "no answer (down, or wanting another key or source address)";
 }
 
+Run cut_from(Run& rest, std::uint32_t most) noexcept {
+  const Run run{rest.first, std::min(most, rest.count), rest.step};
+  rest = {run[run.count], rest.count - run.count, run.step};
+  return run;
+}
+
 }  // namespace
 
 struct Session::State {
@@ -81,13 +87,12 @@ bool Session::advance(std::uint32_t count, bool whole) noexcept {
 
 std::optional<Run> Session::try_take(std::uint32_t count) noexcept {
   if (!advance(count, false)) return std::nullopt;
-  const Run run{current_->first, std::min(count, current_->count), current_->step};
-  *current_ = {run[run.count], current_->count - run.count, run.step};
-  return run;
+  return cut_from(*current_, count);
 }
 
 std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
-  return advance(count, true) ? try_take(count) : std::nullopt;
+  if (!advance(count, true)) return std::nullopt;
+  return cut_from(*current_, count);
 }
 
 std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {

@@ -1,0 +1,221 @@
+// A session takes few more of a counter's values than it uses, and yet has them when they are due.
+#include <deque>
+#include <functional>
+
+#include "tests/unit/client/scripted_server.h"
+
+namespace snowgun {
+
+class ThriftTest : public ScriptedFleet {
+ protected:
+  using Server = ScriptedServer;
+  // One call of the application's. It returns how many values it got.
+  using Call = std::function<std::uint32_t()>;
+
+  // No grant of its continues the one before.
+  static Server shared_counter() {
+    Server server = Server::counter(1);
+    server.others_take = 3;
+    return server;
+  }
+  static Server codes() { return {.cluster = cluster_number(1), .kind = CodeSpec{}}; }
+
+  std::uint32_t one() { return session->try_next() ? 1 : 0; }
+  std::uint32_t block(std::uint32_t count) { return session->try_take_block(count) ? count : 0; }
+
+  void begin(std::vector<Server> fleet, const ClientOptions& options = {}) {
+    open(std::move(fleet), options);
+    replies_.clear();
+    used = 0;
+  }
+
+  // Sends what is due, and delivers what has had its round trip.
+  void turn() {
+    for (; !replies_.empty() && replies_.front().first <= now; replies_.pop_front())
+      deliver(replies_.front().second);
+    if (auto answers = send(); !answers.empty())
+      replies_.emplace_back(now + round_trip, std::move(answers));
+  }
+  [[nodiscard]] TimePoint next_event() const {
+    return std::min(session->next_deadline(),
+                    replies_.empty() ? TimePoint::max() : replies_.front().first);
+  }
+  void pass(Nanos span) {
+    const TimePoint end = now + span;
+    for (; next_event() <= end; turn()) now = std::max(now, next_event());
+    now = end;
+  }
+
+  // Repeats the call until it succeeds. True if the first attempt did.
+  bool complete(const Call& call) {
+    for (int attempt = 0; attempt < 1000; ++attempt) {
+      if (const std::uint32_t count = call()) {
+        used += count;
+        pass(0s);
+        return attempt == 0;
+      }
+      now = std::max(now, next_event());
+      turn();
+    }
+    ADD_FAILURE() << "the call never got values";
+    return false;
+  }
+
+  [[nodiscard]] std::uint64_t taken() const {
+    std::uint64_t sum = 0;
+    for (const Server& server : servers) sum += server.granted;
+    return sum;
+  }
+
+  // The process could end after any call, so the bound is checked after each.
+  void expect_thrift(std::uint64_t total, Nanos pause, const Call& call) {
+    while (used < total && !HasFailure()) {
+      complete(call);
+      ASSERT_LE(taken(), 2 * used);
+      pass(pause);
+    }
+  }
+
+  // How many calls had to wait. The first three do not count, nor do those that fit in five round
+  // trips: a session that has used so little may not yet hold enough to cover one.
+  int waits(int calls, Nanos pause, const Call& call) {
+    const auto warm = 3 + 5 * round_trip / pause;
+    int count = 0;
+    for (int i = 0; i < calls; ++i, pass(pause)) count += !complete(call) && i >= warm ? 1 : 0;
+    return count;
+  }
+
+  Nanos round_trip = 200us;
+  std::uint64_t used = 0;
+
+ private:
+  std::deque<std::pair<TimePoint, std::vector<Answer>>> replies_;
+};
+
+TEST_F(ThriftTest, TakesAtMostTwiceTheValuesThatItHasUsed) {
+  for (const Nanos pause : {0us, 1us, 100us}) {
+    begin({shared_counter()});
+    expect_thrift(100'000, pause, [&] { return one(); });
+  }
+}
+
+TEST_F(ThriftTest, TakesAtMostTwiceTheCodesThatItHasUsed) {
+  begin({codes()});
+  expect_thrift(3000, 0s, [&] { return one(); });
+}
+
+TEST_F(ThriftTest, BlocksOfAnySizeTakeAtMostTwiceWhatTheyUse) {
+  for (const Nanos pause : {0ms, 10ms, 1000ms}) {
+    for (const std::uint32_t size : {2, 1000, 40'000}) {
+      begin({shared_counter()});
+      expect_thrift(100 * size, pause, [&] { return block(size); });
+    }
+  }
+}
+
+TEST_F(ThriftTest, SoDoesAMixOfBlocksAndSingleValues) {
+  Random random(1);
+  for (const Nanos pause : {0ms, 1ms, 100ms}) {
+    begin({shared_counter()});
+    while (used < 200'000 && !HasFailure()) {
+      const auto size = static_cast<std::uint32_t>(1 + random.below(2000));
+      const bool whole = random.one_in(4);
+      expect_thrift(used + 1, pause, [&] { return whole ? block(size) : one(); });
+    }
+  }
+}
+
+TEST_F(ThriftTest, BlocksOfOneSizeLeaveNoRemainders) {
+  begin({shared_counter()});
+  for (int i = 0; i < 1000; ++i, pass(100ms)) complete([&] { return block(700); });
+  EXPECT_LE(taken(), used + 3 * 700);
+}
+
+TEST_F(ThriftTest, ABlockThatIsRefusedCostsNoneOfTheHeldValues) {
+  begin({shared_counter()});
+  for (int i = 0; i < 1000; ++i, pass(1ms)) complete([&] { return one(); });
+  EXPECT_FALSE(session->try_take_block(65'537));
+  pass(1ms);
+  EXPECT_EQ(session->take_refusal(), Cause::too_many);
+  while (one() == 1) ++used;
+  EXPECT_EQ(used, taken());
+}
+
+TEST_F(ThriftTest, ValuesRiseAcrossBlocksAndSingleValues) {
+  Random random(1);
+  begin({shared_counter()});
+  for (Id last = 0; used < 100'000 && !HasFailure(); pass(1ms)) {
+    const auto size = static_cast<std::uint32_t>(random.one_in(4) ? 1 + random.below(500) : 1);
+    complete([&]() -> std::uint32_t {
+      const auto run = session->try_take_block(size);
+      if (!run) return 0;
+      EXPECT_GT(run->first, std::exchange(last, (*run)[size - 1]));
+      return size;
+    });
+  }
+}
+
+TEST_F(ThriftTest, RetriesToServersThatHaveStalledStayWithinTheBound) {
+  for (const std::size_t count : {1, 3}) {
+    round_trip = 200us;
+    begin(std::vector(count, shared_counter()));
+    while (used < 10'000) complete([&] { return one(); });
+    round_trip = 2s;
+    while (one() == 1) ++used;
+    pass(1900ms);
+    EXPECT_LE(taken(), 2 * used) << count << " servers";
+  }
+}
+
+TEST_F(ThriftTest, SoDoTheRetriesOfALargeRequestWithoutPrefetching) {
+  round_trip = 2s;
+  begin({shared_counter()}, {.prefetch = false});
+  complete([&] { return session->try_take(50'000).value_or(snowgun::Run{}).count; });
+  EXPECT_LE(taken(), 2 * used);
+}
+
+TEST_F(ThriftTest, AtASteadyRateNoCallWaits) {
+  for (const Nanos pause : {2'000'000us, 300'000us, 10'000us, 1000us, 50us, 5us}) {
+    for (const Server& server : {shared_counter(), codes()}) {
+      // A datagram brings 31 codes, which bounds their rate.
+      if (std::holds_alternative<CodeSpec>(server.kind) && pause < 50us) continue;
+      begin({server});
+      const int calls = std::max(50, static_cast<int>(1s / pause));
+      EXPECT_EQ(waits(calls, pause, [&] { return one(); }), 0) << pause.count() << " ns apart";
+    }
+  }
+}
+
+TEST_F(ThriftTest, NorDoesACallForABlock) {
+  for (const Nanos pause : {1'000'000us, 100'000us, 1000us, 100us}) {
+    begin({shared_counter()});
+    const int calls = std::max(50, static_cast<int>(1s / pause));
+    EXPECT_EQ(waits(calls, pause, [&] { return block(700); }), 0) << pause.count() << " ns apart";
+  }
+}
+
+TEST_F(ThriftTest, NorDoSingleValuesBetweenBlocks) {
+  begin({shared_counter()});
+  EXPECT_EQ(waits(5000, 50us, [&] { return one(); }), 0);
+  for (const std::uint32_t size : {10, 600, 20'000}) {
+    complete([&] { return block(size); });
+    pass(1ms);
+    for (int i = 0; i < 5000; ++i, pass(50us)) ASSERT_EQ(one(), 1U) << i << " after " << size;
+  }
+}
+
+TEST_F(ThriftTest, NorDoesACallAsItsServerFallsSilent) {
+  begin({shared_counter(), Server::counter(1)});
+  servers[1].position = 1'000'000'000;
+  EXPECT_EQ(waits(3000, 100us, [&] { return one(); }), 0);
+  servers[0].silent = true;
+  for (int i = 0; i < 30'000; ++i, pass(100us)) ASSERT_EQ(one(), 1U) << i;
+}
+
+TEST_F(ThriftTest, SnowflakeIdsAreHeldBeforeAnyIsUsed) {
+  begin({Server::snowflake(1, {{0, 1}})});
+  pass(1ms);
+  for (int i = 0; i < 64; ++i) ASSERT_EQ(one(), 1U);
+}
+
+}  // namespace snowgun
