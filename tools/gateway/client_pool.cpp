@@ -8,9 +8,11 @@ namespace {
 
 constexpr std::size_t most_sources = 256;
 // After a request has timed out, those right behind it in a pipeline do not each wait as long.
+// This ends early if one of them is served.
 constexpr Nanos quick_refusals = 100ms;
-// Anyone can name a stream that does not exist, and its client would go on asking.
-constexpr Nanos source_life = 60s;
+// A client that is polled goes on asking: for checks, for new Snowflake ids, or for a stream that
+// does not exist.
+constexpr Nanos idle_after = 60s;
 
 // Names are resolved once, so that no request waits for DNS.
 std::vector<std::string> addresses_of(const std::vector<std::string>& servers) {
@@ -20,16 +22,6 @@ std::vector<std::string> addresses_of(const std::vector<std::string>& servers) {
 }
 
 }  // namespace
-
-std::vector<std::string> IdResult::spell(std::optional<Format> format,
-                                         std::string_view prefix) const {
-  std::vector<std::string> ids;
-  for (const Run& run : runs) {
-    for (std::uint32_t i = 0; i < run.count; ++i)
-      ids.push_back(session->spell(run[i], format, prefix));
-  }
-  return ids;
-}
 
 ClientPool::ClientPool(EventLoop& loop, const std::vector<std::string>& servers,
                        ClientOptions options, std::size_t descriptors)
@@ -44,7 +36,8 @@ ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
   if (const auto found = sources_.find(key); found != sources_.end()) return found->second;
   if (sources_.size() == max_sources_) {
     const auto oldest = std::ranges::min_element(sources_, {}, [](const auto& entry) {
-      return std::pair{!entry.second.waiters.empty(), entry.second.used_at};
+      const Source& each = entry.second;
+      return std::tuple{!each.waiters.empty(), each.client.holds_values(), each.used_at};
     });
     if (!oldest->second.waiters.empty())
       throw Error("requests for {} streams or tenants are waiting already", max_sources_);
@@ -56,6 +49,7 @@ ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
   // What is held for a tenant would be a gap each time that its client makes way for another's.
   options.prefetch = options.prefetch && !request.fresh && request.tenant == 0;
   Source& source = sources_.try_emplace(key, records_, options).first->second;
+  source.used_at = loop_.now();
   loop_.watch(source.client.fd(), [this, &source] {
     source.client.poll(loop_.now());
     touch(source);
@@ -71,6 +65,16 @@ void ClientPool::drop(std::map<SourceKey, Source, std::less<>>::iterator source)
   records_.release(stream);
 }
 
+bool ClientPool::is_idle(const Source& source) const noexcept {
+  return source.waiters.empty() && loop_.now() >= source.used_at + idle_after;
+}
+
+void ClientPool::use(Source& source) {
+  if (is_idle(source)) source.client.poll(loop_.now());
+  source.used_at = loop_.now();
+  touch(source);
+}
+
 void ClientPool::touch(Source& source) {
   if (!std::exchange(source.touched, true)) touched_.push_back(&source);
 }
@@ -80,8 +84,7 @@ std::optional<std::uint64_t> ClientPool::try_next(std::string_view stream) {
   if (found == sources_.end() || !found->second.waiters.empty() || found->second.client.is_code())
     return std::nullopt;
   Source& source = found->second;
-  source.used_at = loop_.now();
-  touch(source);
+  use(source);
   const auto id = source.client.try_next();
   ids_served += id ? 1 : 0;
   return id;
@@ -95,13 +98,12 @@ void ClientPool::take(const IdRequest& request, Done done) {
     ++requests_failed;
     return done({.error = ClientError(Cause::unavailable, error.what())});
   }
-  source->used_at = loop_.now();
+  use(*source);
   if (source->waiters.empty()) source->client.take_refusal();
   const Nanos patience =
       loop_.now() < source->timed_out_at + quick_refusals ? 0ns : options_.deadline;
   source->waiters.push_back(
-      {request.count, request.whole, loop_.now() + patience, {&source->client}, std::move(done)});
-  touch(*source);
+      {request, request.count, loop_.now() + patience, {&source->client}, std::move(done)});
   serve(*source);
 }
 
@@ -114,12 +116,20 @@ void ClientPool::fail_first(Source& source, const ClientError& error) {
 void ClientPool::serve(Source& source) {
   while (!source.waiters.empty()) {
     Waiter& waiter = source.waiters.front();
-    const auto run = waiter.whole ? source.client.try_take_block(waiter.left)
-                                  : source.client.try_take(waiter.left);
+    // A request that is going to fail takes nothing, since its values would be lost.
+    if (const auto why = waiter.request.mismatch_with(*source.record.used)) {
+      if (source.waiters.size() == 1) source.client.give_up();
+      fail_first(source, {Cause::bad_request, *why});
+      continue;
+    }
+    const auto run = waiter.request.whole                ? source.client.try_take_block(waiter.left)
+                     : source.client.gather(waiter.left) ? source.client.try_take(waiter.left)
+                                                         : std::nullopt;
     if (run) {
       waiter.result.runs.push_back(*run);
       ids_served += run->count;
       if ((waiter.left -= run->count) > 0) continue;
+      source.timed_out_at = {};
       waiter.done(waiter.result);
       source.waiters.pop_front();
       continue;
@@ -131,10 +141,22 @@ void ClientPool::serve(Source& source) {
       source.timed_out_at = loop_.now();
     if (source.waiters.size() == 1) source.client.give_up();
     // Unless it was this request's own fault, the others would hear the same.
-    const bool shared = refusal != Cause::none && !waiter.whole;
+    const bool shared = refusal != Cause::none && !waiter.request.whole &&
+                        !(refusal == Cause::exhausted && source.client.holds_values());
     do fail_first(source, error);
     while (shared && !source.waiters.empty());
   }
+}
+
+void ClientPool::drive(Source& source) {
+  serve(source);
+  if (source.client.next_deadline() <= loop_.now()) {
+    source.client.poll(loop_.now());
+    serve(source);  // a check may have ended, with no datagram to wake us
+  }
+  const TimePoint own =
+      source.waiters.empty() ? source.used_at + idle_after : source.waiters.front().limit;
+  next_deadline_ = std::min({next_deadline_, source.client.next_deadline(), own});
 }
 
 void ClientPool::service() {
@@ -142,24 +164,21 @@ void ClientPool::service() {
     next_deadline_ = TimePoint::max();
     for (auto at = sources_.begin(); at != sources_.end();) {
       const auto source = at++;
-      if (source->second.waiters.empty() && loop_.now() - source->second.used_at > source_life) {
-        drop(source);
-      } else {
+      if (!is_idle(source->second)) {
         touch(source->second);
+      } else if (!source->second.client.holds_values()) {
+        drop(source);
       }
     }
   }
   for (Source* source : touched_) {
     source->touched = false;
-    serve(*source);
-    if (source->client.next_deadline() <= loop_.now()) {
-      source->client.poll(loop_.now());
-      serve(*source);  // a check may have ended, with no datagram to wake us
+    if (!is_idle(*source)) {
+      drive(*source);
+    } else if (!source->client.holds_values()) {
+      next_deadline_ = loop_.now();  // a late reply has made its values obsolete, so it can go
     }
     records_.log_changes(source->record);
-    const TimePoint giving_up =
-        source->waiters.empty() ? TimePoint::max() : source->waiters.front().limit;
-    next_deadline_ = std::min({next_deadline_, source->client.next_deadline(), giving_up});
   }
   touched_.clear();
 }

@@ -1,4 +1,7 @@
 // The gateway's ids: a client for each stream and tenant in use, and the requests that wait on it.
+// A client that is idle is dropped, unless it holds counter values or codes. Then it is kept but
+// not polled. Invariant: such a client is polled before it gives an id, so that its values are
+// checked.
 #pragma once
 
 #include <snowgun/polling_client.h>
@@ -7,27 +10,10 @@
 #include <map>
 
 #include "tools/gateway/event_loop.h"
+#include "tools/gateway/id_request.h"
 #include "tools/gateway/stream_records.h"
 
 namespace snowgun {
-
-struct IdRequest {
-  std::string stream = "default";
-  std::uint64_t tenant = 0;
-  std::uint32_t count = 1;
-  bool whole = false;  // one unbroken block
-  bool fresh = false;  // from a server now, not from what is held
-};
-
-struct IdResult {
-  const Session* session = nullptr;
-  std::vector<Run> runs;
-  std::optional<ClientError> error;
-
-  // Throws InvalidId if the format does not suit the stream.
-  [[nodiscard]] std::vector<std::string> spell(std::optional<Format> format,
-                                               std::string_view prefix) const;
-};
 
 class ClientPool {
  public:
@@ -53,13 +39,15 @@ class ClientPool {
 
  private:
   struct Waiter {
+    IdRequest request;
     std::uint32_t left;
-    bool whole;
     TimePoint limit;
     IdResult result;
     Done done;
   };
   struct SharingClient : PollingClient {
+    using PollingClient::gather;
+    using PollingClient::holds_values;
     using PollingClient::PollingClient;
     using PollingClient::share_used_clusters;
   };
@@ -78,8 +66,11 @@ class ClientPool {
   using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
 
   Source& source_for(const IdRequest& request);
+  [[nodiscard]] bool is_idle(const Source& source) const noexcept;
+  void use(Source& source);
   void touch(Source& source);
   void serve(Source& source);
+  void drive(Source& source);
   void fail_first(Source& source, const ClientError& error);
   void drop(std::map<SourceKey, Source, std::less<>>::iterator source);
 

@@ -11,7 +11,6 @@ namespace {
 
 struct IdQuery {
   IdRequest request;
-  std::optional<Format> format;
   std::string prefix;
   bool many = false;
   bool json = false;
@@ -33,7 +32,7 @@ IdQuery read_query(const Query& query, bool many, bool json) {
     } else if (name == "tenant") {
       wanted.request.tenant = number_in(name, value, 0, UINT64_MAX);
     } else if (name == "format") {
-      wanted.format = format_named(value);
+      wanted.request.format = format_named(value);
     } else if (name == "prefix") {
       wanted.prefix = value;
     } else if (name == "n" && many) {
@@ -46,8 +45,9 @@ IdQuery read_query(const Query& query, bool many, bool json) {
     }
   }
   if (wanted.request.count == 0) throw Error("say how many: /ids?n=10");
-  if (json && wanted.format == Format::binary) throw Error("binary ids cannot be put in JSON");
-  check_prefix(wanted.prefix, wanted.format.value_or(Format::decimal));
+  if (json && wanted.request.format == Format::binary)
+    throw Error("binary ids cannot be put in JSON");
+  check_prefix(wanted.prefix, wanted.request.format.value_or(Format::decimal));
   return wanted;
 }
 
@@ -69,7 +69,7 @@ HttpPage id_page(const IdQuery& wanted, const IdResult& result) {
                       result.error->what(), wanted.json);
   }
   try {
-    const std::vector<std::string> ids = result.spell(wanted.format, wanted.prefix);
+    const std::vector<std::string> ids = result.spell(wanted.request.format, wanted.prefix);
     if (wanted.json) {
       return {200,
               (wanted.many ? nlohmann::json{{"ids", ids}} : nlohmann::json{{"id", ids.front()}})
@@ -77,7 +77,8 @@ HttpPage id_page(const IdQuery& wanted, const IdResult& result) {
                   '\n',
               "application/json"};
     }
-    if (wanted.format == Format::binary) return {200, join(ids, ""), "application/octet-stream"};
+    if (wanted.request.format == Format::binary)
+      return {200, join(ids, ""), "application/octet-stream"};
     return {200, join(ids, "\n") + '\n'};
   } catch (const InvalidId& error) {
     return error_page(400, error.what(), wanted.json);

@@ -32,10 +32,10 @@ IdRequest request_for(std::string_view key, std::uint32_t count) {
 
 RespIdRequest read_ids_command(Words words) {
   expect_words(words, 3, 5, "IDS stream count [format [prefix]]");
-  RespIdRequest ids{request_for(words[1], count_in(words[2], max_gateway_batch)), false};
-  if (words.size() > 3) ids.format = format_named(words[3]);
+  RespIdRequest ids{request_for(words[1], count_in(words[2], max_gateway_batch))};
+  if (words.size() > 3) ids.request.format = format_named(words[3]);
   if (words.size() > 4) ids.prefix = words[4];
-  check_prefix(ids.prefix, ids.format.value_or(Format::decimal));
+  check_prefix(ids.prefix, ids.request.format.value_or(Format::decimal));
   return ids;
 }
 
@@ -104,6 +104,7 @@ std::optional<RespIdRequest> answer_command(Words words, ClientPool& pool, std::
       }
       RespIdRequest block{request_for(words[1], count)};
       block.request.whole = count > 1;
+      block.request.as_integer = true;
       return block;
     }
     if (is_word(words[0], "ids")) return read_ids_command(words);
@@ -116,16 +117,12 @@ std::optional<RespIdRequest> answer_command(Words words, ClientPool& pool, std::
 
 void RespIdRequest::add_reply(std::string& out, const IdResult& result) const {
   if (result.error) return add_error(out, std::string("ERR ") + result.error->what());
-  if (as_integer) {
+  if (request.as_integer) {
     const Run& run = result.runs.front();
-    if (result.session->is_code())
-      return add_error(out, "ERR a code is not an integer; use IDS stream 1");
-    if (request.whole && run.step != 1)
-      return add_error(out, "ERR INCRBY needs a counter of step 1; use IDS");
     return add_integer(out, run[run.count - 1]);
   }
   try {
-    const std::vector<std::string> ids = result.spell(format, prefix);
+    const std::vector<std::string> ids = result.spell(request.format, prefix);
     add_array(out, ids.size());
     for (const std::string& id : ids) add_bulk(out, id);
   } catch (const InvalidId& error) {

@@ -12,8 +12,6 @@ using Words = std::span<const std::string_view>;
 // A command that needs ids.
 struct RespIdRequest {
   IdRequest request;
-  bool as_integer = true;
-  std::optional<Format> format;
   std::string prefix;
 
   void add_reply(std::string& out, const IdResult& result) const;

@@ -45,6 +45,7 @@ class IdCache {
   // What is left of those. They are the next to be handed out.
   void put_back(const Run& run) noexcept;
 
+  [[nodiscard]] bool is_timeless() const noexcept { return timeless_; }
   [[nodiscard]] bool is_low() const noexcept {
     return fresh() * 4 < target() * 3 && shortfall() > 0 && has_room();
   }

@@ -109,6 +109,13 @@ void Session::share_used_clusters(std::shared_ptr<UsedClusters> used) noexcept {
   state_->settings.used = std::move(used);
 }
 
+bool Session::holds_values() const noexcept {
+  const IdCache& cache = state_->live().cache;
+  return cache.is_timeless() && cache.held() > 0;
+}
+
+bool Session::gather(std::uint32_t count) noexcept { return state_->live().gather(count); }
+
 std::optional<Session::Datagram> Session::next_datagram(TimePoint now) noexcept {
   return state_->live().next_datagram(now);
 }

@@ -35,6 +35,7 @@ class UsedClusters {
   void add_workers_of(const Run& run, const Identity& server) noexcept;
 
   [[nodiscard]] bool empty() const noexcept { return clusters_.empty(); }
+  [[nodiscard]] std::span<const Identity> clusters() const noexcept { return clusters_; }
 
   void set_aside(std::size_t server, const Mismatch& why) noexcept;
   void take_back(std::size_t server) noexcept;

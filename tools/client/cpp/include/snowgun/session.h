@@ -134,6 +134,11 @@ class Session {
   std::uint64_t generation() noexcept;
   // For the gateway, whose sessions of one stream keep one record. Call it before anything else.
   void share_used_clusters(std::shared_ptr<UsedClusters> used) noexcept;
+  // Also for the gateway. Whether it holds counter values or codes.
+  [[nodiscard]] bool holds_values() const noexcept;
+  // For a caller that wants `count` ids or none, and would waste the values that it took if the
+  // rest never came. True once it should start taking; until then the next datagram asks for more.
+  bool gather(std::uint32_t count) noexcept;
 
  private:
   friend class Client;

@@ -1,0 +1,165 @@
+"""The gateway throws few of a counter's values away, and leaves its servers alone when idle."""
+import glob
+import pathlib
+import time
+import types
+
+import pytest
+import redis
+
+from application import Gateway
+from programs import eventually, make_key
+
+STREAMS = """[streams.default]
+[streams.invoices]
+kind = "counter"
+max_tenants = 1000
+[streams.odd]
+kind = "counter"
+step = 2
+[streams.few]
+kind = "counter"
+max = 50
+[streams.links]
+kind = "code"
+key_file = "../links.key"
+"""
+MILLION = 1_000_000
+
+
+class SkippingGateway(Gateway):
+    """One whose own clocks can jump ahead."""
+
+    def __init__(self, stack, build, daemon):
+        self._clock, self._ahead = daemon.folder / "gateway-clock", 0
+        self._clock.write_text("+0\n")
+        env = {"LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
+               "FAKETIME_TIMESTAMP_FILE": str(self._clock), "FAKETIME_NO_CACHE": "1",
+               "FAKETIME_DONT_FAKE_MONOTONIC": "0"}
+        super().__init__(stack, types.SimpleNamespace(command=build.command, env=env), [daemon],
+                         "--idle-timeout=30d")
+
+    def skip(self, seconds):
+        self._ahead += seconds
+        self._clock.with_suffix(".new").write_text(f"+{self._ahead}\n")
+        self._clock.with_suffix(".new").rename(self._clock)
+        assert self.redis.ping() and self.redis.ping()
+
+    def descriptors(self):
+        return len(list(pathlib.Path(f"/proc/{self.process.pid}/fd").iterdir()))
+
+
+@pytest.fixture
+def daemon(serve, folder):
+    make_key(folder / "links.key")
+    return serve(STREAMS)
+
+
+@pytest.fixture
+def gateway(stack, build, daemon):
+    return SkippingGateway(stack, build, daemon)
+
+
+def take(gateway, stream, count):
+    return [each for _ in range(count) for each in gateway.redis.execute_command("IDS", stream, 1)]
+
+
+def granted(daemon, name):
+    [stream] = [each for each in daemon.status()["streams"] if each["name"] == name]
+    return sum(lane["ids"] for lane in stream["cores"])
+
+
+def stock_up(gateway, daemon, stream):
+    """Uses 100 values, and waits until the gateway has been sent more."""
+    take(gateway, stream, 100)
+    eventually(lambda: granted(daemon, stream) > 100)
+
+
+def datagrams(daemon):
+    return sum(core["datagrams"] for core in daemon.status()["cores"])
+
+
+def test_a_burst_takes_at_most_twice_what_it_uses(gateway, daemon):
+    pipeline = gateway.redis.pipeline(transaction=False)
+    for _ in range(10_000):
+        pipeline.incr("invoices")
+    assert len(set(pipeline.execute())) == 10_000
+    assert daemon.take(stream="invoices") <= 20_001
+
+
+def test_values_outlast_any_idleness(gateway, daemon):
+    for first in (1, 101, 201):
+        assert [gateway.redis.incr("invoices") for _ in range(100)] == \
+            list(range(first, first + 100))
+        eventually(lambda: granted(daemon, "invoices") >= first + 100)
+        gateway.skip(86_400)
+
+
+def test_so_do_codes(gateway, daemon):
+    stock_up(gateway, daemon, "links")
+    gateway.skip(86_400)
+    daemon.stop()
+    assert len(take(gateway, "links", 1)) == 1
+
+
+@pytest.mark.parametrize("ask", [lambda gateway: gateway.redis.incr("invoices"),
+                                 lambda gateway: int(gateway.get("/id?stream=invoices")[1])],
+                         ids=["resp", "http"])
+def test_but_not_an_advance_while_it_was_idle(gateway, daemon, ask):
+    stock_up(gateway, daemon, "invoices")
+    gateway.skip(61)
+    daemon.operate("advance", "--stream", "invoices", "--to", MILLION)
+    assert ask(gateway) > MILLION
+
+
+def test_when_idle_it_asks_its_servers_nothing(gateway, daemon):
+    for stream in ("default", "invoices", "invoices/5", "links"):
+        take(gateway, stream, 100)
+    assert gateway.get("/id?stream=none")[0] == 404
+    gateway.skip(61)
+    time.sleep(0.3)
+    before = datagrams(daemon)
+    time.sleep(1.5)
+    assert datagrams(daemon) == before
+
+
+def test_it_forgets_whatever_holds_no_values(gateway, daemon):
+    stock_up(gateway, daemon, "invoices")
+    gateway.skip(61)
+    before = gateway.descriptors()
+    for stream in ("default", "invoices/5"):
+        take(gateway, stream, 1)
+    assert {gateway.get(f"/id?stream=none{number}")[0] for number in range(20)} == {404}
+    assert gateway.descriptors() >= before + 22
+    gateway.skip(61)
+    eventually(lambda: gateway.descriptors() == before, 5)
+
+
+def test_a_full_pool_keeps_the_values_that_it_holds(gateway, daemon):
+    stock_up(gateway, daemon, "invoices")
+    for number in range(1, 300):
+        assert gateway.get(f"/id?stream=none{number}")[0] == 404
+        assert gateway.redis.incr(f"invoices/{number}") == 1
+    assert gateway.redis.incr("invoices") == 101
+
+
+def test_a_request_that_times_out_costs_no_values(gateway, daemon):
+    stock_up(gateway, daemon, "invoices")
+    daemon.stop()
+    assert gateway.get("/ids?stream=invoices&n=1000")[0] == 503
+    assert gateway.redis.incr("invoices") == 101
+
+
+def test_nor_does_one_for_more_than_are_left(gateway):
+    assert gateway.get("/ids?stream=few&n=60")[0] == 410
+    assert gateway.get("/ids?stream=few&n=50")[1].split() == [str(each) for each in range(1, 51)]
+
+
+def test_nor_does_one_that_does_not_suit_the_stream(gateway, daemon):
+    for _ in range(20):
+        assert gateway.get("/ids?stream=invoices&n=10&format=ulid")[0] == 400
+        for command in (("INCRBY", "odd", 10), ("INCR", "links"), ("IDS", "odd", 10, "uuid7")):
+            with pytest.raises(redis.ResponseError):
+                gateway.redis.execute_command(*command)
+    assert (gateway.redis.incr("invoices"), gateway.redis.incr("odd")) == (1, 1)
+    assert granted(daemon, "links") <= 2

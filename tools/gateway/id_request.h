@@ -1,0 +1,56 @@
+// What a connection asks of the gateway's pool, and what it gets.
+#pragma once
+
+#include <fmt/format.h>
+#include <snowgun/session.h>
+
+#include "core/ids/spelling.h"
+#include "tools/client/cpp/checks/used_clusters.h"
+
+namespace snowgun {
+
+struct IdRequest {
+  std::string stream = "default";
+  std::uint64_t tenant = 0;
+  std::uint32_t count = 1;
+  bool whole = false;       // one unbroken block
+  bool fresh = false;       // from a server now, not from what is held
+  bool as_integer = false;  // the reply is one number: the last id
+  std::optional<Format> format;
+
+  // Why ids of those clusters could not be written as asked, if they could not.
+  [[nodiscard]] std::optional<std::string> mismatch_with(const UsedClusters& used) const {
+    for (const Identity& cluster : used.clusters()) {
+      const Description& kind = cluster.traits.description;
+      if (format && is_wide(*format) && !std::holds_alternative<Layout>(kind)) {
+        return fmt::format("{} is made from a Snowflake id, and this stream has none",
+                           name_of(*format));
+      }
+      if (as_integer && std::holds_alternative<CodeShape>(kind))
+        return "a code is not an integer; use IDS stream 1";
+      const auto* counter = std::get_if<CounterShape>(&kind);
+      if (as_integer && whole && counter != nullptr && counter->step != 1)
+        return "INCRBY needs a counter of step 1; use IDS";
+    }
+    return std::nullopt;
+  }
+};
+
+struct IdResult {
+  const Session* session = nullptr;
+  std::vector<Run> runs;
+  std::optional<ClientError> error;
+
+  // Throws InvalidId if the format does not suit the stream.
+  [[nodiscard]] std::vector<std::string> spell(std::optional<Format> format,
+                                               std::string_view prefix) const {
+    std::vector<std::string> ids;
+    for (const Run& run : runs) {
+      for (std::uint32_t i = 0; i < run.count; ++i)
+        ids.push_back(session->spell(run[i], format, prefix));
+    }
+    return ids;
+  }
+};
+
+}  // namespace snowgun
