@@ -1,11 +1,17 @@
-"""The load generator and the comparison. Nothing here depends on how fast they go."""
+"""The load generator and the benchmarks. Nothing here depends on how fast they go."""
 import json
+import pathlib
 import signal
+import subprocess
 import sys
 import threading
 
+import pytest
+
 from network import EAL
-from programs import BUILD, ROOT, make_key, run, snowgun
+from programs import BUILD, ROOT, eventually, make_key, run, snowgun, spawn
+
+FLEET = [sys.executable, ROOT / "bench/fleet.py", "--hosts=2", "--streams=20", "--lease=2"]
 
 
 def test_it_catches_two_servers_that_repeat_each_other_and_so_does_its_dump(released, folder):
@@ -74,3 +80,75 @@ def test_over_dpdk_a_reply_may_come_to_any_queue(serve, network):
                           f"--eal={' '.join(EAL)} --vdev=net_af_packet0,iface=s0,qpairs=3")
     assert result["requests_per_s"] > 0
     assert (result["lost"], result["damaged"], result["duplicates"]) == (0, 0, 0)
+
+
+def test_the_fleet_benchmark_measures_every_row(root, stack):
+    """Each run has a network of its own, so they can go side by side."""
+    sizes = ["--small-hosts=1", "--small-streams=2", "--seconds=1", "--uses=1000", "--bursts=2",
+             "--burst=500"]
+    runs = [spawn(stack, *FLEET, *sizes, *rows, stdout=subprocess.PIPE, stderr=None)
+            for rows in (["idle", "growth", "power-cut"], ["busy", "tenants"],
+                         ["values", "restarts"])]
+    lines = [line for each in runs for line in each.communicate(timeout=180)[0].splitlines()]
+    assert [each.returncode for each in runs] == [0, 0, 0], lines
+    rows = {row["row"]: row for row in map(json.loads, lines)}
+    assert rows["idle"]["bytes_per_host_per_s"] > 0 < rows["growth"]["ratio"]
+    assert rows["power-cut"]["serving"] == 2 and rows["power-cut"]["megabytes_read"] > 0
+    for load in (rows["busy"]["among_other_streams"], rows["busy"]["alone"]):
+        assert 0 < load["granted"] <= load["requests"] == 400
+    for crowd in (rows["tenants"]["many"], rows["tenants"]["one"]):
+        assert crowd["tenants"] >= 32 and crowd["longest_wait_s"] > 0
+    for user in ("gateway", "library"):
+        assert 1000 <= rows["values"][f"{user}_using_1000"]["taken"] <= 2000
+    assert rows["restarts"]["moved"] >= rows["restarts"]["used"] == 1000
+
+
+def in_bench(script):
+    return run(sys.executable, "-B", "-c", script, cwd=ROOT / "bench").stdout
+
+
+def test_it_counts_the_payload_from_etcds_address_over_connections_that_have_closed(root):
+    counted = int(in_bench("""if True:
+        import socket
+        from fleet_parts.network import ETCD_ADDRESS, ETCD_PORT, bytes_from_etcd, isolate
+        isolate()
+        listener = socket.create_server(("", ETCD_PORT))
+        for address in [ETCD_ADDRESS, "127.0.0.1"] * 5:
+            with socket.create_connection((address, ETCD_PORT), 10) as host:
+                with listener.accept()[0] as etcd, host.makefile("rb") as replies:
+                    for _ in range(20):
+                        host.sendall(bytes(300))
+                        etcd.sendall(etcd.recv(300, socket.MSG_WAITALL) + bytes(700))
+                        replies.read(1000)
+        print(bytes_from_etcd())"""))
+    assert counted == pytest.approx(5 * 20 * 1000, abs=100)
+
+
+def test_it_notices_values_that_are_granted_twice():
+    assert in_bench("""if True:
+        from fleet_parts.wire import Audit
+        audit = Audit()
+        for tag, first, count in [(1, 1, 100), (1, 101, 5), (2, 1, 100), (1, 10, 3), (1, 105, 9)]:
+            audit.add(tag, first, count)
+            print(audit.repeats())""").split() == ["0", "0", "0", "3", "4"]
+
+
+def test_it_says_how_many_hosts_serve_when_it_gives_up(root, folder):
+    """Its second host listens where the benchmark does not ask."""
+    (folder / "snowgund").write_text(f"""#!/bin/sh
+        case $1 in *host1.toml) set -- "$1" "$2" --admin=127.0.0.1:9999;; esac
+        exec {BUILD}/snowgund "$@"\n""")
+    (folder / "snowgund").chmod(0o755)
+    result = run(*FLEET, "idle", "--patience=5", f"--build={folder}", status=1)
+    assert "1 of 2 at " in json.loads(result.stdout)["failed"]
+
+
+def test_it_leaves_nothing_behind_when_it_is_interrupted(root, stack, folder):
+    benchmark = spawn(stack, "env", f"TMPDIR={folder}", *FLEET, "idle", "--seconds=60")
+    listed = pathlib.Path(f"/proc/{benchmark.pid}/task/{benchmark.pid}/children")
+    eventually(lambda: list(folder.glob("*/host1")))
+    children = listed.read_text().split()
+    benchmark.send_signal(signal.SIGINT)
+    assert benchmark.wait(30) == 1 and len(children) == 3
+    assert [each for each in children if pathlib.Path("/proc", each).exists()] == []
+    assert list(folder.iterdir()) == []

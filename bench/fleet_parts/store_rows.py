@@ -1,0 +1,47 @@
+"""What a fleet reads from etcd, when it is idle and after a power cut."""
+import time
+
+from fleet_parts.hosts import Settings, Shape, serving
+from fleet_parts.network import bytes_from_etcd
+from fleet_parts.wire import Audit, take_from_each
+from harness.servers import Result
+
+
+def idle(settings: Settings, shape: Shape, seconds: float) -> Result:
+    with serving(settings, shape) as fleet:
+        time.sleep(seconds / 6)  # for whatever follows a start
+        before, began = bytes_from_etcd(), time.monotonic()
+        time.sleep(seconds)
+        rate = (bytes_from_etcd() - before) / (time.monotonic() - began)
+        # A host that has stopped serving would flatter the figure.
+        count = sum(host.serves() for host in fleet.hosts)
+    result: Result = {"hosts": shape.hosts, "streams": shape.streams,
+                      "bytes_per_host_per_s": round(rate / shape.hosts)}
+    if count < shape.hosts:
+        result["failed"] = f"{count} of {shape.hosts} at {seconds:.0f} s"
+    return result
+
+
+def growth(settings: Settings, large: Shape, small: Shape, seconds: float) -> Result:
+    parts = {"large": idle(settings, large, seconds), "small": idle(settings, small, seconds)}
+    more, less = (each["bytes_per_host_per_s"] for each in parts.values())
+    return {"ratio": round(more / less, 2) if less else None, **parts}
+
+
+def power_cut(settings: Settings, shape: Shape) -> Result:
+    audit = Audit()
+    with serving(settings, shape) as fleet:
+        take_from_each(fleet.hosts, shape.names(), audit, fleet.deadline())
+        fleet.cut_power()
+        before, began = bytes_from_etcd(), time.monotonic()
+        fleet.restore_power()
+        count = fleet.await_serving()
+        seconds = time.monotonic() - began
+        result: Result = {"hosts": shape.hosts, "streams": shape.streams, "serving": count,
+                          "seconds": round(seconds, 1),
+                          "megabytes_read": round((bytes_from_etcd() - before) / 1e6, 3)}
+        if count < shape.hosts:
+            result["failed"] = f"{count} of {shape.hosts} at {seconds:.0f} s"
+        else:
+            take_from_each(fleet.hosts, shape.names(), audit, fleet.deadline())
+    return {**result, "repeats": audit.repeats()}
