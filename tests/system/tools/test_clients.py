@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from application import Application
+from application import Application, CClient
 from lossy import LossyRelay
 from network import inside
-from programs import BUILD, ROOT, eventually, run
+from programs import BUILD, ROOT, eventually, make_key, run
 
 EXAMPLES = ROOT / "tools/client/examples"
 
@@ -42,6 +42,19 @@ def test_spreads_over_a_servers_cores(stack, serve):
     for _ in range(5):  # four random source ports all land on one core one time in eight
         Application(stack, [daemon]).finish(0)
     assert min(served(daemon)) > 0
+
+
+@pytest.mark.parametrize("kind", ['"counter"', '"code"\nkey_file = "../key"'],
+                         ids=["counter", "code"])
+@pytest.mark.parametrize("count", [1, 300, 100_000])
+def test_the_c_api_and_get_take_at_most_twice_what_they_use(stack, serve, folder, kind, count):
+    make_key(folder / "key")
+    daemon = serve(f"[streams.default]\nkind = {kind}")
+    assert len(set(daemon.ids("-n", count))) == count
+    by_get = sum(served(daemon))
+    client = CClient(stack, [daemon])
+    assert len({client.next() for _ in range(count)} - {None}) == count
+    assert max(by_get, sum(served(daemon)) - by_get) <= 2 * count
 
 
 def test_reaches_a_server_over_ipv6(serve, network):
