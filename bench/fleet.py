@@ -48,9 +48,9 @@ def parse_arguments() -> argparse.Namespace:
             ("--seconds", None, "how long to measure, in place of two leases for idle and growth, "
                                 "5 for busy and 10 for tenants"),
             ("--patience", 120, "the longest wait for anything, in seconds"),
-            ("--batch", 100, "busy: values a request; each host gets 100 requests a second for "
-                             "each counter"),
-            ("--window", 32, "tenants: how many wait at each host"),
+            ("--batch", 1000, "busy: values a request; each host gets 100 requests a second for "
+                              "each counter"),
+            ("--window", 256, "tenants: how many wait at each host"),
             ("--bursts", 5, "restarts: how many"),
             ("--burst", 10_000, "restarts: the values used in each")]:
         parser.add_argument(flag, type=positive, default=default, metavar="N",

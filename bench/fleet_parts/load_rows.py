@@ -9,7 +9,7 @@ from fleet_parts.wire import BUSY, OK, Audit, Sockets, statuses, take
 from harness.servers import Result
 
 LOAD_PAUSE = 0.01
-RETRY_PAUSE = 0.002
+RETRY_PAUSE = 0.005
 LAST_REPLIES = 0.5
 MAX_TENANTS = 100_000
 

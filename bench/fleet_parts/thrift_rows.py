@@ -85,10 +85,13 @@ def taken_by(user: Callable[[Fleet, int], list[int]], settings: Settings, count:
 def values(settings: Settings, counts: Sequence[int]) -> Result:
     """A process of each kind, or only the gateway if the build has no shared library."""
     users = {"gateway": through_gateway}
+    result: Result = {}
     if (settings.build / LIBRARY).exists():
         users["library"] = through_library
-    return {f"{name}_using_{count}": taken_by(user, settings, count)
-            for name, user in users.items() for count in counts}
+    else:
+        result["library"] = f"not measured: the build has no {LIBRARY}"
+    return result | {f"{name}_using_{count}": taken_by(user, settings, count)
+                     for name, user in users.items() for count in counts}
 
 
 def restarts(settings: Settings, bursts: int, count: int) -> Result:
