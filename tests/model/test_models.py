@@ -49,6 +49,9 @@ LEASE_SAFEGUARDS = {
 HALT_SAFEGUARDS = [
     "NO_ADMISSION_BEFORE_USE", "NO_FIRST_TERM_READ", "NO_SECOND_TERM_READ",
     "NO_STORE_BEFORE_LOAD_IN_ADMIT", "NO_STORE_BEFORE_LOAD_IN_HALT", "NO_HIGHEST_TICK_KEPT"]
+COUNTER_SAFEGUARDS = [
+    "NO_CONDITIONAL_RESERVATION", "NO_CONDITIONAL_RETURN", "NO_TOP_BLOCK_ONLY", "NO_SINGLE_TRY",
+    "NO_STREAM_CONDITION", "NO_RAISE_AFTER_RETURN", "NO_CHANGE_LOG", "NO_READ_BEFORE_COMMIT"]
 WITNESSES = {
     "TAKEOVER": f"TICKS=2 {TWO_HOSTS}",
     "CLEAN_STOP": f"TICKS=2 {TWO_HOSTS}",
@@ -124,6 +127,24 @@ def test_an_id_repeats_without_a_safeguard_of_the_halt(search, switch):
     assert failed_assertion(report) == "duplicate", report
 
 
+def test_no_value_of_a_counter_repeats_and_every_branch_is_taken(search):
+    report = search("counter", INSIDE_STEPS, flags=["-O1"])
+    assert is_proof(report), report
+    assert unreached(report) == []
+
+
+@pytest.mark.parametrize("switch", COUNTER_SAFEGUARDS)
+def test_a_value_repeats_without_a_safeguard_of_the_counter(search, switch):
+    report = search("counter", switch)
+    assert failed_assertion(report) == "duplicate", report
+
+
+def test_a_value_that_was_given_back_is_issued_and_so_is_one_after_an_advance(search):
+    for event in ("RETURN", "ADVANCE"):
+        report = search("counter", f"WITNESS_{event}")
+        assert failed_assertion(report) == "witnessed", report
+
+
 @pytest.mark.parametrize("event", WITNESSES)
 def test_ids_are_issued_after(search, event):
     report = search("lease", f"WITNESS={event} {WITNESSES[event]}")
@@ -139,7 +160,7 @@ def test_every_safeguard_is_removed_by_a_test_and_is_in_the_manual():
     def switches_in(*paths):
         return {name for path in paths for name in re.findall(r"\bNO_[A-Z_]+", path.read_text())}
 
-    tested = {*LEASE_SAFEGUARDS, *HALT_SAFEGUARDS}
+    tested = {*LEASE_SAFEGUARDS, *HALT_SAFEGUARDS, *COUNTER_SAFEGUARDS}
     assert switches_in(*MODELS) == tested
     assert switches_in(MANUAL) == tested
 
