@@ -12,12 +12,22 @@ constexpr double largest_block = 1e12;
 // A core asks when half is left, and that half should outlast the refill twice over.
 constexpr int refills_to_outlast = 4;
 constexpr std::uint64_t requests_to_hold = 4;
+constexpr Nanos longest_burst = 250ms;
 
 // What would be used in `span`, at the rate since the last refill.
 std::uint64_t use_in(Nanos span, const RefillRequest& request, BootTime now) {
   const double growth = to_seconds(span) / to_seconds(std::max(now - request.last_at, 1ns));
   return static_cast<std::uint64_t>(
       std::min(static_cast<double>(request.lately) * std::min(growth, most_growth), largest_block));
+}
+
+// What is held may become a gap, so a burst gets no more than it has used. Use that goes on soon
+// earns enough to ride out a store that is away.
+std::uint64_t earned(const RefillRequest& request, BootTime now) {
+  const Nanos age = request.first_at == BootTime{} ? 0ns : now - request.first_at;
+  const double times = std::clamp(to_seconds(age) / to_seconds(longest_burst), 1.0, most_growth);
+  return static_cast<std::uint64_t>(
+      std::min(static_cast<double>(request.used) * times, largest_block));
 }
 
 }  // namespace
@@ -30,10 +40,10 @@ std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
 
   const std::uint64_t wished = std::max(use_in(times.horizon, request, times.now),
                                         request.refused ? 0 : requests_to_hold * request.count);
-  // What is held may become a gap, so it is no more than has been used, unless that would run dry.
-  const std::uint64_t size = std::max(
-      {std::min(wished, request.used), request.tenant == 0 ? least_block : least_tenant_block,
-       use_in(refills_to_outlast * times.refill_time, request, times.now)});
+  const std::uint64_t size =
+      std::max({std::min(wished, earned(request, times.now)),
+                request.tenant == 0 ? least_block : least_tenant_block,
+                use_in(refills_to_outlast * times.refill_time, request, times.now)});
   // Nor does a block take much of a counter that is near its end.
   const std::uint64_t least = is_hopeless ? 0 : request.count;
   return std::min(remaining, std::max({std::min(size, remaining / 32), least, std::uint64_t{1}}));

@@ -29,6 +29,7 @@ struct RefillRequest {
   std::uint64_t used = 0;    // granted in all
   std::uint64_t lately = 0;  // granted since the request before
   BootTime last_at;          // when that was planned
+  BootTime first_at;         // when the first was planned that came after some use
 };
 
 struct Refill {
@@ -49,6 +50,7 @@ struct BlockCache {
   std::uint64_t used_when_asked = 0;
   std::uint64_t last_size = 0;
   BootTime last_at;
+  BootTime first_at;
   std::uint32_t resets = 0;
   bool asked = false;
 

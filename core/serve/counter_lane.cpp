@@ -59,6 +59,7 @@ void CounterLane::receive(BlockCache& cache, const Refill& refill) noexcept {
   if (refill.resets != resets_) return;
   cache.add(refill.block);
   cache.last_at = refill.at;
+  if (cache.first_at == BootTime{} && cache.used_when_asked > 0) cache.first_at = refill.at;
   fresh(cache);
 }
 
@@ -113,7 +114,8 @@ Grant CounterLane::take_from(BlockCache& cache, std::uint64_t tenant,
                        .held = cache.latest_count(),
                        .used = cache.used(),
                        .lately = cache.used() - cache.used_when_asked,
-                       .last_at = cache.last_at});
+                       .last_at = cache.last_at,
+                       .first_at = cache.first_at});
     if (cache.asked) cache.used_when_asked = cache.used();
   }
   return enough ? grant(position, count) : wait();
