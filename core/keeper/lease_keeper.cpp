@@ -229,8 +229,8 @@ void LeaseKeeper::review(const Moment& moment) {
   const UnixTime latest = latest_worth_waiting(moment.now);
   vote_ = count_clock_votes(ledger(), lease != nullptr ? lease->token : "", moment.now,
                             settings_.lease, settings_.max_offset, view_.read_at(), moment.boot);
-  if (!view_.knows_streams()) return;
-  review_owed_ = false;
+  review_owed_ = view_.is_behind();
+  if (review_owed_) return;
   streams_.review(ledger(), history_.memory());
   if (is<Serving>()) history_.note_streams(streams_.streams(), ledger());
   unnamed_.review(ledger(), streams_.keys(), history_.memory());

@@ -36,8 +36,6 @@ class LedgerView {
   // Takes one reading of the change log and the whole ledger, in place of reading every stream.
   void start_from(Ledger whole);
 
-  // Whether every stream has been read since the store was last found to be another.
-  [[nodiscard]] bool knows_streams() const noexcept { return !sweeping_; }
   // Whether reads are owed. Until catch_up() has made them, the host may not commit.
   [[nodiscard]] bool is_behind() const noexcept { return sweeping_ || !owed_.empty(); }
   Transaction catch_up();
