@@ -3,6 +3,7 @@ gtest = dependency('gtest_main', required: get_option('tests'), include_type: 's
 # What the system tests need beside the programs.
 test_programs = [
   executable('without_io_uring', 'support/without_io_uring.cpp', build_by_default: false),
+  shared_module('slow_disk', 'support/slow_disk.cpp', build_by_default: false),
   executable('snowgun-sim',
     'simulation/cluster.cpp',
     'simulation/fleet.cpp',
@@ -47,6 +48,7 @@ test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_librar
 sanitized = [
   executable('core_tests',
     'unit/core/clock_test.cpp',
+    'unit/keeper/blocks_test.cpp',
     'unit/keeper/changes_test.cpp',
     'unit/keeper/claims_test.cpp',
     'unit/keeper/counter_test.cpp',
@@ -54,7 +56,6 @@ sanitized = [
     'unit/keeper/lease_keeper_test.cpp',
     'unit/keeper/ledger_test.cpp',
     'unit/keeper/standing_test.cpp',
-    'unit/keeper/thrift_test.cpp',
     'unit/text_decoder_test.cpp',
     'unit/frame_test.cpp',
     'unit/core/id_test.cpp',

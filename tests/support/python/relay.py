@@ -1,6 +1,8 @@
-"""An HTTP relay before etcd, which can cut one host off, lie to it, or hold back its writes."""
+"""An HTTP relay before etcd, which can cut one host off, lie to it, or delay its calls."""
+import contextlib
 import http.server
 import threading
+import time
 
 from programs import fetch
 
@@ -10,6 +12,7 @@ class Relay:
         self.cut = self.lying = False
         self.hold_next_write = False
         self.held = None
+        self.delay = 0
         relay = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
@@ -23,9 +26,11 @@ class Relay:
                     status, answer = 200, '{"result":{"TTL":"2"}}'
                 else:
                     status, answer = fetch(target + self.path, data=body)
-                self.send_response(status or 502)
-                self.end_headers()
-                self.wfile.write(answer.encode())
+                time.sleep(relay.delay)
+                with contextlib.suppress(ConnectionError):
+                    self.send_response(status or 502)
+                    self.end_headers()
+                    self.wfile.write(answer.encode())
 
             def log_message(self, *_):
                 pass

@@ -142,8 +142,9 @@ def test_a_record_that_is_too_new_stops_only_what_needs_it(etcd, serve, make, ke
 def test_a_tenant_that_is_too_new_leaves_the_others_alone(etcd, serve):
     daemon = serve(etcd.store() + STREAMS)
     daemon.take(1, "tickets", 1)
+    last = daemon.take(1, "tickets")
     daemon.stop()
     etcd.edit("snowgun/counters/tickets/1", format=2)
     assert daemon.start().peer().ask(1, "tickets", 1).status != "ok"
     eventually(lambda: "SnowgunStreamConflict" in daemon.alerts())
-    assert daemon.take(1, "tickets", 2) == 1 and daemon.take(5000, "tickets") > 1
+    assert daemon.take(1, "tickets", 2) == 1 and daemon.take(5000, "tickets") > last

@@ -54,6 +54,7 @@ def test_a_staging_host_in_production_stops_nobody_else(etcd, other_etcd, serve,
     production = [serve(etcd.store() + STREAMS) for _ in range(2)]
     own = other_etcd.store(namespace=namespace) + STREAMS
     staging = serve(own)
+    last = staging.take(stream="tickets")
     clusters = [each.cluster() for each in (staging, production[0])]
     reason = refuses(staging.restart(etcd.store() + STREAMS, "/healthz"))
     assert all(each in reason for each in clusters)
@@ -62,7 +63,7 @@ def test_a_staging_host_in_production_stops_nobody_else(etcd, other_etcd, serve,
         eventually(lambda: production[0].status()["store"]["renewals"] > renewals + 6)
     assert set(load.refused) <= {"busy"} and not any(each.alerts() for each in production)
     assert len(etcd.records("snowgun/hosts/")) == 2
-    assert staging.restart(own).take(stream="tickets") > 1
+    assert staging.restart(own).take(stream="tickets") > last
 
 
 def test_a_pin_keeps_a_new_host_out_of_any_other_store(etcd, serve, make):

@@ -86,12 +86,13 @@ def test_an_alias_cannot_join_unlike_streams_or_become_a_stream_again(serve):
     daemon.configure(stream("a") + stream("b") + stream("c", COUNTER + "step = 2\n"))
     assert "for good" in daemon.operate("reload", status=2).stderr
     right = daemon.config.read_text()
-    daemon.config.write_text(right.replace("[streams.b]\n", "[streams.b]\nmax = 5000\n"))
+    daemon.config.write_text(right.replace("[streams.b]\n", "[streams.b]\nstep = 5\n"))
     assert "needs a restart" in daemon.operate("reload", status=2).stderr
     daemon.config.write_text(right)
+    last = daemon.take(stream="a")
     daemon.stop()
     daemon.start("/healthz").answers("no_lease", stream="b")
-    assert "another name of" in daemon.get("/readyz")[1] and daemon.take(stream="a") > 1
+    assert "another name of" in daemon.get("/readyz")[1] and daemon.take(stream="a") > last
     daemon.stop()
     daemon.configure(stream("a", aliases=["c"]))
     assert "step" in daemon.refusal(2)

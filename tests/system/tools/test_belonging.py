@@ -253,6 +253,8 @@ def test_held_values_are_still_used_when_no_server_answers(gateway_of, serve, ho
     daemon = serve(f"[streams.default]\n[streams.invoices]\n{COUNTER}")
     gateway = gateway_of(daemon)
     assert [gateway.redis.incr("invoices") for _ in range(21)] == list(range(1, 22))
+    eventually(lambda: any(core["ids"] > 21 for each in daemon.status()["streams"]
+                           for core in each["cores"] if each["name"] == "invoices"))
     daemon.kill() if how == signal.SIGKILL else daemon.process.send_signal(how)
     time.sleep(2.5)
     assert gateway.redis.incr("invoices") == 22

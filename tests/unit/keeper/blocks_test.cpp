@@ -5,7 +5,7 @@
 
 namespace snowgun {
 
-class ThriftTest : public testing::Test {
+class BlocksTest : public testing::Test {
  protected:
   TestHost& start(std::size_t cores = 1) {
     TestHost& host = hosts.emplace_back(store, hosts.size() + 1, HostMemory{}, "memory", cores);
@@ -23,7 +23,7 @@ class ThriftTest : public testing::Test {
   }
   static void stop(TestHost& host) {
     host.keeper.stop_after_cores(host.moment);
-    host.run();
+    for (int pause = 0; pause < 5; ++pause) host.run_for(10ms);
     ASSERT_TRUE(host.keeper.stopped());
   }
   void change(TestHost& host, const CounterSpec& counter) {
@@ -61,16 +61,26 @@ class ThriftTest : public testing::Test {
   std::deque<TestHost> hosts;
 };
 
-TEST_F(ThriftTest, ACoreHoldsLittleMoreThanItHasUsed) {
+TEST_F(BlocksTest, InABurstACoreHoldsLittleMoreThanItHasUsed) {
   TestHost& host = start();
-  for (std::uint64_t used = 100; used <= 1'000'000; used += 100) {
+  for (std::uint64_t used = 100; used <= 200'000; used += 100) {
     ASSERT_EQ(host.ask(100).status, Status::ok);
-    host.run_for(1ms);
+    host.run_for(100us);
     ASSERT_LE(reserved(), used * 5 / 2 + 2000);
   }
 }
 
-TEST_F(ThriftTest, ARefusedRequestGetsItsOwnValuesAndEnlargesNothingElse) {
+TEST_F(BlocksTest, UnderLastingUseACoreSoonHoldsEnoughForHalfALease) {
+  TestHost& host = start();
+  for (std::uint64_t used = 100; used <= 500'000; used += 100) {
+    ASSERT_EQ(host.ask(100).status, Status::ok);
+    host.run_for(1ms);
+    ASSERT_TRUE(used < 200'000 || reserved() - used >= 100 * (TestHost::lease / 2 / 1ms) - 200)
+        << used;
+  }
+}
+
+TEST_F(BlocksTest, ARefusedRequestGetsItsOwnValuesAndEnlargesNothingElse) {
   TestHost& host = start();
   for (int i = 0; i < 20; ++i) ASSERT_EQ(host.ask(60'000).status, Status::busy);
   host.run_for(1ms);
@@ -80,7 +90,7 @@ TEST_F(ThriftTest, ARefusedRequestGetsItsOwnValuesAndEnlargesNothingElse) {
   EXPECT_EQ(reserved(), 131'000U);
 }
 
-TEST_F(ThriftTest, ARequestThatCanNeverBeGrantedReservesNothing) {
+TEST_F(BlocksTest, ARequestThatCanNeverBeGrantedReservesNothing) {
   spec.kind = CounterSpec{.max = 500'000};
   TestHost& host = start();
   EXPECT_EQ(take(host, 500'001).status, Status::exhausted);
@@ -91,7 +101,7 @@ TEST_F(ThriftTest, ARequestThatCanNeverBeGrantedReservesNothing) {
   EXPECT_EQ(take(host, 1).value, 1U);
 }
 
-TEST_F(ThriftTest, ACleanStopGivesBackWhatEveryCoreAndTenantHasLeft) {
+TEST_F(BlocksTest, ACleanStopGivesBackWhatEveryCoreAndTenantHasLeft) {
   TestHost& host = start(3);
   take(host, 700);
   take(host, 7, 42);
@@ -102,7 +112,7 @@ TEST_F(ThriftTest, ACleanStopGivesBackWhatEveryCoreAndTenantHasLeft) {
   EXPECT_EQ(take(start(), 1).value, 701U);
 }
 
-TEST_F(ThriftTest, CodesThatWereMadeReadyAreGivenBackToo) {
+TEST_F(BlocksTest, CodesThatWereMadeReadyAreGivenBackToo) {
   spec.kind = CodeSpec{{.start = 0, .max = CodeShape{}.space() - 1}};
   TestHost& host = start();
   for (int i = 0; i < 3; ++i) take(host, 1);
@@ -110,7 +120,7 @@ TEST_F(ThriftTest, CodesThatWereMadeReadyAreGivenBackToo) {
   EXPECT_EQ(reserved(), 3U);
 }
 
-TEST_F(ThriftTest, NothingIsGivenBackOnceAnotherHostHasReserved) {
+TEST_F(BlocksTest, NothingIsGivenBackOnceAnotherHostHasReserved) {
   TestHost& host = start();
   take(host, 1);
   take(host, 1, 42);
@@ -120,7 +130,7 @@ TEST_F(ThriftTest, NothingIsGivenBackOnceAnotherHostHasReserved) {
   EXPECT_EQ(reserved(42), 1U);
 }
 
-TEST_F(ThriftTest, AReturnOfUnknownFateIsNotTriedAgain) {
+TEST_F(BlocksTest, AReturnOfUnknownFateIsNotTriedAgain) {
   TestHost& host = start();
   host.keeper.stop_after_cores(host.moment);
   store.execute(host.run_until<StoreRequest>(), host.moment.boot);
@@ -132,7 +142,7 @@ TEST_F(ThriftTest, AReturnOfUnknownFateIsNotTriedAgain) {
   EXPECT_EQ(reserved(), 1000U);
 }
 
-TEST_F(ThriftTest, AStopAtAnyMomentOfAnAdvanceDoesNotUndoIt) {
+TEST_F(BlocksTest, AStopAtAnyMomentOfAnAdvanceDoesNotUndoIt) {
   for (int stop_at = 0; stop_at < 12; ++stop_at) {
     hosts.clear();
     store = MemoryStore();
@@ -148,7 +158,7 @@ TEST_F(ThriftTest, AStopAtAnyMomentOfAnAdvanceDoesNotUndoIt) {
   }
 }
 
-TEST_F(ThriftTest, ANewMaxTakesEffectAtOnceAndWastesNothing) {
+TEST_F(BlocksTest, ANewMaxTakesEffectAtOnceAndWastesNothing) {
   spec.kind = CounterSpec{.max = 10};
   TestHost& host = start();
   EXPECT_EQ(take(host, 8).value, 1U);
@@ -161,7 +171,7 @@ TEST_F(ThriftTest, ANewMaxTakesEffectAtOnceAndWastesNothing) {
   EXPECT_EQ(host.ask(1).status, Status::exhausted);
 }
 
-TEST_F(ThriftTest, ANewMaxTenantsAdmitsThoseThatWereTurnedAway) {
+TEST_F(BlocksTest, ANewMaxTenantsAdmitsThoseThatWereTurnedAway) {
   spec.kind = CounterSpec{};
   TestHost& host = start();
   EXPECT_EQ(take(host, 1, 7).status, Status::bad_request);
@@ -174,7 +184,7 @@ TEST_F(ThriftTest, ANewMaxTenantsAdmitsThoseThatWereTurnedAway) {
   EXPECT_EQ(take(host, 1, 7).status, Status::bad_request);
 }
 
-TEST_F(ThriftTest, HostsWithAllowancesMakeTenantsWithoutMeetingAndThenLeaveTheCountExact) {
+TEST_F(BlocksTest, HostsWithAllowancesMakeTenantsWithoutMeetingAndThenLeaveTheCountExact) {
   std::uint64_t made = contend();
   ASSERT_GT(counted(), made);
   const std::size_t refusals = hosts[0].refusals + hosts[1].refusals;
@@ -188,7 +198,7 @@ TEST_F(ThriftTest, HostsWithAllowancesMakeTenantsWithoutMeetingAndThenLeaveTheCo
   EXPECT_EQ(counted(), made);
 }
 
-TEST_F(ThriftTest, TheLimitIsExactThoughAHostHasCrashedWithItsAllowance) {
+TEST_F(BlocksTest, TheLimitIsExactThoughAHostHasCrashedWithItsAllowance) {
   std::uint64_t made = contend();
   ASSERT_GT(counted(), made);
   TestHost& host = start();
