@@ -106,21 +106,32 @@ std::string encode_fields(const Record& record) {
   return object.dump();
 }
 
+// Copying and writing JSON recurse, so its depth is bounded. The parser can count it too, but then
+// takes time that grows as the square of an array's length.
+inline void require_shallow(std::string_view text) {
+  constexpr int most_depth = 64;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') in_string = !in_string;
+    if (in_string) {
+      at += letter == '\\' ? 1 : 0;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > most_depth) {
+      throw std::out_of_range("it is nested more than 64 deep");
+    }
+  }
+}
+
 // `finish` may check and amend the record; what it throws counts as damage.
 template <class Record, class Finish>
 Record decode_fields(std::string_view text, std::string_view where, Finish finish) {
-  // Copying and writing JSON recurse, so its depth is bounded.
-  constexpr int most_depth = 64;
-  const auto shallow = [](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    if (depth > most_depth) throw std::out_of_range("it is nested more than 64 deep");
-    return true;
-  };
   int format = 0;
   try {
-    const bool may_be_deep =
-        std::ranges::count_if(text, [](char c) { return c == '[' || c == '{'; }) > most_depth;
-    const auto object =
-        may_be_deep ? nlohmann::json::parse(text, shallow) : nlohmann::json::parse(text);
+    require_shallow(text);
+    const auto object = nlohmann::json::parse(text);
     format = object.at("format").template get<int>();
     if (format == record_format) {
       auto record = object.template get<Record>();
