@@ -101,8 +101,7 @@ void check_ranges(const StreamSnapshot& stream, const SnowflakeSpec& spec, UnixT
   const StreamReport& report = *stream.report;
   if (report.record_full) {
     add("SnowgunPoolFull", true,
-        "its record in the store has no room for more ranges; use fewer and larger ones, with "
-        "workers_per_core");
+        "its record in the store has no room for more ranges; serve it from fewer cores");
   } else if (report.pool_full) {
     add("SnowgunPoolFull", true,
         fmt::format(

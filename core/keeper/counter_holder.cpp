@@ -122,9 +122,14 @@ bool CounterHolder::learn_counter(Stream& stream, std::uint64_t tenant, const Re
   return true;
 }
 
-void CounterHolder::learn(Job& job, const Records& records) {
+void CounterHolder::learn(Job& job, bool committed, const Records& records) {
   Stream& stream = *job.stream;
   job.seen_absent = false;
+  if (job.made) {
+    // If another job reserves from it too, that one comes later and has read it back.
+    if (committed) stream.known[job.request.tenant] = *job.made;
+    return;
+  }
   try {
     job.seen_absent = !learn_counter(stream, job.request.tenant, records);
     if (job.seen_absent && stream.known.contains(job.request.tenant)) {
@@ -179,7 +184,7 @@ void CounterHolder::settle(const Ledger& ledger, bool committed, const Records& 
       // Its values stay a gap.
     }
   }
-  for (Job& job : in_flight_) learn(job, records);
+  for (Job& job : in_flight_) learn(job, committed, records);
   std::erase_if(in_flight_, [&](const Job& job) {
     if (job.refill) {
       if (committed) deliver(job, *job.refill);

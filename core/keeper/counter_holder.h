@@ -73,8 +73,10 @@ class CounterHolder {
     Stream* stream;
     std::size_t core;
     RefillRequest request;
+    BootTime asked_at;
     bool seen_absent = false;
-    std::optional<Refill> refill;  // what the transaction in flight would give it
+    std::optional<Refill> refill;       // what the transaction in flight would give it
+    std::optional<StoredCounter> made;  // the new counter that it writes, and does not read back
   };
   // What no core has used of one counter.
   struct Unused {
@@ -99,7 +101,7 @@ class CounterHolder {
   [[nodiscard]] static bool may_be_stored(const Job& job);
 
   // Taking in its reply: counter_holder.cpp.
-  void learn(Job& job, const Records& records);
+  void learn(Job& job, bool committed, const Records& records);
   static bool learn_counter(Stream& stream, std::uint64_t tenant, const Records& records);
   void learn_room(Stream& stream, const Visit& visit, const Ledger& ledger, bool committed,
                   const Records& records);
@@ -120,7 +122,6 @@ class CounterHolder {
   std::deque<Job> first_uses_;  // for tenants that a core has not served yet
   std::vector<Job> parked_;     // of streams in conflict, and unreadable tenants
   std::optional<BootTime> collected_at_;
-  Nanos unwatched_{};  // how long the latest requests may have lain on their rings
   std::set<std::size_t> with_allowance_;  // by lane
   std::deque<Unused> unused_;
 

@@ -23,12 +23,12 @@ std::uint64_t start_of_stretch(std::vector<Block>& blocks, std::uint64_t end) {
 }  // namespace
 
 void CounterHolder::collect(BootTime now) {
-  const Nanos since = now - std::exchange(collected_at_, now).value_or(now);
+  // A request may have lain on its ring since then.
+  const BootTime since = std::exchange(collected_at_, now).value_or(now);
   for (std::size_t core = 0; core < links_.size(); ++core) {
     while (const auto request = links_[core]->refill_requests.pop()) {
-      const Job job{by_lane_.at(request->lane), core, *request};
+      const Job job{by_lane_.at(request->lane), core, *request, since};
       queue_of(job).push_back(job);
-      unwatched_ = since;
     }
   }
 }
@@ -78,6 +78,7 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
   const auto known = stream.known.find(tenant);
   const bool is_new = known == stream.known.end() && !batch.reserves_from(key);
   job.refill.reset();
+  job.made.reset();
   if (is_new && tenant != 0 && is_full(stream) && knows_every_tenant(stream)) {
     turn_away(job);
     return false;
@@ -99,9 +100,15 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
   const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
   const std::uint64_t total = spec.counter().positions();
   const std::uint64_t first = std::min(batch.next_position(spec.name, key, stored), total);
-  const Block block{
-      first, block_size(job.request, total - first, {now, horizon_, unwatched_ + call_time})};
-  batch.reserve(spec.name, key, stored, block.end());
+  const Block block{first, block_size(job.request, total - first,
+                                      {now, horizon_, now - job.asked_at + call_time})};
+  const CounterRecord written = batch.reserve(spec.name, key, stored, block.end());
+  // One that has just been seen absent will seldom turn out otherwise.
+  if (is_new && job.seen_absent) {
+    job.made = {encode(written), written};
+  } else {
+    batch.look_up(key);
+  }
   job.refill = Refill{tenant, Status::ok, block, now, stream.resets};
   return true;
 }

@@ -55,12 +55,12 @@ std::uint64_t Reservations::next_position(const std::string& stream, const std::
                            : counter.next_in(ledger_.meta());
 }
 
-void Reservations::reserve(const std::string& stream, const std::string& key,
-                           const StoredCounter& stored, std::uint64_t end) {
-  const CounterRecord record{std::max(end, next_position(stream, key, stored)),
-                             ledger_.meta().skipped, stored.record.unknown};
+CounterRecord Reservations::reserve(const std::string& stream, const std::string& key,
+                                    const StoredCounter& stored, std::uint64_t end) {
+  CounterRecord record{std::max(end, next_position(stream, key, stored)), ledger_.meta().skipped,
+                       stored.record.unknown};
   counters_[key] = {stored.text, record};
-  look_up(key);
+  return record;
 }
 
 // The stream's record is written too. So this fails after an advance, and an advance can tell that

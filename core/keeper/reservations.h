@@ -49,9 +49,9 @@ class Reservations {
   // The first position that is free, after what has been reserved here so far.
   [[nodiscard]] std::uint64_t next_position(const std::string& stream, const std::string& key,
                                             const StoredCounter& stored) const;
-  // Reserves every position below `end`.
-  void reserve(const std::string& stream, const std::string& key, const StoredCounter& stored,
-               std::uint64_t end);
+  // Reserves every position below `end`. Returns the record that is to be written.
+  CounterRecord reserve(const std::string& stream, const std::string& key,
+                        const StoredCounter& stored, std::uint64_t end);
   // Frees every position from `first`.
   void give_back(const std::string& stream, const std::string& key, const StoredCounter& stored,
                  std::uint64_t first);
