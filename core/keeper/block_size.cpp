@@ -14,11 +14,19 @@ constexpr int refills_to_outlast = 4;
 constexpr std::uint64_t requests_to_hold = 4;
 constexpr Nanos longest_burst = 250ms;
 
-// What would be used in `span`, at the rate since the last refill.
-std::uint64_t use_in(Nanos span, const RefillRequest& request, BootTime now) {
-  const double growth = to_seconds(span) / to_seconds(std::max(now - request.last_at, 1ns));
-  return static_cast<std::uint64_t>(
-      std::min(static_cast<double>(request.lately) * std::min(growth, most_growth), largest_block));
+// What would be used in `span`, if `lately` went in `taken`.
+std::uint64_t use_in(Nanos span, std::uint64_t lately, Nanos taken, double most_times) {
+  const double times = std::min(to_seconds(span) / to_seconds(std::max(taken, 1ns)), most_times);
+  return static_cast<std::uint64_t>(std::min(static_cast<double>(lately) * times, largest_block));
+}
+
+// Enough not to run dry, if the next refill takes as long as this one.
+std::uint64_t to_outlast_refill(const RefillRequest& request, const BlockTimes& times) {
+  const Nanos refill_time = times.now - times.asked_at + times.call_time;
+  // Time spent waiting for this block is no sign that the use is slow.
+  const Nanos in_use = std::max(times.asked_at - request.last_at, refill_time / 16);
+  return use_in(refills_to_outlast * refill_time, request.lately, in_use,
+                most_growth * most_growth);
 }
 
 // What is held may become a gap, so a burst gets no more than it has used. Use that goes on soon
@@ -38,12 +46,12 @@ std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
   const bool is_hopeless = needed > remaining && needed - remaining > request.held;
   if (is_hopeless && request.held > 0) return 0;
 
-  const std::uint64_t wished = std::max(use_in(times.horizon, request, times.now),
-                                        request.refused ? 0 : requests_to_hold * request.count);
-  const std::uint64_t size =
-      std::max({std::min(wished, earned(request, times.now)),
-                request.tenant == 0 ? least_block : least_tenant_block,
-                use_in(refills_to_outlast * times.refill_time, request, times.now)});
+  const std::uint64_t wished =
+      std::max(use_in(times.horizon, request.lately, times.now - request.last_at, most_growth),
+               request.refused ? 0 : requests_to_hold * request.count);
+  const std::uint64_t size = std::max({std::min(wished, earned(request, times.now)),
+                                       request.tenant == 0 ? least_block : least_tenant_block,
+                                       to_outlast_refill(request, times)});
   // Nor does a block take much of a counter that is near its end.
   const std::uint64_t least = is_hopeless ? 0 : request.count;
   return std::min(remaining, std::max({std::min(size, remaining / 32), least, std::uint64_t{1}}));

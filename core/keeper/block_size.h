@@ -7,8 +7,9 @@ namespace snowgun {
 
 struct BlockTimes {
   BootTime now;
+  BootTime asked_at;  // or a little before
   Nanos horizon;      // that a block should last, once that much has been used
-  Nanos refill_time;  // from a core's asking to its having the block
+  Nanos call_time;    // of the store
 };
 
 // `remaining` is how many positions nobody has reserved.

@@ -11,9 +11,6 @@
 namespace snowgun {
 namespace {
 
-constexpr std::uint64_t least_allowance = 256;
-constexpr std::uint64_t largest_allowance = 4096;
-
 // One that cannot be read allows nothing, and is replaced.
 StoredAllowance allowance_in(const std::string& text) {
   try {
@@ -158,8 +155,7 @@ void CounterHolder::learn_room(Stream& stream, const Visit& visit, const Ledger&
     with_allowance_.erase(stream.entry.number);
   }
   // A host that meets no other at the stream's record has no need to count ahead.
-  if (visit.counts_tenants && (!committed || room.ahead > 0))
-    room.ahead = std::clamp(2 * room.ahead, least_allowance, largest_allowance);
+  if (visit.counts_tenants && !committed) room.is_contested = true;
   if (!visit.reads_allowances) return;
   room.others.clear();
   const std::string prefix = Ledger::allowances_prefix(stream.entry.stored.name);

@@ -92,6 +92,7 @@ class CounterHolder {
 
   // Planning a transaction: counter_holder_plan.cpp.
   void collect(BootTime now);
+  bool waits_for_allowance(const Job& job, Reservations& batch, BootTime now);
   bool plan_job(Job& job, Reservations& batch, BootTime now, Nanos call_time);
   void plan_room(Stream& stream, Reservations& batch);
   void plan_idle_allowances(Reservations& batch, BootTime idle_since);

@@ -52,7 +52,8 @@ CounterHolder::Visit& CounterHolder::visit(Stream& stream, Reservations& batch) 
   const auto [entry, is_first] = visits_.try_emplace(stream.entry.number);
   if (is_first) {
     batch.look_up(Ledger::stream_key(stream.entry.stored.name));
-    batch.look_up(stream.room.key);
+    if (stream.entry.stored.counter().max_tenants > 0 || stream.room.own.text)
+      batch.look_up(stream.room.key);
   }
   return entry->second;
 }
@@ -67,6 +68,22 @@ void CounterHolder::plan_room(Stream& stream, Reservations& batch) {
   for (const auto& [key, allowance] : stream.room.others) {
     if (!batch.is_full()) batch.end_allowance(name, key, allowance);
   }
+}
+
+// An allowance is taken in a transaction of its own, which is quick to try again.
+bool CounterHolder::waits_for_allowance(const Job& job, Reservations& batch, BootTime now) {
+  Stream& stream = *job.stream;
+  const StreamSpec& spec = stream.entry.stored;
+  const std::uint64_t tenant = job.request.tenant;
+  if (tenant == 0 || stream.known.contains(tenant) || may_be_stored(job) ||
+      !batch.wants_allowance(spec, stream.room))
+    return false;
+  if (batch.empty()) {
+    visit(stream, batch);
+    batch.take_allowance(spec, stream.room);
+    stream.tenant_made_at = now;
+  }
+  return true;
 }
 
 // False if the job needs no part in the transaction.
@@ -84,7 +101,8 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
     return false;
   }
 
-  Visit& visited = visit(stream, batch);
+  // The change log tells of all that a stream's own counter depends on, once it is stored.
+  if (tenant != 0 || is_new) visit(stream, batch);
   // A wrong guess that a counter is new would fail the other reservations with it.
   if (is_new && (may_be_stored(job) ||
                  !batch.add_counter(spec, stream.entry.identity, tenant, stream.room))) {
@@ -95,13 +113,13 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
   }
   if (is_new && tenant != 0) {
     stream.tenant_made_at = now;
-    visited.counts_tenants = batch.writes_record_of(spec.name);
+    visit(stream, batch).counts_tenants = batch.writes_record_of(spec.name);
   }
   const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
   const std::uint64_t total = spec.counter().positions();
   const std::uint64_t first = std::min(batch.next_position(spec.name, key, stored), total);
-  const Block block{first, block_size(job.request, total - first,
-                                      {now, horizon_, now - job.asked_at + call_time})};
+  const Block block{
+      first, block_size(job.request, total - first, {now, job.asked_at, horizon_, call_time})};
   const CounterRecord written = batch.reserve(spec.name, key, stored, block.end());
   // One that has just been seen absent will seldom turn out otherwise.
   if (is_new && job.seen_absent) {
@@ -121,7 +139,7 @@ void CounterHolder::plan_idle_allowances(Reservations& batch, BootTime idle_sinc
       continue;
     visit(stream, batch);
     batch.end_allowance(stream.entry.stored.name, stream.room.key, stream.room.own);
-    stream.room.ahead = 0;
+    stream.room.is_contested = false;
   }
 }
 
@@ -133,6 +151,8 @@ Transaction CounterHolder::plan(const Ledger& ledger, BootTime now, Nanos call_t
       Job& job = queue->front();
       if (!can_reserve(*job.stream) || job.stream->unreadable.contains(job.request.tenant)) {
         parked_.push_back(job);
+      } else if (waits_for_allowance(job, batch, now)) {
+        return batch.transaction();
       } else if (plan_job(job, batch, now, call_time)) {
         in_flight_.push_back(job);
       }

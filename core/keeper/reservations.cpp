@@ -12,31 +12,49 @@ StreamRecord& Reservations::record_of(const std::string& stream, const StreamIde
       .first->second;
 }
 
+std::uint64_t Reservations::tenants_counted(const std::string& stream) const {
+  const StreamRecord* record =
+      writes_record_of(stream) ? &streams_.at(stream) : ledger_.stream(stream);
+  return record != nullptr ? record->tenants : 0;
+}
+
+const StoredAllowance& Reservations::allowance_in(const TenantRoom& room) const {
+  const auto changed = allowances_.find(room.key);
+  return changed != allowances_.end() ? changed->second : room.own;
+}
+
 bool Reservations::add_counter(const StreamSpec& spec, const StreamIdentity& identity,
                                std::uint64_t tenant, const TenantRoom& room) {
-  const StreamRecord* stored = ledger_.stream(spec.name);
-  if (tenant == 0) {
-    if (stored == nullptr) record_of(spec.name, identity);
-    return true;
-  }
-  const auto changed = allowances_.find(room.key);
-  StoredAllowance allowance = changed != allowances_.end() ? changed->second : room.own;
-  const std::uint64_t counted = writes_record_of(spec.name) ? streams_.at(spec.name).tenants
-                                : stored != nullptr         ? stored->tenants
-                                                            : 0;
+  const std::uint64_t counted = tenants_counted(spec.name);
   const std::uint64_t most = spec.counter().max_tenants;
-  if (allowance.record.tenants > 0 && counted <= most) {
-    --allowance.record.tenants;
+  if (tenant == 0) {
+    if (ledger_.stream(spec.name) == nullptr) record_of(spec.name, identity);
+  } else if (allowance_in(room).record.tenants > 0 && counted <= most) {
+    --allowances_.try_emplace(room.key, room.own).first->second.record.tenants;
   } else if (counted < most) {
-    // So little of what is left that other hosts seldom have to take it back.
-    allowance.record.tenants = std::min(room.ahead, (most - counted) / 64);
-    record_of(spec.name, identity).tenants += 1 + allowance.record.tenants;
+    ++record_of(spec.name, identity).tenants;
   } else {
     return false;
   }
-  if (allowance.text || allowance.record.tenants > 0 || changed != allowances_.end())
-    allowances_[room.key] = allowance;
   return true;
+}
+
+// So little of what is left that other hosts seldom have to take it back.
+std::uint64_t Reservations::allowance_size(const StreamSpec& spec) const {
+  constexpr std::uint64_t largest = 4096;
+  const std::uint64_t most = spec.counter().max_tenants;
+  return std::min((most - std::min(tenants_counted(spec.name), most)) / 32, largest);
+}
+
+bool Reservations::wants_allowance(const StreamSpec& spec, const TenantRoom& room) const {
+  return room.is_contested && allowance_in(room).record.tenants == 0 && allowance_size(spec) > 1 &&
+         ledger_.stream(spec.name) != nullptr;
+}
+
+void Reservations::take_allowance(const StreamSpec& spec, const TenantRoom& room) {
+  const std::uint64_t size = allowance_size(spec);
+  allowances_.try_emplace(room.key, room.own).first->second.record.tenants += size;
+  record_of(spec.name).tenants += size;
 }
 
 void Reservations::end_allowance(const std::string& stream, const std::string& key,

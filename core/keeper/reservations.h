@@ -28,7 +28,7 @@ using StoredAllowance = Stored<Allowance>;
 struct TenantRoom {
   std::string key;  // of its own allowance
   StoredAllowance own;
-  std::uint64_t ahead = 0;                        // how many to count ahead, when that is used up
+  bool is_contested = false;                      // other hosts have been making tenants too
   std::map<std::string, StoredAllowance> others;  // by key; read only when the stream seems full
   std::optional<std::uint64_t> exact_count;       // at which there was no allowance
 };
@@ -42,6 +42,9 @@ class Reservations {
   // Counts a new counter. False if there is no room for another tenant.
   bool add_counter(const StreamSpec& spec, const StreamIdentity& identity, std::uint64_t tenant,
                    const TenantRoom& room);
+  // Whether the next tenant should wait for a new allowance.
+  [[nodiscard]] bool wants_allowance(const StreamSpec& spec, const TenantRoom& room) const;
+  void take_allowance(const StreamSpec& spec, const TenantRoom& room);
   // Takes what is left of an allowance out of its stream's count.
   void end_allowance(const std::string& stream, const std::string& key,
                      const StoredAllowance& allowance);
@@ -60,6 +63,7 @@ class Reservations {
   [[nodiscard]] bool writes_record_of(const std::string& stream) const {
     return streams_.contains(stream);
   }
+  [[nodiscard]] bool empty() const noexcept { return reads_.empty() && counters_.empty(); }
   // The keeper adds operations of its own, and the next counter may take seven.
   [[nodiscard]] bool is_full() const noexcept {
     return counters_.size() + streams_.size() + allowances_.size() + reads_.size() +
@@ -71,6 +75,9 @@ class Reservations {
   static constexpr std::size_t allowances_at_once = 32;
 
  private:
+  [[nodiscard]] std::uint64_t tenants_counted(const std::string& stream) const;
+  [[nodiscard]] const StoredAllowance& allowance_in(const TenantRoom& room) const;
+  [[nodiscard]] std::uint64_t allowance_size(const StreamSpec& spec) const;
   StreamRecord& record_of(const std::string& stream, const StreamIdentity& identity = {});
 
   const Ledger& ledger_;
