@@ -27,7 +27,11 @@ if not client_only
   dpdk = dependency('libdpdk', required: get_option('dpdk'), include_type: 'system')
   uring = dependency('liburing', version: '>= 2.3', required: get_option('io_uring'),
     include_type: 'system')
+  # Debian ships no pkg-config file for it.
+  zookeeper = cpp.find_library('zookeeper_mt', has_headers: 'zookeeper/zookeeper.h',
+    required: get_option('zookeeper'))
   add_project_arguments('-DSNOWGUN_HAS_DPDK=@0@'.format(dpdk.found().to_int()),
+    '-DSNOWGUN_HAS_ZOOKEEPER=@0@'.format(zookeeper.found().to_int()),
     '-DSNOWGUN_HAS_URING=@0@'.format(uring.found().to_int()), language: 'cpp')
 endif
 

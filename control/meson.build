@@ -1,5 +1,19 @@
 control_deps = [core, service, threads, dependency('libsystemd'), dependency('libcurl', version: '>= 7.87'),
   dependency('tomlplusplus', include_type: 'system')]
+zookeeper_sources = []
+if zookeeper.found()
+  control_deps += zookeeper
+  zookeeper_sources = files(
+    'store/zookeeper/connection.cpp',
+    'store/zookeeper/history.cpp',
+    'store/zookeeper/paths.cpp',
+    'store/zookeeper/servers.cpp',
+    'store/zookeeper/sessions.cpp',
+    'store/zookeeper/snapshot.cpp',
+    'store/zookeeper/write_plan.cpp',
+    'store/zookeeper_store.cpp',
+  )
+endif
 control_lib = static_library('snowgun_control',
   'commands/adopt.cpp',
   'commands/advance.cpp',
@@ -40,5 +54,6 @@ control_lib = static_library('snowgun_control',
   'store/file_store.cpp',
   'store/open_store.cpp',
   'store/state_dir.cpp',
+  zookeeper_sources,
   dependencies: control_deps)
 control = declare_dependency(link_with: control_lib, dependencies: control_deps)

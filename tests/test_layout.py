@@ -12,8 +12,8 @@ CORE = ["core/include/snowgun", "core/base", "core/ids", "core/protocol", "core/
         "core/serve", "core/ledger", "core/keeper", "core/changes"]
 DATAPLANE = ["dataplane/frames", "dataplane/host", "dataplane/dpdk", "dataplane/kernel",
              "dataplane"]
-CONTROL = ["control/os", "control/config", "control/store", "control/services", "control/monitor",
-           "control/commands", "control"]
+CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/store",
+           "control/services", "control/monitor", "control/commands", "control"]
 CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks", "tools/client/cpp",
           "tools/client/examples"]
 GATEWAY = ["tools/common", "tools/gateway"]

@@ -48,7 +48,8 @@ struct StoreCommand {
   [[nodiscard]] Vantage vantage() const { return {memory, config.store_choice(), wall_now()}; }
   // Throws ConfigError if the store is not the pinned one, or fails the next check.
   void check_store(const Ledger& ledger) const;
-  // If the store is not this host's, warns; or for a change by a host of another etcd, throws.
+  // If the store is not this host's, warns; or for a change by a host of another shared one,
+  // throws.
   void check_not_stranger(const Ledger& ledger) const;
   // The names of those that did not follow.
   [[nodiscard]] std::set<std::string> wait_for_hosts(const std::string& key) const;

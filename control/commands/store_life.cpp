@@ -29,7 +29,7 @@ void check_clocks(const StoreCommand& call, UnixTime now) {
   const auto theirs = call.store.clock();
   if (theirs && abs(now - *theirs) > call.config.lease + call.config.clock.max_offset) {
     throw ConfigError(
-        "this machine's clock says {} and etcd's says {}. "
+        "this machine's clock says {} and the store's says {}. "
         "Recovery by a wrong clock cannot be undone; "
         "mend it, or add --force if this one is right",
         format_time(now), format_time(*theirs));

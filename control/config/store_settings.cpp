@@ -30,23 +30,43 @@ StoreAddress address_of(const StoreSettings& store) {
           if (!path.empty()) address[key] = absolute(Path(path));
         }
         return address;
+      },
+      [](const ZooKeeperSettings& zookeeper) {
+        const std::set<std::string> servers(zookeeper.servers.begin(), zookeeper.servers.end());
+        StoreAddress address{{"shown", join(servers)}, {"namespace", zookeeper.name_space}};
+        if (!zookeeper.chroot.empty()) address["chroot"] = zookeeper.chroot;
+        if (!zookeeper.user.empty()) {
+          address["user"] = zookeeper.user;
+          address["password_file"] = absolute(Path(zookeeper.password_file));
+        }
+        return address;
       });
 }
 
 StoreSettings remembered_store(const HostMemory& memory) {
   if (memory.store == FileStoreSettings::name()) return FileStoreSettings{};
   StoreAddress address = memory.address;
-  const auto urls = split(address["shown"], ", ");
-  if (urls.empty() || !memory.store.starts_with(EtcdSettings{.name_space = ""}.name())) {
+  const auto shown = split(address["shown"], ", ");
+  const std::string kind = memory.store.substr(0, memory.store.find(':'));
+  if (shown.empty() || (kind != EtcdSettings::kind && kind != ZooKeeperSettings::kind)) {
     throw Error("the state directory does not say where the store {} is", quote(memory.store));
   }
   const std::string& password_file = address["password_file"];
-  return EtcdSettings{.endpoints = {urls.begin(), urls.end()},
+  const std::string password = password_file.empty() ? "" : read_password(password_file);
+  if (kind == ZooKeeperSettings::kind) {
+    return ZooKeeperSettings{.servers = {shown.begin(), shown.end()},
+                             .chroot = address["chroot"],
+                             .name_space = address["namespace"],
+                             .user = address["user"],
+                             .password_file = password_file,
+                             .password = password};
+  }
+  return EtcdSettings{.endpoints = {shown.begin(), shown.end()},
                       .name_space = address["namespace"],
                       .tls = {address["ca_file"], address["cert_file"], address["key_file"]},
                       .user = address["user"],
                       .password_file = password_file,
-                      .password = password_file.empty() ? "" : read_password(password_file)};
+                      .password = password};
 }
 
 }  // namespace snowgun

@@ -37,10 +37,31 @@ struct EtcdSettings {
   bool operator==(const EtcdSettings&) const = default;
 };
 
+struct ZooKeeperSettings {
+  static constexpr std::string_view kind = "zookeeper";
+  static constexpr bool shared = true;
+  static constexpr std::string_view not_built =
+      "this build has no ZooKeeper store; install libzookeeper-mt-dev, and build again with "
+      "-Dzookeeper=enabled";
+
+  std::vector<std::string> servers;  // "host:port"
+  std::string chroot;                // empty, or as "/apps/ids"
+  std::string name_space = "snowgun";
+  std::string user;
+  std::string password_file;
+  std::string password;
+  Nanos timeout = 5s;  // the longest: see CallTimeout
+
+  [[nodiscard]] std::string root() const { return chroot + '/' + name_space; }
+  // With the chroot, or a mistake in that would pass for a wipe.
+  [[nodiscard]] std::string name() const { return "zookeeper:" + root(); }
+  bool operator==(const ZooKeeperSettings&) const = default;
+};
+
 // Throws Error.
 std::string read_password(const std::string& path);
 
-using StoreSettings = std::variant<FileStoreSettings, EtcdSettings>;
+using StoreSettings = std::variant<FileStoreSettings, EtcdSettings, ZooKeeperSettings>;
 
 inline std::string_view kind_of(const StoreSettings& store) {
   return match(store, [](const auto& each) { return each.kind; });

@@ -2,6 +2,7 @@
 
 #include "control/store/etcd_store.h"
 #include "control/store/file_store.h"
+#include "control/store/zookeeper_store.h"
 #include "core/base/match.h"
 
 namespace snowgun {
@@ -14,7 +15,15 @@ std::unique_ptr<Store> open_store(const StoreSettings& settings,
       [&](const FileStoreSettings&) -> Opened {
         return std::make_unique<FileStore>(lock_directory());
       },
-      [](const EtcdSettings& etcd) -> Opened { return std::make_unique<EtcdStore>(etcd); });
+      [](const EtcdSettings& etcd) -> Opened { return std::make_unique<EtcdStore>(etcd); },
+      []([[maybe_unused]] const ZooKeeperSettings& zookeeper) -> Opened {
+#if SNOWGUN_HAS_ZOOKEEPER
+        return std::make_unique<ZooKeeperStore>(zookeeper);
+#else
+        // A state directory may remember one.
+        throw ConfigError("{}", ZooKeeperSettings::not_built);
+#endif
+      });
 }
 
 }  // namespace snowgun

@@ -14,7 +14,7 @@ CHANGES = {
                   "vectors": '"portable"'},
     "admin": {"listen": '"127.0.0.2"'},
     "store": {"etcd": '["https://127.0.0.1:1"]', "namespace": '"other"', "lease": '"9s"',
-              "cluster": '"5f0c2a9e7b31d846"',
+              "cluster": '"5f0c2a9e7b31d846"', "zookeeper": '"127.0.0.1:1"',
               "ca_file": "KEY", "cert_file": "KEY\nkey_file = KEY",
               "key_file": "KEY\ncert_file = KEY", "user": '"ids"\npassword_file = KEY',
               "password_file": 'KEY\nuser = "ids"'},
@@ -57,7 +57,8 @@ def test_no_changed_key_is_ignored(make, folder):
             changed = {name: value}
             if name in ("eal", "vlan", "checksums"):
                 changed.update(driver='"dpdk"', listen='"198.18.0.1"')
-            write({**running, table: {**running[table], **changed}})
+            kept = {} if name == "zookeeper" else running[table]
+            write({**running, table: {**kept, **changed}})
             run(*daemon.command(), "--check")
             result = snowgun("reload", "--state-dir", daemon.state,
                              status=0 if name in RELOADABLE else 2)

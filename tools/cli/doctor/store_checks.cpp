@@ -1,6 +1,7 @@
-// The doctor's checks of etcd, and of what it holds. They only read.
+// The doctor's checks of a shared store, and of what it holds. They change no record.
 #include "control/store/etcd_store.h"
 #include "control/store/state_dir.h"
+#include "control/store/zookeeper_store.h"
 #include "core/base/match.h"
 #include "core/ledger/claims.h"
 #include "core/ledger/cluster_id.h"
@@ -9,6 +10,11 @@
 
 namespace snowgun {
 namespace {
+
+StoreRequest ledger_request(const HostMemory& memory) {
+  return {.transaction = {
+              .reads = {Ledger::prefix, Ledger::cluster_key, Ledger::retired_under(memory.host)}}};
+}
 
 double sample_in(const std::string& metrics, const std::string& name) {
   const std::size_t at = metrics.find('\n' + name + ' ');
@@ -33,9 +39,7 @@ std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const
                                       const HostMemory& memory) {
   one.endpoints = {url};
   const std::string name = public_url(url);
-  StoreReply reply =
-      EtcdStore(one).execute({.transaction = {.reads = {Ledger::prefix, Ledger::cluster_key,
-                                                        Ledger::retired_under(memory.host)}}});
+  StoreReply reply = EtcdStore(one).execute(ledger_request(memory));
   if (reply.error.ends_with(etcd_gateway_is_off)) {
     exam.need(false, "etcd", name + " has its JSON gateway off",
               "printf '\\nenable-grpc-gateway: true\\n' >> FILE && systemctl restart etcd  "
@@ -100,15 +104,9 @@ bool check_standing(Examination& exam, const Ledger& ledger, const HostMemory& m
   return false;
 }
 
-void check_etcd(Examination& exam, const EtcdSettings& etcd, const HostMemory& memory) {
-  std::optional<Records> records;
-  for (const std::string& url : etcd.endpoints) {
-    if (auto read = check_endpoint(exam, etcd, url, memory)) records = std::move(read);
-  }
-  if (!records)
-    return exam.need(false, "etcd", "no endpoint answers", "etcdctl endpoint health --cluster");
+void check_records(Examination& exam, Records records, const HostMemory& memory) {
   Ledger ledger;
-  ledger.load(std::move(*records));
+  ledger.load(std::move(records));
   if (!check_standing(exam, ledger, memory)) return;
   const bool pinned = exam.config.cluster != ClusterId::none;
   exam.want(pinned, "store",
@@ -117,6 +115,68 @@ void check_etcd(Examination& exam, const EtcdSettings& etcd, const HostMemory& m
             "snowgun store init --config FILE  # and set store.cluster to what it prints");
   for (const StreamSpec& spec : exam.config.streams) check_stream_record(exam, ledger, spec);
 }
+
+void check_etcd(Examination& exam, const EtcdSettings& etcd, const HostMemory& memory) {
+  std::optional<Records> records;
+  for (const std::string& url : etcd.endpoints) {
+    if (auto read = check_endpoint(exam, etcd, url, memory)) records = std::move(read);
+  }
+  if (!records)
+    return exam.need(false, "etcd", "no endpoint answers", "etcdctl endpoint health --cluster");
+  check_records(exam, std::move(*records), memory);
+}
+
+#if SNOWGUN_HAS_ZOOKEEPER
+void check_inspection(Examination& exam, const ZooKeeperSettings& one,
+                      const ZooKeeperStore::Inspection& found) {
+  const std::string& server = one.servers.front();
+  const Nanos lease = exam.config.lease;
+  exam.want(true, "zookeeper",
+            server + " answers" + (found.version.empty() ? "" : ": " + found.version), "");
+  const bool as_asked = abs(found.session_timeout - lease) < 1ms;
+  exam.want(as_asked, "zookeeper sessions",
+            fmt::format("at {}, {}", server,
+                        as_asked ? "sessions last as long as store.lease"
+                                 : explain_session_timeout(found.session_timeout, lease)),
+            fmt::format("$EDITOR the configuration  # and set store.lease to {}; or there, set "
+                        "{}SessionTimeout={} in zoo.cfg",
+                        describe_duration(found.session_timeout),
+                        found.session_timeout < lease ? "max" : "min", lease / 1ms));
+}
+
+void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const HostMemory& memory) {
+  std::optional<Records> records;
+  bool is_open_to_all = false;
+  for (const std::string& server : all.servers) {
+    ZooKeeperSettings one = all;
+    one.servers = {server};
+    ZooKeeperStore store(one);
+    StoreReply reply = store.execute(ledger_request(memory));
+    try {
+      if (!reply.answered()) throw Error("{}", reply.error);
+      records = std::move(reply.records);
+      const ZooKeeperStore::Inspection found = store.inspect(exam.config.lease);
+      check_inspection(exam, one, found);
+      is_open_to_all = found.is_open_to_all;
+    } catch (const Error& error) {
+      exam.want(false, "zookeeper", error.what(),
+                "systemctl restart zookeeper  # there, if it is down");
+    }
+  }
+  if (!records)
+    return exam.need(false, "zookeeper", "no server can be used", "zkServer.sh status  # on each");
+  if (!all.user.empty()) {
+    exam.want(!is_open_to_all, "zookeeper access",
+              all.root() + (is_open_to_all ? " is open to everyone" : " is closed to others"),
+              fmt::format("zkCli.sh  # then: addauth digest {}:PASSWORD; setAcl -R {} auth::cdrwa",
+                          printable(all.user), all.root()));
+  }
+  check_records(exam, std::move(*records), memory);
+}
+#else
+// The configuration cannot name it.
+void check_zookeeper(Examination&, const ZooKeeperSettings&, const HostMemory&) {}
+#endif
 
 }  // namespace
 
@@ -129,7 +189,8 @@ void check_the_store(Examination& exam) {
         if (memory.store != FileStoreSettings::name() && memory.has_served())
           check_standing(exam, {}, memory);
       },
-      [&](const EtcdSettings& etcd) { check_etcd(exam, etcd, memory); });
+      [&](const EtcdSettings& etcd) { check_etcd(exam, etcd, memory); },
+      [&](const ZooKeeperSettings& zookeeper) { check_zookeeper(exam, zookeeper, memory); });
 }
 
 }  // namespace snowgun
