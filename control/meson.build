@@ -6,6 +6,7 @@ if zookeeper.found()
   zookeeper_sources = files(
     'store/zookeeper/connection.cpp',
     'store/zookeeper/history.cpp',
+    'store/zookeeper/lister.cpp',
     'store/zookeeper/paths.cpp',
     'store/zookeeper/servers.cpp',
     'store/zookeeper/sessions.cpp',

@@ -12,6 +12,7 @@ namespace snowgun {
 namespace {
 
 constexpr int most_plans = 32;
+constexpr std::size_t most_watches = 50'000;
 // Nothing depends on the working session, but the library gives up on a server after 2/3 of this.
 constexpr Nanos least_working_timeout = 10s;
 
@@ -182,7 +183,8 @@ StoreReply ZooKeeperStore::keep_alive(zk::SessionId lease) {
 }
 
 void ZooKeeperStore::connect() {
-  if (connection_ && !connection_->has_broken()) return;
+  if (connection_ && !connection_->has_broken() && connection_->watches_set() < most_watches)
+    return;
   sessions_.discard(std::move(connection_));
   lister_ = {};
   for (std::size_t tried = 1;; ++tried) {

@@ -2,6 +2,8 @@
 
 #include <zookeeper/zookeeper.h>
 
+#include <utility>
+
 #include "core/base/text.h"
 
 namespace snowgun::zk {
@@ -129,13 +131,18 @@ Connection::Connection(Options options, Patience& patience)
   servers.reserve(options_.servers.size());
   for (const Endpoint& each : options_.servers)
     servers.push_back(fmt::format("{}:{}", each.address.text(), each.port));
-  const auto on_event = [](zhandle_t*, int type, int state, const char*, void* broken) {
-    if (type == ZOO_SESSION_EVENT && state != ZOO_CONNECTED_STATE)
-      *static_cast<std::atomic<bool>*>(broken) = true;
+  const auto on_event = [](zhandle_t*, int type, int state, const char* path, void* context) {
+    auto& self = *static_cast<Connection*>(context);
+    if (type != ZOO_SESSION_EVENT) {
+      const std::lock_guard lock(self.fired_mutex_);
+      self.fired_.emplace_back(path);
+    } else if (state != ZOO_CONNECTED_STATE) {
+      self.broken_ = true;
+    }
   };
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(options_.session_timeout);
   handle_ = zookeeper_init2(join(servers, ",").c_str(), on_event, static_cast<int>(timeout.count()),
-                            nullptr, &broken_, 0, [](const char*) {});
+                            nullptr, this, 0, [](const char*) {});
   if (handle_ == nullptr)
     throw Failure(Failure::Kind::no_answer, "no client can be made: " + error_text());
 }
@@ -188,6 +195,9 @@ int Connection::send_query(const Query& query, Call& call) {
   switch (query.kind) {
     case Query::Kind::stat: return zoo_aexists(handle_, path, 0, Call::on_stat, &call);
     case Query::Kind::value: return zoo_aget(handle_, path, 0, Call::on_value, &call);
+    case Query::Kind::watched_value:
+      ++watches_set_;
+      return zoo_aget(handle_, path, 1, Call::on_value, &call);
     case Query::Kind::access: return zoo_aget_acl(handle_, path, Call::on_access, &call);
     case Query::Kind::children: break;
   }
@@ -248,6 +258,11 @@ std::vector<Verdict> Connection::write_each(const std::vector<Multi>& multis) {
             {verdict_code_for(call.code), multis[i][at].path, stat_from(call.last_set)});
       });
   return verdicts;
+}
+
+std::vector<std::string> Connection::take_fired_watches() {
+  const std::lock_guard lock(fired_mutex_);
+  return std::exchange(fired_, {});
 }
 
 void Connection::touch() {

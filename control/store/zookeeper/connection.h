@@ -29,7 +29,7 @@ struct NodeStat {
 };
 
 struct Query {
-  enum class Kind : std::uint8_t { stat, value, children, access };
+  enum class Kind : std::uint8_t { stat, value, watched_value, children, access };
 
   Kind kind;
   std::string path;
@@ -96,6 +96,10 @@ class Connection {
   std::vector<Node> read(const std::vector<Query>& queries);
   std::vector<Verdict> write_each(const std::vector<Multi>& multis);
   Verdict write(const Multi& multi) { return write_each({multi}).front(); }
+  // The paths that have changed after a `watched_value`, since the last call.
+  std::vector<std::string> take_fired_watches();
+  // A watch that never fires costs the server memory until the session ends.
+  [[nodiscard]] std::size_t watches_set() const noexcept { return watches_set_; }
   // Restarts the session's timer on the server, without waiting.
   void touch();
 
@@ -112,6 +116,9 @@ class Connection {
   Patience& patience_;
   std::list<Batch> batches_;  // the library writes into one until its last answer, however late
   std::atomic<bool> broken_ = false;
+  std::mutex fired_mutex_;
+  std::vector<std::string> fired_;
+  std::size_t watches_set_ = 0;
   SessionId session_ = SessionId::none;
   Nanos granted_timeout_{};
   _zhandle* handle_ = nullptr;

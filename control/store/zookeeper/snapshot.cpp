@@ -1,6 +1,7 @@
 #include "control/store/zookeeper/snapshot.h"
 
 #include <set>
+#include <span>
 #include <utility>
 
 #include "control/store/zookeeper/history.h"
@@ -8,8 +9,10 @@
 namespace snowgun::zk {
 namespace {
 
-constexpr int most_passes = 24;
-constexpr std::size_t most_remembered_entries = 100'000;
+constexpr int most_passes = 32;
+// Two passes are enough unless records are deleted, or written twice, meanwhile. Later ones watch
+// what they read, so each reads only what changed during the last, and they grow ever shorter.
+constexpr int first_watching_pass = 3;
 
 // One read or page, as a walk through its part of the tree in the order of the keys.
 struct Walk {
@@ -51,18 +54,9 @@ class SnapshotReader {
       : connection_(connection), paths_(paths), lister_(lister), history_(earliest) {}
 
   std::optional<Records> pass(std::vector<Walk> walks) {
-    // What was in doubt is read just before the instant is chosen and again just after, which
-    // leaves even a busy key little time to change twice. In the first pass that is everything
-    // which has changed, so it says nothing of which keys are busy.
-    const std::vector<Entry> busy =
-        ++passes_ > 2 ? std::vector(doubtful_.begin(), doubtful_.end()) : std::vector<Entry>();
-    if (passes_ <= 2) doubtful_.clear();
-    forget_readings();
-    fetch(busy);
-    forget_readings();
-    history_.begin_pass();
-    fetch(busy);
-
+    // The first pass doubts all that has changed, which says nothing of which keys are busy.
+    if (++passes_ == 2) doubtful_.clear();
+    choose_instant();
     is_proven_ = true;
     Records records;
     // The walks advance together, so that they share their round trips.
@@ -73,9 +67,41 @@ class SnapshotReader {
   }
 
  private:
-  void forget_readings() {
+  // What has been in doubt or has changed is read just before the instant and again just after. For
+  // records no round trip lies between the two, so even a busy one has little time to change twice.
+  void choose_instant() {
+    collect_changes();
+    std::set<Entry> unsettled = std::exchange(changed_, {});
+    unsettled.insert(doubtful_.begin(), doubtful_.end());
+    std::vector<Entry> directories;
+    std::vector<Entry> records;
+    for (const Entry& entry : unsettled)
+      (entry.is_directory ? directories : records).push_back(entry);
+    fetch_listings(directories);
+    const std::vector<Query> once = queries_for(records);
+    std::vector<Query> twice = once;
+    twice.insert(twice.end(), once.begin(), once.end());
+    std::vector<Node> nodes = connection_.read(twice);
+    note_records(records, once, std::span(nodes).first(once.size()));
+
+    history_.begin_pass();
+    // A watch fires before any answer shows a later write. So a reading whose watch has not fired
+    // holds at the instant. Reading an absent node sets none.
+    collect_changes();
+    std::erase_if(readings_, [&](const auto& each) {
+      return passes_ <= first_watching_pass || !each.second.node.stat ||
+             changed_.contains({each.first});
+    });
+    note_records(records, once, std::span(nodes).last(once.size()));
     listings_.clear();
-    readings_.clear();
+    fetch_listings(directories);
+  }
+
+  void collect_changes() {
+    for (const std::string& path : connection_.take_fired_watches()) {
+      if (const auto found = watched_.find(path); found != watched_.end())
+        changed_.insert(found->second);
+    }
   }
 
   bool step(std::vector<Walk>& walks, bool directories, Records& records) {
@@ -85,7 +111,11 @@ class SnapshotReader {
       shares.push_back(walk.next(directories));
       all.insert(shares.back().begin(), shares.back().end());
     }
-    fetch({all.begin(), all.end()});
+    std::vector<Entry> unread;
+    std::ranges::copy_if(all, std::back_inserter(unread), [&](const Entry& entry) {
+      return directories ? !listings_.contains(entry.key) : !readings_.contains(entry.key);
+    });
+    directories ? fetch_listings(unread) : fetch_records(unread);
     for (std::size_t i = 0; i < walks.size(); ++i) {
       for (const Entry& entry : shares[i]) {
         walks[i].ahead.erase(entry);
@@ -117,39 +147,44 @@ class SnapshotReader {
     doubtful_.insert(entry);
   }
 
-  // Reads those that this pass has not read.
-  void fetch(const std::vector<Entry>& entries) {
-    std::vector<Entry> directories;
-    std::vector<Entry> records;
-    for (const Entry& entry : entries) {
-      if (entry.is_directory && !listings_.contains(entry.key)) directories.push_back(entry);
-      if (!entry.is_directory && !readings_.contains(entry.key)) records.push_back(entry);
-    }
+  void fetch_listings(const std::vector<Entry>& directories) {
     const Lister::Listings listings = lister_.list(connection_, paths_, directories);
     for (std::size_t i = 0; i < directories.size(); ++i) {
       history_.note_directory(paths_.of(directories[i]), listings[i]->stat);
       listings_[directories[i].key] = listings[i];
     }
-    fetch_records(records);
   }
 
-  void fetch_records(const std::vector<Entry>& entries) {
-    std::vector<Query> queries;
-    std::map<std::string, std::size_t> parents;  // where each one's query is
-    for (const Entry& entry : entries) {
-      queries.push_back({Query::Kind::value, paths_.of(entry)});
-      parents[parent_of(queries.back().path)];
-    }
-    for (auto& [path, at] : parents) {
-      at = queries.size();
-      queries.push_back({Query::Kind::stat, path});
-    }
+  void fetch_records(const std::vector<Entry>& records) {
+    const std::vector<Query> queries = queries_for(records);
     std::vector<Node> nodes = connection_.read(queries);
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      const std::string& path = queries[i].path;
-      RecordReading& reading = readings_[entries[i].key];
-      reading = {std::move(nodes[i]), nodes[parents.at(parent_of(path))].stat};
-      history_.note_record(path, reading);
+    note_records(records, queries, nodes);
+  }
+
+  // The records in their order, and then their directories.
+  std::vector<Query> queries_for(const std::vector<Entry>& records) {
+    const bool watch = passes_ >= first_watching_pass;
+    std::vector<Query> queries;
+    std::set<std::string> parents;
+    for (const Entry& entry : records) {
+      queries.push_back(
+          {watch ? Query::Kind::watched_value : Query::Kind::value, paths_.of(entry)});
+      if (watch) watched_[queries.back().path] = entry;
+      parents.insert(parent_of(queries.back().path));
+    }
+    for (const std::string& path : parents) queries.push_back({Query::Kind::stat, path});
+    return queries;
+  }
+
+  void note_records(const std::vector<Entry>& records, const std::vector<Query>& queries,
+                    std::span<Node> nodes) {
+    std::map<std::string, std::optional<NodeStat>> parents;
+    for (std::size_t i = records.size(); i < queries.size(); ++i)
+      parents[queries[i].path] = nodes[i].stat;
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      RecordReading& reading = readings_[records[i].key];
+      reading = {std::move(nodes[i]), parents.at(parent_of(queries[i].path))};
+      history_.note_record(queries[i].path, reading);
     }
   }
 
@@ -159,56 +194,15 @@ class SnapshotReader {
   History history_;
   int passes_ = 0;
   std::set<Entry> doubtful_;
-  // Of this pass; the maps are by key.
+  std::map<std::string, Entry> watched_;  // by path
+  std::set<Entry> changed_;               // perhaps since their readings
+  // For this pass; the maps are by key.
   bool is_proven_ = true;
   std::map<std::string, std::shared_ptr<const Listing>> listings_;
   std::map<std::string, RecordReading> readings_;
 };
 
 }  // namespace
-
-Lister::Listings Lister::list(Connection& connection, const Paths& paths,
-                              const std::vector<Entry>& directories) {
-  if (entries_ > most_remembered_entries) *this = {};
-  std::vector<Query> queries;
-  for (const Entry& directory : directories) {
-    std::string path = paths.of(directory);
-    queries.push_back(
-        {known_.contains(path) ? Query::Kind::stat : Query::Kind::children, std::move(path)});
-  }
-  Listings listings(directories.size());
-  std::vector<std::size_t> changed;
-  const auto remember = [&](std::size_t i, const Node& node) {
-    Listing listing{node.stat};
-    for (const std::string& name : node.children) {
-      if (auto entry = paths.child_of(directories[i], name))
-        listing.entries.push_back(std::move(*entry));
-    }
-    entries_ += 1 + listing.entries.size();
-    listings[i] = known_[queries[i].path] = std::make_shared<const Listing>(std::move(listing));
-  };
-  const auto change_in = [](const std::optional<NodeStat>& stat) {
-    return stat ? stat->children_changed : 0;
-  };
-
-  std::vector<Query> again;
-  std::vector<Node> nodes = connection.read(queries);
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (queries[i].kind == Query::Kind::children) {
-      remember(i, nodes[i]);
-      continue;
-    }
-    listings[i] = known_.at(queries[i].path);
-    if (change_in(listings[i]->stat) == change_in(nodes[i].stat)) continue;
-    entries_ -= 1 + listings[i]->entries.size();
-    known_.erase(queries[i].path);
-    changed.push_back(i);
-    again.push_back({Query::Kind::children, queries[i].path});
-  }
-  nodes = connection.read(again);
-  for (std::size_t i = 0; i < nodes.size(); ++i) remember(changed[i], nodes[i]);
-  return listings;
-}
 
 Records read_snapshot(Connection& connection, const Paths& paths, Lister& lister,
                       const Transaction& transaction, Zxid earliest) {
