@@ -33,6 +33,10 @@ endif
 if gtest.found()
   test_programs += executable('store_tests', 'unit/store_test.cpp', dependencies: [gtest, control],
     build_by_default: false)
+  if zookeeper.found()
+    test_programs += executable('zookeeper_tests', 'unit/zookeeper_test.cpp',
+      dependencies: [gtest, control], build_by_default: false)
+  endif
   test_programs += executable('config_tests', 'unit/reload_test.cpp', dependencies: [gtest, control],
     build_by_default: false)
 endif

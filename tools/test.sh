@@ -9,7 +9,7 @@ install_missing clang llvm libclang-rt-dev libgtest-dev libgmock-dev librapidche
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
   python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev \
-  git spin dpdk-dev
+  git spin dpdk-dev zookeeper python3-kazoo
 for runtime in go:golang-go javac:default-jdk-headless node:nodejs; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"
 done
@@ -20,8 +20,9 @@ sanitized=(-Doptimization=1 -Db_lundef=false -Dtests=enabled)
 CC=clang CXX=clang++ configure build/asan "${sanitized[@]}" -Db_sanitize=address,undefined -Dfuzzers=true
 CC=clang CXX=clang++ configure build/tsan "${sanitized[@]}" -Db_sanitize=thread -Ddpdk=disabled
 
-# GoogleTest may have been installed since tools/run.sh configured this build.
-grep -q store_tests "$root/build/build.ninja" || meson setup --reconfigure "$root/build" "$root" >&2
+# GoogleTest or ZooKeeper's library may have been installed since this build was configured.
+grep -q zookeeper_tests "$root/build/build.ninja" ||
+  meson setup --reconfigure "$root/build" "$root" >&2
 build build test-programs
 "$root/tests/release/build_released.sh"
 build build/asan sanitized-tests snowgund snowgun-gateway

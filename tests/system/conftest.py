@@ -1,7 +1,13 @@
-"""One daemon on each driver, for the tests that every driver must pass."""
+"""A ZooKeeper; and one daemon on each driver, for the tests that every driver must pass."""
 import pytest
 
+from ensemble import Ensemble
 from network import dpdk_config
+
+
+@pytest.fixture
+def zookeeper(stack, folder):
+    return Ensemble(stack, folder).start()
 
 
 @pytest.fixture(params=["io_uring", "socket", "af_xdp", "af_packet"])

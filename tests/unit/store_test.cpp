@@ -1,4 +1,5 @@
-// One contract for the three stores. The etcd cases need SNOWGUN_TEST_ETCD, a server's URL.
+// One contract for every store. The etcd cases need SNOWGUN_TEST_ETCD, a server's URL, and the
+// ZooKeeper cases SNOWGUN_TEST_ZOOKEEPER, its "host:port".
 #include <gtest/gtest.h>
 
 #include <fstream>
@@ -7,6 +8,8 @@
 #include "control/os/system_clock.h"
 #include "control/store/etcd_store.h"
 #include "control/store/file_store.h"
+#include "control/store/open_store.h"
+#include "core/base/random.h"
 
 namespace snowgun {
 
@@ -28,12 +31,27 @@ class StoreContract : public InTemporaryDirectory, public testing::WithParamInte
  protected:
   void SetUp() override {
     if (GetParam() == "file") store = std::make_unique<FileStore>(directory);
+    if (GetParam() == "zookeeper") return open_zookeeper();
     if (GetParam() != "etcd") return;
     const char* url = secure_getenv("SNOWGUN_TEST_ETCD");
     if (url == nullptr) GTEST_SKIP() << "SNOWGUN_TEST_ETCD is not set";
     store = std::make_unique<EtcdStore>(EtcdSettings{{url}, directory.path().filename()});
   }
 
+  void open_zookeeper() {
+    const char* server = secure_getenv("SNOWGUN_TEST_ZOOKEEPER");
+    if (server == nullptr) GTEST_SKIP() << "SNOWGUN_TEST_ZOOKEEPER is not set";
+    store = open_store(ZooKeeperSettings{.servers = {server},
+                                         .chroot = "/a/chroot",
+                                         .name_space = directory.path().filename(),
+                                         .user = "ids",
+                                         .password = "s3:cret"},
+                       {});
+  }
+
+  LeaseId grant(Nanos ttl) {
+    return execute({.kind = StoreRequest::Kind::grant_lease, .ttl = ttl}).lease;
+  }
   StoreReply execute(const StoreRequest& request) {
     return store ? store->execute(request) : memory.execute(request, boot_now());
   }
@@ -104,7 +122,7 @@ TEST_P(StoreContract, TakesUpTo128Operations) {
 }
 
 TEST_P(StoreContract, ALeaseTakesItsKeysWithItAndCannotBeRevived) {
-  const LeaseId lease = execute({.kind = StoreRequest::Kind::grant_lease, .ttl = 2s}).lease;
+  const LeaseId lease = grant(2s);
   const StoreRequest keep_alive{.kind = StoreRequest::Kind::keep_alive, .lease = lease};
   transact({.writes = {{"k/leased", "1", lease}, {"k/kept", "1"}}});
   EXPECT_EQ(execute(keep_alive).outcome, done);
@@ -117,7 +135,55 @@ TEST_P(StoreContract, ALeaseTakesItsKeysWithItAndCannotBeRevived) {
   EXPECT_EQ(read("k/"), (Records{{"k/kept", "1"}}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Stores, StoreContract, testing::Values("memory", "file", "etcd"));
+TEST_P(StoreContract, AKeyBelongsToTheLeaseOfItsLastWrite) {
+  const LeaseId brief = grant(2s);
+  const LeaseId lasting = grant(30s);
+  transact({.writes = {{"k/freed", "1", brief}, {"k/taken", "1", brief}, {"k/given", "1"}}});
+  transact({.writes = {{"k/deleted", "1", brief}}});
+  EXPECT_EQ(transact({{{"k/taken", "1"}}, {{"k/taken", "2", lasting}, {"k/freed", "2"}}}).outcome,
+            done);
+  EXPECT_EQ(transact({.writes = {{"k/given", "2", brief}, {"k/deleted", {}}}}).outcome, done);
+  EXPECT_EQ(read("k/").size(), 3U);
+  for (int i = 0; i < 200 && read("k/").size() == 3; ++i) std::this_thread::sleep_for(50ms);
+  EXPECT_EQ(read("k/"), (Records{{"k/freed", "2"}, {"k/taken", "2"}}));
+}
+
+// Names that a store may have to escape or split, and that sort on both sides of '/'.
+TEST_P(StoreContract, AnswersRandomTransactionsAsTheMemoryStoreDoes) {
+  const std::vector<std::string> prefixes{"counters/./", "counters/../", "counters/a/", "p/",
+                                          "p/1/",        "p//",          "counters/"};
+  const std::vector<std::string> names{"1",         "1234",     "12340",
+                                       "123456789", "12345678", "1235",
+                                       ".",         "..",       "1.",
+                                       "1=",        "1234+",    "%31 é",
+                                       "a",         "1234/5",   "18446744073709551615"};
+  const int seed = testing::UnitTest::GetInstance()->random_seed();
+  SCOPED_TRACE(fmt::format("--gtest_random_seed={}", seed));
+  Random random(seed);
+  const auto one_of = [&](const auto& some) { return some[random.below(some.size())]; };
+  const auto key = [&] { return one_of(prefixes) + one_of(names); };
+  const std::vector<std::optional<std::string>> values{{}, {}, "", "x"};
+
+  MemoryStore model;
+  for (int i = 0; i < 300; ++i) {
+    Transaction each{.reads = {key(), one_of(prefixes)},
+                     .pages = {{one_of(prefixes), one_of(names), 1 + random.below(5)}}};
+    const std::set<std::string> written{key(), key(), key()};
+    if (!random.one_in(5)) {
+      for (const std::string& name : written) each.writes.push_back({name, one_of(values)});
+    }
+    if (random.one_in(2)) each.conditions.push_back({*written.begin(), one_of(values)});
+    if (random.one_in(3)) each.conditions.push_back({key(), one_of(values)});
+    const StoreReply expected = model.execute({.transaction = each}, boot_now());
+    const StoreReply reply = transact(each);
+    ASSERT_EQ(reply.outcome, expected.outcome) << reply.error;
+    ASSERT_EQ(reply.records, expected.records);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Stores, StoreContract,
+                         testing::Values("memory", "file", "etcd", "zookeeper"),
+                         [](const auto& test) { return test.param; });
 
 using FileStoreTest = InTemporaryDirectory;
 

@@ -1,7 +1,10 @@
-"""Three daemons and three etcd members under load, through every kind of fault."""
+"""Three daemons and three members of a store under load, through every kind of fault."""
 import signal
 import time
 
+import pytest
+
+from ensemble import Ensemble
 from etcd import Etcd
 from load import Load
 from network import inside
@@ -16,12 +19,13 @@ def nft(namespace, rules):
         run("nft", "-f", "-", input=rules)
 
 
-def test_no_id_repeats_through_a_storm(stack, folder, network, serve):
+@pytest.mark.parametrize("kind", [Etcd, Ensemble], ids=["etcd", "zookeeper"])
+def test_no_id_repeats_through_a_storm(stack, folder, network, serve, kind):
     make_key(folder / "links.key")
     space = network.namespace()
-    etcd = Etcd(stack, folder, members=3, namespace=space).start()
-    config = etcd.store("6s") + "".join(f"[streams.{name}]\n{keys}\n"
-                                        for name, keys in STREAMS.items())
+    store = kind(stack, folder, members=3, namespace=space).start()
+    config = store.store("6s") + "".join(f"[streams.{name}]\n{keys}\n"
+                                         for name, keys in STREAMS.items())
     # Each daemon has a group of its own, by which nftables tells their connections apart.
     daemons = [serve(config, clock=0, namespace=space, client_namespace=space,
                      wrapper=["setpriv", f"--regid={60000 + number}", "--clear-groups"])
@@ -36,15 +40,15 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve):
         all_serve(load)
         time.sleep(2)  # for the counter's blocks to grow to the load
         load.refused.clear()
-        etcd.kill(etcd.leader())
+        store.kill(store.leader())
         time.sleep(8)
         assert not load.refused
-        etcd.start()
+        store.start()
 
         daemons[0].process.send_signal(signal.SIGSTOP)
         nft(space, "table ip cut { chain out { type filter hook output priority 0; "
                    "meta skgid 60001 tcp dport { %s } drop; }; }"
-                   % ",".join(url.split(":")[-1] for url in etcd.urls))
+                   % ",".join(url.split(":")[-1] for url in store.urls))
         daemons[2].kill()
         daemons[1].answers("no_lease")
         daemons[2].set_clock(-1.5)
@@ -61,7 +65,7 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve):
 
         for daemon in daemons:
             daemon.kill()
-        etcd.kill(etcd.leader())
+        store.kill(store.leader())
         for daemon in reversed(daemons):
             daemon.launch()
         all_serve(load)

@@ -7,8 +7,9 @@ from load import Load
 from programs import BUILD, eventually, free_port, run
 
 
-def test_all_three_stores_keep_one_contract(etcd):
-    result = run(BUILD / "tests/store_tests", env={"SNOWGUN_TEST_ETCD": etcd.urls[0]})
+def test_memory_file_and_etcd_stores_keep_one_contract(etcd):
+    result = run(BUILD / "tests/store_tests", "--gtest_filter=-*/zookeeper",
+                 env={"SNOWGUN_TEST_ETCD": etcd.urls[0]})
     assert "[  PASSED  ]" in result.stdout and "SKIPPED" not in result.stdout
 
 
