@@ -66,7 +66,8 @@ std::vector<Endpoint> addresses_of(const std::string& server, Patience& patience
   std::vector<Endpoint> addresses = lookup->addresses;
   if (addresses.empty())
     throw Failure(Failure::Kind::no_answer, "its name cannot be resolved: " + problem);
-  std::ranges::rotate(addresses, addresses.begin() + random_seed() % addresses.size());
+  std::rotate(addresses.begin(), addresses.begin() + random_seed() % addresses.size(),
+              addresses.end());
   return addresses;
 }
 

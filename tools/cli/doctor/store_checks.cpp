@@ -152,15 +152,19 @@ void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const Host
     one.servers = {server};
     ZooKeeperStore store(one);
     StoreReply reply = store.execute(ledger_request(memory));
+    const std::string remedy = "systemctl restart zookeeper  # there, if it is down";
+    if (!reply.answered()) {
+      exam.want(false, "zookeeper", reply.error, remedy);
+      continue;
+    }
     try {
-      if (!reply.answered()) throw Error("{}", reply.error);
       records = std::move(reply.records);
       const ZooKeeperStore::Inspection found = store.inspect(exam.config.lease);
       check_inspection(exam, one, found);
       is_open_to_all = found.is_open_to_all;
     } catch (const Error& error) {
-      exam.want(false, "zookeeper", error.what(),
-                "systemctl restart zookeeper  # there, if it is down");
+      exam.want(false, "zookeeper", fmt::format("ZooKeeper at {}: {}", server, error.what()),
+                remedy);
     }
   }
   if (!records)
