@@ -14,7 +14,8 @@ class Store {
   Store& operator=(const Store&) = delete;
   virtual ~Store() = default;
 
-  // Returns within a bounded time, and reports trouble in the reply. A write is tried only once.
+  // Returns within a bounded time, and reports trouble in the reply. A failed write is not tried
+  // again.
   virtual StoreReply execute(const StoreRequest& request) = 0;
 
   // The time of its last answer, to the second, if it has a clock of its own.

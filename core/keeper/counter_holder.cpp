@@ -173,8 +173,12 @@ void CounterHolder::settle(const Ledger& ledger, bool committed, const Records& 
   for (const auto& [lane, visit] : std::exchange(visits_, {}))
     learn_room(*by_lane_[lane], visit, ledger, committed, records);
   for (Unused& each : std::exchange(returning_, {})) {
+    // A request can reach the store twice, so a refusal alone does not show that it was not
+    // applied.
+    const StreamRecord* record = ledger.stream(each.stream->entry.stored.name);
+    const bool has_not_landed = !committed && record != nullptr && record->claims == each.returns;
     try {
-      if (learn_counter(*each.stream, each.tenant, records) && !committed)
+      if (learn_counter(*each.stream, each.tenant, records) && has_not_landed)
         unused_.push_front(std::move(each));
     } catch (const Error&) {
       // Its values stay a gap.

@@ -83,6 +83,7 @@ class CounterHolder {
     Stream* stream;
     std::uint64_t tenant;
     std::vector<Block> blocks;
+    std::uint64_t returns = 0;  // that its stream's record had counted, when this was last tried
   };
   // What the transaction in flight does with one stream.
   struct Visit {

@@ -186,7 +186,7 @@ Transaction CounterHolder::plan_returns(const Ledger& ledger) {
   Reservations batch(ledger);
   plan_idle_allowances(batch, BootTime::max());
   for (; !unused_.empty() && !batch.is_full(); unused_.pop_front()) {
-    auto& [stream, tenant, blocks] = unused_.front();
+    auto& [stream, tenant, blocks, returns] = unused_.front();
     const std::string& name = stream->entry.stored.name;
     const auto known = stream->known.find(tenant);
     if (known == stream->known.end() || !can_reserve(*stream) || ledger.stream(name) == nullptr)
@@ -196,6 +196,7 @@ Transaction CounterHolder::plan_returns(const Ledger& ledger) {
     const std::uint64_t first = start_of_stretch(blocks, next);
     if (first == next) continue;
     visit(*stream, batch);
+    returns = ledger.stream(name)->claims;
     batch.give_back(name, key, known->second, first);
     returning_.push_back(std::move(unused_.front()));
   }

@@ -70,6 +70,8 @@ struct StoreRequest {
   LeaseId lease = LeaseId::none;  // keep_alive
 };
 
+// A request may reach the store twice, since HTTP sends it again when a connection turns out to
+// have closed. So even a transaction that is refused may have been applied.
 struct StoreReply {
   enum class Outcome : std::uint8_t {
     done,

@@ -16,7 +16,7 @@ typedef Host {
   bool misses_advance, misses_return, misses_log;
   bool owes_read;  // of the stream's record
   byte first, end;  // the block that it holds
-  bool stopped;
+  bool stopped, has_tried;  // to give that block back
   byte commits  // since the advance, as far as 2
 }
 Host hosts[HOSTS];
@@ -52,8 +52,18 @@ bool witnessed;
 #define me hosts[host]
 #define has_block (me.first < me.end)
 
+#ifdef NO_SINGLE_LANDING
+#define may_have_landed false
+#else
+#define may_have_landed (me.has_tried && me.misses_return)
+#endif
+
+inline drop_block() {
+  me.first = 0; me.end = 0; me.has_tried = false
+}
+
 inline read_stream() {
-  if :: me.misses_advance -> me.first = 0; me.end = 0 :: else fi;
+  if :: me.misses_advance || may_have_landed -> drop_block() :: else fi;
   me.misses_advance = false;
   me.misses_return = false;
   me.owes_read = false
@@ -116,14 +126,6 @@ inline land(was_next, outdated, to) {
   fi
 }
 
-inline give_up_block() {
-#ifndef NO_SINGLE_TRY
-  me.first = 0; me.end = 0
-#else
-  skip
-#endif
-}
-
 inline change_stream() {
   hosts[0].misses_advance = true; hosts[1].misses_advance = true;
   late.is_outdated = late.is_sent;
@@ -142,7 +144,7 @@ inline step_of_host() {
       witness(me.first);
       issued[me.first] = true;
       me.first++;
-      if :: !has_block -> me.first = 0; me.end = 0 :: else fi
+      if :: !has_block -> drop_block() :: else fi
     }
   :: d_step { can_reserve(1) -> reserve(1) }
   :: d_step { can_reserve(2) -> reserve(2) }
@@ -150,23 +152,23 @@ inline step_of_host() {
   :: d_step { printf("host %d reads the stream\n", host); read_stream() }
   :: d_step { printf("host %d reads the counter\n", host); read_stream(); me.seen_next = next }
   :: d_step { !me.stopped -> printf("host %d stops its cores\n", host); me.stopped = true }
-  // The answer may be lost, so it cannot tell whether this landed.
+  // No answer tells it whether this landed, since the request may have come twice.
   :: d_step {
       can_return ->
       printf("host %d gives back from %d\n", host, me.first);
       land(me.seen_next, has_old_record, me.first);
-      give_up_block()
+      me.has_tried = true
     }
   :: d_step {
       can_return && !late.is_sent ->
       printf("host %d gives back from %d, and that is delayed\n", host, me.first);
       late.is_sent = true; late.new_next = me.first; late.old_next = me.seen_next;
       late.is_outdated = has_old_record;
-      give_up_block()
+      me.has_tried = true
     }
   :: d_step {
       printf("host %d starts again, after a stop or a crash\n", host);
-      me.first = 0; me.end = 0; me.stopped = false; me.misses_log = false;
+      drop_block(); me.stopped = false; me.misses_log = false;
       read_stream()
     }
   fi

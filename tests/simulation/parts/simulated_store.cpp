@@ -35,7 +35,9 @@ void SimulatedStore::call(StoreRequest request, bool reachable,
   if (is_local()) {
     return world_.after(world_.up_to(2ms), [on_reply, reply = apply(request)] { on_reply(reply); });
   }
-  const Nanos slowest = !world_.calm && world_.random.one_in(20) ? lease_ / 4 : 3ms;
+  const bool repeated = writes && world_.strikes(Fault::repeated_write);
+  if (repeated) apply(request);
+  const Nanos slowest = repeated || (!world_.calm && world_.random.one_in(20)) ? lease_ / 4 : 3ms;
   world_.after(latency_ + world_.up_to(slowest), [this, slowest, request = std::move(request),
                                                   on_reply = std::move(on_reply)]() mutable {
     world_.after(latency_ + world_.up_to(slowest),

@@ -142,6 +142,19 @@ TEST_F(BlocksTest, AReturnOfUnknownFateIsNotTriedAgain) {
   EXPECT_EQ(reserved(), 1000U);
 }
 
+TEST_F(BlocksTest, NorIsOneThatLandedAndWasRefusedWhenItCameAgain) {
+  TestHost& host = start();
+  host.keeper.stop_after_cores(host.moment);
+  const auto request = host.run_until<StoreRequest>();
+  store.execute(request, host.moment.boot);
+  start();
+  host.carry_out(request);
+  ASSERT_EQ(host.refusals, 1U);
+  host.run_for(300ms);
+  EXPECT_TRUE(host.keeper.stopped());
+  EXPECT_EQ(reserved(), 1000U);
+}
+
 TEST_F(BlocksTest, AStopAtAnyMomentOfAnAdvanceDoesNotUndoIt) {
   for (int stop_at = 0; stop_at < 12; ++stop_at) {
     hosts.clear();
