@@ -24,8 +24,9 @@ void log_changes(Transaction& transaction, const Ledger& ledger) {
     if (!write.key.starts_with(streams)) continue;
     if (!log) {
       const auto text = ledger.unchanged(Ledger::changes_key).value;
-      log = text ? decode<ChangeLog>(*text, "the record changes, which is safe to delete,")
-                 : ChangeLog{};
+      // A record never reads the same twice, so the first one written can name a new log.
+      log = text ? decode<ChangeLog>(*text, "the record changes")
+                 : ChangeLog{crc32c(write.key + write.value.value_or("")) + std::uint64_t{1}};
     }
     log->note(write.key.substr(streams.size()));
   }

@@ -251,7 +251,8 @@ void LedgerView::read_change_log() {
   if (text == change_log_) return;
   const auto before = change_log_in(std::exchange(change_log_, text));
   const auto after = change_log_in(text);
-  if (!before || !after || after->count <= before->count || after->forgotten > before->count)
+  if (!before || !after || after->origin != before->origin || after->count <= before->count ||
+      after->forgotten > before->count)
     return read_every_stream();
   for (const auto& [stream, count] : after->streams) {
     const auto earlier = before->streams.find(stream);

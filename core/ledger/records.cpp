@@ -85,6 +85,7 @@ void fields(CounterRecord& counter, auto& visit) {
 void fields(Allowance& allowance, auto& visit) { visit.always("tenants", allowance.tenants); }
 
 void fields(ChangeLog& log, auto& visit) {
+  visit.always("origin", log.origin);
   visit.always("count", log.count);
   visit.always("streams", log.streams);
   visit.always("forgotten", log.forgotten);

@@ -118,6 +118,7 @@ struct Allowance {
 struct ChangeLog {
   static constexpr std::size_t most_streams = 8;
 
+  std::uint64_t origin = 0;  // tells it from a log that was deleted
   std::uint64_t count = 0;
   std::map<std::string, std::uint64_t> streams;  // the count at the last change of each
   std::uint64_t forgotten = 0;                   // the highest count that has left `streams`

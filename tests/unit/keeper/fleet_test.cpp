@@ -200,7 +200,8 @@ TEST_F(UnauditedFleetTest, AHostHasActedOnEveryAdvanceBeforeItSeemsToHaveFollowe
   start(1);
   TestHost& host = hosts[0];
   StoreEditor editor = editor_of(store, host.moment);
-  for (const std::size_t count : {std::size_t{1}, ChangeLog::most_streams, streams.size()}) {
+  for (const std::size_t count :
+       {std::size_t{1}, std::size_t{1}, ChangeLog::most_streams, streams.size()}) {
     const UnixTime time = host.moment.now + 1s;
     for (std::size_t i = 0; i < count; ++i) advance_ceilings(editor, streams[i], time);
     const auto one_step = [&](Nanos) {
@@ -208,6 +209,17 @@ TEST_F(UnauditedFleetTest, AHostHasActedOnEveryAdvanceBeforeItSeemsToHaveFollowe
     };
     EXPECT_TRUE(wait_for_hosts(editor_of(store, host.moment), "default", {}, one_step).empty());
     for (std::size_t i = 0; i < count; ++i) EXPECT_EQ(floor_in(streams[i]), time) << count;
+  }
+}
+
+TEST_F(UnauditedFleetTest, ALogThatWasDeletedAndMadeAgainHidesNoAdvance) {
+  start(1);
+  StoreEditor editor = editor_of(store, hosts[0].moment);
+  for (const Nanos ahead : {1s, 2s}) {
+    store.execute({.transaction = {.writes = {{Ledger::changes_key, std::nullopt}}}}, {});
+    advance_ceilings(editor, streams[0], test_time + ahead);
+    run_for(TestHost::lease / 4);
+    EXPECT_EQ(floor_in(streams[0]), test_time + ahead);
   }
 }
 
