@@ -15,8 +15,6 @@
 namespace snowgun {
 namespace {
 
-constexpr std::size_t max_host_name_bytes = 1024;
-
 std::vector<unsigned> parse_cores(const std::vector<std::string>& written) {
   std::vector<unsigned> cores;
   for (const std::string& text : written) {

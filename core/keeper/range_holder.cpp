@@ -5,8 +5,6 @@
 namespace snowgun {
 namespace {
 
-// A claim carries the record twice, as its condition and as its write.
-constexpr std::size_t largest_stream_record = (max_transaction_bytes - 20'000) / 2;
 constexpr std::size_t most_claims_at_once = 100;  // of conditions, too
 
 }  // namespace
@@ -56,12 +54,13 @@ Transaction RangeHolder::plan_claim_in(Stream& stream, const Ledger& ledger,
           ledger, spec,
           {plan.freed.begin(), std::next(plan.freed.begin(), most_claims_at_once - 1)});
     Write write{Ledger::stream_key(spec.name), encode(plan.record)};
-    if (write.value->size() > largest_stream_record) continue;
+    // The next claim will carry this record twice, as its condition and as its write.
+    if (2 * write.value->size() > max_planned_bytes) continue;
     Transaction claim{{ledger.unchanged(write.key)}, {std::move(write)}};
     // They were not read at one instant with the stream.
     for (const std::string& owner : plan.freed)
       claim.conditions.push_back(ledger.unchanged(Ledger::tenure_key(owner)));
-    return claim;
+    if (claim.bytes() <= max_planned_bytes) return claim;
   }
   stream.report.pool_full = stream.report.record_full = true;
   return {};

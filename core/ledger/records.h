@@ -16,6 +16,7 @@
 namespace snowgun {
 
 inline constexpr int record_format = 1;
+inline constexpr std::size_t max_host_name_bytes = 1024;
 
 // What a later release has added to a record, as a JSON object. It is written back unchanged.
 using UnknownFields = std::string;

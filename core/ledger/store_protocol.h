@@ -18,6 +18,8 @@ inline constexpr std::size_t max_transaction_size = 128;
 // ZooKeeper takes 1 MiB, and is not. The rest of each is for the namespace and the framing.
 inline constexpr std::size_t max_transaction_bytes = 1'500'000;
 inline constexpr std::size_t max_written_bytes = 950'000;
+// For a plan that others will join: the rest is for the Meta, the Cluster and a tenure.
+inline constexpr std::size_t max_planned_bytes = max_transaction_bytes - 20'000;
 
 enum class LeaseId : std::int64_t { none = 0 };
 

@@ -4,6 +4,16 @@
 #include <set>
 
 namespace snowgun {
+namespace {
+
+// The first release did not bound a host's name, and a write must fit beside its condition.
+Tenure as_closed(Tenure tenure) {
+  tenure.open = false;
+  if (tenure.name.size() > max_host_name_bytes) tenure.name = tenure.host;
+  return tenure;
+}
+
+}  // namespace
 
 Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease) {
   Transaction opening{.writes = {{Ledger::live_key(token), R"({"format":1})", lease}}};
@@ -18,8 +28,7 @@ bool is_open(const Ledger& ledger, const std::string& token) {
 
 Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended) {
   if (!is_open(ledger, ended.token)) return {};
-  Tenure closed = *ledger.tenure(ended.token);
-  closed.open = false;
+  Tenure closed = as_closed(*ledger.tenure(ended.token));
   // What the ranges inherited stays in the stream records, so this cannot undercut it.
   closed.ceiling = std::min(closed.ceiling, ended.ceiling);
   const std::string key = Ledger::tenure_key(ended.token);
@@ -46,20 +55,16 @@ Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& sett
     if (tidying.writes.size() >= most_at_once) break;
     if (tenure.open ? ledger.is_live(token) : !unneeded.contains(token)) continue;
     const std::string key = Ledger::tenure_key(token);
-    // The first release did not bound a host's name.
-    if (tidying.bytes() + 2 * ledger.records().at(key).size() > max_written_bytes &&
-        !tidying.writes.empty())
-      break;
+    if (tidying.bytes() + ledger.records().at(key).size() > max_planned_bytes) continue;
     if (tenure.open) {
-      Tenure closed = tenure;
-      closed.open = false;
-      tidying.writes.push_back({key, encode(closed)});
+      tidying.writes.push_back({key, encode(as_closed(tenure))});
     } else {
       // A host's latest tenure holds the count that would reveal a rollback, so it is kept aside.
       if (tenure.commits == ledger.commits_of(tenure.host)) {
         // By its count, not its token: a late write can bring a token back with a lower one.
         tidying.writes.push_back(
-            {Ledger::retired_under(tenure.host) + std::to_string(tenure.commits), encode(tenure)});
+            {Ledger::retired_under(tenure.host) + std::to_string(tenure.commits),
+             encode(as_closed(tenure))});
       }
       tidying.writes.push_back({key, std::nullopt});
     }

@@ -173,6 +173,20 @@ TEST_F(FleetTest, OneWideRangeCanReplaceThoseOfMoreOwnersThanATransactionCanName
             test_time - 1s + 255ms);
 }
 
+TEST_F(FleetTest, ADeadHostOfTheFirstReleaseWithAVeryLongNameHoldsNobodyUp) {
+  add_streams(1);
+  Records records;
+  for (const std::size_t size : {900'000, 901'000, 1'550'000})
+    records[Ledger::tenure_key(std::to_string(size))] =
+        encode(Tenure{"old", std::string(size, 'n')});
+  store = MemoryStore(records);
+  start(1);
+  run_for(1s);
+  EXPECT_TRUE(all_have_ranges());
+  EXPECT_EQ(hosts[0].keeper.report().failures, 0U);
+  EXPECT_EQ(ledger_in(store).tenures().size(), 2U);  // its own, and one that no request can carry
+}
+
 TEST_F(FleetTest, ARecordThatCanGrowNoMoreIsReportedAndNotRetried) {
   add_streams(1);
   StreamRecord record{.identity = streams[0].identity()};
