@@ -175,7 +175,10 @@ bool LedgerView::take(bool committed, Records& records, BootTime now) {
   const std::pair life{ledger_.meta().generation, ledger_.cluster().id};
   changed_.clear();
   if (committed) {
-    for (Write& write : call_.transaction.writes) set(write.key, std::move(write.value));
+    for (Write& write : call_.transaction.writes) {
+      // Other hosts' counts are never read again, and would outlast a recovery.
+      if (!write.key.starts_with(Ledger::retired_prefix)) set(write.key, std::move(write.value));
+    }
   } else {
     owe_conditions();
   }

@@ -262,6 +262,19 @@ TEST_F(UnauditedFleetTest, BesideAHostOfTheFirstReleaseAnUnloggedChangeIsSeenAtT
   EXPECT_EQ(floor_in(streams.back()), record.floor);
 }
 
+TEST_F(FleetTest, AnotherHostsCountIsKeptThoughItOnceHadAHigherOne) {
+  start(1);
+  for (const std::uint64_t commits : {100, 2}) {
+    store.execute({.transaction = {.writes = {{"retired/other/100", std::nullopt},
+                                              {Ledger::tenure_key(std::to_string(commits)),
+                                               encode(Tenure{"other", "", commits})}}}},
+                  {});
+    run_for(TestHost::lease);
+    ASSERT_EQ(ledger_in(store).tenures().size(), 1U);
+    EXPECT_EQ(ledger_in(store).commits_of("other"), commits);
+  }
+}
+
 TEST_F(FleetTest, TheAuditFindsARecordThatWasEditedByHand) {
   add_streams(40);
   start(1);
