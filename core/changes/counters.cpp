@@ -37,6 +37,21 @@ bool change_in_batches(StoreEditor& store, const std::string& key,
   return changed;
 }
 
+// Leaves the stream's count of tenants exact. Hosts that are making tenants take new allowances.
+void end_allowances(StoreEditor& store, const std::string& key) {
+  for (const auto& entry : store.read_all(Ledger::allowances_prefix(key))) {
+    const std::string& name = entry.first;
+    store.change({Ledger::stream_key(key), name}, [&](const Ledger& ledger) -> Transaction {
+      const auto text = ledger.unchanged(name).value;
+      if (!text) return {};
+      StreamRecord record = stored_stream(ledger, key);
+      record.tenants -=
+          std::min(record.tenants, decode<Allowance>(*text, "the record " + name).tenants);
+      return {.writes = {{name, std::nullopt}, {Ledger::stream_key(key), encode(record)}}};
+    });
+  }
+}
+
 bool is_shut(const StreamRecord& record) {
   return record.state == StreamState::closing || record.state == StreamState::alias;
 }
@@ -112,6 +127,8 @@ bool raise_counters(StoreEditor& store, const std::string& key, CounterLevels le
   for (const auto& [tenant, next] : levels.by_tenant) {
     if (next > stored.by_tenant[tenant]) tenants.push_back(tenant);
   }
+  if (max_tenants != UINT64_MAX && !tenants.empty() && tenants.back() != 0)
+    end_allowances(store, key);
   raised |= change_in_batches(
       store, key, tenants, [&](const Ledger& ledger, StreamRecord& record, auto batch) {
         require_open(record);
@@ -153,6 +170,7 @@ void raise_past_blocks(StoreEditor& store, const std::string& key, const Counter
 }
 
 void delete_counters(StoreEditor& store, const std::string& key) {
+  end_allowances(store, key);
   const std::string prefix = Ledger::counters_prefix(key);
   std::vector<std::uint64_t> tenants;
   for (const auto& [name, text] : store.read_all(prefix))

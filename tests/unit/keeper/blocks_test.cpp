@@ -1,4 +1,5 @@
 // How little of a counter is wasted, its limits, and its count of tenants among several hosts.
+#include "core/base/errors.h"
 #include "core/changes/advance.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
@@ -209,6 +210,16 @@ TEST_F(BlocksTest, HostsWithAllowancesMakeTenantsWithoutMeetingAndThenLeaveTheCo
   EXPECT_EQ(hosts[0].refusals + hosts[1].refusals, refusals);
   for (TestHost& host : hosts) host.run_for(1100ms);
   EXPECT_EQ(counted(), made);
+}
+
+TEST_F(BlocksTest, AnAdvanceCanMakeTheLastTenantThoughHostsHaveAllowances) {
+  const std::uint64_t made = contend();
+  ASSERT_GT(counted(), made);
+  spec.kind = CounterSpec{.max_tenants = made + 1};
+  StoreEditor editor = editor_of(store, hosts[0].moment);
+  advance_counters(editor, spec, {{{{5000, 7}}}});
+  EXPECT_EQ(counted(), made + 1);
+  EXPECT_THROW(advance_counters(editor, spec, {{{{5001, 7}}}}), ConfigError);
 }
 
 TEST_F(BlocksTest, TheLimitIsExactThoughAHostHasCrashedWithItsAllowance) {
