@@ -77,7 +77,10 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
     reading_ = Reading::stale;
     return;
   }
-  const bool was_routine = purpose_ == Purpose::blocks && reading_ == Reading::acted_on;
+  const bool goes_on_waiting =
+      purpose_ == Purpose::look && !Turn::is_held_by(ledger(), history_.memory().token);
+  const bool was_routine =
+      (purpose_ == Purpose::blocks || goes_on_waiting) && reading_ == Reading::acted_on;
   reading_ = Reading::fresh;
   const Standing standing = standing_in(ledger(), history_.memory(), settings_.store);
   if (standing != Standing::member) return on_bad_standing(standing, moment);
@@ -86,7 +89,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
 
   state_ = state_after_reading(moment);
-  // A refill takes no longer for all the other streams that the host has.
+  // A refill, or a look at the turn, takes no longer for all the streams that the host has.
   const bool is_routine = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
   if (is_routine) {
     reading_ = Reading::acted_on;

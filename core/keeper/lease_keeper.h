@@ -143,7 +143,16 @@ class LeaseKeeper {
   // How far the view can be relied on. `fresh`: it may still call for tidying or claims.
   enum class Reading : std::uint8_t { stale, fresh, acted_on };
   // What the store request in flight is for.
-  enum class Purpose : std::uint8_t { grant, confirm, renew, announce, survey, blocks, other };
+  enum class Purpose : std::uint8_t {
+    grant,
+    confirm,
+    renew,
+    announce,
+    survey,
+    blocks,
+    look,
+    other
+  };
   // The part of a reply that may take effect only once the host's memory is saved.
   struct Result {
     bool committed = false;
@@ -158,6 +167,7 @@ class LeaseKeeper {
   std::optional<StoreRequest> plan_serving(Lease& lease, const Moment& moment);
   StoreRequest plan_renewal(Lease& lease, Transaction with, const Moment& moment);
   std::optional<StoreRequest> plan_work(const Lease& lease, const Moment& moment);
+  std::optional<StoreRequest> plan_turn(const Lease& lease, const Moment& moment);
   std::optional<StoreRequest> plan_claims(const Lease& lease, const Moment& moment);
   std::optional<StoreRequest> plan_blocks(const Lease& lease, const Moment& moment);
   StoreRequest commit(Transaction transaction, const Lease& lease, const Moment& moment,

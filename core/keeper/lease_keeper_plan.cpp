@@ -141,8 +141,10 @@ StoreRequest LeaseKeeper::plan_renewal(Lease& lease, Transaction with, const Mom
 }
 
 std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Moment& moment) {
-  const bool looks_at_turn = turn_.next_look().value_or(BootTime::max()) <= moment.boot;
-  if (reading_ == Reading::acted_on && !looks_at_turn) return plan_blocks(lease, moment);
+  if (reading_ == Reading::acted_on) {
+    auto look = turn_.is_due(moment.boot) ? plan_turn(lease, moment) : std::nullopt;
+    return look ? look : plan_blocks(lease, moment);
+  }
   // First, so that no stream is served before the store says so.
   if (announced_ != streams_.keys()) {
     purpose_ = Purpose::announce;
@@ -164,6 +166,14 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
   return plan_blocks(lease, moment);
 }
 
+std::optional<StoreRequest> LeaseKeeper::plan_turn(const Lease& lease, const Moment& moment) {
+  auto taking =
+      turn_.plan_taking(ledger(), lease.token, lease.id, moment.boot, call_time_, random_);
+  if (!taking) return std::nullopt;
+  if (taking->writes.empty()) purpose_ = Purpose::look;
+  return on_ledger(std::move(*taking));
+}
+
 // With other hosts about: wait for the turn, read the records again, claim, and leave the turn.
 std::optional<StoreRequest> LeaseKeeper::plan_claims(const Lease& lease, const Moment& moment) {
   const RangeHolder::Claimant claimant{lease.token,
@@ -175,9 +185,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_claims(const Lease& lease, const M
   if (!has_turn) has_read_in_turn_ = false;
   if (may_claim && !has_turn && Turn::is_needed(ledger(), lease.token) &&
       ranges_.can_claim(ledger(), claimant)) {
-    auto taking =
-        turn_.plan_taking(ledger(), lease.token, lease.id, moment.boot, call_time_, random_);
-    return taking ? std::optional(on_ledger(std::move(*taking))) : std::nullopt;
+    return plan_turn(lease, moment);
   }
   turn_.stop_waiting();
   if (may_claim && has_turn && !std::exchange(has_read_in_turn_, true)) {

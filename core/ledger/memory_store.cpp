@@ -5,8 +5,9 @@
 namespace snowgun {
 
 StoreReply MemoryStore::execute(const StoreRequest& request, BootTime now, const Persist& persist) {
-  for (const LeaseId lease : leases()) {
-    if (leases_.at(lease).ends <= now) revoke(lease);
+  for (auto at = leases_.begin(); at != leases_.end();) {
+    const auto [id, lease] = *at++;
+    if (lease.ends <= now) revoke(id);
   }
   if (request.kind == StoreRequest::Kind::transact) return transact(request.transaction, persist);
   if (request.kind == StoreRequest::Kind::grant_lease) {

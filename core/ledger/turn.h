@@ -24,6 +24,10 @@ class Turn {
                                          LeaseId lease, BootTime now, Nanos call_time,
                                          Random& random);
   [[nodiscard]] std::optional<BootTime> next_look() const noexcept;
+  // Whether the host is waiting, and plan_taking() has something to decide.
+  [[nodiscard]] bool is_due(BootTime now) const noexcept {
+    return waiting_ && waiting_->next_look.value_or(now) <= now;
+  }
   void stop_waiting() noexcept { waiting_.reset(); }
 
   // Both are empty unless `token` holds it. The first shows the others that it is getting on.

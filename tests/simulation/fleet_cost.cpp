@@ -49,12 +49,12 @@ std::vector<PhaseCost> cost_of_fleet(std::size_t hosts, std::size_t streams, std
     costs.push_back({name, world.now() - began, store.traffic});
   };
   measure("the first start", [&] { run_until_all_serve(world, fleet); });
-  // An audit of a large record is made up for over minutes.
-  world.run_for(1min);
-  measure("an idle minute", [&] { world.run_for(5min); });
+  world.run_for(10s);
+  // The audit makes up for a large record over minutes.
+  measure("an idle minute", [&] { world.run_for(3min); });
   auto& [name, took, idle] = costs.back();
-  took /= 5;
-  idle = {idle.calls / 5, idle.read / 5, idle.sent / 5, idle.largest_request};
+  took /= 3;
+  idle = {idle.calls / 3, idle.read / 3, idle.sent / 3, idle.largest_request};
   measure("a power cut", [&] {
     for (Host& host : fleet) host.cut_power();
     run_until_all_serve(world, fleet);
