@@ -70,7 +70,6 @@ bool ClientPool::is_idle(const Source& source) const noexcept {
 }
 
 void ClientPool::use(Source& source) {
-  if (is_idle(source)) source.client.poll(loop_.now());
   source.used_at = loop_.now();
   touch(source);
 }
@@ -154,8 +153,10 @@ void ClientPool::drive(Source& source) {
     source.client.poll(loop_.now());
     serve(source);  // a check may have ended, with no datagram to wake us
   }
-  const TimePoint own =
-      source.waiters.empty() ? source.used_at + idle_after : source.waiters.front().limit;
+  const bool is_kept = is_idle(source) && source.client.holds_values();
+  const TimePoint own = !source.waiters.empty() ? source.waiters.front().limit
+                        : is_kept               ? TimePoint::max()
+                                                : source.used_at + idle_after;
   next_deadline_ = std::min({next_deadline_, source.client.next_deadline(), own});
 }
 
@@ -164,20 +165,16 @@ void ClientPool::service() {
     next_deadline_ = TimePoint::max();
     for (auto at = sources_.begin(); at != sources_.end();) {
       const auto source = at++;
-      if (!is_idle(source->second)) {
-        touch(source->second);
-      } else if (!source->second.client.holds_values()) {
+      if (is_idle(source->second) && !source->second.client.holds_values()) {
         drop(source);
+      } else {
+        touch(source->second);
       }
     }
   }
   for (Source* source : touched_) {
     source->touched = false;
-    if (!is_idle(*source)) {
-      drive(*source);
-    } else if (!source->client.holds_values()) {
-      next_deadline_ = loop_.now();  // a late reply has made its values obsolete, so it can go
-    }
+    drive(*source);
     records_.log_changes(source->record);
   }
   touched_.clear();

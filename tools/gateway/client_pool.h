@@ -1,7 +1,6 @@
 // The gateway's ids: a client for each stream and tenant in use, and the requests that wait on it.
-// A client that is idle is dropped, unless it holds counter values or codes. Then it is kept but
-// not polled. Invariant: such a client is polled before it gives an id, so that its values are
-// checked.
+// A client that is idle is dropped, unless it holds counter values or codes. Then it is kept, and
+// goes on checking them, so that an advance reaches it.
 #pragma once
 
 #include <snowgun/polling_client.h>

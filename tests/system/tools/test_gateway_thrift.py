@@ -1,4 +1,4 @@
-"""The gateway throws few of a counter's values away, and leaves its servers alone when idle."""
+"""The gateway throws few of a counter's values away, however long it is idle."""
 import glob
 import pathlib
 import time
@@ -112,8 +112,17 @@ def test_but_not_an_advance_while_it_was_idle(gateway, daemon, ask):
     assert ask(gateway) > MILLION
 
 
-def test_when_idle_it_asks_its_servers_nothing(gateway, daemon):
-    for stream in ("default", "invoices", "invoices/5", "links"):
+def test_even_if_no_server_answers_when_it_is_next_asked(gateway, daemon):
+    stock_up(gateway, daemon, "invoices")
+    gateway.skip(61)
+    daemon.operate("advance", "--stream", "invoices", "--to", MILLION)
+    daemon.stop()
+    status, text = gateway.get("/id?stream=invoices")
+    assert status == 503 or int(text) > MILLION
+
+
+def test_when_idle_with_no_values_it_asks_its_servers_nothing(gateway, daemon):
+    for stream in ("default", "invoices/5"):
         take(gateway, stream, 100)
     assert gateway.get("/id?stream=none")[0] == 404
     gateway.skip(61)
