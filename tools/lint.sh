@@ -19,7 +19,8 @@ CC=clang CXX=clang++ configure build/separate -Dunity=off -Doptimization=0 -Dwer
 build build/separate all test-programs bench/snowgun-micro
 
 # The files that depend on the optional drivers must also compile without them.
-configure build/no-drivers -Dunity=off -Doptimization=0 -Ddpdk=disabled -Dio_uring=disabled
+configure build/no-drivers -Dunity=off -Doptimization=0 -Ddpdk=disabled -Dio_uring=disabled \
+  -Dzookeeper=disabled
 mapfile -t optional < <(git grep -lE 'SNOWGUN_HAS_|serve_queue\.h' '*.cpp' | sed 's,.*,../../&^,')
 build build/no-drivers "${optional[@]}"
 

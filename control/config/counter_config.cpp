@@ -12,7 +12,8 @@ void read_start_and_step(const Table& table, const StreamContext& context, Count
     throw table.error(
         "start",
         "with the file store on an address that other machines can reach, two hosts could "
-        "count alike; give all hosts one step and each its own start below it, or use etcd");
+        "count alike; give all hosts one step and each its own start below it, or use etcd or "
+        "ZooKeeper");
   }
   counter.start = table.number("start", 0, counter.max).value_or(counter.start);
   counter.step = static_cast<std::uint32_t>(table.number("step", 1, UINT32_MAX).value_or(1));

@@ -94,7 +94,7 @@ WorkerPool read_pool(const Table& table, const std::string& stream, const NamedL
                                              "machines can reach, two hosts could give out "
                                              "the same ids; in the configuration, under "
                                              "[streams.{}], set workers to ids that no other "
-                                             "host has, such as \"0-63\", or use etcd",
+                                             "host has, such as \"0-63\", or use etcd or ZooKeeper",
                                              stream));
   }
   return {{0, named.layout.worker_count()}};

@@ -67,7 +67,7 @@ void log_start(const Snapshot& snapshot) {
   if (!is_shared(config.store)) {
     log(LogLevel::info,
         "the store is a file, so a second daemon could give out the same ids; give each its "
-        "own workers and counter starts, or use etcd");
+        "own workers and counter starts, or use etcd or ZooKeeper");
   }
   if (snapshot.port) {
     for (const std::string& text : port_warnings(*snapshot.port))

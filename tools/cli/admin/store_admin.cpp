@@ -148,7 +148,8 @@ void add_store(Command& program) {
       .option("--to TIME", recovering.values["to"],
               "Raise ceilings at least to this time, if some clock has been ahead")
       .flag("--force", recovering.flags["force"],
-            "Go on though this machine's clock and etcd's disagree, or the store may be the wrong "
+            "Go on though this machine's clock and the store's disagree, or the store may be the "
+            "wrong "
             "one");
 }
 
