@@ -13,6 +13,7 @@ namespace {
 
 constexpr Nanos release_patience = 3s;
 constexpr Nanos longest_wait = 1s;
+constexpr Nanos routine_report_interval = 100ms;
 
 }  // namespace
 
@@ -82,7 +83,11 @@ std::optional<Wait> LeaseService::step() {
         [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
   } while (keeper_.is_mid_step());
   const bool was_idle = std::exchange(reported_idle_, idle.has_value());
-  if (!idle || !was_idle) publish_report();
+  report_owed_ |= !idle || !was_idle;
+  // A report takes longer the more streams there are, and refills should not.
+  if (report_owed_ &&
+      (!keeper_.is_at_routine_work() || boot_now() >= reported_at_ + routine_report_interval))
+    publish_report();
   return idle;
 }
 
@@ -96,6 +101,8 @@ void LeaseService::save(const HostMemory& memory) {
 }
 
 void LeaseService::publish_report() {
+  report_owed_ = false;
+  reported_at_ = boot_now();
   auto report = std::make_shared<const KeeperReport>(keeper_.report());
   const std::lock_guard lock(mutex_);
   report_.swap(report);

@@ -61,6 +61,8 @@ class LeaseService {
   const StateDir& directory_;
   LeaseKeeper keeper_;
   bool reported_idle_ = false;
+  bool report_owed_ = false;
+  BootTime reported_at_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -37,6 +37,7 @@ LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMe
 }
 
 void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
+  at_routine_work_ = false;
   if (!reply.answered()) {
     if (purpose_ != Purpose::grant && purpose_ != Purpose::confirm) view_.on_failure();
     on_failure(std::move(reply.error), reply.outcome == StoreReply::Outcome::no_space, moment);
@@ -91,6 +92,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   state_ = state_after_reading(moment);
   // A refill, or a look at the turn, takes no longer for all the streams that the host has.
   const bool is_routine = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
+  at_routine_work_ = is_routine;
   if (is_routine) {
     reading_ = Reading::acted_on;
   } else {
@@ -136,6 +138,7 @@ void LeaseKeeper::on_save_failed(std::string error, const Moment& moment) {
 }
 
 void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment& moment) {
+  at_routine_work_ = false;
   reading_ = Reading::stale;
   retry_at_ = moment.boot + random_.between(retry_after_failure / 4, retry_after_failure);
   counters_.retry();

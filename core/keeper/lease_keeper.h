@@ -91,6 +91,8 @@ class LeaseKeeper {
   [[nodiscard]] bool has_counters() const noexcept { return !counters_.empty(); }
   [[nodiscard]] bool stopped() const noexcept { return is<Stopped>() && !is_mid_step(); }
   [[nodiscard]] KeeperReport report() const;
+  // Whether the last reply was to a refill or the like, which changes little in the report.
+  [[nodiscard]] bool is_at_routine_work() const noexcept { return at_routine_work_; }
 
   [[nodiscard]] const HostMemory& memory() const noexcept { return history_.memory(); }
 
@@ -240,6 +242,7 @@ class LeaseKeeper {
   // The step in progress.
   Purpose purpose_ = Purpose::other;
   Moment sent_;
+  bool at_routine_work_ = false;
   std::optional<Result> unsaved_;
   std::optional<BootTime> unsaved_since_;  // of commits that the cores did not wait to see saved
   BootTime retry_at_;
