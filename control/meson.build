@@ -1,4 +1,5 @@
-control_deps = [core, service, threads, dependency('libsystemd'), dependency('libcurl', version: '>= 7.87'),
+control_deps = [core, service, threads, dependency('libcrypto'), dependency('libsystemd'),
+  dependency('libcurl', version: '>= 7.87'),
   dependency('tomlplusplus', include_type: 'system')]
 zookeeper_sources = []
 if zookeeper.found()

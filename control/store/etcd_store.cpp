@@ -1,6 +1,6 @@
 #include "control/store/etcd_store.h"
 
-#include <sodium.h>
+#include <openssl/evp.h>
 
 #include <nlohmann/json.hpp>
 
@@ -22,23 +22,24 @@ class EtcdError : public Error {
   bool sent;
 };
 
+// OpenSSL's, since libsodium's takes constant time, and several times as long.
 std::string to_base64(const std::string& bytes) {
-  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                    bytes.size(), sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
   return text;
 }
 
 std::string from_base64(const std::string& text) {
   std::string bytes(text.size(), '\0');
-  std::size_t size = 0;
-  if (sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), text.data(),
-                        text.size(), nullptr, &size, nullptr,
-                        sodium_base64_VARIANT_ORIGINAL) != 0) {
-    throw EtcdError("the answer holds bad base64", true);
-  }
-  bytes.resize(size);
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()),
+                                   static_cast<int>(text.size()));
+  // It counts the padding as bytes.
+  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+  if (size < padding) throw EtcdError("the answer holds bad base64", true);
+  bytes.resize(size - padding);
   return bytes;
 }
 

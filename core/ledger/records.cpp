@@ -1,7 +1,9 @@
 #include "core/ledger/records.h"
 
 #include <array>
+#include <utility>
 
+#include "core/ledger/plain_holdings.h"
 #include "core/ledger/record_codec.h"
 
 namespace snowgun {
@@ -122,16 +124,23 @@ Record decode(std::string_view text, std::string_view where) {
 
 template <>
 std::string encode(const StreamRecord& record) {
-  if (record.state == StreamState::active && record.least.next == 0) return encode_fields(record);
   StreamRecord marked = record;
-  marked.identity["kind"] +=
-      fmt::format("{}{}, upgrade to serve it", kind_suffix_mark, name_of(record.state));
+  if (record.state != StreamState::active || record.least.next > 0) {
+    marked.identity["kind"] +=
+        fmt::format("{}{}, upgrade to serve it", kind_suffix_mark, name_of(record.state));
+  }
+  std::vector<Holding> holdings = std::exchange(marked.holdings, {});
+  if (auto text = join_plain_holdings({encode_fields(marked), std::move(holdings)}))
+    return std::move(*text);
+  marked.holdings = record.holdings;
   return encode_fields(marked);
 }
 
 template <>
 StreamRecord decode(std::string_view text, std::string_view where) {
-  return decode_fields<StreamRecord>(text, where, [](StreamRecord& record) {
+  auto plain = split_plain_holdings(text);
+  return decode_fields<StreamRecord>(plain ? plain->rest : text, where, [&](StreamRecord& record) {
+    if (plain) record.holdings = std::move(plain->holdings);
     constexpr std::uint32_t most_workers = 1U << 24;
     std::uint32_t next = 0;
     for (const Holding& holding : record.holdings) {

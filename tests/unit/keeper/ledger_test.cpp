@@ -1,6 +1,7 @@
 // The ledger, and what hosts conclude from one reading of it.
 #include "core/ledger/ledger.h"
 
+#include "core/base/errors.h"
 #include "core/keeper/clock_vote.h"
 #include "core/ledger/memory_store.h"
 #include "core/ledger/tenures.h"
@@ -102,6 +103,44 @@ TEST_F(LedgerTest, ClosingLowersACeilingButNeverRaisesIt) {
   EXPECT_EQ(ledger.tenures().at("b").ceiling, test_time);
   EXPECT_FALSE(is_open(ledger, "a") || ledger.is_live("a"));
   EXPECT_TRUE(plan_closing(ledger, {"a", {}}).writes.empty());
+}
+
+// A space before the record keeps it from the quick way, so the JSON library reads all of it.
+TEST(StreamRecords, TheQuickWayThroughHoldingsAgreesWithTheJsonLibrary) {
+  const auto outcome = [](const std::string& text) -> std::string {
+    try {
+      return encode(decode<StreamRecord>(text, ""));
+    } catch (const Error&) {
+      return "refused";
+    }
+  };
+  check_property([&](std::uint64_t seed) {
+    Random random(seed);
+    StreamRecord record{.identity = snowflake_stream().identity()};
+    const std::array<std::string, 5> owners{"", "09af", "elsewhere", "a\"b", "É"};
+    for (std::uint32_t worker = 0; !random.one_in(4); worker += 20) {
+      record.holdings.push_back({{worker, 1 + static_cast<std::uint32_t>(random.below(20))},
+                                 UnixTime(Nanos(random.next() >> (1 + random.below(63)))),
+                                 owners[random.below(random.one_in(8) ? 5 : 3)],
+                                 random.one_in(20) ? R"({"later":1})" : ""});
+    }
+    if (random.one_in(8))
+      record.unknown =
+          random.one_in(2) ? R"({"a":{"a":0,"holdings":[]}})" : R"({"z":{"a":0,"holdings":[]}})";
+    std::string text = encode(record);
+    const auto read = decode<StreamRecord>(' ' + text, "");
+    RC_ASSERT(std::ranges::equal(
+        read.holdings, record.holdings, [](const Holding& one, const Holding& other) {
+          return std::tie(one.range, one.ceiling, one.owner, one.unknown) ==
+                 std::tie(other.range, other.ceiling, other.owner, other.unknown);
+        }));
+    RC_ASSERT(read.unknown == record.unknown);
+    for (int damage = 0; damage < 4; ++damage) {
+      RC_ASSERT(outcome(text) == outcome(' ' + text));
+      text.replace(random.below(text.size()), random.below(2), 1,
+                   R"(0-9",]}{ x)"[random.below(10)]);
+    }
+  });
 }
 
 TEST_F(LedgerTest, TidyingClosesOnlyEndedTenuresAndKeepsCeilingsAndCounts) {
