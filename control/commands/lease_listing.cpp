@@ -7,7 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/ledger/claims.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 

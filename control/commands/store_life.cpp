@@ -4,7 +4,7 @@
 
 #include "control/os/entropy.h"
 #include "core/base/text.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

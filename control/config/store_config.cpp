@@ -4,8 +4,8 @@
 
 #include "core/base/text.h"
 #include "core/keeper/lease.h"
-#include "core/ledger/cluster_id.h"
 #include "core/protocol/address.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

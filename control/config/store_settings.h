@@ -8,7 +8,7 @@
 
 #include "control/os/http_client.h"
 #include "core/base/match.h"
-#include "core/ledger/host_memory.h"
+#include "core/records/host_memory.h"
 
 namespace snowgun {
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "control/monitor/alert_rules.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

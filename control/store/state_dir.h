@@ -7,7 +7,7 @@
 #include <string>
 
 #include "control/os/files.h"
-#include "core/ledger/host_memory.h"
+#include "core/records/host_memory.h"
 
 namespace snowgun {
 

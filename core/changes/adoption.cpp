@@ -8,7 +8,7 @@
 #include "core/changes/ceilings.h"
 #include "core/changes/departure.h"
 #include "core/changes/overlap.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

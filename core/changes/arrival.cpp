@@ -7,8 +7,8 @@
 #include "core/base/text.h"
 #include "core/changes/ceilings.h"
 #include "core/changes/counters.h"
-#include "core/ledger/cluster_id.h"
 #include "core/ledger/stream_names.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

@@ -3,9 +3,9 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/ledger/claims.h"
-#include "core/ledger/cluster_id.h"
 #include "core/ledger/stream_names.h"
 #include "core/ledger/tenures.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "core/clock/discipline.h"
-#include "core/ledger/host_memory.h"
 #include "core/ledger/standing.h"
 #include "core/ledger/store_protocol.h"
+#include "core/records/host_memory.h"
 
 namespace snowgun {
 

@@ -4,7 +4,7 @@
 
 #include "core/base/match.h"
 #include "core/keeper/lease_keeper.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 

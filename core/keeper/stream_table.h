@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/ledger/host_memory.h"
 #include "core/ledger/stream_names.h"
+#include "core/records/host_memory.h"
 #include "core/serve/core_link.h"
 
 namespace snowgun {

@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
-#include "core/ledger/host_memory.h"
 #include "core/ledger/ledger.h"
+#include "core/records/host_memory.h"
 
 namespace snowgun {
 

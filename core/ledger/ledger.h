@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "core/ledger/records.h"
 #include "core/ledger/store_protocol.h"
+#include "core/records/records.h"
 
 namespace snowgun {
 

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "core/ledger/host_memory.h"
 #include "core/ledger/ledger.h"
+#include "core/records/host_memory.h"
 
 namespace snowgun {
 

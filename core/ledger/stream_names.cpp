@@ -6,7 +6,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/errors.h"
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun::simulation {
 namespace {

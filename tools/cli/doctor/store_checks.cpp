@@ -4,8 +4,8 @@
 #include "control/store/zookeeper_store.h"
 #include "core/base/match.h"
 #include "core/ledger/claims.h"
-#include "core/ledger/cluster_id.h"
 #include "core/ledger/stream_names.h"
+#include "core/records/cluster_id.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {

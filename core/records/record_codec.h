@@ -9,8 +9,8 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
-#include "core/ledger/cluster_id.h"
-#include "core/ledger/records.h"
+#include "core/records/cluster_id.h"
+#include "core/records/records.h"
 
 // Times are nanoseconds in a string, which tools that read numbers as doubles leave intact.
 template <class Clock>

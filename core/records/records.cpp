@@ -1,10 +1,10 @@
-#include "core/ledger/records.h"
+#include "core/records/records.h"
 
 #include <array>
 #include <utility>
 
-#include "core/ledger/plain_holdings.h"
-#include "core/ledger/record_codec.h"
+#include "core/records/plain_holdings.h"
+#include "core/records/record_codec.h"
 
 namespace snowgun {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/ledger/cluster_id.h"
+#include "core/records/cluster_id.h"
 
 #include "core/base/errors.h"
 #include "core/base/text.h"

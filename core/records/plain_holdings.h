@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ledger/records.h"
+#include "core/records/records.h"
 
 namespace snowgun {
 

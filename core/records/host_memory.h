@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "core/ledger/records.h"
+#include "core/records/records.h"
 
 namespace snowgun {
 

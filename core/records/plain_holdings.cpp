@@ -1,4 +1,4 @@
-#include "core/ledger/plain_holdings.h"
+#include "core/records/plain_holdings.h"
 
 #include <fmt/compile.h>
 

@@ -1,6 +1,6 @@
-#include "core/ledger/host_memory.h"
+#include "core/records/host_memory.h"
 
-#include "core/ledger/record_codec.h"
+#include "core/records/record_codec.h"
 
 namespace snowgun {
 
