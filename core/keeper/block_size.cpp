@@ -13,6 +13,7 @@ constexpr double largest_block = 1e12;
 constexpr int refills_to_outlast = 4;
 constexpr std::uint64_t requests_to_hold = 4;
 constexpr Nanos longest_burst = 250ms;
+constexpr Nanos first_use = 10ms;
 
 // What would be used in `span`, if `lately` went in `taken`.
 std::uint64_t use_in(Nanos span, std::uint64_t lately, Nanos taken, double most_times) {
@@ -22,10 +23,11 @@ std::uint64_t use_in(Nanos span, std::uint64_t lately, Nanos taken, double most_
 
 // Enough not to run dry, if the next refill takes as long as this one.
 std::uint64_t to_outlast_refill(const RefillRequest& request, const BlockTimes& times) {
-  const Nanos refill_time = times.now - times.asked_at + times.call_time;
   // Time spent waiting for this block is no sign that the use is slow.
-  const Nanos in_use = std::max(times.asked_at - request.last_at, refill_time / 16);
-  return use_in(refills_to_outlast * refill_time, request.lately, in_use,
+  Nanos in_use = std::max(times.asked_at - request.last_at, times.refill_time / 16);
+  // Nor is the time for which a stream's first block lay unused.
+  if (request.tenant == 0 && request.first_at == BootTime{}) in_use = std::min(in_use, first_use);
+  return use_in(refills_to_outlast * times.refill_time, request.lately, in_use,
                 most_growth * most_growth);
 }
 

@@ -8,8 +8,8 @@ namespace snowgun {
 struct BlockTimes {
   BootTime now;
   BootTime asked_at;  // or a little before
+  Nanos refill_time;  // from the core's asking to its having this block
   Nanos horizon;      // that a block should last, once that much has been used
-  Nanos call_time;    // of the store
 };
 
 // `remaining` is how many positions nobody has reserved.

@@ -88,6 +88,7 @@ void CounterHolder::void_blocks() {
 
 void CounterHolder::set_store_reachable(bool reachable) {
   if (std::exchange(reachable_, reachable) == reachable) return;
+  reachable_since_.reset();
   for (Stream& stream : streams_) publish(stream);
 }
 

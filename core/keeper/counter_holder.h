@@ -119,6 +119,7 @@ class CounterHolder {
   std::deque<Stream> streams_;
   std::vector<Stream*> by_lane_;
   bool reachable_ = false;
+  std::optional<BootTime> reachable_since_;
 
   std::deque<Job> refills_;     // for counters in use, which go first
   std::deque<Job> first_uses_;  // for tenants that a core has not served yet

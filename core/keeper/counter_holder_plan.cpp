@@ -23,6 +23,8 @@ std::uint64_t start_of_stretch(std::vector<Block>& blocks, std::uint64_t end) {
 }  // namespace
 
 void CounterHolder::collect(BootTime now) {
+  // An outage says nothing of how long the next refill will take.
+  if (!reachable_since_) reachable_since_ = now;
   // A request may have lain on its ring since then.
   const BootTime since = std::exchange(collected_at_, now).value_or(now);
   for (std::size_t core = 0; core < links_.size(); ++core) {
@@ -119,7 +121,9 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
   const std::uint64_t total = spec.counter().positions();
   const std::uint64_t first = std::min(batch.next_position(spec.name, key, stored), total);
   const Block block{
-      first, block_size(job.request, total - first, {now, job.asked_at, horizon_, call_time})};
+      first, block_size(job.request, total - first,
+                        {now, job.asked_at,
+                         now - std::max(job.asked_at, *reachable_since_) + call_time, horizon_})};
   const CounterRecord written = batch.reserve(spec.name, key, stored, block.end());
   // One that has just been seen absent will seldom turn out otherwise.
   if (is_new && job.seen_absent) {

@@ -117,7 +117,9 @@ void LeaseKeeper::pause_after(bool committed, const Moment& moment) {
   // shows that other hosts are at work on them now.
   blocks_refused_ = committed ? 0 : blocks_refused_ + 1;
   if (committed || blocks_refused_ % 2 != 0) return;
-  const Nanos longest = std::max<Nanos>(call_time_, 1ms) * (1 << std::min(blocks_refused_ / 2, 6));
+  const Nanos longest = std::max<Nanos>(call_time_, 1ms) *
+                        std::min<std::int64_t>(1 << std::min(blocks_refused_ / 2, 10),
+                                               std::ssize(ledger().tenures()) / 3 + 1);
   blocks_retry_at_ =
       moment.boot + random_.between(0ns, std::min(longest, settings_.lease / renewals_per_lease));
 }

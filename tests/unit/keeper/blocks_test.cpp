@@ -91,6 +91,16 @@ TEST_F(BlocksTest, ARefusedRequestGetsItsOwnValuesAndEnlargesNothingElse) {
   EXPECT_EQ(reserved(), 131'000U);
 }
 
+TEST_F(BlocksTest, NorDoRequestsThatWereRefusedWhileTheStoreWasAway) {
+  TestHost& host = start();
+  host.ask(1000);
+  host.run_until<StoreRequest>();
+  host.keeper.on_reply(StoreReply::failure("timed out"), host.moment);
+  for (int i = 0; i < 300; ++i, host.pass(1ms)) ASSERT_EQ(host.ask(100).status, Status::no_lease);
+  host.run();
+  EXPECT_EQ(reserved(), 2000U);
+}
+
 TEST_F(BlocksTest, ARequestThatCanNeverBeGrantedReservesNothing) {
   spec.kind = CounterSpec{.max = 500'000};
   TestHost& host = start();
