@@ -48,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
             ("--seconds", None, "how long to measure, in place of two leases for idle and growth, "
                                 "5 for busy and 10 for tenants"),
             ("--patience", 120, "the longest wait for anything, in seconds"),
+            ("--rounds", 5, "busy: how many, of which the middle one is given"),
             ("--batch", 1000, "busy: values a request; each host gets 100 requests a second for "
                               "each counter"),
             ("--window", 256, "tenants: how many wait at each host"),
@@ -77,7 +78,7 @@ def plan(given: argparse.Namespace) -> dict[str, Callable[[], Result]]:
                                             idle_seconds),
         "power-cut": lambda: store_rows.power_cut(settings, shape(given.hosts or 60)),
         "busy": lambda: load_rows.busy(settings, shape(given.hosts or 10), given.seconds or 5,
-                                       given.batch),
+                                       given.batch, given.rounds),
         "tenants": lambda: load_rows.tenants(settings, given.hosts or 10, given.seconds or 10,
                                              given.window),
         "values": lambda: thrift_rows.values(settings, given.uses or [10_000, 100_000]),

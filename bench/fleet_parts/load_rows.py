@@ -45,11 +45,20 @@ def sudden_load(settings: Settings, shape: Shape, seconds: float, batch: int) ->
             "unanswered": sent - answers.total(), "repeats": audit.repeats(), "generator_cpu": cpu}
 
 
-def busy(settings: Settings, shape: Shape, seconds: float, batch: int) -> Result:
-    alone = dataclasses.replace(shape, streams=shape.counters)
-    return {"hosts": shape.hosts, "counters": shape.counters,
-            "among_other_streams": sudden_load(settings, shape, seconds, batch),
-            "alone": sudden_load(settings, alone, seconds, batch)}
+def busy(settings: Settings, shape: Shape, seconds: float, batch: int, rounds: int) -> Result:
+    """Collisions between hosts are a matter of chance, so it gives the middle of several rounds."""
+    shapes = {"among_other_streams": shape,
+              "alone": dataclasses.replace(shape, streams=shape.counters)}
+    runs: dict[str, list[Result]] = {name: [] for name in shapes}
+    for number in range(rounds):
+        for name in sorted(shapes, reverse=number % 2 == 1):
+            runs[name].append(sudden_load(settings, shapes[name], seconds, batch))
+    result: Result = {"hosts": shape.hosts, "counters": shape.counters}
+    for name, each in runs.items():
+        each.sort(key=lambda run: run["busy_percent"])
+        result[name] = {**each[rounds // 2], "repeats": sum(run["repeats"] for run in each),
+                        "every_round": [run["busy_percent"] for run in each]}
+    return result
 
 
 def new_tenants(settings: Settings, hosts: int, seconds: float, window: int) -> Result:

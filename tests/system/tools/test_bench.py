@@ -85,7 +85,7 @@ def test_over_dpdk_a_reply_may_come_to_any_queue(serve, network):
 def test_the_fleet_benchmark_measures_every_row(root, stack):
     """Each run has a network of its own, so they can go side by side."""
     sizes = ["--small-hosts=1", "--small-streams=2", "--seconds=1", "--uses=1000", "--bursts=2",
-             "--burst=500", "--window=32"]
+             "--burst=500", "--window=32", "--rounds=1"]
     runs = [spawn(stack, *FLEET, *sizes, *rows, stdout=subprocess.PIPE, stderr=None)
             for rows in (["idle", "growth", "power-cut"], ["busy", "tenants"],
                          ["values", "restarts"])]
