@@ -9,6 +9,7 @@ from fleet_parts.wire import BUSY, OK, Audit, Sockets, statuses, take
 from harness.servers import Result
 
 LOAD_PAUSE = 0.01
+SETTLING = 2.0  # for etcd to finish with the claims, so that the load meets a fleet at rest
 RETRY_PAUSE = 0.005
 LAST_REPLIES = 0.5
 MAX_TENANTS = 100_000
@@ -29,6 +30,7 @@ def sudden_load(settings: Settings, shape: Shape, seconds: float, batch: int) ->
     rounds = max(1, round(seconds / LOAD_PAUSE))
     audit, answers = Audit(), collections.Counter[int]()
     with serving(settings, shape) as fleet, contextlib.closing(Sockets(fleet.hosts)) as sockets:
+        time.sleep(SETTLING)
         watch = Stopwatch()
         for done in range(1, rounds + 1):
             for host in range(shape.hosts):
