@@ -134,11 +134,12 @@ zk::Zxid ZooKeeperStore::catch_up() {
   using enum zk::Operation::Kind;
   const std::string& root = paths_.root();
   zk::Verdict verdict = connection_->write({{set, root}});
+  if (!verdict.applied() && verdict.code != zk::Verdict::Code::no_node) throw zk::denial_at(root);
   // A wiped store is recovered by its leader's clock too. A read must leave no node behind.
-  if (verdict.code == zk::Verdict::Code::no_node)
-    verdict = connection_->write({{create, root}, {set, root}, {remove, root}});
-  else if (!verdict.applied())
-    throw zk::denial_at(root);
+  for (std::string path = root; verdict.code == zk::Verdict::Code::no_node && !path.empty();
+       path.resize(path.rfind('/')))
+    verdict = connection_->write({{create, path}, {set, path}, {remove, path}});
+  may_make_root_ = verdict.code != zk::Verdict::Code::denied;
   if (!verdict.applied()) return 0;
   clock_ = verdict.stat.modified_at;
   return verdict.stat.modified;

@@ -56,6 +56,7 @@ class ZooKeeperStore final : public Store {
   std::size_t current_;  // among the servers
   Endpoint address_;     // of that one
   std::optional<UnixTime> clock_;
+  bool may_make_root_ = true;  // as the last catch_up() found
   Nanos reported_timeout_{};
   zk::Lister lister_;
   zk::Sessions sessions_;

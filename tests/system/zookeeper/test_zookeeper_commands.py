@@ -97,6 +97,7 @@ def delete_at_once(client, top):
     return all(result is True for result in transaction.commit())
 
 
-def test_recovery_asks_the_clock_of_even_an_empty_server(zookeeper, make):
-    daemon = make(zookeeper.store(), clock=86400)
+@pytest.mark.parametrize("chroot", ["", "/gone/too"])
+def test_recovery_asks_the_clock_of_even_an_empty_server(zookeeper, make, chroot):
+    daemon = make(zookeeper.store(urls=[zookeeper.urls[0] + chroot]), clock=86400)
     assert "the store's says" in daemon.operate("store", "recover", env=daemon.env, status=2).stderr
