@@ -233,9 +233,17 @@ ZooKeeperStore::Inspection ZooKeeperStore::inspect(Nanos lease) {
   connect();
   const std::string status = zk::status_of(address_, patience_);
   const std::string version = status_field(status, "version: ");
+  using enum Inspection::Namespace;
+  catch_up();
+  const zk::Node root = connection_->read({{zk::Query::Kind::access, paths_.root()}}).front();
+  const bool exists =
+      connection_->read({{zk::Query::Kind::stat, paths_.root()}}).front().stat.has_value();
+  const auto if_absent = may_make_root_ ? absent : cannot_be_made;
   return {version.empty() ? "" : fmt::format("{}, {}", version, status_field(status, "Mode: ")),
           open({address_}, lease, false)->granted_timeout(),
-          connection_->read({{zk::Query::Kind::access, paths_.root()}}).front().is_open_to_all};
+          !exists               ? if_absent
+          : root.is_open_to_all ? open_to_all
+                                : closed};
 }
 
 }  // namespace snowgun

@@ -23,7 +23,7 @@ class ZooKeeperStore final : public Store {
   struct Inspection {
     std::string version;  // and its role; empty if it does not say
     Nanos session_timeout;
-    bool is_open_to_all;  // the namespace, if there is one
+    enum class Namespace : std::uint8_t { open_to_all, closed, absent, cannot_be_made } name_space;
   };
 
   explicit ZooKeeperStore(ZooKeeperSettings settings);

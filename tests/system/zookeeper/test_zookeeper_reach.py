@@ -139,6 +139,11 @@ def test_a_password_closes_every_node_to_others(zookeeper, folder, serve, make):
     assert "is closed to others" in daemon.operate("doctor").stdout
     for intruder in [make(each).start("/healthz") for each in (config + 'wrong"', store)]:
         eventually(lambda: "is denied; check store.user" in intruder.get("/readyz")[1])
+        findings = intruder.operate("doctor", status=1).stdout
+        assert "correct store.user" in findings and "restart zookeeper" not in findings
+    second = config.replace("[store]", '[store]\nnamespace = "second"')
+    assert "does not exist yet" in make(second + 'right"').operate("doctor").stdout
+    assert "making it is denied" in make(second + 'wrong"').operate("doctor", status=1).stdout
 
     zookeeper.kill()
     daemon.answers("no_lease")

@@ -146,13 +146,18 @@ void check_inspection(Examination& exam, const ZooKeeperSettings& one,
 
 void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const HostMemory& memory) {
   std::optional<Records> records;
-  bool is_open_to_all = false;
+  using enum ZooKeeperStore::Inspection::Namespace;
+  auto name_space = absent;
+  const std::string other_password =
+      "$EDITOR the configuration  # and correct store.user and store.password_file";
   for (const std::string& server : all.servers) {
     ZooKeeperSettings one = all;
     one.servers = {server};
     ZooKeeperStore store(one);
     StoreReply reply = store.execute(ledger_request(memory));
     const std::string remedy = "systemctl restart zookeeper  # there, if it is down";
+    if (reply.error.find(" is denied") != std::string::npos)
+      return exam.need(false, "zookeeper access", reply.error, other_password);
     if (!reply.answered()) {
       exam.want(false, "zookeeper", reply.error, remedy);
       continue;
@@ -161,7 +166,7 @@ void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const Host
       records = std::move(reply.records);
       const ZooKeeperStore::Inspection found = store.inspect(exam.config.lease);
       check_inspection(exam, one, found);
-      is_open_to_all = found.is_open_to_all;
+      name_space = found.name_space;
     } catch (const Error& error) {
       exam.want(false, "zookeeper", fmt::format("ZooKeeper at {}: {}", server, error.what()),
                 remedy);
@@ -169,9 +174,14 @@ void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const Host
   }
   if (!records)
     return exam.need(false, "zookeeper", "no server can be used", "zkServer.sh status  # on each");
-  if (!all.user.empty()) {
-    exam.want(!is_open_to_all, "zookeeper access",
-              all.root() + (is_open_to_all ? " is open to everyone" : " is closed to others"),
+  if (name_space == cannot_be_made) {
+    exam.need(false, "zookeeper access", all.root() + " does not exist, and making it is denied",
+              other_password);
+  } else if (!all.user.empty()) {
+    const char* state = name_space == absent   ? " does not exist yet"
+                        : name_space == closed ? " is closed to others"
+                                               : " is open to everyone";
+    exam.want(name_space != open_to_all, "zookeeper access", all.root() + state,
               fmt::format("zkCli.sh  # then: addauth digest {}:PASSWORD; setAcl -R {} auth::cdrwa",
                           printable(all.user), all.root()));
   }
