@@ -23,9 +23,11 @@ struct Target {
   }
   // Whether the multi relies on the node's being the very one that was read.
   [[nodiscard]] bool is_relied_on() const { return node.stat && (is_compared || !is_removed()); }
-  // A node cannot change its owner, so a put under another lease deletes it first.
+  // A node cannot change its owner, so a put under another lease deletes it first. So does a put
+  // once the version has wrapped round, or it would reach -1, which a multi takes for any version.
   [[nodiscard]] bool is_removed() const {
-    return node.stat && write != nullptr && (!write->value || node.stat->owner != wanted_owner());
+    return node.stat && write != nullptr &&
+           (!write->value || node.stat->owner != wanted_owner() || node.stat->version < 0);
   }
 };
 
