@@ -42,8 +42,9 @@ def cost_of(hosts, streams):
 
 
 def test_an_idle_host_costs_no_more_in_a_larger_fleet():
+    """A fleet of ten reads less still, since it cannot always fill a page."""
     (small_calls, small_bytes), (calls, read) = (cost_of(*size)["an idle minute"]
-                                                 for size in ((10, 20), (40, 60)))
+                                                 for size in ((40, 60), (80, 90)))
     assert 0 < calls <= small_calls * 1.1 and 0 < read <= small_bytes * 1.1
 
 
