@@ -57,7 +57,7 @@ def busy(settings: Settings, shape: Shape, seconds: float, batch: int, rounds: i
             runs[name].append(sudden_load(settings, shapes[name], seconds, batch))
     result: Result = {"hosts": shape.hosts, "counters": shape.counters}
     for name, each in runs.items():
-        each.sort(key=lambda run: run["busy_percent"])
+        each.sort(key=lambda run: float(run["busy_percent"]))
         result[name] = {**each[rounds // 2], "repeats": sum(run["repeats"] for run in each),
                         "every_round": [run["busy_percent"] for run in each]}
     return result
