@@ -1,4 +1,6 @@
 // Many hosts and streams on one store: what a call costs, and what a host must still notice.
+#include <fmt/core.h>
+
 #include "core/changes/advance.h"
 #include "core/changes/followers.h"
 #include "core/ledger/claims.h"
