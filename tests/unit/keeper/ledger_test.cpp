@@ -2,6 +2,7 @@
 #include "core/ledger/ledger.h"
 
 #include "core/base/errors.h"
+#include "core/base/random.h"
 #include "core/keeper/clock_vote.h"
 #include "core/ledger/memory_store.h"
 #include "core/ledger/tenures.h"
