@@ -50,7 +50,7 @@ bool Ledger::set(const std::string& key, std::optional<std::string> text) {
 void Ledger::load(Records records) {
   *this = {};
   Ledger next;
-  for (auto& [key, text] : records) next.set(key, std::move(text));
+  for (auto& each : records) next.set(each.first, std::move(each.second));
   *this = std::move(next);
 }
 
