@@ -39,6 +39,13 @@ void StoreOperator::replace_sleepers() {
     if (&own == fleet_.home || &own == target_ || !own.cluster().sealed) continue;
     fleet_.stop(host);
     host.replace_disk({});
+    // If it was started on the fleet's store, it took that for its own after a wipe.
+    SimulatedStore& store = target_ != nullptr ? *target_ : *fleet_.home;
+    const Meta meta = store.read_ledger().meta();
+    if (!meta.rolled_back || meta.noticed_by != host.name() || store.cluster().sealed) continue;
+    StoreEditor editor = fleet_.editor_of(store);
+    recover(editor, {{}, store.choice(), fleet_.world.true_time()});
+    fleet_.world.highest_position = 2 * fleet_.world.highest_position + 1;
   }
 }
 
