@@ -1,7 +1,10 @@
 """A real ZooKeeper on loopback."""
 import contextlib
+import select
 import shutil
 import socket
+import socketserver
+import threading
 
 from kazoo.client import KazooClient
 
@@ -14,6 +17,7 @@ JAVA = ["java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:
 SETTINGS = {"tickTime": 250, "initLimit": 80, "syncLimit": 20, "maxSessionTimeout": 40000,
             "clientPortAddress": "127.0.0.1", "admin.enableServer": "false", "forceSync": "no",
             "preAllocSize": 64}
+MULTI = (14).to_bytes(4, "big")
 
 
 class Ensemble:
@@ -95,3 +99,34 @@ class Ensemble:
         finally:
             client.stop()
             client.close()
+
+
+class Dozer(socketserver.ThreadingTCPServer):
+    """A relay that holds the answer to each connection's first write until another request comes.
+
+    A real ensemble does so only by chance, and rarely.
+    """
+    daemon_threads = True
+
+    def __init__(self, stack, port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.port, self.naps = port, 0
+        self.urls = [f"127.0.0.1:{self.server_address[1]}"]
+        stack.enter_context(self)
+        threading.Thread(target=self.serve_forever, args=(0.05,)).start()
+        stack.callback(self.shutdown)
+
+    def finish_request(self, client, _):
+        with socket.create_connection(("127.0.0.1", self.port)) as server, \
+                contextlib.suppress(ConnectionError):
+            has_dozed = False
+            while True:
+                source = select.select([client, server], [], [])[0][0]
+                if not (data := source.recv(65536)):
+                    return
+                (server if source is client else client).sendall(data)
+                # A request begins with its length, its number and its type.
+                if source is client and not has_dozed and data[8:12] == MULTI:
+                    has_dozed = True
+                    self.naps += 1
+                    select.select([client], [], [])

@@ -165,7 +165,9 @@ void Connection::exchange(std::size_t count, Send send, Take take) {
       if (code != ZOK) throw failure_for(code);
     }
     std::unique_lock lock(batch.mutex);
-    patience_.wait(batch.answered, lock, [&] { return batch.awaited == 0; });
+    // Before 3.8.1, a quiet server can sit on an answer until the next request: ZOOKEEPER-4537.
+    patience_.wait(
+        batch.answered, lock, [&] { return batch.awaited == 0; }, [&] { touch(); });
     std::size_t i = first;
     for (Call& call : batch.calls) take(i++, call);
     // The library reports a break before any answer that comes after it.

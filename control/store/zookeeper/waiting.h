@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <stop_token>
 
@@ -24,17 +25,28 @@ class Failure : public Error {
 };
 
 struct Patience {
+  static constexpr Nanos first_prod = 100ms;
+
   Nanos limit;  // for each exchange with a server
   std::stop_token stop;
   Nanos longest_wait{};
 
+  // Calls `prod`, without the lock, at ever longer intervals while it waits.
   template <class Condition>
-  void wait(std::condition_variable_any& changed, std::unique_lock<std::mutex>& lock,
-            Condition is_done) {
+  void wait(
+      std::condition_variable_any& changed, std::unique_lock<std::mutex>& lock, Condition is_done,
+      const std::function<void()>& prod = [] {}) {
     const BootTime began = boot_now();
-    const bool done = changed.wait_for(lock, stop, limit, is_done);
-    longest_wait = std::max(longest_wait, boot_now() - began);
-    if (!done) throw exhausted();
+    for (Nanos until = first_prod;; until *= 2) {
+      const bool done =
+          changed.wait_for(lock, stop, began + std::min(until, limit) - boot_now(), is_done);
+      longest_wait = std::max(longest_wait, boot_now() - began);
+      if (done) return;
+      if (until >= limit || stop.stop_requested()) throw exhausted();
+      lock.unlock();
+      prod();
+      lock.lock();
+    }
   }
 
   [[nodiscard]] Failure exhausted() const {

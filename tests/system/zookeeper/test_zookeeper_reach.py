@@ -8,7 +8,7 @@ import pytest
 from kazoo.exceptions import NoAuthError
 from kazoo.security import make_digest_acl
 
-from ensemble import Ensemble
+from ensemble import Dozer, Ensemble
 from load import Load
 from programs import BUILD, eventually, free_port, run
 from sanitizers import sanitized
@@ -99,6 +99,13 @@ def test_a_hung_member_costs_no_request_and_a_lost_quorum_is_named(stack, folder
     assert daemon.status()["store"]["leases_lost"] == 0
     ensemble.kill(hung, leader)
     eventually(lambda: "has no quorum" in daemon.operate("doctor", status=1).stdout)
+
+
+def test_a_server_that_sits_on_an_answer_is_woken(stack, zookeeper, serve):
+    dozer = Dozer(stack, zookeeper.ports[0])
+    daemon = serve(zookeeper.store("30s", urls=dozer.urls))
+    assert dozer.naps >= 2
+    assert daemon.status()["store"]["failures"] == 0
 
 
 def test_a_lease_works_beyond_the_bounds_of_a_session(stack, folder, serve):
