@@ -9,8 +9,8 @@
 
 #include "core/keeper/host_history.h"
 #include "core/keeper/report.h"
-#include "core/keeper/reservations.h"
 #include "core/ledger/ledger.h"
+#include "core/ledger/reservations.h"
 #include "core/serve/core_link.h"
 
 namespace snowgun {

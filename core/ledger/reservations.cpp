@@ -1,4 +1,4 @@
-#include "core/keeper/reservations.h"
+#include "core/ledger/reservations.h"
 
 #include <algorithm>
 #include <utility>
