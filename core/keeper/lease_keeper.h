@@ -198,9 +198,11 @@ class LeaseKeeper {
   void pause_after(bool committed, const Moment& moment);
   void review(const Moment& moment);
   void note_advances();
-  void read_names_again(const StreamSpec& spec);
   void apply(const Result& result);
   void note_renewal(Lease& lease, BootTime stored_at);
+
+  // For the owner's commands: lease_keeper_commands.cpp.
+  void read_names_again(const StreamSpec& spec);
 
   template <class Wanted>
   [[nodiscard]] bool is() const noexcept {

@@ -75,7 +75,7 @@ inline issue() {
   me.last_tick = time
 }
 
-// ---- Changing state: lease_keeper.cpp
+// ---- Changing state: lease_keeper.cpp and lease_keeper_commands.cpp
 
 #ifdef NO_START_ABOVE_INHERITED
 #define floor_to_permit (owns -> meta_floor : 0)
