@@ -95,6 +95,8 @@ class CounterHolder {
   void collect(BootTime now);
   bool waits_for_allowance(const Job& job, Reservations& batch, BootTime now);
   bool plan_job(Job& job, Reservations& batch, BootTime now, Nanos call_time);
+  [[nodiscard]] Block block_for(const Job& job, std::uint64_t next, BootTime now,
+                                Nanos call_time) const;
   void plan_room(Stream& stream, Reservations& batch);
   void plan_idle_allowances(Reservations& batch, BootTime idle_since);
   Visit& visit(Stream& stream, Reservations& batch);

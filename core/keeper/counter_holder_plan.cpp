@@ -118,12 +118,7 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
     visit(stream, batch).counts_tenants = batch.writes_record_of(spec.name);
   }
   const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
-  const std::uint64_t total = spec.counter().positions();
-  const std::uint64_t first = std::min(batch.next_position(spec.name, key, stored), total);
-  const Block block{
-      first, block_size(job.request, total - first,
-                        {now, job.asked_at,
-                         now - std::max(job.asked_at, *reachable_since_) + call_time, horizon_})};
+  const Block block = block_for(job, batch.next_position(spec.name, key, stored), now, call_time);
   const CounterRecord written = batch.reserve(spec.name, key, stored, block.end());
   // One that has just been seen absent will seldom turn out otherwise.
   if (is_new && job.seen_absent) {
@@ -133,6 +128,15 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
   }
   job.refill = Refill{tenant, Status::ok, block, now, stream.resets};
   return true;
+}
+
+Block CounterHolder::block_for(const Job& job, std::uint64_t next, BootTime now,
+                               Nanos call_time) const {
+  const std::uint64_t total = job.stream->entry.stored.counter().positions();
+  const std::uint64_t first = std::min(next, total);
+  const Nanos refill_time = now - std::max(job.asked_at, *reachable_since_) + call_time;
+  return {first,
+          block_size(job.request, total - first, {now, job.asked_at, refill_time, horizon_})};
 }
 
 void CounterHolder::plan_idle_allowances(Reservations& batch, BootTime idle_since) {

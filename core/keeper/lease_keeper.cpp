@@ -76,10 +76,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
     reading_ = Reading::stale;
     return;
   }
-  const bool goes_on_waiting =
-      purpose_ == Purpose::look && !Turn::is_held_by(ledger(), history_.memory().token);
-  const bool was_routine =
-      (purpose_ == Purpose::blocks || goes_on_waiting) && reading_ == Reading::acted_on;
+  const bool was_routine = answers_routine_call();
   reading_ = Reading::fresh;
   const Standing standing = standing_in(ledger(), history_.memory(), settings_.store);
   if (standing != Standing::member) return on_bad_standing(standing, moment);
@@ -88,19 +85,27 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
 
   state_ = state_after_reading(moment);
-  // A refill, or a look at the turn, takes no longer for all the streams that the host has.
-  const bool is_routine = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
-  at_routine_work_ = is_routine;
-  if (is_routine) {
+  at_routine_work_ = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
+  if (at_routine_work_) {
     reading_ = Reading::acted_on;
   } else {
     review(moment);
   }
-  Result result{committed, committed && purpose_ == Purpose::renew, is_routine, moment.boot,
-                std::move(reply.records)};
+  apply_once_saved({committed, committed && purpose_ == Purpose::renew, at_routine_work_,
+                    moment.boot, std::move(reply.records)});
+}
+
+// A refill, or a look at the turn, must take no longer for all the streams that the host has.
+bool LeaseKeeper::answers_routine_call() const {
+  const bool goes_on_waiting =
+      purpose_ == Purpose::look && !Turn::is_held_by(ledger(), history_.memory().token);
+  return (purpose_ == Purpose::blocks || goes_on_waiting) && reading_ == Reading::acted_on;
+}
+
+void LeaseKeeper::apply_once_saved(Result result) {
   if (history_.is_saved()) return apply(result);
   if (has_local_store() && is<Serving>() && history_.lacks_only_commits()) {
-    unsaved_since_ = unsaved_since_.value_or(moment.boot);
+    unsaved_since_ = unsaved_since_.value_or(result.replied_at);
     return apply(result);
   }
   unsaved_ = std::move(result);

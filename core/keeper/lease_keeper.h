@@ -187,6 +187,8 @@ class LeaseKeeper {
   // Changing state: lease_keeper.cpp.
   void on_lease_reply(const StoreReply& reply, const Moment& moment);
   void on_transaction_reply(StoreReply reply, const Moment& moment);
+  [[nodiscard]] bool answers_routine_call() const;
+  void apply_once_saved(Result result);
   void on_bad_standing(Standing standing, const Moment& moment);
   void on_failure(std::string error, bool out_of_space, const Moment& moment);
   State state_after_reading(const Moment& moment);
