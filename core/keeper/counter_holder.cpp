@@ -13,11 +13,7 @@ namespace {
 
 // One that cannot be read allows nothing, and is replaced.
 StoredAllowance allowance_in(const std::string& text) {
-  try {
-    return {text, decode<Allowance>(text, "an allowance")};
-  } catch (const Error&) {
-    return {text};
-  }
+  return {text, decode_if_readable<Allowance>(text).value_or(Allowance{})};
 }
 
 }  // namespace

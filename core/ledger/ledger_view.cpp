@@ -26,11 +26,7 @@ std::string end_of(const Page& page, const Records& records) {
 }
 
 std::optional<ChangeLog> change_log_in(const std::optional<std::string>& text) {
-  try {
-    return text ? decode<ChangeLog>(*text, Ledger::changes_key) : ChangeLog{};
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return text ? decode_if_readable<ChangeLog>(*text) : ChangeLog{};
 }
 
 }  // namespace

@@ -16,11 +16,8 @@ constexpr Nanos pause_for_each_host = 10ms;  // so that all who wait look 100 ti
 // One that cannot be read belongs to a host that nobody knows.
 std::optional<TurnRecord> turn_in(const Ledger& ledger) {
   const auto text = ledger.unchanged(Ledger::turn_key).value;
-  try {
-    return text ? std::optional(decode<TurnRecord>(*text, Ledger::turn_key)) : std::nullopt;
-  } catch (const Error&) {
-    return TurnRecord{};
-  }
+  if (!text) return std::nullopt;
+  return decode_if_readable<TurnRecord>(*text).value_or(TurnRecord{});
 }
 
 Transaction writing_turn(const Ledger& ledger, std::optional<std::string> text, LeaseId lease) {

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/errors.h"
 #include "core/base/times.h"
 #include "core/ids/stream.h"
 #include "core/ids/workers.h"
@@ -180,5 +182,15 @@ template <>
 std::string encode(const StreamRecord& record);
 template <>
 StreamRecord decode(std::string_view text, std::string_view where);
+
+// For a record that a host can do without.
+template <class Record>
+std::optional<Record> decode_if_readable(std::string_view text) {
+  try {
+    return decode<Record>(text, "");
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
 
 }  // namespace snowgun
