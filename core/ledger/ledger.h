@@ -28,13 +28,17 @@ class Ledger {
   static constexpr const char* hosts_prefix = "hosts/";
   static std::string host_key(const std::string& host) { return hosts_prefix + host; }
   // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.
-  static std::string counters_prefix(const std::string& name) { return "counters/" + name + '/'; }
+  static constexpr const char* all_counters_prefix = "counters/";
+  static std::string counters_prefix(const std::string& name) {
+    return all_counters_prefix + name + '/';
+  }
   static std::string counter_key(const std::string& name, std::uint64_t tenant) {
     return counters_prefix(name) + std::to_string(tenant);
   }
 
+  static constexpr const char* all_allowances_prefix = "allowances/";
   static std::string allowances_prefix(const std::string& name) {
-    return "allowances/" + name + '/';
+    return all_allowances_prefix + name + '/';
   }
 
   // Takes the records of one read. Throws Error, and is then empty, if the Meta or the Cluster is

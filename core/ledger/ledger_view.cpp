@@ -13,7 +13,8 @@ constexpr std::size_t framing_bytes = 120;  // what a store's reply adds to each
 constexpr std::size_t most_keys_at_once = 100;
 
 bool is_in_ledger_view(std::string_view key) {
-  return !key.starts_with("counters/") && !key.starts_with("allowances/");
+  return !key.starts_with(Ledger::all_counters_prefix) &&
+         !key.starts_with(Ledger::all_allowances_prefix);
 }
 
 // The name of the last key that a page has reached; empty if it reached the end.
