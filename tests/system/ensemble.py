@@ -9,7 +9,7 @@ import threading
 from kazoo.client import KazooClient
 
 from network import inside
-from programs import eventually, free_port, spawn
+from programs import eventually, free_port, kill_members, spawn
 
 JAVA = ["java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
         "-cp", "/usr/share/java/zookeeper.jar"]
@@ -53,10 +53,7 @@ class Ensemble:
         return self
 
     def kill(self, *members):
-        for member in members or list(self.processes):
-            process = self.processes.pop(member)
-            process.kill()
-            process.wait()
+        kill_members(self.processes, members)
 
     def status(self, member=0):
         try:

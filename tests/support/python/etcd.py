@@ -3,7 +3,7 @@ import json
 import shutil
 
 from network import inside
-from programs import eventually, free_port, run, spawn
+from programs import eventually, free_port, kill_members, run, spawn
 
 
 class Etcd:
@@ -34,10 +34,7 @@ class Etcd:
         return self
 
     def kill(self, *members):
-        for member in members or list(self.processes):
-            process = self.processes.pop(member)
-            process.kill()
-            process.wait()
+        kill_members(self.processes, members)
 
     def ctl(self, *arguments, **options):
         urls = ",".join(self.urls[member] for member in sorted(self.processes))

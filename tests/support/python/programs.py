@@ -61,6 +61,14 @@ def spawn(stack, *command, **options):
     return process
 
 
+def kill_members(processes, members):
+    """Kills these, or else all, and takes them out of `processes`."""
+    for member in members or list(processes):
+        process = processes.pop(member)
+        process.kill()
+        process.wait()
+
+
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
