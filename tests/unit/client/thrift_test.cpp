@@ -212,6 +212,36 @@ TEST_F(ThriftTest, NorDoesACallAsItsServerFallsSilent) {
   for (int i = 0; i < 30'000; ++i, pass(100us)) ASSERT_EQ(one(), 1U) << i;
 }
 
+TEST_F(ThriftTest, NorDoesACallOnceAnExhaustedCounterHasBeenWidened) {
+  begin({shared_counter()});
+  waits(1000, 1ms, [&] { return one(); });
+  servers[0].take_status = Status::exhausted;
+  for (int i = 0; i < 1000; ++i, pass(1ms)) one();
+  ASSERT_EQ(session->take_refusal(), Cause::exhausted);
+  servers[0].take_status = Status::ok;
+  waits(10'000, 1ms, [&] { return one(); });
+  EXPECT_EQ(waits(1000, 1ms, [&] { return one(); }), 0);
+}
+
+TEST_F(ThriftTest, ALimitOnBatchesIsTriedAgainOnlyNowAndThen) {
+  begin({shared_counter()}, {.prefetch = false});
+  const auto takes_for_100 = [&] {
+    const int before = servers[0].takes;
+    for (std::uint64_t end = used + 100; used < end;) {
+      const auto left = static_cast<std::uint32_t>(end - used);
+      complete([&] { return session->try_take(left).value_or(snowgun::Run{}).count; });
+    }
+    pass(1s);
+    return servers[0].takes - before;
+  };
+  servers[0].max_batch = 10;
+  EXPECT_EQ(takes_for_100(), 11);
+  EXPECT_EQ(takes_for_100(), 10);
+  servers[0].max_batch = 100;
+  for (int i = 0; i < 5; ++i) takes_for_100();
+  EXPECT_EQ(takes_for_100(), 1);
+}
+
 TEST_F(ThriftTest, SnowflakeIdsAreHeldBeforeAnyIsUsed) {
   begin({Server::snowflake(1, {{0, 1}})});
   pass(1ms);

@@ -129,6 +129,7 @@ class Exchange {
   void hold(const Flight& flight, const Identity& identity, Origin origin,
             std::span<const Grant> takes) noexcept;
   void learn(const Description& described) noexcept;
+  void forget_limits() noexcept;
   void on_refusal(const Flight& flight, const Grant& grant, TimePoint now) noexcept;
   void refuse(Cause cause) noexcept;
 
@@ -140,6 +141,7 @@ class Exchange {
   bool need_whole_ = false;
   bool need_check_ = false;  // a caller found ids held back
   std::uint64_t highest_ = 0;
+  TimePoint limited_until_ = TimePoint::max();  // by what refusals have taught it
 
   // Earlier attempts stay awaited, in case they were only slow.
   std::array<Flight, 16> flights_{};

@@ -10,6 +10,8 @@ namespace {
 
 // Long enough for `snowgun drain --wait` to see that its clients have gone.
 constexpr Nanos drained_pause = 10s;
+// A reload can raise `max_batch` or `max`, and no reply says that it has.
+constexpr Nanos limits_last = 5s;
 constexpr std::uint64_t most_values_held = 1 << 24;
 
 constexpr Cause cause_of(Status status) {
@@ -112,6 +114,7 @@ void Exchange::on_reply(const Flight& flight, std::span<const Grant> grants,
   server.status = Status::ok;
   server.failures = 0;
   server.avoid_until = {};
+  if (now >= limited_until_) forget_limits();
   if (identity != nullptr && std::holds_alternative<Belongs>(verdict))
     hold(flight, *identity, origin, takes);
 }
@@ -177,6 +180,12 @@ void Exchange::learn(const Description& described) noexcept {
       [&](const CodeShape&) { cache.set_timeless(IdCache::max_runs / 2); });
 }
 
+void Exchange::forget_limits() noexcept {
+  limited_until_ = TimePoint::max();
+  prefetch = settings_.options.prefetch;
+  for (ServerHealth& server : servers_) server.max_batch = ServerHealth{}.max_batch;
+}
+
 void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint now) noexcept {
   ServerHealth& server = servers_[flight.server];
   server.status = grant.status;
@@ -188,6 +197,7 @@ void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint no
   }
   if (grant.status == Status::too_many && grant.value > 0 && grant.value < flight.count) {
     server.max_batch = static_cast<std::uint32_t>(grant.value);
+    limited_until_ = now + limits_last;
     if (need_whole_ && need_ > server.max_batch) refuse(Cause::too_many);
     return;
   }
@@ -195,6 +205,7 @@ void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint no
   if (grant.status == Status::exhausted && flight.count > (need_whole_ ? std::max(need_, 1U) : 1)) {
     prefetch = false;
     if (!need_whole_) server.max_batch = flight.count / 2;
+    limited_until_ = now + limits_last;
     return;
   }
   server.fail(now, random_);
