@@ -121,9 +121,13 @@ void ClientPool::serve(Source& source) {
       fail_first(source, {Cause::bad_request, *why});
       continue;
     }
-    const auto run = waiter.request.whole                ? source.client.try_take_block(waiter.left)
-                     : source.client.gather(waiter.left) ? source.client.try_take(waiter.left)
-                                                         : std::nullopt;
+    // The first reply tells the stream's kind.
+    const bool may_not_suit =
+        waiter.request.needs_snowflake_ids() && source.record.used->clusters().empty();
+    const std::uint32_t count = may_not_suit ? 1 : waiter.left;
+    const auto run = waiter.request.whole          ? source.client.try_take_block(waiter.left)
+                     : source.client.gather(count) ? source.client.try_take(count)
+                                                   : std::nullopt;
     if (run) {
       waiter.result.runs.push_back(*run);
       ids_served += run->count;

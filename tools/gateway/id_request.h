@@ -18,11 +18,13 @@ struct IdRequest {
   bool as_integer = false;  // the reply is one number: the last id
   std::optional<Format> format;
 
+  [[nodiscard]] bool needs_snowflake_ids() const { return format && is_wide(*format); }
+
   // Why ids of those clusters could not be written as asked, if they could not.
   [[nodiscard]] std::optional<std::string> mismatch_with(const UsedClusters& used) const {
     for (const Identity& cluster : used.clusters()) {
       const Description& kind = cluster.traits.description;
-      if (format && is_wide(*format) && !std::holds_alternative<Layout>(kind)) {
+      if (format && needs_snowflake_ids() && !std::holds_alternative<Layout>(kind)) {
         return fmt::format("{} is made from a Snowflake id, and this stream has none",
                            name_of(*format));
       }

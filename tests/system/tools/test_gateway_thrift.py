@@ -172,3 +172,9 @@ def test_nor_does_one_that_does_not_suit_the_stream(gateway, daemon):
                 gateway.redis.execute_command(*command)
     assert (gateway.redis.incr("invoices"), gateway.redis.incr("odd")) == (1, 1)
     assert granted(daemon, "links") <= 2
+
+
+def test_the_first_of_those_takes_one_value_however_many_it_asks_for(gateway, daemon):
+    assert gateway.get("/ids?stream=invoices&n=10000&format=ulid")[0] == 400
+    assert granted(daemon, "invoices") <= 2
+    assert len(set(gateway.get("/ids?n=1000&format=ulid")[1].split())) == 1000
