@@ -30,6 +30,26 @@ std::uint64_t count_requests(const Snapshot& snapshot) {
   return total;
 }
 
+void check_limits(const LeaseKeeper& keeper, const StreamChanges& changes) {
+  for (const StreamSpec& stream : changes.limited) keeper.check_change(stream.name, stream);
+  for (const Renaming& each : changes.renamed) keeper.check_change(each.known_as, each.renamed);
+}
+
+// Returns what the operator should know of the outcome.
+std::string change_limits(LeaseKeeper& keeper, const std::vector<StreamSpec>& streams) {
+  for (const StreamSpec& stream : streams) keeper.change_stream(stream.name, stream);
+  keeper.publish_permits();
+  const KeeperReport report = keeper.report();
+  std::string notes;
+  for (const StreamSpec& stream : streams) {
+    if (report.streams.at(stream.name).counter_used < 1) continue;
+    notes += fmt::format(
+        "Stream {} has reserved every value up to its max, and is exhausted once those are used. ",
+        quote(stream.name));
+  }
+  return notes;
+}
+
 void add_names(LeaseKeeper& keeper, const StreamChanges& changes, const CoreLink& link) {
   std::size_t fresh = 0;
   const auto count = [&](const StreamSpec& stream) {
@@ -146,6 +166,12 @@ std::string ControlPlane::apply_reload() {
     if (const std::string why = memory_shortfall(*next, memory_at_start_); !why.empty())
       throw ConfigError("{}", why);
   }
+  if (!changes.limited.empty() || !changes.renamed.empty()) {
+    leases_->call([&](LeaseKeeper& keeper, Store&) {
+      check_limits(keeper, changes);
+      return "";
+    });
+  }
   const bool has_aliases = std::ranges::any_of(
       next->streams, [](const StreamSpec& each) { return !each.aliases.empty(); });
   std::string notes;
@@ -158,11 +184,8 @@ std::string ControlPlane::apply_reload() {
     });
   }
   if (!changes.limited.empty()) {
-    leases_->call([&](LeaseKeeper& keeper, Store&) {
-      for (const StreamSpec& stream : changes.limited) keeper.change_stream(stream.name, stream);
-      keeper.publish_permits();
-      return "";
-    });
+    notes += leases_->call(
+        [&](LeaseKeeper& keeper, Store&) { return change_limits(keeper, changes.limited); });
   }
   access_.publish(*next);
   observer_->set_config(config_ = next);

@@ -101,6 +101,10 @@ class LeaseKeeper {
   // Gives the stream that answers to `known_as` the names and limits that `spec` has. The names
   // must be bound in the store already, since the cores answer to them at once.
   void change_stream(const std::string& known_as, const StreamSpec& spec);
+  // Throws ConfigError if what is stored forbids those limits.
+  void check_change(const std::string& known_as, const StreamSpec& spec) const {
+    streams_.check_change(ledger(), known_as, spec);
+  }
   // Someone else has changed the store, and it should be read again at once.
   void expect_change() noexcept;
   // `store adopt` has saved this memory. Only for a host that is not using its store.

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "core/base/errors.h"
 #include "core/base/random.h"
 #include "core/base/text.h"
 #include "core/ledger/claims.h"
@@ -52,26 +53,40 @@ const HostStream& StreamTable::add(const StreamSpec& spec) {
   return stream;
 }
 
-void StreamTable::change(const std::string& known_as, const StreamSpec& spec) {
+std::size_t StreamTable::number_of(const std::string& name) const {
   const auto stream = std::ranges::find_if(streams_, [&](const HostStream& each) {
-    return std::ranges::count(each.spec.names(), known_as) > 0;
+    return std::ranges::count(each.spec.names(), name) > 0;
   });
   SNOWGUN_CHECK(stream != streams_.end());
+  return stream->number;
+}
+
+void StreamTable::check_change(const Ledger& ledger, const std::string& known_as,
+                               StreamSpec spec) const {
+  const HostStream& stream = streams_[number_of(known_as)];
+  if (!stream.binding.conflict.empty()) return;
+  spec.name = stream.stored.name;
+  if (const std::string why = conflict_of_max(ledger, spec); !why.empty())
+    throw ConfigError("stream {}: {}", quote(known_as), why);
+}
+
+void StreamTable::change(const std::string& known_as, const StreamSpec& spec) {
+  HostStream& stream = streams_[number_of(known_as)];
   const std::vector<std::string> names = spec.names();
   for (std::size_t core = 0; core < links_.size(); ++core) {
-    for (const std::string& old : stream->spec.names()) {
+    for (const std::string& old : stream.spec.names()) {
       if (std::ranges::count(names, old) == 0) links_[core]->route(crc32c(old), nullptr);
     }
-    for (const std::string& name : names) links_[core]->route(crc32c(name), stream->lanes[core]);
+    for (const std::string& name : names) links_[core]->route(crc32c(name), stream.lanes[core]);
   }
   if (limits_of(spec).max_tenants > 0) {
-    for (Lane* lane : stream->lanes) lane->counter().tenants();
+    for (Lane* lane : stream.lanes) lane->counter().tenants();
   }
-  const bool has_new_limits = std::exchange(stream->spec, spec).kind != spec.kind;
-  stream->stored.kind = spec.kind;
-  const Credentials*& credentials = stream->identification.credentials;
+  const bool has_new_limits = std::exchange(stream.spec, spec).kind != spec.kind;
+  stream.stored.kind = spec.kind;
+  const Credentials*& credentials = stream.identification.credentials;
   if (has_new_limits && credentials != nullptr)
-    credentials = links_.front()->keep({spec, stream->workers, cluster_, linked_});
+    credentials = links_.front()->keep({spec, stream.workers, cluster_, linked_});
 }
 
 void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {

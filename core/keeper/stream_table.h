@@ -33,6 +33,8 @@ class StreamTable {
   const HostStream& add(const StreamSpec& spec);
   // Gives the stream that answers to `known_as` the names and limits that `spec` has.
   void change(const std::string& known_as, const StreamSpec& spec);
+  // Throws ConfigError if that change would stop a stream that can be served now.
+  void check_change(const Ledger& ledger, const std::string& known_as, StreamSpec spec) const;
 
   void review(const Ledger& ledger, const HostMemory& memory);
   // The store is not this host's, so it can say nothing of its cluster.
@@ -45,6 +47,7 @@ class StreamTable {
   [[nodiscard]] std::set<std::string> keys() const;
 
  private:
+  [[nodiscard]] std::size_t number_of(const std::string& name) const;
   // True if they have changed.
   bool note_links(const Cluster& cluster);
   void identify(HostStream& stream, const Ledger& ledger, bool cluster_changed);

@@ -143,7 +143,8 @@ def test_limits_change_by_reload_even_while_the_store_is_away(etcd, serve):
     assert peer.ask(1, "tickets", 7).status == "bad_request"
 
     daemon.configure(config(20, "max = 100000\nmax_tenants = 1"))
-    assert "with new limits: 2" in daemon.operate("reload").stdout
+    outcome = daemon.operate("reload").stdout
+    assert "with new limits: 2" in outcome and "exhausted" not in outcome
     assert peer.ask(20).status == "ok" and peer.ask(21).status == "too_many"
     assert daemon.take(20, "tickets") == 11 and daemon.take(1, "tickets", 7) == 1
     assert peer.ask(stream="tickets", operation=3, argument=2).value == 100000
@@ -151,7 +152,7 @@ def test_limits_change_by_reload_even_while_the_store_is_away(etcd, serve):
 
     etcd.kill()
     daemon.configure(config(5, "max = 33"))
-    daemon.operate("reload")
+    assert '"tickets" has reserved every value' in daemon.operate("reload").stdout
     assert peer.ask(6).status == peer.ask(6, "tickets").status == "too_many"
     assert peer.ask(4, "tickets").status == "exhausted" and daemon.take(3, "tickets") == 31
 

@@ -149,6 +149,9 @@ def test_counters_in_separate_stretches_keep_their_ends_and_their_places(etcd, s
     assert "keep max = 4000" in adopt(low.restart(etcd.store() + stretch(2001), "/healthz"),
                                       status=1)
     adopt(low.restart(etcd.store() + stretch(2001, 4000), "/healthz"))
+    low.wait().configure(etcd.store() + stretch(2001, 5000))
+    assert "keep max = 4000" in low.operate("reload", status=2).stderr
+    assert low.peer().ask(stream="tickets", operation=3, argument=2).value == 4000
     assert "keep max = 4000" in low.restart(etcd.store() + stretch(2001), "/healthz") \
         .get("/readyz")[1]
     high.restart(etcd.store() + stretch(2001, 4000), "/healthz")

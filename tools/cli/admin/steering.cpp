@@ -71,7 +71,8 @@ void add_steering(Command& program) {
   drain.flag("--wait", draining.wait, "Return only once clients have stopped asking")
       .option("--timeout TIME", draining.timeout, "When to give up waiting");
   Command reload = program.subcommand(
-      "reload", "Take new streams, aliases, keys and allowed networks from the daemon's file",
+      "reload",
+      "Take new streams, aliases, limits, keys and allowed networks from the daemon's file",
       {"snowgun reload"});
   steer(reload, "reload");
   Command resume =
