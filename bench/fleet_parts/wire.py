@@ -1,7 +1,6 @@
 """Takes over UDP, cheaply enough for a load, and a record of every value that they were granted."""
 import collections
 import contextlib
-import functools
 import selectors
 import socket
 import struct
@@ -9,25 +8,12 @@ import time
 from typing import Iterator, Sequence
 
 from fleet_parts.hosts import Failed, Host
+from harness.packets import crc32c
 
 OK, BUSY = 0x80, 0x81
 MAX_MESSAGES, MESSAGE_SIZE = 32, 32
 REQUEST = struct.Struct("<2sBBIQQI")
 REPLY = struct.Struct("<3xBIQQ8x")  # status, count, tag, value
-
-
-@functools.cache
-def shifted(byte: int) -> int:
-    for _ in range(8):
-        byte = (byte >> 1) ^ (byte & 1) * 0x82F63B78
-    return byte
-
-
-def crc32c(data: bytes) -> int:
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc = (crc >> 8) ^ shifted((crc ^ byte) & 255)
-    return crc ^ 0xFFFFFFFF
 
 
 def take(stream: str, tag: int, count: int = 1, tenant: int = 0) -> bytes:
