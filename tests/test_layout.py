@@ -14,7 +14,8 @@ DATAPLANE = ["dataplane/frames", "dataplane/host", "dataplane/dpdk", "dataplane/
              "dataplane"]
 CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/store",
            "control/services", "control/monitor", "control/commands", "control"]
-CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks", "tools/client/cpp",
+CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks",
+          "tools/client/cpp/session", "tools/client/cpp/net", "tools/client/cpp",
           "tools/client/examples"]
 GATEWAY = ["tools/common", "tools/gateway"]
 PROGRAMS = ["tools/daemon", "tools/cli/lists", "tools/cli/ids", "tools/cli/admin",

@@ -9,7 +9,7 @@
 #include "control/os/system_clock.h"
 #include "core/base/errors.h"
 #include "core/ids/stream.h"
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
 #include "tools/common/server_list.h"

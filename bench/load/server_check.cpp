@@ -11,7 +11,7 @@
 #include "core/base/text.h"
 #include "core/protocol/trailer.h"
 #include "tools/client/cpp/checks/used_clusters.h"
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

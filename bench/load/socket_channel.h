@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bench/load/generator.h"
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 
 namespace snowgun {
 

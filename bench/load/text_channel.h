@@ -6,7 +6,7 @@
 #include <string>
 
 #include "bench/load/generator.h"
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 
 namespace snowgun {
 

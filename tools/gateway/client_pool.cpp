@@ -1,7 +1,7 @@
 #include "tools/gateway/client_pool.h"
 
 #include "core/base/times.h"
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 
 namespace snowgun {
 namespace {

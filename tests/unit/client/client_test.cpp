@@ -12,7 +12,7 @@
 
 #include "tests/support/fixtures.h"
 #include "tests/unit/client/scripted_server.h"
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 
 namespace snowgun {
 

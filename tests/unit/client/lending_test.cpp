@@ -1,6 +1,6 @@
 // The slices that a Client lends to its threads come back in time for a check, and in order.
 #include "tests/unit/client/scripted_server.h"
-#include "tools/client/cpp/exchange.h"
+#include "tools/client/cpp/session/exchange.h"
 
 namespace snowgun {
 

@@ -5,7 +5,7 @@
 #include "core/ids/permutation.h"
 #include "tools/cli/admin/commands.h"
 #include "tools/cli/lists/id_list.h"
-#include "tools/client/cpp/entropy.h"
+#include "tools/client/cpp/session/entropy.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "core/base/times.h"
-#include "tools/client/cpp/fork_wiped.h"
+#include "tools/client/cpp/session/fork_wiped.h"
 
 namespace snowgun {
 namespace {

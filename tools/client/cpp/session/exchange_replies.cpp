@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/match.h"
-#include "tools/client/cpp/exchange.h"
+#include "tools/client/cpp/session/exchange.h"
 
 namespace snowgun {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/client/cpp/entropy.h"
+#include "tools/client/cpp/session/entropy.h"
 
 #include <snowgun/client.h>
 #include <sodium.h>
@@ -7,7 +7,7 @@
 
 #include "control/os/entropy.h"
 #include "core/ids/mint.h"
-#include "tools/client/cpp/fork_wiped.h"
+#include "tools/client/cpp/session/fork_wiped.h"
 
 namespace snowgun {
 

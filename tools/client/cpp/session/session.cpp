@@ -6,9 +6,9 @@
 #include "core/base/text.h"
 #include "core/ids/mint.h"
 #include "core/ids/spelling.h"
-#include "tools/client/cpp/entropy.h"
-#include "tools/client/cpp/exchange.h"
-#include "tools/client/cpp/fork_wiped.h"
+#include "tools/client/cpp/session/entropy.h"
+#include "tools/client/cpp/session/exchange.h"
+#include "tools/client/cpp/session/fork_wiped.h"
 
 namespace snowgun {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 
 #include <netdb.h>
 #include <sys/socket.h>

@@ -15,7 +15,7 @@
 #include "tools/client/cpp/checks/freshness.h"
 #include "tools/client/cpp/checks/inquiry.h"
 #include "tools/client/cpp/checks/used_clusters.h"
-#include "tools/client/cpp/id_cache.h"
+#include "tools/client/cpp/session/id_cache.h"
 
 namespace snowgun {
 

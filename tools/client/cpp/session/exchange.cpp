@@ -1,5 +1,5 @@
 // What an Exchange asks of which server, and when.
-#include "tools/client/cpp/exchange.h"
+#include "tools/client/cpp/session/exchange.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "tools/client/cpp/id_cache.h"
+#include "tools/client/cpp/session/id_cache.h"
 
 namespace snowgun {
 

@@ -4,7 +4,7 @@
 #include "core/base/errors.h"
 #include "core/protocol/trailer.h"
 #include "core/protocol/wire.h"
-#include "tools/client/cpp/resolve.h"
+#include "tools/client/cpp/net/resolve.h"
 
 namespace snowgun {
 
