@@ -1,5 +1,7 @@
 #include "control/commands/advance.h"
 
+#include <snowgun/id.h>
+
 #include <utility>
 
 #include "control/commands/advance_target.h"
@@ -44,14 +46,15 @@ Advanced advance_ids(const StoreCommand& call, StoreEditor& store, const StreamS
 
 CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) {
   const auto value = to_unsigned(trim(call.at("to")));
-  const auto tenant = call.has("tenant") ? to_unsigned(trim(call.at("tenant"))) : 0;
-  if (!value || !tenant) throw ConfigError("for a counter, --to and --tenant are whole numbers");
+  if (!value) throw ConfigError("for a counter, --to is a whole number");
+  const std::string name = call.has("tenant") ? std::string(trim(call.at("tenant"))) : "0";
+  if (name.empty()) throw ConfigError("--tenant: give a number or a name");
   if (counter.position_after(*value) == counter.positions() && !call.has("force")) {
     throw ConfigError(
         "the counter ends at {}, so it would have nothing left; add --force if you mean it",
         counter.max);
   }
-  return {{{*tenant, counter.endless().position_after(*value)}}};
+  return {{{tenant_number(name), counter.endless().position_after(*value)}}};
 }
 
 CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {

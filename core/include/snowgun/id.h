@@ -73,6 +73,10 @@ std::string to_string(const IdValue& id, Format format, std::string_view prefix 
 // The text must have exactly this prefix, or none if it is empty. Throws InvalidId with the reason.
 IdValue parse_id(std::string_view text, Format format, std::string_view prefix = {});
 
+// The number by which servers know a tenant, the same in every client. Decimal digits are that
+// number, and any other name is hashed. Throws InvalidId for an empty name.
+std::uint64_t tenant_number(std::string_view name);
+
 template <std::size_t Size>
 struct Prefix {
   constexpr Prefix(const char (&literal)[Size]) { std::copy_n(literal, Size, letters.begin()); }

@@ -109,7 +109,8 @@ void add_advance(Command& program) {
       .option("--to VALUE", options.values["to"],
               "The last id or value in use elsewhere; or for ids, a date and time")
       .flag("--as-id", options.flags["as_id"], "--to is an id, though it looks like a time")
-      .option("--tenant N", options.values["tenant"], "The tenant whose counter it is")
+      .option("--tenant N", options.values["tenant"],
+              "The number or name of the tenant whose counter it is")
       .option("--from-state-dir DIR", options.values["from"],
               "Instead of --to: pass every counter of this stopped file store")
       .option("--forget NAME", options.forgotten,

@@ -15,6 +15,7 @@ struct GetOptions {
   std::vector<std::string> servers;
   // It takes exactly what it prints, from one core, so a counter has no gap between two runs.
   ClientOptions client{.max_age = std::chrono::hours(24), .prefetch = false, .flows = 1};
+  std::optional<std::string> tenant;
   FormatFlags format;
   std::uint64_t count = 1;
 };
@@ -26,11 +27,29 @@ void warn_of_servers_set_aside(const Client& client, std::set<std::string>& warn
   }
 }
 
+// This flag also reads numbers as --count does, so "3M" is not the name that it is elsewhere.
+std::uint64_t tenant_in(const std::string& text) {
+  std::uint64_t named = 0;
+  as_usage([&] { named = tenant_number(trim(text)); });
+  try {
+    const std::uint64_t number = parse_count(text, 0, UINT64_MAX);
+    if (number != named) {
+      complain(fmt::format("warning: --tenant {} is read as {}; the tenant of that name is {}",
+                           quote(text), number, named));
+    }
+    return number;
+  } catch (const ConfigError&) {
+    return named;
+  }
+}
+
 int run_get(const GetOptions& options) {
   const auto format = options.format.format();
   const std::string prefix = options.format.prefix.value_or("");
   if (format == Format::uuid) throw ConfigError("--format: name a version, such as uuid7");
-  Client client(server_list(options.servers), options.client);
+  ClientOptions settings = options.client;
+  if (options.tenant) settings.tenant = tenant_in(*options.tenant);
+  Client client(server_list(options.servers), settings);
   std::set<std::string> warned;
   for (std::uint64_t left = options.count; left > 0;) {
     const Run run = client.take(static_cast<std::uint32_t>(std::min<std::uint64_t>(left, 65536)));
@@ -68,7 +87,8 @@ void add_get(Command& program) {
   get.option("--server ADDR:PORT", getting.servers, server_help)
       .option("--stream NAME", getting.client.stream, "The stream")
       .number("-n,--count COUNT", getting.count, "How many")
-      .number("--tenant N", getting.client.tenant, "The tenant, of a counter that has them")
+      .option("--tenant N", getting.tenant,
+              "The tenant's number or name, for a counter that has them")
       .option("--key-file FILE", getting.client.key_file, key_file_help)
       .option("--timeout TIME", getting.client.deadline, "How long to keep trying without a grant");
   getting.format.add_to(get);
