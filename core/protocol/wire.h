@@ -31,10 +31,11 @@ enum class Status : std::uint8_t {
   exhausted,
   bad_request,
   bad_version,
+  forbidden,
 };
-inline constexpr std::array<std::string_view, 10> status_names{
+inline constexpr std::array<std::string_view, 11> status_names{
     "ok",       "busy",      "no_lease",    "clock_fault", "draining", "unknown_stream",
-    "too_many", "exhausted", "bad_request", "bad_version"};
+    "too_many", "exhausted", "bad_request", "bad_version", "forbidden"};
 
 constexpr std::string_view name_of(Status status) noexcept {
   const auto code = static_cast<std::size_t>(status);
