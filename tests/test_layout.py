@@ -17,10 +17,11 @@ CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/s
 CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks",
           "tools/client/cpp/session", "tools/client/cpp/net", "tools/client/cpp",
           "tools/client/examples"]
-GATEWAY = ["tools/common", "tools/gateway"]
+GATEWAY = ["tools/common", "tools/gateway/serving", "tools/gateway/protocols", "tools/gateway"]
 PROGRAMS = ["tools/daemon", "tools/cli/lists", "tools/cli/ids", "tools/cli/admin",
             "tools/cli/setup", "tools/cli/doctor", "tools/cli", "bench/load", "bench/micro",
             "bench", "tests/support", "tests/simulation/parts", "tests/simulation", "tests/fuzz",
+            "tests/clients/drivers", "tests/clients/services",
             "tests/unit/core", "tests/unit/keeper", "tests/unit/client", "tests/unit"]
 FOR_CLIENTS = CORE[:CORE.index("core/protocol") + 1] + ["control/os"]
 GROUPS = [(CORE, []), (DATAPLANE, CORE), (CONTROL, CORE), (CLIENT, FOR_CLIENTS),

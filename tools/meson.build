@@ -34,13 +34,16 @@ endforeach
 configure_file(input: 'cli/setup/drop_in_texts.inc.in', output: 'drop_in_texts.inc',
   configuration: {'TEXTS': drop_in_texts})
 
-resp_parser_sources = files('gateway/resp.cpp')
-gateway_sources = resp_parser_sources + files(
-  'gateway/http_routes.cpp',
-  'gateway/http_server.cpp',
+resp_parser_sources = files('gateway/protocols/resp.cpp')
+gateway_pool_sources = files('gateway/serving/client_pool.cpp')
+gateway_sources = resp_parser_sources + gateway_pool_sources + files(
   'gateway/main.cpp',
-  'gateway/resp_commands.cpp',
-  'gateway/resp_server.cpp',
-  'gateway/client_pool.cpp',
-  'gateway/stream_records.cpp',
+  'gateway/metrics.cpp',
+  'gateway/protocols/http_routes.cpp',
+  'gateway/protocols/http_server.cpp',
+  'gateway/protocols/memcached.cpp',
+  'gateway/protocols/resp_client.cpp',
+  'gateway/protocols/resp_commands.cpp',
+  'gateway/serving/listener.cpp',
+  'gateway/serving/socket_server.cpp',
 )

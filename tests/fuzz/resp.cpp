@@ -1,5 +1,5 @@
 // A request reads the same whatever follows it, and is incomplete until its last byte.
-#include "tools/gateway/resp.h"
+#include "tools/gateway/protocols/resp.h"
 
 #include <cstdint>
 

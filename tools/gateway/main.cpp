@@ -1,33 +1,44 @@
-// snowgun-gateway: serves stock HTTP and Redis clients from Snowgun servers.
+// snowgun-gateway: serves stock HTTP, Redis and memcached clients from Snowgun servers.
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include <list>
+
 #include "control/os/log.h"
-#include "control/os/metric_set.h"
-#include "control/os/tcp_listener.h"
 #include "tools/common/command_line.h"
 #include "tools/common/server_list.h"
 #include "tools/common/signals.h"
-#include "tools/gateway/http_server.h"
-#include "tools/gateway/resp_server.h"
+#include "tools/gateway/metrics.h"
+#include "tools/gateway/protocols/http_server.h"
+#include "tools/gateway/protocols/memcached.h"
+#include "tools/gateway/protocols/resp_commands.h"
+#include "tools/gateway/serving/listener.h"
 
 namespace snowgun {
 namespace {
 
 constexpr std::uint16_t default_http_port = 7462;
 constexpr std::uint16_t default_resp_port = 7463;
+constexpr std::uint16_t default_memcached_port = 7464;
+// HTTP clients expect an idle connection to be closed. The others' servers keep it for ever.
+constexpr Nanos default_http_idle = 5min;
 
 struct GatewayOptions {
   std::vector<std::string> servers;
   std::optional<std::string> http;
   std::optional<std::string> resp;
+  std::optional<std::string> memcached;
+  std::optional<std::string> socket_mode;
   ClientOptions client{.deadline = 1s, .flows = 1};
+  Nanos cushion{};
   bool no_prefetch = false;
-  ConnectionLimits limits;
+  std::uint64_t max_connections = 10'000;
+  std::uint64_t max_memory = 1'000'000'000;
+  std::optional<std::string> idle_timeout;
 };
 
 // So that a client past the limit is told so, and not left unaccepted for want of a descriptor.
-ConnectionLimits within_descriptors(ConnectionLimits limits, std::uint64_t ports) {
+std::uint64_t descriptors_for_connections() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
@@ -35,62 +46,83 @@ ConnectionLimits within_descriptors(ConnectionLimits limits, std::uint64_t ports
   constexpr std::uint64_t own_and_spare = 96;
   const std::uint64_t usable =
       std::max<std::uint64_t>(files.rlim_cur, 2 * own_and_spare) - own_and_spare;
-  limits.descriptors_for_servers = std::min<std::uint64_t>(usable / 4, 2048);
-  limits.most = std::min(limits.most, (usable - limits.descriptors_for_servers) / ports);
-  if (limits.idle < 1s || limits.idle > 30 * 24h)
-    throw ConfigError("--idle-timeout: use 1s to 30d");
-  return limits;
+  const std::uint64_t for_servers = std::min<std::uint64_t>(usable / 4, 2048);
+  return usable - for_servers;
 }
 
-std::string gateway_metrics(const ClientPool& pool, const HttpServer& http,
-                            const std::optional<RespServer>& resp) {
-  MetricSet metrics;
-  metrics.counter("gateway_ids", "Ids handed out.").add(pool.ids_served);
-  metrics.counter("gateway_failures", "Requests for ids that got none.").add(pool.requests_failed);
-  auto set_aside = metrics.gauge("gateway_server_set_aside",
-                                 "Streams in which this server does not belong with the others.");
-  const StreamRecords& records = pool.records();
-  for (std::size_t i = 0; i < records.servers().size(); ++i)
-    set_aside.add(records.times_set_aside(i), {{"server", records.servers()[i]}});
-  auto requests = metrics.counter("gateway_requests", "Requests received.");
-  auto connections = metrics.gauge("gateway_connections", "Open connections.");
-  requests.add(http.requests, {{"protocol", "http"}});
-  connections.add(http.connections, {{"protocol", "http"}});
-  if (resp) {
-    requests.add(resp->requests, {{"protocol", "resp"}});
-    connections.add(resp->connections(), {{"protocol", "resp"}});
+// The ports share the descriptors and the memory equally.
+ConnectionLimits limits_for(const GatewayOptions& options, std::uint64_t memory_each, Nanos idle) {
+  const int ports = !!options.http + !!options.resp + !!options.memcached;
+  const std::uint64_t memory = options.max_memory / ports;
+  if (options.idle_timeout)
+    idle = trim(*options.idle_timeout) == "0" ? 0ns : parse_duration(*options.idle_timeout);
+  if (idle != 0ns && (idle < 1s || idle > 30 * 24h))
+    throw ConfigError("--idle-timeout: use 1s to 30d, or 0 for none");
+  return {std::min({options.max_connections, descriptors_for_connections() / ports,
+                    memory / 4 * 3 / memory_each}),
+          memory, idle};
+}
+
+std::optional<mode_t> mode_in(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  const auto mode = to_unsigned(trim(*text), 8);
+  if (!mode || *mode > 0777) throw ConfigError("--socket-mode: write it in octal, such as 660");
+  return static_cast<mode_t>(*mode);
+}
+
+void read_key_again(ClientPool& pool, const std::string& path) {
+  if (path.empty()) return;
+  try {
+    const std::optional<Key>& key = pool.sessions().shared().key = key_in(path);
+    log(LogLevel::info, "signing with key {} from {}", key.value().number, path);
+  } catch (const Error& error) {
+    log(LogLevel::error, "{}; the key in use stays", error.what());
   }
-  return metrics.text();
 }
 
 int run_gateway(const GatewayOptions& given) {
   GatewayOptions options = given;
-  if (!options.http && !options.resp) options.http = options.resp = "127.0.0.1";
+  if (!options.http && !options.resp && !options.memcached)
+    options.http = options.resp = "127.0.0.1";
   options.client.prefetch = !options.no_prefetch;
-  const ConnectionLimits limits =
-      within_descriptors(options.limits, options.http && options.resp ? 2 : 1);
-  const auto open_port = [&](const std::string& address, std::uint16_t port, const char* flag) {
-    const Endpoint endpoint = Endpoint::parse(address, port);
-    File listener = listen_tcp(endpoint, flag);
-    log(LogLevel::info, "{} is served on {}, to at most {} connections", flag + 2, endpoint.text(),
-        limits.most);
-    return listener;
-  };
 
   const Signals signals;
   const File signalled(signalfd(-1, &signals.set(), SFD_CLOEXEC));
   EventLoop loop;
+  ClientPool pool(loop, server_list(options.servers), options.client);
+  pool.sessions().shared().set_cushion(options.cushion, options.client.max_age);
   bool stopping = false;
-  loop.watch(signalled.get(), [&] { stopping = signals.wait() != SIGHUP; });
-  ClientPool pool(loop, server_list(options.servers), options.client,
-                  limits.descriptors_for_servers);
-  std::optional<RespServer> resp;
+  loop.watch(signalled.get(), [&] {
+    stopping = signals.wait() != SIGHUP;
+    if (!stopping) read_key_again(pool, options.client.key_file);
+  });
+
+  std::list<Listener> listeners;
+  const auto open_port = [&](const std::string& address, std::uint16_t port, const char* flag,
+                             const ConnectionLimits& limits) {
+    Listener& listener = listeners.emplace_back(address, port, mode_in(options.socket_mode), flag);
+    log(LogLevel::info, "{} is served on {}, to at most {} connections", flag + 2, listener.address,
+        limits.most);
+    return std::move(listener.socket);
+  };
+  Ports ports;
+  std::list<SocketServer> servers;
+  const auto serve = [&](const std::string& address, std::uint16_t port, const char* flag,
+                         const Protocol& protocol) {
+    const ConnectionLimits limits = limits_for(options, SocketServer::modest_memory, 0ns);
+    servers.emplace_back(loop, pool, open_port(address, port, flag, limits), limits, protocol);
+    ports[flag + 2] = &servers.back().counts;
+  };
+  if (options.resp) serve(*options.resp, default_resp_port, "--resp", resp_protocol);
+  if (options.memcached)
+    serve(*options.memcached, default_memcached_port, "--memcached", memcached_protocol);
   std::optional<HttpServer> http;
-  if (options.resp)
-    resp.emplace(loop, pool, open_port(*options.resp, default_resp_port, "--resp"), limits);
   if (options.http) {
-    http.emplace(loop, pool, open_port(*options.http, default_http_port, "--http"), limits,
-                 [&] { return gateway_metrics(pool, *http, resp); });
+    const ConnectionLimits limits =
+        limits_for(options, HttpServer::connection_memory, default_http_idle);
+    http.emplace(loop, pool, open_port(*options.http, default_http_port, "--http", limits), limits,
+                 [&] { return gateway_metrics(pool, ports); });
+    ports["http"] = &http->counts;
   }
 
   const EventLoop::Handler on_wake = [&] { pool.service(); };
@@ -100,11 +132,12 @@ int run_gateway(const GatewayOptions& given) {
         {pool.next_deadline(), http ? http->next_deadline() : TimePoint::max(), loop.now() + 1s});
     loop.run_once(active ? loop.now() : due, on_wake);
     pool.service();
-    active = resp && resp->service();
+    active = false;
+    for (SocketServer& server : servers) active = server.service() || active;
     active = (http && http->service()) || active;
   }
   pool.fail_all();
-  if (resp) resp->service();
+  for (SocketServer& server : servers) server.service();
   return 0;
 }
 
@@ -115,22 +148,32 @@ int main(int argc, char** argv) {
   using namespace snowgun;
   const Program program{
       "snowgun-gateway",
-      "Serves ids to stock HTTP and Redis clients. With neither --http nor --resp: both, on "
-      "127.0.0.1:7462 and 7463.",
+      "Serves ids to stock HTTP, Redis and memcached clients. With no address: HTTP on "
+      "127.0.0.1:7462, and Redis on 7463. An address may be the path of a Unix socket.",
       {"snowgun-gateway",
        "snowgun-gateway --server host-a:7460 --server host-b:7460 --resp 127.0.0.1:6379",
-       "curl 'http://127.0.0.1:7462/ids?n=3&format=uuid7'", "redis-cli -p 7463 INCR default"}};
+       "snowgun-gateway --memcached /run/snowgun/memcached --socket-mode 660",
+       "curl 'http://127.0.0.1:7462/ids?n=3&format=uuid7'", "redis-cli -p 7463 IDS default 1"}};
   return run_program(program, argc, argv, [](Command& command) {
     GatewayOptions& options = command.keep(run_gateway);
     command.option("--server ADDR:PORT", options.servers, server_help)
         .option("--http ADDR:PORT", options.http, "Where to serve HTTP")
         .option("--resp ADDR:PORT", options.resp, "Where to serve the Redis protocol")
-        .option("--key-file FILE", options.client.key_file, key_file_help)
+        .option("--memcached ADDR:PORT", options.memcached, "Where to serve memcached's protocol")
+        .option("--socket-mode MODE", options.socket_mode,
+                "Of Unix sockets (default: by the umask)")
+        .option("--key-file FILE", options.client.key_file,
+                "The key, for servers that want one; it is read again on SIGHUP")
         .option("--timeout TIME", options.client.deadline, "How long a request may wait for ids")
         .option("--max-age TIME", options.client.max_age,
                 "How old a prefetched Snowflake id may be")
+        .option("--cushion TIME", options.cushion,
+                "How long the ids held should last (0: a quarter of --max-age, up to 250ms)")
         .flag("--no-prefetch", options.no_prefetch, "Ask a server for every request")
-        .number("--max-connections N", options.limits.most, "On each port", 1, 1'000'000)
-        .option("--idle-timeout TIME", options.limits.idle, "When to close a silent connection");
+        .number("--max-connections N", options.max_connections, "On each port", 1, 1'000'000)
+        .number("--max-memory BYTES", options.max_memory, "For all connections together",
+                16'000'000)
+        .option("--idle-timeout TIME", options.idle_timeout,
+                "When to close a silent connection; 0 for never (default: never, but 5m for HTTP)");
   });
 }

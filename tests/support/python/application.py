@@ -51,6 +51,10 @@ class Gateway:
     def get(self, path, **options):
         return fetch(self.url + path, **options)
 
+    def metric(self, name, **labels):
+        series = "snowgun_gateway_" + name + "".join(f'{{{k}="{v}"}}' for k, v in labels.items())
+        return float(self.get("/metrics")[1].split(f"\n{series} ")[1].split()[0])
+
     def log(self):
         return self._log.read_text()
 

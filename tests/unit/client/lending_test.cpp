@@ -30,7 +30,9 @@ class LendingTest : public testing::Test {
 
   ScriptedServer server = ScriptedServer::counter(1);
   TimePoint now{1h};
-  ExchangeSettings settings{.used = std::make_shared<UsedClusters>(1)};
+  SessionSettings settings{
+      .shared = std::make_shared<SharedSettings>(std::vector<std::string>{"a"}, ClientOptions{}),
+      .used = std::make_shared<UsedClusters>(1)};
   std::vector<ServerState> servers{1};
   snowgun::Run current;
   Exchange exchange{settings, servers, current, 1};

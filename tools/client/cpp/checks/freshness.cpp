@@ -54,6 +54,16 @@ bool Freshness::conclude(TimePoint now) noexcept {
   return check.answered_by_another;
 }
 
+void Freshness::renumber(const Renumbering& renumbering) noexcept {
+  servers_ = renumbering.size();
+  check_.reset();
+  for (Source& source : sources_) {
+    const auto place = renumbering.place_of(source.server);
+    if (source.origin.is_first_release() && place != source.server) source = {};
+    source.server = place.value_or(0);
+  }
+}
+
 bool Freshness::is_obsolete(Origin origin) const noexcept {
   const std::size_t place = place_of(origin.source);
   return place == sources_.size() || sources_[place].origin != origin;

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "core/base/times.h"
+#include "tools/client/cpp/checks/renumbering.h"
 
 namespace snowgun {
 
@@ -40,6 +41,8 @@ class Freshness {
   bool watch(Origin origin, std::size_t server, TimePoint sent_at) noexcept;
   // Gives up on a check that has run its course.
   bool conclude(TimePoint now) noexcept;
+  // It may make origins obsolete too: those of the first release, if their servers move.
+  void renumber(const Renumbering& renumbering) noexcept;
 
   [[nodiscard]] bool is_obsolete(Origin origin) const noexcept;
   // Long past for an obsolete origin.

@@ -1,6 +1,7 @@
 #include "tools/client/cpp/checks/used_clusters.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace snowgun {
 
@@ -73,15 +74,13 @@ void UsedClusters::add_workers_of(const Run& run, const Identity& server) noexce
   }
 }
 
-void UsedClusters::set_aside(std::size_t server, const Mismatch& why) noexcept {
-  set_aside_[server] = why;
-  ++verdicts_;
+bool UsedClusters::set_aside(std::size_t server, const Mismatch& why) noexcept {
+  const std::optional<Mismatch> before = std::exchange(set_aside_[server], why);
+  return !before || before->reason != why.reason || before->server.cluster != why.server.cluster;
 }
 
-void UsedClusters::take_back(std::size_t server) noexcept {
-  if (!set_aside_[server]) return;
-  set_aside_[server].reset();
-  ++verdicts_;
+bool UsedClusters::take_back(std::size_t server) noexcept {
+  return std::exchange(set_aside_[server], std::nullopt).has_value();
 }
 
 }  // namespace snowgun

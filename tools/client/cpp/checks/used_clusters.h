@@ -10,6 +10,7 @@
 
 #include "tools/client/cpp/checks/belonging.h"
 #include "tools/client/cpp/checks/inquiry.h"
+#include "tools/client/cpp/checks/renumbering.h"
 
 namespace snowgun {
 
@@ -37,13 +38,13 @@ class UsedClusters {
   [[nodiscard]] bool empty() const noexcept { return clusters_.empty(); }
   [[nodiscard]] std::span<const Identity> clusters() const noexcept { return clusters_; }
 
-  void set_aside(std::size_t server, const Mismatch& why) noexcept;
-  void take_back(std::size_t server) noexcept;
+  // Both return true if that is news.
+  bool set_aside(std::size_t server, const Mismatch& why) noexcept;
+  bool take_back(std::size_t server) noexcept;
   [[nodiscard]] const std::optional<Mismatch>& why_set_aside(std::size_t server) const noexcept {
     return set_aside_[server];
   }
-  // Rises whenever why_set_aside() may have changed.
-  [[nodiscard]] std::uint64_t verdicts() const noexcept { return verdicts_; }
+  void renumber(const Renumbering& renumbering) { renumbering.apply(set_aside_); }
 
  private:
   // Where its cluster is; past the end if that has not been used.
@@ -51,7 +52,6 @@ class UsedClusters {
 
   std::vector<Identity> clusters_;  // within the capacity that it starts with
   std::vector<std::optional<Mismatch>> set_aside_;
-  std::uint64_t verdicts_ = 0;
 };
 
 }  // namespace snowgun

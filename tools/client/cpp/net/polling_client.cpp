@@ -1,94 +1,48 @@
 #include <snowgun/polling_client.h>
-#include <sys/epoll.h>
 
-#include "core/base/errors.h"
-#include "core/protocol/trailer.h"
-#include "core/protocol/wire.h"
-#include "tools/client/cpp/net/resolve.h"
+#include "tools/client/cpp/net/server_sockets.h"
 
 namespace snowgun {
 
 struct PollingClient::Sockets {
-  Sockets(const std::vector<std::string>& servers, std::size_t flows_each)
-      : flows(flows_each), endpoints(resolve_all(servers)) {}
-
-  // A forked child may have closed the inherited descriptors, and reused their numbers. So they are
-  // left alone, to close at its exec or exit.
-  void abandon() noexcept {
-    for (UdpSocket& socket : open) socket.release();
-    epoll.release();
-  }
-
-  // Sockets open at first use, so that a route which appears later is found. Returns an errno.
-  int send(const Datagram& datagram) noexcept {
-    const std::size_t index = datagram.server * flows + datagram.flow;
-    if (!open[index]) {
-      UdpSocket socket = connect_udp(endpoints[datagram.server]);
-      epoll_event event{.events = EPOLLIN, .data = {.u64 = index}};
-      if (!socket || epoll_ctl(epoll.get(), EPOLL_CTL_ADD, socket.get(), &event) != 0) return errno;
-      open[index] = std::move(socket);
-    }
-    return ::send(open[index].get(), datagram.bytes.data(), datagram.bytes.size(), 0) < 0 ? errno
-                                                                                          : 0;
-  }
-
-  [[nodiscard]] std::vector<std::string> names() const {
-    std::vector<std::string> texts(endpoints.size());
-    std::ranges::transform(endpoints, texts.begin(), &Endpoint::text);
-    return texts;
-  }
-
-  std::size_t flows;
-  std::vector<Endpoint> endpoints;
-  std::vector<UdpSocket> open;
-  Descriptor<::close> epoll;
-  std::uint64_t generation = 0;
+  ServerNames names;
+  std::optional<ServerSockets> open;
 };
 
 PollingClient::PollingClient(const std::vector<std::string>& servers, const ClientOptions& options)
-    : PollingClient(std::make_unique<Sockets>(servers, options.flows), options) {}
+    : PollingClient(std::unique_ptr<Sockets>(new Sockets{ServerNames(servers).with_an_address()}),
+                    options) {}
 
 PollingClient::PollingClient(std::unique_ptr<Sockets> sockets, const ClientOptions& options)
-    : Session(sockets->names(), options), sockets_(std::move(sockets)) {
-  sockets_->open.resize(sockets_->endpoints.size() * sockets_->flows);
-  if (fd() < 0) throw Error("cannot make an epoll descriptor: {}", error_text());
+    : Session(sockets->names.texts(), options), sockets_(std::move(sockets)) {
+  sockets_->open.emplace(sockets_->names.addresses(), options.flows);
 }
 
-PollingClient::~PollingClient() {
-  if (sockets_->generation != generation()) sockets_->abandon();
-}
+PollingClient::~PollingClient() = default;
 
-int PollingClient::fd() noexcept {
-  if (std::exchange(sockets_->generation, generation()) != generation()) {
-    sockets_->abandon();
-    sockets_->epoll = Descriptor<::close>(epoll_create1(EPOLL_CLOEXEC));
-  }
-  return sockets_->epoll.get();
-}
+int PollingClient::fd() noexcept { return sockets_->open->fd(); }
 
-// Whatever is left keeps fd() readable.
 void PollingClient::receive(TimePoint now) noexcept {
-  std::array<epoll_event, 16> events;
-  std::array<std::uint8_t, max_datagram_size + trailer_size + 1> bytes;
-  const int count = epoll_wait(fd(), events.data(), events.size(), 0);
-  for (int i = 0; i < count; ++i) {
-    const std::size_t index = events[i].data.u64;
-    const ssize_t size = recv(sockets_->open[index].get(), bytes.data(), bytes.size(), 0);
-    if (size >= 0) {
-      on_datagram(index / sockets_->flows, {bytes.data(), static_cast<std::size_t>(size)}, now);
-    } else if (errno != EAGAIN) {
-      on_unreachable(index / sockets_->flows, errno, now);
-    }
-  }
+  sockets_->open->receive(
+      [&](std::size_t server, ConstBytes bytes) { on_datagram(server, bytes, now); },
+      [&](std::size_t server, int error) { on_unreachable(server, error, now); });
 }
 
 void PollingClient::poll(TimePoint now) noexcept {
   receive(now);
   // Each failure makes its server avoided, so this ends.
   while (const auto datagram = next_datagram(now)) {
-    if (const int error = sockets_->send(*datagram); error != 0)
+    if (const int error = sockets_->open->send(*datagram); error != 0)
       on_unreachable(datagram->server, error, now);
   }
+}
+
+void PollingClient::set_servers(const std::vector<std::string>& servers) {
+  const ServerNames names = ServerNames(servers).with_an_address();
+  const Renumbering renumbering(sockets_->names.texts(), names.texts());
+  Session::set_servers(names.texts());
+  sockets_->open->set_servers(names.addresses(), renumbering);
+  sockets_->names = names;
 }
 
 }  // namespace snowgun

@@ -33,22 +33,6 @@ std::vector<Endpoint> resolve(const std::string& server) {
   return endpoints;
 }
 
-std::vector<Endpoint> resolve_all(const std::vector<std::string>& servers) {
-  std::vector<Endpoint> all;
-  std::string failure = "no server is named";
-  for (const std::string& server : servers) {
-    try {
-      std::ranges::copy(resolve(server), std::back_inserter(all));
-    } catch (const ConfigError&) {
-      throw;
-    } catch (const Error& error) {
-      failure = error.what();
-    }
-  }
-  if (all.empty()) throw Error("{}", failure);
-  return all;
-}
-
 UdpSocket connect_udp(const Endpoint& server) noexcept {
   const SocketAddress address = server.socket_address();
   UdpSocket udp(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));

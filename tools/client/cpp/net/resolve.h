@@ -16,10 +16,6 @@ using UdpSocket = Descriptor<::close>;
 // Every address of the host, in the resolver's order. It may block. Throws Error.
 std::vector<Endpoint> resolve(const std::string& server);
 
-// The addresses of all the servers, in order. A name that does not resolve is taken for a server
-// that is down, unless none resolves.
-std::vector<Endpoint> resolve_all(const std::vector<std::string>& servers);
-
 // Non-blocking. Being connected, it hears only that server. Not open if the call failed: see errno.
 UdpSocket connect_udp(const Endpoint& server) noexcept;
 

@@ -20,12 +20,13 @@ constexpr int most_halvings = 32;
 
 }  // namespace
 
-Exchange::Exchange(const ExchangeSettings& settings, std::span<ServerState> servers, Run& current,
+Exchange::Exchange(const SessionSettings& settings, std::span<ServerState> servers, Run& current,
                    std::uint64_t seed) noexcept
     : freshness(servers.size(), std::min(check_pause, settings.options.deadline / 8)),
       cache(current, settings.options.max_age, freshness),
       prefetch(settings.options.prefetch),
       settings_(settings),
+      stream_(crc32c(settings.options.stream)),
       servers_(servers),
       random_(seed),
       next_tag_(random_.next()) {
@@ -39,7 +40,9 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
     return false;
   }
   if (whole) cache.expect_block(count);
-  if (cache.advance(whole ? count : 1)) return true;
+  const bool was_empty = std::exchange(came_back_empty_, !cache.advance(whole ? count : 1));
+  if (!came_back_empty_) return true;
+  waits += was_empty ? 0 : 1;
   // Ids that are only waiting for their check need no others to be taken.
   need_check_ = cache.is_held_back();
   need_ = need_check_ ? 0 : count;
@@ -58,6 +61,7 @@ bool Exchange::gather(std::uint32_t count) noexcept {
 
 void Exchange::refuse(Cause cause) noexcept {
   refusal = cause;
+  refusals += need_ > 0 ? 1 : 0;
   need_ = 0;
 }
 
@@ -67,9 +71,11 @@ std::pair<std::size_t, TimePoint> Exchange::next_server(TimePoint now) const noe
   for (std::size_t i = 0; i < servers_.size(); ++i) {
     if (used().why_set_aside(i)) continue;
     const ServerHealth& server = servers_[i];
-    if (server.avoid_until <= now) return {i, server.avoid_until};
+    const TimePoint avoid_until =
+        server.tried_at == TimePoint{} ? watch().avoid_until(i) : server.avoid_until;
+    if (avoid_until <= now) return {i, avoid_until};
     const TimePoint at = std::min(
-        server.avoid_until, server.tried_at + (need_ > 0 ? longest_pause_in_need : longest_pause));
+        avoid_until, server.tried_at + (need_ > 0 ? longest_pause_in_need : longest_pause));
     if (at < best.second) best = {i, at};
   }
   return best;
@@ -86,7 +92,8 @@ TimePoint Exchange::next_check() const noexcept {
 
 // A server that is set aside gets no takes, which would waste its ids and hold up a caller.
 TimePoint Exchange::next_probe(std::size_t server) const noexcept {
-  if (!servers_[server].has_more_to_say && !used().why_set_aside(server)) return TimePoint::max();
+  if (!servers_[server].has_more_to_say && !used().why_set_aside(server))
+    return watch().next_roll_call(server);
   return servers_[server].probed_at + (need_ > 0 ? longest_pause_in_need : longest_pause);
 }
 
@@ -151,7 +158,7 @@ std::optional<Session::Datagram> Exchange::ask_for_ids(TimePoint now) noexcept {
 Flight Exchange::write_questions(std::size_t server, TimePoint now) noexcept {
   const Inquiry& inquiry = servers_[server].inquiry;
   const Questions questions = inquiry.questions(used().links_to_ask(inquiry));
-  questions.write(outgoing_.data(), settings_.stream, next_tag_);
+  questions.write(outgoing_.data(), stream_, next_tag_);
   servers_[server].probed_at = now;
   return {.first_tag = std::exchange(next_tag_, next_tag_ + questions.size()),
           .messages = questions.size(),
@@ -174,7 +181,7 @@ std::uint64_t Exchange::count_to_ask(const ServerHealth& server) const noexcept 
 }
 
 void Exchange::write_takes(Flight& flight, TimePoint now) noexcept {
-  if (prefetch) cache.retarget(now);
+  if (prefetch) cache.retarget(settings_.shared->cushion, now);
 
   const ServerHealth& server = servers_[flight.server];
   std::uint64_t left = count_to_ask(server);
@@ -188,15 +195,17 @@ void Exchange::write_takes(Flight& flight, TimePoint now) noexcept {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(left, flight.count));
     write_request(&outgoing_[flight.messages++ * message_size],
                   {Operation::take, count, next_tag_++, after ? highest_ : settings_.options.tenant,
-                   settings_.stream});
+                   stream_});
     left -= count;
   }
 }
 
-Session::Datagram Exchange::seal(const Flight& flight) noexcept {
+Session::Datagram Exchange::seal(Flight& flight) noexcept {
+  flight.key = settings_.shared->key;
   const Bytes datagram(outgoing_.data(),
-                       flight.messages * message_size + (settings_.key ? trailer_size : 0));
-  if (settings_.key) sign(datagram, *settings_.key);
+                       flight.messages * message_size + (flight.key ? trailer_size : 0));
+  if (flight.key) sign(datagram, *flight.key);
+  watch().on_request(flight.server, flight.sent_at);
   return {flight.server, servers_[flight.server].flow, datagram};
 }
 
@@ -204,7 +213,22 @@ void Exchange::on_unreachable(std::size_t server, int error, TimePoint now) noex
   servers_[server].status.reset();
   servers_[server].error = error;
   servers_[server].fail(now, random_);
+  watch().on_silence(server, error, now);
   if (flights_[latest_].server == server) retry_at_.reset();
+}
+
+void Exchange::renumber(std::span<ServerState> servers, const Renumbering& renumbering) noexcept {
+  servers_ = servers;
+  if (!renumbering.place_of(flights_[latest_].server)) retry_at_.reset();
+  const auto move = [&](Flight& flight) {
+    const auto place = renumbering.place_of(flight.server);
+    if (!place) flight = {};
+    flight.server = place.value_or(0);
+  };
+  std::ranges::for_each(flights_, move);
+  for (ServerState& server : servers_) std::ranges::for_each(server.probes, move);
+  freshness.renumber(renumbering);
+  cache.drop_obsolete();
 }
 
 void Exchange::give_up() noexcept {

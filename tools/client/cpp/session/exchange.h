@@ -3,10 +3,8 @@
 // The same reply must show that its server belongs with every cluster whose ids were used.
 #pragma once
 
-#include <memory>
 #include <span>
 
-#include "core/base/key.h"
 #include "core/base/random.h"
 #include "core/base/times.h"
 #include "core/protocol/description.h"
@@ -14,18 +12,10 @@
 #include "core/protocol/wire.h"
 #include "tools/client/cpp/checks/freshness.h"
 #include "tools/client/cpp/checks/inquiry.h"
-#include "tools/client/cpp/checks/used_clusters.h"
 #include "tools/client/cpp/session/id_cache.h"
+#include "tools/client/cpp/session/settings.h"
 
 namespace snowgun {
-
-// What outlasts a fork.
-struct ExchangeSettings {
-  ClientOptions options;
-  std::uint32_t stream = 0;
-  std::optional<Key> key;
-  std::shared_ptr<UsedClusters> used;
-};
 
 // A server's round trip, and how long to avoid it.
 struct ServerHealth {
@@ -66,6 +56,7 @@ struct Flight {
   std::uint32_t count = 0;  // the most that a take asks for
   Questions questions;
   TimePoint sent_at;
+  std::optional<Key> key;  // which may have been replaced by the time of the reply
 };
 
 struct ServerState : ServerHealth {
@@ -77,7 +68,7 @@ struct ServerState : ServerHealth {
 
 class Exchange {
  public:
-  Exchange(const ExchangeSettings& settings, std::span<ServerState> servers, Run& current,
+  Exchange(const SessionSettings& settings, std::span<ServerState> servers, Run& current,
            std::uint64_t seed) noexcept;
 
   // Makes the current run hold an id, or with `whole`, `count` of them. Otherwise notes the need.
@@ -90,6 +81,8 @@ class Exchange {
   TimePoint lend() noexcept { return std::min(cache.lend(), next_check()); }
 
   void give_up() noexcept;
+  // `servers` are already in their new places.
+  void renumber(std::span<ServerState> servers, const Renumbering& renumbering) noexcept;
 
   std::optional<Session::Datagram> next_datagram(TimePoint now) noexcept;
   void on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) noexcept;
@@ -102,6 +95,8 @@ class Exchange {
   bool prefetch;
   Cause refusal = Cause::none;
   const char* misuse = nullptr;  // why the options or the call do not suit the stream
+  std::uint64_t waits = 0;
+  std::uint64_t refusals = 0;
 
  private:
   template <class Shape>
@@ -112,6 +107,7 @@ class Exchange {
     return need_ > 0 || (prefetch && cache.is_low());
   }
   [[nodiscard]] UsedClusters& used() const noexcept { return *settings_.used; }
+  [[nodiscard]] ServerWatch& watch() const noexcept { return settings_.shared->watch; }
 
   [[nodiscard]] std::pair<std::size_t, TimePoint> next_server(TimePoint now) const noexcept;
   [[nodiscard]] TimePoint next_check() const noexcept;
@@ -121,11 +117,12 @@ class Exchange {
   Flight write_questions(std::size_t server, TimePoint now) noexcept;
   [[nodiscard]] std::uint64_t count_to_ask(const ServerHealth& server) const noexcept;
   void write_takes(Flight& flight, TimePoint now) noexcept;
-  Session::Datagram seal(const Flight& flight) noexcept;
+  Session::Datagram seal(Flight& flight) noexcept;
 
-  Flight* find_awaited(std::size_t server, std::uint64_t first_tag, std::size_t messages) noexcept;
+  Flight* find_awaited(std::size_t server, std::uint64_t first_tag) noexcept;
   void on_reply(const Flight& flight, std::span<const Grant> grants, TimePoint now) noexcept;
   Verdict judge(const Flight& flight) noexcept;
+  void take_back(std::size_t server) noexcept;
   void hold(const Flight& flight, const Identity& identity, Origin origin,
             std::span<const Grant> takes) noexcept;
   void learn(const Description& described) noexcept;
@@ -133,12 +130,14 @@ class Exchange {
   void on_refusal(const Flight& flight, const Grant& grant, TimePoint now) noexcept;
   void refuse(Cause cause) noexcept;
 
-  const ExchangeSettings& settings_;
+  const SessionSettings& settings_;
+  std::uint32_t stream_;
   std::span<ServerState> servers_;
   Random random_;
   std::uint64_t next_tag_;
   std::uint32_t need_ = 0;  // of a caller that went away empty
   bool need_whole_ = false;
+  bool came_back_empty_ = false;
   bool need_check_ = false;  // a caller found ids held back
   std::uint64_t highest_ = 0;
   TimePoint limited_until_ = TimePoint::max();  // by what refusals have taught it

@@ -20,6 +20,7 @@ constexpr Cause cause_of(Status status) {
     case Status::exhausted: return Cause::exhausted;
     case Status::bad_request:
     case Status::bad_version: return Cause::bad_request;
+    case Status::forbidden: return Cause::forbidden;
     default: return Cause::none;
   }
 }
@@ -41,28 +42,25 @@ Origin origin_in(const Grant& identified, std::size_t server) noexcept {
 
 }  // namespace
 
-Flight* Exchange::find_awaited(std::size_t server, std::uint64_t first_tag,
-                               std::size_t messages) noexcept {
+Flight* Exchange::find_awaited(std::size_t server, std::uint64_t first_tag) noexcept {
   if (server >= servers_.size()) return nullptr;
   for (const auto flights :
        {std::span<Flight>(flights_), std::span<Flight>(servers_[server].probes)}) {
     for (Flight& each : flights) {
-      if (each.first_tag == first_tag && each.server == server && each.messages == messages)
-        return &each;
+      if (each.first_tag == first_tag && each.server == server && each.messages > 0) return &each;
     }
   }
   return nullptr;
 }
 
 void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) noexcept {
-  if (settings_.key) {
-    if (bytes.size() < trailer_size || !is_signed(bytes, *settings_.key)) return;
-    bytes = bytes.first(bytes.size() - trailer_size);
-  }
-  if (!is_datagram_size(bytes.size())) return;
+  if (bytes.size() < message_size) return;
   const auto first_tag = load<std::uint64_t>(&bytes[8]);
-  Flight* awaited = find_awaited(server, first_tag, bytes.size() / message_size);
-  if (awaited == nullptr) return;
+  Flight* awaited = find_awaited(server, first_tag);
+  if (awaited == nullptr ||
+      bytes.size() != awaited->messages * message_size + (awaited->key ? trailer_size : 0) ||
+      (awaited->key && !is_signed(bytes, *awaited->key)))
+    return;
   std::array<Grant, max_messages> grants;
   for (std::size_t i = 0; i < awaited->messages; ++i) {
     const auto reply = read_reply(&bytes[i * message_size]);
@@ -75,6 +73,7 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   const bool awaited_now = awaited == &flights_[latest_] && retry_at_;
   if (flight.count > 0 && (!awaited_now || now <= *retry_at_))
     servers_[server].measure(std::min(now - flight.sent_at, 4 * servers_[server].patience()));
+  watch().on_reply(server, servers_[server].round_trip, now);
   if (awaited_now) retry_at_.reset();
   if (flight.count > 0) unanswered_ = 0;
   on_reply(flight, std::span(grants).first(flight.messages), now);
@@ -93,7 +92,7 @@ void Exchange::on_reply(const Flight& flight, std::span<const Grant> grants,
       misuse = "the stream is of a kind that this client does not know";
     if (told == Status::unknown_stream) {
       server.has_more_to_say = false;
-      used().take_back(flight.server);
+      take_back(flight.server);
     }
     if (!takes.empty()) on_refusal(flight, granted ? Grant::refusal(told) : takes.front(), now);
     return;
@@ -115,8 +114,9 @@ void Exchange::on_reply(const Flight& flight, std::span<const Grant> grants,
   server.failures = 0;
   server.avoid_until = {};
   if (now >= limited_until_) forget_limits();
-  if (identity != nullptr && std::holds_alternative<Belongs>(verdict))
-    hold(flight, *identity, origin, takes);
+  if (identity == nullptr || !std::holds_alternative<Belongs>(verdict)) return;
+  watch().on_ids(flight.server, now);
+  hold(flight, *identity, origin, takes);
 }
 
 Verdict Exchange::judge(const Flight& flight) noexcept {
@@ -125,19 +125,24 @@ Verdict Exchange::judge(const Flight& flight) noexcept {
   match(
       verdict,
       [&](Belongs) {
-        used().take_back(flight.server);
+        take_back(flight.server);
         used().extend(*server.inquiry.identity());
         // The rest of its extent is fetched now, since it may be dead when that is needed.
         server.has_more_to_say = !server.inquiry.is_complete();
       },
       [&](Undecided) { server.has_more_to_say = true; },
       [&](const Mismatch& mismatch) {
-        used().set_aside(flight.server, mismatch);
+        if (used().set_aside(flight.server, mismatch))
+          watch().on_verdict(flight.server, settings_.options.stream, &mismatch);
         server.has_more_to_say = false;
         server.status.reset();
       });
   if (server.has_more_to_say) server.probed_at = {};
   return verdict;
+}
+
+void Exchange::take_back(std::size_t server) noexcept {
+  if (used().take_back(server)) watch().on_verdict(server, settings_.options.stream, nullptr);
 }
 
 void Exchange::hold(const Flight& flight, const Identity& identity, Origin origin,
@@ -209,11 +214,12 @@ void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint no
     return;
   }
   server.fail(now, random_);
+  if (cause_of(grant.status) == Cause::none) watch().on_refusal(flight.server, grant.status, now);
   if (grant.status == Status::draining)
     server.avoid_until = now + random_.between(drained_pause, 2 * drained_pause);
   // One server may lack a stream that the others have, as while it is being rolled out.
   const auto is_final = [](const ServerHealth& each) {
-    return each.status && cause_of(*each.status) != Cause::none;
+    return each.status ? cause_of(*each.status) != Cause::none : each.error == name_unresolved;
   };
   if (std::ranges::all_of(servers_, is_final)) refuse(cause_of(grant.status));
 }

@@ -160,14 +160,13 @@ std::uint64_t IdCache::target() const noexcept {
   return in_whole_blocks(std::max(std::min(wanted, allowed), least_));
 }
 
-// The rate calls for what would be used in a quarter of `max_age`. A short burst says little of the
-// rate, so it raises the target at most eightfold, and only a longer look can lower it.
-void IdCache::retarget(TimePoint now) noexcept {
-  const Nanos horizon = std::min<Nanos>(max_age_ / 4, 250ms);
+// A short burst says little of the rate, so it raises the target at most eightfold, and only a
+// longer look can lower it.
+void IdCache::retarget(Nanos cushion, TimePoint now) noexcept {
   const Nanos elapsed = std::max<Nanos>(now - sampled_at_, 1us);
   const std::uint64_t lately = used() - used_at_sample_;
-  if (lately < rate_target_ / 4 && elapsed < horizon / 4) return;
-  const double wanted = static_cast<double>(lately) * to_seconds(horizon) / to_seconds(elapsed);
+  if (lately < rate_target_ / 4 && elapsed < cushion / 4) return;
+  const double wanted = static_cast<double>(lately) * to_seconds(cushion) / to_seconds(elapsed);
   const auto before = static_cast<double>(rate_target_);
   rate_target_ = std::clamp(static_cast<std::uint64_t>(std::clamp(wanted, before / 2, before * 8)),
                             least_, most_);

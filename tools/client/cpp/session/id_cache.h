@@ -36,8 +36,8 @@ class IdCache {
   // Drops what is too old, and holds back what awaits a check.
   void age(TimePoint now) noexcept;
   void drop_obsolete() noexcept;
-  // Sizes the target from the rate of use.
-  void retarget(TimePoint now) noexcept;
+  // Sizes the target to last for `cushion` at the rate of use.
+  void retarget(Nanos cushion, TimePoint now) noexcept;
 
   // Notes that ids of the current run are leaving to be held elsewhere. Returns until when they may
   // be handed out there.
@@ -57,6 +57,7 @@ class IdCache {
     return count - count % block_size();
   }
   [[nodiscard]] std::uint64_t held() const noexcept { return current_->count + queued_; }
+  [[nodiscard]] std::uint64_t used() const noexcept { return admitted_ - held(); }
   // For the replies to every request that can be awaited at once.
   [[nodiscard]] bool has_room() const noexcept { return size_ < max_runs / 2; }
   // Whether the next run awaits a check.
@@ -86,7 +87,6 @@ class IdCache {
     bool follows_block = true;
   };
 
-  [[nodiscard]] std::uint64_t used() const noexcept { return admitted_ - held(); }
   // 1 unless the caller is taking one block after another.
   [[nodiscard]] std::uint32_t block_size() const noexcept;
   // Ids in the last quarter of their life do not count, so that their successors arrive in time.

@@ -1,7 +1,6 @@
 #include <snowgun/session.h>
 
 #include "control/os/entropy.h"
-#include "control/os/key_file.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/ids/mint.h"
@@ -13,26 +12,23 @@
 namespace snowgun {
 namespace {
 
-constexpr unsigned max_flows = 64;
-
-ExchangeSettings checked(const ClientOptions& options, std::size_t servers) {
-  if (options.flows < 1 || options.flows > max_flows)
-    throw ConfigError("flows must be 1 to {}", max_flows);
-  if (options.max_age < 1ms || options.max_age > 24h)
-    throw ConfigError("max_age must be 1ms to 1d");
-  if (options.deadline <= 0ns || options.deadline > 24h)
-    throw ConfigError("the deadline must be above 0, and at most 1d");
-  return {options, crc32c(options.stream),
-          options.key_file.empty() ? std::nullopt : std::optional(read_key_file(options.key_file)),
-          std::make_shared<UsedClusters>(servers)};
+SessionSettings settings_of_its_own(std::vector<std::string> servers,
+                                    const ClientOptions& options) {
+  auto used = std::make_shared<UsedClusters>(servers.size());
+  return {options, std::make_shared<SharedSettings>(std::move(servers), options), std::move(used)};
 }
 
 std::string trouble_with(const ServerHealth& server) {
   if (server.status == Status::too_many)
     return fmt::format("too_many: it grants at most {} at once", server.max_batch);
-  if (server.status) return std::string(name_of(*server.status));
-  return server.error != 0 ? error_text(server.error)
-                           : "no answer (down, or wanting another key or source address)";
+  return server.status ? std::string(name_of(*server.status)) : silence_text(server.error);
+}
+
+const Layout& layout_in(const std::optional<Description>& description, std::string_view needed_by) {
+  const auto* layout = described_as<Layout>(description);
+  if (layout == nullptr)
+    throw InvalidId(fmt::format("{} a Snowflake id, and this stream has none", needed_by));
+  return *layout;
 }
 
 Run cut_from(Run& rest, std::uint32_t most) noexcept {
@@ -60,10 +56,13 @@ struct Session::State {
     return *exchange;
   }
 
-  ExchangeSettings settings;
-  std::vector<std::string> names;
+  [[nodiscard]] const std::vector<std::string>& names() const noexcept {
+    return settings.shared->watch.names();
+  }
+
+  SessionSettings settings;
   std::uint64_t first_seed;
-  std::vector<ServerState> servers{names.size()};
+  std::vector<ServerState> servers{names().size()};
   ForkWiped<OwnProcess> own;
   std::optional<Exchange> exchange;
   std::optional<Description> description;  // set once, so that spelling an id needs no lock
@@ -72,10 +71,10 @@ struct Session::State {
 
 Session::Session(std::vector<std::string> servers, const ClientOptions& options,
                  std::optional<std::uint64_t> seed)
-    : state_(new State{checked(options, servers.size()), std::move(servers),
-                       seed.value_or(random_seed())}),
-      current_(&state_->own->current) {
-  if (state_->names.empty()) throw ConfigError("no server is named");
+    : Session(settings_of_its_own(std::move(servers), options), seed) {}
+
+Session::Session(const SessionSettings& settings, std::optional<std::uint64_t> seed)
+    : state_(new State{settings, seed.value_or(random_seed())}), current_(&state_->own->current) {
   state_->live();
 }
 
@@ -105,9 +104,36 @@ std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
 
 void Session::put_back_slice(const Run& rest) noexcept { state_->live().cache.put_back(rest); }
 
-void Session::share_used_clusters(std::shared_ptr<UsedClusters> used) noexcept {
-  state_->settings.used = std::move(used);
+void Session::set_servers(std::vector<std::string> servers) {
+  const Renumbering renumbering = state_->settings.shared->watch.set_servers(std::move(servers));
+  state_->settings.used->renumber(renumbering);
+  renumber(renumbering);
 }
+
+void Session::renumber(const Renumbering& renumbering) {
+  Exchange& exchange = state_->live();
+  renumbering.apply(state_->servers);
+  exchange.renumber(state_->servers, renumbering);
+}
+
+void Session::set_key_file(const std::string& path) { state_->settings.shared->key = key_in(path); }
+
+void Session::set_cushion(std::chrono::nanoseconds cushion) {
+  state_->settings.shared->set_cushion(cushion, state_->settings.options.max_age);
+}
+
+void Session::on_event(EventHook hook) { state_->settings.shared->watch.hook = std::move(hook); }
+
+ClientStatistics Session::statistics() const {
+  ClientStatistics statistics = state_->settings.shared->watch.statistics();
+  note_set_aside(statistics, state_->settings.options.stream, *state_->settings.used);
+  statistics.ids = ids_taken();
+  statistics.waits = state_->live().waits;
+  statistics.failures = state_->live().refusals;
+  return statistics;
+}
+
+std::uint64_t Session::ids_taken() const noexcept { return state_->live().cache.used(); }
 
 bool Session::holds_values() const noexcept {
   const IdCache& cache = state_->live().cache;
@@ -146,24 +172,29 @@ Cause Session::take_refusal() noexcept {
 
 std::vector<SetAsideServer> Session::set_aside() const {
   std::vector<SetAsideServer> servers;
-  for (std::size_t i = 0; i < state_->names.size(); ++i) {
+  for (std::size_t i = 0; i < state_->names().size(); ++i) {
     if (const auto& why = state_->settings.used->why_set_aside(i))
-      servers.push_back({state_->names[i], why->text()});
+      servers.push_back({state_->names()[i], why->text()});
   }
   return servers;
 }
 
 ClientError Session::error(Cause cause) const {
   std::vector<std::string> troubles;
-  for (std::size_t i = 0; i < state_->names.size(); ++i) {
+  for (std::size_t i = 0; i < state_->names().size(); ++i) {
     const auto& why = state_->settings.used->why_set_aside(i);
-    troubles.push_back(state_->names[i] + ": " +
+    troubles.push_back(state_->names()[i] + ": " +
                        (why ? "set aside: " + why->text() : trouble_with(state_->servers[i])));
   }
   const char* misuse = state_->live().misuse;
   const ClientOptions& options = state_->settings.options;
   if (cause == Cause::bad_request && options.tenant != 0)
     troubles.emplace_back("the stream's max_tenants may leave no room for it");
+  if (cause == Cause::bad_request && options.ordered && ids_taken() > 0) {
+    troubles.emplace_back(
+        "the servers' clocks are behind the last id, as after `snowgun clock accept`; "
+        "wait until they pass it, or open a new client to start a new order");
+  }
   return {cause,
           fmt::format(
               "no ids from stream {}{}: {}", quote(options.stream),
@@ -175,14 +206,31 @@ bool Session::is_code() const noexcept {
   return described_as<CodeShape>(state_->description) != nullptr;
 }
 
+void Session::check_format(Format format) const {
+  if (is_wide(format) && described_as<Layout>(state_->description) == nullptr)
+    layout_in(state_->description, fmt::format("{} is made from", name_of(format)));
+}
+
 IdValue Session::widen(std::uint64_t id, Format format) const {
   if (!is_wide(format)) return IdValue(id);
-  const auto* layout = described_as<Layout>(state_->description);
-  if (layout == nullptr) {
-    throw InvalidId(
-        fmt::format("{} is made from a Snowflake id, and this stream has none", name_of(format)));
-  }
-  return mint(format, id, *layout, secure_random());
+  check_format(format);
+  return mint(format, id, *described_as<Layout>(state_->description), secure_random());
+}
+
+WallTime Session::time_of(std::uint64_t id) const {
+  const Layout& layout = layout_in(state_->description, "a time is read from");
+  if (!layout.holds(id))
+    throw InvalidId(fmt::format("{} is not an id of this stream's layout", id));
+  return layout.start_of(layout.decompose(id).tick);
+}
+
+std::uint64_t Session::first_id_at(WallTime time) const {
+  const Layout& layout = layout_in(state_->description, "a time is put in");
+  if (layout.order == FieldOrder::worker_time_sequence)
+    throw InvalidId("this layout sorts by worker first, so a time has no first id");
+  if (time >= layout.end())
+    throw InvalidId(fmt::format("this stream's layout ends at {}", format_time(layout.end())));
+  return layout.compose({.tick = layout.tick_at(std::max(time, layout.epoch))});
 }
 
 std::string Session::spell(std::uint64_t id, std::optional<Format> format,

@@ -1,4 +1,4 @@
-// A client that any number of threads may share. It starts no thread: callers do its work.
+// A client that any number of threads may share. It starts a thread only if it is asked to.
 #pragma once
 
 #include <snowgun/polling_client.h>
@@ -6,16 +6,34 @@
 #pragma GCC visibility push(default)
 namespace snowgun {
 
+struct RefillOptions {
+  // From the first call on, a thread keeps ids ready between calls, and names resolved.
+  bool background = false;
+  // How long the ids held should last: at most half of max_age. Zero is a quarter, up to 250 ms.
+  std::chrono::nanoseconds cushion{};
+};
+
 class Client {
  public:
-  // Each server is "host:port". Names are resolved now, once.
-  // Throws std::runtime_error if none resolves.
+  // Each server is "host:port". Names are resolved now. Throws std::runtime_error for bad options,
+  // or if no name resolves and no background thread will try again.
   explicit Client(const std::vector<std::string>& servers, const ClientOptions& options = {});
-  Client(std::initializer_list<std::string> servers, const ClientOptions& options = {})
-      : Client(std::vector<std::string>(servers), options) {}
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
+  Client(const std::vector<std::string>& servers, const ClientOptions& options,
+         const RefillOptions& refill);
+  Client(std::initializer_list<std::string> servers, const ClientOptions& options = {},
+         const RefillOptions& refill = {})
+      : Client(std::vector<std::string>(servers), options, refill) {}
+  Client(Client&&) noexcept;
+  Client& operator=(Client&&) noexcept;
   ~Client();
+
+  // A client of another stream, or of a tenant's counter, with the same sockets, thread and
+  // options. It is cheap to make, and may outlive this one. Two for the same ids hold them
+  // together.
+  [[nodiscard]] Client stream(const std::string& name, std::uint64_t tenant = 0) const;
+  [[nodiscard]] Client stream(const std::string& name, const std::string& tenant) const {
+    return stream(name, tenant_number(tenant));
+  }
 
   // Each blocks for at most the deadline, and then throws ClientError.
   std::uint64_t next();
@@ -35,12 +53,29 @@ class Client {
   [[nodiscard]] std::string spell(std::uint64_t id, std::optional<Format> format = {},
                                   std::string_view prefix = {}) const;
 
-  // The servers whose ids are not used, and why. It waits for any call that is asking the servers.
+  // As Session's. The first call may wait for a server to give the stream's layout.
+  WallTime time_of(std::uint64_t id);
+  std::uint64_t first_id_at(WallTime time);
+
+  // The servers whose ids are not used for this stream, and why.
   [[nodiscard]] std::vector<SetAsideServer> set_aside() const;
+
+  // The rest are for all the streams that share the sockets.
+  [[nodiscard]] ClientStatistics statistics() const;
+  // Both keep the ids held. If one throws, nothing has changed. An empty path means no key.
+  void set_servers(const std::vector<std::string>& servers);
+  void set_key_file(const std::string& path);
+  // The hook is called by the background thread if there is one, and otherwise at the end of a
+  // call. It may use the client, but must not destroy it.
+  void on_event(EventHook hook);
+  // A call that waits asks this at least every 100 ms, and fails at once if it returns true.
+  // It must not use the client.
+  void interrupt_when(std::function<bool()> interrupted);
 
  private:
   struct State;
 
+  explicit Client(std::unique_ptr<State> state) noexcept;
   std::uint64_t next_slowly();
   void put_back_shared() noexcept;
   std::optional<Run> take_shared(std::uint32_t most) noexcept;

@@ -9,7 +9,7 @@ namespace snowgun {
 
 class PollingClient : public Session {
  public:
-  // Each server is "host:port". Names are resolved now, once.
+  // Each server is "host:port". Names are resolved now.
   // Throws std::runtime_error if none resolves.
   explicit PollingClient(const std::vector<std::string>& servers,
                          const ClientOptions& options = {});
@@ -21,6 +21,8 @@ class PollingClient : public Session {
   int fd() noexcept;
   // Reads replies and sends requests. Call it when fd() is readable, and by next_deadline().
   void poll(TimePoint now) noexcept;
+  // Resolves the names, so it may block. It keeps the ids held, and fd() stays the same.
+  void set_servers(const std::vector<std::string>& servers);
 
  private:
   struct Sockets;

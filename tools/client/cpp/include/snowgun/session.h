@@ -1,8 +1,9 @@
 // A client's protocol logic, with no I/O: you carry its datagrams, and tell it the time. For one
-// thread. After construction only the calls that return text allocate.
+// thread. After construction it allocates only for text, and to change its servers.
 #pragma once
 
 #include <snowgun/id.h>
+#include <snowgun/report.h>
 
 #include <chrono>
 #include <memory>
@@ -10,13 +11,15 @@
 #include <vector>
 
 namespace snowgun {
-class UsedClusters;
-}
+class Renumbering;
+struct SessionSettings;
+}  // namespace snowgun
 
 #pragma GCC visibility push(default)
 namespace snowgun {
 
 using TimePoint = std::chrono::steady_clock::time_point;
+using WallTime = std::chrono::sys_time<std::chrono::nanoseconds>;
 
 // The ids `first + i * step`, for `i` below `count`.
 struct Run {
@@ -31,7 +34,7 @@ struct Run {
 
 struct ClientOptions {
   std::string stream = "default";
-  std::uint64_t tenant = 0;  // of a counter
+  std::uint64_t tenant = 0;  // of a counter; see tenant_number()
   std::string key_file;
   // How long a call of Client may block.
   std::chrono::nanoseconds deadline = std::chrono::seconds(5);
@@ -51,7 +54,8 @@ enum class Cause : std::uint8_t {
   unknown_stream,
   too_many,
   exhausted,
-  bad_request
+  bad_request,
+  forbidden
 };
 
 class ClientError : public std::runtime_error {
@@ -121,34 +125,55 @@ class Session {
   // A server is judged when it is first asked for ids, so one that never was is not listed.
   [[nodiscard]] std::vector<SetAsideServer> set_aside() const;
 
-  // These take an id from this session.
+  // A call counts as a wait when it comes back empty, and the one before it did not.
+  [[nodiscard]] ClientStatistics statistics() const;
+  // The hook is called from inside the session's other calls, so it must not use the session.
+  void on_event(EventHook hook);
+
+  // These three keep the ids held. If one throws std::runtime_error, nothing has changed.
+  // A server that keeps its name keeps its health, but takes its number from the new list.
+  void set_servers(std::vector<std::string> servers);
+  // Reads the file now. An empty path means no key.
+  void set_key_file(const std::string& path);
+  // How long the ids held should last: at most half of max_age. Zero is a quarter, up to 250 ms.
+  void set_cushion(std::chrono::nanoseconds cushion);
+
+  // The rest need the session to have had an id.
   // A 128-bit format throws InvalidId unless the stream is a Snowflake one.
+  void check_format(Format format) const;
   [[nodiscard]] IdValue widen(std::uint64_t id, Format format) const;
   // With no format, a code is written in its alphabet and any other id in decimal.
   [[nodiscard]] std::string spell(std::uint64_t id, std::optional<Format> format = {},
                                   std::string_view prefix = {}) const;
   [[nodiscard]] bool is_code() const noexcept;
+  // These two throw InvalidId for another kind of stream, or outside its layout.
+  // When a Snowflake id was issued.
+  [[nodiscard]] WallTime time_of(std::uint64_t id) const;
+  // The lowest id that could have been issued then. Every later id is above it.
+  [[nodiscard]] std::uint64_t first_id_at(WallTime time) const;
 
  protected:
   // Changes each time that the session finds itself in the child of a fork, and starts afresh.
   std::uint64_t generation() noexcept;
-  // For the gateway, whose sessions of one stream keep one record. Call it before anything else.
-  void share_used_clusters(std::shared_ptr<UsedClusters> used) noexcept;
-  // Also for the gateway. Whether it holds counter values or codes.
+
+  // The rest are for the library's own pool of sessions.
+  Session(const SessionSettings& settings, std::optional<std::uint64_t> seed);
+  void renumber(const Renumbering& renumbering);
+  // Whether it holds counter values or codes.
   [[nodiscard]] bool holds_values() const noexcept;
+  [[nodiscard]] std::uint64_t ids_taken() const noexcept;
   // For a caller that wants `count` ids or none, and would waste the values that it took if the
   // rest never came. True once it should start taking; until then the next datagram asks for more.
   bool gather(std::uint32_t count) noexcept;
-
- private:
-  friend class Client;
-  struct State;
-
+  // True once an id is ready, or with `whole`, `count` of them. It takes none.
   bool advance(std::uint32_t count, bool whole) noexcept;
   // A small part of what is held, and until when it may be handed out.
   std::optional<std::pair<Run, TimePoint>> try_take_slice() noexcept;
   // What is left of the last slice.
   void put_back_slice(const Run& rest) noexcept;
+
+ private:
+  struct State;
 
   std::unique_ptr<State> state_;
   Run* current_;  // in memory that a fork leaves zeroed

@@ -1,4 +1,4 @@
-#include "tools/gateway/http_server.h"
+#include "tools/gateway/protocols/http_server.h"
 
 #include "control/os/metric_set.h"
 
@@ -7,6 +7,8 @@ namespace {
 
 // A few more are let in than are served, so that they can be told why not.
 constexpr unsigned spare_connections = 64;
+// A reply up to this size counts as part of its connection, so it is never refused.
+constexpr std::size_t small_reply = 4096;
 
 std::string_view header_of(MHD_Connection* connection, const char* name) {
   const char* value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
@@ -36,18 +38,22 @@ MHD_Result reply(MHD_Connection* connection, HttpPage page) {
 struct HttpServer::Call {
   std::optional<HttpPage> page;
   bool suspended = false;
+  std::size_t reserved = 0;
 };
 
 HttpServer::HttpServer(EventLoop& loop, ClientPool& pool, File listener,
                        const ConnectionLimits& limits, std::function<std::string()> metrics)
     : loop_(loop), pool_(pool), limits_(limits), metrics_(std::move(metrics)) {
-  const MHD_RequestCompletedCallback on_completed = [](void*, MHD_Connection*, void** state,
+  const MHD_RequestCompletedCallback on_completed = [](void* port, MHD_Connection*, void** state,
                                                        MHD_RequestTerminationCode) {
-    delete static_cast<Call*>(std::exchange(*state, nullptr));
+    const std::unique_ptr<Call> call(static_cast<Call*>(std::exchange(*state, nullptr)));
+    if (call) static_cast<PortCounts*>(port)->memory -= call->reserved;
   };
-  const MHD_NotifyConnectionCallback on_connection = [](void* count, MHD_Connection*, void**,
+  const MHD_NotifyConnectionCallback on_connection = [](void* port, MHD_Connection*, void**,
                                                         MHD_ConnectionNotificationCode code) {
-    *static_cast<std::uint64_t*>(count) += code == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1;
+    const int change = code == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1;
+    static_cast<PortCounts*>(port)->connections += change;
+    static_cast<PortCounts*>(port)->memory += change * connection_memory;
   };
   const auto idle_s =
       static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(limits.idle).count());
@@ -55,9 +61,8 @@ HttpServer::HttpServer(EventLoop& loop, ClientPool& pool, File listener,
       MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request, this,
       MHD_OPTION_LISTEN_SOCKET, listener.release(), MHD_OPTION_CONNECTION_LIMIT,
       static_cast<unsigned>(limits.most) + spare_connections, MHD_OPTION_CONNECTION_TIMEOUT, idle_s,
-      MHD_OPTION_CONNECTION_MEMORY_LIMIT, 4 * max_request_size, MHD_OPTION_NOTIFY_COMPLETED,
-      on_completed, nullptr, MHD_OPTION_NOTIFY_CONNECTION, on_connection, &connections,
-      MHD_OPTION_END);
+      MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_memory, MHD_OPTION_NOTIFY_COMPLETED,
+      on_completed, &counts, MHD_OPTION_NOTIFY_CONNECTION, on_connection, &counts, MHD_OPTION_END);
   if (server_ == nullptr) throw Error("cannot start the HTTP server");
   loop_.watch(MHD_get_daemon_info(server_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
               [this] { due_at_ = {}; });
@@ -102,12 +107,24 @@ MHD_Result HttpServer::on_request(void* self, MHD_Connection* connection, const 
   return MHD_YES;
 }
 
+// Room is left for all the connections that may yet come.
+bool HttpServer::reserve(Call& call, std::size_t bytes) noexcept {
+  if (bytes <= small_reply) return true;
+  const std::uint64_t to_come = limits_.most - std::min(counts.connections, limits_.most);
+  if (counts.memory + to_come * connection_memory + bytes > limits_.memory) {
+    ++counts.over_memory;
+    return false;
+  }
+  counts.memory += call.reserved = bytes;
+  return true;
+}
+
 void HttpServer::begin(MHD_Connection* connection, std::string_view method, std::string_view path,
                        Call& call) {
-  ++requests;
+  ++counts.requests;
   const bool json =
       header_of(connection, "Accept").find("application/json") != std::string_view::npos;
-  if (connections > limits_.most) {
+  if (counts.connections > limits_.most) {
     call.page = error_page(MHD_HTTP_SERVICE_UNAVAILABLE,
                            fmt::format("more than {} connections are open", limits_.most), json);
     call.page->headers.emplace_back("Connection", "close");
@@ -121,12 +138,14 @@ void HttpServer::begin(MHD_Connection* connection, std::string_view method, std:
   } else if (path == "/metrics") {
     call.page = HttpPage{MHD_HTTP_OK, metrics_(), metrics_content_type};
   } else {
-    route(path, query_of(connection), json, pool_, [this, connection, &call](HttpPage page) {
-      call.page = std::move(page);
-      if (!call.suspended) return;
-      MHD_resume_connection(connection);
-      due_at_ = {};
-    });
+    const auto has_room = [&](std::size_t bytes) { return reserve(call, bytes); };
+    route(path, query_of(connection), json, pool_, has_room,
+          [this, connection, &call](HttpPage page) {
+            call.page = std::move(page);
+            if (!call.suspended) return;
+            MHD_resume_connection(connection);
+            due_at_ = {};
+          });
   }
 }
 

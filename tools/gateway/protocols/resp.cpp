@@ -1,9 +1,9 @@
-#include "tools/gateway/resp.h"
+#include "tools/gateway/protocols/resp.h"
 
 #include <fmt/format.h>
 
 #include "core/base/text.h"
-#include "tools/gateway/limits.h"
+#include "tools/gateway/serving/limits.h"
 
 namespace snowgun {
 namespace {
@@ -66,11 +66,7 @@ RespParse parse_resp(std::string_view input, std::vector<std::string_view>& word
              : parse;
 }
 
-// Redis's integers are signed.
-void add_integer(std::string& out, std::uint64_t value) {
-  if (value > INT64_MAX) return add_bulk(out, std::to_string(value));
-  add_line(out, ':', value);
-}
+void add_integer(std::string& out, std::uint64_t value) { add_line(out, ':', value); }
 
 void add_bulk(std::string& out, std::string_view text) {
   add_line(out, '$', text.size());

@@ -1,6 +1,5 @@
 """The gateway throws few of a counter's values away, however long it is idle."""
 import glob
-import pathlib
 import time
 import types
 
@@ -44,9 +43,6 @@ class SkippingGateway(Gateway):
         self._clock.with_suffix(".new").write_text(f"+{self._ahead}\n")
         self._clock.with_suffix(".new").rename(self._clock)
         assert self.redis.ping() and self.redis.ping()
-
-    def descriptors(self):
-        return len(list(pathlib.Path(f"/proc/{self.process.pid}/fd").iterdir()))
 
 
 @pytest.fixture
@@ -135,13 +131,13 @@ def test_when_idle_with_no_values_it_asks_its_servers_nothing(gateway, daemon):
 def test_it_forgets_whatever_holds_no_values(gateway, daemon):
     stock_up(gateway, daemon, "invoices")
     gateway.skip(61)
-    before = gateway.descriptors()
+    before = gateway.metric("streams")
     for stream in ("default", "invoices/5"):
         take(gateway, stream, 1)
     assert {gateway.get(f"/id?stream=none{number}")[0] for number in range(20)} == {404}
-    assert gateway.descriptors() >= before + 22
+    assert gateway.metric("streams") >= before + 22
     gateway.skip(61)
-    eventually(lambda: gateway.descriptors() == before, 5)
+    eventually(lambda: gateway.metric("streams") == before, 5)
 
 
 def test_a_full_pool_keeps_the_values_that_it_holds(gateway, daemon):

@@ -18,6 +18,13 @@ struct IdRequest {
   bool as_integer = false;  // the reply is one number: the last id
   std::optional<Format> format;
 
+  // No stream's name has a slash, so "invoices/42" and "invoices/acme" are tenants' counters.
+  static IdRequest for_key(std::string_view key, std::uint32_t count) {
+    const std::size_t slash = key.find('/');
+    return {std::string(key.substr(0, slash)),
+            slash == std::string_view::npos ? 0 : tenant_number(key.substr(slash + 1)), count};
+  }
+
   [[nodiscard]] bool needs_snowflake_ids() const { return format && is_wide(*format); }
 
   // Why ids of those clusters could not be written as asked, if they could not.

@@ -3,14 +3,13 @@
 // goes on checking them, so that an advance reaches it.
 #pragma once
 
-#include <snowgun/polling_client.h>
-
 #include <deque>
 #include <map>
 
-#include "tools/gateway/event_loop.h"
-#include "tools/gateway/id_request.h"
-#include "tools/gateway/stream_records.h"
+#include "tools/client/cpp/net/resolver.h"
+#include "tools/client/cpp/net/session_pool.h"
+#include "tools/gateway/serving/event_loop.h"
+#include "tools/gateway/serving/id_request.h"
 
 namespace snowgun {
 
@@ -18,8 +17,8 @@ class ClientPool {
  public:
   using Done = std::function<void(const IdResult&)>;
 
-  ClientPool(EventLoop& loop, const std::vector<std::string>& servers, ClientOptions options,
-             std::size_t descriptors);
+  ClientPool(EventLoop& loop, const std::vector<std::string>& servers,
+             const ClientOptions& options);
 
   // A number at once, if one is held and nobody waits for it.
   std::optional<std::uint64_t> try_next(std::string_view stream);
@@ -31,7 +30,8 @@ class ClientPool {
   [[nodiscard]] TimePoint next_deadline() const noexcept { return next_deadline_; }
   void fail_all();
 
-  [[nodiscard]] const StreamRecords& records() const noexcept { return records_; }
+  [[nodiscard]] const SessionPool& sessions() const noexcept { return sessions_; }
+  [[nodiscard]] std::size_t size() const noexcept { return sources_.size(); }
 
   std::uint64_t ids_served = 0;
   std::uint64_t requests_failed = 0;
@@ -44,19 +44,10 @@ class ClientPool {
     IdResult result;
     Done done;
   };
-  struct SharingClient : PollingClient {
-    using PollingClient::gather;
-    using PollingClient::holds_values;
-    using PollingClient::PollingClient;
-    using PollingClient::share_used_clusters;
-  };
   struct Source {
-    Source(StreamRecords& records, const ClientOptions& options)
-        : client(records.servers(), options), record(records.record_for(options.stream)) {
-      client.share_used_clusters(record.used);
-    }
-    SharingClient client;
-    StreamRecords::Record& record;
+    Source(SessionPool& sessions, const IdRequest& request, bool prefetch)
+        : client(sessions, request.stream, request.tenant, prefetch) {}
+    SessionPool::Member client;
     std::deque<Waiter> waiters;
     TimePoint used_at;
     TimePoint timed_out_at;
@@ -64,6 +55,7 @@ class ClientPool {
   };
   using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
 
+  ClientPool(EventLoop& loop, const ServerNames& servers, const ClientOptions& options);
   Source& source_for(const IdRequest& request);
   [[nodiscard]] bool is_idle(const Source& source) const noexcept;
   void use(Source& source);
@@ -74,9 +66,8 @@ class ClientPool {
   void drop(std::map<SourceKey, Source, std::less<>>::iterator source);
 
   EventLoop& loop_;
-  StreamRecords records_;
-  ClientOptions options_;
-  std::size_t max_sources_;
+  SessionPool sessions_;
+  Resolver resolver_;
   std::map<SourceKey, Source, std::less<>> sources_;
   std::vector<Source*> touched_;  // since the last service(), so their deadlines may have moved
   TimePoint next_deadline_ = TimePoint::max();

@@ -3,13 +3,15 @@
 
 #include <microhttpd.h>
 
-#include "tools/gateway/http_routes.h"
-#include "tools/gateway/limits.h"
+#include "tools/gateway/protocols/http_routes.h"
+#include "tools/gateway/serving/limits.h"
 
 namespace snowgun {
 
 class HttpServer {
  public:
+  static constexpr std::size_t connection_memory = 4 * max_request_size;
+
   HttpServer(EventLoop& loop, ClientPool& pool, File listener, const ConnectionLimits& limits,
              std::function<std::string()> metrics);
   HttpServer(const HttpServer&) = delete;
@@ -21,8 +23,7 @@ class HttpServer {
   bool service();
   [[nodiscard]] TimePoint next_deadline() const noexcept { return due_at_; }
 
-  std::uint64_t requests = 0;
-  std::uint64_t connections = 0;
+  PortCounts counts;
 
  private:
   struct Call;
@@ -32,6 +33,7 @@ class HttpServer {
                                std::size_t* upload_size, void** state);
   void begin(MHD_Connection* connection, std::string_view method, std::string_view path,
              Call& call);
+  bool reserve(Call& call, std::size_t bytes) noexcept;
 
   EventLoop& loop_;
   ClientPool& pool_;

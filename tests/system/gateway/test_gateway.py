@@ -141,7 +141,7 @@ def test_limits_on_size_connections_and_idleness(stack, start):
     held = [stack.enter_context(connect(port)) for port in [gateway.resp, gateway.http] * 2]
     assert b"max number of clients" in converse(gateway.resp, b"")
     assert gateway.get("/id") == (503, "more than 2 connections are open\n")
-    assert b"idle" in held[0].recv(99) and held[1].recv(99) == b""
+    assert held[0].recv(99) == held[1].recv(99) == b""
 
 
 @also_under("asan")

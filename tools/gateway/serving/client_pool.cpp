@@ -1,7 +1,8 @@
-#include "tools/gateway/client_pool.h"
+#include "tools/gateway/serving/client_pool.h"
 
+#include "control/os/log.h"
+#include "core/base/text.h"
 #include "core/base/times.h"
-#include "tools/client/cpp/net/resolve.h"
 
 namespace snowgun {
 namespace {
@@ -14,55 +15,66 @@ constexpr Nanos quick_refusals = 100ms;
 // does not exist.
 constexpr Nanos idle_after = 60s;
 
-// Names are resolved once, so that no request waits for DNS.
-std::vector<std::string> addresses_of(const std::vector<std::string>& servers) {
-  std::vector<std::string> addresses;
-  for (const Endpoint& endpoint : resolve_all(servers)) addresses.push_back(endpoint.text());
-  return addresses;
+void log_event(const ClientEvent& event) {
+  const bool good = event.kind == EventKind::server_up || event.kind == EventKind::taken_back;
+  log_line(good ? LogLevel::info : LogLevel::warning, event.text);
+}
+
+void log_addresses(const ServerNames& names) {
+  std::vector<std::string> texts;
+  for (const auto& [name, endpoint] : names.addresses())
+    texts.push_back(endpoint ? name : name + " (which does not resolve yet)");
+  log(names.all_resolve() ? LogLevel::info : LogLevel::warning, "servers: {}", join(texts));
 }
 
 }  // namespace
 
 ClientPool::ClientPool(EventLoop& loop, const std::vector<std::string>& servers,
-                       ClientOptions options, std::size_t descriptors)
-    : loop_(loop), records_(addresses_of(servers)), options_(std::move(options)) {
-  max_sources_ = std::clamp<std::size_t>(
-      descriptors / (1 + records_.servers().size() * options_.flows), 1, most_sources);
-  source_for({.fresh = true});  // which tries the options
+                       const ClientOptions& options)
+    : ClientPool(loop, ServerNames(servers), options) {}
+
+ClientPool::ClientPool(EventLoop& loop, const ServerNames& servers, const ClientOptions& options)
+    : loop_(loop), sessions_(servers, options), resolver_(servers) {
+  log_addresses(servers);
+  ServerWatch& watch = sessions_.shared().watch;
+  watch.calls_roll = true;
+  watch.hook = [this, &watch](const ClientEvent& event) {
+    log_event(event);
+    resolver_.hurry(watch.any_down());
+  };
+  loop_.watch(sessions_.fd(), [this] { sessions_.receive(loop_.now()); });
+  loop_.watch(resolver_.fd(), [this, &watch] {
+    const auto names = resolver_.take_change();
+    if (!names) return;
+    log_addresses(*names);
+    sessions_.set_servers(*names);
+    resolver_.hurry(watch.any_down());
+  });
 }
 
 ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
   const SourceKey key{request.stream, request.tenant, request.fresh};
   if (const auto found = sources_.find(key); found != sources_.end()) return found->second;
-  if (sources_.size() == max_sources_) {
+  if (sources_.size() == most_sources) {
     const auto oldest = std::ranges::min_element(sources_, {}, [](const auto& entry) {
       const Source& each = entry.second;
       return std::tuple{!each.waiters.empty(), each.client.holds_values(), each.used_at};
     });
     if (!oldest->second.waiters.empty())
-      throw Error("requests for {} streams or tenants are waiting already", max_sources_);
+      throw Error("requests for {} streams or tenants are waiting already", most_sources);
     drop(oldest);
   }
-  ClientOptions options = options_;
-  options.stream = request.stream;
-  options.tenant = request.tenant;
   // What is held for a tenant would be a gap each time that its client makes way for another's.
-  options.prefetch = options.prefetch && !request.fresh && request.tenant == 0;
-  Source& source = sources_.try_emplace(key, records_, options).first->second;
+  const bool prefetch = sessions_.options().prefetch && !request.fresh && request.tenant == 0;
+  Source& source = sources_.try_emplace(key, sessions_, request, prefetch).first->second;
   source.used_at = loop_.now();
-  loop_.watch(source.client.fd(), [this, &source] {
-    source.client.poll(loop_.now());
-    touch(source);
-  });
+  source.client.on_news = [this, &source] { touch(source); };
   return source;
 }
 
 void ClientPool::drop(std::map<SourceKey, Source, std::less<>>::iterator source) {
   std::erase(touched_, &source->second);
-  loop_.forget(source->second.client.fd());
-  const std::string stream = std::get<std::string>(source->first);
   sources_.erase(source);
-  records_.release(stream);
 }
 
 bool ClientPool::is_idle(const Source& source) const noexcept {
@@ -100,7 +112,7 @@ void ClientPool::take(const IdRequest& request, Done done) {
   use(*source);
   if (source->waiters.empty()) source->client.take_refusal();
   const Nanos patience =
-      loop_.now() < source->timed_out_at + quick_refusals ? 0ns : options_.deadline;
+      loop_.now() < source->timed_out_at + quick_refusals ? 0ns : sessions_.options().deadline;
   source->waiters.push_back(
       {request, request.count, loop_.now() + patience, {&source->client}, std::move(done)});
   serve(*source);
@@ -116,14 +128,13 @@ void ClientPool::serve(Source& source) {
   while (!source.waiters.empty()) {
     Waiter& waiter = source.waiters.front();
     // A request that is going to fail takes nothing, since its values would be lost.
-    if (const auto why = waiter.request.mismatch_with(*source.record.used)) {
+    if (const auto why = waiter.request.mismatch_with(source.client.used())) {
       if (source.waiters.size() == 1) source.client.give_up();
       fail_first(source, {Cause::bad_request, *why});
       continue;
     }
     // The first reply tells the stream's kind.
-    const bool may_not_suit =
-        waiter.request.needs_snowflake_ids() && source.record.used->clusters().empty();
+    const bool may_not_suit = waiter.request.needs_snowflake_ids() && source.client.used().empty();
     const std::uint32_t count = may_not_suit ? 1 : waiter.left;
     const auto run = waiter.request.whole          ? source.client.try_take_block(waiter.left)
                      : source.client.gather(count) ? source.client.try_take(count)
@@ -154,7 +165,7 @@ void ClientPool::serve(Source& source) {
 void ClientPool::drive(Source& source) {
   serve(source);
   if (source.client.next_deadline() <= loop_.now()) {
-    source.client.poll(loop_.now());
+    source.client.send(loop_.now());
     serve(source);  // a check may have ended, with no datagram to wake us
   }
   const bool is_kept = is_idle(source) && source.client.holds_values();
@@ -166,6 +177,7 @@ void ClientPool::drive(Source& source) {
 
 void ClientPool::service() {
   if (loop_.now() >= next_deadline_) {
+    sessions_.receive(loop_.now());  // so that nothing is retried whose reply is here
     next_deadline_ = TimePoint::max();
     for (auto at = sources_.begin(); at != sources_.end();) {
       const auto source = at++;
@@ -176,12 +188,13 @@ void ClientPool::service() {
       }
     }
   }
-  for (Source* source : touched_) {
-    source->touched = false;
-    drive(*source);
-    records_.log_changes(source->record);
+  // Driving one may touch others.
+  while (!touched_.empty()) {
+    Source& source = *touched_.back();
+    touched_.pop_back();
+    source.touched = false;
+    drive(source);
   }
-  touched_.clear();
 }
 
 void ClientPool::fail_all() {

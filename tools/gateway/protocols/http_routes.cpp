@@ -1,10 +1,10 @@
-#include "tools/gateway/http_routes.h"
+#include "tools/gateway/protocols/http_routes.h"
 
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
 #include "core/ids/spelling.h"
-#include "tools/gateway/limits.h"
+#include "tools/gateway/serving/limits.h"
 
 namespace snowgun {
 namespace {
@@ -30,7 +30,7 @@ IdQuery read_query(const Query& query, bool many, bool json) {
     if (name == "stream") {
       wanted.request.stream = value;
     } else if (name == "tenant") {
-      wanted.request.tenant = number_in(name, value, 0, UINT64_MAX);
+      wanted.request.tenant = tenant_number(value);
     } else if (name == "format") {
       wanted.request.format = format_named(value);
     } else if (name == "prefix") {
@@ -64,7 +64,7 @@ std::string without_markup(std::string_view message) {
 HttpPage id_page(const IdQuery& wanted, const IdResult& result) {
   if (result.error) {
     // In the order of Cause.
-    constexpr std::array<unsigned, 6> statuses{500, 503, 404, 400, 410, 400};
+    constexpr std::array<unsigned, 7> statuses{500, 503, 404, 400, 410, 400, 403};
     return error_page(statuses.at(static_cast<std::size_t>(result.error->cause())),
                       result.error->what(), wanted.json);
   }
@@ -94,6 +94,7 @@ HttpPage error_page(unsigned status, std::string_view message, bool json) {
 }
 
 void route(std::string_view path, const Query& query, bool json, ClientPool& pool,
+           const std::function<bool(std::size_t)>& reserve,
            const std::function<void(HttpPage)>& answer) {
   if (path == "/healthz") return answer({200, "ok\n"});
   if (path == "/readyz") {
@@ -110,6 +111,12 @@ void route(std::string_view path, const Query& query, bool json, ClientPool& poo
     wanted = read_query(query, path == "/ids", json);
   } catch (const std::exception& error) {
     return answer(error_page(400, error.what(), json));
+  }
+  // The longest spelling, with what JSON puts around it.
+  constexpr std::size_t bytes_each = 40;
+  if (!reserve(wanted.request.count * (bytes_each + wanted.prefix.size()))) {
+    return answer(
+        error_page(503, "unread replies fill --max-memory; ask for fewer ids, or later", json));
   }
   pool.take(wanted.request,
             [answer, wanted](const IdResult& result) { answer(id_page(wanted, result)); });

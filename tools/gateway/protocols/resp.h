@@ -16,6 +16,7 @@ struct RespParse {
 // Fills `words` with the first request's, which point into `input`. A blank line has none.
 RespParse parse_resp(std::string_view input, std::vector<std::string_view>& words);
 
+// The value must be below 2^63.
 void add_integer(std::string& out, std::uint64_t value);
 void add_bulk(std::string& out, std::string_view text);
 void add_array(std::string& out, std::size_t size);
