@@ -1,0 +1,100 @@
+"""What a server says of itself, and whether its ids can be used beside another's."""
+import math
+from typing import Iterable, Sequence
+
+from ._ids import COUNTER, Shape
+from ._wire import DESCRIBE, IDENTIFY, MASK, MAX_MESSAGES, Answer, Question
+
+# Every datagram begins with these, since the server behind an address can be replaced at any time.
+HEAD = (Question(IDENTIFY, 0), Question(IDENTIFY, 2**32), Question(DESCRIBE))
+FIRST_PARTS = tuple(Question(IDENTIFY, part) for part in range(1, 9))
+ROOM = MAX_MESSAGES - len(HEAD)
+LEAST_CLUSTER = 2**33
+_MOST_PARTS = 4096
+
+Marks = tuple[int, int, Answer, Answer]
+
+
+def marks_in(head: Sequence[Answer]) -> Marks:
+    """While these stay the same, so does the identity. The first release has the cluster 0."""
+    return head[0].value, head[0].step, head[1], head[2]
+
+
+class Identity:
+    def __init__(self, marks: Marks, shape: Shape) -> None:
+        self.marks, self.shape = marks, shape
+        self.cluster, self.fingerprint, summary, self._described = marks
+        self._part_count = summary.granted if summary.granted <= _MOST_PARTS else 0
+        self._parts: list[Answer] = []
+        self.links: dict[int, bool] = {}
+
+    def learn(self, questions: Sequence[Question], answers: Sequence[Answer]) -> None:
+        for (operation, part, _), answer in zip(questions, answers):
+            if operation == IDENTIFY and part >= LEAST_CLUSTER:
+                self.links[part] = answer.granted > 0
+            elif operation == IDENTIFY and part == len(self._parts) + 1 <= self._part_count:
+                self._parts.append(answer)
+
+    def open_questions(self, used: Iterable["Identity"]) -> list[Question]:
+        """What it must still be asked before it can be judged."""
+        parts = range(len(self._parts) + 1, self._part_count + 1)
+        links = {each.cluster for each in used if self._is_apart_from(each)} - set(self.links)
+        return [Question(IDENTIFY, part) for part in [*parts[:ROOM], *links][:ROOM]]
+
+    def forget_denials(self) -> None:
+        """A link can be made later, by `snowgun store adopt`."""
+        self.links = {cluster: True for cluster, linked in self.links.items() if linked}
+
+    def mismatch(self, used: "Identity") -> str | None:
+        """Why it does not belong with a server whose ids were used."""
+        if self.shape != used.shape:
+            return f"it serves {self.shape}, but ids were used from a server of {used.shape}"
+        if self.cluster and used.cluster:
+            if self.fingerprint != used.fingerprint:
+                return "its fingerprint differs from that of the ids used, as with another code key"
+            if not self._is_apart_from(used):
+                return None
+        # Without cluster ids, counters of one step may well share a store. Those of two cannot.
+        elif self.shape.kind != COUNTER or self._values()[1] == used._values()[1]:
+            return None
+        shared = self._shared_with(used)
+        return shared and (
+            f"it is of cluster {self.cluster:016x}, but ids were used from cluster "
+            f"{used.cluster:016x}, and both may use {shared}"
+        )
+
+    def _is_apart_from(self, other: "Identity") -> bool:
+        if self.cluster == other.cluster or not self.cluster or not other.cluster:
+            return False
+        return not self.links.get(other.cluster) and not other.links.get(self.cluster)
+
+    def _has_extent(self) -> bool:
+        return bool(self._parts) and all(part.status == "ok" for part in self._parts)
+
+    def _workers(self) -> list[tuple[int, int]]:
+        if not self._has_extent():
+            return [(0, MASK)]
+        return [(part.value, part.value + part.granted) for part in self._parts]
+
+    def _values(self) -> tuple[int, int, int]:
+        """Start, step and max. What the server does not say is taken at its widest."""
+        if self._has_extent() and len(self._parts) > 1:
+            return self._parts[0].value, max(self._parts[0].step, 1), self._parts[1].value
+        return self._described.value, max(self._described.granted, 1), MASK
+
+    def _shared_with(self, other: "Identity") -> str | None:
+        if self.shape.is_snowflake:
+            others = other._workers()
+            for first, end in self._workers():
+                for other_first, other_end in others:
+                    if max(first, other_first) < min(end, other_end):
+                        return f"worker {max(first, other_first)}"
+            return None
+        (low, low_step, low_max), (high, step, high_max) = sorted([self._values(), other._values()])
+        divisor = math.gcd(step, low_step)
+        if (high - low) % divisor:
+            return None
+        # The least k for which high + k * step is also low, modulo low_step.
+        period = low_step // divisor
+        value = high + (low - high) // divisor * pow(step // divisor, -1, period) % period * step
+        return f"the value {value}" if value <= min(low_max, high_max) else None

@@ -1,0 +1,145 @@
+"""What a client knows of one stream: whose ids it has used, and whether they are still good.
+
+Invariant: no server's ids are used unless it belongs with every identity in `used`.
+"""
+import dataclasses
+import math
+from typing import Sequence
+
+from ._belonging import FIRST_PARTS, HEAD, LEAST_CLUSTER, Identity, Marks, marks_in
+from ._ids import Shape
+from ._link import Flight, Link
+from ._servers import Server
+from ._wire import TAKE, Answer, Question, crc32c
+
+# Held ids are good for this long after a request that confirmed them was sent.
+TRUST = 1.0
+_CHECK_PAUSE = 0.1
+_CHECK_STEPS = 3
+_MOST_USED = 256
+
+
+@dataclasses.dataclass(eq=False)
+class Origin:
+    """A cluster at one revision. `snowgun advance` makes it obsolete, and its ids with it."""
+
+    revision: int
+    server: Server
+    confirmed_at: float
+    excused_at: float = -math.inf
+    obsolete: bool = False
+    asked_at: list[float] = dataclasses.field(default_factory=list)  # the steps of a check
+
+    def trusted_until(self) -> float:
+        return -math.inf if self.obsolete else max(self.confirmed_at, self.excused_at) + TRUST
+
+
+class Record:
+    def __init__(self, name: str, link: Link, used: dict[Marks, Identity]) -> None:
+        self.name, self.crc, self.used, self._link = name, crc32c(name.encode()), used, link
+        self.shape: Shape | None = next((each.shape for each in used.values()), None)
+        self.set_aside: dict[Server, str] = {}
+        self._identities: dict[Server, Identity] = {}
+        self._origins: dict[int, Origin] = {}
+        self._heard_at = -math.inf
+
+    def survey(self, server: Server) -> Sequence[Question] | Shape:
+        """The stream's shape if the server may be asked for ids; or else what to ask it first."""
+        identity = self._identities.get(server)
+        if identity is None:
+            return FIRST_PARTS
+        questions = identity.open_questions(self.used.values())
+        return questions if questions or server in self.set_aside else identity.shape
+
+    def read(self, flight: Flight, answers: list[Answer]) -> str:
+        """Returns "ok", "set_aside", "undecided", or the status that kept the server silent."""
+        # `bad_request` is how a server says that it has no such part.
+        for question, answer in zip(flight.questions, answers):
+            if question.operation != TAKE and answer.status not in ("ok", "bad_request"):
+                return answer.status
+        if answers[0].status == "ok" and answers[0].value < LEAST_CLUSTER:
+            return "no_lease"
+        marks, identity = marks_in(answers), self._identities.get(flight.server)
+        if identity is None or identity.marks != marks:
+            shape = Shape.read(answers[2])
+            if shape is None:
+                return "bad_request"
+            identity = self._identities[flight.server] = Identity(marks, shape)
+        identity.learn(flight.questions, answers)
+        self._confirm(identity.cluster, answers[0].granted, flight)
+        if identity.open_questions(self.used.values()):
+            return "undecided"
+        return self._judge(flight.server, identity)
+
+    def _judge(self, server: Server, identity: Identity) -> str:
+        why = next(filter(None, map(identity.mismatch, self.used.values())), None)
+        if len(self.used) >= _MOST_USED and identity.marks not in self.used:
+            why = f"ids were used from {_MOST_USED} other servers, and no more can be remembered"
+        about = f'for stream "{self.name}"'
+        if why is None:
+            if self.set_aside.pop(server, None):
+                self._link.report("taken_back", server.name, f"{server.name} is taken back {about}")
+            return "ok"
+        if self.set_aside.get(server) != why:
+            text = f"{server.name} is set aside {about}: {why}"
+            self._link.report("set_aside", server.name, text)
+        self.set_aside[server] = why
+        identity.forget_denials()
+        return "set_aside"
+
+    def use(self, flight: Flight, revision: int) -> Origin | None:
+        """For a reply just found to be ok. None if a later one has shown another revision."""
+        identity = self._identities[flight.server]
+        origin = self._origins.get(identity.cluster)
+        if origin is None:
+            origin = Origin(revision, flight.server, flight.sent_at)
+            self._origins[identity.cluster] = origin
+        if origin.revision != revision:
+            return None
+        remembered = self.used.setdefault(identity.marks, identity)
+        remembered.links |= {cluster: True for cluster, yes in identity.links.items() if yes}
+        self.shape = identity.shape
+        return origin
+
+    def _confirm(self, cluster: int, revision: int, flight: Flight) -> None:
+        self._heard_at = max(self._heard_at, flight.sent_at)
+        origin = self._origins.get(cluster)
+        # Revisions have no order, so only the times of the requests say which is out of date.
+        if origin is None or flight.sent_at < origin.confirmed_at:
+            return
+        if origin.revision != revision:
+            origin.obsolete = True
+            self._origins[cluster] = Origin(revision, flight.server, flight.sent_at)
+        else:
+            origin.server, origin.confirmed_at, origin.asked_at = flight.server, flight.sent_at, []
+
+    def check(self, needed: bool, ahead: bool, now: float) -> float:
+        """Confirms the origins, if a call waits or `ahead` of need. Returns when it is next due."""
+        # The first release counts a check as a request, which would hold up `drain --wait`.
+        origins = [each for each in self._origins.items() if needed or ahead and each[0]]
+        return min((self._check(*each, now) for each in origins), default=math.inf)
+
+    def _check(self, cluster: int, origin: Origin, now: float) -> float:
+        asked_at = origin.asked_at
+        due = asked_at[-1] + _CHECK_PAUSE if asked_at else origin.trusted_until() - TRUST / 2
+        if now < due:
+            return due
+        if len(asked_at) < _CHECK_STEPS:
+            for server in self._link.servers:
+                if asked_at or server is origin.server:
+                    flight = Flight(server, HEAD, now, lambda *reply: self.read(*reply[:2]))
+                    self._link.send(self.crc, flight)
+            asked_at.append(now)
+            return now + _CHECK_PAUSE
+        if self._heard_at >= asked_at[0]:  # by another cluster, so nothing can confirm these ids
+            origin.obsolete = True
+            del self._origins[cluster]
+        else:
+            origin.excused_at, origin.asked_at = asked_at[-1], []
+        return now
+
+    def forget_departed(self) -> None:
+        """Drops what it knows of servers that have left the list."""
+        for server in set(self._identities) - set(self._link.servers):
+            del self._identities[server]
+            self.set_aside.pop(server, None)

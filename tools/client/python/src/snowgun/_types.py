@@ -1,0 +1,76 @@
+"""What a client is told, and what it reports."""
+import dataclasses
+from typing import Callable, Literal
+
+Cause = Literal[
+    "unavailable", "unknown_stream", "too_many", "exhausted", "bad_request", "forbidden", "closed"
+]
+EventKind = Literal["server_down", "server_up", "failover", "set_aside", "taken_back"]
+
+
+class Error(Exception):
+    """A call got no ids. Only the cause "unavailable" is worth trying again at once."""
+
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(cause, message)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
+@dataclasses.dataclass(frozen=True)
+class Event:
+    """Something that happened to a server. `text` is a sentence for a log."""
+
+    kind: EventKind
+    server: str
+    text: str
+
+
+@dataclasses.dataclass(frozen=True)
+class ServerStatistics:
+    """A server, as the client last saw it. `trouble` says why it is not healthy."""
+
+    server: str
+    healthy: bool
+    trouble: str
+    round_trip: float
+    requests: int
+    replies: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Statistics:
+    """Totals over all of a client's streams. `waits` counts calls that waited for a server."""
+
+    ids: int
+    waits: int
+    failures: int
+    failovers: int
+    servers: tuple[ServerStatistics, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Times are in seconds."""
+
+    deadline: float
+    max_age: float
+    cushion: float
+    prefetch: bool
+    ordered: bool
+    on_event: Callable[[Event], object] | None
+
+    def __post_init__(self) -> None:
+        check_deadline(self.deadline)
+        if not 0.001 <= self.max_age <= 86400:
+            raise ValueError("max_age must be 0.001 to 86400 seconds")
+        if not 0 < self.cushion <= self.max_age / 2:
+            raise ValueError("the cushion must be above 0, and at most half of max_age")
+
+
+def check_deadline(seconds: float) -> float:
+    if not 0 < seconds <= 86400:
+        raise ValueError("the deadline must be above 0, and at most 86400 seconds")
+    return seconds
