@@ -1,0 +1,159 @@
+// What a server says of itself, and whether its ids can be used beside another's.
+
+package snowgun
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+)
+
+// Every datagram begins with these, since the server behind an address can be replaced at any time.
+var head = [...]question{{opIdentify, 0, 0}, {opIdentify, 1 << 32, 0}, {opDescribe, 0, 0}}
+
+const (
+	room         = maxMessages - len(head)
+	leastCluster = 1 << 33
+	mostParts    = 4096
+	partsAtFirst = 8
+)
+
+// While its marks stay the same, so does a server's identity. The first release has the cluster 0.
+type marks struct {
+	cluster, fingerprint uint64
+	summary, described   answer
+}
+
+type identity struct {
+	marks
+	shape *shape
+	parts []answer
+	links map[uint64]bool
+}
+
+func askParts(first, last int) (questions []question) {
+	for part := first; part <= last && len(questions) < room; part++ {
+		questions = append(questions, question{opIdentify, uint64(part), 0})
+	}
+	return questions
+}
+
+func (i *identity) partCount() int {
+	if i.summary.granted > mostParts {
+		return 0
+	}
+	return int(i.summary.granted)
+}
+
+func (i *identity) learn(questions []question, answers []answer) {
+	for at, each := range questions {
+		switch {
+		case each.operation != opIdentify:
+		case each.argument >= leastCluster:
+			i.links[each.argument] = answers[at].granted > 0
+		case each.argument == uint64(len(i.parts)+1) && len(i.parts) < i.partCount():
+			i.parts = append(i.parts, answers[at])
+		}
+	}
+}
+
+// openQuestions are what it must still be asked before it can be judged.
+func (i *identity) openQuestions(used map[marks]*identity) []question {
+	questions := askParts(len(i.parts)+1, i.partCount())
+	for _, each := range used {
+		if _, asked := i.links[each.cluster]; !asked && i.isApartFrom(each) && len(questions) < room {
+			questions = append(questions, question{opIdentify, each.cluster, 0})
+		}
+	}
+	return questions
+}
+
+// forgetDenials is needed since a link can be made later, by `snowgun store adopt`.
+func (i *identity) forgetDenials() {
+	for cluster, linked := range i.links {
+		if !linked {
+			delete(i.links, cluster)
+		}
+	}
+}
+
+func (i *identity) isApartFrom(other *identity) bool {
+	return i.cluster != other.cluster && i.cluster != 0 && other.cluster != 0 &&
+		!i.links[other.cluster] && !other.links[i.cluster]
+}
+
+// mismatch says why it does not belong with a server whose ids were used, or is empty.
+func (i *identity) mismatch(used *identity) string {
+	identified := i.cluster != 0 && used.cluster != 0
+	switch {
+	case *i.shape != *used.shape:
+		return fmt.Sprintf("it serves %v, but ids were used from a server of %v", i.shape, used.shape)
+	case identified && i.fingerprint != used.fingerprint:
+		return "its fingerprint differs from that of the ids used, as with another code key"
+	case identified && !i.isApartFrom(used):
+		return ""
+	// Without cluster ids, counters of one step may well share a store. Those of two cannot.
+	case !identified && (i.shape.kind != counter || i.values().step == used.values().step):
+		return ""
+	}
+	shared := i.sharedWith(used)
+	if shared == "" {
+		return ""
+	}
+	return fmt.Sprintf("it is of cluster %016x, but ids were used from cluster %016x, %s",
+		i.cluster, used.cluster, "and both may use "+shared)
+}
+
+func (i *identity) hasExtent() bool {
+	for _, part := range i.parts {
+		if part.status != "ok" {
+			return false
+		}
+	}
+	return len(i.parts) > 0
+}
+
+// workers and values take what the server does not say at its widest.
+func (i *identity) workers() []answer {
+	if !i.hasExtent() {
+		return []answer{{granted: math.MaxUint64}}
+	}
+	return i.parts
+}
+
+type progression struct{ start, step, max uint64 }
+
+func (i *identity) values() progression {
+	if i.hasExtent() && len(i.parts) > 1 {
+		return progression{i.parts[0].value, most(i.parts[0].step, 1), i.parts[1].value}
+	}
+	return progression{i.described.value, most(i.described.granted, 1), math.MaxUint64}
+}
+
+func (i *identity) sharedWith(other *identity) string {
+	if i.shape.isSnowflake() {
+		others := other.workers()
+		for _, a := range i.workers() {
+			for _, b := range others {
+				if first := most(a.value, b.value); first < least(a.value+a.granted, b.value+b.granted) {
+					return fmt.Sprint("worker ", first)
+				}
+			}
+		}
+		return ""
+	}
+	low, high := i.values(), other.values()
+	if low.start > high.start {
+		low, high = high, low
+	}
+	// The least k for which high.start + k*high.step is also low.start, modulo low.step.
+	inverse, step := new(big.Int), big.NewInt(int64(high.step))
+	divisor := new(big.Int).GCD(inverse, nil, step, big.NewInt(int64(low.step))).Uint64()
+	shortBy, period := low.step-(high.start-low.start)%low.step, low.step/divisor
+	k := shortBy / divisor * inverse.Mod(inverse, big.NewInt(int64(period))).Uint64() % period
+	value := high.start + k*high.step
+	if shortBy%divisor != 0 || value < high.start || value > least(low.max, high.max) {
+		return ""
+	}
+	return fmt.Sprint("the value ", value)
+}

@@ -1,0 +1,169 @@
+// Package snowgun is the client of the Snowgun ID service.
+//
+// A Client takes ids ahead of need from the first healthy server of its list, so that a call costs
+// nanoseconds and a dead server goes unnoticed. Any number of goroutines may share it.
+package snowgun
+
+import (
+	"context"
+	"errors"
+	"math"
+)
+
+// A source has the calls for ids, which a Client and a Stream both offer.
+type source struct {
+	engine *engine
+	supply *supply
+	err    error // why there is no supply
+}
+
+// Stream gives the ids of one stream, or of one tenant's counter.
+type Stream struct {
+	source
+}
+
+// Client gives the ids of its own stream, and has the sockets and goroutines that all streams share.
+type Client struct {
+	source
+}
+
+// Open resolves the servers' names and reads the key. Each server is "host:port". Nothing is sent
+// until the first call for ids. A name that does not resolve is tried again in the background.
+func Open(servers []string, options Options) (*Client, error) {
+	options, err := options.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	names, err := parseNames(servers)
+	if err != nil {
+		return nil, err
+	}
+	k, err := readKey(options.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	if options.Stream == "" {
+		options.Stream = "default"
+	}
+	c := &Client{source{engine: newEngine(options, resolve(names), k)}}
+	if options.Tenant == "" {
+		c.source = c.Stream(options.Stream).source
+	} else {
+		c.source = c.Tenant(options.Stream, options.Tenant).source
+	}
+	return c, nil
+}
+
+// Stream returns another stream, with the same sockets and options. It is cheap to call.
+func (c *Client) Stream(name string) *Stream { return c.Tenant(name, "0") }
+
+// Tenant returns a tenant's counter. The tenant is a name, or a number in decimal.
+func (c *Client) Tenant(stream, tenant string) *Stream {
+	s := source{engine: c.engine, supply: &supply{}}
+	if tenant == "" {
+		s.err = errors.New("snowgun: a tenant's name cannot be empty")
+	} else if found, err := c.engine.supply(stream, TenantNumber(tenant)); err != nil {
+		s.err = err
+	} else {
+		s.supply = found
+	}
+	return &Stream{s}
+}
+
+// SetServers replaces the list of servers. The ids held are kept.
+func (c *Client) SetServers(servers []string) error {
+	names, err := parseNames(servers)
+	if err == nil {
+		names = resolve(names)
+		c.engine.do(func() { c.engine.setNames(names) })
+	}
+	return err
+}
+
+// SetKeyFile reads the key now, and signs with it from then on. If that fails, the old key stays.
+// An empty path means no key.
+func (c *Client) SetKeyFile(path string) error {
+	k, err := readKey(path)
+	if err == nil {
+		c.engine.do(func() { c.engine.link.key = k })
+	}
+	return err
+}
+
+// Statistics returns the totals so far, and each server's health.
+func (c *Client) Statistics() Statistics { return c.engine.statistics() }
+
+// Close ends the goroutines. Calls that are waiting fail, and the ids held are lost.
+func (c *Client) Close() error {
+	c.engine.close()
+	return nil
+}
+
+// Next returns one id. Here and below, the context matters only if the call has to wait, and a call
+// that gets no ids returns an *Error.
+func (s *source) Next(ctx context.Context) (uint64, error) {
+	if id, ok := s.supply.window.Load().next(); ok {
+		return id, nil
+	}
+	run, err := s.wait(ctx, &call{count: 1})
+	return run.First, err
+}
+
+// Take returns 1 to count ids.
+func (s *source) Take(ctx context.Context, count int) (Run, error) {
+	return s.wait(ctx, &call{count: uint64(count)})
+}
+
+// TakeBlock returns exactly count values of a counter, with no gap among them.
+func (s *source) TakeBlock(ctx context.Context, count int) (Run, error) {
+	return s.wait(ctx, &call{count: uint64(count), whole: true})
+}
+
+// NextText returns one id in that format. The prefix "ord" gives "ord_…".
+func (s *source) NextText(ctx context.Context, format Format, prefix string) (string, error) {
+	lead, err := format.lead(prefix)
+	if err != nil {
+		return "", err
+	}
+	id, err := s.nextFor(ctx, format)
+	if err != nil {
+		return "", err
+	}
+	text, err := s.supply.record.shape.spell(id, format, randomBytes)
+	if err != nil {
+		return "", err
+	}
+	return lead + text, nil
+}
+
+// NextUUID returns a UUIDv7, made from a Snowflake id.
+func (s *source) NextUUID(ctx context.Context) (uuid [16]byte, err error) {
+	id, err := s.nextFor(ctx, UUID7)
+	if err != nil {
+		return uuid, err
+	}
+	wide, err := s.supply.record.shape.widen(id, UUID7, randomBytes())
+	copy(uuid[:], wide)
+	return uuid, err
+}
+
+// nextFor uses up no counter value on a format that cannot hold one.
+func (s *source) nextFor(ctx context.Context, format Format) (uint64, error) {
+	if w := s.supply.window.Load(); w != nil && (!format.isWide() || w.expiry != never) {
+		if id, ok := w.next(); ok {
+			return id, nil
+		}
+	}
+	run, err := s.wait(ctx, &call{count: 1, wide: format.isWide()})
+	return run.First, err
+}
+
+func (s *source) wait(ctx context.Context, c *call) (Run, error) {
+	if s.err != nil {
+		return Run{}, s.err
+	}
+	if c.count < 1 || c.count > math.MaxUint32 {
+		return Run{}, errors.New("snowgun: the count must be 1 to 2^32 - 1")
+	}
+	return s.engine.call(ctx, s.supply, c)
+}

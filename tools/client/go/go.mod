@@ -1,0 +1,3 @@
+module snowgun
+
+go 1.19

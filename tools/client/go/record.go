@@ -1,0 +1,204 @@
+// What a client knows of one stream: whose ids it has used, and whether they are still good.
+// Invariant: no server's ids are used unless it belongs with every identity in `used`.
+
+package snowgun
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// Held ids are good for this long after a request that confirmed them was sent.
+	trust      = time.Second
+	checkPause = 100 * time.Millisecond
+	checkSteps = 3
+	mostUsed   = 256
+)
+
+// An origin is a cluster at one revision. `snowgun advance` makes it obsolete, and its ids with it.
+type origin struct {
+	revision               uint64
+	server                 *server
+	confirmedAt, excusedAt instant
+	obsolete               bool
+	askedAt                []instant // the steps of a check
+}
+
+func (o *origin) trustedUntil() instant {
+	if o.obsolete {
+		return longAgo
+	}
+	return most(o.confirmedAt, o.excusedAt) + trust
+}
+
+type record struct {
+	name       string
+	link       *link
+	shape      *shape // set once, before any id is held
+	used       map[marks]*identity
+	setAside   map[*server]string
+	identities map[*server]*identity
+	origins    map[uint64]*origin
+	heardAt    instant
+}
+
+func newRecord(name string, l *link) *record {
+	return &record{name: name, link: l, used: map[marks]*identity{}, setAside: map[*server]string{},
+		identities: map[*server]*identity{}, origins: map[uint64]*origin{}}
+}
+
+func (r *record) send(f *flight) {
+	f.questions = append(head[:len(head):len(head)], f.questions...)
+	r.link.send(crc32c([]byte(r.name)), f)
+}
+
+// survey gives the stream's shape if the server may be asked for ids; or else what to ask it first.
+func (r *record) survey(s *server) (*shape, []question) {
+	known := r.identities[s]
+	if known == nil {
+		return nil, askParts(1, partsAtFirst)
+	}
+	if questions := known.openQuestions(r.used); len(questions) > 0 || r.setAside[s] != "" {
+		return nil, questions
+	}
+	return known.shape, nil
+}
+
+// read returns "ok", "set_aside", "undecided", or the status that kept the server silent.
+func (r *record) read(f *flight, answers []answer) string {
+	// `bad_request` is how a server says that it has no such part.
+	for at, each := range answers {
+		if f.questions[at].operation != opTake && each.status != "ok" && each.status != "bad_request" {
+			return each.status
+		}
+	}
+	if answers[0].status == "ok" && answers[0].value < leastCluster {
+		return "no_lease"
+	}
+	seen, known := marks{answers[0].value, answers[0].step, answers[1], answers[2]}, r.identities[f.server]
+	if known == nil || known.marks != seen {
+		known = &identity{marks: seen, shape: readShape(seen.described), links: map[uint64]bool{}}
+		if known.shape == nil {
+			return "bad_request"
+		}
+		r.identities[f.server] = known
+	}
+	known.learn(f.questions, answers)
+	r.confirm(known.cluster, answers[0].granted, f)
+	if len(known.openQuestions(r.used)) > 0 {
+		return "undecided"
+	}
+	return r.judge(f.server, known)
+}
+
+func (r *record) judge(s *server, known *identity) string {
+	why := ""
+	for _, each := range r.used {
+		// Maps have no order, and the reason given should not vary with it.
+		if found := known.mismatch(each); found > why {
+			why = found
+		}
+	}
+	if len(r.used) >= mostUsed && r.used[known.marks] == nil {
+		why = fmt.Sprintf("ids were used from %d other servers, and no more can be remembered", mostUsed)
+	}
+	before := r.setAside[s]
+	if why == "" {
+		if before != "" {
+			delete(r.setAside, s)
+			r.link.report(TakenBack, s, fmt.Sprintf("%s is taken back for stream %q", s.name, r.name))
+		}
+		return "ok"
+	}
+	if why != before {
+		r.link.report(SetAside, s, fmt.Sprintf("%s is set aside for stream %q: %s", s.name, r.name, why))
+	}
+	r.setAside[s] = why
+	known.forgetDenials()
+	return "set_aside"
+}
+
+// use is for a reply just found to be ok. It gives nil if a later one has shown another revision.
+func (r *record) use(f *flight, revision uint64) *origin {
+	known := r.identities[f.server]
+	if r.origins[known.cluster] == nil {
+		r.origins[known.cluster] = &origin{revision: revision, server: f.server, confirmedAt: f.sentAt}
+	}
+	if r.origins[known.cluster].revision != revision {
+		return nil
+	}
+	if r.used[known.marks] == nil {
+		r.used[known.marks] = known
+	}
+	for cluster, linked := range known.links {
+		if linked {
+			r.used[known.marks].links[cluster] = true
+		}
+	}
+	if r.shape == nil {
+		r.shape = known.shape
+	}
+	return r.origins[known.cluster]
+}
+
+func (r *record) confirm(cluster, revision uint64, f *flight) {
+	r.heardAt = most(r.heardAt, f.sentAt)
+	switch o := r.origins[cluster]; {
+	// Revisions have no order, so only the times of the requests say which is out of date.
+	case o == nil || f.sentAt < o.confirmedAt:
+	case o.revision != revision:
+		o.obsolete = true
+		r.origins[cluster] = &origin{revision: revision, server: f.server, confirmedAt: f.sentAt}
+	default:
+		o.server, o.confirmedAt, o.askedAt = f.server, f.sentAt, nil
+	}
+}
+
+// check confirms the origins, if a call waits or ahead of need. It returns when it is next due.
+func (r *record) check(needed, ahead bool, now instant) instant {
+	due := never
+	for cluster, each := range r.origins {
+		// The first release counts a check as a request, which would hold up `drain --wait`.
+		if needed || ahead && cluster != 0 {
+			due = least(due, r.checkOne(cluster, each, now))
+		}
+	}
+	return due
+}
+
+func (r *record) checkOne(cluster uint64, o *origin, now instant) instant {
+	steps, due := len(o.askedAt), o.trustedUntil()-trust/2
+	if steps > 0 {
+		due = o.askedAt[steps-1] + checkPause
+	}
+	switch {
+	case now < due:
+		return due
+	case steps < checkSteps:
+		for _, each := range r.link.servers {
+			if steps > 0 || each == o.server {
+				onReply := func(f *flight, answers []answer, _ instant) { r.read(f, answers) }
+				r.send(&flight{server: each, sentAt: now, onReply: onReply})
+			}
+		}
+		o.askedAt = append(o.askedAt, now)
+		return now + checkPause
+	case r.heardAt >= o.askedAt[0]: // by another cluster, so nothing can confirm these ids
+		o.obsolete = true
+		delete(r.origins, cluster)
+	default:
+		o.excusedAt, o.askedAt = o.askedAt[steps-1], nil
+	}
+	return now
+}
+
+// forgetDeparted drops what it knows of servers that have left the list.
+func (r *record) forgetDeparted() {
+	for each := range r.identities {
+		if r.link.placeOf(each) < 0 {
+			delete(r.identities, each)
+			delete(r.setAside, each)
+		}
+	}
+}
