@@ -1,0 +1,151 @@
+package snowgun;
+
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** What a server says of itself, and whether its ids can be used beside another's. */
+final class Identity {
+  /** Every datagram begins with these, since the server behind an address can be replaced. */
+  static final List<Wire.Question> HEAD =
+      List.of(ask(0), ask(1L << 32), new Wire.Question(Wire.DESCRIBE, 0, 0));
+
+  static final int ROOM = Wire.MAX_MESSAGES - HEAD.size();
+  private static final int MOST_PARTS = 4096;
+
+  /** While these stay the same, so does the identity. The first release has the cluster 0. */
+  record Marks(long cluster, long fingerprint, Wire.Answer summary, Wire.Answer described) {}
+
+  private record Progression(BigInteger start, BigInteger step, BigInteger max) {
+    Progression(long start, long step, long max) {
+      this(Shape.unsigned(start), BigInteger.valueOf(Math.max(step, 1)), Shape.unsigned(max));
+    }
+  }
+
+  final Marks marks;
+  final Shape shape;
+  final Set<Long> links = new HashSet<>();
+  final Set<Long> deniedLinks = new HashSet<>();
+  private final int partCount;
+  private final List<Wire.Answer> parts = new ArrayList<>();
+
+  Identity(Marks marks, Shape shape) {
+    this.marks = marks;
+    this.shape = shape;
+    partCount = marks.summary().granted() > MOST_PARTS ? 0 : (int) marks.summary().granted();
+  }
+
+  private static Wire.Question ask(long part) {
+    return new Wire.Question(Wire.IDENTIFY, part, 0);
+  }
+
+  static boolean isClusterId(long number) {
+    return number >>> 33 != 0;
+  }
+
+  static List<Wire.Question> askParts(int first, int last) {
+    List<Wire.Question> questions = new ArrayList<>();
+    for (int part = first; part <= last && questions.size() < ROOM; part++) {
+      questions.add(ask(part));
+    }
+    return questions;
+  }
+
+  void learn(Wire.Question question, Wire.Answer answer) {
+    if (question.operation() != Wire.IDENTIFY) {
+      return;
+    }
+    if (isClusterId(question.argument())) {
+      (answer.granted() > 0 ? links : deniedLinks).add(question.argument());
+    } else if (question.argument() == parts.size() + 1 && parts.size() < partCount) {
+      parts.add(answer);
+    }
+  }
+
+  /** What it must still be asked before it can be judged. */
+  List<Wire.Question> openQuestions(Iterable<Identity> used) {
+    List<Wire.Question> questions = askParts(parts.size() + 1, partCount);
+    for (Identity each : used) {
+      long other = each.marks.cluster();
+      if (isApartFrom(each) && !deniedLinks.contains(other) && questions.size() < ROOM) {
+        questions.add(ask(other));
+      }
+    }
+    return questions;
+  }
+
+  private boolean isApartFrom(Identity other) {
+    long own = marks.cluster();
+    long others = other.marks.cluster();
+    return own != others && own != 0 && others != 0 && !links.contains(others)
+        && !other.links.contains(own);
+  }
+
+  /** Why it does not belong with a server whose ids were used; or null. */
+  String mismatch(Identity used) {
+    if (!shape.equals(used.shape)) {
+      return "it serves " + shape + ", but ids were used from a server of " + used.shape;
+    }
+    boolean identified = marks.cluster() != 0 && used.marks.cluster() != 0;
+    if (identified && marks.fingerprint() != used.marks.fingerprint()) {
+      return "its fingerprint differs from that of the ids used, as with another code key";
+    }
+    // Without cluster ids, counters of one step may well share a store. Those of two cannot.
+    boolean apart = identified
+        ? isApartFrom(used)
+        : shape.kind() == Shape.COUNTER && !values().step().equals(used.values().step());
+    if (!apart) {
+      return null;
+    }
+    String shared = shape.isSnowflake() ? sharedWorker(used) : sharedValue(values(), used.values());
+    String text =
+        "it is of cluster %016x, but ids were used from cluster %016x, and both may use %s";
+    return shared == null ? null : text.formatted(marks.cluster(), used.marks.cluster(), shared);
+  }
+
+  private boolean hasExtent() {
+    return !parts.isEmpty() && parts.stream().allMatch(Wire.Answer::isOk);
+  }
+
+  /** What the server does not say is taken at its widest, here and for values. */
+  private List<Wire.Answer> workers() {
+    return hasExtent() ? parts : List.of(new Wire.Answer("ok", Long.MAX_VALUE, 0, 0));
+  }
+
+  private Progression values() {
+    if (hasExtent() && parts.size() > 1) {
+      return new Progression(parts.get(0).value(), parts.get(0).step(), parts.get(1).value());
+    }
+    return new Progression(marks.described().value(), marks.described().granted(), -1);
+  }
+
+  private String sharedWorker(Identity other) {
+    List<Wire.Answer> others = other.workers();
+    for (Wire.Answer own : workers()) {
+      for (Wire.Answer each : others) {
+        long first = Math.max(own.value(), each.value());
+        if (first < Math.min(own.value() + own.granted(), each.value() + each.granted())) {
+          return "worker " + first;
+        }
+      }
+    }
+    return null;
+  }
+
+  private static String sharedValue(Progression low, Progression high) {
+    if (low.start().compareTo(high.start()) > 0) {
+      return sharedValue(high, low);
+    }
+    // The least k for which high.start + k * high.step is also low.start, modulo low.step.
+    BigInteger divisor = high.step().gcd(low.step());
+    BigInteger[] shortBy = low.start().subtract(high.start()).divideAndRemainder(divisor);
+    BigInteger period = low.step().divide(divisor);
+    BigInteger steps =
+        shortBy[0].multiply(high.step().divide(divisor).modInverse(period)).mod(period);
+    BigInteger value = high.start().add(steps.multiply(high.step()));
+    boolean shared = shortBy[1].signum() == 0 && value.compareTo(low.max().min(high.max())) <= 0;
+    return shared ? "the value " + value : null;
+  }
+}

@@ -1,0 +1,20 @@
+package snowgun;
+
+import java.util.Objects;
+
+/** The ids {@code first + i * step}, for {@code i} below {@code count}. */
+public record Run(long first, long count, long step) {
+  /** The id at that place, from 0. */
+  public long get(long index) {
+    return first + Objects.checkIndex(index, count) * step;
+  }
+
+  /** What is left after that many. */
+  Run skip(long taken) {
+    return new Run(first + taken * step, count - taken, step);
+  }
+
+  Run withCount(long other) {
+    return new Run(first, other, step);
+  }
+}

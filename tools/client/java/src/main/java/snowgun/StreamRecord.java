@@ -1,0 +1,173 @@
+package snowgun;
+
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * What a client knows of one stream: whose ids it has used, and whether they are still good.
+ * Invariant: no server's ids are used unless it belongs with every identity that has been used.
+ */
+final class StreamRecord {
+  private static final long CHECK_PAUSE = 100 * Clock.MILLI;
+  private static final int CHECK_STEPS = 3;
+  private static final int PARTS_AT_FIRST = 8;
+  private static final int MOST_USED = 256;
+
+  final String name;
+  final int crc;
+  final Map<Server, String> setAside = new HashMap<>();
+  Shape shape; // set before any id is held
+
+  private final Link link;
+  private final Map<Identity.Marks, Identity> used = new LinkedHashMap<>();
+  private final Map<Server, Identity> identities = new HashMap<>();
+  private final Map<Long, Origin> origins = new HashMap<>();
+  private long heardAt = Clock.LONG_AGO;
+
+  StreamRecord(String name, Link link) {
+    this.name = name;
+    this.link = link;
+    crc = Wire.crc32c(name);
+  }
+
+  /** What the server must be asked before it can be asked for ids. */
+  List<Wire.Question> survey(Server server) {
+    Identity known = identities.get(server);
+    return known == null ? Identity.askParts(1, PARTS_AT_FIRST)
+                         : known.openQuestions(used.values());
+  }
+
+  /** Null until the server may be asked for ids. */
+  Shape shapeAt(Server server) {
+    boolean ready = survey(server).isEmpty() && !setAside.containsKey(server);
+    return ready ? identities.get(server).shape : null;
+  }
+
+  /** Returns "ok", "set_aside", "undecided", or the status that kept the server silent. */
+  String read(Link.Flight flight, List<Wire.Answer> answers) {
+    for (int at = 0; at < answers.size(); at++) {
+      // "bad_request" is how a server says that it has no such part.
+      Wire.Answer each = answers.get(at);
+      if (flight.questions.get(at).operation() != Wire.TAKE && !each.isOk()
+          && !each.status().equals("bad_request")) {
+        return each.status();
+      }
+    }
+    Wire.Answer first = answers.get(0);
+    if (first.isOk() && !Identity.isClusterId(first.value())) {
+      return "no_lease";
+    }
+    var marks = new Identity.Marks(first.value(), first.step(), answers.get(1), answers.get(2));
+    Identity known = identities.get(flight.server);
+    if (known == null || !known.marks.equals(marks)) {
+      known = new Identity(marks, Shape.read(marks.described()));
+      if (known.shape == null) {
+        return "bad_request";
+      }
+      identities.put(flight.server, known);
+    }
+    for (int at = 0; at < answers.size(); at++) {
+      known.learn(flight.questions.get(at), answers.get(at));
+    }
+    confirm(marks.cluster(), first.granted(), flight);
+    return survey(flight.server).isEmpty() ? judge(flight.server, known) : "undecided";
+  }
+
+  private String judge(Server server, Identity known) {
+    String why = used.values()
+                     .stream()
+                     .map(known::mismatch)
+                     .filter(Objects::nonNull)
+                     .findFirst()
+                     .orElse(null);
+    if (used.size() >= MOST_USED && !used.containsKey(known.marks)) {
+      why = "ids were used from " + MOST_USED + " other servers, and no more can be remembered";
+    }
+    String about = " for stream \"" + name + '"';
+    if (why == null) {
+      if (setAside.remove(server) != null) {
+        server.report(Event.Kind.TAKEN_BACK, server.name + " is taken back" + about);
+      }
+      return "ok";
+    }
+    if (!why.equals(setAside.put(server, why))) {
+      server.report(Event.Kind.SET_ASIDE, server.name + " is set aside" + about + ": " + why);
+    }
+    known.deniedLinks.clear(); // a link can be made later, by "snowgun store adopt"
+    return "set_aside";
+  }
+
+  /** For a reply just found to be ok. Null if a later one has shown another revision. */
+  Origin use(Link.Flight flight, long revision) {
+    Identity known = identities.get(flight.server);
+    Origin origin =
+        origins.computeIfAbsent(known.marks.cluster(), any -> new Origin(revision, flight));
+    if (origin.revision != revision) {
+      return null;
+    }
+    used.computeIfAbsent(known.marks, any -> known).links.addAll(known.links);
+    shape = known.shape;
+    return origin;
+  }
+
+  private void confirm(long cluster, long revision, Link.Flight flight) {
+    heardAt = Math.max(heardAt, flight.sentAt);
+    Origin origin = origins.get(cluster);
+    // Revisions have no order, so only the times of the requests say which is out of date.
+    if (origin == null || flight.sentAt < origin.confirmedAt) {
+      return;
+    }
+    if (origin.revision == revision) {
+      origin.confirm(flight);
+    } else {
+      origin.obsolete = true;
+      origins.put(cluster, new Origin(revision, flight));
+    }
+  }
+
+  /** Confirms the origins, if a call waits or ahead of need. Returns when it is next due. */
+  long check(boolean needed, boolean ahead, long now) {
+    long due = Clock.NEVER;
+    for (Map.Entry<Long, Origin> each : origins.entrySet()) {
+      // The first release counts a check as a request, which would hold up "drain --wait".
+      if (needed || ahead && each.getKey() != 0) {
+        due = Math.min(due, check(each.getValue(), now));
+      }
+    }
+    origins.values().removeIf(each -> each.obsolete);
+    return due;
+  }
+
+  private long check(Origin origin, long now) {
+    List<Long> askedAt = origin.askedAt;
+    int steps = askedAt.size();
+    long due =
+        steps > 0 ? askedAt.get(steps - 1) + CHECK_PAUSE : origin.trustedUntil() - Origin.TRUST / 2;
+    if (now < due) {
+      return due;
+    }
+    if (steps < CHECK_STEPS) {
+      for (Server each : link.servers) {
+        if (steps > 0 || each == origin.server) {
+          link.send(crc, new Link.Flight(each, List.of(), now), (sent, got, at) -> read(sent, got));
+        }
+      }
+      askedAt.add(now);
+      return now + CHECK_PAUSE;
+    }
+    // If another cluster has answered, nothing can confirm these ids.
+    origin.obsolete = heardAt >= askedAt.get(0);
+    origin.excusedAt = askedAt.get(steps - 1);
+    askedAt.clear();
+    return now;
+  }
+
+  /** Drops what it knows of servers that have left the list. */
+  void forgetDeparted() {
+    identities.keySet().retainAll(link.servers);
+    setAside.keySet().retainAll(link.servers);
+  }
+}

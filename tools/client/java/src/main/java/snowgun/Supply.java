@@ -1,0 +1,268 @@
+package snowgun;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Keeps one stream or tenant supplied: what to ask of which server, and what to make of replies.
+ */
+final class Supply {
+  private static final long MAX_BATCH = 65536;
+  // A reload can raise max_batch or max, and no reply says that it has.
+  private static final long LIMITS_LAST = 5 * Clock.SECOND;
+  // The refusals that waiting will not mend.
+  private static final Map<String, SnowgunException.Reason> FINAL =
+      Map.ofEntries(Map.entry("unknown_stream", SnowgunException.Reason.UNKNOWN_STREAM),
+          Map.entry("exhausted", SnowgunException.Reason.EXHAUSTED),
+          Map.entry("bad_request", SnowgunException.Reason.BAD_REQUEST),
+          Map.entry("bad_version", SnowgunException.Reason.BAD_REQUEST),
+          Map.entry("forbidden", SnowgunException.Reason.FORBIDDEN));
+
+  /** How a server last answered this supply. */
+  private static final class Standing {
+    final Backoff backoff = new Backoff();
+    String status = ""; // empty if it has been silent since
+    long triedAt = Clock.LONG_AGO;
+    long maxBatch = MAX_BATCH;
+  }
+
+  final Calls calls;
+
+  private final StreamRecord record;
+  private final Link link;
+  private final Options.Settings settings;
+  private final Map<Server, Standing> standings = new HashMap<>();
+  private Link.Flight awaited;
+  private long retryAt;
+  private long limitedUntil = Clock.LONG_AGO;
+  private boolean nearTheEnd;
+  private int silences;
+  private long highest;
+
+  Supply(StreamRecord record, long tenant, Link link, Options.Settings settings) {
+    this.record = record;
+    this.link = link;
+    this.settings = settings;
+    calls = new Calls(record, tenant, link, settings);
+  }
+
+  private Standing standing(Server server) {
+    return standings.computeIfAbsent(server, any -> new Standing());
+  }
+
+  /** Serves calls, and asks for what is lacking. Returns when it is next due. */
+  long pump(long now) {
+    calls.serve(now);
+    return Math.min(askAsNeeded(now), calls.window.hot ? calls.window.until : Clock.NEVER);
+  }
+
+  private long askAsNeeded(long now) {
+    while (true) {
+      if (awaited != null) {
+        if (now < retryAt && !awaited.failed) {
+          return retryAt;
+        }
+        awaited.server.onSilence(awaited.sentAt, now);
+        standing(awaited.server).status = "";
+        awaited = null;
+        silences = Math.min(silences + 1, 32);
+      }
+      if (wanted(record.shape, now) == 0) {
+        long staleAt = calls.stock.staleAt();
+        return staleAt > now && settings.prefetch() ? staleAt : Clock.NEVER;
+      }
+      Server server = nextServer(now);
+      if (readyAt(server) > now) {
+        return readyAt(server);
+      }
+      ask(server, now);
+    }
+  }
+
+  private long wanted(Shape shape, long now) {
+    boolean lacking = !calls.waiting.isEmpty() && !calls.stock.isHeldBack(now);
+    long need = lacking ? calls.waiting.getFirst().count : 0;
+    // A supply that has never had ids asks only while a call waits.
+    if (shape == null || !lacking && !calls.stock.hasHadIds || !settings.prefetch() || nearTheEnd) {
+      return need;
+    }
+    return Math.max(need, calls.stock.shortfall(shape.isSnowflake(), now));
+  }
+
+  private long avoidUntil(Server server) {
+    return Math.max(server.backoff.until, standing(server).backoff.until);
+  }
+
+  private long readyAt(Server server) {
+    long longestPause = calls.waiting.isEmpty() ? Clock.SECOND : 50 * Clock.MILLI;
+    return Math.min(avoidUntil(server), standing(server).triedAt + longestPause);
+  }
+
+  /** The first that is not being avoided; or else the one that can be tried soonest. */
+  private Server nextServer(long now) {
+    Server best = link.servers.get(0);
+    for (Server each : link.servers) {
+      if (avoidUntil(each) <= now) {
+        return each;
+      }
+      best = readyAt(each) < readyAt(best) ? each : best;
+    }
+    return best;
+  }
+
+  private void ask(Server server, long now) {
+    Shape shape = record.shapeAt(server);
+    if (!calls.waiting.isEmpty() && calls.refuseMisuse(shape)) {
+      return;
+    }
+    // Each retry to a lone server that was only slow leaves a gap, which a counter shows.
+    boolean wary = link.servers.size() == 1 && shape != null && !shape.isSnowflake();
+    long patience = Math.max(server.patience(), wary ? 200 * Clock.MILLI : 0);
+    retryAt = now + Math.min(patience, settings.deadline() / 4);
+    standing(server).triedAt = now;
+    var questions = shape == null ? record.survey(server) : takes(shape, standing(server), now);
+    awaited = new Link.Flight(server, questions, now);
+    link.send(record.crc, awaited, this::onReply);
+  }
+
+  private List<Wire.Question> takes(Shape shape, Standing standing, long now) {
+    long argument = settings.ordered() ? highest : calls.tenant;
+    if (calls.block() > 0) {
+      return List.of(new Wire.Question(Wire.TAKE, argument, calls.block()));
+    }
+    calls.stock.retarget(shape.isSnowflake(), now);
+    // A slow server grants every attempt. Halved, all the retries take less than the first did.
+    long left = Math.max(wanted(shape, now) >> (shape.isSnowflake() ? 0 : silences), 1);
+    long size = shape.kind() == Shape.CODE ? 1 : standing.maxBatch;
+    List<Wire.Question> questions = new ArrayList<>();
+    for (; left > 0 && questions.size() < Identity.ROOM; left -= size) {
+      questions.add(new Wire.Question(Wire.TAKE, argument, Math.min(size, left)));
+    }
+    return questions;
+  }
+
+  private void onReply(Link.Flight flight, List<Wire.Answer> answers, long now) {
+    awaited = flight == awaited ? null : awaited;
+    int first = Identity.HEAD.size();
+    boolean hasTakes =
+        answers.size() > first && flight.questions.get(first).operation() == Wire.TAKE;
+    List<Run> runs = new ArrayList<>();
+    for (int at = first; hasTakes && at < answers.size(); at++) {
+      silences = 0;
+      Wire.Answer got = answers.get(at);
+      Run run = new Run(got.value(), got.granted(), got.step());
+      if (got.isOk() && run.count() > 0 && run.count() <= flight.questions.get(at).wanted()
+          && run.step() > 0 && Long.compareUnsigned(run.get(run.count() - 1), run.first()) >= 0) {
+        runs.add(run);
+      }
+    }
+    Standing standing = standing(flight.server);
+    String verdict = record.read(flight, answers);
+    if (verdict.equals("set_aside")) {
+      standing.status = "";
+      standing.backoff.pause(now + Clock.SECOND);
+    } else if (verdict.equals("ok") && !runs.isEmpty()) {
+      standing.status = "ok";
+      standing.backoff.pause(Clock.LONG_AGO);
+      hold(flight, answers.get(0).granted(), runs, now);
+    } else if (verdict.equals("ok") && hasTakes) {
+      onRefusal(flight.server, answers.get(first), flight.questions.get(first).wanted(), now);
+    } else if (!verdict.equals("ok") && !verdict.equals("undecided")) {
+      onRefusal(flight.server, new Wire.Answer(verdict, 0, 0, 0), 0, now);
+    }
+  }
+
+  private void hold(Link.Flight flight, long revision, List<Run> runs, long now) {
+    if (now >= limitedUntil) {
+      nearTheEnd = false;
+      standing(flight.server).maxBatch = MAX_BATCH;
+    }
+    // Without prefetching, a call gets only ids that were asked for after it began.
+    Call call = calls.waiting.peekFirst();
+    boolean welcome = settings.prefetch() || call != null && flight.sentAt >= call.beganAt;
+    Origin origin = welcome ? record.use(flight, revision) : null;
+    if (origin == null) {
+      return;
+    }
+    link.onIds(flight.server, now);
+    long expiry = record.shape.isSnowflake() ? flight.sentAt + settings.maxAge() : Clock.NEVER;
+    for (Run run : runs) {
+      // A reply can be overtaken by a later one.
+      if (!settings.ordered() || Long.compareUnsigned(run.first(), highest) > 0) {
+        highest = settings.ordered() ? run.get(run.count() - 1) : 0;
+        calls.stock.add(new Stock.Held(run, origin, expiry));
+      }
+    }
+    calls.serve(now);
+  }
+
+  private void onRefusal(Server server, Wire.Answer answer, long asked, long now) {
+    Standing standing = standing(server);
+    String status = answer.status();
+    standing.status = status;
+    if (status.equals("busy")) {
+      standing.backoff.pause(now + Math.min(Math.max(answer.value(), 0), 1_000_000) * 1000);
+    } else if (status.equals("too_many") && answer.value() > 0 && answer.value() < asked) {
+      standing.maxBatch = answer.value();
+      limitedUntil = now + LIMITS_LAST;
+      if (calls.block() > answer.value()) {
+        fail(calls.waiting.getFirst(), SnowgunException.Reason.TOO_MANY);
+      }
+    } else if (status.equals("exhausted") && asked > Math.max(calls.block(), 1)) {
+      // A counter's last values can still be had, a few at a time.
+      standing.maxBatch = asked / 2;
+      limitedUntil = now + LIMITS_LAST;
+      nearTheEnd = true;
+    } else if (FINAL.containsKey(status)) {
+      standing.backoff.fail(now);
+      onFinalRefusal(FINAL.get(status));
+    } else {
+      standing.backoff.fail(now);
+      server.onFailure(status, now);
+      if (status.equals("draining")) { // long enough for "snowgun drain --wait" to see us gone
+        standing.backoff.pause(now + Clock.jitter(10 * Clock.SECOND));
+      }
+    }
+  }
+
+  private void onFinalRefusal(SnowgunException.Reason reason) {
+    // One server may lack a stream that the others have, as while it is being rolled out.
+    for (Server each : link.servers) {
+      if (each.address != null && !FINAL.containsKey(standing(each).status)) {
+        return;
+      }
+    }
+    if (calls.block() > 0) {
+      fail(calls.waiting.getFirst(), reason);
+    } else {
+      calls.failAll(reason, troubles(reason));
+    }
+  }
+
+  void fail(Call call, SnowgunException.Reason reason) {
+    calls.fail(call, reason, troubles(reason));
+  }
+
+  /** How each server last answered. */
+  private String troubles(SnowgunException.Reason reason) {
+    List<String> all = new ArrayList<>();
+    for (Server each : link.servers) {
+      String trouble = standing(each).status.isEmpty() ? each.silence() : standing(each).status;
+      if (record.setAside.containsKey(each)) {
+        trouble = "set aside: " + record.setAside.get(each);
+      } else if (trouble.equals("too_many")) {
+        trouble += ": it grants at most " + standing(each).maxBatch + " at once";
+      }
+      all.add(each.name + ": " + trouble);
+    }
+    if (reason == SnowgunException.Reason.BAD_REQUEST && calls.tenant != 0) {
+      all.add("the stream's max_tenants may leave no room for it");
+    } else if (reason == SnowgunException.Reason.BAD_REQUEST && highest != 0) {
+      all.add("the servers' clocks are behind the last id, as after `snowgun clock accept`");
+      all.add("wait until they pass it, or open a new client to start a new order");
+    }
+    return String.join("; ", all);
+  }
+}
