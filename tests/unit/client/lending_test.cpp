@@ -66,7 +66,7 @@ TEST_F(LendingTest, WhatComesBackDoesNotCountAsUsed) {
     now += 250ms;
     pump();
     exchange.cache.put_back(slice);
-    exchange.cache.retarget(now);
+    exchange.cache.retarget(250ms, now);
   }
   EXPECT_EQ(exchange.cache.target(), 1U);
 }

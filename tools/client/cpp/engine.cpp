@@ -25,20 +25,17 @@ ServerNames names_for(const std::vector<std::string>& servers, bool background) 
 class ForkGuard {
  public:
   static void add(Engine& engine) {
-    with_engines([&](auto& all) { all.insert(&engine); });
+    static const int error = pthread_atfork(lock_all, unlock_all, [] { mutex_.unlock(); });
+    if (error != 0) throw Error("cannot prepare for a fork: {}", error_text(error));
+    const std::lock_guard lock(mutex_);
+    engines().insert(&engine);
   }
   static void remove(Engine& engine) {
-    with_engines([&](auto& all) { all.erase(&engine); });
+    const std::lock_guard lock(mutex_);
+    engines().erase(&engine);
   }
 
  private:
-  template <class Change>
-  static void with_engines(Change&& change) {
-    static const int once = pthread_atfork(lock_all, unlock_all, [] { mutex_.unlock(); });
-    if (once != 0) throw Error("cannot prepare for a fork: {}", error_text(once));
-    const std::lock_guard lock(mutex_);
-    change(engines());
-  }
   static void lock_all() {
     mutex_.lock();
     for (Engine* engine : engines()) engine->own_->mutex.lock();
