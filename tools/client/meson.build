@@ -40,3 +40,18 @@ install_headers('../../core/include/snowgun/id.h', 'cpp/include/snowgun/client.h
   subdir: 'snowgun')
 import('pkgconfig').generate(name: 'snowgun', description: 'The client of the Snowgun ID service',
   libraries: ['-L${libdir}', '-lsnowgun'])
+
+lib_to_include = ''
+foreach part : get_option('libdir').split('/')
+  lib_to_include += '../'
+endforeach
+foreach name : ['snowgunConfig.cmake', 'snowgunConfigVersion.cmake']
+  configure_file(input: 'cpp' / name + '.in', output: name, 
+    configuration: {'LIB_TO_INCLUDE': lib_to_include + get_option('includedir'),
+                    'VERSION': meson.project_version()},
+    install_dir: get_option('libdir') / 'cmake/snowgun')
+endforeach
+
+if not client_only
+  subdir('postgresql')
+endif

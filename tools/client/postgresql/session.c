@@ -1,0 +1,148 @@
+// clang-format off
+#include <postgres.h>  /* first, as PostgreSQL requires */
+// clang-format on
+
+#include "tools/client/postgresql/session.h"
+
+#include <miscadmin.h>
+#include <utils/guc.h>
+#include <utils/memutils.h>
+#include <utils/timestamp.h>
+
+enum { day_ms = 86400000, ns_per_ms = 1000000, kept_streams = 8, kept_events = 8 };
+
+static char* servers_setting;
+static char* key_file_setting;
+static int timeout_ms;
+static int max_age_ms;
+static bool prefetch;
+
+static snowgun_client* root;
+static bool settings_changed = true;
+static TimestampTz reloaded_at;
+static TimestampTz waiting_since; /* 0 until the call has had to wait */
+
+/* So that a row's default costs no search and no lock. */
+static struct {
+  char* name;
+  uint64_t tenant;
+  snowgun_client* client;
+} streams[kept_streams];
+static int oldest_stream;
+
+/* An SQL error or a log line may jump, which must not happen from inside the library. */
+static char events[kept_events][512];
+static int event_count;
+
+static void on_text_setting(const char* value, void* extra) { settings_changed = true; }
+
+void define_settings(void) {
+  DefineCustomStringVariable("snowgun.servers", "The servers, as host:port with commas between.",
+                             NULL, &servers_setting, "127.0.0.1:7460", PGC_SUSET, 0, NULL,
+                             on_text_setting, NULL);
+  DefineCustomStringVariable("snowgun.key_file", "The key, for servers that want one.",
+                             "It is read again at each reload.", &key_file_setting, "", PGC_SUSET,
+                             GUC_SUPERUSER_ONLY, NULL, on_text_setting, NULL);
+  DefineCustomIntVariable("snowgun.timeout", "How long a call may wait for ids.", NULL, &timeout_ms,
+                          5000, 1, day_ms, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
+  DefineCustomIntVariable("snowgun.max_age", "How old a prefetched Snowflake id may be.",
+                          "It is fixed at a session's first id.", &max_age_ms, 1000, 1, day_ms,
+                          PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
+  DefineCustomBoolVariable("snowgun.prefetch", "Whether a session holds ids ahead of need.",
+                           "It is fixed at a session's first id.", &prefetch, true, PGC_SUSET, 0,
+                           NULL, NULL, NULL);
+  MarkGUCPrefixReserved("snowgun");
+}
+
+void raise_failure(const snowgun_failure* failure) {
+  const snowgun_result result = failure->result;
+  const int code = result == SNOWGUN_UNAVAILABLE      ? ERRCODE_SYSTEM_ERROR
+                   : result == SNOWGUN_UNKNOWN_STREAM ? ERRCODE_UNDEFINED_OBJECT
+                   : result == SNOWGUN_EXHAUSTED      ? ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED
+                   : result == SNOWGUN_FORBIDDEN      ? ERRCODE_INSUFFICIENT_PRIVILEGE
+                                                      : ERRCODE_INVALID_PARAMETER_VALUE;
+  ereport(ERROR, errcode(code), errmsg("snowgun: %s", failure->text));
+}
+
+static void on_event(void* context, snowgun_event event, const char* server, const char* text) {
+  if (event_count < kept_events) strlcpy(events[event_count++], text, sizeof events[0]);
+}
+
+static bool has_timed_out(void) {
+  if (waiting_since == 0) waiting_since = GetCurrentTimestamp();
+  return TimestampDifferenceExceeds(waiting_since, GetCurrentTimestamp(), timeout_ms);
+}
+
+static int must_stop_waiting(void* context) {
+  return has_timed_out() || (INTERRUPTS_PENDING_CONDITION() && INTERRUPTS_CAN_BE_PROCESSED());
+}
+
+/* The client lasts as long as the session, since it remembers whose ids have been used. */
+static void apply_settings(void) {
+  snowgun_failure failure;
+  bool ok = true;
+  if (root == NULL) {
+    const snowgun_options options = {.key_file = key_file_setting,
+                                     .deadline_ns = (int64_t)day_ms * ns_per_ms,
+                                     .max_age_ns = (int64_t)max_age_ms * ns_per_ms,
+                                     .no_prefetch = !prefetch,
+                                     .flows = 1,
+                                     .on_event = on_event,
+                                     .interrupted = must_stop_waiting};
+    root = snowgun_open_r(servers_setting, &options, &failure);
+    if (root == NULL) {
+      ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR), errmsg("snowgun: %s", failure.text),
+              errhint("See the settings snowgun.servers and snowgun.key_file."));
+    }
+  } else {
+    /* A reload with a mistake in it must not stop inserts that work. */
+    ok = snowgun_set_servers(root, servers_setting, &failure) == SNOWGUN_OK;
+    ok = snowgun_set_key_file(root, key_file_setting, &failure) == SNOWGUN_OK && ok;
+  }
+  settings_changed = false;
+  reloaded_at = PgReloadTime;
+  if (!ok) ereport(WARNING, errmsg("snowgun: %s; what was in use stays", failure.text));
+}
+
+static snowgun_client* client_for(const char* name, uint64_t tenant) {
+  for (int i = 0; i < kept_streams && streams[i].name != NULL; ++i) {
+    if (streams[i].tenant == tenant && strcmp(streams[i].name, name) == 0) return streams[i].client;
+  }
+  snowgun_failure failure;
+  char* const copy = MemoryContextStrdup(TopMemoryContext, name);
+  snowgun_client* const client = snowgun_open_stream(root, name, tenant, &failure);
+  if (client == NULL) {
+    pfree(copy);
+    raise_failure(&failure);
+  }
+  const int place = oldest_stream;
+  oldest_stream = (place + 1) % kept_streams;
+  if (streams[place].name != NULL) pfree(streams[place].name);
+  snowgun_close(streams[place].client);
+  streams[place].name = copy;
+  streams[place].tenant = tenant;
+  streams[place].client = client;
+  return client;
+}
+
+void with_stream(const char* stream, uint64_t tenant, Attempt attempt, void* context) {
+  if (settings_changed || reloaded_at != PgReloadTime) apply_settings();
+  snowgun_client* const client = client_for(stream, tenant);
+  waiting_since = 0;
+  for (;;) {
+    snowgun_failure failure;
+    const snowgun_result result = attempt(client, context, &failure);
+    const int count = event_count;
+    event_count = 0;
+    for (int i = 0; i < count; ++i)
+      ereport(LOG, errmsg("snowgun: %s", events[i]), errhidestmt(true));
+    if (result == SNOWGUN_OK) return;
+    CHECK_FOR_INTERRUPTS();
+    /* Otherwise it was an interrupt that does not end a statement, and the wait goes on. */
+    if (result != SNOWGUN_UNAVAILABLE || has_timed_out()) {
+      /* The servers' names may have moved, so the next call resolves them again. */
+      if (result == SNOWGUN_UNAVAILABLE) settings_changed = true;
+      raise_failure(&failure);
+    }
+  }
+}
