@@ -3,19 +3,28 @@
 set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/prepare.sh"
-install_missing git clang-format clang-tidy shellcheck flake8 mypy
+install_missing git clang-format clang-tidy shellcheck flake8 mypy black go-staticcheck checkstyle
 cd "$root"
 
-git ls-files -z '*.cpp' '*.h' '*.c' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.cpp' '*.h' '*.c' '*.java' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 git ls-files -z '*.py' | xargs -0 /usr/bin/python3 -m flake8
 git ls-files -z '*.py' ':!tests' | xargs -0 /usr/bin/python3 -m mypy --strict
 git ls-files -z '*.go' | xargs -0 gofmt -d | diff /dev/null -
-git ls-files -z '*.go' | GO111MODULE=off GOPATH=/usr/share/gocode xargs -0 -n1 go vet
+black --quiet --check --diff tools/client/python
+export GO111MODULE=off GOPATH=$root/build/clients/gopath:/usr/share/gocode
+mapfile -t go_folders < <(git ls-files '*.go' | sed 's,^\(.*\)/.*,./\1,' | sort -u)
+go vet "${go_folders[@]}"
+go-staticcheck "${go_folders[@]}"
+mapfile -t java_files < <(git ls-files '*.java')
+javac -Xlint:all,-path -Xdoclint:all,-missing -Werror -cp /usr/share/java/junit4.jar -d build/java-lint "${java_files[@]}"
+# Google's rules are all warnings, which would not fail.
+if checkstyle -c /google_checks.xml "${java_files[@]}" 2>&1 | grep -E '^\[(WARN|ERROR)|Exception'; then exit 1; fi
 
 # A unity build hides missing includes, so here each file is compiled alone.
 CC=clang CXX=clang++ configure build/separate -Dunity=off -Doptimization=0 -Dwerror=true \
-  -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true -Db_sanitize=address -Db_lundef=false
+  -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true -Db_sanitize=address -Db_lundef=false \
+  -Dpostgresql=enabled
 build build/separate all test-programs bench/snowgun-micro
 
 # The files that depend on the optional drivers must also compile without them.

@@ -48,6 +48,12 @@ debian_mirror() {
   apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
 }
 
+# The headers of the PostgreSQL that this Debian has.
+postgresql_headers() {
+  install_missing postgresql-common
+  echo "postgresql-server-dev-$(/usr/share/postgresql-common/supported-versions | tail -1)"
+}
+
 # configure DIRECTORY [MESON OPTION]...
 configure() {
   local directory=$root/$1

@@ -9,21 +9,24 @@ install_missing clang llvm libclang-rt-dev libgtest-dev libgmock-dev librapidche
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
   python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev \
-  git spin dpdk-dev zookeeper python3-kazoo
-for runtime in go:golang-go javac:default-jdk-headless node:nodejs; do
+  git spin dpdk-dev zookeeper python3-kazoo cmake python3-pymemcache libmemcached-tools python3-psycopg2 \
+  libpq-dev libpostgresql-jdbc-java golang-github-lib-pq-dev python3-pip
+install_missing "$(postgresql_headers)"
+for runtime in go:golang-go javac:default-jdk-headless node:nodejs npm:npm; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"
 done
 
 build_programs
 
-sanitized=(-Doptimization=1 -Db_lundef=false -Dtests=enabled)
+sanitized=(-Doptimization=1 -Db_lundef=false -Dtests=enabled -Dpostgresql=disabled)
 CC=clang CXX=clang++ configure build/asan "${sanitized[@]}" -Db_sanitize=address,undefined -Dfuzzers=true
 CC=clang CXX=clang++ configure build/tsan "${sanitized[@]}" -Db_sanitize=thread -Ddpdk=disabled
 
-# GoogleTest or ZooKeeper's library may have been installed since this build was configured.
-grep -q zookeeper_tests "$root/build/build.ninja" ||
+# GoogleTest, or the headers of ZooKeeper or PostgreSQL, may have come since this build was configured.
+{ grep -q zookeeper_tests "$root/build/build.ninja" && grep -q snowgun--1 "$root"/build/meson-info/intro-installed.json; } ||
   meson setup --reconfigure "$root/build" "$root" >&2
-build build test-programs
+build build all test-programs
+"$root/tests/clients/build.sh"
 "$root/tests/release/build_released.sh"
 build build/asan sanitized-tests snowgund snowgun-gateway
 build build/tsan tests/threaded_tests snowgund

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the first release's daemon from the repository's history, as build/released/snowgund.
-# The tests run it beside today's. Without that history it builds nothing, and they skip.
+# Builds the first release's daemon and library from the repository's history, in build/released.
+# The tests run them beside today's. Without that history it builds nothing, and they skip.
 set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/../../tools/prepare.sh"
@@ -18,4 +18,4 @@ if [[ ! -f $root/build/released/build.ninja ]]; then
   meson setup "$root/build/released" "$tree" -Doptimization=0 -Dwerror=false -Ddpdk=disabled \
     -Dio_uring=disabled -Dtests=disabled >&2
 fi
-build build/released snowgund
+build build/released snowgund tools/client/libsnowgun.so.0.1.0

@@ -58,6 +58,13 @@ trap 'kill $!' EXIT
 snowgun get -n 1000 | snowgun verify
 cc /usr/share/doc/snowgun/examples/take.c $(pkg-config --cflags --libs snowgun) -o /tmp/take
 /tmp/take | snowgun verify
+
+install /tmp/postgresql-*.deb postgresql
+pg_ctlcluster "$(ls /etc/postgresql)" main start -o '-c listen_addresses=""'
+sql() { setpriv --reuid=postgres --regid=postgres --clear-groups psql -XAtq -vON_ERROR_STOP=1 "$@"; }
+sql -c 'CREATE EXTENSION snowgun' -c 'SELECT snowgun_next() FROM generate_series(1, 1000)' >/tmp/ids || failed=yes
+pg_ctlcluster "$(ls /etc/postgresql)" main stop
+[[ ! -v failed ]] && snowgun verify /tmp/ids
 END
 }
 

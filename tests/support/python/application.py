@@ -30,7 +30,7 @@ class Application:
 
 
 class Gateway:
-    def __init__(self, stack, build, daemons, *flags):
+    def __init__(self, stack, build, daemons, *flags, until="/readyz"):
         self.daemon, self.http, self.resp = daemons[0], free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.http}"
         self._log = self.daemon.folder / f"gateway-{self.http}.log"
@@ -40,7 +40,7 @@ class Gateway:
                                  f"--http=127.0.0.1:{self.http}", f"--resp=127.0.0.1:{self.resp}",
                                  stderr=log, env={**os.environ, **build.env})
         stack.callback(lambda: print(self.log()[-4000:]))
-        eventually(lambda: self.get("/readyz")[0] == 200)
+        eventually(lambda: self.get(until)[0] == 200)
         self.redis = redis.Redis(port=self.resp, host="127.0.0.1", decode_responses=True)
         stack.callback(self.stop)
 

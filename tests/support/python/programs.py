@@ -1,7 +1,9 @@
 """Running programs, and waiting for things."""
+import contextlib
 import itertools
 import os
 import pathlib
+import signal
 import socket
 import subprocess
 import time
@@ -59,6 +61,15 @@ def spawn(stack, *command, **options):
     process = stack.enter_context(subprocess.Popen([str(word) for word in command], **options))
     stack.callback(process.kill)
     return process
+
+
+@contextlib.contextmanager
+def frozen(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 def kill_members(processes, members):

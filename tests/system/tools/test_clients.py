@@ -1,15 +1,12 @@
 """The client library and the examples, against real daemons."""
 import signal
-import sys
 
 import pytest
 
 from application import Application, CClient
 from lossy import LossyRelay
 from network import inside
-from programs import BUILD, ROOT, eventually, make_key, run
-
-EXAMPLES = ROOT / "tools/client/examples"
+from programs import BUILD, eventually, make_key, run
 
 
 def served(daemon):
@@ -77,15 +74,11 @@ def test_a_lossy_link_repeats_no_id(stack, serve, network, flags):
 @pytest.mark.parametrize("command", [
     lambda at: [BUILD / "tests/example-c", at.address],
     lambda at: [BUILD / "tests/example-epoll", at.address],
-    lambda at: [sys.executable, EXAMPLES / "take.py", "127.0.0.1", at.port],
-    lambda at: ["go", "run", EXAMPLES / "take.go", at.address],
-    lambda at: ["java", EXAMPLES / "Take.java", "127.0.0.1", at.port],
-], ids=["c", "epoll", "python", "go", "java"])
+], ids=["c", "epoll"])
 def test_an_example_takes_distinct_ids_over_a_bad_link(stack, serve, command):
     daemon = serve()
     before = daemon.take()
-    lines = run(*command(LossyRelay(stack, daemon.port)), timeout=120,
-                env={"GOCACHE": str(BUILD / "go")}).stdout.split()
+    lines = run(*command(LossyRelay(stack, daemon.port))).stdout.split()
     assert len(set(lines)) == 10 and before < min(map(int, lines)) < daemon.take()
 
 

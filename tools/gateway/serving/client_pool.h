@@ -30,6 +30,7 @@ class ClientPool {
   [[nodiscard]] TimePoint next_deadline() const noexcept { return next_deadline_; }
   void fail_all();
 
+  SessionPool& sessions() noexcept { return sessions_; }
   [[nodiscard]] const SessionPool& sessions() const noexcept { return sessions_; }
   [[nodiscard]] std::size_t size() const noexcept { return sources_.size(); }
 

@@ -42,7 +42,7 @@ final class Engine {
   Engine(List<String> servers, Options options) {
     settings = options.settings();
     Key key = Key.read(options.keyFile);
-    List<Name> names = Name.parseAll(servers);
+    final List<Name> names = Name.parseAll(servers);
     try {
       selector = Selector.open();
     } catch (IOException error) {

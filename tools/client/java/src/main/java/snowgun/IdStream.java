@@ -39,12 +39,12 @@ public class IdStream {
     return nextFor(false);
   }
 
-  /** From 1 to {@code count} ids. */
+  /** From 1 to that many ids. */
   public final Run take(int count) {
     return engine.call(supply, new Call(count, false, false), deadline);
   }
 
-  /** Exactly {@code count} values of a counter, with no gap among them. */
+  /** Exactly that many values of a counter, with no gap among them. */
   public final Run takeBlock(int count) {
     return engine.call(supply, new Call(count, true, false), deadline);
   }

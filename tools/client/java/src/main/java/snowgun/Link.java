@@ -82,7 +82,7 @@ final class Link {
     while (oldest.hasNext() && oldest.next().sentAt < flight.sentAt - AWAITED_FOR) {
       oldest.remove();
     }
-    long tag = nextTag;
+    final long tag = nextTag;
     nextTag += flight.questions.size();
     flight.reader = reader;
     flight.key = key;

@@ -34,7 +34,7 @@ public final class Options {
     return this;
   }
 
-  /** The same by name. See {@link Client#tenantNumber}. */
+  /** The same by name. See Client.tenantNumber. */
   public Options tenant(String name) {
     return tenant(Client.tenantNumber(name));
   }

@@ -2,7 +2,7 @@ package snowgun;
 
 import java.util.Objects;
 
-/** The ids {@code first + i * step}, for {@code i} below {@code count}. */
+/** The ids first, first + step, and so on: count of them in all. */
 public record Run(long first, long count, long step) {
   /** The id at that place, from 0. */
   public long get(long index) {

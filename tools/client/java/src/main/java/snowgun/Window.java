@@ -33,7 +33,7 @@ final class Window {
     step = run.step();
   }
 
-  /** A place for {@link #get}, or -1. */
+  /** A place in the run, or -1. */
   long takeTurn() {
     // Before taking a turn, which would use up a counter value that a check may yet confirm.
     if (!hot && Clock.now() >= until) {
