@@ -25,6 +25,8 @@ if add_languages('c', native: false, required: false)
 endif
 test_programs += executable('example-epoll', '../tools/client/examples/epoll_loop.cpp',
   dependencies: snowgun_dep, build_by_default: false)
+test_programs += executable('client-driver', 'clients/drivers/driver.cpp',
+  dependencies: [snowgun_dep, threads], build_by_default: false)
 test_programs += client_load
 if dpdk.found()
   test_programs += shared_module('failing_nic', 'support/failing_nic.cpp', dependencies: dpdk,
@@ -37,6 +39,11 @@ if gtest.found()
     test_programs += executable('zookeeper_tests', 'unit/zookeeper_test.cpp',
       dependencies: [gtest, control], build_by_default: false)
   endif
+  test_programs += executable('client_tests', 'unit/client/protocol_page_test.cpp',
+    'unit/gateway_pool_test.cpp', gateway_pool_sources,
+    cpp_args: '-DSNOWGUN_PROTOCOL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocol.md'),
+    dependencies: [gtest, dependency('gmock', include_type: 'system', required: false), core, service, client],
+    build_by_default: false)
   test_programs += executable('config_tests', 'unit/reload_test.cpp', dependencies: [gtest, control],
     build_by_default: false)
 endif

@@ -7,7 +7,7 @@ import pytest
 from programs import BUILD, ROOT, run
 
 SUITES = ["asan/tests/core_tests", "asan/tests/threaded_tests", "tsan/tests/threaded_tests",
-          "tests/config_tests"]
+          "tests/config_tests", "tests/client_tests"]
 
 
 @pytest.mark.parametrize("suite", SUITES)

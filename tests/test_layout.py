@@ -16,7 +16,7 @@ CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/s
            "control/services", "control/monitor", "control/commands", "control"]
 CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks",
           "tools/client/cpp/session", "tools/client/cpp/net", "tools/client/cpp",
-          "tools/client/examples"]
+          "tools/client/examples", "tools/client/postgresql"]
 GATEWAY = ["tools/common", "tools/gateway/serving", "tools/gateway/protocols", "tools/gateway"]
 PROGRAMS = ["tools/daemon", "tools/cli/lists", "tools/cli/ids", "tools/cli/admin",
             "tools/cli/setup", "tools/cli/doctor", "tools/cli", "bench/load", "bench/micro",

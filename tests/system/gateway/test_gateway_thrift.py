@@ -29,14 +29,14 @@ MILLION = 1_000_000
 class SkippingGateway(Gateway):
     """One whose own clocks can jump ahead."""
 
-    def __init__(self, stack, build, daemon):
+    def __init__(self, stack, build, daemon, flags=("--idle-timeout=30d",)):
         self._clock, self._ahead = daemon.folder / "gateway-clock", 0
         self._clock.write_text("+0\n")
         env = {"LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
                "FAKETIME_TIMESTAMP_FILE": str(self._clock), "FAKETIME_NO_CACHE": "1",
                "FAKETIME_DONT_FAKE_MONOTONIC": "0"}
         super().__init__(stack, types.SimpleNamespace(command=build.command, env=env), [daemon],
-                         "--idle-timeout=30d")
+                         *flags)
 
     def skip(self, seconds):
         self._ahead += seconds

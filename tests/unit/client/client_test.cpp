@@ -203,6 +203,90 @@ TEST_F(ClientTest, ThreadsTakeAtMostTwiceTheValuesThatTheyUse) {
   }
 }
 
+TEST_F(ClientTest, ACallThatWaitsHoldsUpNoOtherStreamAndCanBeInterrupted) {
+  Client client({address}, {.deadline = 1h}, {.background = true});
+  client.next();
+  std::atomic<bool> interrupted = false;
+  client.interrupt_when([&] { return interrupted.load(); });
+  ScriptedServer busy = ScriptedServer::counter(1);
+  busy.take_status = Status::busy;
+  script(busy);
+  std::jthread waiter([&] { EXPECT_THROW(client.stream("other", "acme").next(), ClientError); });
+  while (client.statistics().waits < 2) std::this_thread::yield();
+  EXPECT_EQ(client.statistics().failures, 0U);
+  interrupted = true;
+  waiter.join();
+  EXPECT_EQ(client.statistics().failures, 1U);
+}
+
+TEST_F(ClientTest, StreamsAndNewServersAreSafeAcrossThreads) {
+  script(ScriptedServer::counter(1));
+  for (const bool background : {false, true}) {
+    Client client({address}, {}, {.background = background});
+    std::array<std::vector<Id>, 4> taken;
+    {
+      std::vector<std::jthread> threads(taken.size());
+      for (std::size_t i = 0; i < taken.size(); ++i) {
+        threads[i] = std::jthread([&, i] {
+          for (std::uint64_t round = 0; round < 1500; ++round) {
+            taken[i].push_back(client.stream("default", i % 2 == 0 ? round : 0).next());
+            if (round % 300 == 0) client.set_servers({address});
+          }
+        });
+      }
+    }
+    std::set<Id> all;
+    for (const auto& ids : taken) all.insert(ids.begin(), ids.end());
+    EXPECT_EQ(all.size(), 6000U);
+  }
+}
+
+TEST_F(ClientTest, APollerKeepsItsIdsAndItsDescriptorWhenItsServersChange) {
+  script(ScriptedServer::counter(1));
+  snowgun_failure failure{};
+  snowgun_poller* poller = snowgun_poller_open_r(address.c_str(), nullptr, &failure);
+  const int descriptor = snowgun_fd(poller);
+  const std::string reversed = "127.0.0.1" + address.substr(address.find(':')) + ',' + address;
+  for (std::uint64_t last = 0, id = 0; last < 2000;) {
+    snowgun_poll(poller, std::chrono::steady_clock::now().time_since_epoch().count());
+    if (snowgun_try_next(poller, &id) != SNOWGUN_OK) continue;
+    ASSERT_GT(id, std::exchange(last, id));
+    const char* servers = id % 200 == 0 ? address.c_str() : reversed.c_str();
+    if (id % 100 == 0) ASSERT_EQ(snowgun_poller_set_servers(poller, servers, &failure), SNOWGUN_OK);
+  }
+  EXPECT_EQ(snowgun_fd(poller), descriptor);
+  EXPECT_EQ(snowgun_poller_set_key_file(poller, "/missing", &failure), SNOWGUN_BAD_REQUEST);
+  EXPECT_THAT(failure.text, testing::HasSubstr("/missing"));
+  snowgun_poller_explain(poller, SNOWGUN_UNAVAILABLE, &failure);
+  EXPECT_THAT(failure.text, testing::HasSubstr("no ids from stream"));
+  snowgun_totals totals{};
+  snowgun_server server{};
+  EXPECT_GE(snowgun_poller_statistics(poller, &totals, &server, 1), 1U);
+  EXPECT_GT(totals.ids, 1000U);
+  EXPECT_GT(server.requests, 0U);
+  snowgun_poller_close(poller);
+}
+
+TEST_F(ClientTest, TheCApiReturnsEachCallsErrorWithoutTheThreads) {
+  EXPECT_EQ(snowgun_open("first:0", nullptr), nullptr);
+  snowgun_failure failure{};
+  EXPECT_EQ(snowgun_open_r("second:0", nullptr, &failure), nullptr);
+  EXPECT_THAT(failure.text, testing::HasSubstr("second"));
+  snowgun_client* client = snowgun_open_r(address.c_str(), nullptr, nullptr);
+  snowgun_client* other = snowgun_open_stream(client, "other", 0, &failure);
+  snowgun_run run{};
+  EXPECT_EQ(snowgun_take_r(client, 5, &run, &failure), SNOWGUN_OK);
+  EXPECT_EQ(snowgun_take_block_r(client, 5, &run, nullptr), SNOWGUN_BAD_REQUEST);
+  snowgun_close(client);
+  EXPECT_EQ(snowgun_next_r(other, &run.first, &failure), SNOWGUN_UNKNOWN_STREAM);
+  EXPECT_EQ(failure.result, SNOWGUN_UNKNOWN_STREAM);
+  EXPECT_THAT(snowgun_error(), testing::HasSubstr("first"));
+  snowgun_totals totals{};
+  EXPECT_GE(snowgun_statistics(other, &totals, nullptr, 0), 1U);
+  EXPECT_EQ(totals.failures, 2U);
+  snowgun_close(other);
+}
+
 TEST_F(ClientTest, TheCApiGivesTextAndNamesItsFailures) {
   EXPECT_EQ(snowgun_open("localhost:0", nullptr), nullptr);
   snowgun_client* client = snowgun_open(address.c_str(), nullptr);

@@ -1,0 +1,22 @@
+"""Each test that asks for `open_client` runs once for each language."""
+import functools
+
+import pytest
+
+from driver import COMMANDS, Driver
+from scripted import Scripted
+
+
+@pytest.fixture(params=COMMANDS)
+def language(request):
+    return request.param
+
+
+@pytest.fixture
+def open_client(stack, language):
+    return lambda *servers, **options: Driver(stack, language, servers, **options)
+
+
+@pytest.fixture
+def scripted(stack):
+    return functools.partial(Scripted, stack)

@@ -1,0 +1,135 @@
+"""Each client as an application gets it: from its package, outside the checkout."""
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import wire
+from driver import CLIENTS
+from postgres import Postgres
+from programs import BUILD, ROOT, eventually, make_key, run, spawn
+
+SERVICES = ROOT / "tests/clients/services"
+GO = {"GOFLAGS": "-mod=mod", "GOPROXY": "off", "GO111MODULE": "on"}
+
+
+def package(pattern):
+    [found] = (CLIENTS / "packages").glob(pattern)
+    return found
+
+
+def build_with_cmake(home, root, source, language="CXX", libraries=""):
+    (home / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.16)
+        project(service {language})
+        find_package(snowgun 0.1 REQUIRED)
+        add_executable(service {source})
+        target_link_libraries(service snowgun::snowgun {libraries})""")
+    run("cmake", "-S", home, "-B", home / "build", f"-DCMAKE_PREFIX_PATH={root}/usr/local")
+    run("cmake", "--build", home / "build", timeout=300)
+    return [home / "build/service"]
+
+
+def build_with_go(home):
+    run("tar", "-xf", package("snowgun-go-*.tar.gz"), "-C", home)
+    (home / "go.mod").write_text("module service\ngo 1.19\nreplace snowgun => ./snowgun\n"
+                                 "replace github.com/lib/pq => /usr/share/gocode/src/github.com/"
+                                 "lib/pq\n")
+    run("go", "build", "-o", "service", ".", cwd=home, env=GO, timeout=300)
+    return [home / "service"]
+
+
+def install_wheel(home):
+    run("/usr/bin/python3", "-m", "venv", "--system-site-packages", "--without-pip", home / "venv")
+    run(home / "venv/bin/python", "-m", "pip", "install", "--no-index", package("*.whl"))
+    assert list(home.glob("venv/lib/*/site-packages/snowgun/py.typed"))
+    return [home / "venv/bin/python"]
+
+
+def java_with_jar(home):
+    return ["java", "-cp", f"{shutil.copy(package('*.jar'), home)}:/usr/share/java/postgresql.jar"]
+
+
+def test_four_languages_share_a_table_through_a_kill_and_a_new_key(stack, folder, serve):
+    old, new = make_key(folder / "old", 1), make_key(folder / "new", 2)
+
+    def config(workers, *keys):
+        return f'[dataplane]\nkey_files = {list(map(str, keys))}\n' \
+               f'[streams.orders]\nworkers = "{workers}"'
+    first, second = serve(config("64-127", old)), serve(config("0-63", old))
+    database, home = Postgres(stack, folder), shutil.copytree(SERVICES, folder / "services")
+    database.sql("CREATE TABLE orders (id bigint PRIMARY KEY, language text)")
+    commands = [build_with_cmake(home, database.root, "service.cpp", libraries="pq"),
+                build_with_go(home / "go"), [*java_with_jar(home), home / "Service.java"],
+                [*install_wheel(home), home / "service.py"]]
+    services = [spawn(stack, *each, f"{first.address},{second.address}", old, database.port,
+                      cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=None,
+                      text=True) for each in commands]
+
+    def all_go_on(workers):
+        """For longer than an id is held, so that each has needed a server since."""
+        start = wire.unix_ms(database.sql("SELECT coalesce(max(id), 0) FROM orders")[0])
+
+        def done():
+            assert [each.poll() for each in services] == [None] * 4
+            newest = database.sql("SELECT max(id) FROM orders GROUP BY language")
+            return len(newest) == 4 and all(wire.unix_ms(each) > start + 1200 and
+                                            wire.worker(each) in workers for each in newest)
+        eventually(done, 120)
+
+    def reload(*keys):
+        second.configure(config("0-63", *keys))
+        second.operate("reload")
+    all_go_on(range(64, 128))
+    first.kill()
+    all_go_on(range(64))
+    reload(old, new)
+    for each in services:
+        print(new, file=each.stdin, flush=True)
+    all_go_on(range(64))
+    reload(new)
+    all_go_on(range(64))
+    inserted = [int(each.communicate(timeout=60)[0]) for each in services]
+    assert [each.returncode for each in services] == [0] * 4 and min(inserted) > 100
+    assert database.sql("SELECT count(DISTINCT id) FROM orders") == [sum(inserted)]
+
+
+@pytest.mark.parametrize("name, file", [("go", "main.go"), ("java", "Main.java"),
+                                        ("python", "main.py")])
+def test_a_readmes_example_runs(serve, folder, name, file):
+    daemon = serve('[streams.orders]\n[streams.invoices]\nkind = "counter"\nmax_tenants = 9')
+    text = re.search(f"```{name}\n(.*?)```", (ROOT / f"tools/client/{name}/README.md").read_text(),
+                     re.S)[1]
+    (folder / file).write_text(re.sub("host-.:7460", daemon.address, text))
+    command = build_with_go(folder) if name == "go" else \
+        [*(java_with_jar if name == "java" else install_wheel)(folder), folder / file]
+    assert re.fullmatch(r"\d{18} ord_\w{26} 1\n", run(*command, timeout=120).stdout)
+
+
+def test_the_go_clients_own_tests_pass():
+    assert "ok" in run("go", "test", "-count=1", ".", cwd=ROOT / "tools/client/go", env=GO,
+                       timeout=300).stdout
+
+
+def test_cmake_finds_the_library_for_c_alone(serve, folder):
+    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder / "root")
+    command = build_with_cmake(folder, folder / "root", ROOT / "tools/client/examples/take.c", "C")
+    assert len(set(run(*command, serve().address).stdout.split())) == 10
+
+
+def test_programs_built_against_the_first_release_run_on_todays_library(released, serve, folder):
+    source, old = BUILD / "released-source", BUILD / "released/tools/client"
+    today, daemon = BUILD / "tools/client", serve()
+    for compiler, program in [("cc", source / "tools/client/examples/take.c"),
+                              ("c++ -std=c++20", source / "tools/client/examples/epoll_loop.cpp"),
+                              ("c++ -std=c++20", SERVICES / "first_release.cpp")]:
+        run(*compiler.split(), program, f"-I{source}/tools/client/include",
+            f"-I{source}/core/include", f"-L{old}", "-lsnowgun", "-o", folder / "a", timeout=120)
+        ids = run(folder / "a", daemon.address, env={"LD_LIBRARY_PATH": os.fspath(today)}).stdout
+        assert len(set(ids.split())) == 10
+
+    def exported(where):
+        names = run("nm", "-DC", "--defined-only", where / "libsnowgun.so").stdout
+        return set(re.findall(r" T (snowgun.*)", names))
+    assert len(exported(old)) > 40 and exported(old) - exported(today) == set()
