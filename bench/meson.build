@@ -11,6 +11,8 @@ echo_sources = files('echo.cpp')
 
 client_load = executable('snowgun-client-load', 'client_load.cpp', dependencies: [common, client],
   build_by_default: false)
+client_waits = executable('snowgun-client-waits', 'languages/waits.cpp', dependencies: snowgun_dep,
+  build_by_default: false)
 
 benchmark = dependency('benchmark', required: false, include_type: 'system')
 uuid = dependency('uuid', required: false)

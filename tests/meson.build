@@ -27,7 +27,7 @@ test_programs += executable('example-epoll', '../tools/client/examples/epoll_loo
   dependencies: snowgun_dep, build_by_default: false)
 test_programs += executable('client-driver', 'clients/drivers/driver.cpp',
   dependencies: [snowgun_dep, threads], build_by_default: false)
-test_programs += client_load
+test_programs += [client_load, client_waits]
 if dpdk.found()
   test_programs += shared_module('failing_nic', 'support/failing_nic.cpp', dependencies: dpdk,
     build_by_default: false)
