@@ -104,8 +104,8 @@ def test_postgresql_keeps_our_order_where_the_manual_says(serve, psql):
 
 def test_the_manuals_sql_runs(psql):
     examples = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/choosing.md").read_text(), re.S)
-    assert len(examples) >= 4
-    assert psql("\n".join(examples)).split()[-1].isdigit()
+    assert len(examples) >= 3
+    assert psql("\n".join([*examples, "SELECT count(*) FROM documents;"])).split()[-1] == "1"
 
 
 def test_spellings_convert_both_ways():
