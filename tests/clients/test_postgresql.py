@@ -101,10 +101,12 @@ def test_a_waiting_call_can_be_cancelled_and_times_out(database, daemon):
         threading.Timer(0.3, sql.connection.cancel).start()
         with pytest.raises(psycopg2.errors.QueryCanceled, match="user request"):
             sql("SELECT snowgun_next()")
+        sql("SET statement_timeout = 200")
         with pytest.raises(psycopg2.errors.QueryCanceled, match="statement timeout"):
-            sql("SET statement_timeout = 200; SELECT 1") and sql("SELECT snowgun_next()")
+            sql("SELECT snowgun_next()")
+        sql("RESET statement_timeout; SET snowgun.timeout = 200")
         with pytest.raises(psycopg2.errors.SystemError, match=f"{daemon.address}: no answer"):
-            sql("RESET statement_timeout; SET snowgun.timeout = 200") or sql("SELECT snowgun_next()")
+            sql("SELECT snowgun_next()")
     assert sql("RESET snowgun.timeout; SELECT snowgun_next()")[0] > 0
 
 

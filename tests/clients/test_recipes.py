@@ -18,7 +18,7 @@ from programs import BUILD, ROOT, eventually, free_port, run, spawn
 def blocks(heading):
     page = (ROOT / "docs/leaving.md").read_text()
     section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return [re.sub(r"(?m)^   ", "", each) for each in re.findall(r"```\w+\n(.*?)```", section, re.S)]
+    return re.findall(r"```\w+\n(.*?)```", section.replace("\n   ", "\n"), re.S)
 
 
 def shell(script, daemon, **variables):

@@ -31,13 +31,11 @@ func (s *snowflake) next() uint64 {
 	return id
 }
 
-var sink uint64
-
 func nsEach(next func() uint64) float64 {
 	start, count := time.Now(), 0
 	for ; time.Since(start) < 500*time.Millisecond; count += 10000 {
 		for at := 0; at < 10000; at++ {
-			sink ^= next()
+			next()
 		}
 	}
 	return float64(time.Since(start)) / float64(count)

@@ -76,11 +76,13 @@ def test_client_info_and_tenants_by_name(stack, build, daemon):
     client = redis.Redis("127.0.0.1", gateway.resp, client_name="billing")
     client.execute_command("CLIENT SETINFO", "LIB-NAME", "redis-py")
     info = client.client_info()
-    assert (info["name"], info["lib-name"], info["id"]) == ("billing", "redis-py", client.client_id())
+    assert (info["name"], info["lib-name"], info["id"]) == \
+        ("billing", "redis-py", client.client_id())
     assert info["laddr"] == f"127.0.0.1:{gateway.resp}" != info["addr"]
     with pytest.raises(redis.ResponseError, match="no spaces"):
         client.client_setname("a db=1")
-    assert [client.incr("invoices/Ærø"), int(gateway.get("/id?stream=invoices&tenant=%C3%86r%C3%B8")[1]),
+    assert [client.incr("invoices/Ærø"),
+            int(gateway.get("/id?stream=invoices&tenant=%C3%86r%C3%B8")[1]),
             int(daemon.ids("--stream", "invoices", "--tenant", "Ærø")[0])] == [1, 2, 3]
 
 

@@ -35,8 +35,8 @@ EXAMPLES = [
 def read_ulid(tmp_path_factory):
     """The bits and the time, by the oklog library."""
     folder = tmp_path_factory.mktemp("go")
-    run("go", "build", "-o", folder / "read_ulid", ROOT / "tests/support/read_ulid/main.go", timeout=300,
-        env={"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", "CGO_ENABLED": "0"})
+    run("go", "build", "-o", folder / "read_ulid", ROOT / "tests/support/read_ulid/main.go",
+        env={"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", "CGO_ENABLED": "0"}, timeout=300)
 
     def read(text):
         ms, bits = run(folder / "read_ulid", text).stdout.split()
