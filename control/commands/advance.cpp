@@ -47,14 +47,15 @@ Advanced advance_ids(const StoreCommand& call, StoreEditor& store, const StreamS
 CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) {
   const auto value = to_unsigned(trim(call.at("to")));
   if (!value) throw ConfigError("for a counter, --to is a whole number");
-  const std::string name = call.has("tenant") ? std::string(trim(call.at("tenant"))) : "0";
-  if (name.empty()) throw ConfigError("--tenant: give a number or a name");
+  const std::string name = call.has("tenant") ? std::string(call.at("tenant")) : "0";
+  if (trim(name).empty()) throw ConfigError("--tenant: give a number or a name");
   if (counter.position_after(*value) == counter.positions() && !call.has("force")) {
     throw ConfigError(
         "the counter ends at {}, so it would have nothing left; add --force if you mean it",
         counter.max);
   }
-  return {{{tenant_number(name), counter.endless().position_after(*value)}}};
+  return {{{to_unsigned(trim(name)).value_or(tenant_number(name)),
+            counter.endless().position_after(*value)}}};
 }
 
 CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {

@@ -91,6 +91,28 @@ def test_a_refusal_is_final_only_if_every_server_gives_it(open_client, two, stat
     assert client.next()
 
 
+def test_an_old_refusal_does_not_count_against_a_server(open_client, two):
+    client = open_client(*two, prefetch=0)
+    for server in two:
+        fail(server, "unknown_stream")
+    with pytest.raises(Refused, match="^unknown_stream"):
+        client.next()
+    two[1].refusal = None
+    time.sleep(0.1)
+    assert client.next()[0] >> 12 & 1023 == 1
+
+
+def test_an_exhausted_counter_is_asked_only_for_a_call(open_client, scripted):
+    server = scripted("counter", max=1)
+    client = open_client(server).use("default", 7)
+    client.next()
+    eventually(lambda: server.takes > 1)
+    time.sleep(0.3)
+    before = server.takes
+    time.sleep(1.2)
+    assert server.takes == before
+
+
 def test_it_splits_a_request_that_is_too_large_but_never_a_block(open_client, scripted):
     client = open_client(scripted("counter", max_batch=10), prefetch=0)
     assert client.take(500)[0] == 1 and len(client.take(10, "block")) == 10

@@ -118,6 +118,13 @@ def test_cmake_finds_the_library_for_c_alone(serve, folder):
     assert len(set(run(*command, serve().address).stdout.split())) == 10
 
 
+def test_a_program_with_fork_handlers_of_its_own_does_not_hang(serve, folder):
+    library = BUILD / "tools/client"
+    run("cc", SERVICES / "own_fork_handlers.c", f"-I{ROOT}/tools/client/cpp/include",
+        f"-L{library}", f"-Wl,-rpath,{library}", "-lsnowgun", "-o", folder / "a")
+    assert run(folder / "a", serve().address).stdout == "200\n"
+
+
 def test_programs_built_against_the_first_release_run_on_todays_library(released, serve, folder):
     source, old = BUILD / "released-source", BUILD / "released/tools/client"
     today, daemon = BUILD / "tools/client", serve()

@@ -78,6 +78,17 @@ def test_a_client_that_is_dropped_ends_its_thread(snowgun, serve):
     eventually(lambda: threading.active_count() == before)
 
 
+def test_it_outlasts_a_hook_that_exits_and_serves_exit_handlers(serve):
+    script = """import atexit, sys, snowgun
+atexit.register(lambda: print(len(client.take_block(500))))
+client = snowgun.Client(sys.argv[1:], on_event=lambda event: sys.exit())
+print(len({client.next() for _ in range(100)}), client.statistics().servers[0].healthy)"""
+    dead, daemon = serve(), serve('[streams.default]\nkind = "counter"')
+    dead.stop()
+    assert run(sys.executable, "-c", script, dead.address, daemon.address,
+               env={"PYTHONPATH": str(CLIENTS / "site")}).stdout == "100 False\n500\n"
+
+
 def vectors(kind):
     block = (ROOT / "docs/protocol.md").read_text().split("## Test vectors")[1]
     found = [dict(word.split("=") for word in line.split()[1:])

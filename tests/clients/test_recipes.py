@@ -82,6 +82,9 @@ def test_leaving_a_sequence(stack, serve, folder):
     assert min(ids) == 1 and max(ids) > 1_000_000
     with pytest.raises(psycopg2.errors.SequenceGeneratorLimitExceeded):
         database.sql("SELECT nextval('tickets_id_seq') FROM generate_series(1, 1100000)")
+    shell("\n".join(steps), daemon, DATABASE_URL=database.url)
+    with pytest.raises(psycopg2.errors.SequenceGeneratorLimitExceeded):
+        database.sql("SELECT nextval('tickets_id_seq')")
 
 
 class Library:

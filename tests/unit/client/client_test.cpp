@@ -241,6 +241,24 @@ TEST_F(ClientTest, StreamsAndNewServersAreSafeAcrossThreads) {
   }
 }
 
+TEST_F(ClientTest, TheLastClientOutlastsAHookThatIsUsingIt) {
+  ScriptedServer refusing = ScriptedServer::counter(1);
+  refusing.take_status = Status::no_lease;
+  script(refusing);
+  std::atomic<int> stage = 0;
+  {
+    Client client({address}, {.deadline = 200ms}, {.background = true});
+    client.on_event([&](const ClientEvent&) {
+      if (stage == 0) stage = 1;
+      while (stage == 1) std::this_thread::yield();
+      for (int i = 0; i < 1000; ++i) EXPECT_EQ(client.stream("other").statistics().ids, 0U);
+    });
+    EXPECT_THROW(client.next(), ClientError);
+    while (stage == 0) std::this_thread::yield();
+    stage = 2;
+  }
+}
+
 TEST_F(ClientTest, APollerKeepsItsIdsAndItsDescriptorWhenItsServersChange) {
   script(ScriptedServer::counter(1));
   snowgun_failure failure{};

@@ -30,7 +30,7 @@ void warn_of_servers_set_aside(const Client& client, std::set<std::string>& warn
 // This flag also reads numbers as --count does, so "3M" is not the name that it is elsewhere.
 std::uint64_t tenant_in(const std::string& text) {
   std::uint64_t named = 0;
-  as_usage([&] { named = tenant_number(trim(text)); });
+  as_usage([&] { named = tenant_number(text); });
   try {
     const std::uint64_t number = parse_count(text, 0, UINT64_MAX);
     if (number != named) {

@@ -25,8 +25,7 @@ ServerNames names_for(const std::vector<std::string>& servers, bool background) 
 class ForkGuard {
  public:
   static void add(Engine& engine) {
-    static const int error = pthread_atfork(lock_all, unlock_all, [] { mutex_.unlock(); });
-    if (error != 0) throw Error("cannot prepare for a fork: {}", error_text(error));
+    if (error_ != 0) throw Error("cannot prepare for a fork: {}", error_text(error_));
     const std::lock_guard lock(mutex_);
     engines().insert(&engine);
   }
@@ -51,6 +50,9 @@ class ForkGuard {
   }
 
   static inline std::mutex mutex_;
+  // At load, so that ours prepare last. An application's own handler may wait for a lock that
+  // another thread holds while it takes ids.
+  static inline const int error_ = pthread_atfork(lock_all, unlock_all, [] { mutex_.unlock(); });
 };
 
 Engine::Engine(const std::vector<std::string>& servers, const ClientOptions& options,
@@ -91,13 +93,23 @@ Source& Engine::acquire(const std::string& stream, std::uint64_t tenant, bool al
   }
   Source& source = *found->second;
   ++source.clients;
+  ++clients_;
+  if (own_->hook_thread == std::this_thread::get_id()) ++clients_of_hook_;
   source.always_supplied = source.always_supplied || always_supplied;
   return source;
 }
 
 void Engine::release(Source& source) noexcept {
-  const Lock lock(own_->mutex);
+  Lock lock(own_->mutex);
+  // The hook may be using the last Client, and may have made others from it.
+  const bool from_hook = own_->hook_thread == std::this_thread::get_id();
+  if (!from_hook && clients_ == 1 + clients_of_hook_) {
+    hook_.reset();
+    wait_for_hook(lock);
+  }
   --source.clients;
+  --clients_;
+  if (from_hook && clients_of_hook_ > 0) --clients_of_hook_;
   if (sources_.size() > most_sources) forget_a_source();
 }
 
@@ -130,8 +142,13 @@ void Engine::set_key_file(const std::string& path) {
 
 void Engine::on_event(EventHook hook) {
   auto replacement = hook ? std::make_shared<const EventHook>(std::move(hook)) : nullptr;
-  const Lock lock(own_->mutex);
+  Lock lock(own_->mutex);
   hook_.swap(replacement);
+  if (own_->hook_thread != std::this_thread::get_id()) wait_for_hook(lock);
+}
+
+void Engine::wait_for_hook(Lock& lock) noexcept {
+  own_->news.wait(lock, [&] { return own_->hook_thread == std::thread::id{}; });
 }
 
 void Engine::interrupt_when(std::function<bool()> interrupted) {
@@ -158,7 +175,8 @@ std::vector<SetAsideServer> Engine::set_aside(const Source& source) {
 // Without the lock, so that the hook may use the client; and one at a time, so that they keep
 // order.
 void Engine::tell_hook(Lock& lock) noexcept {
-  if (events_.empty() || std::exchange(own_->telling_hook, true)) return;
+  if (events_.empty() || own_->hook_thread != std::thread::id{}) return;
+  own_->hook_thread = std::this_thread::get_id();
   while (!events_.empty()) {
     const ClientEvent event = std::move(events_.front());
     events_.pop_front();
@@ -171,7 +189,9 @@ void Engine::tell_hook(Lock& lock) noexcept {
     }
     lock.lock();
   }
-  own_->telling_hook = false;
+  own_->hook_thread = {};
+  clients_of_hook_ = 0;
+  own_->news.notify_all();
 }
 
 }  // namespace snowgun

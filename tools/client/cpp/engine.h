@@ -70,7 +70,7 @@ class Engine {
     std::condition_variable news;
     bool has_listener;
     bool listener_rung;
-    bool telling_hook;
+    std::thread::id hook_thread;  // which is in the hook now
     Bell* listener_bell;
     Bell* thread_bell;
     std::thread* thread;
@@ -81,6 +81,7 @@ class Engine {
   void sleep_until(TimePoint until, Lock& lock);
   void wake_calls() noexcept;
   void tell_hook(Lock& lock) noexcept;
+  void wait_for_hook(Lock& lock) noexcept;
   void forget_a_source() noexcept;
 
   void start_refilling();
@@ -97,6 +98,8 @@ class Engine {
   std::deque<ClientEvent> events_;
   std::shared_ptr<const EventHook> hook_;
   std::function<bool()> interrupted_;
+  std::size_t clients_ = 0;
+  std::size_t clients_of_hook_ = 0;  // made by the hook that is running
   TimePoint thread_wakes_at_;
   bool names_replaced_ = false;
   bool stopping_ = false;

@@ -27,6 +27,9 @@ TimePoint Engine::refill_due_sources(TimePoint now) noexcept {
   for (const auto& [key, source] : sources_) {
     if (source->own->has_call) continue;  // which does this itself
     if (source->due <= now) {
+      // After a refusal that waiting will not mend, only a call asks a tenant's servers again.
+      if (!source->always_supplied && source->session.take_refusal() != Cause::none)
+        source->used_at = {};
       const bool wanted = (source->always_supplied && source->session.ids_taken() > 0) ||
                           (source->used_at != TimePoint{} && now < source->used_at + supplied_for);
       if (wanted) source->session.send(now);

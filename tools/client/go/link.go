@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"syscall"
 	"time"
 )
@@ -116,7 +117,11 @@ func (l *link) write(to *server, datagram []byte) (err error) {
 		}
 		go l.listen(to, to.socket)
 	}
-	_, err = to.socket.Write(datagram)
+	// The lock is held, so a full buffer loses the datagram, as the network might have.
+	to.socket.SetWriteDeadline(time.Now().Add(2 * time.Millisecond))
+	if _, err = to.socket.Write(datagram); errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil
+	}
 	return err
 }
 

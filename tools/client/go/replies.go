@@ -47,7 +47,7 @@ func (s *supply) onReply(f *flight, answers []answer, now instant) {
 
 func (s *supply) hold(f *flight, revision uint64, runs []Run, now instant) {
 	if now >= s.limitedUntil {
-		s.nearEnd, s.standing(f.server).maxBatch = false, maxBatch
+		s.onlyForCalls, s.standing(f.server).maxBatch = false, maxBatch
 	}
 	// Without prefetching, a call gets only ids that were asked for after it began.
 	if s.options.NoPrefetch && (len(s.calls) == 0 || f.sentAt < s.calls[0].beganAt) {
@@ -90,15 +90,18 @@ func (s *supply) onRefusal(from *server, a answer, asked uint64, now instant) {
 		}
 	case a.status == "exhausted" && asked > most(block, 1):
 		// A counter's last values can still be had, a few at a time.
-		own.maxBatch, s.limitedUntil, s.nearEnd = asked/2, now+limitsLast, true
+		own.maxBatch, s.limitedUntil, s.onlyForCalls = asked/2, now+limitsLast, true
 	case final:
 		own.backoff.fail(now)
 		// One server may lack a stream that the others have, as while it is being rolled out.
 		for _, each := range s.link.servers {
-			if each.address.IsValid() && finalCauses[s.standing(each).status] == "" {
+			vote := s.standing(each)
+			stale := len(s.calls) > 0 && vote.triedAt < s.calls[0].beganAt
+			if each.address.IsValid() && (stale || finalCauses[vote.status] == "") {
 				return
 			}
 		}
+		s.onlyForCalls = true
 		if block > 0 {
 			s.finish(Run{}, s.error(cause, ""))
 		} else {

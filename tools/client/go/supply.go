@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	maxBatch  = 65536
-	hotWindow = 1024 // ids; a window is a 32nd of what is held
+	maxBatch           = 65536
+	silencesForATenant = 4
+	hotWindow          = 1024 // ids; a window is a 32nd of what is held
 )
 
 // A call is a caller's wish. Once it has its result, done is closed, if the caller has made it.
@@ -36,17 +37,17 @@ type standing struct {
 type supply struct {
 	window atomic.Pointer[window]
 
-	record    *record
-	tenant    uint64
-	link      *link
-	options   *Options
-	calls     []*call
-	stock     stock
-	standings map[*server]*standing
-	awaited   *flight
-	silences  int
-	highest   uint64
-	nearEnd   bool
+	record       *record
+	tenant       uint64
+	link         *link
+	options      *Options
+	calls        []*call
+	stock        stock
+	standings    map[*server]*standing
+	awaited      *flight
+	silences     int
+	highest      uint64
+	onlyForCalls bool
 
 	retryAt, limitedUntil instant
 }
@@ -213,8 +214,12 @@ func (s *supply) wanted(of *shape, now instant) (need uint64) {
 	if len(s.calls) > 0 && !s.stock.isHeldBack(now) {
 		need = s.calls[0].count
 	}
+	// Tenants are many, so they do not all keep asking through an outage.
+	if s.tenant != 0 && s.silences >= silencesForATenant {
+		return need
+	}
 	// A supply that has never had ids asks only while a call waits.
-	if of == nil || need == 0 && !s.stock.hasHadIDs || s.options.NoPrefetch || s.nearEnd {
+	if of == nil || need == 0 && !s.stock.hasHadIDs || s.options.NoPrefetch || s.onlyForCalls {
 		return need
 	}
 	return most(need, s.stock.shortfall(of.isSnowflake(), now))

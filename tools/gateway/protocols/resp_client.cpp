@@ -92,6 +92,8 @@ void RespClient::answer_client(Words words) {
   if (action == "id") return add_integer(out, connection_.id);
   if (action == "getname") return add_bulk(out, name_);
   if (action == "info") return add_bulk(out, info());
+  // "OK" would be a lie that these two could not live with. The rest only tune a real Redis.
+  if (action == "reply" || action == "list") throw Error("the gateway has no CLIENT {}", action);
   if (action == "setname") {
     expect_words(words, 3, 3, "CLIENT SETNAME name");
     name_ = label_in(words[2]);

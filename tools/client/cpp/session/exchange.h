@@ -19,9 +19,10 @@ namespace snowgun {
 
 // A server's round trip, and how long to avoid it.
 struct ServerHealth {
-  std::optional<Status> status;  // of its last answer; none if it has been silent since
-  int error = 0;                 // the errno that explains the silence, if any does
-  int failures = 0;              // in a row
+  std::optional<Status> status;   // of its last answer; none if it has been silent since
+  int error = 0;                  // the errno that explains the silence, if any does
+  int failures = 0;               // in a row
+  bool refuses_for_good = false;  // since the last ids, and the last refusal that was reported
   TimePoint tried_at;
   TimePoint avoid_until;
   Nanos round_trip{};

@@ -110,6 +110,7 @@ void Exchange::on_reply(const Flight& flight, std::span<const Grant> grants,
     return on_refusal(flight, Grant::refusal(Status::bad_request), now);
   }
   if (!granted) return on_refusal(flight, takes.front(), now);
+  for (ServerHealth& each : servers_) each.refuses_for_good = false;
   server.status = Status::ok;
   server.failures = 0;
   server.avoid_until = {};
@@ -194,6 +195,7 @@ void Exchange::forget_limits() noexcept {
 void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint now) noexcept {
   ServerHealth& server = servers_[flight.server];
   server.status = grant.status;
+  server.refuses_for_good = false;
   if (grant.status == Status::busy) {
     server.failures = 0;
     server.avoid_until =
@@ -218,10 +220,13 @@ void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint no
   if (grant.status == Status::draining)
     server.avoid_until = now + random_.between(drained_pause, 2 * drained_pause);
   // One server may lack a stream that the others have, as while it is being rolled out.
+  server.refuses_for_good = cause_of(grant.status) != Cause::none;
   const auto is_final = [](const ServerHealth& each) {
-    return each.status ? cause_of(*each.status) != Cause::none : each.error == name_unresolved;
+    return each.status ? each.refuses_for_good : each.error == name_unresolved;
   };
-  if (std::ranges::all_of(servers_, is_final)) refuse(cause_of(grant.status));
+  if (!std::ranges::all_of(servers_, is_final)) return;
+  for (ServerHealth& each : servers_) each.refuses_for_good = false;
+  refuse(cause_of(grant.status));
 }
 
 }  // namespace snowgun

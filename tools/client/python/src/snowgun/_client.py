@@ -30,7 +30,8 @@ class _Shared:
     def _adopt(self, engine: Engine) -> None:
         self._engine, self.generation = engine, generation()
         own = self.generation
-        weakref.finalize(self, lambda: engine.close() if MARK[0] == own else None)
+        ending = weakref.finalize(self, lambda: engine.close() if MARK[0] == own else None)
+        ending.atexit = False  # the application's own exit handlers may want ids
 
     def engine(self) -> Engine:
         """A forked child starts afresh, but remembers whose ids its parent used."""

@@ -94,9 +94,6 @@ class Engine:
     def set_key(self, key: Key | None) -> None:
         with self._lock:
             self.link.key = key
-            for server in self.link.servers:
-                server.backoff.pause(-math.inf)
-            self._ring()
 
     def statistics(self) -> Statistics:
         with self._lock:
@@ -147,7 +144,7 @@ class Engine:
             try:
                 if self.settings.on_event:
                     self.settings.on_event(event)
-            except Exception:
+            except BaseException:
                 logging.getLogger("snowgun").exception("on_event failed")
 
     def _receive(self, server: Server | None) -> None:
@@ -190,12 +187,15 @@ class Engine:
         due = self._looked_up_at + (_LOOKUP_IN_TROUBLE if troubled else _LOOKUP_EVERY)
         if now < due:
             return due
+        try:
+            threading.Thread(
+                target=lambda: self.set_addresses({name: resolve(name) for name in names}, names),
+                name="snowgun-lookup",
+                daemon=True,
+            ).start()
+        except RuntimeError:  # the process may have no more threads just now
+            return now + _LOOKUP_IN_TROUBLE
         self._looked_up_at = math.inf
-        threading.Thread(
-            target=lambda: self.set_addresses({name: resolve(name) for name in names}, names),
-            name="snowgun-lookup",
-            daemon=True,
-        ).start()
         return math.inf
 
     def _watch_sockets(self) -> None:

@@ -26,6 +26,7 @@ _MAX_BATCH = 65536
 # A reload can raise `max_batch` or `max`, and no reply says that it has.
 _LIMITS_LAST = 5.0
 _MOST_IN_WINDOW = 4096
+_SILENCES_FOR_A_TENANT = 4
 _CLOCKS_BEHIND = (
     "the servers' clocks are behind the last id, as after `snowgun clock accept`; "
     "wait until they pass it, or open a new client to start a new order"
@@ -75,7 +76,7 @@ class Supply:
         self._standings: dict[Server, _Standing] = collections.defaultdict(_Standing)
         self._awaited: Flight | None = None
         self._retry_at = self._limited_until = -math.inf
-        self._near_the_end = False
+        self._only_for_calls = False
         self._silences = self._highest = 0
 
     def pump(self, now: float) -> float:
@@ -181,7 +182,9 @@ class Supply:
         # A supply that has never had ids asks only while a call waits.
         if shape is None or not (need or self._stock.has_had_ids):
             return need
-        if not self._settings.prefetch or self._near_the_end:
+        # Tenants are many, so they do not all keep asking through an outage.
+        cut_off = self.tenant and self._silences >= _SILENCES_FOR_A_TENANT
+        if not self._settings.prefetch or self._only_for_calls or cut_off:
             return need
         return max(need, self._stock.shortfall(shape.is_snowflake, now))
 
@@ -247,7 +250,7 @@ class Supply:
 
     def _hold(self, flight: Flight, revision: int, runs: list[Answer], now: float) -> None:
         if now >= self._limited_until:
-            self._near_the_end = False
+            self._only_for_calls = False
             self._standings[flight.server].max_batch = _MAX_BATCH
         # Without prefetching, a call gets only ids that were asked for after it began.
         if not self._settings.prefetch:
@@ -279,12 +282,14 @@ class Supply:
         elif status == "exhausted" and asked > max(block, 1):
             # A counter's last values can still be had, a few at a time.
             standing.max_batch, self._limited_until = asked // 2, now + _LIMITS_LAST
-            self._near_the_end = True
+            self._only_for_calls = True
         elif status in _FINAL:
             standing.backoff.fail(now)
             # One server may lack a stream that the others have, as while it is being rolled out.
-            asked_too = [each for each in self._link.servers if each.address]
-            if all(self._standings[each].status in _FINAL for each in asked_too):
+            since = self.calls[0].began_at if self.calls else -math.inf
+            votes = [self._standings[each] for each in self._link.servers if each.address]
+            if all(each.status in _FINAL and each.tried_at >= since for each in votes):
+                self._only_for_calls = True
                 if block:
                     self._finish(self.error(_FINAL[status]))
                 else:

@@ -181,6 +181,7 @@ final class Engine {
         long wait = locked(() -> turn(events)) - Clock.now();
         events.forEach(this::tell);
         events.clear();
+        Thread.interrupted(); // only close() ends this thread, and the flag would make it spin
         if (wait > 0) {
           selector.select(wait / Clock.MILLI + 1);
         } else {
@@ -197,7 +198,7 @@ final class Engine {
   private void tell(Event event) {
     try {
       settings.onEvent().accept(event);
-    } catch (RuntimeException error) {
+    } catch (Throwable error) {
       LOG.log(System.Logger.Level.WARNING, "onEvent failed", error);
     }
   }
@@ -240,19 +241,24 @@ final class Engine {
 
   /** Every second while a server is in trouble, since its name may have moved. */
   private void lookUp() {
-    try {
-      for (int second = 1; !closing.await(1, TimeUnit.SECONDS); second++) {
-        boolean troubled = locked(
-            () -> link.servers.stream().anyMatch(at -> at.trouble != null || at.address == null));
-        if (troubled || second >= SECONDS_BETWEEN_LOOKUPS) {
-          second = 0;
-          List<Name> names = locked(() -> link.names);
-          List<Name> resolved = Name.resolveAll(names);
-          change(() -> setNames(link.names == names ? resolved : link.names));
-        }
+    for (int second = 1; !restUnlessClosed(); second++) {
+      boolean troubled = locked(
+          () -> link.servers.stream().anyMatch(at -> at.trouble != null || at.address == null));
+      if (troubled || second >= SECONDS_BETWEEN_LOOKUPS) {
+        second = 0;
+        List<Name> names = locked(() -> link.names);
+        List<Name> resolved = Name.resolveAll(names);
+        change(() -> setNames(link.names == names ? resolved : link.names));
       }
+    }
+  }
+
+  /** True once the client is closed. */
+  private boolean restUnlessClosed() {
+    try {
+      return closing.await(1, TimeUnit.SECONDS);
     } catch (InterruptedException error) {
-      LOG.log(System.Logger.Level.WARNING, "servers' names are no longer resolved", error);
+      return isClosed();
     }
   }
 }

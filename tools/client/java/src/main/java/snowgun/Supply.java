@@ -10,6 +10,7 @@ import java.util.Map;
  */
 final class Supply {
   private static final long MAX_BATCH = 65536;
+  private static final int SILENCES_FOR_A_TENANT = 4;
   // A reload can raise max_batch or max, and no reply says that it has.
   private static final long LIMITS_LAST = 5 * Clock.SECOND;
   // The refusals that waiting will not mend.
@@ -37,7 +38,7 @@ final class Supply {
   private Link.Flight awaited;
   private long retryAt;
   private long limitedUntil = Clock.LONG_AGO;
-  private boolean nearTheEnd;
+  private boolean onlyForCalls;
   private int silences;
   private long highest;
 
@@ -84,8 +85,13 @@ final class Supply {
   private long wanted(Shape shape, long now) {
     boolean lacking = !calls.waiting.isEmpty() && !calls.stock.isHeldBack(now);
     long need = lacking ? calls.waiting.getFirst().count : 0;
+    // Tenants are many, so they do not all keep asking through an outage.
+    if (calls.tenant != 0 && silences >= SILENCES_FOR_A_TENANT) {
+      return need;
+    }
     // A supply that has never had ids asks only while a call waits.
-    if (shape == null || !lacking && !calls.stock.hasHadIds || !settings.prefetch() || nearTheEnd) {
+    if (shape == null || !lacking && !calls.stock.hasHadIds || !settings.prefetch()
+        || onlyForCalls) {
       return need;
     }
     return Math.max(need, calls.stock.shortfall(shape.isSnowflake(), now));
@@ -176,7 +182,7 @@ final class Supply {
 
   private void hold(Link.Flight flight, long revision, List<Run> runs, long now) {
     if (now >= limitedUntil) {
-      nearTheEnd = false;
+      onlyForCalls = false;
       standing(flight.server).maxBatch = MAX_BATCH;
     }
     // Without prefetching, a call gets only ids that were asked for after it began.
@@ -214,7 +220,7 @@ final class Supply {
       // A counter's last values can still be had, a few at a time.
       standing.maxBatch = asked / 2;
       limitedUntil = now + LIMITS_LAST;
-      nearTheEnd = true;
+      onlyForCalls = true;
     } else if (FINAL.containsKey(status)) {
       standing.backoff.fail(now);
       onFinalRefusal(FINAL.get(status));
@@ -229,11 +235,14 @@ final class Supply {
 
   private void onFinalRefusal(SnowgunException.Reason reason) {
     // One server may lack a stream that the others have, as while it is being rolled out.
+    long since = calls.waiting.isEmpty() ? Clock.LONG_AGO : calls.waiting.getFirst().beganAt;
     for (Server each : link.servers) {
-      if (each.address != null && !FINAL.containsKey(standing(each).status)) {
+      Standing vote = standing(each);
+      if (each.address != null && (vote.triedAt < since || !FINAL.containsKey(vote.status))) {
         return;
       }
     }
+    onlyForCalls = true;
     if (calls.block() > 0) {
       fail(calls.waiting.getFirst(), reason);
     } else {

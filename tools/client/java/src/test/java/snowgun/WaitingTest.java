@@ -38,6 +38,19 @@ public class WaitingTest {
   }
 
   @Test(timeout = 60_000)
+  public void hookThatThrowsAnErrorEndsNothing() throws IOException {
+    Options options = new Options().deadline(Duration.ofSeconds(1)).onEvent(event -> {
+      Thread.currentThread().interrupt();
+      throw new NoClassDefFoundError("from a test");
+    });
+    try (var server = new DatagramSocket(0, InetAddress.getLoopbackAddress());
+         Client client = new Client(List.of("127.0.0.1:" + server.getLocalPort()), options)) {
+      assertEquals(SnowgunException.Reason.UNAVAILABLE, reasonFrom(client));
+      assertTrue(client.statistics().servers().get(0).trouble().contains("no answer"));
+    }
+  }
+
+  @Test(timeout = 60_000)
   public void closeEndsWaitsAndLaterCalls() throws IOException {
     try (var server = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
       Client client = open(server);
