@@ -178,7 +178,7 @@ final class Engine {
     List<Event> events = new ArrayList<>();
     try (selector) {
       while (!isClosed()) {
-        long wait = locked(() -> turn(events)) - Clock.now();
+        final long wait = locked(() -> turn(events)) - Clock.now();
         events.forEach(this::tell);
         events.clear();
         Thread.interrupted(); // only close() ends this thread, and the flag would make it spin
