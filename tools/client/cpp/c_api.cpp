@@ -6,9 +6,12 @@
 #include "core/base/text.h"
 
 struct snowgun_client {
+  explicit snowgun_client(snowgun::Client client) : cpp(std::move(client)) {}
   snowgun::Client cpp;
 };
 struct snowgun_poller {
+  snowgun_poller(const std::vector<std::string>& servers, const snowgun::ClientOptions& options)
+      : cpp(servers, options) {}
   snowgun::PollingClient cpp;
 };
 
@@ -75,13 +78,13 @@ Handle* open_handle(const char* servers, const snowgun_options* given, Failure f
     const snowgun_options from = given != nullptr ? *given : snowgun_options{};
     const std::chrono::nanoseconds cushion(from.cushion_ns);
     if constexpr (std::is_same_v<Handle, snowgun_client>) {
-      made.reset(
-          new Handle{Client(names_in(servers), options_in(from), {from.background != 0, cushion})});
+      made = std::make_unique<Handle>(
+          Client(names_in(servers), options_in(from), {from.background != 0, cushion}));
       if (from.interrupted != nullptr)
         made->cpp.interrupt_when([from] { return from.interrupted(from.context) != 0; });
     } else {
       if (from.background != 0) throw std::invalid_argument("a poller has no background thread");
-      made.reset(new Handle{PollingClient(names_in(servers), options_in(from))});
+      made = std::make_unique<Handle>(names_in(servers), options_in(from));
       made->cpp.set_cushion(cushion);
     }
     if (from.on_event == nullptr) return;
@@ -159,7 +162,9 @@ snowgun_client* snowgun_open_stream(const snowgun_client* client, const char* st
                                     uint64_t tenant, snowgun_failure* failure) {
   snowgun_client* made = nullptr;
   guarded(failure, [&] {
-    made = new snowgun_client{client->cpp.stream(stream != nullptr ? stream : "default", tenant)};
+    made = std::make_unique<snowgun_client>(
+               client->cpp.stream(stream != nullptr ? stream : "default", tenant))
+               .release();
   });
   return made;
 }

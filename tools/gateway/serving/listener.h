@@ -13,7 +13,7 @@ namespace snowgun {
 class Listener {
  public:
   // `flag` is named in errors. Without a mode, a Unix socket's is set by the umask.
-  Listener(const std::string& address, std::uint16_t usual_port, std::optional<mode_t> mode,
+  Listener(const std::string& given, std::uint16_t usual_port, std::optional<mode_t> mode,
            const char* flag);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;

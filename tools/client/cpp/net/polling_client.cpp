@@ -5,13 +5,15 @@
 namespace snowgun {
 
 struct PollingClient::Sockets {
+  explicit Sockets(const std::vector<std::string>& servers)
+      : names(ServerNames(servers).with_an_address()) {}
+
   ServerNames names;
   std::optional<ServerSockets> open;
 };
 
 PollingClient::PollingClient(const std::vector<std::string>& servers, const ClientOptions& options)
-    : PollingClient(std::unique_ptr<Sockets>(new Sockets{ServerNames(servers).with_an_address()}),
-                    options) {}
+    : PollingClient(std::make_unique<Sockets>(servers), options) {}
 
 PollingClient::PollingClient(std::unique_ptr<Sockets> sockets, const ClientOptions& options)
     : Session(sockets->names.texts(), options), sockets_(std::move(sockets)) {
