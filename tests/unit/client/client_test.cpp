@@ -241,7 +241,7 @@ TEST_F(ClientTest, StreamsAndNewServersAreSafeAcrossThreads) {
   }
 }
 
-TEST_F(ClientTest, TheLastClientOutlastsAHookThatIsUsingIt) {
+TEST_F(ClientTest, AClientOutlastsAHookThatIsUsingIt) {
   ScriptedServer refusing = ScriptedServer::counter(1);
   refusing.take_status = Status::no_lease;
   script(refusing);
@@ -257,6 +257,23 @@ TEST_F(ClientTest, TheLastClientOutlastsAHookThatIsUsingIt) {
     while (stage == 0) std::this_thread::yield();
     stage = 2;
   }
+}
+
+TEST_F(ClientTest, AHookAndWhatItHoldsEndWithTheClientThatItWasGivenTo) {
+  ScriptedServer refusing = ScriptedServer::counter(1);
+  refusing.take_status = Status::no_lease;
+  script(refusing);
+  std::optional<Client> owner(std::in_place, std::vector{address}, ClientOptions{.deadline = 50ms});
+  Client survivor = owner->stream("default");
+  auto held = std::make_shared<Client>(owner->stream("other"));
+  const std::weak_ptr<Client> watched = held;
+  int events = 0;
+  owner->on_event([&events, held = std::move(held)](const ClientEvent&) { ++events; });
+  owner.reset();
+  EXPECT_TRUE(watched.expired());
+  EXPECT_THROW(survivor.next(), ClientError);
+  EXPECT_FALSE(survivor.statistics().servers.at(0).healthy);
+  EXPECT_EQ(events, 0);
 }
 
 TEST_F(ClientTest, APollerKeepsItsIdsAndItsDescriptorWhenItsServersChange) {

@@ -13,7 +13,7 @@ struct Client::State {
         shared(source.own->shared) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  ~State() { engine->release(source); }
+  ~State() { engine->release(source, this); }
 
   // `attempt` returns an optional, and runs under the lock.
   template <class Attempt>
@@ -142,7 +142,7 @@ void Client::set_servers(const std::vector<std::string>& servers) {
 
 void Client::set_key_file(const std::string& path) { state_->engine->set_key_file(path); }
 
-void Client::on_event(EventHook hook) { state_->engine->on_event(std::move(hook)); }
+void Client::on_event(EventHook hook) { state_->engine->on_event(std::move(hook), state_.get()); }
 
 void Client::interrupt_when(std::function<bool()> interrupted) {
   state_->engine->interrupt_when(std::move(interrupted));

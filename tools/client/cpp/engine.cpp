@@ -93,23 +93,19 @@ Source& Engine::acquire(const std::string& stream, std::uint64_t tenant, bool al
   }
   Source& source = *found->second;
   ++source.clients;
-  ++clients_;
-  if (own_->hook_thread == std::this_thread::get_id()) ++clients_of_hook_;
   source.always_supplied = source.always_supplied || always_supplied;
   return source;
 }
 
-void Engine::release(Source& source) noexcept {
+void Engine::release(Source& source, const void* owner) noexcept {
+  std::shared_ptr<const EventHook> ended;  // destroyed without the lock, since it may hold a Client
   Lock lock(own_->mutex);
-  // The hook may be using the last Client, and may have made others from it.
-  const bool from_hook = own_->hook_thread == std::this_thread::get_id();
-  if (!from_hook && clients_ == 1 + clients_of_hook_) {
-    hook_.reset();
+  if (owner == hook_owner_) {
+    hook_.swap(ended);
+    hook_owner_ = nullptr;
     wait_for_hook(lock);
   }
   --source.clients;
-  --clients_;
-  if (from_hook && clients_of_hook_ > 0) --clients_of_hook_;
   if (sources_.size() > most_sources) forget_a_source();
 }
 
@@ -140,14 +136,16 @@ void Engine::set_key_file(const std::string& path) {
   pool_.shared().key = key;
 }
 
-void Engine::on_event(EventHook hook) {
+void Engine::on_event(EventHook hook, const void* owner) {
   auto replacement = hook ? std::make_shared<const EventHook>(std::move(hook)) : nullptr;
   Lock lock(own_->mutex);
   hook_.swap(replacement);
-  if (own_->hook_thread != std::this_thread::get_id()) wait_for_hook(lock);
+  hook_owner_ = owner;
+  wait_for_hook(lock);
 }
 
 void Engine::wait_for_hook(Lock& lock) noexcept {
+  if (own_->hook_thread == std::this_thread::get_id()) return;
   own_->news.wait(lock, [&] { return own_->hook_thread == std::thread::id{}; });
 }
 
@@ -180,17 +178,17 @@ void Engine::tell_hook(Lock& lock) noexcept {
   while (!events_.empty()) {
     const ClientEvent event = std::move(events_.front());
     events_.pop_front();
-    const auto hook = hook_;
+    auto hook = hook_;
     lock.unlock();
     try {
       if (hook) (*hook)(event);
     } catch (...) {
       // The application's log must not stop its ids.
     }
+    hook.reset();  // it may have replaced itself
     lock.lock();
   }
   own_->hook_thread = {};
-  clients_of_hook_ = 0;
   own_->news.notify_all();
 }
 

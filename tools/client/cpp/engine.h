@@ -46,16 +46,16 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  // The source lasts at least until it is released.
+  // The source lasts at least until it is released. So does a hook that `owner` has given.
   Source& acquire(const std::string& stream, std::uint64_t tenant, bool always_supplied);
-  void release(Source& source) noexcept;
+  void release(Source& source, const void* owner) noexcept;
 
   // Throws ClientError at the deadline, or at a refusal that waiting will not mend.
   void wait_for(Source& source, const Attempt& attempt);
 
   void set_servers(const std::vector<std::string>& servers);
   void set_key_file(const std::string& path);
-  void on_event(EventHook hook);
+  void on_event(EventHook hook, const void* owner);
   void interrupt_when(std::function<bool()> interrupted);
   ClientStatistics statistics();
   std::vector<SetAsideServer> set_aside(const Source& source);
@@ -97,9 +97,8 @@ class Engine {
   ClientStatistics totals_;  // its ids are those of the sources that have been forgotten
   std::deque<ClientEvent> events_;
   std::shared_ptr<const EventHook> hook_;
+  const void* hook_owner_ = nullptr;
   std::function<bool()> interrupted_;
-  std::size_t clients_ = 0;
-  std::size_t clients_of_hook_ = 0;  // made by the hook that is running
   TimePoint thread_wakes_at_;
   bool names_replaced_ = false;
   bool stopping_ = false;

@@ -66,8 +66,8 @@ class Client {
   void set_servers(const std::vector<std::string>& servers);
   void set_key_file(const std::string& path);
   // The hook is called by the background thread if there is one, and otherwise at the end of a
-  // call. It may use the client, but must not destroy it. Replacing the hook, or destroying the
-  // last client, waits for a call of it that is under way.
+  // call. It may use this client, but must not destroy it. It ends when it is replaced, or when
+  // this client is destroyed. Both wait for a call of it that is under way.
   void on_event(EventHook hook);
   // A call that waits asks this at least every 100 ms, and fails at once if it returns true.
   // It must not use the client.

@@ -48,7 +48,8 @@ typedef struct snowgun_options {
   int64_t background;
   /* How long the ids held should last: at most half of max_age. A quarter, up to 250 ms. */
   int64_t cushion_ns;
-  /* `text` is a sentence for a log. Neither string outlasts the call. */
+  /* `text` is a sentence for a log. Neither string outlasts the call. It hears of every stream,
+   * until the handle that was opened with these options is closed. */
   void (*on_event)(void* context, snowgun_event event, const char* server, const char* text);
   /* Not for a poller: a call that waits asks this at least every 100 ms, and fails unless it is 0.
    */
