@@ -112,7 +112,7 @@ void Engine::release(Source& source, const void* owner) noexcept {
 void Engine::forget_a_source() noexcept {
   const auto oldest = std::ranges::min_element(sources_, {}, [](const auto& entry) {
     const Source& each = *entry.second;
-    return std::tuple{each.clients > 0, each.always_supplied && each.described, each.used_at};
+    return std::tuple{each.clients > 0, each.always_supplied && each.described, each.wanted_until};
   });
   const Source& source = *oldest->second;
   if (source.clients > 0) return;

@@ -20,6 +20,9 @@ namespace snowgun {
 
 // One stream, or one tenant's counter.
 struct Source {
+  // A tenant's values are checked twice a second while they are kept ready, and tenants are many.
+  static constexpr Nanos wanted_for = 60s;
+
   struct OwnProcess {
     SharedRun shared;
     bool has_call;
@@ -30,8 +33,8 @@ struct Source {
   std::atomic<bool> described = false;  // the session knows the stream's kind
   std::size_t clients = 0;              // that point to it
   bool always_supplied = false;
-  TimePoint used_at;
-  TimePoint unknown_at;  // when the servers last said that they lack the stream
+  TimePoint wanted_until;  // each call moves it on, and a final refusal ends it
+  TimePoint unknown_at;    // when the servers last said that they lack the stream
   TimePoint due = TimePoint::max();
 };
 

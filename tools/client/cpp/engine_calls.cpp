@@ -41,7 +41,8 @@ void Engine::wait_for(Source& source, const Attempt& attempt) {
 
 std::optional<ClientError> Engine::work_on(Source& source, const Attempt& attempt, Lock& lock) {
   SessionPool::Member& session = source.session;
-  const TimePoint start = source.used_at = Clock::now();
+  const TimePoint start = Clock::now();
+  source.wanted_until = start + Source::wanted_for;
   const TimePoint limit = start + pool_.options().deadline;
   bool waited = false;
   const auto note_wait = [&] { totals_.waits += std::exchange(waited, true) ? 0 : 1; };
@@ -78,7 +79,7 @@ std::optional<ClientError> Engine::work_on(Source& source, const Attempt& attemp
     refusal = std::max(refusal, session.take_refusal());
     if (refusal != Cause::none || must_end(now)) {
       if (refusal == Cause::unknown_stream) source.unknown_at = now;
-      if (refusal != Cause::none) source.used_at = {};
+      if (refusal != Cause::none) source.wanted_until = now;
       session.give_up();
       return session.error(std::max(refusal, Cause::unavailable));
     }

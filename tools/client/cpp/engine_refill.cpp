@@ -2,12 +2,6 @@
 #include "tools/client/cpp/engine.h"
 
 namespace snowgun {
-namespace {
-
-// A tenant's values are checked twice a second while they are kept ready, and tenants are many.
-constexpr Nanos supplied_for = 60s;
-
-}  // namespace
 
 void Engine::start_refilling() {
   if (own_->thread_bell == nullptr) own_->thread_bell = new Bell;
@@ -29,9 +23,9 @@ TimePoint Engine::refill_due_sources(TimePoint now) noexcept {
     if (source->due <= now) {
       // After a refusal that waiting will not mend, only a call asks a tenant's servers again.
       if (!source->always_supplied && source->session.take_refusal() != Cause::none)
-        source->used_at = {};
+        source->wanted_until = now;
       const bool wanted = (source->always_supplied && source->session.ids_taken() > 0) ||
-                          (source->used_at != TimePoint{} && now < source->used_at + supplied_for);
+                          now < source->wanted_until;
       if (wanted) source->session.send(now);
       source->due = wanted ? source->session.next_deadline() : TimePoint::max();
     }
