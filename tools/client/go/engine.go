@@ -153,7 +153,7 @@ func (e *engine) supply(stream string, tenant uint64) (*supply, error) {
 		if len(e.records) == mostStreams {
 			return nil, fmt.Errorf("snowgun: a client serves at most %d streams", mostStreams)
 		}
-		e.records[crc] = newRecord(stream, &e.link)
+		e.records[crc] = newRecord(stream, crc, &e.link)
 	}
 	wanted := supplyKey{e.records[crc], tenant}
 	if e.supplies[wanted] == nil {

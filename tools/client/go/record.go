@@ -34,6 +34,7 @@ func (o *origin) trustedUntil() instant {
 
 type record struct {
 	name       string
+	crc        uint32 // by which servers know it
 	link       *link
 	shape      *shape // set once, before any id is held
 	used       map[marks]*identity
@@ -43,14 +44,15 @@ type record struct {
 	heardAt    instant
 }
 
-func newRecord(name string, l *link) *record {
-	return &record{name: name, link: l, used: map[marks]*identity{}, setAside: map[*server]string{},
-		identities: map[*server]*identity{}, origins: map[uint64]*origin{}}
+func newRecord(name string, crc uint32, l *link) *record {
+	return &record{name: name, crc: crc, link: l, used: map[marks]*identity{},
+		setAside: map[*server]string{}, identities: map[*server]*identity{},
+		origins: map[uint64]*origin{}}
 }
 
 func (r *record) send(f *flight) {
 	f.questions = append(head[:len(head):len(head)], f.questions...)
-	r.link.send(crc32c([]byte(r.name)), f)
+	r.link.send(r.crc, f)
 }
 
 // survey gives the stream's shape if the server may be asked for ids; or else what to ask it first.
