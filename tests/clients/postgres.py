@@ -73,3 +73,9 @@ class Postgres:
         print(self.log()[-3000:])
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait(20)
+
+
+def keyed_orders(workers, *keys):
+    """The configuration of a server whose stream `orders` fills a table."""
+    return (f'[dataplane]\nkey_files = {list(map(str, keys))}\n'
+            f'[streams.orders]\nworkers = "{workers}"')

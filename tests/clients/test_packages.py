@@ -8,7 +8,7 @@ import pytest
 
 import wire
 from driver import CLIENTS
-from postgres import Postgres
+from postgres import Postgres, keyed_orders
 from programs import BUILD, ROOT, eventually, make_key, run, spawn
 
 SERVICES = ROOT / "tests/clients/services"
@@ -54,10 +54,7 @@ def java_with_jar(home):
 def test_four_languages_share_a_table_through_a_kill_and_a_new_key(stack, folder, serve):
     old, new = make_key(folder / "old", 1), make_key(folder / "new", 2)
 
-    def config(workers, *keys):
-        return f'[dataplane]\nkey_files = {list(map(str, keys))}\n' \
-               f'[streams.orders]\nworkers = "{workers}"'
-    first, second = serve(config("64-127", old)), serve(config("0-63", old))
+    first, second = serve(keyed_orders("64-127", old)), serve(keyed_orders("0-63", old))
     database, home = Postgres(stack, folder), shutil.copytree(SERVICES, folder / "services")
     database.sql("CREATE TABLE orders (id bigint PRIMARY KEY, language text)")
     commands = [build_with_cmake(home, database.root, "service.cpp", libraries="pq"),
@@ -79,7 +76,7 @@ def test_four_languages_share_a_table_through_a_kill_and_a_new_key(stack, folder
         eventually(done, 120)
 
     def reload(*keys):
-        second.configure(config("0-63", *keys))
+        second.configure(keyed_orders("0-63", *keys))
         second.operate("reload")
     all_go_on(range(64, 128))
     first.kill()

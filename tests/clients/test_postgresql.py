@@ -8,7 +8,7 @@ import psycopg2.errors
 import pytest
 
 import wire
-from postgres import Postgres
+from postgres import Postgres, keyed_orders
 from programs import ROOT, eventually, frozen, make_key
 
 STREAMS = """[streams.default]
@@ -120,10 +120,7 @@ def test_only_a_superuser_names_the_servers_or_sees_the_keys_path(database):
 def test_parallel_inserts_outlast_a_killed_server_and_a_new_key(stack, folder, serve):
     old, new = make_key(folder / "old", 1), make_key(folder / "new", 2)
 
-    def config(workers, *keys):
-        return f'[dataplane]\nkey_files = {list(map(str, keys))}\n' \
-               f'[streams.orders]\nworkers = "{workers}"'
-    first, second = serve(config("64-127", old, new)), serve(config("0-63", old, new))
+    first, second = serve(keyed_orders("64-127", old, new)), serve(keyed_orders("0-63", old, new))
     key = folder / "postgres.key"
     key.write_text(old.read_text())
     key.chmod(0o600)
@@ -152,7 +149,7 @@ def test_parallel_inserts_outlast_a_killed_server_and_a_new_key(stack, folder, s
             key.write_text(new.read_text())
             database.reload()
             goes_on(lambda worker: worker < 64)
-            second.configure(config("0-63", new))
+            second.configure(keyed_orders("0-63", new))
             second.operate("reload")
             goes_on(lambda worker: worker < 64)
         finally:

@@ -42,11 +42,6 @@ def daemon(serve, folder):
     return serve(STREAMS)
 
 
-def granted(daemon, name):
-    [stream] = [each for each in daemon.status()["streams"] if each["name"] == name]
-    return sum(lane["ids"] for lane in stream["cores"])
-
-
 def test_threads_share_no_id_and_each_sees_its_own_rise(open_client, daemon):
     client = open_client(daemon, ordered=1)
     ids = client.next(50_000, threads=4)
@@ -60,7 +55,7 @@ def test_it_takes_at_most_twice_the_values_that_it_uses(open_client, daemon, str
     client, used = open_client(daemon, stream=stream), 0
     for count, threads in [(1, 1), (3, 1), (75, 4), (2500, 4)]:
         used += len(client.next(count, threads))
-        assert granted(daemon, stream) <= 2 * used
+        assert daemon.granted(stream) <= 2 * used
 
 
 def test_runs_and_blocks(open_client, daemon):

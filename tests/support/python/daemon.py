@@ -101,6 +101,10 @@ class Daemon:
     def status(self):
         return json.loads(self.get("/status")[1])
 
+    def granted(self, name):
+        [stream] = [each for each in self.status()["streams"] if each["name"] == name]
+        return sum(lane["ids"] for lane in stream["cores"])
+
     def alerts(self):
         return {alert["name"] for alert in self.status()["alerts"]}
 

@@ -60,15 +60,10 @@ def take(gateway, stream, count):
     return [each for _ in range(count) for each in gateway.redis.execute_command("IDS", stream, 1)]
 
 
-def granted(daemon, name):
-    [stream] = [each for each in daemon.status()["streams"] if each["name"] == name]
-    return sum(lane["ids"] for lane in stream["cores"])
-
-
 def stock_up(gateway, daemon, stream):
     """Uses 100 values, and waits until the gateway has been sent more."""
     take(gateway, stream, 100)
-    eventually(lambda: granted(daemon, stream) > 100)
+    eventually(lambda: daemon.granted(stream) > 100)
 
 
 def datagrams(daemon):
@@ -87,7 +82,7 @@ def test_values_outlast_any_idleness(gateway, daemon):
     for first in (1, 101, 201):
         assert [gateway.redis.incr("invoices") for _ in range(100)] == \
             list(range(first, first + 100))
-        eventually(lambda: granted(daemon, "invoices") >= first + 100)
+        eventually(lambda: daemon.granted("invoices") >= first + 100)
         gateway.skip(86_400)
 
 
@@ -167,10 +162,10 @@ def test_nor_does_one_that_does_not_suit_the_stream(gateway, daemon):
             with pytest.raises(redis.ResponseError):
                 gateway.redis.execute_command(*command)
     assert (gateway.redis.incr("invoices"), gateway.redis.incr("odd")) == (1, 1)
-    assert granted(daemon, "links") <= 2
+    assert daemon.granted("links") <= 2
 
 
 def test_the_first_of_those_takes_one_value_however_many_it_asks_for(gateway, daemon):
     assert gateway.get("/ids?stream=invoices&n=10000&format=ulid")[0] == 400
-    assert granted(daemon, "invoices") <= 2
+    assert daemon.granted("invoices") <= 2
     assert len(set(gateway.get("/ids?n=1000&format=ulid")[1].split())) == 1000
