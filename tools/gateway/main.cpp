@@ -46,6 +46,7 @@ std::uint64_t descriptors_for_connections() {
   constexpr std::uint64_t own_and_spare = 96;
   const std::uint64_t usable =
       std::max<std::uint64_t>(files.rlim_cur, 2 * own_and_spare) - own_and_spare;
+  // Each server has a socket, and a name may come to have a whole fleet's addresses.
   const std::uint64_t for_servers = std::min<std::uint64_t>(usable / 4, 2048);
   return usable - for_servers;
 }

@@ -78,8 +78,7 @@ std::string RespClient::info() const {
   const Connection& own = connection_;
   return fmt::format(
       "id={} addr={} laddr={} fd={} name={} age={} idle=0 flags=N db=0 sub=0 psub=0 ssub=0 "
-      "multi=-1 "
-      "qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=0 obl=0 oll=0 omem={} tot-mem={} events=r "
+      "multi=-1 qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=0 obl=0 oll=0 omem={} tot-mem={} events=r "
       "cmd=client|info user=default redir=-1 resp={} lib-name={} lib-ver={}\n",
       own.id, address_text(own.socket, getpeername), address_text(own.socket, getsockname),
       own.socket.get(), name_, own.age() / 1s, own.out.size(), own.memory(), version_, library_,
