@@ -133,3 +133,16 @@ def test_without_prefetching_a_late_reply_serves_no_later_call(open_client, scri
     before = server.position
     server.deliver = lambda reply: server.send(reply, after=0.1)
     assert client.next()[0] > before
+
+
+# The C++ client does not know the stream's kind at its first request, so it asks for one value.
+@pytest.mark.parametrize("language", ["go", "java", "python"])
+def test_a_second_call_needs_no_refill_even_after_a_slow_start(open_client, scripted):
+    server = scripted("counter")
+
+    def deliver(reply):
+        if server.takes <= 1:
+            server.send(reply, after=0 if reply.takes else 0.05)
+    server.deliver = deliver
+    client = open_client(server, deadline_ms=2000)
+    assert client.next(2) == [1, 2] and client.statistics().waits == 1

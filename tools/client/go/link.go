@@ -25,6 +25,8 @@ type flight struct {
 	failed    bool // the system has said that no reply will come
 }
 
+func (f *flight) hasTakes() bool { return f.questions[len(f.questions)-1].operation == opTake }
+
 type link struct {
 	key     *key
 	names   []name

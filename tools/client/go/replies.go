@@ -21,8 +21,7 @@ func (s *supply) onReply(f *flight, answers []answer, now instant) {
 		s.awaited = nil
 	}
 	var runs []Run
-	firstTake := len(head)
-	hasTakes := len(answers) > firstTake && f.questions[firstTake].operation == opTake
+	firstTake, hasTakes := len(head), f.hasTakes()
 	for at := firstTake; hasTakes && at < len(answers); at++ {
 		s.silences = 0
 		run := Run{answers[at].value, answers[at].granted, answers[at].step}

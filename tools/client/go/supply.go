@@ -73,7 +73,11 @@ func (s *supply) pump(now instant) instant {
 			}
 			f.server.onSilence(f.sentAt, now)
 			s.standing(f.server).status = ""
-			s.awaited, s.silences = nil, s.silences+1
+			// A slow survey has used up nothing, so it does not shrink the first take.
+			if f.hasTakes() || s.stock.hasHadIDs {
+				s.silences++
+			}
+			s.awaited = nil
 		}
 		if s.wanted(s.record.shape, now) == 0 {
 			if staleAt := s.stock.staleAt(); staleAt > now && !s.options.NoPrefetch {
@@ -222,7 +226,12 @@ func (s *supply) wanted(of *shape, now instant) (need uint64) {
 	if of == nil || need == 0 && !s.stock.hasHadIDs || s.options.NoPrefetch || s.onlyForCalls {
 		return need
 	}
-	return most(need, s.stock.shortfall(of.isSnowflake(), now))
+	shortfall := s.stock.shortfall(of.isSnowflake(), now)
+	// The first ids bring a stock with them, since the first refill is the slowest.
+	if !s.stock.hasHadIDs {
+		return need + shortfall
+	}
+	return most(need, shortfall)
 }
 
 // nextServer is the first that is not being avoided; or else the one that can be tried soonest.

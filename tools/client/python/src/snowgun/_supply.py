@@ -88,7 +88,10 @@ class Supply:
                     return self._retry_at
                 flight.server.on_silence(flight.sent_at, now)
                 self._standings[flight.server].status = ""
-                self._awaited, self._silences = None, self._silences + 1
+                # A slow survey has used up nothing, so it does not shrink the first take.
+                if flight.questions[-1].operation == TAKE or self._stock.has_had_ids:
+                    self._silences += 1
+                self._awaited = None
             if self._wanted(self.record.shape, now) == 0:
                 stale_at = self._stock.stale_at()
                 return stale_at if stale_at > now and self._settings.prefetch else math.inf
@@ -186,7 +189,9 @@ class Supply:
         cut_off = self.tenant and self._silences >= _SILENCES_FOR_A_TENANT
         if not self._settings.prefetch or self._only_for_calls or cut_off:
             return need
-        return max(need, self._stock.shortfall(shape.is_snowflake, now))
+        shortfall = self._stock.shortfall(shape.is_snowflake, now)
+        # The first ids bring a stock with them, since the first refill is the slowest.
+        return max(need, shortfall) if self._stock.has_had_ids else need + shortfall
 
     def _next_server(self, now: float) -> tuple[Server, float]:
         """The first that is not being avoided; or else the one that can be tried soonest."""

@@ -41,6 +41,10 @@ final class Link {
       questions.addAll(afterHead);
       sentAt = now;
     }
+
+    boolean hasTakes() {
+      return questions.get(questions.size() - 1).operation() == Wire.TAKE;
+    }
   }
 
   final List<Event> events = new ArrayList<>();

@@ -20,7 +20,9 @@ final class Stock {
 
     /** Null unless the later run goes on where this one ends. */
     Held joinedTo(Held later) {
-      boolean joins = later.equals(with(run.skip(run.count()).withCount(later.run.count())));
+      // Not by equals(): a record's is linked at its first use, which takes milliseconds.
+      boolean joins = later.origin == origin && later.expiry == expiry
+          && later.run.step() == run.step() && later.run.first() == run.skip(run.count()).first();
       return joins ? with(run.withCount(run.count() + later.run.count())) : null;
     }
   }

@@ -4,7 +4,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /**
  * What a client knows of one stream: whose ids it has used, and whether they are still good.
@@ -77,12 +76,10 @@ final class StreamRecord {
   }
 
   private String judge(Server server, Identity known) {
-    String why = used.values()
-                     .stream()
-                     .map(known::mismatch)
-                     .filter(Objects::nonNull)
-                     .findFirst()
-                     .orElse(null);
+    String why = null;
+    for (Identity each : used.values()) {
+      why = why != null || each == known ? why : known.mismatch(each);
+    }
     if (used.size() >= MOST_USED && !used.containsKey(known.marks)) {
       why = "ids were used from " + MOST_USED + " other servers, and no more can be remembered";
     }

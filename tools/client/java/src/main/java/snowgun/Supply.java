@@ -67,8 +67,11 @@ final class Supply {
         }
         awaited.server.onSilence(awaited.sentAt, now);
         standing(awaited.server).status = "";
+        // A slow survey has used up nothing, so it does not shrink the first take.
+        if (awaited.hasTakes() || calls.stock.hasHadIds) {
+          silences = Math.min(silences + 1, 32);
+        }
         awaited = null;
-        silences = Math.min(silences + 1, 32);
       }
       if (wanted(record.shape, now) == 0) {
         long staleAt = calls.stock.staleAt();
@@ -94,7 +97,9 @@ final class Supply {
         || onlyForCalls) {
       return need;
     }
-    return Math.max(need, calls.stock.shortfall(shape.isSnowflake(), now));
+    long shortfall = calls.stock.shortfall(shape.isSnowflake(), now);
+    // The first ids bring a stock with them, since the first refill is the slowest.
+    return calls.stock.hasHadIds ? Math.max(need, shortfall) : need + shortfall;
   }
 
   private long avoidUntil(Server server) {
@@ -152,8 +157,7 @@ final class Supply {
   private void onReply(Link.Flight flight, List<Wire.Answer> answers, long now) {
     awaited = flight == awaited ? null : awaited;
     int first = Identity.HEAD.size();
-    boolean hasTakes =
-        answers.size() > first && flight.questions.get(first).operation() == Wire.TAKE;
+    boolean hasTakes = flight.hasTakes();
     List<Run> runs = new ArrayList<>();
     for (int at = first; hasTakes && at < answers.size(); at++) {
       silences = 0;
