@@ -22,6 +22,7 @@ from harness.servers import (BUILD, CLIENT_CPU, SERVER_CPU, clean_up_on_signals,
 
 SOURCES, CLIENTS = pathlib.Path(__file__).resolve().parent / "languages", BUILD / "clients"
 GAPS_MS = [1, 10, 100, 700, 1200, 5000]
+STARTS = 50
 Commands = dict[str, list[object]]
 
 
@@ -82,6 +83,14 @@ def waits(commands: Commands, server: str) -> None:
         print(f"  {name}, {stream}:", "; ".join(results[name, stream, gap] for gap in GAPS_MS))
 
 
+def starts(commands: Commands, server: str) -> None:
+    """A new client holds one value of a counter, so one late refill is enough to make it wait."""
+    print(f"Of {STARTS} new processes that take 100 counter values 1 ms apart, those that waited")
+    for name, command in commands.items():
+        waited = [int(output_of([*command, server, "counter", 100, 1])) - 1 for _ in range(STARTS)]
+        print(f"  {name}: {sum(map(bool, waited))}, for at most {max(waited)} calls", flush=True)
+
+
 def inserts(folder: str, server: str, rounds: int) -> None:
     output_of(["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", f"{folder}/root"])
     os.chmod(folder, 0o755)
@@ -130,6 +139,7 @@ def main() -> None:
             speed(commands, server, arguments.rounds)
         if arguments.only in (None, "waits"):
             waits(commands, server)
+            starts(commands, server)
         if arguments.only in (None, "inserts"):
             inserts(folder, server, arguments.rounds)
 
