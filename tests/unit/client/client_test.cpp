@@ -259,6 +259,28 @@ TEST_F(ClientTest, AClientOutlastsAHookThatIsUsingIt) {
   }
 }
 
+TEST_F(ClientTest, AClientOutlastsItsHookThatHasReplacedItself) {
+  ScriptedServer refusing = ScriptedServer::counter(1);
+  refusing.take_status = Status::no_lease;
+  script(refusing);
+  std::atomic<int> stage = 0;
+  {
+    Client client({address}, {.deadline = 200ms}, {.background = true});
+    client.on_event(
+        [&stage, held = std::make_shared<Client>(client.stream("other"))](const ClientEvent&) {
+          held->on_event(nullptr);
+          stage = 1;
+          while (stage == 1) std::this_thread::yield();
+          for (int i = 0; i < 1000; ++i) EXPECT_EQ(held->statistics().ids, 0U);
+          stage = 3;
+        });
+    EXPECT_THROW(client.next(), ClientError);
+    while (stage == 0) std::this_thread::yield();
+    stage = 2;
+  }
+  EXPECT_EQ(stage, 3);
+}
+
 TEST_F(ClientTest, AHookAndWhatItHoldsEndWithTheClientThatItWasGivenTo) {
   ScriptedServer refusing = ScriptedServer::counter(1);
   refusing.take_status = Status::no_lease;

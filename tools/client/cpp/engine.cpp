@@ -103,8 +103,8 @@ void Engine::release(Source& source, const void* owner) noexcept {
   if (owner == hook_owner_) {
     hook_.swap(ended);
     hook_owner_ = nullptr;
-    wait_for_hook(lock);
   }
+  if (owner == own_->running_owner) wait_for_hook(lock);
   --source.clients;
   if (sources_.size() > most_sources) forget_a_source();
 }
@@ -179,6 +179,7 @@ void Engine::tell_hook(Lock& lock) noexcept {
     const ClientEvent event = std::move(events_.front());
     events_.pop_front();
     auto hook = hook_;
+    own_->running_owner = hook_owner_;
     lock.unlock();
     try {
       if (hook) (*hook)(event);
@@ -189,6 +190,7 @@ void Engine::tell_hook(Lock& lock) noexcept {
     lock.lock();
   }
   own_->hook_thread = {};
+  own_->running_owner = nullptr;
   own_->news.notify_all();
 }
 

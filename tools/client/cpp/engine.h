@@ -74,6 +74,7 @@ class Engine {
     bool has_listener;
     bool listener_rung;
     std::thread::id hook_thread;  // which is in the hook now
+    const void* running_owner;    // of that hook, which may have been replaced since
     Bell* listener_bell;
     Bell* thread_bell;
     std::thread* thread;
