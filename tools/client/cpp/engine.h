@@ -33,7 +33,7 @@ struct Source {
   std::atomic<bool> described = false;  // the session knows the stream's kind
   std::size_t clients = 0;              // that point to it
   bool always_supplied = false;
-  TimePoint wanted_until;  // each call moves it on, and a final refusal ends it
+  TimePoint wanted_until;  // each call to the engine moves it on; a final refusal resets it
   TimePoint unknown_at;    // when the servers last said that they lack the stream
   TimePoint due = TimePoint::max();
 };

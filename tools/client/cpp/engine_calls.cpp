@@ -79,7 +79,7 @@ std::optional<ClientError> Engine::work_on(Source& source, const Attempt& attemp
     refusal = std::max(refusal, session.take_refusal());
     if (refusal != Cause::none || must_end(now)) {
       if (refusal == Cause::unknown_stream) source.unknown_at = now;
-      if (refusal != Cause::none) source.wanted_until = now;
+      if (refusal != Cause::none) source.wanted_until = TimePoint::min();
       session.give_up();
       return session.error(std::max(refusal, Cause::unavailable));
     }

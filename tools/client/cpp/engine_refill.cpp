@@ -23,7 +23,7 @@ TimePoint Engine::refill_due_sources(TimePoint now) noexcept {
     if (source->due <= now) {
       // After a refusal that waiting will not mend, only a call asks a tenant's servers again.
       if (!source->always_supplied && source->session.take_refusal() != Cause::none)
-        source->wanted_until = now;
+        source->wanted_until = TimePoint::min();
       const bool wanted = (source->always_supplied && source->session.ids_taken() > 0) ||
                           now < source->wanted_until;
       if (wanted) source->session.send(now);
