@@ -8,6 +8,8 @@ from driver import Refused
 from programs import make_key
 
 KINDS = pytest.mark.parametrize("kind", ["snowflake", "counter"])
+# These learn a stream's kind before they ask for ids. The C++ client asks for both at once.
+SURVEYING = pytest.mark.parametrize("language", ["go", "java", "python"])
 
 
 def stale(server, reply):
@@ -135,8 +137,7 @@ def test_without_prefetching_a_late_reply_serves_no_later_call(open_client, scri
     assert client.next()[0] > before
 
 
-# The C++ client does not know the stream's kind at its first request, so it asks for one value.
-@pytest.mark.parametrize("language", ["go", "java", "python"])
+@SURVEYING
 def test_a_second_call_needs_no_refill_even_after_a_slow_start(open_client, scripted):
     server = scripted("counter")
 
@@ -146,3 +147,20 @@ def test_a_second_call_needs_no_refill_even_after_a_slow_start(open_client, scri
     server.deliver = deliver
     client = open_client(server, deadline_ms=2000)
     assert client.next(2) == [1, 2] and client.statistics().waits == 1
+
+
+@SURVEYING
+def test_a_stalled_first_request_takes_at_most_twice_what_is_used(open_client, scripted):
+    server = scripted("counter")
+    held = []
+
+    def deliver(reply):
+        if reply.takes and len(held) < 2:
+            return held.append(reply)
+        for each in [*(held if reply.takes else []), reply]:
+            server.send(each)
+    server.deliver = deliver
+    client, used = open_client(server), 0
+    while used < 3:
+        used += len(client.take(3 - used))
+    assert server.granted <= 2 * used

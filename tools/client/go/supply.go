@@ -227,8 +227,8 @@ func (s *supply) wanted(of *shape, now instant) (need uint64) {
 		return need
 	}
 	shortfall := s.stock.shortfall(of.isSnowflake(), now)
-	// The first ids bring a stock with them, since the first refill is the slowest.
-	if !s.stock.hasHadIDs {
+	// A first call for one id brings a stock with it, since the first refill is the slowest.
+	if need == 1 && !s.stock.hasHadIDs {
 		return need + shortfall
 	}
 	return most(need, shortfall)

@@ -190,8 +190,10 @@ class Supply:
         if not self._settings.prefetch or self._only_for_calls or cut_off:
             return need
         shortfall = self._stock.shortfall(shape.is_snowflake, now)
-        # The first ids bring a stock with them, since the first refill is the slowest.
-        return max(need, shortfall) if self._stock.has_had_ids else need + shortfall
+        # A first call for one id brings a stock with it, since the first refill is the slowest.
+        if need == 1 and not self._stock.has_had_ids:
+            return need + shortfall
+        return max(need, shortfall)
 
     def _next_server(self, now: float) -> tuple[Server, float]:
         """The first that is not being avoided; or else the one that can be tried soonest."""

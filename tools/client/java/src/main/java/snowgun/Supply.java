@@ -98,8 +98,8 @@ final class Supply {
       return need;
     }
     long shortfall = calls.stock.shortfall(shape.isSnowflake(), now);
-    // The first ids bring a stock with them, since the first refill is the slowest.
-    return calls.stock.hasHadIds ? Math.max(need, shortfall) : need + shortfall;
+    // A first call for one id brings a stock with it, since the first refill is the slowest.
+    return need == 1 && !calls.stock.hasHadIds ? need + shortfall : Math.max(need, shortfall);
   }
 
   private long avoidUntil(Server server) {
