@@ -95,9 +95,9 @@ def test_four_languages_share_a_table_through_a_kill_and_a_new_key(stack, folder
 @pytest.mark.parametrize("name, file", [("go", "main.go"), ("java", "Main.java"),
                                         ("python", "main.py")])
 def test_a_readmes_example_runs(serve, folder, name, file):
-    daemon = serve('[streams.orders]\n[streams.invoices]\nkind = "counter"\nmax_tenants = 9')
-    text = re.search(f"```{name}\n(.*?)```", (ROOT / f"tools/client/{name}/README.md").read_text(),
-                     re.S)[1]
+    readme = (ROOT / f"tools/client/{name}/README.md").read_text()
+    config, text = (re.search(f"```{kind}\n(.*?)```", readme, re.S)[1] for kind in ("toml", name))
+    daemon = serve(config)
     (folder / file).write_text(re.sub("host-.:7460", daemon.address, text))
     command = build_with_go(folder) if name == "go" else \
         [*(java_with_jar if name == "java" else install_wheel)(folder), folder / file]
