@@ -17,8 +17,13 @@ def snowgun(monkeypatch):
     return importlib.import_module("snowgun")
 
 
+# A fork from C runs no hook. It is played by withholding the client's, since a real one can leave
+# the interpreter's own lock waiting for a thread that the child does not have.
 FORKS = """
-import ctypes, os, sys, threading, snowgun
+import asyncio, os, secrets, sys, threading
+if sys.argv[2] == "without its hook":
+    del os.register_at_fork
+import snowgun
 client = snowgun.Client(sys.argv[1])
 streams = [client, client.stream("counted")]
 def take():
@@ -28,10 +33,9 @@ def busy():
         client.take(1)
 for _ in range(1000):
     take()
-if sys.argv[2] == "os":
-    threading.Thread(target=busy, daemon=True).start()
+threading.Thread(target=busy, daemon=True).start()
 for _ in range(10):
-    child = os.fork() if sys.argv[2] == "os" else ctypes.PyDLL(None).fork()
+    child = os.fork()
     for _ in range(100):
         take()
     if child == 0:
@@ -40,7 +44,7 @@ for _ in range(10):
 """
 
 
-@pytest.mark.parametrize("how", ["os", "libc"])
+@pytest.mark.parametrize("how", ["with its hook", "without its hook"])
 def test_a_forked_child_shares_no_id(serve, how):
     daemon = serve('[streams.default]\n[streams.counted]\nkind = "counter"')
     ids = run(sys.executable, "-c", FORKS, daemon.address, how,
