@@ -96,6 +96,7 @@ def test_memory_follows_the_tenants_in_use(serve):
     with Load([daemon], ["default"], count=1) as load:
         daemon.configure(tenant_streams(8))
         daemon.operate("reload")
+        daemon.answers("ok", stream="t7")
         assert daemon.take(1, "t7", 5) == 1
     assert set(load.refused) <= {"busy"}
     assert daemon.peak_memory() - before < 8 << 20
@@ -130,6 +131,7 @@ def test_a_reload_that_cannot_fit_is_refused(serve):
     assert daemon.peer().ask(stream="t0").status == "unknown_stream" and daemon.take()
     daemon.configure(tenant_streams(8, 10_000))
     daemon.operate("reload")
+    daemon.answers("ok", stream="t0")
     assert daemon.take(1, "t0", 5) == 1
 
 
