@@ -241,10 +241,15 @@ TEST_F(ClientTest, StreamsAndNewServersAreSafeAcrossThreads) {
   }
 }
 
+// Asking it for ids brings an event.
+ScriptedServer without_a_lease() {
+  ScriptedServer server = ScriptedServer::counter(1);
+  server.take_status = Status::no_lease;
+  return server;
+}
+
 TEST_F(ClientTest, AClientOutlastsAHookThatIsUsingIt) {
-  ScriptedServer refusing = ScriptedServer::counter(1);
-  refusing.take_status = Status::no_lease;
-  script(refusing);
+  script(without_a_lease());
   std::atomic<int> stage = 0;
   {
     Client client({address}, {.deadline = 200ms}, {.background = true});
@@ -260,9 +265,7 @@ TEST_F(ClientTest, AClientOutlastsAHookThatIsUsingIt) {
 }
 
 TEST_F(ClientTest, AClientOutlastsItsHookThatHasReplacedItself) {
-  ScriptedServer refusing = ScriptedServer::counter(1);
-  refusing.take_status = Status::no_lease;
-  script(refusing);
+  script(without_a_lease());
   std::atomic<int> stage = 0;
   {
     Client client({address}, {.deadline = 200ms}, {.background = true});
@@ -282,9 +285,7 @@ TEST_F(ClientTest, AClientOutlastsItsHookThatHasReplacedItself) {
 }
 
 TEST_F(ClientTest, AHookAndWhatItHoldsEndWithTheClientThatItWasGivenTo) {
-  ScriptedServer refusing = ScriptedServer::counter(1);
-  refusing.take_status = Status::no_lease;
-  script(refusing);
+  script(without_a_lease());
   std::optional<Client> owner(std::in_place, std::vector{address}, ClientOptions{.deadline = 50ms});
   Client survivor = owner->stream("default");
   auto held = std::make_shared<Client>(owner->stream("other"));
