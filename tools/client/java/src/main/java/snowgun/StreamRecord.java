@@ -78,7 +78,10 @@ final class StreamRecord {
   private String judge(Server server, Identity known) {
     String why = null;
     for (Identity each : used.values()) {
-      why = why != null || each == known ? why : known.mismatch(each);
+      // Comparing it with itself would link a record's equals(), and so delay the first refill.
+      if (why == null && each != known) {
+        why = known.mismatch(each);
+      }
     }
     if (used.size() >= MOST_USED && !used.containsKey(known.marks)) {
       why = "ids were used from " + MOST_USED + " other servers, and no more can be remembered";
