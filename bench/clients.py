@@ -64,11 +64,16 @@ def speed(commands: Commands, server: str, rounds: int) -> None:
              [(float(line.split()[0]), float(line.split()[1])) for line in lines], "ns")
 
 
+def waits_after_the_first(command: list[object], server: str, stream: str, calls: int,
+                          gap: int) -> int:
+    return int(output_of([*command, server, stream, calls, gap])) - 1
+
+
 def waits(commands: Commands, server: str) -> None:
     def count(name: str, stream: str, gap: int) -> str:
         calls = (1500 if gap < 100 else 15_000) // gap + 1
-        waited = int(output_of([*commands[name], server, stream, calls, gap]))
-        return f"{waited - 1} of {calls - 1}"
+        waited = waits_after_the_first(commands[name], server, stream, calls, gap)
+        return f"{waited} of {calls - 1}"
     cases = [(name, stream) for name in commands for stream in ("default", "counter")]
     results = {(*case, gap): count(*case, gap) for case in cases for gap in GAPS_MS if gap < 100}
     # The slow ones hardly use the machine once they have started, so they run together.
@@ -87,7 +92,7 @@ def starts(commands: Commands, server: str) -> None:
     """A new client holds one value of a counter, so one late refill is enough to make it wait."""
     print(f"Of {STARTS} new processes that take 100 counter values 1 ms apart, those that waited")
     for name, command in commands.items():
-        waited = [int(output_of([*command, server, "counter", 100, 1])) - 1 for _ in range(STARTS)]
+        waited = [waits_after_the_first(command, server, "counter", 100, 1) for _ in range(STARTS)]
         print(f"  {name}: {sum(map(bool, waited))}, for at most {max(waited)} calls", flush=True)
 
 
