@@ -7,6 +7,7 @@
 #include <set>
 #include <sstream>
 
+#include "control/config/toml_depth.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -62,8 +63,13 @@ toml::table parse_text(const std::string& text, const Path& file) {
     }
   }
   for (bool as_saved = true;; as_saved = false) {
+    const std::string tried = as_saved ? text : with_plain_punctuation(text);
+    if (const auto excess = find_toml_excess(tried)) {
+      if (as_saved) continue;
+      throw ConfigError("{}:{}: {}", file.string(), excess->line, excess->problem);
+    }
     try {
-      return toml::parse(as_saved ? text : with_plain_punctuation(text));
+      return toml::parse(tried);
     } catch (const toml::parse_error& error) {
       if (as_saved) continue;
       const std::size_t line = error.source().begin.line;

@@ -6,6 +6,7 @@
 
 #include "control/os/system_clock.h"
 #include "core/base/errors.h"
+#include "core/base/json_depth.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -88,10 +89,15 @@ Json range_of(const std::string& name_space, const Page& page) {
   return range;
 }
 
+// Whatever is not JSON, or is nested too deeply, becomes something other than an object.
+Json parse_answer(const std::string& body) {
+  return is_shallow_json(body) ? Json::parse(body, nullptr, false) : Json();
+}
+
 }  // namespace
 
 std::optional<std::string> version_of_etcd(HttpClient& http, const std::string& endpoint) {
-  const Json answer = Json::parse(http.fetch({endpoint + "/version"}).body, nullptr, false);
+  const Json answer = parse_answer(http.fetch({endpoint + "/version"}).body);
   const auto version = answer.find("etcdserver");
   if (version == answer.end() || !version->is_string()) return std::nullopt;
   return version->get<std::string>();
@@ -229,7 +235,7 @@ Json EtcdStore::post(const std::string& path, const Json& body) {
   }
   clock_ = response.date;
   // A stream can end with a second object, after the one that answers us.
-  Json answer = Json::parse(response.body.substr(0, response.body.find("\n{")), nullptr, false);
+  Json answer = parse_answer(response.body.substr(0, response.body.find("\n{")));
   if (response.status != 200 || !answer.is_object() || answer.contains("error")) {
     throw EtcdError(fmt::format("{} (HTTP {})", message_in(answer, response.body), response.status),
                     true);

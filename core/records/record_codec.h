@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/errors.h"
+#include "core/base/json_depth.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/records/records.h"
@@ -106,31 +107,12 @@ std::string encode_fields(const Record& record) {
   return object.dump();
 }
 
-// Copying and writing JSON recurse, so its depth is bounded. The parser can count it too, but then
-// takes time that grows as the square of an array's length.
-inline void require_shallow(std::string_view text) {
-  constexpr int most_depth = 64;
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '"') in_string = !in_string;
-    if (in_string) {
-      at += letter == '\\' ? 1 : 0;
-    } else if (letter == ']' || letter == '}') {
-      --depth;
-    } else if ((letter == '[' || letter == '{') && ++depth > most_depth) {
-      throw std::out_of_range("it is nested more than 64 deep");
-    }
-  }
-}
-
 // `finish` may check and amend the record; what it throws counts as damage.
 template <class Record, class Finish>
 Record decode_fields(std::string_view text, std::string_view where, Finish finish) {
   int format = 0;
   try {
-    require_shallow(text);
+    if (!is_shallow_json(text)) throw Error("it is nested more than {} deep", max_json_depth);
     const auto object = nlohmann::json::parse(text);
     format = object.at("format").template get<int>();
     if (format == record_format) {

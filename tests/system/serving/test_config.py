@@ -1,7 +1,7 @@
 """Configuration as people save it, and as they get it wrong."""
 import pytest
 
-from programs import BUILD, run
+from programs import BUILD, run, snowgun
 
 CLEAN = """[dataplane]
 driver = "socket"
@@ -48,12 +48,35 @@ def test_reads_the_same_however_it_was_saved(check, saved):
     ("[streams.a]\nepoch = 2200-01-01", [":2:", "has not come yet"]),
     ('[dataplane]\nlisten = "198.18.0.1:7460"', ["set workers"]),
     ("[store]\nlease = 30", [":2:", "30s"]),
+    ("\n" + "a." * 16 + "a = 1", [":2:", "16 parts"]),
+    ("[" + "a." * 16 + "a]", [":1:", "16 parts"]),
+    ("'a' . " * 16 + '"a" = 1', [":1:", "16 parts"]),
+    ("a." * 15 + "a = 1", ["unknown key"]),
+    ("a = " + "[\n" * 17 + "]" * 17, [":17:", "16 deep"]),
+    ("a = " + "{b = " * 17 + "1" + "}" * 17, [":1:", "16 deep"]),
+    ("a = " + "[" * 16 + "]" * 16, ["unknown key"]),
+    ('a = ["\\"", """x"""", \'\\\', ' + "[" * 16 + "]" * 17, [":1:", "16 deep"]),
+    ("a = [“#”, " + "[" * 16 + "]" * 17, [":1:", "16 deep"]),
     ("#" * 4097, [":1:", "4096"]),
     ("\n" * (2**20 + 1), ["1048576"]),
 ], ids=lambda value: repr(value)[:40])
 def test_a_mistake_names_its_place_and_its_remedy(check, content, expected):
     message = check(content, status=2)
     assert all(words in message for words in ["snowgun.toml", *expected]), message
+
+
+@pytest.mark.parametrize("quotes", ['"', "'", '"""', "'''"])
+def test_dots_and_brackets_in_text_and_comments_are_no_nesting(check, quotes):
+    noise = ".[{" * 40
+    assert check(f"name = {quotes}{noise}{quotes} # {noise}\n{CLEAN}") == check(CLEAN)
+
+
+def test_a_reload_of_a_deeply_nested_file_is_refused_and_the_daemon_serves_on(serve):
+    daemon = serve()
+    daemon.configure(("a." * 1999 + "a = [\n{") * 120 + "}]" * 120)
+    assert "16 parts" in snowgun("reload", "--state-dir", daemon.state, status=2).stderr
+    assert "16 parts" in daemon.operate("leases", status=2).stderr
+    assert daemon.take() > 0
 
 
 @pytest.mark.parametrize("layout", ["twitter", "discord", "instagram", "sonyflake", "compact",
