@@ -188,6 +188,7 @@ std::string ControlPlane::apply_reload() {
         [&](LeaseKeeper& keeper, Store&) { return change_limits(keeper, changes.limited); });
   }
   access_.publish(*next);
+  configure_log(next->log);
   observer_->set_config(config_ = next);
   // Only now, since the observer looks streams up by the names in its configuration.
   for (const Renaming& each : changes.renamed) {

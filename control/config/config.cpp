@@ -133,6 +133,13 @@ AlertSettings read_alerts(const Table& table) {
   return settings;
 }
 
+LogSettings read_log(const Table& table) {
+  table.allow({"level", "format"});
+  const auto level = table.choice("level", {log_level_names.begin(), log_level_names.end()});
+  const auto format = table.choice("format", {log_format_names.begin(), log_format_names.end()});
+  return {static_cast<LogLevel>(level.value_or(0)), static_cast<LogFormat>(format.value_or(0))};
+}
+
 std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
@@ -193,7 +200,8 @@ Path state_dir_in(const Path& file) {
 
 Config load_config(const ConfigSource& source) {
   const Table root = Table::load(source.file ? std::optional<Path>(*source.file) : std::nullopt);
-  root.allow({"name", "state_dir", "dataplane", "admin", "store", "clock", "alerts", "streams"});
+  root.allow(
+      {"name", "state_dir", "dataplane", "admin", "store", "clock", "alerts", "log", "streams"});
 
   Config config;
   config.state_dir = root.path("state_dir").value_or(default_state_dir());
@@ -212,6 +220,7 @@ Config load_config(const ConfigSource& source) {
   read_store(root.table("store"), config);
   read_clock(root.table("clock"), config);
   config.alerts = read_alerts(root.table("alerts"));
+  config.log = read_log(root.table("log"));
 
   config.streams = read_streams(root.table("streams"),
                                 {.cores = config.dataplane.core_count(),

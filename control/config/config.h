@@ -7,6 +7,7 @@
 
 #include "control/config/store_settings.h"
 #include "control/os/files.h"
+#include "control/os/log.h"
 #include "control/os/system_clock.h"
 #include "core/ids/stream.h"
 #include "core/ledger/standing.h"
@@ -37,6 +38,7 @@ struct Config {
   ClockPolicy clock;
   TscChoice tsc = TscChoice::automatic;  // the key clock.counter
   AlertSettings alerts;
+  LogSettings log;
   std::vector<StreamSpec> streams;
 
   // By other machines.

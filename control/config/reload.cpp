@@ -14,6 +14,7 @@ Config without_reloadable(Config config) {
   config.allow.clear();
   config.keys.clear();
   config.streams.clear();
+  config.log = {};
   return config;
 }
 

@@ -3,6 +3,15 @@
 #include "control/os/log.h"
 
 namespace snowgun {
+namespace {
+
+LogFields fields_of(const Alert& alert, const char* event) {
+  LogFields fields = alert.labels;
+  fields.insert({{"event", event}, {"alert", alert.name}});
+  return fields;
+}
+
+}  // namespace
 
 Alerter::Alerter(const Config& config) {
   for (const std::string& url : config.alerts.alertmanagers) {
@@ -16,11 +25,13 @@ void Alerter::update(const Snapshot& snapshot) {
   for (const auto& receiver : receivers_) receiver->set_firing(firing);
   for (const auto& [key, alert] : firing) {
     if (firing_.contains(key)) continue;
-    log(alert.critical ? LogLevel::error : LogLevel::warning, "{} is firing: {}", alert.name,
-        alert.summary);
+    log_line(alert.critical ? LogLevel::error : LogLevel::warning,
+             fmt::format("{} is firing: {}", alert.name, alert.summary),
+             fields_of(alert, "alert_firing"));
   }
   for (const auto& [key, alert] : firing_) {
-    if (!firing.contains(key)) log(LogLevel::info, "{} is resolved", key);
+    if (!firing.contains(key))
+      log_line(LogLevel::info, key + " is resolved", fields_of(alert, "alert_resolved"));
   }
   firing_ = std::move(firing);
 }

@@ -123,6 +123,8 @@ std::string metrics_text(const Snapshot& snapshot) {
       .add(1, {{"driver", std::string(name_of(snapshot.driver))}, {"version", SNOWGUN_VERSION}});
   metrics.gauge("ready", "1 while every stream can issue.").add(obstacle(snapshot).empty());
   metrics.gauge("draining", "1 while the host is drained.").add(snapshot.draining);
+  metrics.counter("log_lines_dropped", "Log lines that could not be written.")
+      .add(snapshot.log_lines_dropped);
   auto alerts = metrics.gauge("alert", "1 for each alert that the daemon is raising.");
   for (const Alert& alert : alerts_for(snapshot)) {
     MetricSet::Labels labels{{"alert", alert.name}, {"severity", alert.severity()}};

@@ -73,6 +73,7 @@ Snapshot Observer::snapshot() const {
                     .has_real_tsc = has_real_tsc_,
                     .draining = links_.front()->draining(),
                     .port = port_,
+                    .log_lines_dropped = log_lines_dropped(),
                     .requests_by_key = access_.requests_by_key()};
   for (std::size_t core = 0; core < links_.size(); ++core) {
     snapshot.cores.push_back(core_snapshot(core, snapshot.clock.tsc_hz));

@@ -46,6 +46,7 @@ struct Snapshot {
   bool has_real_tsc = false;
   bool draining = false;
   std::optional<PortReport> port;
+  std::uint64_t log_lines_dropped = 0;
   std::map<std::uint32_t, std::uint64_t> requests_by_key;
   std::vector<CoreSnapshot> cores;
   std::vector<StreamSnapshot> streams;

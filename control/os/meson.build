@@ -10,8 +10,8 @@ endif
 
 # What any of our servers needs. The gateway links only this, and so starts without libcurl.
 service_deps = [os, json, dependency('libmicrohttpd'), dependency('prometheus-cpp-core'),
-  dependency('spdlog', include_type: 'system')]
-service_lib = static_library('snowgun_service', 'http_page.cpp', 'log.cpp', 'metric_set.cpp',
-  'tcp_listener.cpp',
+  threads]
+service_lib = static_library('snowgun_service', 'http_page.cpp', 'log.cpp', 'log_queue.cpp',
+  'metric_set.cpp', 'tcp_listener.cpp',
   dependencies: service_deps)
 service = declare_dependency(link_with: service_lib, dependencies: service_deps)

@@ -143,8 +143,12 @@ int run_program(const Program& program, int argc, char** argv,
     std::fflush(stdout);
     std::fprintf(stderr, "%s: %s\n", program.name.c_str(),
                  without_controls(without_secrets(error.what())).c_str());
-    return dynamic_cast<const ConfigError*>(&error) != nullptr ? exit_usage : exit_failed;
+    return exit_status_for(error);
   }
+}
+
+int exit_status_for(const std::exception& error) noexcept {
+  return dynamic_cast<const ConfigError*>(&error) != nullptr ? exit_usage : exit_failed;
 }
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -63,6 +64,8 @@ struct Program {
 
 int run_program(const Program& program, int argc, char** argv,
                 const std::function<void(Command&)>& define) noexcept;
+
+int exit_status_for(const std::exception& error) noexcept;
 
 // Reads "1000000", "1_000_000", "1e6" or "1M". Throws ConfigError.
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);

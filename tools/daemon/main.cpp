@@ -133,8 +133,16 @@ int run_daemon(const DaemonOptions& options) {
   const Config config = load_config(options.source);
   if (options.check) {
     print_capacities(config);
-  } else {
+    return 0;
+  }
+  configure_log(config.log);
+  capture_standard_error();
+  try {
     serve(options.source, config);
+  } catch (const std::exception& error) {
+    if (config.log.format == LogFormat::text) throw;
+    log_line(LogLevel::error, error.what());
+    return exit_status_for(error);
   }
   return 0;
 }

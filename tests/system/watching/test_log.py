@@ -1,0 +1,61 @@
+"""The log's levels and formats."""
+import json
+import re
+
+from network import EAL
+from programs import eventually
+
+JSON = '[log]\nformat = "json"\n'
+
+
+def entries(text):
+    objects = [json.loads(line) for line in text.splitlines()]
+    for each in objects:
+        assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", each["time"])
+        assert each["level"] in ("info", "warning", "error") and each["message"]
+    return objects
+
+
+def test_every_line_is_an_object_and_an_alert_has_fields(serve):
+    daemon = serve(JSON, clock=0)
+    daemon.set_clock(-3600)
+    eventually(lambda: "is firing" in daemon.log())
+    daemon.set_clock(0)
+    eventually(lambda: "is resolved" in daemon.log())
+    daemon.stop()
+    assert [(each["event"], each["level"]) for each in entries(daemon.log())
+            if each.get("alert") == "SnowgunClockStepped"] == \
+        [("alert_firing", "error"), ("alert_resolved", "info")]
+
+
+def test_text_from_the_file_cannot_break_out_of_its_line(serve):
+    daemon = serve(JSON)
+    daemon.configure(JSON + '[dataplane]\nkey_files = "é\\"}\\n{\\u001b"')
+    daemon.operate("reload", status=2)
+    assert 'é"}\n{\x1b' in entries(daemon.log())[-1]["message"] and daemon.log().isascii()
+
+
+def test_the_reason_for_not_starting_and_the_lines_of_dpdk_are_objects_too(make):
+    daemon = make(f'{JSON}[dataplane]\ndriver = "dpdk"\neal = {EAL}\n'
+                  '[streams.default]\nworkers = "0-15"', host="198.18.0.1")
+    *before, last = entries(daemon.refusal(2))
+    assert last["level"] == "error" and "port" in last["message"]
+    assert any(each["source"] == "library" and "EAL" in each["message"] for each in before)
+
+
+def test_a_level_hides_the_lines_below_it_and_changes_by_reload(serve):
+    daemon = serve('[log]\nlevel = "Warning"')
+    daemon.operate("drain")
+    assert " info " not in daemon.log()
+    daemon.configure('[log]\nlevel = "loud"')
+    assert "info, warning, error" in daemon.operate("reload", status=2).stderr
+    assert " error not reloaded" in daemon.log()
+    daemon.configure(JSON)
+    daemon.operate("reload")
+    assert entries(daemon.log().splitlines()[-1])[0]["message"].startswith("Reloaded")
+
+
+def test_lines_that_cannot_be_written_are_counted(make):
+    daemon = make(wrapper=["sh", "-c", 'exec "$@" 2>/dev/full', "sh"]).start()
+    eventually(lambda: re.search(r"^snowgun_log_lines_dropped_total [1-9]",
+                                 daemon.get("/metrics")[1], re.M))
