@@ -139,14 +139,27 @@ void ControlPlane::watch() {
   observer_->update();
   const Snapshot now = snapshot();
   alerter_->update(now);
-  if (std::ranges::any_of(now.cores, &CoreSnapshot::stalled)) return;
+  // A restart mends a thread that is stuck in our own code, but not a disk or a store.
+  const bool needs_restart =
+      std::ranges::any_of(now.cores, &CoreSnapshot::stalled) ||
+      std::ranges::count(now.stalls, Activity::running, &Stall::activity) > 0;
   const std::string why = obstacle(now);
-  sd_notifyf(0, "WATCHDOG=1\nSTATUS=%s", why.empty() ? "ready" : printable(why).c_str());
+  sd_notifyf(0, "%sSTATUS=%s", needs_restart ? "" : "WATCHDOG=1\n",
+             why.empty() ? "ready" : printable(why).c_str());
+}
+
+std::unique_lock<std::mutex> ControlPlane::wait_for_other_commands() {
+  std::unique_lock lock(command_mutex_, std::defer_lock);
+  while (!lock.try_lock()) {
+    if (const auto stall = leases_->lasting_stall()) throw Error("{}", stall->text());
+    std::this_thread::sleep_for(10ms);
+  }
+  return lock;
 }
 
 std::string ControlPlane::reload() {
-  const std::lock_guard lock(command_mutex_);
   try {
+    const auto lock = wait_for_other_commands();
     const std::string outcome = apply_reload();
     log(LogLevel::info, "{}", outcome);
     return outcome + '\n';
@@ -218,7 +231,6 @@ void ControlPlane::stop_watching() {
 std::string ControlPlane::on_command(const AdminCommand& command) {
   if (command.name == "reload") return reload();
   if (command.name == "count requests") return std::to_string(count_requests(snapshot()));
-  const std::lock_guard lock(command_mutex_);
   if (!command.dry_run && command.name != "leases" && command.name != "streams") {
     log(LogLevel::info, "an operator has asked for {}", quote(command.name));
   }
@@ -228,6 +240,7 @@ std::string ControlPlane::on_command(const AdminCommand& command) {
     return draining ? "Draining: clients are told to go elsewhere. The ranges are kept.\n"
                     : "In service.\n";
   }
+  const auto lock = wait_for_other_commands();
   if (command.name == "clock accept")
     return leases_->call(
         [&](LeaseKeeper& keeper, Store& store) { return accept_clock(keeper, store, command); });

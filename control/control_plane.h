@@ -39,9 +39,11 @@ class ControlPlane {
   std::string accept_clock(LeaseKeeper& keeper, Store& store, const AdminCommand& command);
   std::string apply_reload();
   void watch();
+  std::unique_lock<std::mutex> wait_for_other_commands();
 
   ConfigSource source_;
-  // Commands come from the socket and from signals, and may replace config_.
+  // Commands come from the socket and from signals, and may replace config_. Draining needs no
+  // lock.
   std::mutex command_mutex_;
   MemoryUse memory_at_start_;  // under that
   std::shared_ptr<const Config> config_;

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <future>
+#include <list>
 #include <nlohmann/json.hpp>
 
 #include "control/os/ticker.h"
@@ -16,6 +18,7 @@ using Json = nlohmann::json;
 
 constexpr const char* socket_name = "admin.sock";
 constexpr std::size_t max_command_size = 4096;
+constexpr std::size_t max_commands_at_once = 16;
 constexpr std::size_t max_answer_size = 64 << 20;
 constexpr time_t command_timeout_s = 2;
 constexpr time_t answer_timeout_s = 60;
@@ -58,16 +61,31 @@ CommandSocket::CommandSocket(const Path& state_dir, Handler handler)
       listen(listener_.get(), SOMAXCONN) != 0) {
     throw FileError("make the socket", path_);
   }
-  thread_ = std::jthread([this](const std::stop_token& stop) {
-    const std::stop_callback wake(stop, [this] { shutdown(listener_.get(), SHUT_RDWR); });
-    while (!stop.stop_requested()) {
-      if (const File connection{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-        serve(connection);
-      } else {
-        pause_for(100ms, stop);
-      }
+  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
+
+void CommandSocket::run(const std::stop_token& stop) const {
+  const std::stop_callback wake(stop, [this] { shutdown(listener_.get(), SHUT_RDWR); });
+  std::list<std::future<void>> running;
+  while (!stop.stop_requested()) {
+    const auto connection =
+        std::make_shared<File>(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!*connection) {
+      pause_for(100ms, stop);
+      continue;
     }
-  });
+    running.remove_if(
+        [](const auto& each) { return each.wait_for(0s) == std::future_status::ready; });
+    const auto answer = [this, connection] { serve(File(connection->release())); };
+    try {
+      if (running.size() < max_commands_at_once)
+        running.push_back(std::async(std::launch::async, answer));
+      else
+        answer();
+    } catch (const std::system_error&) {
+      answer();  // there is no room for another thread
+    }
+  }
 }
 
 CommandSocket::~CommandSocket() { unlink(path_.c_str()); }

@@ -19,7 +19,8 @@ struct AdminCommand {
 
 class CommandSocket {
  public:
-  // Returns the text to show, or throws Error.
+  // Returns the text to show, or throws Error. Several may run at once, so that a command which
+  // waits holds up no other.
   using Handler = std::function<std::string(const AdminCommand&)>;
 
   // The caller must hold the directory's lock.
@@ -29,6 +30,7 @@ class CommandSocket {
   ~CommandSocket();
 
  private:
+  void run(const std::stop_token& stop) const;
   void serve(const File& connection) const;
 
   Path path_;

@@ -181,6 +181,8 @@ std::vector<Alert> alerts_for(const Snapshot& snapshot) {
                       fmt::format("core {} has not polled for a second", core),
                       {{"core", std::to_string(core)}}});
   }
+  for (const Stall& stall : snapshot.stalls)
+    alerts.push_back({"SnowgunThreadStalled", true, stall.text(), {{"thread", stall.thread}}});
   if (snapshot.port) check_port(*snapshot.port, alerts);
   return alerts;
 }

@@ -8,6 +8,7 @@ namespace {
 // Counted in updates, not in time, so that a freeze of the whole process is not blamed on a core.
 constexpr int updates_to_stall = 4;
 constexpr Nanos usage_window = 2s;
+constexpr Nanos longest_update = 5s;
 
 }  // namespace
 
@@ -20,12 +21,14 @@ Observer::Observer(std::shared_ptr<const Config> config, const CoreLinks& links,
       access_(access),
       dataplane_(std::move(dataplane)),
       has_real_tsc_(has_real_tsc),
+      heartbeat_("watch", longest_update),
       config_(std::move(config)),
       port_(dataplane_.watch_port()),
       progress_(links.size()),
       usage_since_(boot_now()) {}
 
 void Observer::update() {
+  heartbeat_.beat(longest_update);
   auto port = dataplane_.watch_port();
   const std::lock_guard lock(mutex_);
   port_ = std::move(port);
@@ -36,7 +39,20 @@ void Observer::update() {
                             ? std::min(progress.updates_without + 1, updates_to_stall)
                             : 0};
   }
+  update_stalls();
   update_usage();
+}
+
+// A stall must be seen twice, since every thread looks late just after a freeze of the process.
+void Observer::update_stalls() {
+  const std::vector<Stall> before = std::exchange(suspected_, {});
+  stalls_.clear();
+  for (const Heartbeat* each : {&clock_.heartbeat(), &leases_.heartbeat()}) {
+    const auto stall = each->stall();
+    if (!stall) continue;
+    suspected_.push_back(*stall);
+    if (std::ranges::count(before, stall->thread, &Stall::thread) > 0) stalls_.push_back(*stall);
+  }
 }
 
 void Observer::set_config(std::shared_ptr<const Config> config) {
@@ -74,7 +90,9 @@ Snapshot Observer::snapshot() const {
                     .draining = links_.front()->draining(),
                     .port = port_,
                     .log_lines_dropped = log_lines_dropped(),
+                    .stalls = stalls_,
                     .requests_by_key = access_.requests_by_key()};
+  if (const auto stall = heartbeat_.stall()) snapshot.stalls.push_back(*stall);
   for (std::size_t core = 0; core < links_.size(); ++core) {
     snapshot.cores.push_back(core_snapshot(core, snapshot.clock.tsc_hz));
   }

@@ -45,6 +45,7 @@ class Observer {
     double share = 0;
   };
 
+  void update_stalls();
   void update_usage();
   [[nodiscard]] CoreSnapshot core_snapshot(std::size_t core, double tsc_hz) const;
   [[nodiscard]] LaneSnapshot lane_snapshot(const Lane& lane) const;
@@ -56,10 +57,14 @@ class Observer {
   DataplaneView dataplane_;
   bool has_real_tsc_;
 
+  Heartbeat heartbeat_;  // of the thread that calls update()
+
   mutable std::mutex mutex_;
   std::shared_ptr<const Config> config_;
   std::optional<PortReport> port_;
   std::vector<Progress> progress_;
+  std::vector<Stall> suspected_;
+  std::vector<Stall> stalls_;
   std::map<const Lane*, Usage> usage_;
   BootTime usage_since_;
 };

@@ -76,6 +76,7 @@ std::string clock_trouble(const Snapshot& snapshot) {
 
 std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stream) {
   if (snapshot.draining) return "draining: `snowgun resume` puts the host back in service";
+  if (!snapshot.stalls.empty()) return snapshot.stalls.front().text();
   return stream.spec->match_source(
       [&](const SnowflakeSpec& snowflake) {
         return range_obstacle(snapshot, stream, snowflake.layout);
@@ -123,6 +124,7 @@ std::string obstacle(const Snapshot& snapshot) {
   for (std::size_t core = 0; core < snapshot.cores.size(); ++core) {
     if (snapshot.cores[core].stalled) return fmt::format("core {} has stalled", core);
   }
+  if (!snapshot.stalls.empty()) return snapshot.stalls.front().text();
   for (const StreamSnapshot& stream : snapshot.streams) {
     if (const std::string why = stream_obstacle(snapshot, stream); !why.empty()) {
       return fmt::format("stream {}: {}", stream.spec->name, why);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "control/config/config.h"
+#include "control/services/heartbeat.h"
 #include "core/keeper/report.h"
 #include "core/protocol/drop_reason.h"
 #include "core/serve/port_report.h"
@@ -47,6 +48,7 @@ struct Snapshot {
   bool draining = false;
   std::optional<PortReport> port;
   std::uint64_t log_lines_dropped = 0;
+  std::vector<Stall> stalls;  // of control threads
   std::map<std::uint32_t, std::uint64_t> requests_by_key;
   std::vector<CoreSnapshot> cores;
   std::vector<StreamSnapshot> streams;

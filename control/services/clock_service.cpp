@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "control/os/ticker.h"
+#include "core/base/errors.h"
 
 namespace snowgun {
 namespace {
@@ -25,6 +26,7 @@ ClockService::ClockService(const ClockPolicy& policy, const ClockBounds& bounds,
 }
 
 void ClockService::sample() {
+  heartbeat_.beat(longest_gap);
   const auto standing = [this] {
     return std::tuple(discipline_.segment().breaks, discipline_.segment().trusted,
                       discipline_.report().state);
@@ -49,19 +51,22 @@ void ClockService::on_change(std::function<void()> listener) {
 
 void ClockService::publish() {
   for (const auto& link : links_) link->clock.write(discipline_.segment());
+  const std::lock_guard lock(copy_mutex_);
+  copy_ = discipline_;
 }
 
 Moment ClockService::moment() const {
-  const std::lock_guard lock(mutex_);
-  return discipline_.moment_at(boot_now());
+  const std::lock_guard lock(copy_mutex_);
+  return copy_.moment_at(boot_now());
 }
 
 ClockReport ClockService::report() const {
-  const std::lock_guard lock(mutex_);
-  return discipline_.report();
+  const std::lock_guard lock(copy_mutex_);
+  return copy_.report();
 }
 
 void ClockService::accept() {
+  if (const auto stall = heartbeat_.stall()) throw Error("{}", stall->text());
   const std::lock_guard lock(mutex_);
   discipline_.accept(sample_clocks(read_tsc_));
   publish();

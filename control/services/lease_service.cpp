@@ -14,6 +14,8 @@ namespace {
 constexpr Nanos release_patience = 3s;
 constexpr Nanos longest_wait = 1s;
 constexpr Nanos routine_report_interval = 100ms;
+constexpr Nanos longest_step = longest_wait + 4s;
+constexpr Nanos command_patience = 15s;
 
 }  // namespace
 
@@ -23,6 +25,7 @@ LeaseService::LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store
       store_(store),
       directory_(directory),
       keeper_(std::move(keeper)),
+      heartbeat_("leases", longest_step),
       report_(std::make_shared<KeeperReport>(keeper_.report())),
       thread_([this](const std::stop_token& stop) { run(stop); }) {
   // The keeper's timers stand still in a suspend, and a mended clock needs a new ceiling.
@@ -70,16 +73,41 @@ void LeaseService::run(const std::stop_token& stop) {
   changed_.notify_all();
 }
 
+void LeaseService::beat_before(Activity activity) noexcept {
+  // A shared store's calls have timeouts of their own: a sixth of a lease, three for each of 16
+  // servers. This is only for one that outlives them all.
+  const Nanos for_store = 8 * lease_ + 1min;
+  const Nanos for_disk = std::clamp<Nanos>(lease_ / 2, 4s, command_patience);
+  heartbeat_.beat(activity == Activity::running            ? longest_step
+                  : activity == Activity::waiting_for_disk ? for_disk
+                                                           : for_store,
+                  activity);
+}
+
+std::optional<Stall> LeaseService::lasting_stall() const noexcept {
+  const auto stall = heartbeat_.stall();
+  const bool may_be_busy =
+      stall && stall->activity == Activity::running && stall->length < command_patience;
+  return may_be_busy ? std::nullopt : stall;
+}
+
 std::optional<Wait> LeaseService::step() {
   std::optional<Wait> idle;
   do {
+    beat_before(Activity::running);
     match(
         keeper_.next_action(clock_.moment()),
         [&](const StoreRequest& request) {
+          beat_before(store_activity_);
           StoreReply reply = store_.execute(request);
+          beat_before(Activity::running);
           keeper_.on_reply(std::move(reply), clock_.moment());
         },
-        [&](const SaveMemory& action) { save(action.memory); },
+        [&](const SaveMemory& action) {
+          beat_before(Activity::waiting_for_disk);
+          save(action.memory);
+          beat_before(Activity::running);
+        },
         [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
   } while (keeper_.is_mid_step());
   const bool was_idle = std::exchange(reported_idle_, idle.has_value());
@@ -110,8 +138,11 @@ void LeaseService::publish_report() {
 
 void LeaseService::run_tasks() {
   std::unique_lock lock(mutex_);
-  for (Call* call : std::exchange(calls_, {})) {
+  for (std::size_t left = calls_.size(); left > 0 && !calls_.empty(); --left) {
+    const std::shared_ptr<Call> call = std::move(calls_.front());
+    calls_.pop_front();
     lock.unlock();
+    beat_before(store_activity_);
     try {
       call->text = call->task(keeper_, store_);
       publish_report();
@@ -142,14 +173,35 @@ void LeaseService::wait_until_settled(Nanos limit) {
   changed_.wait_for(lock, limit, [&] { return settled_; });
 }
 
-std::string LeaseService::call(const Task& task) {
+std::string LeaseService::call(Task task) {
+  return wait_for(std::make_shared<Call>(Call{std::move(task)}));
+}
+
+StoreReply LeaseService::execute(const StoreRequest& request) {
+  const auto reply = std::make_shared<StoreReply>();
+  Task task = [request, reply](LeaseKeeper& keeper, Store& store) {
+    *reply = store.execute(request);
+    if (!request.transaction.writes.empty()) keeper.expect_change();
+    return "";
+  };
+  wait_for(std::make_shared<Call>(Call{std::move(task), true}));
+  return std::move(*reply);
+}
+
+std::string LeaseService::wait_for(const std::shared_ptr<Call>& call) {
   std::unique_lock lock(mutex_);
-  Call waiting{task};
-  calls_.push_back(&waiting);
+  calls_.push_back(call);
   changed_.notify_all();
-  changed_.wait(lock, [&] { return waiting.done; });
-  if (waiting.error) std::rethrow_exception(waiting.error);
-  return std::move(waiting.text);
+  // One look is not enough: the whole process may just have been paused.
+  for (bool looked_stuck = false; !changed_.wait_for(lock, 250ms, [&] { return call->done; });) {
+    const auto stall = lasting_stall();
+    if (!std::exchange(looked_stuck, stall.has_value()) || !stall) continue;
+    if (std::erase(calls_, call) > 0) throw Error("{}", stall->text());
+    if (call->can_outlive_caller) throw Error("{}; the change may yet be made", stall->text());
+  }
+  // Both are taken out, so that the other thread never frees them.
+  if (call->error) std::rethrow_exception(std::exchange(call->error, {}));
+  return std::move(call->text);
 }
 
 std::shared_ptr<const KeeperReport> LeaseService::report() const {
@@ -164,16 +216,6 @@ HostMemory LeaseService::memory() {
     return "";
   });
   return memory;
-}
-
-StoreReply LentStore::execute(const StoreRequest& request) {
-  StoreReply reply;
-  leases_.call([&](LeaseKeeper& keeper, Store& store) {
-    reply = store.execute(request);
-    if (!request.transaction.writes.empty()) keeper.expect_change();
-    return "";
-  });
-  return reply;
 }
 
 }  // namespace snowgun

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "control/services/clock_service.h"
+#include "control/services/heartbeat.h"
 #include "control/store/state_dir.h"
 #include "control/store/store.h"
 #include "core/keeper/lease_keeper.h"
@@ -33,21 +34,30 @@ class LeaseService {
   // failed, or after `limit`.
   void wait_until_settled(Nanos limit);
 
-  // Runs `task` on the keeper's thread, between two steps. Throws what that throws.
-  std::string call(const Task& task);
+  // Runs `task` on the keeper's thread, between two steps. Throws what that throws, or Error if the
+  // thread is stuck before it gets there.
+  std::string call(Task task);
+  // The same for one request to the store, which is also given up if the thread sticks in it.
+  StoreReply execute(const StoreRequest& request);
+
+  [[nodiscard]] const Heartbeat& heartbeat() const noexcept { return heartbeat_; }
+  // A stall that no command should wait out.
+  [[nodiscard]] std::optional<Stall> lasting_stall() const noexcept;
 
   [[nodiscard]] std::shared_ptr<const KeeperReport> report() const;
   [[nodiscard]] HostMemory memory();
 
  private:
-  // It lies on the caller's stack, so no other thread ever frees its result.
   struct Call {
-    const Task& task;
+    Task task;
+    bool can_outlive_caller = false;
     std::string text;
     std::exception_ptr error;
     bool done = false;  // under the mutex
   };
 
+  std::string wait_for(const std::shared_ptr<Call>& call);
+  void beat_before(Activity activity) noexcept;
   void run(const std::stop_token& stop);
   // Nothing, if there was work. Otherwise when there will be some.
   std::optional<Wait> step();
@@ -60,13 +70,17 @@ class LeaseService {
   Store& store_;
   const StateDir& directory_;
   LeaseKeeper keeper_;
+  const Nanos lease_ = keeper_.settings().lease;
+  const Activity store_activity_ =
+      keeper_.has_local_store() ? Activity::waiting_for_disk : Activity::waiting_for_store;
+  Heartbeat heartbeat_;
   bool reported_idle_ = false;
   bool report_owed_ = false;
   BootTime reported_at_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Call*> calls_;
+  std::deque<std::shared_ptr<Call>> calls_;
   std::shared_ptr<const KeeperReport> report_;
   bool settled_ = false;
   bool clock_changed_ = false;
@@ -80,7 +94,7 @@ class LentStore final : public Store {
  public:
   explicit LentStore(LeaseService& leases) : leases_(leases) {}
 
-  StoreReply execute(const StoreRequest& request) override;
+  StoreReply execute(const StoreRequest& request) override { return leases_.execute(request); }
 
  private:
   LeaseService& leases_;

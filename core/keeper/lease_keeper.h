@@ -95,6 +95,10 @@ class LeaseKeeper {
   [[nodiscard]] bool is_at_routine_work() const noexcept { return at_routine_work_; }
 
   [[nodiscard]] const HostMemory& memory() const noexcept { return history_.memory(); }
+  [[nodiscard]] const KeeperSettings& settings() const noexcept { return settings_; }
+  [[nodiscard]] bool has_local_store() const noexcept {
+    return settings_.store.name == file_store_name;
+  }
 
   // The rest may not be called while a store request or a save is in flight.
   void add_stream(const StreamSpec& spec);
@@ -216,9 +220,6 @@ class LeaseKeeper {
   }
   Lease* held_lease() noexcept;
   [[nodiscard]] const Ledger& ledger() const noexcept { return view_.ledger(); }
-  [[nodiscard]] bool has_local_store() const noexcept {
-    return settings_.store.name == file_store_name;
-  }
   [[nodiscard]] bool clock_forbids_claims() const noexcept {
     return behind_floor_ || vote_.outvoted();
   }

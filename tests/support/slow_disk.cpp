@@ -1,4 +1,5 @@
-// Preloaded, it makes every sync take 500 ms longer while the file SNOWGUN_SLOW_DISK exists.
+// Preloaded, it makes every sync take 500 ms longer while the file SNOWGUN_SLOW_DISK exists, and
+// lets none return while the file SNOWGUN_HUNG_DISK does.
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -8,10 +9,14 @@
 
 namespace {
 
+bool is_there(const char* variable) {
+  const char* sign = secure_getenv(variable);
+  return sign != nullptr && access(sign, F_OK) == 0;
+}
+
 int slowly(long call, int descriptor) {
-  const char* sign = secure_getenv("SNOWGUN_SLOW_DISK");
-  if (sign != nullptr && access(sign, F_OK) == 0)
-    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  if (is_there("SNOWGUN_SLOW_DISK")) std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  while (is_there("SNOWGUN_HUNG_DISK")) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   return static_cast<int>(syscall(call, descriptor));
 }
 

@@ -7,6 +7,7 @@
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
 #include "tools/common/signals.h"
+#include "tools/daemon/stop_deadline.h"
 
 namespace snowgun {
 namespace {
@@ -101,6 +102,7 @@ int next_signal(const Signals& signals, const Dataplane& dataplane) {
 
 void serve(const ConfigSource& source, const Config& config) {
   const Signals signals;
+  std::jthread stop_deadline;
   // In this order, so that the cores have halted before control releases their ranges.
   const CoreLinks links = make_core_links(config.dataplane.core_count(), config.dataplane.vectors);
   ControlPlane control(source, config, links);
@@ -127,6 +129,7 @@ void serve(const ConfigSource& source, const Config& config) {
     }
   }
   log(LogLevel::info, "stopping");
+  stop_deadline = start_stop_deadline(control.snapshot().stalls);
 }
 
 int run_daemon(const DaemonOptions& options) {

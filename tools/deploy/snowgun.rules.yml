@@ -98,6 +98,11 @@ groups:
         annotations:
           summary: A poll core has stalled
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncorestalled
+      - alert: SnowgunThreadStalled
+        expr: max without (alert) (snowgun_alert{alert="SnowgunThreadStalled"})
+        annotations:
+          summary: The control thread {{ $labels.thread }} has stalled
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunthreadstalled
       - alert: SnowgunLinkDown
         expr: max without (alert) (snowgun_alert{alert="SnowgunLinkDown"})
         annotations:
