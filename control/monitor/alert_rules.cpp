@@ -31,7 +31,12 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
                                   quote(keeper.noticed_by), hint_of_move(keeper))});
     return;
   }
-  if (keeper.out_of_space) alerts.push_back({"SnowgunStoreOutOfSpace", true, keeper.error});
+  if (keeper.out_of_space || !keeper.full_disk.empty()) {
+    alerts.push_back({"SnowgunStoreOutOfSpace", true,
+                      keeper.out_of_space
+                          ? keeper.error
+                          : "the state directory's disk is full: " + keeper.full_disk});
+  }
   // With a shared store that makes two fifths of a lease: two renewals have been missed, and half
   // of the lease is left. The file store has missed one, and has a third left.
   const Nanos patience =

@@ -121,8 +121,16 @@ std::optional<Wait> LeaseService::step() {
 
 void LeaseService::save(const HostMemory& memory) {
   try {
-    directory_.write_memory(memory);
+    // A file store would stop on a full disk all the same.
+    if (keeper_.has_local_store()) {
+      directory_.write_memory(memory);
+    } else {
+      full_disk_ = directory_.write_memory_with_spare(memory).value_or("");
+    }
   } catch (const Error& error) {
+    const auto* of_file = dynamic_cast<const FileError*>(&error);
+    if (!keeper_.has_local_store())
+      full_disk_ = of_file != nullptr && of_file->out_of_space() ? error.what() : "";
     return keeper_.on_save_failed(error.what(), clock_.moment());
   }
   keeper_.on_saved();
@@ -131,7 +139,9 @@ void LeaseService::save(const HostMemory& memory) {
 void LeaseService::publish_report() {
   report_owed_ = false;
   reported_at_ = boot_now();
-  auto report = std::make_shared<const KeeperReport>(keeper_.report());
+  KeeperReport latest = keeper_.report();
+  latest.full_disk = full_disk_;
+  auto report = std::make_shared<const KeeperReport>(std::move(latest));
   const std::lock_guard lock(mutex_);
   report_.swap(report);
 }

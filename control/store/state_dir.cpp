@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <cstdio>
 #include <future>
 #include <thread>
 
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::size_t max_sealed_size = 64 << 20;
 constexpr const char* memory_file = "host";
+constexpr const char* spare_file = "host.spare";
 constexpr std::string_view seal_magic = "snowgun-state";
 constexpr std::string_view seal_format = "1";
 
@@ -139,6 +141,44 @@ HostMemory StateDir::read_memory() const {
 
 void StateDir::write_memory(const HostMemory& memory) const {
   write_sealed(memory_file, encode(memory) + '\n');
+}
+
+std::optional<std::string> StateDir::write_memory_with_spare(const HostMemory& memory) const {
+  const std::string body = encode(memory) + '\n';
+  const std::string bytes = seal_of(body) + '\n' + body;
+  try {
+    write_sealed(memory_file, body);
+  } catch (const FileError& error) {
+    if (!error.out_of_space() || !swap_in_spare(bytes)) throw;
+    return error.what();
+  }
+  reserve_spare(bytes.size());
+  return std::nullopt;
+}
+
+// Failing here only means that a full disk will stop the host.
+void StateDir::reserve_spare(std::size_t size) const {
+  struct stat spare {};
+  if (fstatat(directory_.get(), spare_file, &spare, 0) == 0 &&
+      static_cast<std::size_t>(spare.st_size) >= size)
+    return;
+  const File file(
+      openat(directory_.get(), spare_file, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+  if (file) posix_fallocate(file.get(), 0, static_cast<off_t>(size));
+}
+
+// Writing over blocks that a file has, and exchanging two names, need no room. Nothing ever reads
+// the spare, so it does not matter where this is cut short.
+bool StateDir::swap_in_spare(const std::string& bytes) const {
+  // Without this sync, an exchange that failed to reach the disk would leave us writing over the
+  // memory itself.
+  if (read_whole_draft(memory_file) || fsync(directory_.get()) != 0) return false;
+  const File file(openat(directory_.get(), spare_file, O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
+  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0) return false;
+  write_synced(file, path_ / spare_file, bytes);
+  return renameat2(directory_.get(), spare_file, directory_.get(), memory_file, RENAME_EXCHANGE) ==
+             0 &&
+         fsync(directory_.get()) == 0;
 }
 
 File StateDir::open_file(const std::string& name, int flags) const {

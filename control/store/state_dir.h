@@ -34,6 +34,9 @@ class StateDir {
 
   [[nodiscard]] HostMemory read_memory() const;
   void write_memory(const HostMemory& memory) const;
+  // The same, but it keeps a spare file, and if the disk is full it makes do with that. It then
+  // returns the error that it got round.
+  [[nodiscard]] std::optional<std::string> write_memory_with_spare(const HostMemory& memory) const;
 
   // With O_CREAT, a new file gets the directory's owner even if root makes it.
   [[nodiscard]] File open_file(const std::string& name, int flags) const;
@@ -48,6 +51,8 @@ class StateDir {
   [[nodiscard]] std::optional<std::string> read_whole_draft(const std::string& name) const;
   [[nodiscard]] std::string unseal(const std::string& name, const std::string& bytes) const;
   void promote_draft(const std::string& name) const;
+  void reserve_spare(std::size_t size) const;
+  [[nodiscard]] bool swap_in_spare(const std::string& bytes) const;
 
   Path path_;
   File directory_;

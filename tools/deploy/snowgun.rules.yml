@@ -51,7 +51,7 @@ groups:
       - alert: SnowgunStoreOutOfSpace
         expr: max without (alert) (snowgun_alert{alert="SnowgunStoreOutOfSpace"})
         annotations:
-          summary: The store is out of space
+          summary: The store, or a host's state directory, is out of space
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstoreoutofspace
       - alert: SnowgunPoolFull
         expr: max without (alert) (snowgun_alert{alert="SnowgunPoolFull"})
