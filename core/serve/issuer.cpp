@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::uint64_t max_start_offset = 1024;
 constexpr Nanos max_lag = 1ms;
+constexpr std::uint64_t reserve_divisor = 32;  // so a lone large client still gets 96.9%
 
 }  // namespace
 
@@ -33,6 +34,7 @@ void Issuer::set_permit(const Permit& permit) noexcept {
   if (permit.term != permit_.term || permit.range != permit_.range || tick_ < first_tick_)
     open_.drop_rest();
   permit_ = permit;
+  reserve_ = ids_in_a_tick() * window_ticks_ / reserve_divisor;
   set_window();
 }
 
@@ -61,12 +63,21 @@ Grant Issuer::take(std::uint32_t count, Id after, UnixTime now) noexcept {
   }
   if (cursor.tick > last_tick_) return Grant::refusal(Status::exhausted);
   if (cursor.tick > now_tick) return busy_for(layout_.start_of(cursor.tick) - now);
-  return grant_from(cursor, count, now_tick);
+
+  const std::uint64_t supply = cursor.left + (now_tick - cursor.tick) * ids_in_a_tick();
+  const std::uint64_t kept = kept_from(count);
+  if (supply <= kept) {
+    const auto ticks_short = static_cast<Tick>((kept - supply) / ids_in_a_tick()) + 1;
+    return busy_for(layout_.start_of(now_tick + ticks_short) - now);
+  }
+  return grant_from(
+      cursor, static_cast<std::uint32_t>(std::min<std::uint64_t>(count, supply - kept)), now_tick);
 }
 
 Issuer::Cursor Issuer::fresh_cursor(Tick tick) const noexcept {
-  const std::uint64_t capacity = std::uint64_t{permit_.range.count} << layout_.sequence_bits;
-  const bool follows_used_up_tick = open_.ids().left == 0 && tick == tick_ + 1;
+  const std::uint64_t capacity = ids_in_a_tick();
+  const bool follows_used_up_tick =
+      open_.ids().left <= capacity / reserve_divisor && tick == tick_ + 1;
   // A hash of the tick, not a generator, so that looking at a tick changes nothing.
   const std::uint64_t offset = follows_used_up_tick
                                    ? 0

@@ -24,14 +24,16 @@ class Issuer {
   void set_permit(const Permit& permit) noexcept;
 
   // Grants 1 to `count` ids, all above `after` unless that is 0. A refusal changes no state,
-  // except that a halt ends the tick in use.
+  // except that a halt ends the tick in use. It leaves some of the supply for smaller requests.
   Grant take(std::uint32_t count, Id after, UnixTime now) noexcept;
 
-  // Whether the tick in use is still current and can supply all of `count`: then cut() may be
-  // called without take(). One unsigned comparison rules out times before it and after it.
-  [[nodiscard]] bool can_cut(std::uint64_t count, UnixTime now) const noexcept {
+  // Whether the tick in use is still current and can supply `count` to each of `requests`: then
+  // cut() may be called without take(). One unsigned comparison rules out times before and after.
+  [[nodiscard]] bool can_cut(std::uint64_t count, UnixTime now,
+                             std::size_t requests = 1) const noexcept {
     const TickIds& ids = open_.ids();
-    return count <= ids.left && static_cast<std::uint64_t>((now - ids.start).count()) < open_ns_;
+    return count * requests + kept_from(count) <= ids.left &&
+           static_cast<std::uint64_t>((now - ids.start).count()) < open_ns_;
   }
   Grant cut(std::uint32_t count) noexcept { return open_.cut(count); }
 
@@ -43,12 +45,21 @@ class Issuer {
     std::uint64_t left;
   };
 
+  // What a request must leave. It grows with the request, so a flood of any size leaves something
+  // for smaller ones. At twice the size, a client that keeps asking for the rest cannot nibble it.
+  [[nodiscard]] std::uint64_t kept_from(std::uint64_t count) const noexcept {
+    return std::min(2 * (count - 1), reserve_);
+  }
+  [[nodiscard]] std::uint64_t ids_in_a_tick() const noexcept {
+    return std::uint64_t{permit_.range.count} << layout_.sequence_bits;
+  }
   [[nodiscard]] Cursor fresh_cursor(Tick tick) const noexcept;
   Grant grant_from(Cursor cursor, std::uint32_t count, Tick now_tick) noexcept;
   void set_window() noexcept;
 
   AdmittedTick open_;          // the tick in use
   std::uint64_t open_ns_ = 0;  // how long after its start it may be used
+  std::uint64_t reserve_ = 0;  // the most that is kept from a request
 
   TickGate* gate_;
   std::uint32_t step_;

@@ -33,11 +33,12 @@ struct alignas(cache_line) Lane {
   void set_permit(const Permit& latest) noexcept;
 
   // The ways past the source's take(), for `requests` plain takes at once.
-  [[gnu::always_inline]] [[nodiscard]] bool can_cut(std::uint64_t count,
+  [[gnu::always_inline]] [[nodiscard]] bool can_cut(std::uint64_t count, std::size_t requests,
                                                     UnixTime now) const noexcept {
     const Issuer* issuer = std::get_if<Issuer>(&source);
-    return count <= UINT32_MAX &&
-           (issuer != nullptr ? issuer->can_cut(count, now) : counter().can_cut(count));
+    const std::uint64_t total = count * requests;
+    return total <= UINT32_MAX &&
+           (issuer != nullptr ? issuer->can_cut(count, now, requests) : counter().can_cut(total));
   }
   [[gnu::always_inline]] Grant cut(std::uint32_t count, std::size_t requests) noexcept {
     Issuer* issuer = std::get_if<Issuer>(&source);

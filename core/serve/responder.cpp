@@ -61,7 +61,7 @@ void Responder::serve(Burst burst) noexcept {
   }
 
   const std::uint64_t total = requests.size() * request.count;
-  if (lane->can_cut(total, now_)) [[likely]] {
+  if (lane->can_cut(request.count, requests.size(), now_)) [[likely]] {
     const Grant run = lane->cut(static_cast<std::uint32_t>(total), requests.size());
     const LikeReplies replies(request, request.count, run.step);
     std::uint64_t first = run.value;

@@ -35,11 +35,65 @@ TEST_F(IssuerTest, NeverReturnsToAnEarlierTick) {
   EXPECT_EQ(issuer.take(1, 0, test_time - 1ms), Grant::refusal(Status::busy, 1000));
 }
 
-TEST_F(IssuerTest, GrantsWhatIsLeftThenIsBusyUntilTheNextTick) {
-  const Grant rest = issuer.take(65536, 0, test_time);
-  EXPECT_EQ(layout.decompose(rest.last()), (IdFields{layout.tick_at(test_time), 31, 4095}));
+TEST_F(IssuerTest, KeepsTheEndOfATickForSmallRequestsThenIsBusyUntilTheNext) {
+  const Tick tick = layout.tick_at(test_time);
+  EXPECT_EQ(layout.decompose(issuer.take(65536, 0, test_time).last()), (IdFields{tick, 31, 2047}));
+  EXPECT_EQ(issuer.take(1025, 0, test_time + 300us), Grant::refusal(Status::busy, 700));
+  EXPECT_EQ(issuer.take(1024, 0, test_time).count, 2U);
+  for (int left = 2046; left > 1; --left) ASSERT_EQ(status_at(test_time), Status::ok);
+  EXPECT_EQ(layout.decompose(issuer.take(1, 0, test_time).value), (IdFields{tick, 31, 4095}));
   EXPECT_EQ(issuer.take(1, 0, test_time + 400us), Grant::refusal(Status::busy, 600));
-  EXPECT_EQ(issuer.take(65536, 0, test_time + 1ms).count, 65536U);
+  EXPECT_EQ(issuer.take(65536, 0, test_time + 1ms).count, 65536U - 2048);
+}
+
+struct Crowd {
+  std::uint64_t large_ids = 0;
+  int polite_refusals = 0;
+};
+
+// For a second, one client asks for `large` again and again, and then another may ask for one id.
+Crowd run_crowd(const Layout& layout, WorkerRange range, std::uint32_t large, bool with_polite) {
+  TickGate gate;
+  Issuer issuer(layout, gate, 2s, 1);
+  issuer.set_permit(open_permit(range));
+  Crowd crowd;
+  for (UnixTime now = test_time; now<test_time + 1s; now += layout.tick> 1ms ? 2ms : 200us) {
+    for (Grant grant; grant.status == Status::ok; crowd.large_ids += grant.count)
+      grant = issuer.can_cut(large, now) ? issuer.cut(large) : issuer.take(large, 0, now);
+    if (with_polite) crowd.polite_refusals += issuer.take(1, 0, now).status != Status::ok ? 1 : 0;
+  }
+  return crowd;
+}
+
+TEST(Issuer, AFloodOfAnySizeLeavesIdsForSmallRequestsAndAloneGetsNearlyAll) {
+  for (const auto& [name, layout, foreign] : named_layouts()) {
+    for (const std::uint32_t large : {200U, 65536U}) {
+      const WorkerRange range{2, layout.order == FieldOrder::time_worker_sequence ? 2U : 1U};
+      EXPECT_EQ(run_crowd(layout, range, large, true).polite_refusals, 0) << name;
+      EXPECT_GT(static_cast<double>(run_crowd(layout, range, large, false).large_ids),
+                0.96 * layout.ids_per_second(range.count))
+          << name;
+    }
+  }
+}
+
+TEST(Issuer, ALargeRequestSucceedsAfterTheWaitThatItWasGivenAndNoSooner) {
+  for (const auto& [name, layout, foreign] : named_layouts()) {
+    TickGate gate;
+    Issuer issuer(layout, gate, 2s, 1);
+    issuer.set_permit(open_permit({1, 1}));
+    while (issuer.take(1, 0, test_time).status == Status::ok) {
+    }
+    const UnixTime soon = test_time + 100ns;
+    const Grant refusal = issuer.take(65536, 0, soon);
+    ASSERT_EQ(refusal.status, Status::busy) << name;
+    EXPECT_EQ(issuer.take(65536, 0, soon + std::chrono::microseconds(refusal.value - 1)).status,
+              Status::busy)
+        << name;
+    EXPECT_EQ(issuer.take(65536, 0, soon + std::chrono::microseconds(refusal.value)).status,
+              Status::ok)
+        << name;
+  }
 }
 
 TEST_F(IssuerTest, IssuesOnlyAboveTheFloorAndUpToTheCeiling) {
