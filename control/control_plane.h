@@ -6,10 +6,10 @@
 
 #include "control/commands/adopt.h"
 #include "control/commands/command_socket.h"
-#include "control/monitor/admin_http.h"
 #include "control/monitor/alerter.h"
 #include "control/monitor/observer.h"
 #include "control/os/memory_limits.h"
+#include "control/pages/admin_http.h"
 #include "control/store/state_dir.h"
 
 namespace snowgun {

@@ -9,11 +9,12 @@ from programs import ROOT
 
 # In each group, a folder may include those before it, and whatever the group builds on.
 CORE = ["core/include/snowgun", "core/base", "core/ids", "core/protocol", "core/clock",
-        "core/serve", "core/records", "core/ledger", "core/keeper", "core/changes"]
+        "core/sync", "core/clients", "core/serve", "core/records", "core/ledger", "core/keeper",
+        "core/changes"]
 DATAPLANE = ["dataplane/frames", "dataplane/host", "dataplane/dpdk", "dataplane/kernel",
              "dataplane"]
 CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/store",
-           "control/services", "control/monitor", "control/commands", "control"]
+           "control/services", "control/monitor", "control/pages", "control/commands", "control"]
 CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks",
           "tools/client/cpp/session", "tools/client/cpp/net", "tools/client/cpp",
           "tools/client/examples", "tools/client/postgresql"]

@@ -16,7 +16,7 @@
 #include "core/base/times.h"
 #include "core/protocol/burst_access.h"
 #include "core/protocol/trailer.h"
-#include "core/serve/published.h"
+#include "core/sync/published.h"
 
 namespace snowgun {
 

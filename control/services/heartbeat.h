@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/base/times.h"
-#include "core/serve/published.h"
+#include "core/sync/published.h"
 
 namespace snowgun {
 

@@ -13,8 +13,8 @@
 #include "core/protocol/credentials.h"
 #include "core/protocol/drop_reason.h"
 #include "core/serve/lane.h"
-#include "core/serve/published.h"
 #include "core/serve/tick_gate.h"
+#include "core/sync/published.h"
 
 namespace snowgun {
 

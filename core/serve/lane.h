@@ -10,7 +10,7 @@
 #include "core/serve/counter_lane.h"
 #include "core/serve/issuer.h"
 #include "core/serve/permit.h"
-#include "core/serve/published.h"
+#include "core/sync/published.h"
 
 namespace snowgun {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/serve/block_cache.h"
-#include "core/serve/ring.h"
+#include "core/sync/ring.h"
 
 namespace snowgun {
 

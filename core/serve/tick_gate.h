@@ -10,7 +10,7 @@
 #include "core/base/check.h"
 #include "core/ids/layout.h"
 #include "core/protocol/wire.h"
-#include "core/serve/published.h"
+#include "core/sync/published.h"
 
 namespace snowgun {
 

@@ -1,4 +1,4 @@
-#include "control/monitor/status_page.h"
+#include "control/pages/status_page.h"
 
 #include <nlohmann/json.hpp>
 

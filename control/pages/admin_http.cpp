@@ -1,13 +1,13 @@
-#include "control/monitor/admin_http.h"
+#include "control/pages/admin_http.h"
 
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 
-#include "control/monitor/metrics_page.h"
-#include "control/monitor/status_page.h"
 #include "control/os/metric_set.h"
+#include "control/pages/metrics_page.h"
+#include "control/pages/status_page.h"
 
 namespace snowgun {
 namespace {

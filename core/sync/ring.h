@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/check.h"
-#include "core/serve/published.h"
+#include "core/sync/published.h"
 
 namespace snowgun {
 

@@ -1,4 +1,4 @@
-#include "control/monitor/metrics_page.h"
+#include "control/pages/metrics_page.h"
 
 #include "control/monitor/alert_rules.h"
 #include "control/os/metric_set.h"
