@@ -94,7 +94,6 @@ void ControlPlane::start_issuing() {
     log(LogLevel::warning, "{}, so time is counted with clock_gettime, which is slower",
         has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
   }
-  access_.publish(*config_);
   try {
     merge_at_start(*config_, *store_, memory_);
   } catch (const Error& error) {
@@ -112,6 +111,7 @@ void ControlPlane::start_issuing() {
   LeaseKeeper keeper(settings, links_, memory_);
   if (first_reading_) keeper.start_from(*std::exchange(first_reading_, std::nullopt));
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
+  access_.publish(*config_);
   leases_.emplace(std::move(keeper), *clock_, *store_, directory_);
   leases_->wait_until_settled(first_claim_patience);
 }
@@ -213,11 +213,13 @@ std::string ControlPlane::apply_reload() {
       return "";
     });
   }
+  const AccessSettings& access = next->access;
   return fmt::format(
-      "Reloaded. New streams: {}; {}{}keys: {}; allowed networks: {}.{}", changes.added.size(),
+      "Reloaded. New streams: {}; {}{}{}keys: {}; allowed networks: {}.{}", changes.added.size(),
       changes.renamed.empty() ? "" : fmt::format("renamed: {}; ", changes.renamed.size()),
       changes.limited.empty() ? "" : fmt::format("with new limits: {}; ", changes.limited.size()),
-      next->keys.size(), next->allow.empty() ? "all" : std::to_string(next->allow.size()),
+      access.clients.empty() ? "" : fmt::format("clients: {}; ", access.clients.size()),
+      access.key_count(), access.allow.empty() ? "all" : std::to_string(access.allow.size()),
       notes.empty() ? "" : " " + std::string(trim(notes)));
 }
 

@@ -58,6 +58,7 @@ subdir('unit/client')
 test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_library('rapidcheck'), core]
 sanitized = [
   executable('core_tests',
+    'unit/core/clients_test.cpp',
     'unit/core/clock_test.cpp',
     'unit/keeper/blocks_test.cpp',
     'unit/keeper/changes_test.cpp',

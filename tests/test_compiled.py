@@ -35,5 +35,5 @@ def test_fuzzer_finds_nothing(name, folder):
         assert set(reached) == {
             "none", "signed_bursts", "length", "magic", "crc", "reply", "truncated", "header",
             "checksum", "fragment", "bad_source", "not_for_us", "protocol", "not_allowed",
-            "trailer"}
+            "trailer", "forbidden"}
         assert int(reached["signed_bursts"]) > 500

@@ -63,7 +63,7 @@ class Generator {
         progress_(progress),
         first_tag_(first_tag),
         flights_(max_in_flight) {
-    rules_.keys.front() = load.key;
+    if (load.key) rules_.keys.put(0, *load.key);
   }
 
   const Totals& run() {

@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "control/config/access_config.h"
 #include "control/config/store_config.h"
 #include "control/config/stream_config.h"
-#include "control/os/key_file.h"
 #include "core/base/text.h"
 #include "core/protocol/wire.h"
 
@@ -48,7 +48,7 @@ Vectors read_vectors(const Table& table) {
 
 DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source) {
   table.allow({"driver", "listen", "cores", "eal", "idle", "vectors", "vlan", "checksums", "allow",
-               "key_files"});
+               "key_files", "allow_unsigned"});
   DataplaneSettings settings;
   settings.driver = static_cast<Driver>(
       table.choice("driver", {driver_names.begin(), driver_names.end()}).value_or(0));
@@ -80,28 +80,6 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
   settings.idle = static_cast<Idle>(table.choice("idle", {"spin", "sleep"}).value_or(dpdk ? 0 : 1));
   settings.vectors = read_vectors(table);
   return settings;
-}
-
-void read_access(const Table& table, Config& config) {
-  for (const auto& [key, most] : {std::pair{"allow", max_networks}, {"key_files", max_keys}}) {
-    // An empty list could be meant as nobody, or as everybody.
-    if (const std::size_t count = table.list(key).size();
-        table.has(key) && (count == 0 || count > most)) {
-      throw table.error(key, fmt::format("list 1 to {}, or remove the line", most));
-    }
-  }
-  for (const std::string& text : table.list("allow"))
-    config.allow.push_back(table.at("allow", [&] { return Network::parse(text); }));
-  for (const std::string& path : table.list("key_files")) {
-    const Key key = table.at("key_files", [&] { return read_key_file(table.resolve(path)); });
-    if (std::ranges::count(config.keys, key.number, &Key::number) > 0) {
-      throw table.error(
-          "key_files",
-          fmt::format("two keys have the number {}; make one with `snowgun keygen --number N`",
-                      key.number));
-    }
-    config.keys.push_back(key);
-  }
 }
 
 Endpoint read_admin(const Table& table, const ConfigSource& source) {
@@ -147,6 +125,12 @@ std::string host_name() {
 }
 
 }  // namespace
+
+std::size_t AccessSettings::key_count() const noexcept {
+  std::size_t count = keys.size();
+  for (const ClientSpec& client : clients) count += client.keys.size();
+  return count;
+}
 
 bool Config::is_reachable() const {
   return !std::ranges::all_of(dataplane.listen,
@@ -200,8 +184,8 @@ Path state_dir_in(const Path& file) {
 
 Config load_config(const ConfigSource& source) {
   const Table root = Table::load(source.file ? std::optional<Path>(*source.file) : std::nullopt);
-  root.allow(
-      {"name", "state_dir", "dataplane", "admin", "store", "clock", "alerts", "log", "streams"});
+  root.allow({"name", "state_dir", "dataplane", "admin", "store", "clock", "alerts", "log",
+              "clients", "streams"});
 
   Config config;
   config.state_dir = root.path("state_dir").value_or(default_state_dir());
@@ -215,7 +199,6 @@ Config load_config(const ConfigSource& source) {
                      fmt::format("it has {} bytes, and is stored with every renewal; keep it to {}",
                                  config.name.size(), max_host_name_bytes));
   }
-  read_access(root.table("dataplane"), config);
   config.admin = read_admin(root.table("admin"), source);
   read_store(root.table("store"), config);
   read_clock(root.table("clock"), config);
@@ -226,6 +209,7 @@ Config load_config(const ConfigSource& source) {
                                 {.cores = config.dataplane.core_count(),
                                  .uncoordinated = config.is_reachable() && !is_shared(config.store),
                                  .now = wall_now()});
+  config.access = read_access(root, config);
   return config;
 }
 

@@ -25,12 +25,29 @@ struct AlertSettings {
   bool operator==(const AlertSettings&) const = default;
 };
 
+struct ClientSpec {
+  std::string name;
+  std::vector<Key> keys;
+  std::vector<std::string> streams;  // none: all
+  std::optional<std::uint64_t> max_ids_per_s;
+  bool operator==(const ClientSpec&) const = default;
+};
+
+struct AccessSettings {
+  std::vector<Network> allow;  // none: everyone
+  std::vector<Key> keys;       // those of no client
+  bool allow_unsigned = false;
+  std::vector<ClientSpec> clients;
+
+  [[nodiscard]] std::size_t key_count() const noexcept;
+  bool operator==(const AccessSettings&) const = default;
+};
+
 struct Config {
   std::string name;  // of this host, in `snowgun leases` and in alerts
   Path state_dir;
   DataplaneSettings dataplane;
-  std::vector<Network> allow;  // none: everyone
-  std::vector<Key> keys;
+  AccessSettings access;
   Endpoint admin;
   StoreSettings store;
   ClusterId cluster{};  // the only one that the store may have, if the file pins it

@@ -22,6 +22,7 @@ MemoryNeed memory_need_of(const Config& config) {
   const std::uint64_t per_tenant =
       CounterHolder::bytes_per_tenant + (is_shared(config.store) ? 0 : file_store_bytes_per_tenant);
   std::uint64_t fixed = cores * (sizeof(CoreLink) + RefillLine::ring_size * sizeof(RefillRequest));
+  if (!config.access.clients.empty()) fixed += cores * sizeof(Accounts);
   std::uint64_t growth = 0;
   for (const StreamSpec& stream : config.streams) {
     const std::uint64_t tenants = limits_of(stream).max_tenants;

@@ -11,8 +11,7 @@ namespace {
 
 // The only list of what may change. A field that it does not name needs a restart.
 Config without_reloadable(Config config) {
-  config.allow.clear();
-  config.keys.clear();
+  config.access = {};
   config.streams.clear();
   config.log = {};
   return config;
@@ -22,7 +21,8 @@ Config without_reloadable(Config config) {
 const char* changed_part(const Config& running, const Config& next) {
   if (running.name != next.name) return "name";
   if (running.state_dir != next.state_dir) return "state_dir";
-  if (running.dataplane != next.dataplane) return "[dataplane], apart from allow and key_files,";
+  if (running.dataplane != next.dataplane)
+    return "[dataplane], apart from allow, key_files and allow_unsigned,";
   if (running.admin != next.admin) return "[admin]";
   if (running.store != next.store || running.cluster != next.cluster || running.lease != next.lease)
     return "[store]";

@@ -3,31 +3,68 @@
 #include "control/os/log.h"
 
 namespace snowgun {
+namespace {
 
-void AccessService::publish(const Config& config) {
-  if (config.is_reachable() && config.allow.empty() && config.keys.empty()) {
+void warn_if_open(const Config& config) {
+  const AccessSettings& access = config.access;
+  if (access.key_count() > 0 && access.allow_unsigned) {
+    log(LogLevel::warning,
+        "dataplane.allow_unsigned is set, so a request with no key opens every stream without "
+        "limit; remove it once every client signs");
+  } else if (config.is_reachable() && access.allow.empty() && access.key_count() == 0) {
     log(LogLevel::warning,
         "anyone who can reach this host can take its ids; "
         "set dataplane.allow or dataplane.key_files");
   }
-  const std::lock_guard lock(mutex_);
-  AccessRules next{.filters_sources = !config.allow.empty(),
-                   .keyed = !config.keys.empty(),
-                   .network_count = config.allow.size()};
-  std::ranges::copy(config.allow, next.networks.begin());
-  for (const Key& key : config.keys) {
-    std::size_t slot = std::ranges::find(rules_.keys, std::optional(key)) - rules_.keys.begin();
-    if (slot == key_slots) {
-      for (slot = 0; rules_.keys.at(slot) || next.keys.at(slot);) ++slot;
-      counted_before_[slot] = total_in(slot);
-    }
-    next.keys[slot] = key;
-  }
-  rules_ = next;
-  for (const auto& link : links_) link->access.write(rules_);
 }
 
-std::uint64_t AccessService::total_in(std::size_t slot) const {
+}  // namespace
+
+void AccessService::publish(const Config& config) {
+  warn_if_open(config);
+  const AccessSettings& access = config.access;
+  const std::lock_guard lock(mutex_);
+  auto next = std::make_shared<AccessPolicy>();
+  AccessRules& rules = next->rules;
+  rules.filters_sources = !access.allow.empty();
+  rules.takes_unsigned = access.allow_unsigned;
+  rules.network_count = access.allow.size();
+  std::ranges::copy(access.allow, rules.networks.begin());
+  place_keys(access.keys, rules.keys);
+  for (const ClientSpec& client : access.clients)
+    next->add(name_client(client), place_keys(client.keys, rules.keys));
+  policy_ = std::move(next);
+  for (const auto& link : links_) link->set_policy(policy_);
+}
+
+std::vector<KeySlot> AccessService::place_keys(const std::vector<Key>& keys, KeyRing& ring) {
+  const KeyRing& before = policy_->rules.keys;
+  std::vector<KeySlot> slots;
+  for (const Key& key : keys) {
+    KeySlot slot = before.slot_of(key.number);
+    if (slot == no_key || before[slot] != key) {
+      for (slot = 0; before[slot] || ring[slot];) ++slot;  // each holds at most half of the slots
+      counted_before_[slot] = total_in(slot);
+    }
+    ring.put(slot, key);
+    slots.push_back(slot);
+  }
+  return slots;
+}
+
+NamedClient AccessService::name_client(const ClientSpec& spec) {
+  const KnownClient& known =
+      clients_.emplace(spec.name, KnownClient{static_cast<std::uint32_t>(clients_.size())})
+          .first->second;
+  NamedClient client{.number = known.number};
+  if (spec.max_ids_per_s) client.limit.emplace(*spec.max_ids_per_s, links_.size(), known.bucket);
+  if (spec.streams.empty()) client.streams.set();
+  for (const std::string& name : spec.streams)
+    client.streams.set(links_.front()->find(crc32c(name))->number);
+  return client;
+}
+
+std::uint64_t AccessService::total_in(KeySlot slot) const {
   std::uint64_t total = 0;
   for (const auto& link : links_) total += link->stats.keyed_requests[slot].get();
   return total;
@@ -36,11 +73,17 @@ std::uint64_t AccessService::total_in(std::size_t slot) const {
 std::map<std::uint32_t, std::uint64_t> AccessService::requests_by_key() const {
   const std::lock_guard lock(mutex_);
   std::map<std::uint32_t, std::uint64_t> requests;
-  for (std::size_t slot = 0; slot < key_slots; ++slot) {
-    if (const auto& key = rules_.keys[slot])
+  for (KeySlot slot = 0; slot < no_key; ++slot) {
+    if (const auto& key = policy_->rules.keys[slot])
       requests[key->number] = total_in(slot) - counted_before_[slot];
   }
   return requests;
+}
+
+std::optional<std::uint32_t> AccessService::number_of(const std::string& client) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = clients_.find(client);
+  return found != clients_.end() ? std::optional(found->second.number) : std::nullopt;
 }
 
 }  // namespace snowgun

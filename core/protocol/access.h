@@ -2,18 +2,14 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 
 #include "core/base/bytes.h"
-#include "core/base/key.h"
 #include "core/protocol/address.h"
+#include "core/protocol/key_ring.h"
 
 namespace snowgun {
 
 inline constexpr std::size_t max_networks = 64;
-inline constexpr std::size_t max_keys = 8;
-// A key keeps its slot, and so its count, through reloads. A new key takes an unused slot.
-inline constexpr std::size_t key_slots = 2 * max_keys;
 
 struct Network {
   Uint128 address = 0;  // both as they lie in an IpAddress
@@ -29,10 +25,10 @@ struct Network {
 
 struct AccessRules {
   bool filters_sources = false;
-  bool keyed = false;
+  bool takes_unsigned = false;  // even though there are keys
   std::size_t network_count = 0;
   std::array<Network, max_networks> networks{};
-  std::array<std::optional<Key>, key_slots> keys{};
+  KeyRing keys;
 };
 
 }  // namespace snowgun

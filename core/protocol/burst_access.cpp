@@ -42,13 +42,6 @@ struct CheckSources {
   static std::uint64_t high_half(Uint128 both) noexcept { return low_half(both >> 64); }
 };
 
-// `key_slots` if there is no such key. The trailer's four zeroes count as part of the number.
-std::uint32_t slot_of_key(std::uint64_t number, const AccessRules& rules) noexcept {
-  std::uint32_t slot = 0;
-  while (slot < key_slots && !(rules.keys[slot] && rules.keys[slot]->number == number)) ++slot;
-  return slot;
-}
-
 std::uint8_t* trailer_of(const Datagram& datagram) noexcept {
   return datagram.data + datagram.size - trailer_size;
 }
@@ -75,15 +68,18 @@ void BurstSignatures::check(Burst burst, const AccessRules& rules) noexcept {
     if (!datagram.is_live()) [[unlikely]]
       continue;
     if (!is_signed_datagram_size(datagram.size)) [[unlikely]] {
-      datagram.dropped = is_datagram_size(datagram.size) ? DropReason::trailer : DropReason::length;
+      datagram.key_slot = no_key;
+      datagram.dropped = !is_datagram_size(datagram.size) ? DropReason::length
+                         : rules.takes_unsigned           ? DropReason::none
+                                                          : DropReason::trailer;
       continue;
     }
-    const std::uint32_t slot = slot_of_key(load<std::uint64_t>(trailer_of(datagram)), rules);
-    if (slot == key_slots) [[unlikely]] {
+    const KeySlot slot = rules.keys.slot_of(load<std::uint64_t>(trailer_of(datagram)));
+    if (slot == no_key) [[unlikely]] {
       datagram.dropped = DropReason::trailer;
       continue;
     }
-    slot_used_by_[i] = slot;
+    datagram.key_slot = slot;
     batch_.room()[count++] = job_for(datagram, *rules.keys[slot], i);
   }
   batch_.start(count);

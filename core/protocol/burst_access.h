@@ -1,8 +1,6 @@
 // The stages of a burst that apply the access rules: its sources, and its signatures.
 #pragma once
 
-#include <array>
-
 #include "core/protocol/access.h"
 #include "core/protocol/datagram.h"
 #include "core/protocol/siphash.h"
@@ -17,7 +15,8 @@ class BurstSignatures {
  public:
   explicit BurstSignatures(Vectors vectors) noexcept : batch_(vectors) {}
 
-  // Drops each datagram that does not end in a trailer that is right under one of the keys.
+  // Drops each datagram that does not end in a trailer that is right under one of the keys,
+  // unless it has no trailer and the rules take that. Notes the key of each of the rest.
   void check(Burst burst, const AccessRules& rules) noexcept;
   // Signs those that are still live. It must be the same burst, and the rules must not have
   // changed.
@@ -25,13 +24,7 @@ class BurstSignatures {
   // For a client's requests: fills in the trailer that ends each datagram.
   void sign_with(const Key& key, Burst burst) noexcept;
 
-  // The place in the rules of a live datagram's key.
-  [[nodiscard]] std::size_t key_slot(std::size_t datagram) const noexcept {
-    return slot_used_by_[datagram];
-  }
-
  private:
-  std::array<std::uint32_t, max_burst> slot_used_by_{};
   HashBatch batch_;
 };
 

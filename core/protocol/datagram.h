@@ -7,6 +7,7 @@
 #include "core/base/bytes.h"
 #include "core/protocol/address.h"
 #include "core/protocol/drop_reason.h"
+#include "core/protocol/key_ring.h"
 
 namespace snowgun {
 
@@ -18,6 +19,7 @@ struct Datagram {
   std::uint8_t* data = nullptr;  // the requests, and then their replies
   std::uint32_t size = 0;
   DropReason dropped = DropReason::none;
+  KeySlot key_slot = no_key;  // only once its signature has been checked
 
   [[nodiscard]] Bytes bytes() const noexcept { return {data, size}; }
   [[nodiscard]] bool is_live() const noexcept { return dropped == DropReason::none; }

@@ -77,9 +77,18 @@ struct AllAlike {
 }  // namespace
 
 // Fills the two lists. It is small, so that a copy can live in registers.
+template <bool keyed>
 class RequestGroups::Filler {
  public:
-  explicit Filler(RequestGroups& groups) noexcept : groups_(&groups) {}
+  explicit Filler(RequestGroups& groups) noexcept : groups_(&groups) { note_key(); }
+
+  [[gnu::always_inline]] void use_key(KeySlot slot) noexcept {
+    if (slot == key_slot_) [[likely]]
+      return;
+    key_slot_ = slot;
+    if (groups_->starts_[group_] < count_) groups_->starts_[++group_] = count_;
+    note_key();
+  }
 
   // False if it is not an undamaged request. It may then have opened a group, which is still empty.
   [[gnu::always_inline]] bool add(std::uint8_t* message) noexcept {
@@ -100,6 +109,7 @@ class RequestGroups::Filler {
     while (groups_->starts_[group_] > count_) --group_;
     // The likeness may be that of a group that has just gone, so the open one must be empty.
     if (groups_->starts_[group_] < count_) groups_->starts_[++group_] = count_;
+    note_key();
   }
 
   void finish() noexcept {
@@ -108,11 +118,16 @@ class RequestGroups::Filler {
   }
 
  private:
+  [[gnu::always_inline]] void note_key() noexcept {
+    if (keyed) groups_->key_slots_[group_] = key_slot_;
+  }
+
   [[gnu::always_inline]] bool join_group(const std::uint8_t* message) noexcept {
     if (likeness_.matches(message)) [[likely]]
       return true;
     if (!likeness_.become(message)) return false;
     groups_->starts_[++group_] = count_;
+    note_key();
     return true;
   }
 
@@ -134,23 +149,30 @@ class RequestGroups::Filler {
   std::size_t count_ = 0;
   std::size_t group_ = 0;  // the last, which is still open
   Likeness likeness_;      // of every request in it
+  KeySlot key_slot_ = no_key;
 };
 
-void RequestGroups::gather(Burst burst, std::size_t trailer) noexcept {
+template <bool keyed>
+void RequestGroups::gather(Burst burst) noexcept {
   SNOWGUN_CHECK(burst.size() <= max_burst);
   with_crc_chosen([&]() __attribute__((always_inline)) {
-    Filler filler(*this);
+    Filler<keyed> filler(*this);
     for (Datagram& datagram : burst) {
       if (!datagram.is_live()) [[unlikely]]
         continue;
-      if (datagram.size == message_size + trailer && filler.add(datagram.data)) [[likely]]
+      if (keyed) filler.use_key(datagram.key_slot);
+      if (datagram.size == message_size + (keyed ? trailer_size : 0) && filler.add(datagram.data))
+          [[likely]]
         continue;
-      Filler in_memory = filler;
-      in_memory.add_or_drop(datagram, trailer);
+      Filler<keyed> in_memory = filler;
+      in_memory.add_or_drop(datagram, keyed && datagram.key_slot != no_key ? trailer_size : 0);
       filler = in_memory;
     }
     filler.finish();
   });
 }
+
+template void RequestGroups::gather<false>(Burst burst) noexcept;
+template void RequestGroups::gather<true>(Burst burst) noexcept;
 
 }  // namespace snowgun

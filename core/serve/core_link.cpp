@@ -3,6 +3,24 @@
 #include "core/base/check.h"
 
 namespace snowgun {
+namespace {
+
+std::shared_ptr<const AccessPolicy> open_policy() {
+  static const auto shared = std::make_shared<const AccessPolicy>();
+  return shared;
+}
+
+}  // namespace
+
+CoreLink::CoreLink(Vectors chosen) : vectors(chosen), policy(open_policy()) {}
+
+void CoreLink::set_policy(std::shared_ptr<const AccessPolicy> next) {
+  if (next->has_clients() && !accounts_) {
+    accounts_ = std::make_unique<Accounts>();
+    shown_accounts_.store(accounts_.get(), std::memory_order_release);
+  }
+  policy.offer(std::move(next));
+}
 
 Lane& CoreLink::add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed) {
   SNOWGUN_CHECK(lanes_.size() < max_streams);

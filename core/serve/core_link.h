@@ -8,12 +8,15 @@
 #include <vector>
 
 #include "core/base/vectors.h"
+#include "core/clients/accounts.h"
+#include "core/clients/policy.h"
+#include "core/clients/source_sampler.h"
 #include "core/clock/segment.h"
-#include "core/protocol/access.h"
 #include "core/protocol/credentials.h"
 #include "core/protocol/drop_reason.h"
 #include "core/serve/lane.h"
 #include "core/serve/tick_gate.h"
+#include "core/sync/handover.h"
 #include "core/sync/published.h"
 
 namespace snowgun {
@@ -26,7 +29,7 @@ struct alignas(cache_line) CoreStats {
   Tally unknown_stream;      // requests that no lane can count
   Tally bad_version;
   std::array<Tally, drop_reason_names.size()> drops;
-  std::array<Tally, key_slots> keyed_requests;
+  std::array<Tally, key_slots + 1> keyed_requests;  // by slot, `no_key` too, while there are keys
 
   void count_drop(DropReason reason, std::uint64_t count = 1) noexcept {
     drops[static_cast<std::size_t>(reason)].add(count);
@@ -35,7 +38,8 @@ struct alignas(cache_line) CoreStats {
 
 class CoreLink {
  public:
-  explicit CoreLink(Vectors chosen) noexcept : vectors(chosen) {}
+  // Until it is given a policy, anyone may ask.
+  explicit CoreLink(Vectors chosen);
 
   // For the thread that keeps the leases.
   Lane& add_lane(const StreamSpec& spec, Nanos max_offset, std::uint64_t seed);
@@ -54,6 +58,13 @@ class CoreLink {
 
   // For the thread that takes operators' commands.
   void set_draining(bool draining) noexcept { draining_.store(draining); }
+  // For whoever is reloading.
+  void set_policy(std::shared_ptr<const AccessPolicy> next);
+
+  // For any thread. None until a policy has had named clients.
+  [[nodiscard]] Accounts* accounts() const noexcept {
+    return shown_accounts_.load(std::memory_order_acquire);  // pairs with the store in set_policy
+  }
 
   // For the core.
   [[nodiscard]] Lane* find(std::uint32_t wire_name) const noexcept {
@@ -74,9 +85,9 @@ class CoreLink {
   const Vectors vectors;  // the widest that the core may use
   CoreStats stats;
   alignas(cache_line) Published<ClockSegment> clock;  // written by the clock's thread
-  alignas(cache_line) Published<AccessRules> access;  // written by whoever is reloading
-  Ring<RefillRequest> refill_requests{
-      RefillLine::ring_size};  // lanes are numbered as they are added
+  alignas(cache_line) Handover<AccessPolicy> policy;
+  alignas(cache_line) SourceSampler sources;
+  Ring<RefillRequest> refill_requests{RefillLine::ring_size};
 
  private:
   struct Slot {
@@ -90,6 +101,8 @@ class CoreLink {
   std::atomic<bool> draining_{false};
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<std::unique_ptr<const Credentials>> credentials_;
+  std::unique_ptr<Accounts> accounts_;
+  std::atomic<Accounts*> shown_accounts_{nullptr};
   std::size_t slots_used_ = 0;
   std::array<Slot, 2 * max_stream_names> table_{};
   TickGate gate_;

@@ -40,6 +40,8 @@ class CounterLane {
     return {codes_.data() + std::exchange(codes_used_, codes_used_ + count), count};
   }
 
+  [[nodiscard]] bool gives_codes() const noexcept { return permutation_.has_value(); }
+
   Grant take(std::uint32_t count, std::uint64_t tenant) noexcept;
   // `status` says whether refills can be expected, and a rise in `resets` voids every block held.
   void set_permit(const Permit& permit) noexcept;

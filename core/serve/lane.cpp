@@ -26,6 +26,7 @@ Lane::Source make_source(const StreamKind& kind, TickGate& gate, RefillLine line
 Lane::Lane(const StreamSpec& spec, TickGate& gate, RefillLine line, Nanos max_offset,
            std::uint64_t seed, Vectors vectors)
     : max_batch(spec.max_batch),
+      number(line.lane),
       source(make_source(spec.kind, gate, line, max_offset, seed, vectors)),
       description(describe(spec.kind)) {}
 

@@ -59,6 +59,7 @@ struct alignas(cache_line) Lane {
 
   // Written by the core. What an ordinary request touches comes first.
   std::uint32_t max_batch;
+  const std::uint16_t number;      // lanes are numbered as they are added, alike on every core
   std::uint64_t seen_version = 0;  // the link's version when the permit was last read
   Source source;
   Tally ids;

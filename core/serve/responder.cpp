@@ -2,7 +2,6 @@
 
 #include "core/clock/discipline.h"
 #include "core/protocol/credentials.h"
-#include "core/protocol/trailer.h"
 
 namespace snowgun {
 
@@ -14,54 +13,94 @@ void Responder::read_segment() noexcept {
   if (segment_.breaks != breaks) now_ = {};
 }
 
-void Responder::read_access() noexcept {
-  const std::uint64_t sequence = link_.access.sequence();
-  if (link_.access.try_read(access_)) access_sequence_ = sequence;
+void Responder::take_policy() noexcept {
+  policy_ = &link_.policy.take();
+  accounts_ = link_.accounts();
+  credit_ = {};
 }
 
 void Responder::serve(Burst burst) noexcept {
-  // Verify.
-  if (access_.filters_sources) check_sources(burst, access_, link_.vectors);
-  if (access_.keyed) signatures_.check(burst, access_);
-  groups_.gather(burst, access_.keyed ? trailer_size : 0);
+  const AccessRules& rules = policy_->rules;
+  const bool keyed = !rules.keys.empty();
+  if (rules.filters_sources) check_sources(burst, rules, link_.vectors);
+  if (keyed) {
+    signatures_.check(burst, rules);
+    groups_.gather<true>(burst);
+    answer_keyed_groups();
+    signatures_.sign(burst);
+  } else {
+    groups_.gather<false>(burst);
+    with_crc_chosen([this]() __attribute__((always_inline)) {
+      for (std::size_t group = 0; group < groups_.size(); ++group)
+        answer_group(groups_[group], nullptr);
+    });
+  }
+  link_.sources.note(burst, keyed);
+}
 
-  // Grant, and write.
+[[gnu::noinline]] void Responder::answer_keyed_groups() noexcept {
   with_crc_chosen([this]() __attribute__((always_inline)) {
-    for (std::size_t group = 0; group < groups_.size(); ++group) answer_group(groups_[group]);
+    for (std::size_t group = 0; group < groups_.size(); ++group) {
+      const KeySlot slot = groups_.key_slot(group);
+      link_.stats.keyed_requests[slot].add(groups_[group].size());
+      answer_group(groups_[group], policy_->client_with(slot));
+    }
   });
-
-  // Sign.
-  if (!access_.keyed) return;
-  signatures_.sign(burst);
-  count_by_key(burst);
 }
 
 // A request that is answered alone may open a tick or fetch a block, which then serves the rest.
-[[gnu::always_inline]] inline void Responder::answer_group(LikeRequests requests) noexcept {
+[[gnu::always_inline]] inline void Responder::answer_group(LikeRequests requests,
+                                                           const NamedClient* client) noexcept {
   while (!requests.empty()) {
-    std::size_t answered = grant_together(requests);
+    std::size_t answered = grant_together(requests, client);
     if (answered == 0) [[unlikely]] {
-      answer_alone(requests.front());
+      answer_alone(requests.front(), client);
       answered = 1;
     }
     requests = requests.subspan(answered);
   }
 }
 
+[[gnu::always_inline]] inline Account& Responder::account_of(const NamedClient& client,
+                                                             const Lane* lane) const noexcept {
+  return accounts_->of(client.number, lane != nullptr ? lane->number : Account::no_lane);
+}
+
+// All or none.
+[[gnu::always_inline]] inline bool Responder::spend(const NamedClient& client,
+                                                    std::uint64_t ids) noexcept {
+  if (!client.limit) return true;
+  std::uint64_t& credit = credit_[client.place];
+  if (client.limit->top_up(credit, ids, ids, tsc_now())) return false;
+  credit -= ids;
+  return true;
+}
+
 // Serves plain takes from the tick, the block or the codes in use, under a permit that has not
 // changed. Returns how many it served, from the front. With 0, nothing has changed.
 [[gnu::always_inline]] inline std::size_t Responder::grant_together(
-    LikeRequests requests) noexcept {
+    LikeRequests requests, const NamedClient* client) noexcept {
   const Request request = read_request(requests.front());
   if (!is_plain_take(requests.front())) return 0;
   Lane* lane = link_.find(request.stream);
   if (lane == nullptr || lane->seen_version != open_version_ ||
-      request.count - 1 >= lane->max_batch) [[unlikely]] {
+      request.count - 1 >= lane->max_batch || (client != nullptr && !client->may_use(lane->number)))
+      [[unlikely]] {
     return 0;
   }
+  const auto count_for_client = [&](std::size_t granted, std::uint64_t ids)
+      __attribute__((always_inline)) {
+    if (client == nullptr) return granted;
+    Account& account = account_of(*client, lane);
+    account.ids.add(ids);
+    account.replies[0].add(granted);
+    return granted;
+  };
 
   const std::uint64_t total = requests.size() * request.count;
   if (lane->can_cut(request.count, requests.size(), now_)) [[likely]] {
+    if (client != nullptr && !spend(*client, total)) [[unlikely]]
+      return 0;
     const Grant run = lane->cut(static_cast<std::uint32_t>(total), requests.size());
     const LikeReplies replies(request, request.count, run.step);
     std::uint64_t first = run.value;
@@ -70,48 +109,49 @@ void Responder::serve(Burst burst) noexcept {
       replies.write(message, first);
       first += std::uint64_t{request.count} * run.step;
     }
-    return requests.size();
+    return count_for_client(requests.size(), total);
   }
 
+  if (client != nullptr && client->limit) return 0;
   const std::span<const std::uint64_t> codes = lane->cut_codes(requests.size());
   const LikeReplies replies(request, 1, 1);
   for (std::size_t i = 0; i < codes.size(); ++i) replies.write(requests[i], codes[i]);
-  return codes.size();
+  return count_for_client(codes.size(), codes.size());
 }
 
 // Flattened, since a Grant that passes through memory costs more than making it.
-[[gnu::flatten, gnu::noinline]] void Responder::answer_alone(std::uint8_t* message) noexcept {
+[[gnu::flatten, gnu::noinline]] void Responder::answer_alone(std::uint8_t* message,
+                                                             const NamedClient* client) noexcept {
   const Request request = read_request(message);
-  write_reply(message, request.tag, answer(request));
+  Lane* lane = request.version == wire_version ? link_.find(request.stream) : nullptr;
+  const Grant grant = answer(request, lane, client);
+  write_reply(message, request.tag, grant);
+
+  // It rides with clients' takes, and idle clients send it too, so it is not counted as a request.
+  if (request.operation == Operation::identify && grant.status != Status::bad_version) return;
+  const std::uint64_t ids = request.operation == Operation::take ? grant.count : 0;
+  const auto status = static_cast<std::size_t>(grant.status);
+  if (lane != nullptr) {
+    lane->ids.add(ids);
+    lane->replies[status].add();
+  } else {
+    (grant.status == Status::bad_version ? link_.stats.bad_version : link_.stats.unknown_stream)
+        .add();
+  }
+  if (client == nullptr) return;
+  Account& account = account_of(*client, lane);
+  account.ids.add(ids);
+  account.replies[status].add();
 }
 
-void Responder::count_by_key(Burst burst) noexcept {
-  for (std::size_t i = 0; i < burst.size(); ++i) {
-    if (burst[i].is_live())
-      link_.stats.keyed_requests[signatures_.key_slot(i)].add(burst[i].size / message_size);
-  }
-}
-
-Grant Responder::answer(const Request& request) noexcept {
-  if (request.version != wire_version) {
-    link_.stats.bad_version.add();
-    return Grant::refusal(Status::bad_version);
-  }
-  Lane* lane = link_.find(request.stream);
-  if (request.operation == Operation::identify) return identify(lane, request.argument);
-  if (lane == nullptr) {
-    link_.stats.unknown_stream.add();
-    return Grant::refusal(Status::unknown_stream);
-  }
-  Grant grant = Grant::refusal(Status::bad_request);
-  if (request.operation == Operation::take) {
-    grant = take(*lane, request);
-    lane->ids.add(grant.count);
-  } else if (request.operation == Operation::describe && request.argument == 0) {
-    grant = lane->description;
-  }
-  lane->replies[static_cast<std::size_t>(grant.status)].add();
-  return grant;
+Grant Responder::answer(const Request& request, Lane* lane, const NamedClient* client) noexcept {
+  if (request.version != wire_version) return Grant::refusal(Status::bad_version);
+  if (lane == nullptr) return Grant::refusal(Status::unknown_stream);
+  if (client != nullptr && !client->may_use(lane->number)) return Grant::refusal(Status::forbidden);
+  if (request.operation == Operation::take) return take(*lane, request, client);
+  if (request.operation == Operation::identify) return identify(*lane, request.argument);
+  if (request.operation == Operation::describe && request.argument == 0) return lane->description;
+  return Grant::refusal(Status::bad_request);
 }
 
 void Responder::read_permit(Lane& lane) const noexcept {
@@ -122,19 +162,45 @@ void Responder::read_permit(Lane& lane) const noexcept {
   }
 }
 
-// It rides with clients' takes, and idle clients send it too, so it is not counted as a request.
-Grant Responder::identify(Lane* lane, std::uint64_t part) const noexcept {
-  if (lane == nullptr) return Grant::refusal(Status::unknown_stream);
-  read_permit(*lane);
-  const auto [credentials, era] = lane->identification;
+Grant Responder::identify(Lane& lane, std::uint64_t part) const noexcept {
+  read_permit(lane);
+  const auto [credentials, era] = lane.identification;
   return credentials != nullptr ? credentials->answer(part, era) : Grant::refusal(Status::no_lease);
 }
 
-Grant Responder::take(Lane& lane, const Request& request) noexcept {
+Grant Responder::take(Lane& lane, const Request& request, const NamedClient* client) noexcept {
   if (request.count == 0) return Grant::refusal(Status::bad_request);
   read_permit(lane);
   if (request.count > lane.max_batch) return Grant::refusal(Status::too_many, lane.max_batch);
   if (draining_) return Grant::refusal(Status::draining);
+  return client != nullptr && client->limit
+             ? take_within_limit(lane, request, *client, *client->limit)
+             : take_from_source(lane, request);
+}
+
+// Only ids that are granted count against the limit.
+Grant Responder::take_within_limit(Lane& lane, Request request, const NamedClient& client,
+                                   const RateLimit& limit) noexcept {
+  if (lane.has_counter() && lane.counter().gives_codes()) request.count = 1;
+  // A counter grants all or nothing, so no wait would help a request that is larger than this.
+  if (lane.has_counter() && request.count > limit.most_at_once())
+    return Grant::refusal(Status::too_many, limit.most_at_once());
+  const std::uint64_t least = lane.has_counter()
+                                  ? request.count
+                                  : std::min<std::uint64_t>(request.count, limit.least_part());
+  std::uint64_t& credit = credit_[client.place];
+  if (const auto wait = limit.top_up(credit, least, request.count, tsc_now())) {
+    account_of(client, &lane).limited.add();
+    return busy_for(*wait);
+  }
+  request.count = static_cast<std::uint32_t>(std::min<std::uint64_t>(request.count, credit));
+  const Grant grant = take_from_source(lane, request);
+  credit -= grant.count;
+  limit.settle(credit, tsc_now());
+  return grant;
+}
+
+Grant Responder::take_from_source(Lane& lane, const Request& request) noexcept {
   return match(
       lane.source,
       [&](Issuer& issuer) {

@@ -14,7 +14,9 @@ namespace snowgun {
 class Responder {
  public:
   explicit Responder(CoreLink& link) noexcept
-      : link_(link), signatures_(link.vectors), groups_(link.vectors) {}
+      : link_(link), signatures_(link.vectors), groups_(link.vectors) {
+    take_policy();
+  }
 
   // Fixes the time for a burst. The segment is read before the TSC, so that the TSC cannot
   // seem to lie before a segment that was published in between.
@@ -22,9 +24,9 @@ class Responder {
   TscTicks begin_burst(ReadNow&& read_tsc) noexcept {
     if (link_.clock.sequence() != clock_sequence_) [[unlikely]]
       read_segment();
-    if (link_.access.sequence() != access_sequence_) [[unlikely]]
-      read_access();
-    const TscTicks tsc = read_tsc();
+    if (link_.policy.has_offer()) [[unlikely]]
+      take_policy();
+    const TscTicks tsc = tsc_ = read_tsc();
     version_ = link_.version();
     draining_ = link_.draining();
     // A new slope takes effect a moment after its sample, which could set the time back by a hair.
@@ -45,16 +47,23 @@ class Responder {
  private:
   static constexpr std::uint64_t no_version = UINT64_MAX;
 
-  void answer_group(LikeRequests requests) noexcept;
-  std::size_t grant_together(LikeRequests requests) noexcept;
-  void answer_alone(std::uint8_t* message) noexcept;
-  Grant answer(const Request& request) noexcept;
-  Grant take(Lane& lane, const Request& request) noexcept;
-  Grant identify(Lane* lane, std::uint64_t part) const noexcept;
-  void count_by_key(Burst burst) noexcept;
+  // In each, `client` is null unless the requests came under a named client's key.
+  void answer_keyed_groups() noexcept;
+  void answer_group(LikeRequests requests, const NamedClient* client) noexcept;
+  std::size_t grant_together(LikeRequests requests, const NamedClient* client) noexcept;
+  void answer_alone(std::uint8_t* message, const NamedClient* client) noexcept;
+  Grant answer(const Request& request, Lane* lane, const NamedClient* client) noexcept;
+  Grant take(Lane& lane, const Request& request, const NamedClient* client) noexcept;
+  Grant take_within_limit(Lane& lane, Request request, const NamedClient& client,
+                          const RateLimit& limit) noexcept;
+  Grant take_from_source(Lane& lane, const Request& request) noexcept;
+  Grant identify(Lane& lane, std::uint64_t part) const noexcept;
+  bool spend(const NamedClient& client, std::uint64_t ids) noexcept;
+  Account& account_of(const NamedClient& client, const Lane* lane) const noexcept;
+  [[nodiscard]] TscNow tsc_now() const noexcept { return {tsc_, segment_.life_ticks}; }
   void read_permit(Lane& lane) const noexcept;
   void read_segment() noexcept;
-  void read_access() noexcept;
+  void take_policy() noexcept;
 
   CoreLink& link_;
   UnixTime now_;
@@ -64,8 +73,10 @@ class Responder {
   ClockSegment segment_;
   bool clock_ok_ = false;
   bool draining_ = false;
-  std::uint64_t access_sequence_ = 0;
-  AccessRules access_{.filters_sources = true};  // nobody, until the rules have been read
+  TscTicks tsc_{};
+  const AccessPolicy* policy_ = nullptr;
+  Accounts* accounts_ = nullptr;
+  std::array<std::uint64_t, max_clients> credit_{};  // by a client's place: see RateLimit
   BurstSignatures signatures_;
   RequestGroups groups_;
 };

@@ -16,7 +16,7 @@ OK, BAD_REQUEST = (0, 0, 0, 0), (8, 0, 0, 0)
 
 
 def refusal(name, value=0):
-    return [*wire.STATUSES, "forbidden"].index(name), 0, value, 0
+    return wire.STATUSES.index(name), 0, value, 0
 
 
 def message(tag, status, count, value, step):

@@ -48,9 +48,9 @@ class Server {
 
   void offer(const Buffer& request, bool keyed) {
     if (std::exchange(keyed_, keyed) != keyed) {
-      AccessRules rules{.keyed = keyed};
-      if (keyed) rules.keys[3] = access_key;
-      host_.links[0]->access.write(rules);
+      auto policy = std::make_shared<AccessPolicy>();
+      if (keyed) policy->rules.keys.put(3, access_key);
+      host_.links[0]->set_policy(std::move(policy));
     }
     host_.begin_burst();
     Buffer reply = request;

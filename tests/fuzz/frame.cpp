@@ -31,13 +31,19 @@ struct Core : TestCore {
   }
 };
 
-AccessRules make_rules(FuzzedDataProvider& input) {
-  AccessRules rules{.filters_sources = input.ConsumeBool(), .keyed = input.ConsumeBool()};
+// The first key may be a named client's, which has every stream but "other".
+std::shared_ptr<const AccessPolicy> make_policy(FuzzedDataProvider& input) {
+  auto policy = std::make_shared<AccessPolicy>();
+  AccessRules& rules = policy->rules;
+  rules.filters_sources = input.ConsumeBool();
   for (const char* network : {"10.0.0.0/8", "198.18.0.0/25", "fd00::/121", "fd01::/32"})
     rules.networks[rules.network_count++] = Network::parse(network);
-  rules.keys[1] = keys[0];
-  rules.keys[key_slots - 1] = keys[1];
-  return rules;
+  if (!input.ConsumeBool()) return policy;
+  rules.takes_unsigned = input.ConsumeBool();
+  rules.keys.put(1, keys[0]);
+  rules.keys.put(key_slots - 1, keys[1]);
+  if (input.ConsumeBool()) policy->add({.streams = 0b1101}, {1});
+  return policy;
 }
 
 bool seldom(FuzzedDataProvider& input) { return input.ConsumeIntegral<std::uint8_t>() % 8 == 7; }
@@ -108,25 +114,27 @@ class Comparison {
   }
 
   void run(FuzzedDataProvider& input) {
-    const AccessRules rules = make_rules(input);
+    const auto policy = make_policy(input);
+    const AccessRules& rules = policy->rules;
     const Checksums checksums = input.ConsumeBool() ? Checksums::nic : Checksums::software;
     const bool trusts_sums = checksums == Checksums::nic && input.ConsumeBool();
     Request request = take_request();
     std::vector<Buffer> frames;
     while (frames.size() < max_burst && input.remaining_bytes() > 0)
-      frames.push_back(make_frame(request, rules.keyed, input));
+      frames.push_back(make_frame(request, !rules.keys.empty(), input));
 
     now_ += 300us;
     plain_.set_time(now_);
     std::vector<Answer> expected;
     for (const Buffer& frame : frames) {
-      expected.push_back(answer_plainly(frame, trusts_sums, rules));
+      expected.push_back(answer_plainly(frame, trusts_sums, *policy));
       ++reached_[drop_reason_names[static_cast<std::size_t>(expected.back().dropped)]];
     }
-    if (rules.keyed && std::ranges::count(expected, DropReason::none, &Answer::dropped) >= 8)
+    if (!rules.keys.empty() &&
+        std::ranges::count(expected, DropReason::none, &Answer::dropped) >= 8)
       ++reached_["signed_bursts"];
     for (const auto& core : cores_) {
-      core->link.access.write(rules);
+      core->link.set_policy(policy);
       core->set_time(now_);
       SNOWGUN_CHECK(answer_frames(frames, *core, port_, checksums, trusts_sums) == expected);
       for (const std::string_view name : std::span(stream_names).first(4))
@@ -136,7 +144,7 @@ class Comparison {
   }
 
  private:
-  Answer answer_plainly(const Buffer& frame, bool trusts_sums, const AccessRules& rules) {
+  Answer answer_plainly(const Buffer& frame, bool trusts_sums, const AccessPolicy& policy) {
     plain::Parsed parsed = plain::parse(frame, trusts_sums, port_);
     if (parsed.as_a_neighbour != nullptr) {
       Buffer room = frame;
@@ -148,8 +156,17 @@ class Comparison {
     }
     if (parsed.dropped != DropReason::none) return {parsed.dropped};
     const DropReason reason =
-        plain::serve(parsed.payload, plain::address_of(parsed.from.ip), rules,
-                     [&](Bytes message) { serve_one(plain_.responder, message); });
+        plain::serve(parsed.payload, plain::address_of(parsed.from.ip), policy.rules,
+                     [&](Bytes message, KeySlot slot) {
+                       const Request request = read_request(message.data());
+                       if (policy.client_with(slot) == nullptr ||
+                           request.stream != crc32c("other") || request.version != wire_version) {
+                         serve_one(plain_.responder, message);
+                         return;
+                       }
+                       write_reply(message.data(), request.tag, Grant::refusal(Status::forbidden));
+                       ++reached_["forbidden"];
+                     });
     return reason != DropReason::none ? Answer{reason}
                                       : Answer{reason, plain::reply_to(frame, parsed)};
   }

@@ -115,7 +115,8 @@ inline bool has_good_crc(const std::uint8_t* message) {
   return crc32c_portable({message, 28}) == load<std::uint32_t>(message + 28);
 }
 
-// Turns the payload into its reply, or says why not. `serve_alone` answers one good message.
+// Turns the payload into its reply, or says why not. `serve_alone` answers one good message,
+// which came under the key in that slot.
 template <class ServeAlone>
 DropReason serve(Buffer& payload, const IpAddress& source, const AccessRules& rules,
                  ServeAlone serve_alone) {
@@ -126,20 +127,20 @@ DropReason serve(Buffer& payload, const IpAddress& source, const AccessRules& ru
   const std::size_t size = payload.size() / 32 * 32;
   const std::size_t rest = payload.size() % 32;
   if (size == 0 || size > 1024 || (rest != 0 && rest != 16)) return DropReason::length;
-  const auto* key = std::ranges::find_if(rules.keys, [&](const std::optional<Key>& each) {
-    return rest == 16 && each && is_signed(payload, *each);
-  });
-  if (rules.keyed ? key == rules.keys.end() : rest != 0) return DropReason::trailer;
+  KeySlot slot = rest == 16 ? 0 : no_key;
+  while (slot != no_key && !(rules.keys[slot] && is_signed(payload, *rules.keys[slot]))) ++slot;
+  if (slot == no_key && (rest != 0 || !(rules.keys.empty() || rules.takes_unsigned)))
+    return DropReason::trailer;
   for (std::size_t at = 0; at < size; at += 32) {
     if (payload[at] != 'S' || payload[at + 1] != 'G') return DropReason::magic;
     if (!has_good_crc(&payload[at])) return DropReason::crc;
     if (payload[at + 3] >= 0x80) return DropReason::reply;
   }
   for (std::size_t at = 0; at < size; at += 32) {
-    serve_alone(Bytes(&payload[at], 32));
+    serve_alone(Bytes(&payload[at], 32), slot);
     SNOWGUN_CHECK(has_good_crc(&payload[at]));
   }
-  if (rules.keyed) sign(payload, **key);
+  if (slot != no_key) sign(payload, rules.keys[slot].value());
   return DropReason::none;
 }
 

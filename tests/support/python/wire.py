@@ -7,7 +7,7 @@ import struct
 import time
 
 STATUSES = ("ok busy no_lease clock_fault draining unknown_stream too_many exhausted bad_request "
-            "bad_version").split()
+            "bad_version forbidden").split()
 EPOCH_MS = 1735689600000
 Reply = collections.namedtuple("Reply", "status count value step")
 

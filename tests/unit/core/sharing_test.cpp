@@ -24,6 +24,51 @@ TEST(Published, AReaderNeverSeesHalfOfAWrite) {
   }
 }
 
+TEST(Handover, TheReadersVersionLastsAndAtMostTwoAreKept) {
+  using Value = std::array<std::uint64_t, 8>;
+  constexpr std::uint64_t offers = 50'000;
+  Handover<Value> shared(std::make_shared<Value>());
+  std::vector<std::weak_ptr<const Value>> offered;
+  {
+    const std::jthread reader([&] {
+      for (std::uint64_t seen = 0; seen < offers;) {
+        const Value& value = shared.take();
+        ASSERT_GE(value.front(), seen);
+        seen = value.front();
+        ASSERT_EQ(std::ranges::count(value, seen), 8);
+      }
+    });
+    for (std::uint64_t i = 1; i <= offers; ++i) {
+      auto value = std::make_shared<Value>();
+      value->fill(i);
+      offered.push_back(value);
+      shared.offer(std::move(value));
+    }
+  }
+  EXPECT_LE(std::ranges::count(offered, false, &std::weak_ptr<const Value>::expired), 2);
+}
+
+TEST(RateLimit, CoresThatRaceForABucketGetASecondsWorthBetweenThem) {
+  for (const std::uint64_t rate : {100'000, 2'000'000}) {
+    const RateLimit limit(rate, 4, std::make_shared<TokenBucket>());
+    std::atomic<std::uint64_t> granted = 0;
+    std::vector<std::jthread> cores(4);
+    for (std::jthread& core : cores) {
+      core = std::jthread([&] {
+        std::uint64_t credit = 0;
+        for (std::optional<Nanos> wait; !wait || *wait <= 1us;) {
+          wait = limit.top_up(credit, 10, 10, {TscTicks{1}, 1'000'000'000});
+          credit -= wait ? 0 : 10;
+          granted += wait ? 0 : 10;
+        }
+      });
+    }
+    cores.clear();
+    EXPECT_LE(granted, rate);
+    EXPECT_GE(granted, rate - rate / 500);
+  }
+}
+
 TEST(CoreLink, NoIdOfATermIsLaterThanWhatItsHaltReturned) {
   constexpr std::uint32_t terms = 300;
   TestCore core;
