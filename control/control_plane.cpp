@@ -2,8 +2,6 @@
 
 #include <systemd/sd-daemon.h>
 
-#include <numeric>
-
 #include "control/commands/adopt.h"
 #include "control/commands/store_commands.h"
 #include "control/commands/stored_streams.h"
@@ -24,8 +22,7 @@ constexpr Nanos first_claim_patience = 2s;
 std::uint64_t count_requests(const Snapshot& snapshot) {
   std::uint64_t total = 0;
   for (const StreamSnapshot& stream : snapshot.streams) {
-    for (const LaneSnapshot& lane : stream.lanes)
-      total = std::accumulate(lane.replies.begin(), lane.replies.end(), total);
+    for (const LaneSnapshot& lane : stream.lanes) total += lane.requests();
   }
   return total;
 }
@@ -136,8 +133,7 @@ void ControlPlane::start_watching(DataplaneView dataplane) {
 }
 
 void ControlPlane::watch() {
-  observer_->update();
-  const Snapshot now = snapshot();
+  const Snapshot now = observer_->update();
   alerter_->update(now);
   // A restart mends a thread that is stuck in our own code, but not a disk or a store.
   const bool needs_restart =

@@ -103,10 +103,11 @@ void read_clock(const Table& table, Config& config) {
 }
 
 AlertSettings read_alerts(const Table& table) {
-  table.allow({"alertmanager", "repeat", "runbook_url"});
+  table.allow({"alertmanager", "repeat", "sustained", "runbook_url"});
   AlertSettings settings{.alertmanagers = read_urls(table, "alertmanager")};
   // Alertmanager forgets an alert that is not repeated within five minutes.
   settings.repeat = table.duration("repeat", 1s, 4min).value_or(settings.repeat);
+  settings.sustained = table.duration("sustained", 2s, 1h).value_or(settings.sustained);
   settings.runbook_url = table.text("runbook_url").value_or(settings.runbook_url);
   return settings;
 }

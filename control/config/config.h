@@ -21,6 +21,7 @@ inline constexpr std::uint16_t default_admin_port = 7461;
 struct AlertSettings {
   std::vector<std::string> alertmanagers;
   Nanos repeat = 1min;
+  Nanos sustained = 1min;  // how long traffic must go on before it raises an alert
   std::string runbook_url = "file:///usr/share/doc/snowgun/runbook.md";
   bool operator==(const AlertSettings&) const = default;
 };

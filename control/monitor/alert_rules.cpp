@@ -10,6 +10,7 @@ namespace {
 
 constexpr double high_share = 0.8;
 constexpr Nanos layout_notice = 365 * 24h;
+constexpr Nanos counter_notice = 30 * 24h;
 // DPDK resets a NIC as it takes it. Its link then has to be negotiated, and LACP after that.
 constexpr Nanos link_patience = 30s;
 
@@ -96,6 +97,12 @@ void check_counter(const StreamSnapshot& stream, const CounterSpec& counter, Ale
         stream, "SnowgunCounterHigh", false,
         fmt::format("{:.0f}% of a counter is used; it ends at {}", used * 100, counter.max)));
   }
+  if (const auto left = stream.seconds_left; left && *left < to_seconds(counter_notice)) {
+    alerts.push_back(stream_alert(
+        stream, "SnowgunCounterEnding", false,
+        fmt::format("at its present rate, a counter reaches its max of {} in {}", counter.max,
+                    describe_duration(Nanos(static_cast<std::int64_t>(*left * 1e9))))));
+  }
 }
 
 void check_ranges(const StreamSnapshot& stream, const SnowflakeSpec& spec, UnixTime now,
@@ -142,6 +149,34 @@ void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts
       [&](const CounterSpec& counter) { check_counter(stream, counter, alerts); });
 }
 
+void check_signatures(const Snapshot& snapshot, Alerts& alerts) {
+  if (!snapshot.bad_signatures_go_on && !snapshot.unsigned_requests_go_on) return;
+  std::string summary = !snapshot.bad_signatures_go_on
+                            ? "unsigned requests keep coming, and allow_unsigned lets them in"
+                        : snapshot.requests_by_key.empty()
+                            ? "signed datagrams keep being dropped, since this host has no keys"
+                            : "datagrams keep being dropped for a missing or bad signature";
+  const auto worst =
+      std::ranges::max_element(snapshot.sources, {}, &SourceSnapshot::without_key_per_s);
+  if (worst != snapshot.sources.end() && worst->without_key_per_s > 0)
+    summary += "; one sender is " + worst->address.text();
+  alerts.push_back({"SnowgunUnsignedTraffic", false, summary});
+}
+
+void check_client(const ClientSnapshot& client, Alerts& alerts) {
+  if (!client.forbidden_goes_on) return;
+  const auto worst = std::ranges::max_element(client.accounts, {}, [](const auto& each) {
+    const std::uint64_t forbidden = each.second.count_of(Status::forbidden);
+    return std::pair(forbidden > 0 ? each.second.refused_per_s : 0, forbidden);
+  });
+  const std::string& stream = worst->second.stream;
+  alerts.push_back({"SnowgunForbiddenTraffic",
+                    false,
+                    fmt::format("client {} keeps asking for a stream that it may not use{}",
+                                client.spec->name, stream.empty() ? "" : ": " + stream),
+                    {{"client", client.spec->name}}});
+}
+
 void check_port(const PortReport& port, Alerts& alerts) {
   const auto is_failing = [&](const LinkReport& link) {
     return !link.works() && (link.has_worked || port.age > link_patience);
@@ -186,6 +221,8 @@ std::vector<Alert> alerts_for(const Snapshot& snapshot) {
                       fmt::format("core {} has not polled for a second", core),
                       {{"core", std::to_string(core)}}});
   }
+  check_signatures(snapshot, alerts);
+  for (const ClientSnapshot& client : snapshot.clients) check_client(client, alerts);
   for (const Stall& stall : snapshot.stalls)
     alerts.push_back({"SnowgunThreadStalled", true, stall.text(), {{"thread", stall.thread}}});
   if (snapshot.port) check_port(*snapshot.port, alerts);

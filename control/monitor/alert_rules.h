@@ -13,7 +13,7 @@ struct Alert {
   std::string name;
   bool critical = false;  // ids are being refused or repeated, or soon will be
   std::string summary;
-  std::map<std::string, std::string> labels;  // `stream` or `core`, where they apply
+  std::map<std::string, std::string> labels;  // such as `stream` or `core`, where they apply
 
   [[nodiscard]] const char* severity() const noexcept { return critical ? "critical" : "warning"; }
   [[nodiscard]] std::string runbook_link(const AlertSettings& settings) const;

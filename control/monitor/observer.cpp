@@ -7,8 +7,20 @@ namespace {
 
 // Counted in updates, not in time, so that a freeze of the whole process is not blamed on a core.
 constexpr int updates_to_stall = 4;
-constexpr Nanos usage_window = 2s;
 constexpr Nanos longest_update = 5s;
+
+// Of a Lane or an Account.
+Traffic read_traffic(const auto& tallies) {
+  Traffic traffic{.ids = tallies.ids.get()};
+  std::ranges::transform(tallies.replies, traffic.replies.begin(), &Tally::get);
+  return traffic;
+}
+
+LaneSnapshot lane_snapshot(const Lane& lane) {
+  LaneSnapshot snapshot{read_traffic(lane)};
+  if (lane.has_counter()) snapshot.shortage = static_cast<Status>(lane.counter().shortage.get());
+  return snapshot;
+}
 
 }  // namespace
 
@@ -25,9 +37,10 @@ Observer::Observer(std::shared_ptr<const Config> config, const CoreLinks& links,
       config_(std::move(config)),
       port_(dataplane_.watch_port()),
       progress_(links.size()),
-      usage_since_(boot_now()) {}
+      trends_(boot_now()),
+      sources_(boot_now()) {}
 
-void Observer::update() {
+Snapshot Observer::update() {
   heartbeat_.beat(longest_update);
   auto port = dataplane_.watch_port();
   const std::lock_guard lock(mutex_);
@@ -38,9 +51,18 @@ void Observer::update() {
     progress = {passes, passes == progress.passes
                             ? std::min(progress.updates_without + 1, updates_to_stall)
                             : 0};
+    for (std::size_t left = SourceSampler::capacity; left > 0; --left) {
+      const auto sample = links_[core]->sources.pop();
+      if (!sample) break;
+      sources_.add(*sample);
+    }
   }
   update_stalls();
-  update_usage();
+  sources_.rank(boot_now());
+  Snapshot snapshot = read_counts();
+  trends_.update(snapshot);
+  trends_.add_to(snapshot);
+  return snapshot;
 }
 
 // A stall must be seen twice, since every thread looks late just after a freeze of the process.
@@ -60,27 +82,14 @@ void Observer::set_config(std::shared_ptr<const Config> config) {
   config_ = std::move(config);
 }
 
-void Observer::update_usage() {
-  const Nanos elapsed = boot_now() - usage_since_;
-  if (elapsed < usage_window) return;
-  usage_since_ += elapsed;
-  for (const StreamSpec& spec : config_->streams) {
-    const double rate = spec.match_source(
-        [](const SnowflakeSpec& ids) { return ids.layout.ids_per_second(ids.workers_per_core); },
-        [](const CounterSpec&) { return 0.0; });
-    if (rate == 0) continue;  // it has no limit to measure against
-    const double capacity = rate * to_seconds(elapsed);
-    for (const auto& link : links_) {
-      const Lane* lane = link->find(spec.wire_name());
-      Usage& usage = usage_[lane];
-      const std::uint64_t ids = lane->ids.get();
-      usage = {ids, static_cast<double>(ids - usage.ids) / capacity};
-    }
-  }
-}
-
 Snapshot Observer::snapshot() const {
   const std::lock_guard lock(mutex_);
+  Snapshot snapshot = read_counts();
+  trends_.add_to(snapshot);
+  return snapshot;
+}
+
+Snapshot Observer::read_counts() const {
   Snapshot snapshot{.config = config_,
                     .keeper = leases_.report(),
                     .moment = clock_.moment(),
@@ -91,40 +100,64 @@ Snapshot Observer::snapshot() const {
                     .port = port_,
                     .log_lines_dropped = log_lines_dropped(),
                     .stalls = stalls_,
-                    .requests_by_key = access_.requests_by_key()};
+                    .requests_by_key = access_.requests_by_key(),
+                    .sources = sources_.top()};
   if (const auto stall = heartbeat_.stall()) snapshot.stalls.push_back(*stall);
-  for (std::size_t core = 0; core < links_.size(); ++core) {
-    snapshot.cores.push_back(core_snapshot(core, snapshot.clock.tsc_hz));
-  }
+  // A core counts a request on its lane first, so this order keeps the parts within the whole.
+  read_clients(snapshot);
   for (const StreamSpec& spec : config_->streams) {
+    const std::uint16_t number = links_.front()->find(spec.wire_name())->number;
     StreamSnapshot& stream = snapshot.streams.emplace_back(
-        StreamSnapshot{&spec, &snapshot.keeper->streams.at(spec.name)});
+        StreamSnapshot{&spec, &snapshot.keeper->streams.at(spec.name), number});
     for (const auto& link : links_)
       stream.lanes.push_back(lane_snapshot(*link->find(spec.wire_name())));
+    for (ClientSnapshot& client : snapshot.clients) {
+      if (client.accounts.contains(number)) client.accounts[number].stream = spec.name;
+    }
+  }
+  // In the middle of a reload, the cores may have a stream that our configuration lacks.
+  for (ClientSnapshot& client : snapshot.clients) {
+    std::erase_if(client.accounts, [](const auto& each) {
+      return each.first != Account::no_lane && each.second.stream.empty();
+    });
+  }
+  for (std::size_t core = 0; core < links_.size(); ++core) {
+    snapshot.cores.push_back(core_snapshot(core, snapshot.clock.tsc_hz));
+    snapshot.unsigned_requests += links_[core]->stats.keyed_requests[no_key].get();
   }
   return snapshot;
+}
+
+void Observer::read_clients(Snapshot& snapshot) const {
+  std::unordered_map<std::uint32_t, std::size_t> places;
+  for (const ClientSpec& spec : config_->access.clients) {
+    const std::uint32_t number = access_.number_of(spec.name);
+    places[number] = snapshot.clients.size();
+    snapshot.clients.push_back({&spec, number});
+  }
+  if (places.empty()) return;
+  for (const auto& link : links_) {
+    for (const Account& account : link->accounts()->all()) {
+      const auto place = places.find(account.client);
+      if (place == places.end()) continue;
+      Traffic traffic = read_traffic(account);
+      traffic.limited = std::min(account.limited.get(), traffic.count_of(Status::busy));
+      snapshot.clients[place->second].accounts[account.lane] += traffic;
+    }
+  }
 }
 
 CoreSnapshot Observer::core_snapshot(std::size_t core, double tsc_hz) const {
   const CoreStats& stats = links_[core]->stats;
   CoreSnapshot snapshot{
-      .datagrams = stats.datagrams.get(),
-      .unknown_stream = stats.unknown_stream.get(),
-      .bad_version = stats.bad_version.get(),
       .busy_seconds = static_cast<double>(stats.busy_ticks.get()) / tsc_hz,
       .longest_pass_seconds = static_cast<double>(stats.longest_pass_ticks.get()) / tsc_hz,
       .stalled = progress_[core].updates_without == updates_to_stall};
+  auto& strays = snapshot.strays.replies;
+  strays[static_cast<std::size_t>(Status::unknown_stream)] = stats.unknown_stream.get();
+  strays[static_cast<std::size_t>(Status::bad_version)] = stats.bad_version.get();
   std::ranges::transform(stats.drops, snapshot.drops.begin(), &Tally::get);
-  return snapshot;
-}
-
-LaneSnapshot Observer::lane_snapshot(const Lane& lane) const {
-  LaneSnapshot snapshot{.ids = lane.ids.get()};
-  if (lane.has_counter()) snapshot.shortage = static_cast<Status>(lane.counter().shortage.get());
-  std::ranges::transform(lane.replies, snapshot.replies.begin(), &Tally::get);
-  if (const auto usage = usage_.find(&lane); usage != usage_.end()) {
-    snapshot.capacity_used = usage->second.share;
-  }
+  snapshot.datagrams = stats.datagrams.get();
   return snapshot;
 }
 

@@ -1,12 +1,13 @@
-// Takes snapshots, and keeps the little history that they need: rates of use, and stalls.
-// It only ever reads what the cores write. Safe for any thread.
+// Takes snapshots, and keeps the little history that they need. It changes nothing that a core
+// issues from. Safe for any thread.
 #pragma once
 
 #include <functional>
-#include <map>
 #include <mutex>
 
+#include "control/monitor/busiest_sources.h"
 #include "control/monitor/snapshot.h"
+#include "control/monitor/trends.h"
 #include "control/services/access_service.h"
 #include "control/services/clock_service.h"
 #include "control/services/lease_service.h"
@@ -27,8 +28,8 @@ class Observer {
            const LeaseService& leases, const AccessService& access, DataplaneView dataplane,
            bool has_real_tsc);
 
-  // Once an interval, from one thread.
-  void update();
+  // Once an interval, from one thread. Returns a snapshot.
+  Snapshot update();
 
   // The keeper must already report all of its streams.
   void set_config(std::shared_ptr<const Config> config);
@@ -40,15 +41,11 @@ class Observer {
     std::uint64_t passes = 0;
     int updates_without = 0;
   };
-  struct Usage {
-    std::uint64_t ids = 0;
-    double share = 0;
-  };
 
   void update_stalls();
-  void update_usage();
+  [[nodiscard]] Snapshot read_counts() const;
+  void read_clients(Snapshot& snapshot) const;
   [[nodiscard]] CoreSnapshot core_snapshot(std::size_t core, double tsc_hz) const;
-  [[nodiscard]] LaneSnapshot lane_snapshot(const Lane& lane) const;
 
   const CoreLinks& links_;
   const ClockService& clock_;
@@ -65,8 +62,8 @@ class Observer {
   std::vector<Progress> progress_;
   std::vector<Stall> suspected_;
   std::vector<Stall> stalls_;
-  std::map<const Lane*, Usage> usage_;
-  BootTime usage_since_;
+  Trends trends_;
+  BusiestSources sources_;
 };
 
 }  // namespace snowgun

@@ -53,6 +53,22 @@ std::string range_obstacle(const Snapshot& snapshot, const StreamSnapshot& strea
 
 }  // namespace
 
+Traffic ClientSnapshot::total() const noexcept {
+  Traffic sum;
+  for (const auto& [lane, account] : accounts) sum += account;
+  return sum;
+}
+
+std::uint64_t CoreSnapshot::dropped() const noexcept {
+  return std::accumulate(drops.begin(), drops.end(), std::uint64_t{0});
+}
+
+std::uint64_t Snapshot::drops(DropReason reason) const noexcept {
+  std::uint64_t sum = 0;
+  for (const CoreSnapshot& core : cores) sum += core.drops[static_cast<std::size_t>(reason)];
+  return sum;
+}
+
 std::string hint_of_move(const KeeperReport& keeper) {
   return keeper.at_new_address ? ". But this host's file names a new address: if it is moving "
                                  "there, run `snowgun store adopt` instead"

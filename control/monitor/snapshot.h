@@ -2,12 +2,14 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "control/config/config.h"
+#include "control/monitor/traffic.h"
 #include "control/services/heartbeat.h"
 #include "core/keeper/report.h"
 #include "core/protocol/drop_reason.h"
@@ -15,9 +17,7 @@
 
 namespace snowgun {
 
-struct LaneSnapshot {
-  std::uint64_t ids = 0;
-  std::array<std::uint64_t, status_names.size()> replies{};
+struct LaneSnapshot : Traffic {
   double capacity_used = 0;      // the share of the range's rate, over the last few seconds
   Status shortage = Status::ok;  // how a counter last answered with its cache empty
 };
@@ -25,17 +25,45 @@ struct LaneSnapshot {
 struct StreamSnapshot {
   const StreamSpec* spec;
   const StreamReport* report;
-  std::vector<LaneSnapshot> lanes;  // one a core
+  std::uint16_t number;                // of its lanes
+  std::vector<LaneSnapshot> lanes;     // one a core
+  std::optional<double> seconds_left;  // of a counter that is moving, at its present pace
+};
+
+struct AccountSnapshot : Traffic {
+  std::string stream;  // empty for unknown streams, and for those that a core had no room to count
+};
+
+struct ClientSnapshot {
+  const ClientSpec* spec;
+  std::uint32_t number;
+  std::map<std::uint16_t, AccountSnapshot> accounts;  // by lane, each over all cores
+  bool forbidden_goes_on = false;
+
+  [[nodiscard]] Traffic total() const noexcept;
+};
+
+// Estimated from a sample.
+struct SourceSnapshot {
+  IpAddress address;
+  double datagrams_per_s = 0;
+  double dropped_per_s = 0;
+  double without_key_per_s = 0;  // dropped for their signatures, or answered without one
 };
 
 struct CoreSnapshot {
   std::uint64_t datagrams = 0;
-  std::uint64_t unknown_stream = 0;
-  std::uint64_t bad_version = 0;
+  Traffic strays;  // requests that reached no stream
   std::array<std::uint64_t, drop_reason_names.size()> drops{};
   double busy_seconds = 0;
   double longest_pass_seconds = 0;
   bool stalled = false;
+  // Over the last few seconds.
+  double datagrams_per_s = 0;
+  double dropped_per_s = 0;
+  double load = 0;  // the share of its time that had work
+
+  [[nodiscard]] std::uint64_t dropped() const noexcept;
 };
 
 struct Snapshot {
@@ -52,6 +80,13 @@ struct Snapshot {
   std::map<std::uint32_t, std::uint64_t> requests_by_key;
   std::vector<CoreSnapshot> cores;
   std::vector<StreamSnapshot> streams;
+  std::vector<ClientSnapshot> clients;
+  std::vector<SourceSnapshot> sources;
+  std::uint64_t unsigned_requests = 0;  // that were answered while the host had keys
+  bool unsigned_requests_go_on = false;
+  bool bad_signatures_go_on = false;
+
+  [[nodiscard]] std::uint64_t drops(DropReason reason) const noexcept;
 };
 
 // Why some core cannot issue this stream's ids now; empty if all can.

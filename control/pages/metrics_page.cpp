@@ -31,8 +31,8 @@ void add_traffic(const Snapshot& snapshot, MetricSet& metrics) {
         add_requests(stream.spec->name, static_cast<Status>(i), lane.replies[i]);
       }
     }
-    add_requests("", Status::unknown_stream, core.unknown_stream);
-    add_requests("", Status::bad_version, core.bad_version);
+    for (const Status status : {Status::unknown_stream, Status::bad_version})
+      add_requests("", status, core.strays.count_of(status));
     for (std::size_t i = 1; i < core.drops.size(); ++i) {
       drops.add(core.drops[i], {labels[0], {"reason", std::string(drop_reason_names[i])}});
     }
@@ -40,6 +40,33 @@ void add_traffic(const Snapshot& snapshot, MetricSet& metrics) {
     busy.add(core.busy_seconds, labels);
     longest.add(core.longest_pass_seconds, labels);
     stalled.add(core.stalled, labels);
+  }
+}
+
+void add_clients(const Snapshot& snapshot, MetricSet& metrics) {
+  auto keyed = metrics.counter("key_requests", "Requests signed with each key.");
+  for (const auto& [number, count] : snapshot.requests_by_key)
+    keyed.add(count, {{"key", std::to_string(number)}});
+  metrics.counter("unsigned_requests", "Requests answered unsigned, by a host that has keys.")
+      .add(snapshot.unsigned_requests);
+
+  auto requests = metrics.counter("client_requests", "A named client's requests, by status.");
+  auto ids = metrics.counter("client_ids", "Ids granted to a named client.");
+  auto limited = metrics.counter("client_limited", "Its requests that were past its limit.");
+  auto limit = metrics.gauge("client_max_ids_per_second", "Its limit on this host.");
+  for (const ClientSnapshot& client : snapshot.clients) {
+    const std::string& name = client.spec->name;
+    if (const auto most = client.spec->max_ids_per_s) limit.add(*most, {{"client", name}});
+    for (const auto& [lane, account] : client.accounts) {
+      const MetricSet::Labels labels{{"client", name}, {"stream", account.stream}};
+      ids.add(account.ids, labels);
+      limited.add(account.limited, labels);
+      for (std::size_t i = 0; i < account.replies.size(); ++i) {
+        if (i > 0 && account.replies[i] == 0) continue;
+        requests.add(account.replies[i],
+                     {labels[0], {"status", std::string(status_names[i])}, labels[1]});
+      }
+    }
   }
 }
 
@@ -52,6 +79,7 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
   auto full = metrics.gauge("pool_full", "1 while some core can find no free range.");
   auto counted =
       metrics.gauge("counter_used_ratio", "The share of the fullest counter that is reserved.");
+  auto left = metrics.gauge("counter_end_seconds", "Time until it runs out, at its present rate.");
   auto tenants = metrics.gauge("counter_tenants", "Tenants that have counters.");
   const UnixTime now = snapshot.moment.now;
   for (const StreamSnapshot& stream : snapshot.streams) {
@@ -69,6 +97,7 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
         },
         [&](const CounterSpec&) {
           counted.add(stream.report->counter_used, labels);
+          if (stream.seconds_left) left.add(*stream.seconds_left, labels);
           tenants.add(stream.report->tenants, labels);
         });
   }
@@ -132,9 +161,7 @@ std::string metrics_text(const Snapshot& snapshot) {
     alerts.add(1, labels);
   }
   add_traffic(snapshot, metrics);
-  auto keyed = metrics.counter("key_requests", "Requests signed with each key.");
-  for (const auto& [number, count] : snapshot.requests_by_key)
-    keyed.add(count, {{"key", std::to_string(number)}});
+  add_clients(snapshot, metrics);
   add_streams(snapshot, metrics);
   add_store(*snapshot.keeper, metrics);
   add_clock(snapshot, metrics);

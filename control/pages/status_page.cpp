@@ -61,6 +61,39 @@ OrderedJson port_json(const PortReport& port) {
   return json;
 }
 
+void add_traffic(const Traffic& traffic, OrderedJson& json) {
+  json.update({{"ids", traffic.ids},
+               {"requests_per_s", traffic.requests_per_s},
+               {"refused_per_s", traffic.refused_per_s},
+               {"ids_per_s", traffic.ids_per_s}});
+  for (std::size_t i = 0; i < traffic.replies.size(); ++i)
+    json["replies"][status_names[i]] = traffic.replies[i];
+}
+
+OrderedJson client_json(const ClientSnapshot& client) {
+  const ClientSpec& spec = *client.spec;
+  OrderedJson json{
+      {"name", spec.name},
+      {"keys", OrderedJson::array()},
+      {"may_use", spec.streams.empty() ? OrderedJson() : OrderedJson(spec.streams)},
+      {"max_ids_per_s", spec.max_ids_per_s ? OrderedJson(*spec.max_ids_per_s) : OrderedJson()},
+      {"streams", OrderedJson::array()}};
+  for (const Key& key : spec.keys) json["keys"].push_back(key.number);
+  for (const auto& [lane, account] : client.accounts) {
+    OrderedJson entry{{"name", account.stream}, {"limited", account.limited}};
+    add_traffic(account, entry);
+    json["streams"].push_back(std::move(entry));
+  }
+  return json;
+}
+
+OrderedJson source_json(const SourceSnapshot& source) {
+  return {{"address", source.address.text()},
+          {"datagrams_per_s", source.datagrams_per_s},
+          {"dropped_per_s", source.dropped_per_s},
+          {"without_key_per_s", source.without_key_per_s}};
+}
+
 OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
   const CoreSnapshot& core = snapshot.cores[index];
   const auto& cpus = snapshot.config->dataplane.cores;
@@ -70,8 +103,12 @@ OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
           {"cpu", cpus.empty() ? OrderedJson() : OrderedJson(cpus[index])},
           {"datagrams", core.datagrams},
           {"busy_s", core.busy_seconds},
-          {"unknown_stream", core.unknown_stream},
-          {"bad_version", core.bad_version},
+          {"load", core.load},
+          {"datagrams_per_s", core.datagrams_per_s},
+          {"dropped_per_s", core.dropped_per_s},
+          {"unknown_stream", core.strays.count_of(Status::unknown_stream)},
+          {"bad_version", core.strays.count_of(Status::bad_version)},
+          {"strays_per_s", core.strays.requests_per_s},
           {"drops", drops}};
 }
 
@@ -84,20 +121,22 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
   spec.match_source(
       [&](const SnowflakeSpec& snowflake) { json["ends"] = format_time(snowflake.layout.end()); },
       [&](const CounterSpec& counter) {
-        json.update({{"max", std::to_string(counter.max)},
-                     {"counter_used", stream.report->counter_used},
-                     {"tenants", stream.report->tenants}});
+        json.update(
+            {{"max", std::to_string(counter.max)},
+             {"counter_used", stream.report->counter_used},
+             {"ends_in_s", stream.seconds_left ? OrderedJson(*stream.seconds_left) : OrderedJson()},
+             {"tenants", stream.report->tenants}});
       });
   for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
     const LaneSnapshot& lane = stream.lanes[core];
-    OrderedJson entry{{"core", core}, {"ids", lane.ids}, {"capacity_used", lane.capacity_used}};
+    OrderedJson entry{{"core", core}, {"capacity_used", lane.capacity_used}};
     if (const Permit& permit = stream.report->permits[core]; permit.range.count > 0) {
       entry["workers"] = permit.range.text();
       entry["floor"] = format_time(permit.floor);
       entry["ceiling"] = format_time(permit.ceiling);
+      entry["ceiling_in_s"] = to_seconds(std::max(permit.ceiling - snapshot.moment.now, 0ns));
     }
-    for (std::size_t i = 0; i < lane.replies.size(); ++i)
-      entry["replies"][status_names[i]] = lane.replies[i];
+    add_traffic(lane, entry);
     json["cores"].push_back(std::move(entry));
   }
   return json;
@@ -132,6 +171,13 @@ std::string status_json(const Snapshot& snapshot) {
     json["cores"].push_back(core_json(snapshot, i));
   for (const StreamSnapshot& stream : snapshot.streams)
     json["streams"].push_back(stream_json(snapshot, stream));
+  json["unsigned_requests"] = snapshot.unsigned_requests;
+  json["clients"] = OrderedJson::array();
+  json["sources"] = OrderedJson::array();
+  for (const ClientSnapshot& client : snapshot.clients)
+    json["clients"].push_back(client_json(client));
+  for (const SourceSnapshot& source : snapshot.sources)
+    json["sources"].push_back(source_json(source));
   return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 

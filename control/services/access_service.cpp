@@ -80,10 +80,9 @@ std::map<std::uint32_t, std::uint64_t> AccessService::requests_by_key() const {
   return requests;
 }
 
-std::optional<std::uint32_t> AccessService::number_of(const std::string& client) const {
+std::uint32_t AccessService::number_of(const std::string& client) const {
   const std::lock_guard lock(mutex_);
-  const auto found = clients_.find(client);
-  return found != clients_.end() ? std::optional(found->second.number) : std::nullopt;
+  return clients_.at(client).number;
 }
 
 }  // namespace snowgun

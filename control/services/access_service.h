@@ -20,8 +20,8 @@ class AccessService {
 
   // By the key's number, since it was added.
   [[nodiscard]] std::map<std::uint32_t, std::uint64_t> requests_by_key() const;
-  // The number in that client's accounts, if it has ever been published.
-  [[nodiscard]] std::optional<std::uint32_t> number_of(const std::string& client) const;
+  // The number in that client's accounts. It must have been published.
+  [[nodiscard]] std::uint32_t number_of(const std::string& client) const;
 
  private:
   // What stays with a client's name through reloads.

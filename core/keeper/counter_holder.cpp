@@ -40,6 +40,7 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
       stream.unreadable.clear();
       stream.report.tenant_trouble.clear();
       stream.highest_reserved = 0;
+      stream.fullest.reset();
       stream.report.has_blocks = false;
       stream.room = {};
       const auto is_its = [&](const Unused& each) { return each.stream == &stream; };
@@ -213,10 +214,20 @@ void CounterHolder::turn_away(const Job& job) {
        .max_tenants = limits_of(job.stream->entry.spec).max_tenants});
 }
 
+void CounterHolder::note_reserved(Stream& stream, const Refill& refill) noexcept {
+  if (refill.block.end() <= stream.highest_reserved) return;
+  const std::uint64_t rise = refill.block.end() - stream.highest_reserved;
+  // A counter that is new to this host may have been that far along for years.
+  stream.report.counter_growth +=
+      stream.fullest == refill.tenant ? rise : std::min(rise, refill.block.count);
+  stream.highest_reserved = refill.block.end();
+  stream.fullest = refill.tenant;
+}
+
 void CounterHolder::deliver(const Job& job, Refill refill) {
   Stream& stream = *job.stream;
   CounterLane& lane = stream.entry.lanes[job.core]->counter();
-  stream.highest_reserved = std::max(stream.highest_reserved, refill.block.end());
+  note_reserved(stream, refill);
   if (refill.tenant == 0) {
     stream.report.has_blocks = true;
     return lane.refills.push(refill);
@@ -236,10 +247,12 @@ void CounterHolder::deliver(const Job& job, Refill refill) {
 
 void CounterHolder::report(std::map<std::string, StreamReport>& reports) const {
   for (const Stream& stream : streams_) {
-    const auto positions = static_cast<double>(stream.entry.stored.counter().positions());
+    const std::uint64_t positions = stream.entry.stored.counter().positions();
+    const std::uint64_t reserved = std::min(stream.highest_reserved, positions);
     for (const std::string& name : stream.entry.spec.names()) {
-      reports.emplace(name, stream.report).first->second.counter_used =
-          std::min(static_cast<double>(stream.highest_reserved) / positions, 1.0);
+      StreamReport& report = reports.emplace(name, stream.report).first->second;
+      report.counter_used = static_cast<double>(reserved) / static_cast<double>(positions);
+      report.counter_left = positions - reserved;
     }
   }
 }

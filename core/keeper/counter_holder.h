@@ -66,6 +66,7 @@ class CounterHolder {
     std::string damage;
     std::set<std::uint64_t> unreadable;  // tenants whose records are damaged or too new
     std::uint64_t highest_reserved = 0;
+    std::optional<std::uint64_t> fullest;  // the tenant that has reached it
     TenantRoom room;
     BootTime tenant_made_at;
   };
@@ -109,6 +110,7 @@ class CounterHolder {
   static bool learn_counter(Stream& stream, std::uint64_t tenant, const Records& records);
   void learn_room(Stream& stream, const Visit& visit, const Ledger& ledger, bool committed,
                   const Records& records);
+  static void note_reserved(Stream& stream, const Refill& refill) noexcept;
   void deliver(const Job& job, Refill refill);
   void turn_away(const Job& job);
   void requeue_jobs();

@@ -24,6 +24,9 @@ struct StreamReport {
 
   // Counters and codes.
   double counter_used = 0;  // the share reserved, of the fullest counter that this host has met
+  std::uint64_t counter_left = 0;  // of that one, the values that are not reserved
+  std::uint64_t counter_growth =
+      0;  // how far use has moved it, on any host; an advance does not count
   std::uint64_t tenants = 0;
   bool has_blocks = false;     // the cores have been given blocks
   std::string tenant_trouble;  // why some tenant's record cannot be read

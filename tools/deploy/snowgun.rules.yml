@@ -88,6 +88,21 @@ groups:
         annotations:
           summary: A counter has used 80% of its values
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncounterhigh
+      - alert: SnowgunCounterEnding
+        expr: max without (alert) (snowgun_alert{alert="SnowgunCounterEnding"})
+        annotations:
+          summary: A counter will run out within a month at its present rate
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncounterending
+      - alert: SnowgunUnsignedTraffic
+        expr: max without (alert) (snowgun_alert{alert="SnowgunUnsignedTraffic"})
+        annotations:
+          summary: Datagrams keep coming without a good signature
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgununsignedtraffic
+      - alert: SnowgunForbiddenTraffic
+        expr: max without (alert) (snowgun_alert{alert="SnowgunForbiddenTraffic"})
+        annotations:
+          summary: The client {{ $labels.client }} keeps asking for a stream that it may not use
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunforbiddentraffic
       - alert: SnowgunLayoutEnding
         expr: max without (alert) (snowgun_alert{alert="SnowgunLayoutEnding"})
         annotations:
