@@ -229,7 +229,7 @@ void ControlPlane::stop_watching() {
 std::string ControlPlane::on_command(const AdminCommand& command) {
   if (command.name == "reload") return reload();
   if (command.name == "count requests") return std::to_string(count_requests(snapshot()));
-  if (!command.dry_run && command.name != "leases" && command.name != "streams") {
+  if (!command.dry_run && !command.only_reads()) {
     log(LogLevel::info, "an operator has asked for {}", quote(command.name));
   }
   if (command.name == "drain" || command.name == "resume") {

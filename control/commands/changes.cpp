@@ -73,8 +73,7 @@ void StoreCommand::check_not_stranger(const Ledger& ledger) const {
   if (standing_by_history(ledger, memory, choice) != Standing::stranger) return;
   const std::string why = explain_standing(Standing::stranger, ledger, memory, choice);
   // A file store in the default directory says little of which shared store its user means.
-  const bool changes = command.name != "leases" && command.name != "streams";
-  if (changes && memory.store != FileStoreSettings::name() && !has("force"))
+  if (!command.only_reads() && memory.store != FileStoreSettings::name() && !has("force"))
     throw ConfigError("{}. To change that other store all the same, add --force", why);
   warn(why);
 }

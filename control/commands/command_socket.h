@@ -15,6 +15,10 @@ struct AdminCommand {
   std::string name;
   bool dry_run = false;
   std::map<std::string, std::string> arguments;
+
+  [[nodiscard]] bool only_reads() const {
+    return name == "leases" || name == "streams" || name == "whose";
+  }
 };
 
 class CommandSocket {

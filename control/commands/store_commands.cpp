@@ -4,6 +4,7 @@
 #include "control/commands/lease_listing.h"
 #include "control/commands/store_life.h"
 #include "control/commands/streams.h"
+#include "control/commands/whose.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -15,6 +16,7 @@ std::string run_store_command(const StoreCommand& call) {
   if (name == "recover") return with_dry_run_note(call.command, recover_cluster(call));
   if (name == "retire") return with_dry_run_note(call.command, retire(call));
   if (name == "streams") return list_streams(call);
+  if (name == "whose") return name_issuer(call);
   if (name != "leases") throw ConfigError("this daemon has no command {}", quote(name));
   const Ledger ledger = call.editor().read(StoreEditor::everything(call.memory.host));
   call.check_store(ledger);

@@ -77,6 +77,9 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
       metrics.gauge("ceiling_seconds", "Time until a core reaches its ceiling and stops.");
   auto end = metrics.gauge("layout_end_seconds", "Time until the layout runs out.");
   auto full = metrics.gauge("pool_full", "1 while some core can find no free range.");
+  auto held = metrics.gauge("range_held", "1 for each range that a core holds.");
+  auto claimed = metrics.counter("ranges_claimed", "Ranges that cores have been given.");
+  auto released = metrics.counter("ranges_released", "Ranges that cores have given up or lost.");
   auto counted =
       metrics.gauge("counter_used_ratio", "The share of the fullest counter that is reserved.");
   auto left = metrics.gauge("counter_end_seconds", "Time until it runs out, at its present rate.");
@@ -88,11 +91,15 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
         [&](const SnowflakeSpec& snowflake) {
           end.add(to_seconds(snowflake.layout.end() - now), labels);
           full.add(stream.report->pool_full, labels);
+          claimed.add(stream.report->ranges_claimed, labels);
+          released.add(stream.report->ranges_released, labels);
           for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
             const MetricSet::Labels lane{{"core", std::to_string(core)}, labels[0]};
             used.add(stream.lanes[core].capacity_used, lane);
-            ceiling.add(to_seconds(std::max(stream.report->permits[core].ceiling - now, 0ns)),
-                        lane);
+            const Permit& permit = stream.report->permits[core];
+            ceiling.add(to_seconds(std::max(permit.ceiling - now, 0ns)), lane);
+            if (permit.range.count > 0)
+              held.add(1, {lane[0], lane[1], {"workers", permit.range.text()}});
           }
         },
         [&](const CounterSpec&) {

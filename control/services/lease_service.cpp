@@ -17,6 +17,17 @@ constexpr Nanos routine_report_interval = 100ms;
 constexpr Nanos longest_step = longest_wait + 4s;
 constexpr Nanos command_patience = 15s;
 
+void log_range_event(const RangeEvent& event) {
+  const char* verb = event.kind == RangeEvent::Kind::claimed ? "claimed" : "released";
+  log_line(LogLevel::info,
+           fmt::format("{} workers {} of stream {} on core {}", verb, event.range.text(),
+                       event.stream, event.core),
+           {{"event", fmt::format("range_{}", verb)},
+            {"stream", event.stream},
+            {"workers", event.range.text()},
+            {"core", std::to_string(event.core)}});
+}
+
 }  // namespace
 
 LeaseService::LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store,
@@ -50,6 +61,7 @@ LeaseService::~LeaseService() {
 
 void LeaseService::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "leases");
+  keeper_.on_range_event([this](const RangeEvent& event) { unlogged_.push_back(event); });
   for (BootTime worked_at; !stop.stop_requested();) {
     run_tasks();
     const std::optional<Wait> idle = step();
@@ -110,6 +122,8 @@ std::optional<Wait> LeaseService::step() {
         },
         [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
   } while (keeper_.is_mid_step());
+  // Only now, so that the log delays no permit.
+  std::ranges::for_each(std::exchange(unlogged_, {}), log_range_event);
   const bool was_idle = std::exchange(reported_idle_, idle.has_value());
   report_owed_ |= !idle || !was_idle;
   // A report takes longer the more streams there are, and refills should not.

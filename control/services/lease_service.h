@@ -74,6 +74,7 @@ class LeaseService {
   const Activity store_activity_ =
       keeper_.has_local_store() ? Activity::waiting_for_disk : Activity::waiting_for_store;
   Heartbeat heartbeat_;
+  std::vector<RangeEvent> unlogged_;
   std::string full_disk_;
   bool reported_idle_ = false;
   bool report_owed_ = false;

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/changes/ceilings.h"
 #include "core/changes/counters.h"
+#include "core/ledger/history.h"
 #include "core/ledger/stream_names.h"
 #include "core/ledger/tenures.h"
 
@@ -61,6 +62,21 @@ void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bo
   });
 }
 
+// In the order of the keys, which leaves a merge's cutoff until last.
+void delete_history(StoreEditor& store, const std::string& key) {
+  constexpr std::size_t most_at_once = 8;  // so that even the largest fit one transaction
+  const Records history = store.read_all(Ledger::history_prefix(key));
+  for (auto next = history.begin(); next != history.end();) {
+    StoreEditor::Keys keys;
+    for (; next != history.end() && keys.size() < most_at_once; ++next) keys.push_back(next->first);
+    store.change(keys, [&](const Ledger&) {
+      Transaction deleting;
+      for (const std::string& each : keys) deleting.writes.push_back({each, std::nullopt});
+      return deleting;
+    });
+  }
+}
+
 void merge_stream(StoreEditor& store, const std::string& from, const std::string& into,
                   UnixTime latest) {
   shut_stream(store, from, latest, false);
@@ -69,7 +85,8 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
   if (merged.has_counters())
     raise_past_blocks(store, into, read_levels(store, from, merged, ledger.meta()), UINT64_MAX);
   store.change(
-      {Ledger::stream_key(from), Ledger::stream_key(into)}, [&](const Ledger& now) -> Transaction {
+      {Ledger::stream_key(from), Ledger::stream_key(into), plan_history_cutoff(into, {}).key},
+      [&](const Ledger& now) -> Transaction {
         StreamRecord kept = stored_stream(now, into);
         if (now.unchanged(Ledger::stream_key(from)).value !=
                 ledger.unchanged(Ledger::stream_key(from)).value ||
@@ -80,10 +97,13 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
         }
         kept.floor = std::max(kept.floor, merged.floor);
         ++kept.advances;
-        return {.writes = {{Ledger::stream_key(into), encode(kept)},
-                           {Ledger::stream_key(from), encode(alias_record(into))}}};
+        Transaction merging{.writes = {{Ledger::stream_key(into), encode(kept)},
+                                       {Ledger::stream_key(from), encode(alias_record(into))}}};
+        if (kept.has_ranges()) merging.writes.push_back(plan_history_cutoff(into, kept.floor));
+        return merging;
       });
   delete_counters(store, from);
+  delete_history(store, from);
 }
 
 // The one that is served; failing that, any that is not half merged.
@@ -142,6 +162,7 @@ std::string retire_stream(StoreEditor& store, const std::string& name, UnixTime 
   if (stored_stream(ledger, key).state == StreamState::retired) return key;
   shut_stream(store, key, latest, force);
   delete_counters(store, key);
+  delete_history(store, key);
   store.change_stream(key, [](StreamRecord& record, const Ledger&) {
     if (record.state == StreamState::closing) record.state = StreamState::retired;
   });

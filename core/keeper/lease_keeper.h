@@ -78,6 +78,8 @@ class LeaseKeeper {
 
   // Before the first action. One reading of the whole ledger and the change log, to spare another.
   void start_from(Ledger whole) { view_.start_from(std::move(whole)); }
+  // It is called in the middle of a step, and must not call back or wait.
+  void on_range_event(RangeHolder::Listener listener) { ranges_.on_event(std::move(listener)); }
 
   KeeperAction next_action(const Moment& moment);
   void on_reply(StoreReply reply, const Moment& moment);

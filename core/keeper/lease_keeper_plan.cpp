@@ -223,6 +223,7 @@ StoreRequest LeaseKeeper::commit(Transaction transaction, const Lease& lease, co
   tenure.commits = std::max(memory.commits, ledger().commits_of(memory.host)) + 1;
   tenure.clock = ballot_for(moment);
   tenure.lease_ms = std::max<std::int64_t>(settings_.lease / 1ms, 1);
+  if (claims && tenure.first_claim == UnixTime{}) tenure.first_claim = moment.now;
   commits_owed_ = std::max(commits_owed_ - 1, 0);
   if (claims || ranges_.holds_any(ledger(), lease.token)) {
     tenure.ceiling = std::max(tenure.ceiling, lease.deadline);

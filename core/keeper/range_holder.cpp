@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "core/ledger/history.h"
+
 namespace snowgun {
 namespace {
 
-constexpr std::size_t most_claims_at_once = 100;  // of conditions, too
+constexpr std::size_t most_claims_at_once = 100;  // of conditions and of writes, too
 
 }  // namespace
 
@@ -60,7 +62,13 @@ Transaction RangeHolder::plan_claim_in(Stream& stream, const Ledger& ledger,
     // They were not read at one instant with the stream.
     for (const std::string& owner : plan.freed)
       claim.conditions.push_back(ledger.unchanged(Ledger::tenure_key(owner)));
-    if (claim.bytes() <= max_planned_bytes) return claim;
+    if (claim.bytes() > max_planned_bytes) continue;
+    // The history gives way where it would make the claim too large.
+    if (auto history = plan_history(ledger, spec, plan.record, plan.freed)) {
+      claim.writes.push_back(std::move(*history));
+      if (claim.bytes() > max_planned_bytes) claim.writes.pop_back();
+    }
+    return claim;
   }
   stream.report.pool_full = stream.report.record_full = true;
   return {};
@@ -82,6 +90,7 @@ Transaction RangeHolder::plan_claims(const Ledger& ledger, const Claimant& claim
     });
     if (!claims.writes.empty() &&
         (claims.conditions.size() + claim.conditions.size() > most_claims_at_once ||
+         claims.writes.size() + claim.writes.size() > most_claims_at_once ||
          claims.bytes() + claim.bytes() > 2 * batch_bytes)) {
       break;
     }
@@ -166,8 +175,20 @@ void RangeHolder::assign(Stream& stream, std::size_t core, Permit permit) {
   permit.identification = stream.entry.identification;
   permit.limits = limits_of(stream.entry.spec);
   if (permit == stream.report.permits[core]) return;
+  if (const WorkerRange old = stream.report.permits[core].range; old != permit.range) {
+    if (old.count > 0)
+      note({RangeEvent::Kind::released, stream.entry.spec.name, core, old}, stream);
+    if (permit.range.count > 0)
+      note({RangeEvent::Kind::claimed, stream.entry.spec.name, core, permit.range}, stream);
+  }
   stream.report.permits[core] = permit;
   unpublished_.emplace_back(&stream, core);
+}
+
+void RangeHolder::note(const RangeEvent& event, Stream& stream) {
+  ++(event.kind == RangeEvent::Kind::claimed ? stream.report.ranges_claimed
+                                             : stream.report.ranges_released);
+  if (listener_) listener_(event);
 }
 
 void RangeHolder::note_limits(const std::string& name) {

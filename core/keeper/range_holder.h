@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -18,6 +19,9 @@ namespace snowgun {
 class RangeHolder {
  public:
   explicit RangeHolder(const CoreLinks& links) : links_(links) {}
+
+  using Listener = std::function<void(const RangeEvent&)>;
+  void on_event(Listener listener) { listener_ = std::move(listener); }
 
   void add_stream(const HostStream& stream);
 
@@ -74,8 +78,10 @@ class RangeHolder {
                                           const std::string& token) const;
   Transaction plan_claim_in(Stream& stream, const Ledger& ledger, const Claimant& claimant);
   void assign(Stream& stream, std::size_t core, Permit permit);
+  void note(const RangeEvent& event, Stream& stream);
 
   const CoreLinks& links_;
+  Listener listener_;
   std::deque<Stream> streams_;
   std::vector<std::pair<const Stream*, std::size_t>> unpublished_;  // with the core
 };

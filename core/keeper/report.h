@@ -12,6 +12,16 @@
 
 namespace snowgun {
 
+// A core has been given a range, or has had it taken away.
+struct RangeEvent {
+  enum class Kind : std::uint8_t { claimed, released };
+
+  Kind kind;
+  std::string stream;
+  std::size_t core;
+  WorkerRange range;
+};
+
 struct StreamReport {
   std::vector<Permit> permits;  // one a core
   std::string conflict;         // why what is stored forbids serving it, if it does
@@ -21,6 +31,8 @@ struct StreamReport {
   bool record_full = false;  // the pool has room, but the stream's record can grow no more
   bool confined = false;     // another store has some of the pool
   WorkerPool skipped;        // free, but with ceilings too far ahead to wait for
+  std::uint64_t ranges_claimed = 0;
+  std::uint64_t ranges_released = 0;
 
   // Counters and codes.
   double counter_used = 0;  // the share reserved, of the fullest counter that this host has met

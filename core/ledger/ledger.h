@@ -41,6 +41,12 @@ class Ledger {
     return all_allowances_prefix + name + '/';
   }
 
+  // Hosts write it and never read it.
+  static constexpr const char* all_history_prefix = "history/";
+  static std::string history_prefix(const std::string& name) {
+    return all_history_prefix + name + '/';
+  }
+
   // Takes the records of one read. Throws Error, and is then empty, if the Meta or the Cluster is
   // damaged or too new. Any other such record is set aside, and stops only what needs it.
   void load(Records records);

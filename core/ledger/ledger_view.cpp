@@ -14,7 +14,8 @@ constexpr std::size_t most_keys_at_once = 100;
 
 bool is_in_ledger_view(std::string_view key) {
   return !key.starts_with(Ledger::all_counters_prefix) &&
-         !key.starts_with(Ledger::all_allowances_prefix);
+         !key.starts_with(Ledger::all_allowances_prefix) &&
+         !key.starts_with(Ledger::all_history_prefix);
 }
 
 // The name of the last key that a page has reached; empty if it reached the end.

@@ -66,6 +66,7 @@ void fields(Tenure& tenure, auto& visit) {
   visit.always("clock", tenure.clock);
   visit.always("open", tenure.open);
   visit.if_set("lease_ms", tenure.lease_ms);
+  visit.if_set("first_claim", tenure.first_claim);
 }
 
 void fields(HostRecord& host, auto& visit) {
@@ -77,6 +78,18 @@ void fields(Holding& holding, auto& visit) {
   visit.always("range", holding.range);
   visit.always("ceiling", holding.ceiling);
   visit.always("owner", holding.owner);
+}
+
+void fields(Span& span, auto& visit) {
+  visit.always("range", span.range);
+  visit.always("after", span.after);
+  visit.always("until", span.until);
+  visit.always("name", span.name);
+}
+
+void fields(History& history, auto& visit) {
+  visit.always("spans", history.spans);
+  visit.if_set("void_until", history.void_until);
 }
 
 void fields(CounterRecord& counter, auto& visit) {
@@ -160,6 +173,7 @@ template std::string encode(const Meta&);
 template std::string encode(const Cluster&);
 template std::string encode(const Tenure&);
 template std::string encode(const HostRecord&);
+template std::string encode(const History&);
 template std::string encode(const CounterRecord&);
 template std::string encode(const Allowance&);
 template std::string encode(const ChangeLog&);
@@ -168,6 +182,7 @@ template Meta decode(std::string_view, std::string_view);
 template Cluster decode(std::string_view, std::string_view);
 template Tenure decode(std::string_view, std::string_view);
 template HostRecord decode(std::string_view, std::string_view);
+template History decode(std::string_view, std::string_view);
 template CounterRecord decode(std::string_view, std::string_view);
 template Allowance decode(std::string_view, std::string_view);
 template ChangeLog decode(std::string_view, std::string_view);

@@ -74,6 +74,7 @@ struct Tenure {
   UnixTime clock;  // the host's time at its last write, or zero if it did not trust it
   bool open = true;
   std::int64_t lease_ms = 0;
+  UnixTime first_claim;  // only for the history, which can do without it
   UnknownFields unknown;
 
   [[nodiscard]] bool is_first_release() const noexcept { return lease_ms == 0; }
@@ -95,6 +96,22 @@ struct Holding {
   WorkerRange range;
   UnixTime ceiling;
   std::string owner;  // a tenure's token, `other_store`, or empty
+  UnknownFields unknown;
+};
+
+// In these workers, the ticks that start after `after` and no later than `until` were one host's.
+struct Span {
+  WorkerRange range;
+  UnixTime after;
+  UnixTime until;
+  std::string name;  // the host's
+  UnknownFields unknown;
+};
+
+// One of the records of a stream's history: what one claim has taken out of the stream's record.
+struct History {
+  std::vector<Span> spans;
+  UnixTime void_until;  // no span of the stream counts up to this time
   UnknownFields unknown;
 };
 

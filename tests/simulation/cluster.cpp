@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "core/ledger/history.h"
+#include "core/ledger/stream_names.h"
 #include "tests/simulation/parts/application.h"
 #include "tests/simulation/store_operator.h"
 #include "tests/simulation/stream_operator.h"
@@ -122,6 +124,34 @@ class Neighbour {
   Host host;
 };
 
+// Returns how many ids some store knows the host of. None may name another.
+std::uint64_t trace_ids(const Fleet& fleet) {
+  const auto& issued = fleet.checker.snowflake_ids;
+  std::vector<bool> is_traced(issued.size());
+  for (const SimulatedStore& store : fleet.stores) {
+    Ledger ledger;
+    ledger.load(store.records());
+    for (StreamSpec stream : fleet.common().streams) {
+      const std::string name = first_name(stream.name);
+      stream.name = key_of(ledger, name);
+      if (!name.starts_with("ids") || ledger.stream(stream.name) == nullptr) continue;
+      Records records = store.records();
+      std::erase_if(records, [&](const auto& each) {
+        return !each.first.starts_with(Ledger::history_prefix(stream.name));
+      });
+      const StreamHistory history(ledger, records, stream);
+      for (std::size_t i = 0; i < issued.size(); ++i) {
+        const auto span =
+            issued[i].stream == name ? history.trace(issued[i].id).span : std::nullopt;
+        fleet.checker.require(!span || span->name == fleet.hosts[issued[i].host].name(),
+                              "the history names the wrong host");
+        is_traced[i] = is_traced[i] || span;
+      }
+    }
+  }
+  return std::ranges::count(is_traced, true);
+}
+
 }  // namespace
 
 RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
@@ -183,7 +213,12 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     all_serve = std::ranges::count_if(servers, &Host::take_ids) == std::ssize(servers) && settled &&
                 (!application || application->take_ids() || (may_be_set_aside && has_moved()));
   }
-  return {world.now(), checker.grants, checker.digest, world.faults};
+  return {world.now(),
+          checker.grants,
+          checker.digest,
+          world.faults,
+          checker.snowflake_ids.size(),
+          sabotage == Sabotage::none ? trace_ids(fleet) : 0};
 }
 
 }  // namespace snowgun::simulation

@@ -10,6 +10,8 @@ struct RunResult {
   std::uint64_t grants = 0;
   std::uint64_t digest = 0;
   FaultCounts faults{};
+  std::uint64_t snowflake_ids = 0;
+  std::uint64_t traced = 0;  // of those, how many the history of some store had the host of
 };
 
 // Throws Violation.

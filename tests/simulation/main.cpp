@@ -55,6 +55,8 @@ int run(const Options& options) {
           simulate(seed, static_cast<Sabotage>(named - sabotage_names.begin()), options.trace);
       total.simulated += one.simulated;
       total.grants += one.grants;
+      total.snowflake_ids += one.snowflake_ids;
+      total.traced += one.traced;
       total.digest = mix64(total.digest + one.digest);
       std::ranges::transform(total.faults, one.faults, total.faults.begin(), std::plus());
     } catch (const Violation& violation) {
@@ -64,6 +66,7 @@ int run(const Options& options) {
   print("{} runs passed: {:.1f} simulated hours, {} grants, {} faults, digest {:016x}\n",
         options.runs, to_seconds(total.simulated) / 3600, total.grants,
         std::accumulate(total.faults.begin(), total.faults.end(), std::uint64_t{0}), total.digest);
+  print("{:10} of {} Snowflake ids traced to their hosts\n", total.traced, total.snowflake_ids);
   for (std::size_t i = 0; i < fault_names.size(); ++i)
     print("{:10} {}\n", total.faults[i], fault_names[i]);
   return 0;

@@ -46,6 +46,7 @@ void Checker::on_grant(int host, std::size_t core, const StreamSpec& spec, const
                       timestamp_of(grant.value, snowflake.layout).time_since_epoch().count(),
                       steered, began);
         check_times(stream, snowflake.layout, grant, last, steered, history);
+        for (const Id id : {grant.value, grant.last()}) snowflake_ids.push_back({host, stream, id});
       },
       [&](const CounterSpec& counter) {
         if (tenant == 0) check_advance(stream, grant.value, end_of_time, began);

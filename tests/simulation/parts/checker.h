@@ -4,6 +4,7 @@
 
 #include <map>
 #include <tuple>
+#include <vector>
 
 #include "core/ids/stream.h"
 #include "core/protocol/wire.h"
@@ -31,6 +32,13 @@ class Checker {
   // The operator has given up the order of this host's ids.
   void on_clock_accepted(int host);
   void require(bool holds, const char* promise) const;
+
+  struct Issued {
+    int host;
+    std::string stream;
+    Id id;
+  };
+  std::vector<Issued> snowflake_ids;  // the first and the last of each run
 
   std::uint64_t grants = 0;
   std::uint64_t digest = 0;  // of every grant, in order

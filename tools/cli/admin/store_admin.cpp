@@ -1,4 +1,4 @@
-// The commands for a configuration's store: `leases`, `advance`, `store` and `streams`.
+// The commands for a configuration's store: `leases`, `whose`, `advance`, `store` and `streams`.
 #include "control/commands/adopt.h"
 #include "control/commands/store_commands.h"
 #include "control/store/open_store.h"
@@ -33,10 +33,9 @@ std::string adopt_here(const AdminCommand& command, const Config& config) {
 
 // A daemon that holds the state directory runs the command on our behalf, if that is needed.
 std::string run_here_or_in_daemon(const AdminCommand& command, const Config& config) {
-  const bool only_reads = command.name == "leases" || command.name == "streams";
   std::optional<StateDir> directory;
   const auto lock_directory = [&]() -> const StateDir& {
-    if (only_reads && !exists(config.state_dir)) {
+    if (command.only_reads() && !exists(config.state_dir)) {
       throw Error("there is no state directory {}; name it with --config or --state-dir",
                   config.state_dir.string());
     }
@@ -95,9 +94,19 @@ StoreOptions& on_store(Command& command, const std::string& name) {
       .option("--config FILE", options.source.file,
               "A daemon's configuration, which names the store")
       .option("--state-dir DIR", options.source.state_dir, "The daemon's state directory");
-  if (name != "leases" && name != "streams")
+  if (!options.command.only_reads())
     command.flag("--dry-run", options.command.dry_run, "Only say what would happen");
   return options;
+}
+
+void add_whose(Command& program) {
+  Command whose = program.subcommand(
+      "whose", "Name the host that issued a Snowflake id",
+      {"snowgun whose 209715200000151557 --config /etc/snowgun/snowgun.toml --stream orders"});
+  StoreOptions& options = on_store(whose, "whose");
+  whose.required("ID", options.command.arguments["id"], "The id")
+      .option("--stream NAME", options.values["stream"], "Its stream, if the file has several")
+      .flag("--json", options.flags["json"], "Print an object");
 }
 
 void add_advance(Command& program) {
@@ -180,6 +189,7 @@ void add_store_commands(Command& program) {
   Command leases = program.subcommand("leases", "List who holds which workers, and until when",
                                       {"snowgun leases --config /etc/snowgun/snowgun.toml"});
   leases.flag("--json", on_store(leases, "leases").flags["json"], "Print an object a line");
+  add_whose(program);
   add_advance(program);
   add_store(program);
   add_streams(program);

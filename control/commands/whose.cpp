@@ -1,0 +1,141 @@
+#include "control/commands/whose.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/text.h"
+#include "core/ids/recognise.h"
+#include "core/ledger/history.h"
+#include "core/ledger/stream_names.h"
+
+namespace snowgun {
+namespace {
+
+constexpr std::size_t most_streams_to_try = 16;
+
+struct Finding {
+  const StreamSpec* stream;
+  UnixTime time;
+  std::uint32_t worker;
+  Provenance provenance;
+};
+
+Id parse_id(const std::string& text) {
+  try {
+    const IdValue value = recognise(trim(text)).front().value;
+    if (value.bytes().size() == 8) return value.number();
+  } catch (const InvalidId& error) {
+    throw ConfigError("{}", error.what());
+  }
+  throw ConfigError(
+      "{} is wider than 64 bits. Nothing in such an id shows that a host had any part in it, so "
+      "only a Snowflake id can be traced",
+      quote(text));
+}
+
+std::vector<const StreamSpec*> streams_to_try(const StoreCommand& call, Id id) {
+  const StreamSpec* named = call.has("stream") ? &call.config.stream(call.at("stream")) : nullptr;
+  std::vector<const StreamSpec*> streams;
+  bool any_has_workers = false;
+  for (const StreamSpec& stream : call.config.streams) {
+    const auto* snowflake = std::get_if<SnowflakeSpec>(&stream.kind);
+    if (snowflake == nullptr || (named != nullptr && named != &stream)) continue;
+    any_has_workers = true;
+    if (snowflake->layout.holds(id)) streams.push_back(&stream);
+  }
+  if (!any_has_workers)
+    throw ConfigError("only Snowflake ids can be traced; counters and codes keep no history");
+  if (streams.empty())
+    throw ConfigError("{} does not fit the layout of {} stream", id, named ? "that" : "any");
+  if (streams.size() > most_streams_to_try)
+    throw ConfigError("an id does not say which stream it is of; name that with --stream");
+  return streams;
+}
+
+Finding trace(const StoreEditor& store, const Ledger& ledger, const StreamSpec& stream, Id id) {
+  const std::set<std::string> keys = keys_of(ledger, stream.names());
+  if (keys.size() > 1)
+    throw Error("the store has not yet merged the names of stream {}", quote(stream.name));
+  StreamSpec stored = stream;
+  if (!keys.empty()) stored.name = *keys.begin();
+  check_identity(ledger, stored);
+  const Layout& layout = stream.snowflake().layout;
+  const IdFields fields = layout.decompose(id);
+  const StreamHistory history(ledger, store.read_all(Ledger::history_prefix(stored.name)), stored);
+  return {&stream, layout.start_of(fields.tick), fields.worker, history.trace(id)};
+}
+
+std::string in_ms(UnixTime time) { return format_unix_ms(unix_ms(time)); }
+
+std::string why_unknown(const Finding& finding, const Ledger& ledger) {
+  const std::optional<UnixTime>& reach = finding.provenance.reaches_back;
+  const std::string why =
+      ledger.meta().rolled_back          ? "the store has been rolled back or handed over"
+      : finding.time > wall_now() + 1min ? "that time has not come, so it may be of another layout"
+      : !reach                           ? "the history has no holder of that worker"
+      : finding.time <= *reach
+          ? "the history does not reach back that far, but only to " + in_ms(*reach)
+          : "the history has no holder of that worker at that time";
+  return fmt::format("the host is not known: in stream {}, the id is of worker {} at {}, and {}",
+                     finding.stream->name, finding.worker, format_time(finding.time), why);
+}
+
+std::string describe(const Finding& finding, const Span& span, bool as_json) {
+  const bool is_held = finding.provenance.is_held;
+  if (as_json) {
+    const nlohmann::ordered_json object{
+        {"host", span.name},
+        {"stream", finding.stream->name},
+        {"time", format_time(finding.time)},
+        {"worker", finding.worker},
+        {"workers", span.range.text()},
+        {"from", in_ms(span.after)},
+        {"until", is_held ? nlohmann::ordered_json() : nlohmann::ordered_json(in_ms(span.until))}};
+    return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  }
+  return format_table(
+      {{"host", printable(span.name)},
+       {"stream", finding.stream->name},
+       {"time", format_time(finding.time)},
+       {"worker", std::to_string(finding.worker)},
+       {"range", fmt::format("{}, held from {} until {}", span.range.text(), in_ms(span.after),
+                             is_held ? "now" : in_ms(span.until))}});
+}
+
+}  // namespace
+
+std::string name_issuer(const StoreCommand& call) {
+  const Id id = parse_id(call.at("id"));
+  const std::vector<const StreamSpec*> streams = streams_to_try(call, id);
+  const StoreEditor store = call.editor();
+  const Ledger ledger = store.read(StoreEditor::everything(call.memory.host));
+  call.check_store(ledger);
+
+  std::vector<Finding> findings;
+  std::vector<std::string> names;
+  for (const StreamSpec* stream : streams) {
+    Finding finding = trace(store, ledger, *stream, id);
+    // In that stream's layout it has a time that no host has reached.
+    if (!finding.provenance.span && finding.time > latest_sound_ceiling() && streams.size() > 1)
+      continue;
+    findings.push_back(std::move(finding));
+    names.push_back(stream->name);
+  }
+  if (findings.empty()) throw Error("in every stream, the id has a time that has not come");
+  const auto host_of = [](const Finding& each) {
+    return each.provenance.span ? each.provenance.span->name : "";
+  };
+  if (std::ranges::count(findings, host_of(findings.front()), host_of) != std::ssize(findings)) {
+    throw ConfigError("the answer depends on the id's stream; name one of {} with --stream",
+                      join(names));
+  }
+  std::vector<std::string> parts;
+  for (const Finding& finding : findings) {
+    const std::optional<Span>& span = finding.provenance.span;
+    parts.push_back(span ? describe(finding, *span, call.has("json"))
+                         : why_unknown(finding, ledger));
+  }
+  if (!findings.front().provenance.span) throw Error("{}", join(parts, "; "));
+  return join(parts, call.has("json") ? "" : "\n");
+}
+
+}  // namespace snowgun
