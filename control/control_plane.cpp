@@ -101,7 +101,8 @@ void ControlPlane::start_issuing() {
                                 .lease = config_->lease,
                                 .max_offset = config_->clock.max_offset,
                                 .seed = random_seed(),
-                                .boot_id = read_boot_id()};
+                                .boot_id = read_boot_id(),
+                                .admin = config_->advertised_admin};
   clock_.emplace(config_->clock,
                  clock_bounds(memory_, settings.boot_id, settings.lease, settings.max_offset),
                  tsc_.read, links_);

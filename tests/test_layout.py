@@ -20,8 +20,8 @@ CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks",
           "tools/client/examples", "tools/client/postgresql"]
 GATEWAY = ["tools/common", "tools/gateway/serving", "tools/gateway/protocols", "tools/gateway"]
 PROGRAMS = ["tools/daemon", "tools/cli/lists", "tools/cli/ids", "tools/cli/admin",
-            "tools/cli/setup", "tools/cli/doctor", "tools/cli", "bench/load", "bench/micro",
-            "bench/languages",
+            "tools/cli/status", "tools/cli/setup", "tools/cli/doctor", "tools/cli", "bench/load",
+            "bench/micro", "bench/languages",
             "bench", "tests/support", "tests/simulation/parts", "tests/simulation", "tests/fuzz",
             "tests/clients/drivers", "tests/clients/services",
             "tests/unit/core", "tests/unit/keeper", "tests/unit/client", "tests/unit"]

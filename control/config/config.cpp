@@ -83,7 +83,7 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
 }
 
 Endpoint read_admin(const Table& table, const ConfigSource& source) {
-  table.allow({"listen"});
+  table.allow({"listen", "advertise"});
   if (source.admin) {
     return from_flag("--admin", [&] { return Endpoint::parse(*source.admin, default_admin_port); });
   }
@@ -123,6 +123,17 @@ std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::string read_advertised_admin(const Table& table, const Endpoint& listen) {
+  constexpr std::size_t longest = 260;  // a name in DNS, and a port
+  const auto written = table.text("advertise");
+  if (written && written->size() > longest)
+    throw table.error("advertise", fmt::format("keep it to {} bytes", longest));
+  if (written)
+    return table.at("advertise", [&] { return HostAndPort::parse(*written, listen.port).text(); });
+  return listen.address.is_wildcard() ? HostAndPort{host_name(), listen.port}.text()
+                                      : listen.text();
 }
 
 }  // namespace
@@ -201,6 +212,7 @@ Config load_config(const ConfigSource& source) {
                                  config.name.size(), max_host_name_bytes));
   }
   config.admin = read_admin(root.table("admin"), source);
+  config.advertised_admin = read_advertised_admin(root.table("admin"), config.admin);
   read_store(root.table("store"), config);
   read_clock(root.table("clock"), config);
   config.alerts = read_alerts(root.table("alerts"));

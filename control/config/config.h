@@ -50,6 +50,7 @@ struct Config {
   DataplaneSettings dataplane;
   AccessSettings access;
   Endpoint admin;
+  std::string advertised_admin;  // where other machines reach it
   StoreSettings store;
   ClusterId cluster{};  // the only one that the store may have, if the file pins it
   Nanos lease{};

@@ -148,6 +148,7 @@ std::string status_json(const Snapshot& snapshot) {
   const std::string why = obstacle(snapshot);
   OrderedJson json{{"version", SNOWGUN_VERSION},
                    {"name", snapshot.config->name},
+                   {"host", snapshot.keeper->host},
                    {"ready", why.empty()},
                    {"reason", why},
                    {"draining", snapshot.draining},

@@ -50,6 +50,7 @@ struct KeeperSettings {
   std::uint64_t seed = 0;  // must differ at every start: tokens come from it
   std::string boot_id;     // the kernel's, if it has one
   ViewSizes sizes;
+  std::string admin;  // the address of its admin port, for `snowgun status`
 };
 
 // Make this durable in the state directory.

@@ -116,7 +116,7 @@ Transaction LeaseKeeper::plan_entry(const Lease& lease, const Moment& moment) {
 
 Write LeaseKeeper::host_record() const {
   return {Ledger::host_key(history_.memory().host),
-          encode(HostRecord{settings_.name, streams_.keys()})};
+          encode(HostRecord{settings_.name, streams_.keys(), settings_.admin})};
 }
 
 std::optional<StoreRequest> LeaseKeeper::plan_serving(Lease& lease, const Moment& moment) {

@@ -60,6 +60,7 @@ struct KeeperReport : KeeperStats {
   std::map<std::string, StreamReport> streams;  // under each of their names
   std::map<std::string, bool> unnamed_streams;  // by key: whether another took its place
   std::string full_disk;  // with a shared store: the error, if the last save found no room
+  std::string host;       // the random id in its state directory
   ClusterId cluster{};
   bool moving = false;  // between this store and another
   std::string refusal;  // why this host, alone, will not use the store

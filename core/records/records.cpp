@@ -72,6 +72,7 @@ void fields(Tenure& tenure, auto& visit) {
 void fields(HostRecord& host, auto& visit) {
   visit.always("name", host.name);
   visit.always("streams", host.streams);
+  visit.if_set("admin", host.admin);
 }
 
 void fields(Holding& holding, auto& visit) {

@@ -85,6 +85,7 @@ struct Tenure {
 struct HostRecord {
   std::string name;
   std::set<std::string> streams;  // by the names that their records have
+  std::string admin;              // where other machines can reach its admin port
   UnknownFields unknown;
 };
 

@@ -3,6 +3,7 @@
 #include "tools/cli/doctor/doctor.h"
 #include "tools/cli/ids/commands.h"
 #include "tools/cli/setup/setup.h"
+#include "tools/cli/status/status.h"
 
 int main(int argc, char** argv) {
   using namespace snowgun;

@@ -5,8 +5,7 @@
 
 namespace snowgun {
 
-void add_keys(Command& program);  // keygen, code decode
-void add_status(Command& program);
+void add_keys(Command& program);            // keygen, code decode
 void add_steering(Command& program);        // drain, resume, reload, clock accept
 void add_store_commands(Command& program);  // leases, advance, store recover
 

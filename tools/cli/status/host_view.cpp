@@ -1,0 +1,76 @@
+#include "tools/cli/status/host_view.h"
+
+#include "core/base/text.h"
+#include "tools/cli/status/tables.h"
+
+namespace snowgun {
+namespace {
+
+std::string describe_link(const Json& link) {
+  const Json speed = link.value("speed_mbps", Json());
+  const std::string driver = field(link, "driver");
+  // A daemon of the first release says only whether it is up.
+  const std::string state = link.value("link", link.at("link_up") == true ? "up" : "down");
+  return fmt::format("{}{}, link {}{}", field(link, "name"), driver.empty() ? "" : ", " + driver,
+                     printable(state),
+                     speed.is_null() ? "" : fmt::format(" at {} Mb/s", speed.get<unsigned>()));
+}
+
+void add_port_rows(const Json& port, std::vector<Row>& rows) {
+  rows.push_back({"port", describe_link(port) + ", MAC " + field(port, "mac")});
+  if (!port.contains("queues")) return;
+  const std::string offloads = printable(join(port.at("offloads")));
+  rows.push_back(
+      {"queues", field(port, "queues") +
+                     (port.at("queues") == 1 ? "" : ", spread: " + field(port, "spread"))});
+  rows.push_back({"offloads", offloads.empty() ? "none" : offloads});
+  if (port.contains("bond_mode")) rows.push_back({"bond", field(port, "bond_mode")});
+  for (const Json& member : port.value("members", Json::array()))
+    rows.push_back({"member", describe_link(member)});
+  for (const Json& warning : port.at("warnings"))
+    rows.push_back({"warning", printable(warning.get<std::string>())});
+}
+
+void add_key_rows(const Json& status, std::vector<Row>& rows) {
+  std::map<Json, std::string> owners;
+  for (const Json& client : status.value("clients", Json::array())) {
+    for (const Json& number : client.at("keys")) owners[number] = ", of " + field(client, "name");
+  }
+  for (const Json& key : status.value("keys", Json::array())) {
+    rows.push_back({"key " + field(key, "number"),
+                    field(key, "requests") + " signed messages" + owners[key.at("number")]});
+  }
+  if (status.value("unsigned_requests", Json(0)) != 0)
+    rows.push_back({"no key", field(status, "unsigned_requests") + " unsigned messages"});
+}
+
+}  // namespace
+
+std::string host_view(const Json& status) {
+  const Json& clock = status.at("clock");
+  const Json& store = status.at("store");
+  const Json& renewed = store.at("renewed_s_ago");
+  std::vector<Row> rows{
+      {"host", fmt::format("{}, version {}", field(status, "name"), field(status, "version"))},
+      {"state", status.at("ready") == true ? "ready" : "not ready: " + field(status, "reason")},
+      {"serving",
+       fmt::format("{} with {}", printable(join(status.at("listen"))), field(status, "driver"))},
+      {"clock", fmt::format("{}, {}, offset {:+.3f} ms", field(clock, "counter"),
+                            field(clock, "state"), clock.value("offset_s", 0.0) * 1e3)},
+      {"store",
+       fmt::format("{}, lease {} s, {}", field(store, "kind"), store.value("lease_s", 0.0),
+                   renewed.is_null() ? "never renewed"
+                                     : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))},
+      {"cluster", field(store, "cluster") + (store.value("moving", false) ? ", in a move" : "")}};
+  if (status.contains("port")) add_port_rows(status.at("port"), rows);
+  add_key_rows(status, rows);
+  for (const Json& alert : status.at("alerts")) {
+    rows.push_back({"alert", fmt::format("{} ({}): {}", field(alert, "name"),
+                                         field(alert, "severity"), field(alert, "summary"))});
+    rows.push_back({"", field(alert, "runbook_url")});
+  }
+  return join_sections({format_table(rows), lanes_table(status), clients_table({&status}),
+                        cores_table(status), sources_table({&status})});
+}
+
+}  // namespace snowgun

@@ -1,0 +1,114 @@
+#include "tools/cli/status/status.h"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include "core/base/text.h"
+#include "tools/cli/status/cluster_view.h"
+#include "tools/cli/status/host_view.h"
+#include "tools/common/output.h"
+
+namespace snowgun {
+namespace {
+
+struct StatusOptions {
+  std::vector<std::string> admins;
+  std::optional<std::string> config;
+  bool watch = false;
+  bool json = false;
+};
+
+std::vector<SurveyedHost> hosts_to_show(const StatusOptions& options,
+                                        const std::optional<Config>& config) {
+  std::vector<SurveyedHost> hosts;
+  if (config && is_shared(config->store)) {
+    hosts = hosts_in_store(*config);
+  } else if (config) {
+    hosts.push_back({config->admin.text()});
+  } else if (options.admins.empty()) {
+    hosts.push_back({fmt::format("127.0.0.1:{}", default_admin_port)});
+  }
+  for (const std::string& admin : options.admins) hosts.push_back({admin});
+  if (hosts.empty()) throw Error("the store has no running host");
+  return hosts;
+}
+
+std::string json_lines(const std::vector<SurveyedHost>& hosts) {
+  std::string lines;
+  for (const SurveyedHost& host : hosts) {
+    const Json failure{{"name", host.name}, {"admin", host.admin}, {"error", host.problem}};
+    lines += (host.status.is_null() ? failure : host.status).dump() + '\n';
+  }
+  return lines;
+}
+
+struct View {
+  std::string text;
+  bool all_answered;
+};
+
+View look(const StatusOptions& options, const std::optional<Config>& config) {
+  std::vector<SurveyedHost> hosts = hosts_to_show(options, config);
+  const bool is_one = hosts.size() == 1 && hosts.front().id.empty();
+  survey(hosts);
+  const bool all_answered =
+      std::ranges::none_of(hosts, [](const SurveyedHost& each) { return each.status.is_null(); });
+  if (is_one && !all_answered) throw Error("{}", hosts.front().problem);
+  try {
+    return {options.json ? json_lines(hosts)
+            : is_one     ? host_view(hosts.front().status)
+                         : cluster_view(hosts),
+            all_answered};
+  } catch (const Json::exception&) {
+    throw Error("{} answers, but not as a Snowgun admin port does",
+                is_one ? hosts.front().admin : "one of the hosts");
+  }
+}
+
+int run_status(const StatusOptions& given) {
+  StatusOptions options = given;
+  options.admins.clear();
+  for (const std::string& list : given.admins) {
+    for (const std::string_view each : split(list, ", "))
+      options.admins.push_back(HostAndPort::parse(each, default_admin_port).text());
+  }
+  const auto config =
+      options.config ? std::optional(load_config({.file = options.config})) : std::nullopt;
+  if (!options.watch) {
+    const auto [text, all_answered] = look(options, config);
+    write_output(text);
+    return all_answered ? 0 : 1;
+  }
+  const char* new_page = options.json ? "" : isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n";
+  for (;; std::this_thread::sleep_for(1s)) {
+    std::string text;
+    std::string problem;
+    try {
+      text = look(options, config).text;
+    } catch (const Error& error) {
+      problem = error.what();
+    }
+    write_output(new_page + text);
+    flush_output();
+    if (!problem.empty()) complain(problem);
+  }
+}
+
+}  // namespace
+
+void add_status(Command& program) {
+  Command command = program.subcommand(
+      "status", "Look at one daemon, or at a whole cluster",
+      {"snowgun status", "snowgun status --watch --admin host-a:7461 --admin host-b:7461",
+       "snowgun status --config /etc/snowgun/snowgun.toml"});
+  StatusOptions& options = command.keep(run_status);
+  command
+      .option("--admin ADDR:PORT", options.admins,
+              "A daemon's admin port; may be repeated (default: 127.0.0.1:7461)")
+      .option("--config FILE", options.config, "Find the hosts in this configuration's store")
+      .flag("--watch", options.watch, "Look again every second")
+      .flag("--json", options.json, "Print what /status returns, a line for each host");
+}
+
+}  // namespace snowgun

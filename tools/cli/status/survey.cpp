@@ -1,0 +1,119 @@
+#include "tools/cli/status/survey.h"
+
+#include <atomic>
+#include <deque>
+#include <set>
+#include <thread>
+
+#include "control/commands/changes.h"
+#include "control/os/http_client.h"
+#include "control/store/open_store.h"
+#include "core/base/json_depth.h"
+#include "core/base/text.h"
+
+namespace snowgun {
+namespace {
+
+constexpr std::size_t most_at_once = 64;
+
+std::string hint_for(const SurveyedHost& host) {
+  if (host.id.empty()) return "; start it, or name it with --admin";
+  const auto address = IpAddress::parse(HostAndPort::parse(host.admin, default_admin_port).host);
+  return address && address->is_loopback()
+             ? "; if it is on another machine, set its admin.listen or admin.advertise"
+             : "";
+}
+
+// Throws Error.
+void fetch_status(HttpClient& http, SurveyedHost& host) {
+  if (host.admin.empty()) throw Error("it does not say where its admin port is; add --admin");
+  const UnixTime asked_at = wall_now();
+  const HttpResponse response = http.fetch(
+      {.url = "http://" + HostAndPort::parse(host.admin, default_admin_port).text() + "/status",
+       .timeout = 5s});
+  const UnixTime midway = asked_at + (wall_now() - asked_at) / 2;
+  if (response.status == 0) {
+    throw Error("cannot reach a daemon's admin port at {}: {}{}", host.admin, response.body,
+                hint_for(host));
+  }
+  try {
+    Json status = Json::parse(is_shallow_json(response.body) ? response.body : "");
+    host.ahead_by = parse_time(status.at("clock").at("time").get<std::string>()) - midway;
+    if (!host.id.empty() && status.value("host", "") != host.id)
+      throw Error("another daemon answers at {}{}", host.admin, hint_for(host));
+    host.status = std::move(status);
+  } catch (const Json::exception&) {
+    throw Error("{} answers, but not as a Snowgun admin port does", host.admin);
+  }
+}
+
+// A daemon of the first release has no id in its status, and none has a record in the store.
+void drop_repeats(std::vector<SurveyedHost>& hosts) {
+  std::set<std::string> ids;
+  std::set<std::string> older_names;
+  std::set<std::string> addresses;
+  for (const SurveyedHost& host : hosts) {
+    if (!host.id.empty()) addresses.insert(host.admin);
+    if (host.status.contains("host"))
+      ids.insert(field(host.status, "host"));
+    else if (!host.status.is_null())
+      older_names.insert(field(host.status, "name"));
+  }
+  std::set<std::string> shown;
+  std::vector<SurveyedHost> kept;
+  for (SurveyedHost& host : hosts) {
+    const bool is_repeat =
+        host.status.contains("host") ? !shown.insert(field(host.status, "host")).second
+        : host.id.empty()
+            ? !addresses.insert(host.admin).second && host.status.is_null()
+            : ids.contains(host.id) || (host.admin.empty() && older_names.contains(host.name));
+    if (!is_repeat) kept.push_back(std::move(host));
+  }
+  hosts = std::move(kept);
+}
+
+}  // namespace
+
+std::vector<SurveyedHost> hosts_in_store(const Config& config) {
+  const auto store = open_store(
+      config.store, []() -> const StateDir& { throw Error("a file store has no other hosts"); });
+  const Ledger ledger =
+      editor_for(*store).read({Ledger::hosts_prefix, Ledger::tenure_key(""), Ledger::live_key("")});
+  require_pinned(ledger, config.store_choice());
+  std::vector<SurveyedHost> hosts;
+  for (const auto& [id, record] : ledger.hosts())
+    hosts.push_back({printable(record.admin), printable(record.name), id});
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tenure.open && ledger.is_live(token) && !ledger.hosts().contains(tenure.host))
+      hosts.push_back({"", printable(tenure.name), tenure.host});
+  }
+  std::ranges::stable_sort(hosts, {}, &SurveyedHost::name);
+  return hosts;
+}
+
+void survey(std::vector<SurveyedHost>& hosts) {
+  std::deque<HttpClient> clients(std::min(hosts.size(), most_at_once));
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> threads;
+  for (HttpClient& http : clients) {
+    threads.emplace_back([&hosts, &next, &http] {
+      for (std::size_t at = next++; at < hosts.size(); at = next++) {
+        try {
+          fetch_status(http, hosts[at]);
+        } catch (const Error& error) {
+          hosts[at].problem = printable(error.what());
+        }
+      }
+    });
+  }
+  threads.clear();
+  drop_repeats(hosts);
+}
+
+std::string field(const Json& object, const char* name) {
+  const Json value = object.value(name, Json());
+  return value.is_null() ? "-"
+                         : printable(value.is_string() ? value.get<std::string>() : value.dump());
+}
+
+}  // namespace snowgun
