@@ -28,8 +28,9 @@ std::int64_t RateLimit::ticks_for(std::uint64_t ids, TscNow now) const noexcept 
                                              static_cast<double>(rate_)));
 }
 
-std::optional<Nanos> RateLimit::draw(std::uint64_t& credit, std::uint64_t least, std::uint64_t most,
-                                     TscNow now) const noexcept {
+[[gnu::noinline]] std::optional<Nanos> RateLimit::draw(std::uint64_t& credit, std::uint64_t least,
+                                                       std::uint64_t most,
+                                                       TscNow now) const noexcept {
   if (now.per_second == 0) return 1ms;  // the core has not read the clock yet
   const auto ticks = static_cast<std::uint64_t>(now.ticks);
   const auto second = static_cast<double>(now.per_second);

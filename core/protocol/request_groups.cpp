@@ -153,7 +153,7 @@ class RequestGroups::Filler {
 };
 
 template <bool keyed>
-void RequestGroups::gather(Burst burst) noexcept {
+[[gnu::flatten]] void RequestGroups::gather(Burst burst) noexcept {
   SNOWGUN_CHECK(burst.size() <= max_burst);
   with_crc_chosen([&]() __attribute__((always_inline)) {
     Filler<keyed> filler(*this);

@@ -19,6 +19,18 @@ void Responder::take_policy() noexcept {
   credit_ = {};
 }
 
+// Flattened, since the compiler's budget for inlining runs out in a unit as large as ours.
+template <bool keyed>
+[[gnu::flatten, gnu::noinline]] void Responder::answer_groups() noexcept {
+  with_crc_chosen([this]() __attribute__((always_inline)) {
+    for (std::size_t group = 0; group < groups_.size(); ++group) {
+      const KeySlot slot = groups_.key_slot(group);
+      if (keyed) link_.stats.keyed_requests[slot].add(groups_[group].size());
+      answer_group(groups_[group], keyed ? policy_->client_with(slot) : nullptr);
+    }
+  });
+}
+
 void Responder::serve(Burst burst) noexcept {
   const AccessRules& rules = policy_->rules;
   const bool keyed = !rules.keys.empty();
@@ -26,31 +38,20 @@ void Responder::serve(Burst burst) noexcept {
   if (keyed) {
     signatures_.check(burst, rules);
     groups_.gather<true>(burst);
-    answer_keyed_groups();
+    answer_groups<true>();
     signatures_.sign(burst);
   } else {
     groups_.gather<false>(burst);
-    with_crc_chosen([this]() __attribute__((always_inline)) {
-      for (std::size_t group = 0; group < groups_.size(); ++group)
-        answer_group(groups_[group], nullptr);
-    });
+    answer_groups<false>();
   }
   link_.sources.note(burst, keyed);
-}
-
-[[gnu::noinline]] void Responder::answer_keyed_groups() noexcept {
-  with_crc_chosen([this]() __attribute__((always_inline)) {
-    for (std::size_t group = 0; group < groups_.size(); ++group) {
-      const KeySlot slot = groups_.key_slot(group);
-      link_.stats.keyed_requests[slot].add(groups_[group].size());
-      answer_group(groups_[group], policy_->client_with(slot));
-    }
-  });
 }
 
 // A request that is answered alone may open a tick or fetch a block, which then serves the rest.
 [[gnu::always_inline]] inline void Responder::answer_group(LikeRequests requests,
                                                            const NamedClient* client) noexcept {
+  // With many clients or streams most groups have one request, which needs no loop or product.
+  if (requests.size() == 1 && grant_together(requests.first<1>(), client) == 1) return;
   while (!requests.empty()) {
     std::size_t answered = grant_together(requests, client);
     if (answered == 0) [[unlikely]] {

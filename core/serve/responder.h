@@ -47,8 +47,9 @@ class Responder {
  private:
   static constexpr std::uint64_t no_version = UINT64_MAX;
 
+  template <bool keyed>
+  void answer_groups() noexcept;
   // In each, `client` is null unless the requests came under a named client's key.
-  void answer_keyed_groups() noexcept;
   void answer_group(LikeRequests requests, const NamedClient* client) noexcept;
   std::size_t grant_together(LikeRequests requests, const NamedClient* client) noexcept;
   void answer_alone(std::uint8_t* message, const NamedClient* client) noexcept;
