@@ -228,7 +228,7 @@ class Generator {
       return intact;
     }
     const auto reply = read_reply(message);
-    if (!reply || reply->tag != tag || reply->grant.status > Status::bad_version) return false;
+    if (!reply || reply->tag != tag || reply->grant.status > Status::forbidden) return false;
     if (reply->grant.status == Status::ok)
       feed_.add(load_.tenants == 0 ? stream : tenant_of(tag), reply->grant);
     if (measured) {
