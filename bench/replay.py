@@ -10,6 +10,7 @@ fairer yardstick. It is left out where `ulimit -l` is below 8 MiB.
 """
 import argparse
 import contextlib
+import dataclasses
 import json
 import pathlib
 import statistics
@@ -44,6 +45,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--vectors", choices=["avx512", "avx2", "portable"],
                         help="its vector code (default: the best that the processor has)")
     parser.add_argument("--json", action="store_true", help="print every race's rates")
+    parser.add_argument("--unnamed", action="store_true",
+                        help="with --against: that build gets every frame under one plain key")
     other = parser.add_argument_group("in place of testpmd").add_mutually_exclusive_group()
     other.add_argument("--against", type=pathlib.Path, metavar="DIR", help="another build")
     other.add_argument("--two-cores", action="store_true",
@@ -71,8 +74,10 @@ def against_testpmd(build: Build, workload: Workload, seconds: float) -> Rates:
     return rates
 
 
-def against_build(other: Build, build: Build, workload: Workload, seconds: float) -> Rates:
-    with replayers.daemon(build, workload) as ours, replayers.daemon(other, workload) as theirs:
+def against_build(other: Build, unnamed: bool, build: Build, workload: Workload,
+                  seconds: float) -> Rates:
+    its_own = dataclasses.replace(workload, clients=0) if unnamed else workload
+    with replayers.daemon(build, workload) as ours, replayers.daemon(other, its_own) as theirs:
         return race([ours, theirs], seconds)
 
 
@@ -108,7 +113,7 @@ def choose_race(arguments: argparse.Namespace,
         return ["two daemons"], repeated(against_two_daemons)
     if arguments.against:
         return ["the other build"], repeated(
-            partial(against_build, Build(arguments.against.resolve())))
+            partial(against_build, Build(arguments.against.resolve()), arguments.unnamed))
     return list(TESTPMDS), repeated(against_testpmd)
 
 

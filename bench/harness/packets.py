@@ -12,7 +12,6 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 MESSAGE = struct.Struct("<3sBIQQI")  # all of a message but its CRC
 MESSAGE_SIZE, TRAILER_SIZE, UDP = 32, 16, 17
-KEY_NUMBER, KEY = 7, bytes(range(16))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,9 +45,14 @@ def sodium() -> ctypes.CDLL:
     return ctypes.CDLL(ctypes.util.find_library("sodium"))
 
 
-def with_trailer(messages: bytes) -> bytes:
-    text, digest = messages + KEY_NUMBER.to_bytes(8, "little"), ctypes.create_string_buffer(8)
-    sodium().crypto_shorthash_siphash24(digest, text, ctypes.c_ulonglong(len(text)), KEY)
+def secret(key: int) -> bytes:
+    """Of the key with that number."""
+    return bytes(range(12)) + key.to_bytes(4, "big")
+
+
+def with_trailer(messages: bytes, key: int) -> bytes:
+    text, digest = messages + key.to_bytes(8, "little"), ctypes.create_string_buffer(8)
+    sodium().crypto_shorthash_siphash24(digest, text, ctypes.c_ulonglong(len(text)), secret(key))
     return text + digest.raw
 
 

@@ -42,8 +42,9 @@ def captured(workload: Workload) -> Iterator[pathlib.Path]:
 def started(build: Build, workload: Workload, folder: pathlib.Path, device: str,
             cpus: Sequence[int]) -> Iterator[Callable[[], Result]]:
     """A daemon on the pcap device. It gives a function that reads its /status."""
-    (folder / "key").write_text(f"{packets.KEY_NUMBER} {packets.KEY.hex()}\n")
-    (folder / "key").chmod(0o600)
+    for key in range(max(workload.clients, 1)):
+        (folder / f"{key}.key").write_text(f"{key} {packets.secret(key).hex()}\n")
+        (folder / f"{key}.key").chmod(0o600)
     (folder / "config").write_text(
         f'state_dir = "state"\n[dataplane]\ndriver = "dpdk"\ncores = {list(cpus)}\n{build.keys}\n'
         f'eal = "{EAL} --vdev=net_pcap0,{device}"\n{workload.config(len(cpus))}')

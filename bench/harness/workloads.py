@@ -24,6 +24,7 @@ class Asked:
     stream: str
     count: int
     tags: list[int]
+    key: int
 
     def server(self, mac: bytes) -> Station:
         return Station(mac, SERVERS[self.client.address.version], 7460)
@@ -38,9 +39,10 @@ class Workload:
     requests: int = 1  # in each datagram
     signed: bool = False
     filtered: bool = False
+    clients: int = 0  # named ones, each with a key, and a limit that it does not reach
 
     def asked(self) -> list[Asked]:
-        draw = random.Random(1)
+        draw, keys = random.Random(1), random.Random(2)
 
         def one() -> Asked:
             version, vlan = draw.choice(self.shapes)
@@ -48,27 +50,32 @@ class Workload:
                              draw.choice(NETWORKS[version])[draw.randrange(1, 60000)],
                              draw.randrange(1024, 65536))
             return Asked(client, vlan, draw.choice(self.streams), draw.randint(1, self.most_ids),
-                         [draw.getrandbits(64) for _ in range(self.requests)])
+                         [draw.getrandbits(64) for _ in range(self.requests)],
+                         keys.randrange(max(self.clients, 1)))
         return [one() for _ in range(FRAMES)]
 
-    def payload(self, messages: list[bytes]) -> bytes:
-        return packets.with_trailer(b"".join(messages)) if self.signed else b"".join(messages)
+    def payload(self, messages: list[bytes], key: int = 0) -> bytes:
+        return packets.with_trailer(b"".join(messages), key) if self.signed else b"".join(messages)
 
     def frames(self) -> list[bytes]:
         return [packets.udp_frame(each.client, each.server(b"\x02\0\0\0\0\x01"), each.vlan,
                                   self.payload([packets.message(
                                       TAKE, each.count, tag, 0,
-                                      packets.crc32c(each.stream.encode())) for tag in each.tags]))
+                                      packets.crc32c(each.stream.encode())) for tag in each.tags],
+                                      each.key))
                 for each in self.asked()]
 
     def config(self, cores: int) -> str:
         """It goes on from the [dataplane] table. No stream can run short of ids."""
         allowed = [str(each) for family in NETWORKS.values() for each in family]
         return (f'listen = ["{SERVERS[4]}", "[{SERVERS[6]}]"]\n'
-                + ('key_files = "key"\n' if self.signed else "")
+                + ('key_files = "0.key"\n' if self.signed and not self.clients else "")
                 + (f"allow = {allowed}\n" if self.filtered else "")
                 + "".join(f'[streams.{name}]\nworkers = "0-1023"\n'
-                          f"workers_per_core = {1024 // cores}\n" for name in self.streams))
+                          f"workers_per_core = {1024 // cores}\n" for name in self.streams)
+                + "".join(f'[clients.c{key}]\nkey_files = "{key}.key"\n'
+                          f"streams = {list(self.streams)}\nmax_ids_per_s = {10**10}\n"
+                          for key in range(self.clients)))
 
     def check(self, replies: list[bytes], server_mac: bytes) -> None:
         """Every byte must be as expected, and each stream's ids must rise. Raises RuntimeError."""
@@ -85,7 +92,7 @@ class Workload:
                 unused[each.stream] = first + each.count
                 messages.append(packets.message(OK, each.count, tag, first, 1))
             expected = packets.udp_frame(each.server(server_mac), each.client, each.vlan,
-                                         self.payload(messages))
+                                         self.payload(messages, each.key))
             if reply != expected:
                 raise RuntimeError(
                     f"{self.title}: reply {number} is\n{reply.hex()}, not\n{expected.hex()}")
@@ -101,4 +108,7 @@ WORKLOADS = {
     "32-requests": Workload("32 requests in a datagram", requests=32),
     "mixed": MIXED,
     "mixed-signed": dataclasses.replace(MIXED, title="The same, signed", signed=True),
+    "named": Workload("Signed by a named client", signed=True, clients=1),
+    "mixed-named": dataclasses.replace(MIXED, title="Mixed, from 256 named clients", signed=True,
+                                       clients=256),
 }
