@@ -16,6 +16,11 @@ if zookeeper.found()
     'store/zookeeper_store.cpp',
   )
 endif
+home_texts = {}
+foreach kind : ['html', 'css', 'js']
+  home_texts += {kind: import('fs').read('pages/home/page.' + kind)}
+endforeach
+configure_file(input: 'pages/home_texts.inc.in', output: 'home_texts.inc', configuration: home_texts)
 control_lib = static_library('snowgun_control',
   'commands/adopt.cpp',
   'commands/advance.cpp',
@@ -52,6 +57,7 @@ control_lib = static_library('snowgun_control',
   'os/system_clock.cpp',
   'os/ticker.cpp',
   'pages/admin_http.cpp',
+  'pages/home_page.cpp',
   'pages/metrics_page.cpp',
   'pages/status_page.cpp',
   'services/access_service.cpp',

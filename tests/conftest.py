@@ -13,6 +13,7 @@ from network import Network
 from programs import BUILD
 from relay import Relay
 from sanitizers import Build
+from teams import Teams
 
 
 def pytest_addoption(parser):
@@ -79,6 +80,11 @@ def serve(make):
 def pair(serve):
     """Two daemons with file stores, and workers apart."""
     return [serve(f'[streams.default]\nworkers = "{workers}"') for workers in ("64-127", "0-63")]
+
+
+@pytest.fixture
+def teams(folder):
+    return Teams(folder)
 
 
 @pytest.fixture

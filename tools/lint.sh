@@ -21,6 +21,14 @@ javac -Xlint:all,-path -Xdoclint:all,-missing -Werror -cp /usr/share/java/junit4
 # Google's rules are all warnings, which would not fail.
 if checkstyle -c /google_checks.xml "${java_files[@]}" 2>&1 | grep -E '^\[(WARN|ERROR)|Exception'; then exit 1; fi
 
+mkdir -p build/page-lint
+cp tools/page_lint/* control/pages/home/page.js build/page-lint
+npm ci --prefix build/page-lint --ignore-scripts --no-audit --no-fund --loglevel error >&2
+git ls-files -z control/pages/home '*.mjs' '*.grafana.json' |
+  xargs -0 build/page-lint/node_modules/.bin/prettier --check --print-width 100 --log-level warn
+(cd build/page-lint && node_modules/.bin/eslint --max-warnings 0 page.js &&
+  node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2022 --moduleResolution bundler --module es2022 page.js)
+
 # A unity build hides missing includes, so here each file is compiled alone.
 CC=clang CXX=clang++ configure build/separate -Dunity=off -Doptimization=0 -Dwerror=true \
   -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true -Db_sanitize=address -Db_lundef=false \

@@ -16,7 +16,7 @@ struct HttpPage {
   std::vector<std::pair<const char*, const char*>> headers;  // further ones, as name and value
 };
 
-// Every page is marked as not to be cached.
+// Every page is marked as not to be cached, nor taken for any other type.
 MHD_Result send_page(MHD_Connection* connection, HttpPage page);
 
 }  // namespace snowgun

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "control/os/metric_set.h"
+#include "control/pages/home_page.h"
 #include "control/pages/metrics_page.h"
 #include "control/pages/status_page.h"
 
@@ -19,12 +20,13 @@ constexpr unsigned idle_seconds = 10;
 HttpPage page_for(std::string_view method, std::string_view path, const Observer& observer) {
   if (method != "GET" && method != "HEAD")
     return {MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n"};
+  if (path == "/") return home_page();
   if (path == "/healthz") return {MHD_HTTP_OK, "ok\n"};
   if (path == "/status") return {MHD_HTTP_OK, status_json(observer.snapshot()), "application/json"};
   if (path == "/metrics")
     return {MHD_HTTP_OK, metrics_text(observer.snapshot()), metrics_content_type};
   if (path != "/readyz")
-    return {MHD_HTTP_NOT_FOUND, "try /healthz, /readyz, /status or /metrics\n"};
+    return {MHD_HTTP_NOT_FOUND, "try /, /healthz, /readyz, /status or /metrics\n"};
   const std::string why = obstacle(observer.snapshot());
   return why.empty() ? HttpPage{MHD_HTTP_OK, "ready\n"}
                      : HttpPage{MHD_HTTP_SERVICE_UNAVAILABLE, why + '\n'};

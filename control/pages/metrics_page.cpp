@@ -82,7 +82,8 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
   auto released = metrics.counter("ranges_released", "Ranges that cores have given up or lost.");
   auto counted =
       metrics.gauge("counter_used_ratio", "The share of the fullest counter that is reserved.");
-  auto left = metrics.gauge("counter_end_seconds", "Time until it runs out, at its present rate.");
+  auto left =
+      metrics.gauge("run_out_seconds", "Time until a counter runs out, at its present rate.");
   auto tenants = metrics.gauge("counter_tenants", "Tenants that have counters.");
   const UnixTime now = snapshot.moment.now;
   for (const StreamSnapshot& stream : snapshot.streams) {
