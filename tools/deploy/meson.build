@@ -10,7 +10,8 @@ manual = get_option('datadir') / 'doc/snowgun'
 install_subdir('../../docs', install_dir: manual, strip_directory: true)
 install_subdir('examples', install_dir: manual)
 install_subdir('../client/examples', install_dir: manual)
-install_data('snowgun.rules.yml', install_dir: get_option('datadir') / 'snowgun')
+install_data('snowgun.rules.yml', 'snowgun.grafana.json',
+  install_dir: get_option('datadir') / 'snowgun')
 install_data('snowgun.sysusers', rename: 'snowgun.conf', install_dir: 'lib/sysusers.d')
 configure_file(input: 'snowgund.service.in', output: 'snowgund.service',
   configuration: {'bindir': get_option('prefix') / get_option('bindir')},
