@@ -44,8 +44,8 @@ if gtest.found()
     cpp_args: '-DSNOWGUN_PROTOCOL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocol.md'),
     dependencies: [gtest, dependency('gmock', include_type: 'system', required: false), core, service, client],
     build_by_default: false)
-  test_programs += executable('config_tests', 'unit/reload_test.cpp', dependencies: [gtest, control],
-    build_by_default: false)
+  test_programs += executable('config_tests', 'unit/reload_test.cpp', 'unit/trends_test.cpp',
+    dependencies: [gtest, control], build_by_default: false)
 endif
 alias_target('test-programs', test_programs)
 
@@ -65,6 +65,7 @@ sanitized = [
     'unit/keeper/claims_test.cpp',
     'unit/keeper/counter_test.cpp',
     'unit/keeper/fleet_test.cpp',
+    'unit/keeper/history_test.cpp',
     'unit/keeper/lease_keeper_test.cpp',
     'unit/keeper/ledger_test.cpp',
     'unit/keeper/standing_test.cpp',

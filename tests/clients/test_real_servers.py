@@ -199,3 +199,14 @@ def test_it_reaches_a_server_over_ipv6(open_client, serve, network):
     with inside(space):
         client = open_client(daemon)
     assert client.next() and list(client.statistics().healthy) == [daemon.address]
+
+
+@pytest.mark.parametrize("stream", ["default", "invoices"])
+def test_a_named_client_slows_to_its_limit_and_is_told_what_is_forbidden(open_client, serve, teams,
+                                                                         stream):
+    daemon = serve(teams.config(2000, [stream]))
+    began = time.monotonic()
+    client = open_client(daemon, stream=stream, key_file=teams.loadtest)
+    assert len(client.next(5000)) == 5000 and time.monotonic() - began > 1.5
+    with pytest.raises(Refused, match="^forbidden"):
+        client.use("invoices" if stream == "default" else "default").next()

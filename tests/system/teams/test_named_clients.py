@@ -1,0 +1,202 @@
+"""Named clients: their streams, their limits, and fairness between large and small requests."""
+import collections
+import socket
+import time
+
+import pytest
+
+import wire
+from programs import BUILD, eventually, fetch, free_port, make_key, run, snowgun, spawn
+from sanitizers import sanitized
+from siphash import signed
+from tables import table_in
+from teams import STREAMS, SigningPeer, flood
+
+
+@sanitized
+def test_a_flood_from_one_client_leaves_another_alone_and_is_named(serve, teams):
+    daemon = serve(teams.config())
+    billing, loadtest = SigningPeer(daemon, teams.billing), SigningPeer(daemon, teams.loadtest)
+    first = billing.take(stream="invoices").value
+    with flood(daemon, "--key-file", teams.loadtest, "--batch=65536"):
+        for number in range(1, 301):
+            forbidden = loadtest.exchange(*(wire.request(65536, "invoices") for _ in range(32)))
+            assert {each.status for each in forbidden} == {"forbidden"}
+            assert billing.take(stream="invoices").value == first + number
+
+        def rows():
+            shown = table_in(snowgun("status", "--admin", daemon.admin).stdout, "CLIENT")
+            return shown[0]["REQUESTS/S"] > 1000 and shown[0]["STREAM"] == "default" and shown
+        busiest, *others = eventually(rows)
+    assert busiest["CLIENT"] == "loadtest" and "over its limit" in busiest["WHY REFUSED"]
+    assert {(row["CLIENT"], row["STREAM"], row["IDS"]) for row in others[:-1]} == \
+        {("loadtest", "invoices", 0), ("billing", "invoices", 301)}
+    assert daemon.granted("invoices") == 301
+
+
+@pytest.mark.parametrize("ports", [1, 16])
+def test_a_client_gets_its_rate_and_no_more_through_one_core_or_all(serve, teams, ports):
+    daemon = serve("[dataplane]\ncores = [0, 1]\n" + teams.config(limit=20_000))
+    peers = [SigningPeer(daemon, teams.loadtest) for _ in range(ports)]
+    began, ids, statuses = time.monotonic(), 0, set()
+    while (asked_at := time.monotonic()) < began + 2:
+        for reply in (peer.ask(65536) for peer in peers):
+            ids += reply.count
+            statuses.add(reply.status)
+            assert reply.count <= 20_000 and (reply.status == "ok" or 0 < reply.value <= 10_100)
+        assert ids <= 20_000 * (1.001 + time.monotonic() - began)
+    assert statuses == {"ok", "busy"} and ids >= 0.9 * 20_000 * (1 + asked_at - began)
+
+
+def test_every_driver_tells_clients_apart_and_takes_unsigned_requests_if_told(on_driver, teams):
+    daemon = on_driver(dataplane="allow_unsigned = true",
+                       streams='[streams.other]\nworkers = "0-63"\n[clients.a]\n'
+                               f'key_files = "{teams.billing}"\nstreams = "other"')
+    peer = daemon.peer()
+    assert peer.take().count == 1
+    peer.socket.send(signed(wire.request(), teams.loadtest))
+    peer.socket.send(signed(wire.request() + wire.request(stream="other"), teams.billing))
+    reply = peer.socket.recv(2048)
+    assert [wire.parse_reply(reply[at:at + 32]).status for at in (0, 32)] == ["forbidden", "ok"]
+    assert reply == signed(reply[:-16], teams.billing) and daemon.drops()["trailer"] == 1
+    assert "allow_unsigned is set" in daemon.log()
+
+
+@sanitized
+def test_everything_changes_by_reload_and_counts_stay_with_a_name(serve, teams):
+    daemon = serve(STREAMS)
+    billing, loadtest = SigningPeer(daemon, teams.billing), SigningPeer(daemon, teams.loadtest)
+
+    def reload(config):
+        daemon.configure(config)
+        return daemon.operate("reload").stdout
+    assert "clients: 2; keys: 2" in reload("[dataplane]\nallow_unsigned = true\n" + teams.config(7))
+    assert daemon.take() and loadtest.take(100).count == 7
+    assert loadtest.ask(stream="invoices").status == billing.ask().status == "forbidden"
+
+    with flood(daemon, "--key-file", teams.billing, "--stream=invoices"):
+        reload(teams.config(None, ["default", "fresh"]) + '[streams.new]\naliases = ["fresh"]')
+        assert loadtest.take(1000).count == 1000
+        eventually(lambda: loadtest.ask(stream="new").status == "ok")
+        assert billing.ask(stream="fresh").status == "forbidden"
+    with pytest.raises(TimeoutError):
+        daemon.peer(0.3).ask()
+    assert 'client_ids_total{client="loadtest",stream="default"} 1007' in daemon.get("/metrics")[1]
+
+    reload(f'[dataplane]\nkey_files = "{teams.loadtest}"\n{STREAMS}[streams.new]')
+    assert loadtest.take(stream="invoices") and daemon.status()["clients"] == []
+
+
+def test_256_keys_are_taken_and_one_more_is_refused(serve, folder):
+    keys = []
+    for number in range(257):
+        keys.append(folder / f"{number}.key")
+        keys[-1].write_text(f"{number * 65537} {number:032x}\n")
+        keys[-1].chmod(0o600)
+
+    def config(chosen):
+        return "".join(f'[clients.c{key.stem}]\nkey_files = "{key}"\n' for key in chosen)
+    daemon = serve(config(keys[:256]))
+    for count, key in enumerate(keys[:256], 1):
+        SigningPeer(daemon, key).take(count)
+    assert {each["name"]: each["streams"][0]["ids"] for each in daemon.status()["clients"]} == \
+        {f"c{number}": number + 1 for number in range(256)}
+    daemon.configure(config(keys))
+    assert "at most 256 keys" in daemon.operate("reload", status=2).stderr
+
+
+@pytest.mark.parametrize("client, words", [
+    ('streams = ["invoice"]\nkey_files = "../new.key"', 'did you mean "invoices"'),
+    ('streams = []\nkey_files = "../new.key"', "remove the line"),
+    ('streams = ["default"]', "key_files"),
+    ('key_files = "../billing.key"', "number 1, the other in [clients.billing]"),
+    ('key_files = "../copy.key"', "secret of a key in [clients.billing]"),
+    ('key_files = "../new.key"\nmax_ids_per_s = 0', "from 1 to"),
+    ('key_files = "../new.key"\nmax_ids_per_sec = 5', 'did you mean "max_ids_per_s"'),
+    ('key_files = "../new.key"\n[clients."<b>"]', "cannot be a name")])
+def test_a_doubtful_client_is_refused(make, teams, folder, client, words):
+    make_key(folder / "new.key", 3)
+    make_key(folder / "copy.key").write_text("4" + teams.billing.read_text()[1:])
+    assert words in make(f"{teams.config()}[clients.new]\n{client}").refusal(2)
+
+
+def test_the_tools_report_a_forbidden_stream(stack, serve, teams):
+    daemon, http = serve(teams.config()), f"127.0.0.1:{free_port()}"
+    for program in (["snowgun", "get"], ["snowgun-bench"]):
+        said = run(BUILD / program[0], *program[1:], "--server", daemon.address, "--key-file",
+                   teams.billing, status=1).stderr
+        assert "forbidden" in said or "key does not open" in said
+    spawn(stack, BUILD / "snowgun-gateway", "--http", http, "--key-file", teams.billing,
+          "--server", daemon.address)
+    assert eventually(lambda: fetch(f"http://{http}/id")[0]) == 403
+    assert fetch(f"http://{http}/id?stream=invoices")[0] == 200
+
+
+def test_a_polite_client_is_seldom_busy_beside_one_that_takes_whole_ticks(serve):
+    daemon = serve()
+    peer, statuses = daemon.peer(), collections.Counter()
+    with flood(daemon, "--batch=65536"):
+        eventually(lambda: daemon.granted("default") > 10**7)
+        for count in [1, 100] * 500:
+            statuses[peer.ask(count).status] += 1
+            time.sleep(0.001)
+    assert statuses["ok"] > 990
+
+
+def test_traffic_that_goes_on_raises_an_alert_and_a_single_slip_does_not(serve, teams):
+    daemon = serve('[alerts]\nsustained = "2s"\n' + teams.config())
+    loadtest, stranger = SigningPeer(daemon, teams.loadtest), socket.socket(type=socket.SOCK_DGRAM)
+    stranger.bind(("127.0.0.9", 0))
+
+    def misbehave():
+        loadtest.ask(stream="invoices")
+        stranger.sendto(wire.request(), (daemon.host, daemon.port))
+        return {each["name"]: each["summary"] for each in daemon.status()["alerts"]}
+    misbehave()
+    time.sleep(3)
+    assert "is firing" not in daemon.log()
+    eventually(lambda: len(misbehave()) == 2)
+    alerts = misbehave()
+    assert "loadtest" in alerts["SnowgunForbiddenTraffic"]
+    assert alerts["SnowgunForbiddenTraffic"].endswith("invoices")
+    assert "127.0.0.9" in alerts["SnowgunUnsignedTraffic"]
+    eventually(lambda: not daemon.alerts())
+
+    daemon.configure('[dataplane]\nallow_unsigned = true\n[alerts]\nsustained = "2s"\n'
+                     + teams.config())
+    daemon.operate("reload")
+    eventually(lambda: "lets them in" in misbehave().get("SnowgunUnsignedTraffic", ""))
+
+
+def test_the_busiest_address_is_found_among_thousands(serve):
+    daemon = serve()
+
+    def send_from(address, payload):
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:
+            sender.bind((address, 0))
+            sender.sendto(payload, (daemon.host, daemon.port))
+    for number in range(20_000):
+        send_from(f"127.1.{number // 250}.{number % 250 + 1}", wire.request())
+        if number % 4 == 0:
+            send_from("127.0.0.7", b"junk")
+    sources = eventually(lambda: daemon.status()["sources"])
+    assert len(sources) == 10 and sources[0]["address"] == "127.0.0.7"
+    assert sources[0]["dropped_per_s"] == sources[0]["datagrams_per_s"] > 0
+
+
+def test_a_counter_that_will_end_within_a_month_alerts_but_an_advance_is_no_rate(etcd, serve):
+    config = (etcd.store() + '[alerts]\nsustained = "2s"\n[streams.moved]\nkind = "counter"\n'
+              'max = 2147483647\n[streams.wide]\nkind = "counter"\n' + STREAMS)
+    daemon = serve(config)
+    daemon.operate("advance", "--stream=moved", "--to=1000000000")
+    peer = daemon.wait().peer()
+    assert peer.take(stream="moved").value > 10**9
+
+    def ending():
+        for stream in ("invoices", "wide"):
+            peer.take(1000, stream)
+        return [each["summary"] for each in daemon.status()["alerts"]]
+    eventually(ending)
+    time.sleep(1)
+    [summary] = ending()
+    assert summary.startswith("stream invoices: at its present rate") and "2147483647" in summary
