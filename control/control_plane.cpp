@@ -140,9 +140,9 @@ void ControlPlane::watch() {
   const bool needs_restart =
       std::ranges::any_of(now.cores, &CoreSnapshot::stalled) ||
       std::ranges::count(now.stalls, Activity::running, &Stall::activity) > 0;
+  if (needs_restart) return;
   const std::string why = obstacle(now);
-  sd_notifyf(0, "%sSTATUS=%s", needs_restart ? "" : "WATCHDOG=1\n",
-             why.empty() ? "ready" : printable(why).c_str());
+  sd_notifyf(0, "WATCHDOG=1\nSTATUS=%s", why.empty() ? "ready" : printable(why).c_str());
 }
 
 std::unique_lock<std::mutex> ControlPlane::wait_for_other_commands() {
@@ -188,14 +188,13 @@ std::string ControlPlane::apply_reload() {
   if (has_aliases || !changes.added.empty() || !changes.renamed.empty()) {
     LentStore store(*leases_);
     notes = prepare_reload(*next, changes.renamed, store, leases_->memory());
-    leases_->call([&](LeaseKeeper& keeper, Store&) {
-      add_names(keeper, changes, *links_.front());
-      return "";
-    });
   }
-  if (!changes.limited.empty()) {
-    notes += leases_->call(
-        [&](LeaseKeeper& keeper, Store&) { return change_limits(keeper, changes.limited); });
+  // One call, since a second could be given up with the first done. Nothing after it may throw.
+  if (!changes.added.empty() || !changes.renamed.empty() || !changes.limited.empty()) {
+    notes += leases_->call([&](LeaseKeeper& keeper, Store&) {
+      add_names(keeper, changes, *links_.front());
+      return changes.limited.empty() ? "" : change_limits(keeper, changes.limited);
+    });
   }
   access_.publish(*next);
   configure_log(next->log);
@@ -205,7 +204,7 @@ std::string ControlPlane::apply_reload() {
     const std::vector<std::string>& all = each.with_all_names.aliases;
     for (const std::string& name : std::span(all).subspan(each.renamed.aliases.size()))
       notes += fmt::format("The name {} is no longer served. ", quote(name));
-    leases_->call([&](LeaseKeeper& keeper, Store&) {
+    leases_->insist_on([each](LeaseKeeper& keeper, Store&) {
       keeper.change_stream(each.known_as, each.renamed);
       return "";
     });

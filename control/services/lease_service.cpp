@@ -201,6 +201,10 @@ std::string LeaseService::call(Task task) {
   return wait_for(std::make_shared<Call>(Call{std::move(task)}));
 }
 
+void LeaseService::insist_on(Task task) {
+  wait_for(std::make_shared<Call>(Call{std::move(task), OnStall::leave_queued}));
+}
+
 StoreReply LeaseService::execute(const StoreRequest& request) {
   const auto reply = std::make_shared<StoreReply>();
   Task task = [request, reply](LeaseKeeper& keeper, Store& store) {
@@ -208,7 +212,7 @@ StoreReply LeaseService::execute(const StoreRequest& request) {
     if (!request.transaction.writes.empty()) keeper.expect_change();
     return "";
   };
-  wait_for(std::make_shared<Call>(Call{std::move(task), true}));
+  wait_for(std::make_shared<Call>(Call{std::move(task), OnStall::withdraw_or_abandon}));
   return std::move(*reply);
 }
 
@@ -220,8 +224,10 @@ std::string LeaseService::wait_for(const std::shared_ptr<Call>& call) {
   for (bool looked_stuck = false; !changed_.wait_for(lock, 250ms, [&] { return call->done; });) {
     const auto stall = lasting_stall();
     if (!std::exchange(looked_stuck, stall.has_value()) || !stall) continue;
+    if (call->on_stall == OnStall::leave_queued) return "";
     if (std::erase(calls_, call) > 0) throw Error("{}", stall->text());
-    if (call->can_outlive_caller) throw Error("{}; the change may yet be made", stall->text());
+    if (call->on_stall == OnStall::withdraw_or_abandon)
+      throw Error("{}; the change may yet be made", stall->text());
   }
   // Both are taken out, so that the other thread never frees them.
   if (call->error) std::rethrow_exception(std::exchange(call->error, {}));

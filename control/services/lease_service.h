@@ -37,7 +37,9 @@ class LeaseService {
   // Runs `task` on the keeper's thread, between two steps. Throws what that throws, or Error if the
   // thread is stuck before it gets there.
   std::string call(Task task);
-  // The same for one request to the store, which is also given up if the thread sticks in it.
+  // If the thread is stuck, this returns and the task runs later. So it must own what it uses.
+  void insist_on(Task task);
+  // One request to the store. Unlike call(), it is also given up if the thread sticks in it.
   StoreReply execute(const StoreRequest& request);
 
   [[nodiscard]] const Heartbeat& heartbeat() const noexcept { return heartbeat_; }
@@ -48,9 +50,11 @@ class LeaseService {
   [[nodiscard]] HostMemory memory();
 
  private:
+  // What becomes of a call if the thread is stuck.
+  enum class OnStall : std::uint8_t { withdraw_if_waiting, withdraw_or_abandon, leave_queued };
   struct Call {
     Task task;
-    bool can_outlive_caller = false;
+    OnStall on_stall = OnStall::withdraw_if_waiting;
     std::string text;
     std::exception_ptr error;
     bool done = false;  // under the mutex

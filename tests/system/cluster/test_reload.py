@@ -11,8 +11,9 @@ CHANGES = {
     "dataplane": {"driver": '"socket"', "listen": '"127.0.0.2"', "cores": "[0]", "idle": '"spin"',
                   "eal": '["--no-pci"]', "vlan": "7", "checksums": '"software"',
                   "allow": '["127.0.0.0/8"]', "key_files": "[KEY]",
-                  "vectors": '"portable"'},
-    "admin": {"listen": '"127.0.0.2"'},
+                  "vectors": '"portable"', "allow_unsigned": "true"},
+    "admin": {"listen": '"127.0.0.2"', "advertise": '"other"'},
+    "log": {"level": '"error"', "format": '"json"'},
     "store": {"etcd": '["https://127.0.0.1:1"]', "namespace": '"other"', "lease": '"9s"',
               "cluster": '"5f0c2a9e7b31d846"', "zookeeper": '"127.0.0.1:1"',
               "ca_file": "KEY", "cert_file": "KEY\nkey_file = KEY",
@@ -20,9 +21,9 @@ CHANGES = {
               "password_file": 'KEY\nuser = "ids"'},
     "clock": {"max_offset": '"9s"', "on_step": '"holdover"', "counter": '"clock_gettime"'},
     "alerts": {"alertmanager": '["http://127.0.0.1:1"]', "repeat": '"9s"',
-               "runbook_url": '"file:///other"'},
+               "runbook_url": '"file:///other"', "sustained": '"9s"'},
 }
-RELOADABLE = {"allow", "key_files"}
+RELOADABLE = {"allow", "key_files", "allow_unsigned", "level", "format"}
 
 
 def header(table):
@@ -33,7 +34,7 @@ def header(table):
 def test_the_list_here_has_every_key_that_the_daemon_knows(make, table):
     message = make(header(table) + "zzz = 1").refusal(2)
     known = set(re.search(r"This table takes (.*)", message)[1].split(", "))
-    assert known - {*CHANGES, "streams"} == set(CHANGES[table])
+    assert known - {*CHANGES, "streams", "clients"} == set(CHANGES[table])
 
 
 def test_no_changed_key_is_ignored(make, folder):
@@ -41,7 +42,8 @@ def test_no_changed_key_is_ignored(make, folder):
     running = {"": {"state_dir": f'"{daemon.state}"'},
                "dataplane": {"listen": f'"{daemon.address}"'},
                "admin": {"listen": f'"{daemon.admin}"'},
-               "store": {"etcd": f'["https://127.0.0.1:{free_port()}"]'}, "clock": {}, "alerts": {}}
+               "store": {"etcd": f'["https://127.0.0.1:{free_port()}"]'}, "clock": {}, "alerts": {},
+               "log": {}}
 
     def write(tables):
         daemon.config.write_text("".join(

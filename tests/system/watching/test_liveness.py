@@ -143,6 +143,19 @@ def test_a_command_whose_own_write_hangs_says_so_and_holds_up_no_other(hung_disk
     eventually(lambda: daemon.wait().take() > 5000)
 
 
+def test_a_reload_that_meets_a_hung_disk_changes_nothing_and_can_be_tried_again(hung_disk):
+    daemon, hung = hung_disk("[streams.default]")
+    daemon.configure("[streams.default]\nmax_batch = 5\n[streams.extra]")
+    with hung():
+        eventually(lambda: stalled_threads(daemon))
+        assert "has waited for the disk" in daemon.operate("reload", status=1).stderr
+    peer = daemon.wait().peer()
+    assert peer.take(6).count == 6 and peer.ask(stream="extra").status == "unknown_stream"
+    daemon.operate("reload")
+    daemon.answers("ok", stream="extra")
+    assert peer.ask(6).status == "too_many"
+
+
 def test_sigterm_ends_a_daemon_whose_disk_hangs_and_no_id_repeats(hung_disk):
     daemon, hung = hung_disk("")
     before = daemon.take()
