@@ -51,6 +51,26 @@ std::vector<const StreamSpec*> streams_to_try(const StoreCommand& call, Id id) {
   return streams;
 }
 
+// Only a host's file says how to take a stream's ids apart, so no other stream can be ruled out.
+void require_no_other_stream(const StoreCommand& call, const Ledger& ledger) {
+  std::set<std::string> others;
+  for (const auto& [key, record] : ledger.streams()) {
+    if (record.has_ranges()) others.insert(key);
+  }
+  for (const auto& [key, why] : ledger.unreadable()) {
+    if (key.starts_with(Ledger::stream_key("")))
+      others.insert(key.substr(Ledger::stream_key("").size()));
+  }
+  for (const StreamSpec& stream : call.config.streams) {
+    for (const std::string& key : keys_of(ledger, stream.names())) others.erase(key);
+  }
+  if (others.empty()) return;
+  throw ConfigError(
+      "the id could be of the stream {}, which the store has and this file lacks; name its stream "
+      "with --stream, and use the file of a host that serves it",
+      quote(*others.begin()));
+}
+
 Finding trace(const StoreEditor& store, const Ledger& ledger, const StreamSpec& stream, Id id) {
   const std::set<std::string> keys = keys_of(ledger, stream.names());
   if (keys.size() > 1)
@@ -109,6 +129,7 @@ std::string name_issuer(const StoreCommand& call) {
   const StoreEditor store = call.editor();
   const Ledger ledger = store.read(StoreEditor::everything(call.memory.host));
   call.check_store(ledger);
+  if (!call.has("stream")) require_no_other_stream(call, ledger);
 
   std::vector<Finding> findings;
   std::vector<std::string> names;

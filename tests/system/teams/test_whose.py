@@ -71,6 +71,17 @@ def test_asks_for_the_stream_where_the_answer_depends_on_it(etcd, serve):
     assert "12x?" in unknown(alpha, "12x?", status=2)
 
 
+def test_does_not_take_an_id_of_a_stream_that_its_file_lacks_for_one_of_its_own(etcd, serve):
+    alpha = serve(f'name = "alpha"\n{etcd.store()}')
+    beta = serve(f'name = "beta"\n{etcd.store()}[streams.orders]')
+    id = beta.take(stream="orders")
+    assert '"orders", which the store has and this file lacks' in unknown(alpha, id, status=2)
+    assert whose(beta, id, "--stream=orders") == "beta"
+    beta.stop()
+    alpha.operate("streams", "retire", "orders")
+    assert "this file lacks" in unknown(alpha, id, status=2)
+
+
 def test_a_restored_store_does_not_blame_the_host_that_its_backup_shows(etcd, folder, serve):
     store = etcd.store(lease="20s")
     alpha = serve(f'name = "alpha"\n{store}{ONE_RANGE}')
