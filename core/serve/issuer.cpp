@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::uint64_t max_start_offset = 1024;
 constexpr Nanos max_lag = 1ms;
-constexpr std::uint64_t reserve_divisor = 32;  // so a lone large client still gets 96.9%
 
 }  // namespace
 

@@ -32,12 +32,14 @@ class Issuer {
   [[nodiscard]] bool can_cut(std::uint64_t count, UnixTime now,
                              std::size_t requests = 1) const noexcept {
     const TickIds& ids = open_.ids();
-    return count * requests + kept_from(count) <= ids.left &&
+    return count * requests + std::min(count - 1, reserve_) <= ids.left &&
            static_cast<std::uint64_t>((now - ids.start).count()) < open_ns_;
   }
   Grant cut(std::uint32_t count) noexcept { return open_.cut(count); }
 
  private:
+  static constexpr std::uint64_t reserve_divisor = 32;  // so a lone large client still gets 96.9%
+
   // The next id that the issuer would give, and how many follow it in its tick.
   struct Cursor {
     Tick tick;
@@ -46,9 +48,9 @@ class Issuer {
   };
 
   // What a request must leave. It grows with the request, so a flood of any size leaves something
-  // for smaller ones. At twice the size, a client that keeps asking for the rest cannot nibble it.
+  // for smaller ones. It reaches the whole reserve at a request for all of a tick.
   [[nodiscard]] std::uint64_t kept_from(std::uint64_t count) const noexcept {
-    return std::min(2 * (count - 1), reserve_);
+    return std::min({count - 1, reserve_ / 2 + count / (2 * reserve_divisor), reserve_});
   }
   [[nodiscard]] std::uint64_t ids_in_a_tick() const noexcept {
     return std::uint64_t{permit_.range.count} << layout_.sequence_bits;

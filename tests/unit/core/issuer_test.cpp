@@ -38,9 +38,11 @@ TEST_F(IssuerTest, NeverReturnsToAnEarlierTick) {
 TEST_F(IssuerTest, KeepsTheEndOfATickForSmallRequestsThenIsBusyUntilTheNext) {
   const Tick tick = layout.tick_at(test_time);
   EXPECT_EQ(layout.decompose(issuer.take(65536, 0, test_time).last()), (IdFields{tick, 31, 2047}));
-  EXPECT_EQ(issuer.take(1025, 0, test_time + 300us), Grant::refusal(Status::busy, 700));
-  EXPECT_EQ(issuer.take(1024, 0, test_time).count, 2U);
-  for (int left = 2046; left > 1; --left) ASSERT_EQ(status_at(test_time), Status::ok);
+  EXPECT_EQ(issuer.take(65536, 0, test_time + 300us), Grant::refusal(Status::busy, 700));
+  EXPECT_EQ(issuer.take(1024, 0, test_time).count, 1024U);
+  EXPECT_EQ(issuer.take(1025, 0, test_time).status, Status::busy);
+  EXPECT_EQ(issuer.take(1024, 0, test_time).count, 1U);
+  for (int left = 1023; left > 1; --left) ASSERT_EQ(status_at(test_time), Status::ok);
   EXPECT_EQ(layout.decompose(issuer.take(1, 0, test_time).value), (IdFields{tick, 31, 4095}));
   EXPECT_EQ(issuer.take(1, 0, test_time + 400us), Grant::refusal(Status::busy, 600));
   EXPECT_EQ(issuer.take(65536, 0, test_time + 1ms).count, 65536U - 2048);
@@ -74,6 +76,18 @@ TEST(Issuer, AFloodOfAnySizeLeavesIdsForSmallRequestsAndAloneGetsNearlyAll) {
                 0.96 * layout.ids_per_second(range.count))
           << name;
     }
+  }
+}
+
+TEST(Issuer, AfterARequestForAWholeTickOneForHalfStillGetsSome) {
+  for (const char* name : {"snowflake", "js53", "sonyflake"}) {
+    const Layout layout = find_layout(name).layout;
+    TickGate gate;
+    Issuer issuer(layout, gate, 2s, 1);
+    issuer.set_permit(open_permit({1, 1}));
+    ASSERT_EQ(issuer.take(65536, 0, test_time).status, Status::ok);
+    EXPECT_EQ(issuer.take(1U << (layout.sequence_bits - 1), 0, test_time).status, Status::ok)
+        << name;
   }
 }
 
