@@ -130,7 +130,10 @@ Grant CounterLane::take_for_tenant(std::uint32_t count, std::uint64_t tenant) no
   if (is_full || (is_remembered && newcomer.refused_under >= max_tenants_))
     return Grant::refusal(Status::bad_request);
   const bool is_awaited = is_remembered && newcomer.refused_under == 0;
-  if (!is_awaited && ask({.tenant = tenant, .refused = true, .count = count})) newcomer = {tenant};
+  if (!is_awaited && ask({.tenant = tenant, .refused = true, .count = count})) {
+    newcomer = {tenant};
+    ++newcomers_;
+  }
   return wait();
 }
 

@@ -40,6 +40,8 @@ class CounterLane {
     return {codes_.data() + std::exchange(codes_used_, codes_used_ + count), count};
   }
 
+  // How often take() has asked control for a tenant that the core did not have.
+  [[nodiscard]] std::uint64_t newcomers() const noexcept { return newcomers_; }
   [[nodiscard]] bool gives_codes() const noexcept { return permutation_.has_value(); }
 
   Grant take(std::uint32_t count, std::uint64_t tenant) noexcept;
@@ -84,6 +86,7 @@ class CounterLane {
   std::uint32_t max_tenants_;
   RefillLine line_;
   std::size_t tenants_awaited_ = 0;
+  std::uint64_t newcomers_ = 0;
 
   std::uint64_t seed_;
   // The core reads it only under a limit above 0, which is published after it is made.

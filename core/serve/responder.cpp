@@ -179,7 +179,8 @@ Grant Responder::take(Lane& lane, const Request& request, const NamedClient* cli
              : take_from_source(lane, request);
 }
 
-// Only ids that are granted count against the limit.
+// Ids that are granted count against the limit. So does a new tenant, as one id: its first request
+// is refused, yet makes a record in the store for good.
 Grant Responder::take_within_limit(Lane& lane, Request request, const NamedClient& client,
                                    const RateLimit& limit) noexcept {
   if (lane.has_counter() && lane.counter().gives_codes()) request.count = 1;
@@ -195,8 +196,10 @@ Grant Responder::take_within_limit(Lane& lane, Request request, const NamedClien
     return busy_for(*wait);
   }
   request.count = static_cast<std::uint32_t>(std::min<std::uint64_t>(request.count, credit));
+  const auto newcomers = [&] { return lane.has_counter() ? lane.counter().newcomers() : 0; };
+  const std::uint64_t newcomers_before = newcomers();
   const Grant grant = take_from_source(lane, request);
-  credit -= grant.count;
+  credit -= grant.count + (newcomers() - newcomers_before);
   limit.settle(credit, tsc_now());
   return grant;
 }

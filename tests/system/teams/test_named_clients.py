@@ -48,6 +48,17 @@ def test_a_client_gets_its_rate_and_no_more_through_one_core_or_all(serve, teams
     assert statuses == {"ok", "busy"} and ids >= 0.9 * 20_000 * (1 + asked_at - began)
 
 
+def test_a_limit_also_holds_back_the_making_of_tenants(serve, teams):
+    daemon = serve(teams.config(10, ["shops"])
+                   + '[streams.shops]\nkind = "counter"\nmax_tenants = 2000')
+    peer, began = SigningPeer(daemon, teams.loadtest), time.monotonic()
+    for first in range(1, 2400, 32):
+        peer.exchange(*(wire.request(1, "shops", tenant) for tenant in range(first, first + 32)))
+    allowed = 10 * (1 + time.monotonic() - began)
+    assert peer.take(1, "shops", 1).value == 1
+    assert 1 <= eventually(lambda: daemon.status()["streams"][2]["tenants"]) <= allowed
+
+
 def test_every_driver_tells_clients_apart_and_takes_unsigned_requests_if_told(on_driver, teams):
     daemon = on_driver(dataplane="allow_unsigned = true",
                        streams='[streams.other]\nworkers = "0-63"\n[clients.a]\n'
