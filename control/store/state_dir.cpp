@@ -162,9 +162,11 @@ void StateDir::reserve_spare(std::size_t size) const {
   if (fstatat(directory_.get(), spare_file, &spare, 0) == 0 &&
       static_cast<std::size_t>(spare.st_size) >= size)
     return;
-  const File file(
-      openat(directory_.get(), spare_file, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (file) posix_fallocate(file.get(), 0, static_cast<off_t>(size));
+  try {
+    posix_fallocate(open_file(spare_file, O_WRONLY | O_CREAT).get(), 0, static_cast<off_t>(size));
+  } catch (const FileError&) {
+    // The next save tries again.
+  }
 }
 
 // Writing over blocks that a file has, and exchanging two names, need no room. Nothing ever reads
