@@ -143,6 +143,21 @@ def test_the_tools_report_a_forbidden_stream(stack, serve, teams):
     assert fetch(f"http://{http}/id?stream=invoices")[0] == 200
 
 
+def test_a_gateway_that_may_not_use_the_default_stream_is_ready_and_raises_no_alert(stack, serve,
+                                                                                    teams):
+    daemon = serve('[alerts]\nsustained = "2s"\n' + teams.config())
+    http = f"127.0.0.1:{free_port()}"
+    spawn(stack, BUILD / "snowgun-gateway", "--http", http, "--key-file", teams.billing,
+          "--server", daemon.address)
+    assert eventually(lambda: fetch(f"http://{http}/readyz")[0]) == 200
+    for _ in range(40):
+        assert fetch(f"http://{http}/readyz")[0] == 200
+        time.sleep(0.1)
+    assert "is firing" not in daemon.log()
+    daemon.stop()
+    assert fetch(f"http://{http}/readyz")[0] == 503
+
+
 def test_a_polite_client_is_seldom_busy_beside_one_that_takes_whole_ticks(serve):
     daemon = serve()
     peer, statuses = daemon.peer(), collections.Counter()

@@ -98,9 +98,10 @@ void route(std::string_view path, const Query& query, bool json, ClientPool& poo
            const std::function<void(HttpPage)>& answer) {
   if (path == "/healthz") return answer({200, "ok\n"});
   if (path == "/readyz") {
-    // A server that has no default stream still shows, by saying so, that it is there.
-    return pool.take({.fresh = true}, [answer](const IdResult& result) {
-      const bool ready = !result.error || result.error->cause() == Cause::unknown_stream;
+    // A server that refuses the stream still shows, by saying so, that it is there.
+    return pool.probe([answer](const IdResult& result) {
+      const bool ready = !result.error || result.error->cause() == Cause::unknown_stream ||
+                         result.error->cause() == Cause::forbidden;
       answer(ready ? HttpPage{200, "ready\n"} : error_page(503, result.error->what(), false));
     });
   }
