@@ -35,7 +35,8 @@ class KeyReader {
   void admit(const Key& key, const std::string& owner) {
     if (const auto [first, fresh] = by_number_.emplace(key.number, owner); !fresh) {
       throw ConfigError(
-          "two keys have the number {}, the other in {}; make one with `snowgun keygen --number N`",
+          "two keys have the number {}, the other in {}; list a key once, or make another with "
+          "`snowgun keygen --number N`",
           key.number, first->second);
     }
     // Whoever held one could sign as the other.
@@ -53,14 +54,27 @@ class KeyReader {
 ClientSpec read_client(const std::string& name, const Table& table, const Config& config,
                        const std::set<std::string>& stream_names, KeyReader& keys) {
   table.at("", [&] { check_name(name); });
+  if (table.has("allow_unsigned"))
+    throw table.error("allow_unsigned", "it applies to the whole host; move it to [dataplane]");
   table.allow({"key_files", "streams", "max_ids_per_s"});
-  if (!table.has("key_files"))
+  if (table.list("key_files").empty())
     throw table.error("", "a client is known by its keys; list at least one in key_files");
   ClientSpec client{name, keys.read(table, fmt::format("[clients.{}]", name)),
                     read_list(table, "streams", max_stream_names),
                     table.number("max_ids_per_s", 1, highest_rate_limit)};
   for (const std::string& stream : client.streams) {
+    if (stream.find('*') != std::string::npos)
+      throw table.error("streams", "patterns are not read; list each, or for all remove the line");
     if (!stream_names.contains(stream)) table.at("streams", [&] { return config.stream(stream); });
+  }
+  for (const StreamSpec& stream : config.streams) {
+    const auto* code = std::get_if<CodeSpec>(&stream.kind);
+    if (code != nullptr && std::ranges::count(client.keys, code->key.secret, &Key::secret) > 0) {
+      throw table.error("key_files",
+                        fmt::format("this is the key of the codes in stream {}, which must stay on "
+                                    "the servers; make another with `snowgun keygen`",
+                                    quote(stream.name)));
+    }
   }
   return client;
 }
@@ -80,6 +94,8 @@ AccessSettings read_access(const Table& root, const Config& config) {
   for (const StreamSpec& stream : config.streams) {
     for (std::string& name : stream.names()) stream_names.insert(std::move(name));
   }
+  if (root.has("clients") && !root.has_table("clients"))
+    throw root.error("clients", "write a table for each client: [clients.NAME]");
   for (const auto& [name, table] : root.table("clients").tables())
     access.clients.push_back(read_client(name, table, config, stream_names, keys));
   return access;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 #include <sstream>
 
@@ -176,7 +177,13 @@ std::optional<std::uint64_t> Table::number(const std::string& key, std::uint64_t
                                            std::uint64_t most) const {
   const auto written = text(key);
   if (!written) return std::nullopt;
-  const auto value = to_unsigned(*written);
+  // TOML takes 1e6 for a float.
+  const auto* real = find(key).node->as_floating_point();
+  constexpr double largest_exact = 1ULL << 53;
+  const auto value =
+      real != nullptr && **real >= 0 && **real < largest_exact && **real == std::floor(**real)
+          ? std::optional(static_cast<std::uint64_t>(**real))
+          : to_unsigned(*written);
   if (!value || *value < least || *value > most) {
     throw error(key, fmt::format("{} is not allowed; use a whole number from {} to {}",
                                  quote(*written), least, most));

@@ -36,7 +36,7 @@ def test_a_flood_from_one_client_leaves_another_alone_and_is_named(serve, teams)
 
 @pytest.mark.parametrize("ports", [1, 16])
 def test_a_client_gets_its_rate_and_no_more_through_one_core_or_all(serve, teams, ports):
-    daemon = serve("[dataplane]\ncores = [0, 1]\n" + teams.config(limit=20_000))
+    daemon = serve("[dataplane]\ncores = [0, 1]\n" + teams.config(limit="2e4"))
     peers = [SigningPeer(daemon, teams.loadtest) for _ in range(ports)]
     began, ids, statuses = time.monotonic(), 0, set()
     while (asked_at := time.monotonic()) < began + 2:
@@ -119,7 +119,13 @@ def test_256_keys_are_taken_and_one_more_is_refused(serve, folder):
 @pytest.mark.parametrize("client, words", [
     ('streams = ["invoice"]\nkey_files = "../new.key"', 'did you mean "invoices"'),
     ('streams = []\nkey_files = "../new.key"', "remove the line"),
-    ('streams = ["default"]', "key_files"),
+    ('streams = ["default"]', "at least one in key_files"),
+    ("key_files = []", "at least one in key_files"),
+    ('streams = ["*"]\nkey_files = "../new.key"', "for all remove the line"),
+    ("allow_unsigned = true", "move it to [dataplane]"),
+    ('key_files = "../new.key"\nmax_ids_per_s = 1.5', "whole number"),
+    ('key_files = "../new.key"\n[streams.links]\nkind = "code"\nkey_file = "../new.key"',
+     "must stay on the servers"),
     ('key_files = "../billing.key"', "number 1, the other in [clients.billing]"),
     ('key_files = "../copy.key"', "secret of a key in [clients.billing]"),
     ('key_files = "../new.key"\nmax_ids_per_s = 0', "from 1 to"),
