@@ -172,6 +172,7 @@ std::string status_json(const Snapshot& snapshot) {
     json["cores"].push_back(core_json(snapshot, i));
   for (const StreamSnapshot& stream : snapshot.streams)
     json["streams"].push_back(stream_json(snapshot, stream));
+  json["allow_unsigned"] = snapshot.config->access.allow_unsigned;
   json["unsigned_requests"] = snapshot.unsigned_requests;
   json["clients"] = OrderedJson::array();
   json["sources"] = OrderedJson::array();

@@ -1,6 +1,7 @@
 """`snowgun status`, of one host and of many."""
 import http.server
 import json
+import shutil
 import threading
 
 import pytest
@@ -45,6 +46,7 @@ def test_one_hosts_columns_add_up_and_are_in_plain_words(serve, teams):
     assert streams[-1]["REQUESTS"] == clients[-1]["REQUESTS"] >= 48
     assert_adds_up(cores, "DATAGRAMS", ["ANSWERED", "DROPPED"])
     assert cores[-1]["WHY DROPPED"] == "8 bad signature; 8 wrong length"
+    assert "loadtest may use default, at 5000 ids/s" in shown
     assert "_" not in shown[shown.index("STREAM"):] and "trailer" not in shown
 
 
@@ -71,6 +73,8 @@ def test_finds_every_host_through_the_store_and_shows_what_differs(request, serv
     assert "stream rare is served only by alpha\n" in shown
     assert "stream common is not served by gamma\n" in shown and "stream default" not in \
         shown.replace("gamma: not ready: stream default", "")
+    assert "  gamma: keys 0, named clients 0\n" in shown
+    assert "  alpha, beta: keys 2, named clients 2, unsigned requests allowed\n" in shown
     streams, clients = table_in(shown, "STREAM"), table_in(shown, "CLIENT")
     for rows in (streams, clients):
         assert_adds_up(rows, "REQUESTS", ["OK", "REFUSED"])
@@ -85,7 +89,8 @@ def test_finds_every_host_through_the_store_and_shows_what_differs(request, serv
 def test_takes_several_addresses_and_shows_a_host_once(pair):
     first, second = pair
     shown = snowgun("status", "--admin", first.admin, "--admin", second.admin, "--admin",
-                    first.admin.replace("127.0.0.1", "localhost")).stdout
+                    f"http://{first.admin}/").stdout
+    assert "differ" not in shown
     assert [row["ADMIN"] for row in table_in(shown, "HOST")] == [first.admin, second.admin, "-"]
     absent = f"127.0.0.1:{free_port()}"
     assert f"{absent}: cannot reach" in \
@@ -100,6 +105,15 @@ def test_never_takes_one_daemon_for_another_that_gave_the_same_address(etcd, ser
     shown = here.operate("status", status=1).stdout
     assert "far: another daemon answers" in shown and "admin.advertise" in shown
     assert "2 of 2 ready" in here.operate("status", "--admin", far.admin).stdout
+
+
+def test_a_dead_host_is_listed_until_another_takes_its_place(etcd, serve):
+    alive, dead = serve(etcd.store()), serve(etcd.store())
+    dead.kill()
+    eventually(lambda: "its lease has ended" in alive.operate("status", status=1).stdout)
+    shutil.rmtree(dead.state)
+    dead.start()
+    assert "2 of 2 ready" in alive.operate("status").stdout
 
 
 def test_shows_a_host_of_the_first_release_once_its_address_is_given(etcd, serve, released):

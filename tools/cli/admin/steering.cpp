@@ -72,7 +72,7 @@ void add_steering(Command& program) {
       .option("--timeout TIME", draining.timeout, "When to give up waiting");
   Command reload = program.subcommand(
       "reload",
-      "Take new streams, aliases, limits, clients, keys and networks from the daemon's file",
+      "Take new streams, aliases, limits, access rules and log settings from the daemon's file",
       {"snowgun reload"});
   steer(reload, "reload");
   Command resume =

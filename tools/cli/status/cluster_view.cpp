@@ -78,9 +78,10 @@ void note_hosts(const std::vector<SurveyedHost>& hosts, std::string& notes) {
 // By every name that a client could use.
 void note_streams(const Statuses& statuses, std::string& notes) {
   std::map<std::string, std::set<const Json*>> servers;
+  std::set<std::string> streams;
   for (const Json* status : statuses) {
     for (const Json& stream : status->at("streams")) {
-      servers[field(stream, "name")].insert(status);
+      servers[*streams.insert(field(stream, "name")).first].insert(status);
       for (const Json& alias : stream.value("aliases", Json::array()))
         servers[printable(alias.get<std::string>())].insert(status);
     }
@@ -92,8 +93,34 @@ void note_streams(const Statuses& statuses, std::string& notes) {
       if (serving.contains(status) == is_rare) names.push_back(field(*status, "name"));
     }
     if (names.empty()) continue;
-    notes += fmt::format("stream {} is {} {}\n", stream,
+    notes += fmt::format("{} {} is {} {}\n", streams.contains(stream) ? "stream" : "alias", stream,
                          is_rare ? "served only by" : "not served by", join(names));
+  }
+}
+
+// One host that is more open than the others opens their streams too.
+void note_access(const Statuses& statuses, std::string& notes) {
+  std::map<Json, std::vector<std::string>> hosts;
+  for (const Json* status : statuses) {
+    Json access{{"keys", Json::array()},
+                {"clients", status->value("clients", Json::array())},
+                {"allow_unsigned", status->value("allow_unsigned", false)}};
+    for (const Json& key : status->value("keys", Json::array()))
+      access["keys"].push_back(key.at("number"));
+    for (Json& client : access["clients"]) {
+      client.erase("streams");
+      for (Json* list : {&client.at("keys"), &client.at("may_use")}) {
+        if (list->is_array()) std::sort(list->begin(), list->end());
+      }
+    }
+    hosts[access].push_back(field(*status, "name"));
+  }
+  if (hosts.size() < 2) return;
+  notes += "the hosts' keys or named clients differ:\n";
+  for (const auto& [access, names] : hosts) {
+    notes += fmt::format("  {}: keys {}, named clients {}{}\n", join(names),
+                         access.at("keys").size(), access.at("clients").size(),
+                         access.at("allow_unsigned") == true ? ", unsigned requests allowed" : "");
   }
 }
 
@@ -120,6 +147,7 @@ std::string cluster_view(const std::vector<SurveyedHost>& hosts) {
   std::string notes;
   note_hosts(hosts, notes);
   note_streams(statuses, notes);
+  note_access(statuses, notes);
   note_clusters(statuses, notes);
   if (statuses.empty()) return join_sections({hosts_table(hosts), notes});
   return join_sections({hosts_table(hosts), notes, streams_table(statuses), clients_table(statuses),

@@ -31,17 +31,24 @@ void add_port_rows(const Json& port, std::vector<Row>& rows) {
     rows.push_back({"warning", printable(warning.get<std::string>())});
 }
 
-void add_key_rows(const Json& status, std::vector<Row>& rows) {
+void add_access_rows(const Json& status, std::vector<Row>& rows) {
   std::map<Json, std::string> owners;
   for (const Json& client : status.value("clients", Json::array())) {
+    const Json& streams = client.at("may_use");
+    rows.push_back(
+        {"client", fmt::format("{} may use {}, {}", field(client, "name"),
+                               streams.is_null() ? "every stream" : printable(join(streams)),
+                               client.at("max_ids_per_s").is_null()
+                                   ? "without limit"
+                                   : "at " + field(client, "max_ids_per_s") + " ids/s")});
     for (const Json& number : client.at("keys")) owners[number] = ", of " + field(client, "name");
   }
   for (const Json& key : status.value("keys", Json::array())) {
     rows.push_back({"key " + field(key, "number"),
                     field(key, "requests") + " signed messages" + owners[key.at("number")]});
   }
-  if (status.value("unsigned_requests", Json(0)) != 0)
-    rows.push_back({"no key", field(status, "unsigned_requests") + " unsigned messages"});
+  if (status.value("allow_unsigned", false))
+    rows.push_back({"no key", field(status, "unsigned_requests") + " unsigned messages, allowed"});
 }
 
 }  // namespace
@@ -63,7 +70,7 @@ std::string host_view(const Json& status) {
                                      : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))},
       {"cluster", field(store, "cluster") + (store.value("moving", false) ? ", in a move" : "")}};
   if (status.contains("port")) add_port_rows(status.at("port"), rows);
-  add_key_rows(status, rows);
+  add_access_rows(status, rows);
   for (const Json& alert : status.at("alerts")) {
     rows.push_back({"alert", fmt::format("{} ({}): {}", field(alert, "name"),
                                          field(alert, "severity"), field(alert, "summary"))});

@@ -66,12 +66,19 @@ View look(const StatusOptions& options, const std::optional<Config>& config) {
   }
 }
 
+// The daemon's log gives it as a URL.
+std::string admin_address(std::string_view written) {
+  constexpr std::string_view scheme = "http://";
+  if (written.starts_with(scheme)) written.remove_prefix(scheme.size());
+  return HostAndPort::parse(written.substr(0, written.find('/')), default_admin_port).text();
+}
+
 int run_status(const StatusOptions& given) {
   StatusOptions options = given;
   options.admins.clear();
   for (const std::string& list : given.admins) {
     for (const std::string_view each : split(list, ", "))
-      options.admins.push_back(HostAndPort::parse(each, default_admin_port).text());
+      options.admins.push_back(admin_address(each));
   }
   const auto config =
       options.config ? std::optional(load_config({.file = options.config})) : std::nullopt;

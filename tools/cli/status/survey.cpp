@@ -18,10 +18,11 @@ constexpr std::size_t most_at_once = 64;
 
 std::string hint_for(const SurveyedHost& host) {
   if (host.id.empty()) return "; start it, or name it with --admin";
+  if (!host.has_lease) return "; its lease has ended, so it is down or cut off from the store";
   const auto address = IpAddress::parse(HostAndPort::parse(host.admin, default_admin_port).host);
-  return address && address->is_loopback()
-             ? "; if it is on another machine, set its admin.listen or admin.advertise"
-             : "";
+  return address && address->is_loopback() ? "; it may be down, or if it is on another machine, "
+                                             "set its admin.listen or admin.advertise"
+                                           : "";
 }
 
 // Throws Error.
@@ -81,11 +82,21 @@ std::vector<SurveyedHost> hosts_in_store(const Config& config) {
       editor_for(*store).read({Ledger::hosts_prefix, Ledger::tenure_key(""), Ledger::live_key("")});
   require_pinned(ledger, config.store_choice());
   std::vector<SurveyedHost> hosts;
-  for (const auto& [id, record] : ledger.hosts())
-    hosts.push_back({printable(record.admin), printable(record.name), id});
+  std::set<std::string> leased;
+  std::set<std::pair<std::string, std::string>> places_in_use;
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.open && ledger.is_live(token) && !ledger.hosts().contains(tenure.host))
+    if (!tenure.open || !ledger.is_live(token) || !leased.insert(tenure.host).second) continue;
+    const auto record = ledger.hosts().find(tenure.host);
+    if (record == ledger.hosts().end()) {
       hosts.push_back({"", printable(tenure.name), tenure.host});
+    } else {
+      places_in_use.emplace(record->second.name, record->second.admin);
+    }
+  }
+  for (const auto& [id, record] : ledger.hosts()) {
+    // A machine that is given a new state directory leaves its old record behind.
+    if (leased.contains(id) || !places_in_use.contains({record.name, record.admin}))
+      hosts.push_back({printable(record.admin), printable(record.name), id, leased.contains(id)});
   }
   std::ranges::stable_sort(hosts, {}, &SurveyedHost::name);
   return hosts;

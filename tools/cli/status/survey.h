@@ -12,10 +12,11 @@ namespace snowgun {
 using Json = nlohmann::json;
 
 struct SurveyedHost {
-  std::string admin;  // empty if it is not known
-  std::string name;   // by the store; empty if the host was named by its address
-  std::string id;     // the same
-  Json status;        // null if there is a problem
+  std::string admin;      // empty if it is not known
+  std::string name;       // by the store; empty if the host was named by its address
+  std::string id;         // the same
+  bool has_lease = true;  // by the store
+  Json status;            // null if there is a problem
   std::string problem;
   Nanos ahead_by{};  // of this machine's clock
 };

@@ -258,7 +258,7 @@ std::string sources_table(const Statuses& statuses) {
   std::ranges::stable_sort(sorted, std::greater(), &std::pair<std::string, Rates>::second);
   sorted.resize(std::min(sorted.size(), most_sources));
   std::vector<Row> rows{
-      {"BUSIEST ADDRESS (SAMPLED)", "DATAGRAMS/S", "DROPPED/S", "BAD OR NO KEY/S"}};
+      {"BUSIEST ADDRESS (SAMPLED, 10 S)", "DATAGRAMS/S", "DROPPED/S", "BAD OR NO KEY/S"}};
   for (const auto& [address, rates] : sorted) {
     Row& row = rows.emplace_back(Row{address});
     for (const double rate : rates)
