@@ -11,7 +11,7 @@
  * @typedef {{name: string, max_ids_per_s: number | null, streams: Account[]}} Client
  * @typedef {{datagrams_per_s: number, dropped_per_s: number}} Datagrams
  * @typedef {Datagrams & {core: number, load: number, strays_per_s: number}} Core
- * @typedef {Datagrams & {address: string}} Source
+ * @typedef {Datagrams & {address: string, without_key_per_s: number}} Source
  * @typedef {{name: string, severity: string, summary: string, runbook_url: string}} Alert
  * @typedef {{name: string, version: string, driver: string, listen: string[], ready: boolean,
  *   draining: boolean, reason: string, clock: {offset_s: number, state: string},
@@ -39,6 +39,7 @@ const rates = (traffic) =>
 
 /** @param {number} seconds */
 function duration(seconds) {
+  if (seconds > 100 * 31_557_600) return "over 100 years";
   /** @type {[string, number][]} */
   const units = [
     ["years", 31_557_600],
@@ -245,12 +246,40 @@ function clientRows({ name, max_ids_per_s, streams }) {
 }
 
 /**
+ * What is left of all streams' traffic once the named clients' is taken away.
+ * @param {Status} status
+ */
+function unnamedRows({ streams, clients }) {
+  const lanes = streams.flatMap((stream) => stream.cores);
+  const accounts = clients.flatMap((client) => client.streams).filter((each) => each.name);
+  /** @param {keyof Traffic} rate */
+  const rest = (rate) =>
+    Math.max(
+      Math.round(sum(lanes.map((each) => each[rate])) - sum(accounts.map((each) => each[rate]))),
+      0,
+    );
+  const traffic = {
+    requests_per_s: rest("requests_per_s"),
+    ids_per_s: rest("ids_per_s"),
+    refused_per_s: rest("refused_per_s"),
+  };
+  if (clients.length === 0 || traffic.requests_per_s === 0) return [];
+  return [
+    {
+      busyness: traffic.requests_per_s,
+      cells: ["(no name)", "–", "none", ...rates(traffic), "–", "–"],
+    },
+  ];
+}
+
+/**
  * @param {string[]} first
  * @param {Datagrams} counts
+ * @param {number[]} more
  */
-const datagramRow = (first, { datagrams_per_s, dropped_per_s }) => ({
+const datagramRow = (first, { datagrams_per_s, dropped_per_s }, ...more) => ({
   busyness: datagrams_per_s,
-  cells: [...first, compact.format(datagrams_per_s), compact.format(dropped_per_s)],
+  cells: [...first, ...[datagrams_per_s, dropped_per_s, ...more].map(compact.format)],
 });
 
 /**
@@ -286,9 +315,11 @@ function showStatus(status) {
   );
   showTable(
     "clients",
-    "Named clients",
-    ["Client", "Stream", "Limit, ids/s", ...rateHeadings, "Limited in all", "Forbidden in all"],
-    status.clients.flatMap(clientRows),
+    "Clients",
+    ["Client", "Stream", "Limit, ids/s", ...rateHeadings, "Total limited", "Total forbidden"],
+    [...status.clients.flatMap(clientRows), ...unnamedRows(status)].sort(
+      (a, b) => b.busyness - a.busyness,
+    ),
   );
   showTable(
     "cores",
@@ -299,8 +330,8 @@ function showStatus(status) {
   showTable(
     "sources",
     "Busiest addresses, sampled",
-    ["Address", "Datagrams/s", "Dropped/s"],
-    status.sources.map((source) => datagramRow([source.address], source)),
+    ["Address", "Datagrams/s", "Dropped/s", "Bad or no key/s"],
+    status.sources.map((source) => datagramRow([source.address], source, source.without_key_per_s)),
   );
 }
 

@@ -53,7 +53,8 @@ def look(browser, name, width, scheme):
 
 
 def test_shows_a_live_host_narrow_and_wide_and_loads_nothing_from_elsewhere(browser, serve, teams):
-    daemon = serve('name = "rack-1"\n[dataplane]\ncores = [0, 1]\n[store]\nlease = "30s"\n[alerts]\n'
+    daemon = serve('name = "rack-1"\n[dataplane]\ncores = [0, 1]\nallow_unsigned = true\n'
+                   '[store]\nlease = "30s"\n[alerts]\n'
                    'sustained = "2s"\nrunbook_url = "https://wiki.example/runbook"\n'
                    + teams.config(), clock=0)
     loadtest = SigningPeer(daemon, teams.loadtest)
@@ -72,10 +73,12 @@ def test_shows_a_live_host_narrow_and_wide_and_loads_nothing_from_elsewhere(brow
             ["https://wiki.example/runbook#snowgunforbiddentraffic"]
         eventually(lambda: loadtest.ask(stream="invoices") and any(
             row["Ids/s"].endswith("K") for row in rows(browser, "streams")))
-        assert rows(browser, "clients")[1]["Client"] == "loadtest"
+        assert rows(browser, "clients")[0]["Client"] == "loadtest"
         assert rows(browser, "sources")[0]["Address"] == "127.0.0.1"
         look(browser, "wide", 1280, "light")
         look(browser, "narrow", 360, "dark")
+
+    eventually(lambda: daemon.take() and rows(browser, "clients")[0]["Client"] == "(no name)")
 
     daemon.set_clock(-3600)
     eventually(lambda: read(browser, "#state") == ["Not ready"])
