@@ -100,7 +100,8 @@ void check_counter(const StreamSnapshot& stream, const CounterSpec& counter, Ale
   if (const auto left = stream.seconds_left; left && *left < to_seconds(counter_notice)) {
     alerts.push_back(stream_alert(
         stream, "SnowgunCounterEnding", false,
-        fmt::format("at its present rate, a counter reaches its max of {} in {}", counter.max,
+        fmt::format("at its rate over the last hour, a counter reaches its max of {} in {}",
+                    counter.max,
                     describe_duration(Nanos(static_cast<std::int64_t>(*left * 1e9))))));
   }
 }

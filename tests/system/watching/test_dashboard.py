@@ -42,7 +42,7 @@ def test_every_query_finds_data_with_the_labels_of_its_legend(stack, folder, ser
         return json.loads(body)["data"] if status == 200 else None
 
     for variable in DASHBOARD["templating"]["list"][1:]:
-        metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()
+        metric, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
         values = eventually(lambda: ask(f"label/{label}/values", **{"match[]": metric}), 60)
         assert values == {"instance": [daemon.admin], "stream": ["default", "invoices"]}[label]
 
