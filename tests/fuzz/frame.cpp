@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::array<Key, 3> keys{Key{7, {1, 2, 3}}, Key{8, {4, 5}},
                                   Key{9, {6}}};  // the last is unknown
+constexpr std::array<KeySlot, 2> slots_in_use{1, key_slots - 1};
 constexpr std::array<std::string_view, 5> stream_names{"default", "other", "counter", "code",
                                                        "none"};
 
@@ -31,18 +32,19 @@ struct Core : TestCore {
   }
 };
 
-// The first key may be a named client's, which has every stream but "other".
-std::shared_ptr<const AccessPolicy> make_policy(FuzzedDataProvider& input) {
+// Each bit of `choices` makes one. The first key may be a named client's, which has every stream
+// but "other".
+std::shared_ptr<const AccessPolicy> make_policy(unsigned choices) {
   auto policy = std::make_shared<AccessPolicy>();
   AccessRules& rules = policy->rules;
-  rules.filters_sources = input.ConsumeBool();
+  rules.filters_sources = (choices & 1) != 0;
   for (const char* network : {"10.0.0.0/8", "198.18.0.0/25", "fd00::/121", "fd01::/32"})
     rules.networks[rules.network_count++] = Network::parse(network);
-  if (!input.ConsumeBool()) return policy;
-  rules.takes_unsigned = input.ConsumeBool();
-  rules.keys.put(1, keys[0]);
-  rules.keys.put(key_slots - 1, keys[1]);
-  if (input.ConsumeBool()) policy->add({.streams = 0b1101}, {1});
+  if ((choices & 2) == 0) return policy;
+  rules.takes_unsigned = (choices & 4) != 0;
+  rules.keys.put(slots_in_use[0], keys[0]);
+  rules.keys.put(slots_in_use[1], keys[1]);
+  if ((choices & 8) != 0) policy->add({.streams = 0b1101}, {slots_in_use[0]});
   return policy;
 }
 
@@ -105,6 +107,8 @@ Buffer make_frame(Request& request, bool keyed, FuzzedDataProvider& input) {
 class Comparison {
  public:
   Comparison() {
+    for (unsigned choices = 0; choices < policies_.size(); ++choices)
+      policies_[choices] = make_policy(choices);
     for (const Vectors vectors : supported_vectors())
       cores_.push_back(std::make_unique<Core>(vectors));
   }
@@ -114,7 +118,7 @@ class Comparison {
   }
 
   void run(FuzzedDataProvider& input) {
-    const auto policy = make_policy(input);
+    const auto& policy = policies_[input.ConsumeIntegral<std::uint8_t>() % policies_.size()];
     const AccessRules& rules = policy->rules;
     const Checksums checksums = input.ConsumeBool() ? Checksums::nic : Checksums::software;
     const bool trusts_sums = checksums == Checksums::nic && input.ConsumeBool();
@@ -156,7 +160,7 @@ class Comparison {
     }
     if (parsed.dropped != DropReason::none) return {parsed.dropped};
     const DropReason reason =
-        plain::serve(parsed.payload, plain::address_of(parsed.from.ip), policy.rules,
+        plain::serve(parsed.payload, plain::address_of(parsed.from.ip), policy.rules, slots_in_use,
                      [&](Bytes message, KeySlot slot) {
                        const Request request = read_request(message.data());
                        if (policy.client_with(slot) == nullptr ||
@@ -172,6 +176,7 @@ class Comparison {
   }
 
   const PortAddresses port_ = test_port();
+  std::array<std::shared_ptr<const AccessPolicy>, 16> policies_;
   Core plain_{Vectors::portable};
   std::vector<std::unique_ptr<Core>> cores_;
   UnixTime now_ = test_time;

@@ -119,7 +119,7 @@ inline bool has_good_crc(const std::uint8_t* message) {
 // which came under the key in that slot.
 template <class ServeAlone>
 DropReason serve(Buffer& payload, const IpAddress& source, const AccessRules& rules,
-                 ServeAlone serve_alone) {
+                 std::span<const KeySlot> slots_to_try, ServeAlone serve_alone) {
   if (rules.filters_sources &&
       std::ranges::none_of(std::span(rules.networks).first(rules.network_count),
                            [&](const Network& network) { return network.contains(source); }))
@@ -127,8 +127,11 @@ DropReason serve(Buffer& payload, const IpAddress& source, const AccessRules& ru
   const std::size_t size = payload.size() / 32 * 32;
   const std::size_t rest = payload.size() % 32;
   if (size == 0 || size > 1024 || (rest != 0 && rest != 16)) return DropReason::length;
-  KeySlot slot = rest == 16 ? 0 : no_key;
-  while (slot != no_key && !(rules.keys[slot] && is_signed(payload, *rules.keys[slot]))) ++slot;
+  KeySlot slot = no_key;
+  for (const KeySlot each : slots_to_try) {
+    const std::optional<Key>& key = rules.keys[each];
+    if (rest == 16 && key && is_signed(payload, *key)) slot = each;
+  }
   if (slot == no_key && (rest != 0 || !(rules.keys.empty() || rules.takes_unsigned)))
     return DropReason::trailer;
   for (std::size_t at = 0; at < size; at += 32) {
