@@ -122,8 +122,9 @@ std::optional<Wait> LeaseService::step() {
         },
         [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
   } while (keeper_.is_mid_step());
-  // Only now, so that the log delays no permit.
-  std::ranges::for_each(std::exchange(unlogged_, {}), log_range_event);
+  // Only now, so that the log delays no permit, and no host that waits for the turn.
+  if (!unlogged_.empty() && (idle || !keeper_.is_claiming()))
+    std::ranges::for_each(std::exchange(unlogged_, {}), log_range_event);
   const bool was_idle = std::exchange(reported_idle_, idle.has_value());
   report_owed_ |= !idle || !was_idle;
   // A report takes longer the more streams there are, and refills should not.

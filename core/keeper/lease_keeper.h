@@ -92,6 +92,9 @@ class LeaseKeeper {
   [[nodiscard]] bool is_mid_step() const noexcept { return unsaved_ || ranges_.has_unpublished(); }
   // Cores cannot wake the keeper when they want blocks, so with counters it must be asked often.
   [[nodiscard]] bool has_counters() const noexcept { return !counters_.empty(); }
+  [[nodiscard]] bool is_claiming() const {
+    return is<Serving>() && Turn::is_held_by(ledger(), history_.memory().token);
+  }
   [[nodiscard]] bool stopped() const noexcept { return is<Stopped>() && !is_mid_step(); }
   [[nodiscard]] KeeperReport report() const;
   // Whether the last reply was to a refill or the like, which changes little in the report.
