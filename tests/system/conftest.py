@@ -1,13 +1,23 @@
-"""A ZooKeeper; and one daemon on each driver, for the tests that every driver must pass."""
+"""A ZooKeeper; a small disk; and one daemon on each driver, for tests that all must pass."""
 import pytest
 
 from ensemble import Ensemble
 from network import dpdk_config
+from programs import run
 
 
 @pytest.fixture
 def zookeeper(stack, folder):
     return Ensemble(stack, folder).start()
+
+
+@pytest.fixture
+def disk(root, stack, folder):
+    disk = folder / "disk"
+    disk.mkdir()
+    run("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", disk)
+    stack.callback(run, "umount", disk)
+    return disk
 
 
 @pytest.fixture(params=["io_uring", "socket", "af_xdp", "af_packet"])

@@ -92,11 +92,7 @@ def test_a_shorter_lease_after_a_crash_is_not_taken_for_a_clock_fault(serve):
 
 
 @pytest.mark.parametrize("fault", ["No space left", "Read-only"])
-def test_a_failing_disk_stops_issuing_until_it_is_mended(root, stack, folder, make, fault):
-    disk = folder / "disk"
-    disk.mkdir()
-    run("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", disk)
-    stack.callback(run, "umount", disk)
+def test_a_failing_disk_stops_issuing_until_it_is_mended(disk, make, fault):
     daemon = make()
     daemon.state = disk / "state"
     daemon.configure('[store]\nlease = "600ms"')

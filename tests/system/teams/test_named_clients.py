@@ -231,4 +231,5 @@ def test_a_counter_that_will_end_within_a_month_alerts_but_an_advance_is_no_rate
     eventually(ending)
     time.sleep(1)
     [summary] = ending()
-    assert summary.startswith("stream invoices: at its rate over the last hour") and "2147483647" in summary
+    assert summary.startswith("stream invoices: at its rate over the last hour")
+    assert "2147483647" in summary

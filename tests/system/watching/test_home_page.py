@@ -19,7 +19,8 @@ def browser(stack, folder):
     options.binary_location = shutil.which("chromium")
     for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
                  "--disable-background-networking", "--disable-component-update", "--disable-sync",
-                 "--disable-dev-shm-usage", "--no-proxy-server", f"--user-data-dir={folder}/browser",
+                 "--disable-dev-shm-usage", "--no-proxy-server",
+                 f"--user-data-dir={folder}/browser",
                  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
                  *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
         options.add_argument(flag)

@@ -216,11 +216,7 @@ def test_idle_connections_to_the_admin_port_harm_neither_it_nor_issuing(stack, s
     load.check()
 
 
-def test_a_full_state_disk_alerts_and_an_etcd_host_goes_on_issuing(root, stack, folder, etcd, make):
-    disk = folder / "disk"
-    disk.mkdir()
-    run("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", disk)
-    stack.callback(run, "umount", disk)
+def test_a_full_state_disk_alerts_and_an_etcd_host_goes_on_issuing(disk, etcd, make):
     daemon = make()
     daemon.state = disk / "state"
     daemon.configure(etcd.store(lease="6s"))
