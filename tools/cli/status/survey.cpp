@@ -106,6 +106,7 @@ void survey(std::vector<SurveyedHost>& hosts) {
   std::deque<HttpClient> clients(std::min(hosts.size(), most_at_once));
   std::atomic<std::size_t> next = 0;
   std::vector<std::jthread> threads;
+  threads.reserve(clients.size());
   for (HttpClient& http : clients) {
     threads.emplace_back([&hosts, &next, &http] {
       for (std::size_t at = next++; at < hosts.size(); at = next++) {
