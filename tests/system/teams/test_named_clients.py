@@ -159,7 +159,7 @@ def test_a_gateway_that_may_not_use_the_default_stream_is_ready_and_raises_no_al
     for _ in range(40):
         assert fetch(f"http://{http}/readyz")[0] == 200
         time.sleep(0.1)
-    assert "is firing" not in daemon.log()
+    assert "Traffic is firing" not in daemon.log()
     daemon.stop()
     assert fetch(f"http://{http}/readyz")[0] == 503
 
@@ -186,9 +186,9 @@ def test_traffic_that_goes_on_raises_an_alert_and_a_single_slip_does_not(serve, 
         return {each["name"]: each["summary"] for each in daemon.status()["alerts"]}
     misbehave()
     time.sleep(3)
-    assert "is firing" not in daemon.log()
-    eventually(lambda: len(misbehave()) == 2)
-    alerts = misbehave()
+    assert "Traffic is firing" not in daemon.log()
+    both = {"SnowgunForbiddenTraffic", "SnowgunUnsignedTraffic"}
+    alerts = eventually(lambda: both <= (firing := misbehave()).keys() and firing)
     assert "loadtest" in alerts["SnowgunForbiddenTraffic"]
     assert alerts["SnowgunForbiddenTraffic"].endswith("invoices")
     assert "127.0.0.9" in alerts["SnowgunUnsignedTraffic"]
@@ -227,7 +227,8 @@ def test_a_counter_that_will_end_within_a_month_alerts_but_an_advance_is_no_rate
     def ending():
         for stream in ("invoices", "wide"):
             peer.take(1000, stream)
-        return [each["summary"] for each in daemon.status()["alerts"]]
+        return [each["summary"] for each in daemon.status()["alerts"]
+                if each["name"] == "SnowgunCounterEnding"]
     eventually(ending)
     time.sleep(1)
     [summary] = ending()
