@@ -46,6 +46,7 @@ put fill_repository <<'END'
 set -eu
 fetch() { apt-get install -qq --download-only -o Dir::Cache::Archives=/srv/repository "$@"; }
 mkdir -p /srv/repository/partial
+fetch libspdlog-dev # brings the library that only the first release's packages need
 fetch -o APT::Install-Recommends=true /wanted/*.deb chrony etcd-server etcd-client dpdk driverctl
 fetch -o APT::Install-Recommends=false '?name(^librte-)'
 rm -r /wanted /fill_repository

@@ -12,6 +12,7 @@ if ! git -C "$root" cat-file -e "$commit" 2>/dev/null; then
   echo "The first release is not in this copy's history, so it is not built." >&2
   exit
 fi
+install_missing libspdlog-dev # only the first release needs it
 if [[ ! -f $root/build/released/build.ninja ]]; then
   mkdir -p "$tree"
   git -C "$root" archive "$commit" | tar -x -C "$tree"
