@@ -24,8 +24,11 @@ BENCHMARK_CAPTURE(write_id, ulid, Format::ulid);
 BENCHMARK_CAPTURE(write_id, ksuid, Format::ksuid);
 
 void read_id(benchmark::State& state, Format format) {
-  const std::string text = to_string(new_id(format), format);
-  while (state.KeepRunning()) benchmark::DoNotOptimize(parse_id(text, format));
+  // Too many for the processor to learn their digits by heart.
+  std::vector<std::string> texts(4096);
+  for (std::string& text : texts) text = to_string(new_id(format), format);
+  for (std::size_t i = 0; state.KeepRunning(); ++i)
+    benchmark::DoNotOptimize(parse_id(texts[i % 4096], format));
 }
 BENCHMARK_CAPTURE(read_id, uuid7, Format::uuid7);
 BENCHMARK_CAPTURE(read_id, ksuid, Format::ksuid);

@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 #include <uuid/uuid.h>
 
+#include <array>
 #include <cstdint>
 #include <ctime>
 #include <mutex>
@@ -35,6 +36,15 @@ void libuuid_random(benchmark::State& state) {
   for (uuid_t id; state.KeepRunning();) uuid_generate_random(id);
 }
 BENCHMARK(libuuid_random);
+
+void libuuid_parse(benchmark::State& state) {
+  uuid_t id;
+  std::array<char, UUID_STR_LEN> text{};
+  uuid_generate_random(id);
+  uuid_unparse(id, text.data());
+  while (state.KeepRunning()) benchmark::DoNotOptimize(uuid_parse(text.data(), id));
+}
+BENCHMARK(libuuid_parse);
 
 }  // namespace
 }  // namespace snowgun

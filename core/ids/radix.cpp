@@ -9,6 +9,23 @@
 namespace snowgun {
 namespace {
 
+using DigitValues = std::array<std::uint8_t, 256>;
+constexpr std::uint8_t not_a_digit = 0xFF;
+
+constexpr DigitValues values_of(std::initializer_list<std::string_view> alphabets) {
+  DigitValues values{};
+  values.fill(not_a_digit);
+  for (const std::string_view alphabet : alphabets) {
+    for (std::size_t i = 0; i < alphabet.size(); ++i)
+      values[static_cast<std::uint8_t>(alphabet[i])] = static_cast<std::uint8_t>(i);
+  }
+  return values;
+}
+
+constexpr DigitValues hex_values = values_of({hex_digits, "0123456789ABCDEF"});
+constexpr DigitValues base32_values = values_of({base32_digits});
+constexpr DigitValues base62_values = values_of({base62_digits});
+
 // Long division by Radix^5, which fits 32 bits. A constant divisor becomes a multiplication.
 template <std::uint64_t Radix>
 void write_digits(std::span<std::uint32_t> words, std::string_view alphabet, std::string& text) {
@@ -42,18 +59,46 @@ std::string from_digits(std::string_view text, std::string_view alphabet, std::s
                         Bytes number) {
   if (text.size() != length)
     return fmt::format("it has {} characters, not {}", text.size(), length);
-  std::ranges::fill(number, 0);
-  for (const char letter : text) {
-    std::size_t carry = alphabet.find(letter);
-    if (carry == std::string_view::npos)
-      return fmt::format("{} is not among its digits, {}", quote({&letter, 1}), alphabet);
-    for (std::size_t i = number.size(); i-- > 0; carry >>= 8) {
-      carry += number[i] * alphabet.size();
-      number[i] = static_cast<std::uint8_t>(carry);
+  const DigitValues& values = alphabet.size() == 62   ? base62_values
+                              : alphabet.size() == 32 ? base32_values
+                                                      : hex_values;
+  std::array<std::uint32_t, 5> room{};
+  const std::span words(room.data(), number.size() / 4);
+  // Five digits at a time, as in write_digits.
+  for (; !text.empty(); text.remove_prefix(std::min<std::size_t>(text.size(), 5))) {
+    std::uint64_t carry = 0;
+    std::uint64_t scale = 1;
+    for (const char& letter : text.substr(0, 5)) {
+      const std::uint8_t value = values[static_cast<std::uint8_t>(letter)];
+      if (value == not_a_digit)
+        return fmt::format("{} is not among its digits, {}", quote({&letter, 1}), alphabet);
+      carry = carry * alphabet.size() + value;
+      scale *= alphabet.size();
+    }
+    for (std::size_t i = words.size(); i-- > 0; carry >>= 32) {
+      carry += words[i] * scale;
+      words[i] = static_cast<std::uint32_t>(carry);
     }
     if (carry != 0) return fmt::format("it needs more than {} bits", number.size() * 8);
   }
+  for (std::size_t i = 0; i < words.size(); ++i) store(&number[4 * i], __builtin_bswap32(words[i]));
   return "";
+}
+
+bool from_uuid_text(std::string_view text, std::span<std::uint8_t, 16> bytes) noexcept {
+  constexpr std::array<std::uint8_t, 16> places{0,  2,  4,  6,  9,  11, 14, 16,
+                                                19, 21, 24, 26, 28, 30, 32, 34};
+  if (text.size() != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-')
+    return false;
+  unsigned seen = 0;
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const unsigned high = hex_values[static_cast<std::uint8_t>(text[places[i]])];
+    const unsigned low = hex_values[static_cast<std::uint8_t>(text[places[i] + 1])];
+    seen |= high | low;
+    bytes[i] = static_cast<std::uint8_t>(high << 4 | low);
+  }
+  return seen != not_a_digit;
 }
 
 }  // namespace snowgun

@@ -18,8 +18,12 @@ inline constexpr std::string_view base62_digits =
 // The number's size must be a multiple of 4.
 std::string to_digits(ConstBytes number, std::string_view alphabet, std::size_t length);
 
-// Returns what is wrong with the text, or nothing if `number` now holds its value.
+// Returns what is wrong with the text, or nothing if `number` now holds its value. Hexadecimal
+// digits may be in either case, and those of base 32 only small.
 std::string from_digits(std::string_view text, std::string_view alphabet, std::size_t length,
                         Bytes number);
+
+// Whether the text is a UUID in its usual 36 characters. If so, `bytes` now holds it.
+bool from_uuid_text(std::string_view text, std::span<std::uint8_t, 16> bytes) noexcept;
 
 }  // namespace snowgun

@@ -22,11 +22,13 @@ constexpr std::size_t size_needed(Format format) {
   return format == Format::decimal ? 8 : format == Format::ksuid ? 20 : is_wide(format) ? 16 : 0;
 }
 
-std::string wrong_version(const IdValue& id, Format format) {
-  const int wanted = uuid_version_of(format);
-  return wanted == 0 || wanted == uuid_version_of(id)
-             ? ""
-             : fmt::format("its version is not {}; the format \"uuid\" takes any", wanted);
+bool has_version_of(const IdValue& id, Format format) noexcept {
+  return uuid_version_of(format) == 0 || uuid_version_of(format) == uuid_version_of(id);
+}
+
+std::string wrong_version(Format format) {
+  return fmt::format("its version is not {}; the format \"uuid\" takes any",
+                     uuid_version_of(format));
 }
 
 std::string spell_body(const IdValue& id, Format format) {
@@ -69,6 +71,7 @@ std::string why_not_decimal(std::string_view text) {
 }
 
 std::string read_uuid(std::string_view body, Bytes bytes) {
+  if (from_uuid_text(body, bytes.first<16>())) return "";
   std::string text = lower(body);
   if (text.starts_with("urn:uuid:")) {
     text.erase(0, 9);
@@ -175,12 +178,12 @@ void check_prefix(std::string_view prefix, Format format) {
 std::string to_string(const IdValue& id, Format format, std::string_view prefix) {
   check_prefix(prefix, format);
   const std::size_t size = id.bytes().size();
-  const std::string why = size_needed(format) == 0 || size_needed(format) == size
-                              ? wrong_version(id, format)
-                              : fmt::format("it has {} bits, and that format holds {}", size * 8,
-                                            size_needed(format) * 8);
-  if (!why.empty())
-    throw InvalidId(fmt::format("the id cannot be written as {}: {}", name_of(format), why));
+  const auto refusal = [&](const std::string& why) {
+    return InvalidId(fmt::format("the id cannot be written as {}: {}", name_of(format), why));
+  };
+  if (const std::size_t needed = size_needed(format); needed != 0 && needed != size)
+    throw refusal(fmt::format("it has {} bits, and that format holds {}", size * 8, needed * 8));
+  if (!has_version_of(id, format)) throw refusal(wrong_version(format));
   return prefix.empty() ? spell_body(id, format)
                         : std::string(prefix) + '_' + spell_body(id, format);
 }
@@ -189,8 +192,11 @@ std::optional<IdValue> parse_body(std::string_view body, Format format, std::str
   std::array<std::uint8_t, 20> room{};
   Bytes bytes(room);
   why = read_body(body, format, bytes);
-  if (why.empty()) why = wrong_version(IdValue(bytes), format);
-  return why.empty() ? std::optional(IdValue(bytes)) : std::nullopt;
+  if (!why.empty()) return std::nullopt;
+  const IdValue id(bytes);
+  if (has_version_of(id, format)) return id;
+  why = wrong_version(format);
+  return std::nullopt;
 }
 
 IdValue parse_id(std::string_view text, Format format, std::string_view prefix) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/random.h"
+#include "core/base/text.h"
 #include "core/ids/mint.h"
 #include "core/ids/recognise.h"
 #include "core/ids/spelling.h"
@@ -41,6 +42,35 @@ TEST(Ids, EverySpellingSurvivesARoundTripAndIsRecognised) {
       }
     }
   });
+}
+
+TEST(Ids, AUuidWithAnyOneByteChangedIsRefusedOrReadAsThatText) {
+  const std::string good = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f";
+  for (std::size_t at = 0; at < good.size(); ++at) {
+    for (int byte = 0; byte < 256; ++byte) {
+      std::string text = good;
+      text[at] = static_cast<char>(byte);
+      std::string why;
+      const auto id = parse_body(text, Format::uuid, why);
+      ASSERT_EQ(id.has_value(), good[at] == '-' ? byte == '-' : std::isxdigit(byte) != 0) << text;
+      ASSERT_TRUE(!id || to_string(*id, Format::uuid) == lower(text)) << text;
+      ASSERT_EQ(why.empty(), id.has_value());
+    }
+  }
+}
+
+TEST(Ids, TheLargestOfEachWidthIsReadAndTheNextIsRefused) {
+  for (const auto& [format, largest, next] :
+       {std::tuple{Format::base62, "LygHa16AHYF", "LygHa16AHYG"},
+        {Format::base62, "7n42DGM5Tflk9n8mt7Fhc7", "7n42DGM5Tflk9n8mt7Fhc8"},
+        {Format::ksuid, "aWgEPTl1tmebfsQzFP4bxwgy80V", "aWgEPTl1tmebfsQzFP4bxwgy80W"},
+        {Format::ulid, "7ZZZZZZZZZZZZZZZZZZZZZZZZZ", "80000000000000000000000000"}}) {
+    const IdValue id = parse_id(largest, format);
+    EXPECT_THAT(Buffer(id.bytes().begin(), id.bytes().end()), testing::Each(0xFF)) << largest;
+    std::string why;
+    EXPECT_FALSE(parse_body(next, format, why));
+    EXPECT_THAT(why, testing::HasSubstr("needs more than"));
+  }
 }
 
 TEST(Ids, MintedIdsSortAsTheirSnowflakeIdsDoWhateverTheRandomBits) {
