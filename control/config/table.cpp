@@ -8,7 +8,7 @@
 #include <set>
 #include <sstream>
 
-#include "control/config/toml_depth.h"
+#include "control/config/toml_text.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -64,7 +64,8 @@ toml::table parse_text(const std::string& text, const Path& file) {
     }
   }
   for (bool as_saved = true;; as_saved = false) {
-    const std::string tried = as_saved ? text : with_plain_punctuation(text);
+    // A comment may be in a Windows code page, which is not TOML's UTF-8.
+    const std::string tried = as_saved ? text : without_toml_comments(with_plain_punctuation(text));
     if (const auto excess = find_toml_excess(tried)) {
       if (as_saved) continue;
       throw ConfigError("{}:{}: {}", file.string(), excess->line, excess->problem);

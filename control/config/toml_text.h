@@ -1,5 +1,5 @@
-// The TOML parser recurses once for each part of a key and each bracket, and does not bound the
-// parts. So the text is measured before it is parsed.
+// Looks over TOML before it is parsed. The parser recurses once for each part of a key and each
+// bracket, and does not bound the parts. So the text is measured first.
 #pragma once
 
 #include <optional>
@@ -18,5 +18,8 @@ struct TomlExcess {
 
 // The first place where the text passes either limit.
 std::optional<TomlExcess> find_toml_excess(std::string_view text);
+
+// Every line keeps its number.
+std::string without_toml_comments(std::string_view text);
 
 }  // namespace snowgun

@@ -1,4 +1,4 @@
-#include "control/config/toml_depth.h"
+#include "control/config/toml_text.h"
 
 #include <fmt/core.h>
 
@@ -27,6 +27,17 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
 }
 
 }  // namespace
+
+std::string without_toml_comments(std::string_view text) {
+  std::string kept;
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = text[at] == '#'                       ? text.find('\n', at)
+          : text[at] == '"' || text[at] == '\'' ? end_of_string(text, at) + 1
+                                                : at + 1;
+    if (text[at] != '#') kept += text.substr(at, end - at);
+  }
+  return kept;
+}
 
 std::optional<TomlExcess> find_toml_excess(std::string_view text) {
   int depth = 0;
