@@ -11,20 +11,6 @@ namespace {
 using std::chrono::sys_days;
 using std::chrono::year;
 
-// YYYYMMDD, with the hour, minute and second after it or not.
-std::optional<std::string> as_packed_date(const std::string& digits) {
-  if (digits.size() != 8 && digits.size() != 12 && digits.size() != 14) return std::nullopt;
-  const std::string all = digits + "000000";
-  const std::string text =
-      fmt::format("{}-{}-{}T{}:{}:{}Z", all.substr(0, 4), all.substr(4, 2), all.substr(6, 2),
-                  all.substr(8, 2), all.substr(10, 2), all.substr(12, 2));
-  try {
-    return text.starts_with("20") ? std::optional(format_time(parse_time(text))) : std::nullopt;
-  } catch (const ConfigError&) {
-    return std::nullopt;
-  }
-}
-
 // Microseconds and nanoseconds are as large as real ids, so they count only near the present.
 std::optional<std::string> as_time(std::uint64_t number, UnixTime now) {
   constexpr Nanos nearby = 30 * 24h;
@@ -36,7 +22,9 @@ std::optional<std::string> as_time(std::uint64_t number, UnixTime now) {
     if (count >= from.time_since_epoch() / unit && count <= to.time_since_epoch() / unit)
       return format_time(UnixTime(count * unit));
   }
-  return as_packed_date(std::to_string(number));
+  const auto packed = as_packed_date(std::to_string(number));
+  return packed && *packed >= sys_days{year{2000} / 1 / 1} ? std::optional(format_time(*packed))
+                                                           : std::nullopt;
 }
 
 }  // namespace

@@ -37,12 +37,38 @@ std::optional<Nanos> parse_time_of_day(std::string text) {
   for (const std::string_view utc : {"z", "utc"}) {
     if (text.ends_with(utc)) text.resize(text.size() - utc.size());
   }
+  // Without colons, the fields are told apart only by having two digits each.
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  if (digits == 6) text.insert(4, ":");
+  if (digits == 4 || digits == 6) text.insert(2, ":");
   for (const char* pattern : {"%T", "%T%Ez", "%T%z", "%R", "%R%Ez", "%R%z"}) {
     Nanos since_midnight{};
     std::chrono::minutes offset{};
     if (matches(text, pattern, since_midnight, offset)) return since_midnight - offset;
   }
   return std::nullopt;
+}
+
+std::optional<date::sys_days> parse_day(const std::string& text) {
+  if (const auto packed = text.size() == 8 ? as_packed_date(text) : std::nullopt)
+    return std::chrono::floor<date::days>(*packed);
+  date::sys_days day{};
+  std::chrono::minutes unused{};
+  return matches(text, "%F", day, unused) ? std::optional(day) : std::nullopt;
+}
+
+ConfigError outside_our_years(std::string_view text) {
+  return ConfigError("{} is outside the years 1970 to 2260", quote(text));
+}
+
+UnixTime from_unix_ms(std::uint64_t ms, std::string_view text) {
+  // A year, 20250101 or Unix seconds would all pass for a moment early in 1970.
+  if (ms != 0 && ms < 100'000'000'000) {
+    throw ConfigError("{} is too small for Unix milliseconds; write a date such as 2025-01-01",
+                      quote(text));
+  }
+  if (ms >= static_cast<std::uint64_t>(unix_ms(end_of_time))) throw outside_our_years(text);
+  return UnixTime(std::chrono::milliseconds(ms));
 }
 
 }  // namespace
@@ -57,35 +83,64 @@ std::string format_unix_ms(std::int64_t ms) {
                       date::sys_time<std::chrono::milliseconds>(std::chrono::milliseconds(ms)));
 }
 
-UnixTime parse_time(std::string_view text) {
-  const auto out_of_range = [&] {
-    return ConfigError("{} is outside the years 1970 to 2260", quote(text));
+std::optional<UnixTime> as_packed_date(std::string_view digits) {
+  const bool has_shape = (digits.size() == 8 || digits.size() == 12 || digits.size() == 14) &&
+                         (digits.starts_with("19") || digits.starts_with("20"));
+  if (!has_shape || !to_unsigned(digits)) return std::nullopt;
+  const auto part = [&](std::size_t at, std::size_t size) {
+    return at < digits.size() ? static_cast<int>(to_unsigned(digits.substr(at, size)).value_or(0))
+                              : 0;
   };
+  const date::year_month_day day = date::year(part(0, 4)) / part(4, 2) / part(6, 2);
+  if (!day.ok() || part(0, 4) < 1970 || part(8, 2) > 23 || part(10, 2) > 59 || part(12, 2) > 59)
+    return std::nullopt;
+  return date::sys_days(day) + part(8, 2) * 1h + part(10, 2) * 1min + part(12, 2) * 1s;
+}
+
+UnixTime parse_unpacked_time(std::string_view text) {
+  const auto number = to_unsigned(trim(text));
+  return number ? from_unix_ms(*number, text) : parse_time(text);
+}
+
+UnixTime parse_time(std::string_view text) {
   const std::string clean = lower(trim(text));
   if (const auto number = to_unsigned(clean)) {
-    // A year, 20250101 or Unix seconds would all pass for a moment early in 1970.
-    if (*number != 0 && *number < 100'000'000'000) {
-      throw ConfigError("{} is too small for Unix milliseconds; write a date such as 2025-01-01",
-                        quote(text));
+    if (const auto packed = as_packed_date(clean)) return *packed;
+    // A day, month and two-digit year with a time, in any order, or a packed date with a slip.
+    if (clean.size() == 12 && clean < "320000000000") {
+      throw ConfigError(
+          "{} is ambiguous: it is no YYYYMMDDhhmm, and as Unix milliseconds it is before 1981; "
+          "write a time such as 2025-01-01T12:00:00Z",
+          quote(text));
     }
-    if (*number >= static_cast<std::uint64_t>(unix_ms(end_of_time))) throw out_of_range();
-    return UnixTime(std::chrono::milliseconds(*number));
+    return from_unix_ms(*number, text);
   }
   const std::size_t split_at = clean.find_first_of("t ");
   const std::optional<Nanos> time_of_day =
       split_at == std::string::npos ? 0ns : parse_time_of_day(clean.substr(split_at + 1));
-  date::sys_days day{};
-  std::chrono::minutes unused{};
-  if (!time_of_day || !matches(clean.substr(0, split_at), "%F", day, unused)) {
+  const std::optional<date::sys_days> day = parse_day(clean.substr(0, split_at));
+  if (!time_of_day || !day) {
     throw ConfigError(
         "{} is not a time; write 2025-01-01, 2025-01-01T12:00:00Z or Unix milliseconds",
         quote(text));
   }
-  if (day < date::sys_days{} || day >= std::chrono::floor<date::days>(end_of_time) ||
-      day + *time_of_day < UnixTime{}) {
-    throw out_of_range();
+  if (*day < date::sys_days{} || *day >= std::chrono::floor<date::days>(end_of_time) ||
+      *day + *time_of_day < UnixTime{}) {
+    throw outside_our_years(text);
   }
-  return day + *time_of_day;
+  return *day + *time_of_day;
+}
+
+UnixTime parse_time(std::string_view text, UnixTime now) {
+  const std::string clean = lower(trim(text));
+  if (clean == "now") return now;
+  const std::string_view span =
+      trim(std::string_view(clean).substr(clean.starts_with("now") ? 3 : 0));
+  if (!span.starts_with('-') && !span.starts_with('+')) return parse_time(text);
+  const Nanos length = parse_duration(span.substr(1));
+  if (length > (span.starts_with('-') ? now.time_since_epoch() : end_of_time - now))
+    throw outside_our_years(text);
+  return span.starts_with('-') ? now - length : now + length;
 }
 
 std::string format_duration(Nanos span) {
@@ -113,6 +168,10 @@ Nanos parse_duration(std::string_view text) {
   if (name == "min") name = "m";
   if (name == "sec") name = "s";
   if (name == "µs") name = "us";
+  if (name == "w") {
+    name = "d";
+    number *= 7;
+  }
   const auto* unit = std::ranges::find(duration_units, name, &Unit::name);
   if (error == std::errc{} && unit != duration_units.end()) {
     const double length = number * static_cast<double>(unit->length.count());
@@ -120,7 +179,7 @@ Nanos parse_duration(std::string_view text) {
   }
   throw ConfigError(
       "{} is not a duration; "
-      "write a number and a unit (ns, us, ms, s, m, h, d), such as \"30s\"",
+      "write a number and a unit (ns, us, ms, s, m, h, d, w), such as \"30s\"",
       quote(text));
 }
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -41,8 +42,19 @@ std::string format_time(UnixTime time);
 // The same for any year that a ULID or a UUID can hold.
 std::string format_unix_ms(std::int64_t ms);
 
-// Reads a date, a date and time (UTC unless it names an offset), or Unix milliseconds.
+// YYYYMMDD, YYYYMMDDhhmm or YYYYMMDDhhmmss in UTC, from 1970 to 2099.
+std::optional<UnixTime> as_packed_date(std::string_view digits);
+
+// Reads a date, a date and time (UTC unless it names an offset), or Unix milliseconds. Digits that
+// make a packed date are one.
 UnixTime parse_time(std::string_view text);
+
+// The same, and also "now" and a span from it: "-7d", "now+1h".
+UnixTime parse_time(std::string_view text, UnixTime now);
+
+// As parse_time, but digits are always Unix milliseconds. It is for what gets stored: an epoch is
+// part of a stream's identity, so every release must read it alike.
+UnixTime parse_unpacked_time(std::string_view text);
 
 // Exact, in the largest unit that divides it: "1500ms".
 std::string format_duration(Nanos span);

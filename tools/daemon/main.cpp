@@ -57,6 +57,21 @@ void print_capacities(const Config& config) {
                            : "");
 }
 
+void warn_of_packed_epochs(const Config& config) {
+  for (const StreamSpec& stream : config.streams) {
+    const auto* snowflake = std::get_if<SnowflakeSpec>(&stream.kind);
+    if (snowflake == nullptr) continue;
+    const UnixTime epoch = snowflake->layout.epoch;
+    const auto meant = as_packed_date(std::to_string(unix_ms(epoch)));
+    // An epoch that is written as a date falls on a whole minute.
+    if (!meant || epoch.time_since_epoch() % 1min == 0ns) continue;
+    log(LogLevel::warning,
+        "the epoch of stream {} is {} Unix milliseconds, which is {}; if {} was meant, write that "
+        "before the stream's first use",
+        stream.name, unix_ms(epoch), format_time(epoch), format_time(*meant));
+  }
+}
+
 void log_start(const Snapshot& snapshot) {
   const Config& config = *snapshot.config;
   std::vector<std::string> addresses;
@@ -70,6 +85,7 @@ void log_start(const Snapshot& snapshot) {
         "the store is a file, so a second daemon could give out the same ids; give each its "
         "own workers and counter starts, or use etcd or ZooKeeper");
   }
+  warn_of_packed_epochs(config);
   if (snapshot.port) {
     for (const std::string& text : port_warnings(*snapshot.port))
       log(LogLevel::warning, "{}", text);
@@ -134,11 +150,12 @@ void serve(const ConfigSource& source, const Config& config) {
 
 int run_daemon(const DaemonOptions& options) {
   const Config config = load_config(options.source);
+  configure_log(config.log);
   if (options.check) {
+    warn_of_packed_epochs(config);
     print_capacities(config);
     return 0;
   }
-  configure_log(config.log);
   capture_standard_error();
   try {
     serve(options.source, config);
