@@ -11,7 +11,7 @@ namespace {
 
 void read_epoch(const Table& table, UnixTime now, Layout& layout) {
   if (const auto written = table.text("epoch")) {
-    layout.epoch = table.at("epoch", [&] { return parse_time(*written); });
+    layout.epoch = table.at("epoch", [&] { return parse_unpacked_time(*written); });
     if (layout.epoch > now) {
       throw table.error("epoch", fmt::format("{} has not come yet, by this host's clock; "
                                              "use an earlier time",
@@ -67,7 +67,19 @@ NamedLayout read_layout(const Table& table, UnixTime now) {
     const std::string name = table.text("layout").value_or("snowflake");
     named = table.at("layout", [&] { return find_layout(name); });
   }
-  if (named.foreign && table.has("epoch")) {
+  if (named.layout.worker_bits == 0 && named.foreign) {
+    throw table.error("layout", fmt::format("the {} layout has no worker bits, so nothing could "
+                                            "keep two issuers apart; it is only for `snowgun "
+                                            "inspect` and `bounds`",
+                                            named.name));
+  }
+  const bool needs_epoch = named.name == "baidu";
+  if (needs_epoch && !table.has("epoch")) {
+    throw table.error("layout", fmt::format("with its default epoch, the baidu layout ended at {}; "
+                                            "set epoch to the one that your fleet uses",
+                                            format_time(named.layout.end())));
+  }
+  if (named.foreign && !needs_epoch && table.has("epoch")) {
     throw table.error("epoch", fmt::format("the {} layout has its own epoch; remove the line, or "
                                            "write the layout as a table",
                                            named.name));

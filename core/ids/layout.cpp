@@ -27,6 +27,12 @@ constexpr std::array<NamedLayout, 7> layouts{{
     {"js53", {time_worker_sequence, 40, 5, 8, 1ms, own_epoch}, false},
 }};
 
+// Baidu's epoch is 2016-05-20 at UTC+8.
+constexpr std::array<NamedLayout, 2> layouts_for_reading{{
+    {"mastodon", {time_worker_sequence, 48, 0, 16, 1ms, at_ms(0)}, true},
+    {"baidu", {time_worker_sequence, 28, 22, 13, 1s, at_ms(1463673600000)}, true},
+}};
+
 struct Shifts {
   int time;
   int worker;
@@ -61,6 +67,10 @@ void Layout::validate() const {
   if (tick < 10ns || tick > 1s) {
     throw ConfigError("a tick lasts 10ns to 1s, not {}", format_duration(tick));
   }
+  validate_epoch();
+}
+
+void Layout::validate_epoch() const {
   if (epoch < UnixTime{} || epoch >= end_of_time - 1s || epoch != at_ms(unix_ms(epoch))) {
     throw ConfigError("the epoch must be a whole millisecond in the years 1970 to 2260");
   }
@@ -116,9 +126,11 @@ std::span<const NamedLayout> named_layouts() noexcept { return layouts; }
 
 const NamedLayout& find_layout(std::string_view name) {
   std::vector<std::string> names;
-  for (const NamedLayout& each : layouts) {
-    if (each.name == lower(trim(name))) return each;
-    names.emplace_back(each.name);
+  for (const std::span<const NamedLayout> table : {named_layouts(), {layouts_for_reading}}) {
+    for (const NamedLayout& each : table) {
+      if (each.name == lower(trim(name))) return each;
+      names.emplace_back(each.name);
+    }
   }
   throw ConfigError("there is no layout {}; use one of {}", quote(name), join(names));
 }

@@ -37,8 +37,10 @@ struct Layout {
   Nanos tick = 1ms;
   UnixTime epoch;
 
-  // Throws ConfigError unless ids can be issued in this layout. The rest assumes that they can.
+  // Throws ConfigError unless ids can be issued in this layout. The rest assumes that they can, or
+  // that it is one of find_layout's with a valid epoch.
   void validate() const;
+  void validate_epoch() const;
 
   [[nodiscard]] Id compose(const IdFields& fields) const noexcept;
   [[nodiscard]] IdFields decompose(Id id) const noexcept;
@@ -71,9 +73,11 @@ struct NamedLayout {
   bool foreign;
 };
 
+// Those that a stream can use as they stand.
 std::span<const NamedLayout> named_layouts() noexcept;
 
-// In any letter case. Throws ConfigError, listing the names.
+// In any letter case. Throws ConfigError, listing the names. It also knows two that are chiefly for
+// reading ids: "mastodon" has no workers, and "baidu" has run out unless it gets another epoch.
 const NamedLayout& find_layout(std::string_view name);
 
 // Reads "time,worker,sequence", with commas, spaces, hyphens or underscores between the words.

@@ -1,4 +1,6 @@
 """Configuration as people save it, and as they get it wrong."""
+import time
+
 import pytest
 
 from programs import BUILD, run, snowgun
@@ -29,6 +31,8 @@ def test_check_prints_capacity_and_end(check):
 
 @pytest.mark.parametrize("saved", [
     CLEAN.encode("utf-8-sig"), CLEAN.encode("utf-16"), CLEAN.replace("\n", "\r\n"),
+    *(f"# Café\nname = 'a#b' # l’été\n{CLEAN}".replace("\n", "\r\n").encode(encoding)
+      for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
     CLEAN.replace("\n", "\r"), CLEAN.replace("\n", "  \n\n\t"), CLEAN.replace('"', "'"),
     CLEAN.replace('"js53"', "“JS53”"), CLEAN.replace("driver", "Driver").replace("sock", "SOCK"),
     CLEAN.replace("T00:00:00Z", ""), CLEAN.replace("= 4", '= " 4 "'),
@@ -44,6 +48,9 @@ def test_reads_the_same_however_it_was_saved(check, saved):
     ("\n[dataplane]\ndriver = dpdk", [":3:", "in quotes"]),
     ('[streams.a]\nworkers = "0-1024"', [":2:", "streams.a.workers", "1024", "1023"]),
     ('[streams.a]\nlayout = "twitter"', ["workers"]),
+    ('[streams.a]\nlayout = "mastodon"', [":2:", "no worker bits"]),
+    ('[streams.a]\nlayout = "baidu"\nworkers = "0-7"', [":2:", "ended at 2024-11-20", "set epoch"]),
+    ('[streams.a]\nlayout = "baidu"\nepoch = 2025-01-01', ["set workers"]),
     ("[streams.a]\nworkers_per_core = 12", [":2:", "8 or 16"]),
     ("[streams.a]\nepoch = 2200-01-01", [":2:", "has not come yet"]),
     ('[dataplane]\nlisten = "198.18.0.1:7460"', ["set workers"]),
@@ -85,3 +92,10 @@ def test_every_layout_serves_a_verified_load(serve, layout):
     daemon = serve(f'[streams.default]\nlayout = "{layout}"\nworkers = "8-15"')
     result = daemon.bench("--batch", 20)
     assert result["ids_per_s"] > 0 and result["duplicates"] == 0
+
+
+def test_baidus_layout_serves_with_a_fleets_own_epoch(serve):
+    daemon = serve('[streams.default]\nlayout = "baidu"\nepoch = 2026-01-01\nworkers = "4000000"')
+    ids = [int(each) for each in daemon.ids("-n", 9000)]
+    assert len(set(ids)) == 9000 and {each >> 13 & (2**22 - 1) for each in ids} == {4_000_000}
+    assert abs((ids[0] >> 35) + 1767225600 - time.time()) < 60
