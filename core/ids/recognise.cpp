@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/ids/respelling.h"
 #include "core/ids/spelling.h"
 
 namespace snowgun {
@@ -28,48 +29,77 @@ std::vector<Format> candidates(std::string_view body, bool prefixed) {
   }
 }
 
-std::optional<Reading> read_at(std::string_view text, std::size_t body_at, Format format,
-                               std::string& why) {
-  const std::string_view prefix = text.substr(0, body_at == 0 ? 0 : body_at - 1);
-  if (body_at > 0 && !is_prefix(prefix)) {
-    why = "a prefix has up to 63 of a-z and \"_\", with a letter at each end";
-    return std::nullopt;
+// One text, tried in one format after another.
+class Attempts {
+ public:
+  explicit Attempts(std::string_view text) : text_(text) {}
+
+  void read(std::size_t body_at, std::string_view body, Format format) {
+    const std::string_view prefix = text_.substr(0, body_at == 0 ? 0 : body_at - 1);
+    last_format_ = format;
+    if (body_at > 0 && !is_prefix(prefix)) {
+      why_ = "a prefix has up to 63 of a-z and \"_\", with a letter at each end";
+      return;
+    }
+    const auto value = parse_body(body, format, why_);
+    if (value && std::ranges::count(readings, *value, &Reading::value) == 0)
+      readings.push_back({format, prefix, *value});
   }
-  const auto value = parse_body(text.substr(body_at), format, why);
-  return value ? std::optional(Reading{format, prefix, *value}) : std::nullopt;
+
+  [[nodiscard]] std::string why_not(bool is_stated, std::size_t body_size) const {
+    if (text_.find_first_of(",;\t") != std::string_view::npos &&
+        text_.find_first_not_of("0123456789.,eE+") != std::string_view::npos) {
+      return "it has several columns";
+    }
+    if (last_format_ != Format::decimal)
+      return fmt::format("as {}, {}", name_of(last_format_), why_);
+    if (is_stated || why_ != "it is not a whole number") return why_;
+    return fmt::format("{}, and no other format has {} characters", why_, body_size);
+  }
+
+  std::vector<Reading> readings;
+
+ private:
+  std::string_view text_;
+  Format last_format_ = Format::decimal;
+  std::string why_;
+};
+
+std::size_t body_start(std::string_view text) { return text.rfind('_') + 1; }
+
+Attempts attempt(std::string_view text, std::optional<Format> only) {
+  Attempts attempts(text);
+  if (const auto other = respell(text)) {
+    const bool is_uuids_bytes =
+        other->format == Format::hex && only >= Format::uuid1 && only <= Format::uuid;
+    if (!only || only == other->format || is_uuids_bytes) {
+      attempts.read(other->body_at, other->body, only.value_or(other->format));
+      // A number with a suffix may be base62 as well. The rest can be nothing else.
+      if (other->format != Format::decimal) return attempts;
+    }
+  }
+  // Base64 has "_" among its digits, so its body may start before the last one.
+  const std::size_t body_at = body_start(text);
+  const std::size_t base64_at = text.size() - 22;
+  if (only.value_or(Format::base64) == Format::base64 && text.size() >= 22 && base64_at < body_at &&
+      (base64_at == 0 || text[base64_at - 1] == '_')) {
+    attempts.read(base64_at, text.substr(base64_at), Format::base64);
+  }
+  const std::string_view body = text.substr(body_at);
+  for (const Format format : only ? std::vector{*only} : candidates(body, body_at > 0))
+    attempts.read(body_at, body, format);
+  return attempts;
 }
 
 }  // namespace
 
 std::vector<Reading> recognise(std::string_view text, std::optional<Format> only) {
-  const std::size_t body_at = text.rfind('_') + 1;
-  const std::string_view body = text.substr(body_at);
-  std::vector<Reading> readings;
-  std::string why;
-
-  // Base64 has "_" among its digits, so its body may start before the last one.
-  const std::size_t base64_at = text.size() - 22;
-  if (only.value_or(Format::base64) == Format::base64 && text.size() >= 22 && base64_at < body_at &&
-      (base64_at == 0 || text[base64_at - 1] == '_')) {
-    if (const auto reading = read_at(text, base64_at, Format::base64, why))
-      readings.push_back(*reading);
-  }
-  const std::vector<Format> formats = only ? std::vector{*only} : candidates(body, body_at > 0);
-  for (const Format format : formats) {
-    const auto reading = read_at(text, body_at, format, why);
-    if (reading && (readings.empty() || readings.back().value != reading->value))
-      readings.push_back(*reading);
-  }
-  if (!readings.empty()) return readings;
-  if (text.find_first_of(",;\t") != std::string_view::npos &&
-      text.find_first_not_of("0123456789.,eE+") != std::string_view::npos) {
-    why = "it has several columns; keep only the ids";
-  } else if (!only && formats.back() == Format::decimal && why == "it is not a whole number") {
-    why += fmt::format(", and no other format has {} characters", body.size());
-  } else if (formats.back() != Format::decimal) {
-    why = fmt::format("as {}, {}", name_of(formats.back()), why);
-  }
-  throw InvalidId(fmt::format("{} is not an id: {}", quote(text), why));
+  Attempts attempts = attempt(text, only);
+  if (!attempts.readings.empty()) return std::move(attempts.readings);
+  throw InvalidId(fmt::format("{} is not an id: {}", quote(text),
+                              attempts.why_not(only.has_value(), text.size() - body_start(text))));
 }
+
+bool is_recognised(std::string_view text) { return !attempt(text, std::nullopt).readings.empty(); }
 
 }  // namespace snowgun

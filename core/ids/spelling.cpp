@@ -63,6 +63,10 @@ std::string why_not_decimal(std::string_view text) {
   };
   if (only("0123456789")) return "it needs more than 64 bits";
   if (only("-0123456789") && text.rfind('-') == 0) return "it is negative";
+  if (only("0123456789.") && text.size() > 2 && text.find('.') == text.size() - 2 &&
+      text.ends_with('0')) {
+    return "it has been a floating-point number, so it may be rounded; export the column as text";
+  }
   if (only("0123456789.,eE+") && text.find_first_of("eE") != std::string_view::npos) {
     return "a spreadsheet has rounded it; export the column as text";
   }
