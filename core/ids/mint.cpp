@@ -85,6 +85,24 @@ IdValue mint(Format format, Id id, const Layout& layout, Uint128 random) {
   return assemble(format, time / unit, head << random_bits | low_part(random, random_bits));
 }
 
+std::pair<IdValue, IdValue> period_bounds(Format format, UnixTime from, UnixTime to) {
+  constexpr std::array time_first{Format::uuid7, Format::uuid8, Format::ulid, Format::typeid_,
+                                  Format::ksuid};
+  if (std::ranges::count(time_first, format) == 0) {
+    throw InvalidId(
+        fmt::format("{} has no bounds; use uuid7, uuid8, ulid, typeid or ksuid", name_of(format)));
+  }
+  const auto [unit, tail_bits] = time_split_of(format);
+  std::int64_t first = from.time_since_epoch() / unit;
+  std::int64_t last = to.time_since_epoch() / unit;
+  if (format == Format::ksuid) {
+    // A period wholly outside its years keeps one end there, which assemble() refuses.
+    first = std::max(first, ksuid_epoch_s);
+    last = std::min(last, ksuid_epoch_s + std::int64_t{UINT32_MAX});
+  }
+  return {assemble(format, first, 0), assemble(format, last, low_part(~Uint128{0}, tail_bits))};
+}
+
 IdValue LocalMinter::next(UnixTime now, Uint128 random) {
   if (format_ == Format::uuid4) return make_uuid(4, random >> 6);
   const auto [unit, tail_bits] = time_split_of(format_);

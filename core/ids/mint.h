@@ -4,6 +4,7 @@
 #include <snowgun/id.h>
 
 #include <optional>
+#include <utility>
 
 #include "core/base/bytes.h"
 #include "core/ids/layout.h"
@@ -19,6 +20,10 @@ inline constexpr std::int64_t ksuid_epoch_s = 1'400'000'000;
 // is as unique as `id`, and rises with it. Version 4 is only random. Throws InvalidId for a format
 // that cannot be made, or a time that it cannot hold.
 IdValue mint(Format format, Id id, const Layout& layout, Uint128 random);
+
+// The lowest and the highest id that has a time from `from` to `to`, in the format's own unit.
+// Throws InvalidId unless the format sorts by time and can hold some of the period.
+std::pair<IdValue, IdValue> period_bounds(Format format, UnixTime from, UnixTime to);
 
 // Ids from a clock and random bits alone. They rise strictly, whatever the clock does.
 class LocalMinter {
