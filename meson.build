@@ -27,7 +27,8 @@ if not client_only
   dpdk = dependency('libdpdk', required: get_option('dpdk'), include_type: 'system')
   uring = dependency('liburing', version: '>= 2.3', required: get_option('io_uring'),
     include_type: 'system')
-  # Debian ships no pkg-config file for it.
+  # Debian ships no pkg-config file for these two.
+  csv = cpp.find_library('csv', has_headers: 'csv.h')
   zookeeper = cpp.find_library('zookeeper_mt', has_headers: 'zookeeper/zookeeper.h',
     required: get_option('zookeeper'))
   add_project_arguments('-DSNOWGUN_HAS_DPDK=@0@'.format(dpdk.found().to_int()),
@@ -50,7 +51,7 @@ subdir('bench')
 programs = {
   'snowgund': executable('snowgund', daemon_sources, dependencies: [common, control, dataplane],
     install: true),
-  'snowgun': executable('snowgun', cli_sources, dependencies: [common, control, client, host],
+  'snowgun': executable('snowgun', cli_sources, dependencies: [common, control, client, host, lists],
     install: true),
   'snowgun-gateway': executable('snowgun-gateway', gateway_sources,
     dependencies: [common, service, client], install: true),

@@ -3,33 +3,46 @@ common_lib = static_library('snowgun_common', 'common/command_line.cpp', 'common
 common = declare_dependency(link_with: common_lib, dependencies: base)
 
 daemon_sources = files('daemon/main.cpp')
+lists_lib = static_library('snowgun_lists',
+  'cli/lists/cells.cpp',
+  'cli/lists/columns.cpp',
+  'cli/lists/id_list.cpp',
+  'cli/lists/json_reader.cpp',
+  'cli/lists/rows.cpp',
+  'cli/lists/table_plan.cpp',
+  'cli/lists/table_reader.cpp',
+  'cli/lists/text_input.cpp',
+  dependencies: [common, os, json, csv])
+lists = declare_dependency(link_with: lists_lib, dependencies: [common, os, csv])
+
 cli_sources = files(
-  'cli/ids/bounds.cpp',
-  'cli/ids/convert.cpp',
+  'cli/admin/keys.cpp',
+  'cli/admin/steering.cpp',
+  'cli/admin/store_admin.cpp',
   'cli/doctor/doctor.cpp',
   'cli/doctor/host_checks.cpp',
   'cli/doctor/nic_checks.cpp',
   'cli/doctor/service_checks.cpp',
   'cli/doctor/store_checks.cpp',
+  'cli/ids/bounds.cpp',
+  'cli/ids/byte_order.cpp',
+  'cli/ids/convert.cpp',
+  'cli/ids/get.cpp',
+  'cli/ids/id_fields.cpp',
+  'cli/ids/id_reader.cpp',
+  'cli/ids/inspect.cpp',
+  'cli/ids/layout_flags.cpp',
+  'cli/ids/verify.cpp',
+  'cli/main.cpp',
   'cli/setup/core_choice.cpp',
   'cli/setup/drop_ins.cpp',
   'cli/setup/plan.cpp',
   'cli/setup/setup.cpp',
-  'cli/ids/get.cpp',
-  'cli/ids/id_fields.cpp',
-  'cli/admin/keys.cpp',
-  'cli/lists/id_list.cpp',
-  'cli/ids/inspect.cpp',
-  'cli/ids/layout_flags.cpp',
-  'cli/main.cpp',
   'cli/status/cluster_view.cpp',
   'cli/status/host_view.cpp',
   'cli/status/status.cpp',
   'cli/status/survey.cpp',
   'cli/status/tables.cpp',
-  'cli/admin/steering.cpp',
-  'cli/admin/store_admin.cpp',
-  'cli/ids/verify.cpp',
 )
 drop_in_texts = ''
 foreach name : ['af_packet.conf', 'af_xdp.conf', 'mlx5.conf', 'no_iommu.conf', 'vfio.conf']

@@ -9,7 +9,8 @@ _snowgun() {
   case ${COMP_WORDS[COMP_CWORD - 1]}:$current in
     --format:* | --as:*)
       choices='decimal hex base62 binary uuid1 uuid4 uuid6 uuid7 uuid8 uuid base64 ulid ksuid typeid' ;;
-    --layout:*) choices='snowflake twitter discord instagram sonyflake compact js53' ;;
+    --layout:*) choices='snowflake twitter discord instagram sonyflake mastodon baidu compact js53' ;;
+    --byte-order:*) choices='rfc dotnet mysql' ;;
     *:-*) choices=$("${command[@]}" --help 2>/dev/null | grep -oP '^  (-\w,)?\K--[\w-]+') ;;
     *) choices=$("${command[@]}" --help 2>/dev/null | sed -n '/^Subcommands:/,/^$/s/^  \(\w\+\).*/\1/p') ;;
   esac

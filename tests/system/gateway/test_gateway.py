@@ -9,7 +9,7 @@ import pytest
 import redis
 
 from application import Gateway
-from programs import eventually, make_key, run
+from programs import eventually, make_key, run, snowgun
 from sanitizers import also_under
 
 STREAMS = """[streams.default]
@@ -54,6 +54,15 @@ def test_curl_gets_ids_over_one_connection(start):
     assert (invoice, len(code)) == ("inv_1", 7)
     assert result.stderr.count("Cache-Control: no-store") == 4
     assert result.stderr.count("connects: 0") == 3
+
+
+@pytest.mark.parametrize("path, count", [("id", 1), ("ids?n=5000", 5000), ("id?stream=links", 1),
+                                         ("ids?n=900&format=base64", 900)])
+def test_snowgun_verify_reads_its_json(start, path, count):
+    url = f"{start().url}/{path}"
+    twice = run("curl", "-s", "--noproxy", "*", "-H", "Accept: application/json", url, url).stdout
+    assert twice.startswith("{")
+    assert snowgun("verify", input=twice).stdout == f"{2 * count} ids, 0 duplicates\n"
 
 
 def test_javascript_changes_no_digit(start):

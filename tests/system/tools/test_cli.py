@@ -57,10 +57,23 @@ def test_inspect_reads_real_ids_of_other_fleets(layout, expected):
             for each in map(json.loads, shown.splitlines())] == [expected(row) for row in rows]
 
 
-def test_bounds_enclose_exactly_the_period():
-    low, high = map(int, snowgun("bounds", "--from", "2026-08-02T16:53:20Z", "--to",
-                                 "2026-08-02T16:53:20.001Z").stdout.split())
-    assert (low, high) == (50_000_000_000 << 22, (50_000_000_002 << 22) - 1)
+@pytest.mark.parametrize("flags, halves", [
+    (["--layout", "twitter"], {"datacenter": 21, "machine": 5}),
+    (["--layout", "twitter", "--epoch", "2020-01-01"], {"datacenter": 21, "machine": 5}),
+    (["--layout", "discord"], {"internal_worker": 21, "process": 5}), ([], {})])
+def test_inspect_shows_the_halves_of_a_worker_where_a_fleet_has_them(flags, halves):
+    shown = json.loads(snowgun("inspect", "--json", *flags, 21 << 17 | 5 << 12 | 9).stdout)
+    assert {key: shown[key] for key in list(shown)[4:]} == {"worker": 677, "sequence": 9, **halves}
+
+
+@pytest.mark.parametrize("layout, text, expected", [
+    ("mastodon", 1785689600000 << 16 | 54321, {"unix_ms": 1785689600000, "sequence": 54321}),
+    # Ten days after its epoch, which is midnight at UTC+8.
+    ("baidu", 864000 << 35 | 4_000_000 << 13 | 8191,
+     {"unix_ms": 1464537600000, "worker": 4_000_000, "sequence": 8191})])
+def test_inspect_reads_mastodon_and_baidu(layout, text, expected):
+    shown = json.loads(snowgun("inspect", "--json", "--layout", layout, text).stdout)
+    assert {key: shown[key] for key in list(shown)[3:]} == expected
 
 
 @pytest.mark.parametrize("saved", [b"11\n22\n11\n", b"\xef\xbb\xbf11\r\n22\r\n\r\n11",

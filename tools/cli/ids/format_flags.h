@@ -23,8 +23,9 @@ struct FormatFlags {
   std::optional<std::string> name;
   std::optional<std::string> prefix;
 
-  void add_to(Command& command) {
-    command.option("--format F", name, join({format_names.begin(), format_names.end()}))
+  void add_to(Command& command,
+              const std::string& formats = join({format_names.begin(), format_names.end()})) {
+    command.option("--format F", name, formats)
         .option("--prefix P", prefix, "Write \"ord\" as ord_...");
   }
 
@@ -36,15 +37,6 @@ struct FormatFlags {
     });
   }
 };
-
-// The value of --as.
-inline std::optional<Format> input_format(const std::optional<std::string>& name) {
-  const auto format = FormatFlags{name}.format();
-  if (format == Format::binary)
-    throw ConfigError(
-        "--as: ids are read as text; turn binary ones into hex first, as with `xxd -p -c 16`");
-  return format;
-}
 
 // Binary ids follow each other with nothing between.
 inline void write_id(std::string_view text, std::optional<Format> format) {

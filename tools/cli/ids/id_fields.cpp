@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "core/base/bytes.h"
+#include "core/base/text.h"
 #include "core/ids/mint.h"
 #include "core/ids/spelling.h"
 
@@ -23,18 +24,25 @@ void set_time(Fields& fields, std::int64_t ms) {
   fields["unix_ms"] = ms;
 }
 
-void add_snowflake(Fields& fields, Id id, const Layout& layout) {
+// Two fleets divide the worker into halves of five bits.
+void add_worker_halves(Fields& fields, std::uint32_t worker, std::string_view layout) {
+  if (layout != "twitter" && layout != "discord") return;
+  fields[layout == "twitter" ? "datacenter" : "internal_worker"] = worker >> 5;
+  fields[layout == "twitter" ? "machine" : "process"] = worker & 31;
+}
+
+void add_snowflake(Fields& fields, Id id, const NamedLayout& named) {
+  const Layout& layout = named.layout;
   if (!layout.holds(id)) {
     throw InvalidId(fmt::format("{} does not fit the layout ({}); name another with --layout", id,
                                 layout.shape()));
   }
   const IdFields parts = layout.decompose(id);
   const UnixTime time = layout.start_of(parts.tick);
-  fields.update({{"kind", "snowflake"},
-                 {"time", format_time(time)},
-                 {"unix_ms", unix_ms(time)},
-                 {"worker", parts.worker},
-                 {"sequence", parts.sequence}});
+  fields.update({{"kind", "snowflake"}, {"time", format_time(time)}, {"unix_ms", unix_ms(time)}});
+  if (layout.worker_bits > 0) fields["worker"] = parts.worker;
+  fields["sequence"] = parts.sequence;
+  add_worker_halves(fields, parts.worker, named.name);
 }
 
 void add_uuid(Fields& fields, const IdValue& id) {
@@ -59,14 +67,18 @@ void add_uuid(Fields& fields, const IdValue& id) {
 
 }  // namespace
 
-Fields fields_of(std::string_view text, const Reading& reading, const Layout& layout) {
+Fields fields_of(std::string_view text, const Reading& reading, const NamedLayout& layout) {
   const ConstBytes bytes = reading.value.bytes();
   Fields fields{
       {"id", text}, {"kind", name_of(reading.format)}, {"time", nullptr}, {"unix_ms", nullptr}};
   if (bytes.size() == 8) {
     add_snowflake(fields, reading.value.number(), layout);
-    if (reading.format != Format::decimal)
+    if (reading.format != Format::decimal) {
       fields["decimal"] = std::to_string(reading.value.number());
+    } else if (!to_unsigned(text.substr(text.rfind('_') + 1))) {
+      // A sign or a suffix is no part of the id.
+      fields["id"] = to_string(reading.value, Format::decimal, reading.prefix);
+    }
   } else if (bytes.size() == 20) {
     fields["kind"] = "ksuid";
     set_time(fields, (big_endian(bytes.first(4)) + ksuid_epoch_s) * 1000);

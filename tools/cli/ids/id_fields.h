@@ -11,6 +11,6 @@ namespace snowgun {
 using Fields = nlohmann::ordered_json;
 
 // Throws InvalidId for a 64-bit id that does not fit the layout.
-Fields fields_of(std::string_view text, const Reading& reading, const Layout& layout);
+Fields fields_of(std::string_view text, const Reading& reading, const NamedLayout& layout);
 
 }  // namespace snowgun

@@ -5,7 +5,7 @@
 #include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
 #include "tools/cli/ids/id_fields.h"
-#include "tools/cli/ids/layout_flags.h"
+#include "tools/cli/ids/id_reader.h"
 #include "tools/cli/lists/id_list.h"
 #include "tools/common/output.h"
 
@@ -13,8 +13,7 @@ namespace snowgun {
 namespace {
 
 struct InspectOptions {
-  LayoutFlags layout;
-  std::optional<std::string> as;
+  InputFlags input;
   std::optional<std::string> prefix;
   bool json = false;
   std::vector<std::string> ids;
@@ -31,13 +30,13 @@ std::string as_line(const Fields& fields) {
 }
 
 int run_inspect(const InspectOptions& options) {
-  const Layout layout = options.layout.layout();
-  const auto as = input_format(options.as);
+  const NamedLayout layout = options.input.layout.layout();
+  const IdReader reader(options.input);
   as_usage([&] { check_prefix(options.prefix.value_or(""), Format::decimal); });
   const std::size_t invalid = read_id_arguments(
-      options.ids,
+      options.ids, ColumnChoice(options.input.column),
       [&](std::string_view text) {
-        std::vector<Reading> readings = recognise(text, as);
+        std::vector<Reading> readings = reader.read(text);
         std::erase_if(readings, [&](const Reading& each) {
           return options.prefix && each.prefix != *options.prefix;
         });
@@ -52,7 +51,7 @@ int run_inspect(const InspectOptions& options) {
         }
         print("{}\n", options.json ? fields.dump() : as_line(fields));
       },
-      as.has_value());
+      reader.format().has_value());
   return invalid == 0 ? 0 : 1;
 }
 
@@ -61,12 +60,12 @@ int run_inspect(const InspectOptions& options) {
 void add_inspect(Command& program) {
   Command command = program.subcommand(
       "inspect", "Take ids apart",
-      {"snowgun inspect 209715200000151557", "snowgun inspect --layout discord --json < ids.txt"});
+      {"snowgun inspect 209715200000151557", "snowgun inspect --layout discord --json < ids.txt",
+       "snowgun inspect --column order_id < orders.csv"});
   InspectOptions& options = command.keep(run_inspect);
-  options.layout.add_to(command);
+  options.input.add_to(command);
   command.flag("--json", options.json, "Print an object a line")
       .option("--expect-prefix P", options.prefix, "Refuse ids that lack this prefix")
-      .option("--as F", options.as, as_help)
       .option("ID", options.ids, "The ids (default: standard input)");
 }
 

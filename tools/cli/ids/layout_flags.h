@@ -1,4 +1,4 @@
-// How `inspect` and `bounds` are told the layout: by name, or by a stream of a configuration.
+// How a command is told the layout: by name, or by a stream of a configuration.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,8 @@ struct LayoutFlags {
   std::optional<std::string> stream;
 
   void add_to(Command& command);
-  [[nodiscard]] Layout layout() const;
+  [[nodiscard]] bool is_stated() const noexcept { return name || epoch || config || stream; }
+  [[nodiscard]] NamedLayout layout() const;
 };
 
 }  // namespace snowgun

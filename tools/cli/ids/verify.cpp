@@ -6,8 +6,9 @@
 #include "core/ids/recognise.h"
 #include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
+#include "tools/cli/ids/list_format.h"
+#include "tools/cli/lists/cells.h"
 #include "tools/cli/lists/id_list.h"
-#include "tools/cli/lists/list_format.h"
 #include "tools/cli/lists/run_list.h"
 #include "tools/common/output.h"
 
@@ -19,25 +20,22 @@ constexpr std::size_t max_listed = 1000;
 
 struct VerifyOptions {
   std::vector<std::string> files;
-  std::optional<std::string> as;
+  InputFlags input;
 };
 
-// Short codes say nothing of themselves. A list is taken for one if its first line is no other id.
+// Short codes say nothing of themselves. A list is taken for one if its first id is of no other
+// kind.
 std::optional<CodeShape> shape_of_code(std::string_view text, bool stated) {
   const std::string_view body = without_prefix(text);
   const CodeShape shape{static_cast<std::uint8_t>(std::min<std::size_t>(body.size(), 12)),
                         static_cast<std::uint8_t>(body.size() > 10 ? 32 : 62)};
-  const auto succeeds = [](auto&& read) {
-    try {
-      std::ignore = read();
-      return true;
-    } catch (const InvalidId&) {
-      return false;
-    }
-  };
-  const bool is_code = stated || (succeeds([&] { return shape.parse(body); }) &&
-                                  !succeeds([&] { return recognise(text); }));
-  return is_code ? std::optional(shape) : std::nullopt;
+  if (stated) return shape;
+  try {
+    std::ignore = shape.parse(body);
+  } catch (const InvalidId&) {
+    return std::nullopt;
+  }
+  return is_recognised(text) ? std::nullopt : std::optional(shape);
 }
 
 class Repeats {
@@ -59,8 +57,10 @@ class Repeats {
 
 // Ids are compared by value, so another spelling or prefix does not hide a repeat.
 int run_verify(const VerifyOptions& options) {
-  const bool as_code = options.as == "code";
-  const auto as = as_code ? std::nullopt : input_format(options.as);
+  const bool as_code = options.input.as == "code";
+  InputFlags flags = options.input;
+  if (as_code) flags.as.reset();
+  const IdReader reader(flags);
   std::optional<CodeShape> code;
   std::vector<std::uint64_t> narrow;
   std::vector<IdValue> wide;
@@ -71,26 +71,27 @@ int run_verify(const VerifyOptions& options) {
     count += more;
   };
   RunList runs;
-  ListFormat list(as, [&](const IdValue& id) {
+  ListFormat list(reader, [&](const IdValue& id) {
     admit(1);
     if (id.bytes().size() == 8) return narrow.push_back(id.number());
     wide.push_back(id);
   });
   bool first = true;
-  std::size_t invalid = read_id_files(options.files, [&](std::string_view text) {
-    if (std::exchange(first, false) && !as) code = shape_of_code(text, as_code);
-    if (const auto number = code ? code->parse(without_prefix(text))
-                            : list.is_decimal() && text.size() != 26 ? to_unsigned(text)
-                                                                     : std::nullopt) {
-      admit(1);
-      narrow.push_back(*number);
-    } else if (!runs.read(text)) {
-      list.read(text);
-    }
-  });
+  std::size_t invalid =
+      read_id_files(options.files, ColumnChoice(flags.column), [&](std::string_view text) {
+        if (std::exchange(first, false) && !flags.as) code = shape_of_code(text, as_code);
+        if (const auto number = code ? code->parse(without_prefix(text))
+                                : list.is_decimal() && text.size() != 26 ? to_unsigned(text)
+                                                                         : std::nullopt) {
+          admit(1);
+          narrow.push_back(*number);
+        } else if (!runs.read(text)) {
+          list.read(text);
+        }
+      });
   list.finish();
   invalid += list.invalid;
-  if (invalid > 0 && !options.as)
+  if (invalid > 0 && !options.input.as)
     complain(
         "the list's format was guessed; state it with --as, such as --as decimal or --as code");
 
@@ -113,10 +114,11 @@ int run_verify(const VerifyOptions& options) {
 void add_verify(Command& program) {
   Command command = program.subcommand(
       "verify", "Find duplicates; exit 1 if there are any, or if a line is not an id",
-      {"snowgun get -n 1000000 | snowgun verify", "snowgun verify host-a.txt host-b.txt"});
+      {"snowgun get -n 1000000 | snowgun verify", "snowgun verify host-a.txt host-b.txt",
+       "snowgun verify --column id orders.csv"});
   VerifyOptions& options = command.keep(run_verify);
-  command.option("--as F", options.as, std::string(as_help) + "; or \"code\"")
-      .option("FILE", options.files, "Ids, one a line (default: standard input)");
+  options.input.add_to(command, ", or as \"code\"");
+  command.option("FILE", options.files, "Lists, tables, CSV or JSON (default: standard input)");
 }
 
 }  // namespace snowgun

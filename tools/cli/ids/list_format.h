@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/ids/recognise.h"
+#include "core/ids/spelling.h"
+#include "tools/cli/ids/id_reader.h"
 #include "tools/common/output.h"
 
 namespace snowgun {
@@ -14,12 +15,13 @@ class ListFormat {
  public:
   using OnValue = std::function<void(const IdValue&)>;
 
-  ListFormat(std::optional<Format> stated, OnValue on_value)
-      : stated_(stated), on_value_(std::move(on_value)) {}
+  ListFormat(const IdReader& reader, OnValue on_value)
+      : reader_(reader), on_value_(std::move(on_value)) {}
 
   // Passes on the values in order, though perhaps later. Throws InvalidId for this line.
   void read(std::string_view text) {
-    const std::vector<Reading> readings = recognise(text, stated_);
+    if (const auto uuid = as_next_uuid(text)) return on_value_(*uuid);
+    const std::vector<Reading> readings = reader_.read(text);
     if (readings.size() == 1) settled_ = readings.front().format;
     if (const Reading* reading = settled_reading(readings)) {
       finish();
@@ -37,7 +39,7 @@ class ListFormat {
   // Passes on what is still held back.
   void finish() {
     for (const std::string& text : std::exchange(doubtful_, {})) {
-      const std::vector<Reading> readings = recognise(text, stated_);
+      const std::vector<Reading> readings = reader_.read(text);
       if (settled_reading(readings) == nullptr) {
         settled_ = readings[0].format;
         complain(
@@ -58,13 +60,22 @@ class ListFormat {
  private:
   static constexpr std::size_t most_doubtful = 100'000;
 
+  // In a list of UUIDs, one in the usual spelling has no other reading to look for.
+  [[nodiscard]] std::optional<IdValue> as_next_uuid(std::string_view text) const {
+    if (text.size() != 36 || settled_ < Format::uuid1 || settled_ > Format::uuid ||
+        !doubtful_.empty())
+      return std::nullopt;
+    std::string why;
+    return parse_body(text, reader_.format().value_or(Format::uuid), why);
+  }
+
   [[nodiscard]] const Reading* settled_reading(const std::vector<Reading>& readings) const {
     const auto found = std::ranges::find_if(
         readings, [&](const Reading& each) { return each.format == settled_; });
     return found == readings.end() ? nullptr : &*found;
   }
 
-  std::optional<Format> stated_;
+  const IdReader& reader_;
   std::optional<Format> settled_;
   OnValue on_value_;
   std::vector<std::string> doubtful_;

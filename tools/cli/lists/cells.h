@@ -1,0 +1,46 @@
+// What one cell of a list looks like. A heading can be a valid id ("ApplicantId" is base62, and
+// "orderId" a short code), so these tell words from ids by their look, and table_plan.h decides.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace snowgun {
+
+// Without the spaces, quotes and commas around it.
+std::string_view bare_id(std::string_view text);
+
+// For a code, which has no "_" of its own.
+std::string_view without_prefix(std::string_view text);
+
+// Text that a person could have written: at least one word, and otherwise only short numbers.
+bool is_wording(std::string_view text);
+
+// Only words, each so regular that few random ids look like it: "Application", "order_key".
+bool is_plain_wording(std::string_view text);
+
+// "id", "Order ID", "order_ids", "orderId", "uuid"; but not "paid".
+bool names_an_id(std::string_view text);
+
+enum class CellKind : std::uint8_t {
+  empty,
+  wording,
+  numbered_word,  // "ord_17" is an id, but "orders_2025" may be a title
+  id,             // or what is left of one, such as 2.09715E+17
+  other,          // such as a date or a price
+};
+
+CellKind kind_of_cell(std::string_view cell);
+
+// What the ids of one list have in common.
+struct IdShape {
+  explicit IdShape(std::string_view id);
+  auto operator<=>(const IdShape&) const = default;
+
+  std::string prefix;
+  std::size_t length = 0;  // 0 for a number
+};
+
+}  // namespace snowgun

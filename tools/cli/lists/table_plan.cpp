@@ -1,0 +1,277 @@
+#include "tools/cli/lists/table_plan.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/ids/recognise.h"
+#include "tools/common/output.h"
+
+namespace snowgun {
+namespace {
+
+// From this length, a random id is seldom a plain word. A short code often is.
+constexpr std::size_t shortest_telling_word = 11;
+
+struct Cell {
+  std::string text;
+  CellKind kind;
+
+  [[nodiscard]] bool is_id() const {
+    return kind == CellKind::id || kind == CellKind::numbered_word;
+  }
+};
+
+struct SampleRow {
+  const NumberedLine* line;
+  std::vector<Cell> cells;
+  bool is_ruled = false;  // a rule is drawn under it
+  bool is_asked = false;  // it has the name given with --column
+
+  [[nodiscard]] bool has(CellKind kind) const {
+    return std::ranges::count(cells, kind, &Cell::kind) > 0;
+  }
+  [[nodiscard]] bool has_id() const { return std::ranges::any_of(cells, &Cell::is_id); }
+  [[nodiscard]] bool names_ids() const {
+    return std::ranges::any_of(cells, names_an_id, &Cell::text);
+  }
+  [[nodiscard]] bool is_marked_heading() const { return is_asked || is_ruled || names_ids(); }
+  [[nodiscard]] std::size_t filled() const {
+    return cells.size() - std::ranges::count(cells, CellKind::empty, &Cell::kind);
+  }
+};
+
+// The sample as one dialect splits it.
+struct Grid {
+  Dialect dialect;
+  std::vector<SampleRow> rows;
+  std::size_t width = 1;
+  // The best dialect has the stated column; then the most rows of ids of one width; then a heading.
+  std::tuple<bool, std::size_t, bool> merit;
+};
+
+bool has_separator(std::string_view text) {
+  return text.find_first_of(",;\t|") != std::string_view::npos;
+}
+
+std::vector<SampleRow> split_sample(const std::vector<NumberedLine>& sample, Dialect dialect,
+                                    const ColumnChoice& choice) {
+  std::vector<SampleRow> rows;
+  RowSplitter splitter(dialect);
+  const NumberedLine* start = nullptr;
+  for (const NumberedLine& line : sample) {
+    if (splitter.open_bytes() == 0) start = &line;
+    const LineKind kind = splitter.feed(line.text);
+    if (kind == LineKind::rule && !rows.empty()) rows.back().is_ruled = true;
+    if (kind != LineKind::row) continue;
+    SampleRow row{start};
+    for (const std::string_view written : splitter.cells()) {
+      const std::string_view cell = bare_id(written);
+      row.cells.push_back({std::string(cell), kind_of_cell(cell)});
+      row.is_asked = row.is_asked || choice.is_named(cell);
+    }
+    if (row.filled() > 0) rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+Grid grid_of(const std::vector<NumberedLine>& sample, Dialect dialect, const ColumnChoice& choice) {
+  Grid grid{dialect, split_sample(sample, dialect, choice)};
+  const auto is_split = [&](const SampleRow& row) {
+    if (dialect.kind == Dialect::Kind::list)
+      return row.has_id() || !has_separator(row.cells[0].text);
+    return row.cells.size() > 1 || (dialect.kind == Dialect::Kind::bordered &&
+                                    row.cells[0].text != bare_id(row.line->text));
+  };
+  auto& [has_column, most_votes, has_heading] = grid.merit;
+  std::map<std::size_t, std::size_t> votes;  // by width
+  const SampleRow* above = nullptr;
+  for (const SampleRow& row : grid.rows) {
+    const std::size_t width = row.cells.size();
+    if (is_split(row)) {
+      has_column = has_column || row.is_asked || (choice.number() > 0 && choice.number() <= width);
+      has_heading = has_heading || row.is_marked_heading();
+      if (row.has_id()) votes[width] += above != nullptr && above->cells.size() == width ? 2 : 1;
+      if (votes[width] >= most_votes)
+        std::tie(grid.width, most_votes) = std::pair(width, votes[width]);
+    }
+    above = is_split(row) ? &row : nullptr;
+  }
+  return grid;
+}
+
+// Excel's own first line, "sep=;". It is taken out of the sample.
+std::optional<NumberedLine> take_separator_line(std::vector<NumberedLine>& sample) {
+  if (sample.empty() || !lower(bare_id(sample.front().text)).starts_with("sep="))
+    return std::nullopt;
+  NumberedLine line = std::move(sample.front());
+  sample.erase(sample.begin());
+  line.text.erase(0, line.text.find('=') + 1);
+  return line;
+}
+
+Grid best_grid(const std::vector<NumberedLine>& sample, std::string_view stated_separator,
+               const ColumnChoice& choice) {
+  using enum Dialect::Kind;
+  if (!stated_separator.empty()) return grid_of(sample, {csv, stated_separator.front()}, choice);
+  Grid best = grid_of(sample, {list}, choice);
+  // Of equals the earlier wins, since a file with semicolons may have decimal commas.
+  for (const Dialect dialect : {Dialect{bordered}, {barred}, {csv, '\t'}, {csv, ';'}, {csv, ','}}) {
+    if (Grid grid = grid_of(sample, dialect, choice); grid.merit > best.merit)
+      best = std::move(grid);
+  }
+  return best;
+}
+
+// Some ids look like words by chance. They give themselves away by having the others' shape.
+void find_ids_among_words(std::vector<SampleRow>& rows) {
+  std::map<std::pair<std::size_t, IdShape>, int> ids;  // by column and shape
+  for (const SampleRow& row : rows) {
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      if (row.cells[i].is_id()) ++ids[{i, IdShape(row.cells[i].text)}];
+    }
+  }
+  const auto first_ruled = std::ranges::find_if(rows, &SampleRow::is_ruled);
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    if (row->is_asked || row == first_ruled || row->names_ids()) continue;
+    for (std::size_t i = 0; i < row->cells.size(); ++i) {
+      auto& [text, kind] = row->cells[i];
+      const int others = ids[{i, IdShape(text)}] - (kind == CellKind::numbered_word ? 1 : 0);
+      const bool is_word = text.size() >= shortest_telling_word && is_plain_wording(text);
+      if (others > 0 && !is_word && (kind == CellKind::wording || kind == CellKind::numbered_word))
+        kind = CellKind::id;
+    }
+  }
+}
+
+// "orders_2025", "Orders, 2025" or "Rows,3": a part of the title, if a clear heading follows.
+bool may_be_title(const SampleRow& row, std::size_t width) {
+  return is_wording(row.line->text) &&
+         (!row.has(CellKind::id) || row.cells.size() != width ||
+          (row.cells.front().kind == CellKind::wording && row.filled() <= 2));
+}
+
+using RowAt = std::vector<SampleRow>::const_iterator;
+
+// The end of the rows if there is none.
+RowAt find_heading(const Grid& grid) {
+  const auto& rows = grid.rows;
+  const auto spans_table = [&](const SampleRow& row) {
+    return grid.width == 1 || row.cells.size() > 1;
+  };
+  if (std::ranges::none_of(rows, &SampleRow::has_id)) {
+    return std::ranges::find_if(rows, [&](const SampleRow& row) {
+      return spans_table(row) && row.is_marked_heading() && row.has(CellKind::wording);
+    });
+  }
+  const auto rank = [&](const SampleRow& row) {
+    return std::tuple(row.is_asked, std::min(row.filled(), grid.width), row.names_ids());
+  };
+  auto best = rows.end();
+  bool has_passed_ids = false;
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    if (row->has_id() && !row->is_asked) {
+      if (!may_be_title(*row, grid.width)) break;
+      has_passed_ids = true;
+    } else if (spans_table(*row) && (row->is_asked || row->has(CellKind::wording))) {
+      const bool is_better = best == rows.end() || rank(*row) > rank(*best);
+      const bool is_clear = (row->is_marked_heading() || row->filled() > 2) &&
+                            row + 1 != rows.end() && row[1].has_id();
+      if (has_passed_ids ? is_better && is_clear : is_better || rank(*row) == rank(*best))
+        best = row;
+    }
+  }
+  return best;
+}
+
+// Fills in `skipped`, and returns the rows that are left.
+std::vector<const SampleRow*> skip_to_data(const Grid& grid, RowAt heading, TablePlan& plan) {
+  const auto& rows = grid.rows;
+  const bool has_heading = heading != rows.end();
+  const auto first_id = std::find_if(has_heading ? heading + 1 : rows.begin(), rows.end(),
+                                     [](const SampleRow& row) { return row.has_id(); });
+  std::vector<const SampleRow*> data;
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    const bool is_text = is_wording(row->line->text);
+    const bool is_before_ids = first_id != rows.end() && row < first_id;
+    bool is_skipped = is_before_ids && is_text && row->cells.size() < grid.width;
+    if (has_heading && row < heading) {
+      is_skipped = is_text || (is_before_ids && heading->is_marked_heading());
+    } else if (has_heading) {
+      // A heading of two rows, such as names and types, ends at its rule.
+      is_skipped = row == heading || (is_before_ids && is_text && row->is_ruled);
+    }
+    if (is_skipped) plan.skipped.insert(row->line->number);
+    if (!is_skipped) data.push_back(&*row);
+  }
+  return data;
+}
+
+std::vector<Column> columns_of(const std::vector<const SampleRow*>& data, const SampleRow* heading,
+                               std::size_t width) {
+  std::vector<Column> columns(heading != nullptr ? heading->cells.size() : width);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (heading != nullptr) columns[i].name = heading->cells[i].text;
+    for (const SampleRow* row : data) {
+      if (i < row->cells.size()) columns[i].sample(row->cells[i].text, row->cells[i].is_id());
+    }
+  }
+  return columns;
+}
+
+// Says so where a skipped cell could have been one of the ids.
+void note_doubtful_skips(const Grid& grid, const TablePlan& plan, const std::string& source) {
+  for (const SampleRow& row : grid.rows) {
+    if (!plan.skipped.contains(row.line->number) || plan.column >= row.cells.size()) continue;
+    const Cell& cell = row.cells[plan.column];
+    const bool is_odd = !names_an_id(cell.text) && !is_plain_wording(cell.text);
+    if (row.is_ruled || row.is_asked || row.filled() > 1 || cell.text.empty()) continue;
+    if (IdShape(cell.text) == plan.shape || (is_odd && is_recognised(cell.text))) {
+      complain(fmt::format("{}:{}: {} is taken for a title or a heading, though it could be an id",
+                           source, row.line->number, quote(cell.text)));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_evident_list(const std::vector<NumberedLine>& sample) {
+  if (sample.empty() || sample.size() > 2) return false;
+  const std::string_view last = sample.back().text;
+  if (has_separator(last) || kind_of_cell(bare_id(last)) != CellKind::id) return false;
+  return sample.size() == 1 ||
+         (!has_separator(sample.front().text) && names_an_id(bare_id(sample.front().text)));
+}
+
+TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choice,
+                     const std::string& source) {
+  if (std::ranges::any_of(sample, [](auto& line) { return line.text.starts_with("-[ RECORD "); }))
+    throw Error("{} is in psql's expanded display; turn that off with \\x, and export it again",
+                source);
+  const auto separator_line = take_separator_line(sample);
+  Grid grid = best_grid(sample, separator_line ? separator_line->text : "", choice);
+  find_ids_among_words(grid.rows);
+
+  TablePlan plan{grid.dialect};
+  if (separator_line) plan.skipped.insert(separator_line->number);
+  const auto heading = find_heading(grid);
+  const auto data = skip_to_data(grid, heading, plan);
+  const auto columns =
+      columns_of(data, heading == grid.rows.end() ? nullptr : &*heading, grid.width);
+  if (columns.size() > max_columns)
+    throw Error("{} has more than {} columns; put one id on each line", source, max_columns);
+  plan.width = columns.size();
+  if (choice.is_stated() ? !grid.rows.empty() : plan.width > 1 && !data.empty())
+    plan.column = choice.among(columns, source);
+  plan.heading = columns[plan.column].name;
+  for (const SampleRow* row : data) {
+    if (!plan.shape && plan.column < row->cells.size() && row->cells[plan.column].is_id())
+      plan.shape = IdShape(row->cells[plan.column].text);
+  }
+  note_doubtful_skips(grid, plan, source);
+  return plan;
+}
+
+}  // namespace snowgun

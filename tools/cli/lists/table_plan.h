@@ -1,0 +1,38 @@
+// Works out from the first lines of a list how it is laid out: its dialect, where the title and the
+// heading end, and which column has the ids. A line that may hold an id is left to be read, so a
+// wrong guess gives an invalid line and not a lost id.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "tools/cli/lists/cells.h"
+#include "tools/cli/lists/columns.h"
+#include "tools/cli/lists/rows.h"
+
+namespace snowgun {
+
+inline constexpr std::size_t sample_rows = 64;
+
+struct NumberedLine {
+  std::size_t number;
+  std::string text;
+};
+
+struct TablePlan {
+  Dialect dialect;
+  std::size_t width = 1;
+  std::size_t column = 0;
+  std::string heading;            // of that column
+  std::set<std::size_t> skipped;  // the numbers of the lines that start a title's or heading's row
+  std::optional<IdShape> shape;   // of the first id
+};
+
+// Whether these lines already show a list of one id a line, so that no more need be waited for.
+bool is_evident_list(const std::vector<NumberedLine>& sample);
+
+// Throws ConfigError if the column is not clear.
+TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choice,
+                     const std::string& source);
+
+}  // namespace snowgun
