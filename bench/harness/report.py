@@ -27,6 +27,7 @@ RATIOS = [
        ["micro: request/snowflake"]) for kind in ("counter", "code")),
     ("try_next() to clock_gettime", "ns", "micro: client_try_next", [CLOCK]),
     ("next() to clock_gettime", "ns", "micro: client_next", [CLOCK]),
+    ("Reading a UUID, to libuuid", "ns", "micro: read_id/uuid7", ["micro: libuuid_parse"]),
     *((f"Gateway to Redis, by {depth}", RATE, f"redis-benchmark/gateway/by-{depth}",
        [f"redis-benchmark/redis/by-{depth}"]) for depth in (1, 32)),
 ]
