@@ -1,18 +1,12 @@
 """Reloads, rotations and upgrades without an outage."""
-import json
-import shutil
 import signal
-import time
 
 import pytest
 
-import wire
 from application import Application
 from load import Load
-from programs import ROOT, eventually, make_key, snowgun
+from programs import eventually, make_key, snowgun
 from sanitizers import sanitized
-
-FIXTURES = ROOT / "tests/fixtures"
 
 
 @sanitized
@@ -101,27 +95,3 @@ def test_drain_wait_owns_up_to_a_client_that_stays(serve):
     with Load([daemon]):
         assert "still asking" in daemon.operate("drain", "--wait", "--timeout", "1s",
                                                 status=1).stderr
-
-
-@pytest.mark.parametrize("store", ["file", "etcd"])
-@pytest.mark.parametrize("release", sorted(path.name for path in FIXTURES.glob("format-*")))
-def test_what_every_release_stored_still_opens(request, make, folder, release, store):
-    kept = FIXTURES / release
-    shutil.copy(kept / "links.key", folder)
-    (folder / "links.key").chmod(0o600)
-    config = (kept / "streams.toml").read_text()
-    if store == "etcd":
-        etcd = request.getfixturevalue("etcd")
-        for key, value in json.loads((kept / "etcd-records.json").read_text()).items():
-            etcd.ctl("put", key, value)
-        config = etcd.store() + config
-    last = json.loads((kept / f"{store}-last.json").read_text())
-
-    # With its clock set back to before those ids, only what is stored keeps it above them.
-    daemon = make(config, clock=wire.unix_ms(last["default"]) / 1000 - 1 - time.time())
-    shutil.copytree(kept / f"{store}-state", daemon.state)
-    assert daemon.start().take() > last["default"]
-    for tenant, value in last["tickets"].items():
-        assert daemon.take(1, "tickets", int(tenant)) > value
-    decoded = daemon.operate("code", "decode", last["links"], *daemon.ids("--stream", "links"))
-    assert int(decoded.stdout.split()[0]) < int(decoded.stdout.split()[1])

@@ -4,7 +4,7 @@
 
   <groupId>snowgun</groupId>
   <artifactId>snowgun</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>Snowgun</name>
   <description>The client of the Snowgun ID service</description>
 
