@@ -26,5 +26,5 @@ def test_an_upgrade_keeps_the_state_and_serves(server, ids):
     assert server.status()["port"]["spread"] == "udp_ports"
     assert memory()["host"] == before["host"] and server.read(f"cat {CONFIG}") == config
     assert ids.take() > max(traffic.values["default"])
-    assert ids.take(stream="invoices") > max(traffic.values["invoices"])
+    assert ids.take(stream="tickets") > max(traffic.values["tickets"])
     assert server.doctor(0) == [] and not server.alerts()

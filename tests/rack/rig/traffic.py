@@ -10,7 +10,7 @@ import time
 import wire
 from server import PORT, V4
 
-STREAMS = ("default", "invoices")
+STREAMS = ("default", "tickets")
 Exchange = collections.namedtuple("Exchange", "sent_at status waited")
 
 

@@ -164,7 +164,7 @@ void add_store(Command& program) {
 }
 
 void add_streams(Command& program) {
-  const std::string to_retire = "snowgun streams retire invoices --config snowgun.toml --dry-run";
+  const std::string to_retire = "snowgun streams retire tickets --config snowgun.toml --dry-run";
   Command streams =
       program.subcommand("streams", "List the store's streams, or retire one",
                          {"snowgun streams --config /etc/snowgun/snowgun.toml", to_retire});

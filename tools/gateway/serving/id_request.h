@@ -18,7 +18,7 @@ struct IdRequest {
   bool as_integer = false;  // the reply is one number: the last id
   std::optional<Format> format;
 
-  // No stream's name has a slash, so "invoices/42" and "invoices/acme" are tenants' counters.
+  // No stream's name has a slash, so "tickets/42" and "tickets/acme" are tenants' counters.
   static IdRequest for_key(std::string_view key, std::uint32_t count) {
     const std::size_t slash = key.find('/');
     return {std::string(key.substr(0, slash)),
