@@ -137,6 +137,9 @@ UnixTime parse_time(std::string_view text, UnixTime now) {
   const std::string_view span =
       trim(std::string_view(clean).substr(clean.starts_with("now") ? 3 : 0));
   if (!span.starts_with('-') && !span.starts_with('+')) return parse_time(text);
+  if (trim(text).ends_with('M'))
+    throw ConfigError("{} is ambiguous; write minutes as m, and months in days, such as 30d",
+                      quote(text));
   const Nanos length = parse_duration(span.substr(1));
   if (length > (span.starts_with('-') ? now.time_since_epoch() : end_of_time - now))
     throw outside_our_years(text);

@@ -40,6 +40,8 @@ std::optional<Respelling> respell_base64(std::string_view text) {
   const std::size_t body_at = text.size() - 22;
   if (text.size() < 22 || (body_at > 0 && text[body_at - 1] != '_')) return std::nullopt;
   if (!padded && text.find_first_of("+/", body_at) == std::string_view::npos) return std::nullopt;
+  // A number such as 2.0971520000015155e+17.
+  if (text.find('.') != std::string_view::npos) return std::nullopt;
   std::string body(text.substr(body_at));
   std::ranges::replace(body, '+', '-');
   std::ranges::replace(body, '/', '_');

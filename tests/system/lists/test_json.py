@@ -56,7 +56,17 @@ def test_a_second_column_of_ids_is_noticed_however_late_it_comes(reads_as):
     reads_as(late, [A], "--column", "more")
 
 
+def test_documents_that_lack_the_column_are_counted():
+    result = verify(f'{{"id": {A}}} {{"Id": {A}}} {{"data": {{"id": {A}}}}}', "--column", "id")
+    assert '2 of its 3 documents have no "id"' in result.stderr
+
+
+def test_arrays_that_could_be_rows_or_batches_are_refused():
+    assert "rows or batches" in verify(f"[1,{A}]\n[2,{B}]\n", status=1).stderr
+
+
 def test_json_without_ids(reads_as):
+    assert "--column" in verify(json.dumps({A: 5}), status=2).stderr
     reads_as('{"ids": []}', [])
     assert "no column that looks like ids" in verify('{"error": "busy"}', status=2).stderr
 

@@ -119,8 +119,9 @@ def warnings(ids):
 @pytest.mark.parametrize("start", [2 * 10**15, 2 * 10**16, A, 10 * A])
 def test_a_list_that_a_spreadsheet_has_rounded_gets_a_warning(start):
     kept = [int(str(each)[:15].ljust(len(str(each)), "0")) for each in spread(start)]
-    assert all("warning" in each and "spreadsheet" in each for each in warnings(kept))
-    assert warnings([*kept, start + 1]) == warnings(spread(start)) == [""] * 3
+    for ids in (kept, [start + 1, *kept]):
+        assert all("warning" in each and "spreadsheet" in each for each in warnings(ids))
+    assert warnings(spread(start)) == [""] * 3
 
 
 def test_so_does_one_that_javascript_has_rounded():

@@ -48,15 +48,39 @@ def test_the_heading_of_a_list_does_not_hide_its_duplicate():
 
 
 @pytest.mark.parametrize("heading, ids", [
-    ("ApplicantId", ["0FUUzcs9Bv7", "0FUUzcs9Bv8"]),
-    ("Application", ["0FUUzcs9Bv7", "0FUUzcs9Bv8"]),
-    ("orderId", ["4fQz0Ab", "x9Zk2Qp"])])
+    *((name, ["0FUUzcs9Bv7", "0FUUzcs9Bv8"])
+      for name in ("ApplicantId", "Application", "ApplicantNo", "EmployeeNbr", "ConsigneeTo")),
+    *((name, ["4fQz0Ab", "x9Zk2Qp"]) for name in ("orderId", "orderNo", "linkKey"))])
 def test_a_heading_that_has_the_ids_own_shape_is_skipped_with_a_note(heading, ids):
     result = verify("\n".join([heading, *ids]))
     assert result.stdout == "2 ids, 0 duplicates\n" and f':1: "{heading}" is taken' in result.stderr
 
 
-def test_so_is_a_title_that_could_be_an_id_with_a_prefix():
+def test_if_such_a_heading_comes_again_the_list_does_not_pass():
+    assert "repeats it" in verify("KfuzoId\n3fQz0Ab\nKfuzoId\n", status=1).stderr
+
+
+def test_a_word_that_is_as_likely_a_code_is_kept_with_a_note():
+    result = verify("Voucher\n4fQz0Ab\n")
+    assert result.stdout == "2 ids, 0 duplicates\n" and "could be a heading" in result.stderr
+
+
+@pytest.mark.parametrize("top", ["error: connection refused", "undefined\nNaN", "None",
+                                 "no server answered within the time that was allowed"])
+def test_an_error_above_the_ids_is_no_heading(top):
+    assert "invalid" in verify(f"{top}\n{LIST}", "--as", "decimal", status=1).stdout
+
+
+def test_a_phrase_above_the_ids_gets_a_note():
+    assert ':1: "Connection refused" is taken' in verify(f"Connection refused\n{A}\n").stderr
+
+
+@pytest.mark.parametrize("name", ["Empty set (red)", "Time: 5 ms", "```x", "3 rows", "---"])
+def test_a_row_that_starts_like_a_footer_is_a_row(reads_as, name):
+    reads_as(f"name,id\n{name},{A}\nAl,{A}\n", [A, A])
+
+
+def test_a_title_that_could_be_an_id_with_a_prefix_gets_a_note():
     result = verify(f"orders_2025\nid\n{A}\n")
     assert result.stdout == "1 ids, 0 duplicates\n" and ':1: "orders_2025"' in result.stderr
 
@@ -64,11 +88,14 @@ def test_so_is_a_title_that_could_be_an_id_with_a_prefix():
 @pytest.mark.parametrize("length, alphabet", [
     (5, string.digits + string.ascii_letters), (7, string.digits + string.ascii_letters),
     (7, string.ascii_lowercase), (8, "0123456789abcdefghjkmnpqrstvwxyz")])
-def test_no_random_first_code_is_lost_as_a_heading(folder, length, alphabet):
+@pytest.mark.parametrize("prefix", ["", "lnk_"])
+@pytest.mark.parametrize("heading", [[], ["code"]], ids=str)
+def test_no_random_first_code_is_lost_as_a_heading(folder, length, alphabet, prefix, heading):
     chance = random.Random(length)
     for number in range(300):
-        codes = ["".join(chance.choices(alphabet, k=length)) for _ in range(1 + number % 5)]
-        (folder / str(number)).write_text("\n".join(codes))
+        codes = [prefix + "".join(chance.choices(alphabet, k=length))
+                 for _ in range(1 + number % 5)]
+        (folder / str(number)).write_text("\n".join(heading + codes))
     shown = snowgun("verify", "--as", "code", *folder.iterdir()).stdout
     assert shown == "900 ids, 0 duplicates\n"
 
@@ -90,7 +117,7 @@ def test_a_title_is_skipped(reads_as, top):
 
 @pytest.mark.parametrize("first", [
     "2.09715E+17", "2,09715E+17", "209,715,200,000,151,557", f"{A}000", f"{A}.0", U[:-1], f"{A}x",
-    f"ord_{A}x", "01ARYZ6S41TSV4RRFFQ69G5FAU"])
+    "2.0971520000015155e+17", f"ord_{A}x", "01ARYZ6S41TSV4RRFFQ69G5FAU"])
 @pytest.mark.parametrize("top", ["", "id\n", "Orders\nKey\n"])
 def test_a_damaged_first_id_is_no_title(top, first):
     result = verify(f"{top}{first}\n{A}\n", status=1)
@@ -204,10 +231,11 @@ def test_a_choice_of_columns_is_listed_and_then_made(reads_as):
     assert f'1 (such as "{A}"), 2' in verify(f"{A},7\n{B},8\n", status=2).stderr
 
 
-@pytest.mark.parametrize("ids", [["2.09715E+17"] * 2, ["4fQz0Ab", "x9Zk2Qp"], [f"{A}.0", f"{B}.0"]])
-def test_a_column_of_counts_is_not_taken_for_the_ids_unasked(ids):
-    table = f"key,items\n{ids[0]},1\n{ids[1]},2\n"
-    assert "several columns" in verify(table, status=2).stderr
+@pytest.mark.parametrize("key", ["2.09715E+17", "4fQz0Ab", "lnk_4fqz0a", "abcdef", f"{A}.0", "17.0",
+                                 "INV-0001", "NULL", ""])
+def test_a_column_of_counts_is_not_taken_for_the_ids_unasked(key):
+    for saved in (f"key,items\n{key},1\n{key},2\n", json.dumps([{"key": key, "items": 1}])):
+        assert 'among 1 "key", 2 "items"' in verify(saved, status=2).stderr
 
 
 def test_the_only_likely_column_is_named_unless_its_heading_says_id():
@@ -249,12 +277,20 @@ def test_a_workbook_or_an_archive_is_named_as_one(start, words):
     assert words in verify(start + bytes(range(256)), status=1).stderr.decode()
 
 
-@pytest.mark.parametrize("top", ["", "id\n"])
-def test_each_line_of_a_slow_pipe_is_answered_at_once(stack, top):
+@pytest.mark.parametrize("table, words", [
+    (f"id                  name\n------------------  ----\n{A}  Ann\n", "only spaces"),
+    (f"{'*' * 27} 1. row {'*' * 27}\n  id: {A}\n", "expanded")])
+def test_a_display_that_is_not_read_is_named(table, words):
+    assert words in verify(table, "--column", "id", status=1).stderr
+
+
+@pytest.mark.parametrize("top", ["", "id\n", "OrderNumber\n", " id\n----\n"])
+@pytest.mark.parametrize("first", [5, "ord_1"])
+def test_each_line_of_a_slow_pipe_is_answered_before_the_next_comes(stack, top, first):
     inspect = spawn(stack, "timeout", 30, BUILD / "snowgun", "inspect", "--json", text=True,
                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     inspect.stdin.write(top)
-    for each in (5, A, U):
+    for each in (first, A, U):
         print(each, file=inspect.stdin, flush=True)
         assert json.loads(inspect.stdout.readline())["id"] == str(each)
     inspect.stdin.close()

@@ -32,7 +32,8 @@ def test_a_packed_date_is_a_date(text):
 @pytest.mark.parametrize("text, words", [
     ("202513011200", "ambiguous"), ("250301120000", "ambiguous"), ("010320251200", "ambiguous"),
     ("2025030112", "too small"), ("20250230", "too small"), ("7d", "not a time"), ("-7", "unit"),
-    ("now-", "unit"), ("nowhere", "not a time"), ("-99999d", "duration")])
+    ("now-", "unit"), ("nowhere", "not a time"), ("-1M", "months"),
+    ("-99999d", "duration")])
 def test_a_time_that_could_be_misread_is_refused(text, words):
     assert words in snowgun("bounds", "--from", text, "--to", "now", status=2).stderr
 

@@ -10,7 +10,6 @@
 namespace snowgun {
 namespace {
 
-constexpr std::string_view decimal_digits = "0123456789";
 constexpr std::size_t longest_code = 12;
 // Anything so short may stand among words: "Q3", "02T12".
 constexpr std::size_t longest_odd_token = 6;
@@ -98,6 +97,28 @@ bool looks_like_code(std::string_view text) {
   return body.size() <= longest_code && std::ranges::all_of(body, is_alphanumeric);
 }
 
+// "lnk_4fqz0a", whose prefix would make it pass for wording.
+bool is_code_with_prefix(std::string_view text) {
+  constexpr std::size_t shortest_code = 5;
+  const std::string_view body = without_prefix(text);
+  return body.size() < text.size() && body.size() >= shortest_code && looks_like_code(text) &&
+         !is_number(body) && !is_wording(body);
+}
+
+bool is_message(std::string_view text) { return text.find(": ") != std::string_view::npos; }
+
+// As a word of its own, in any letter case: "order_id" and "orderId", but not "paid".
+bool ends_in_word(std::string_view text, std::initializer_list<std::string_view> words) {
+  return !is_message(text) && std::ranges::any_of(words, [&](std::string_view word) {
+    if (text.size() < word.size() || lower(text.substr(text.size() - word.size())) != word)
+      return false;
+    const std::string_view stem = text.substr(0, text.size() - word.size());
+    if (stem.empty() || stem == "_") return true;
+    if (!is_alphanumeric(stem.back())) return is_wording(stem);
+    return is_small(stem.back()) && is_capital(text[stem.size()]) && is_plain_wording(stem);
+  });
+}
+
 bool looks_like_run(std::string_view text) {
   const auto parts = split(text, "+*");
   return parts.size() == 3 && std::ranges::all_of(parts, is_number);
@@ -150,25 +171,36 @@ bool is_plain_wording(std::string_view text) {
 
 bool names_an_id(std::string_view text) {
   if (text.ends_with('s') || text.ends_with('S')) text.remove_suffix(1);
-  if (text.size() < 2 || lower(text.substr(text.size() - 2)) != "id") return false;
-  // "error: no id" is a message.
-  if (text.find(": ") != std::string_view::npos) return false;
-  constexpr std::array<std::string_view, 7> names{"id",   "uid",   "uuid",  "guid",
-                                                  "ulid", "ksuid", "typeid"};
-  return std::ranges::any_of(names, [&](std::string_view name) {
-    if (text.size() < name.size() || lower(text.substr(text.size() - name.size())) != name)
-      return false;
-    const std::string_view stem = text.substr(0, text.size() - name.size());
-    if (stem.empty() || stem == "_") return true;
-    if (!is_alphanumeric(stem.back())) return is_wording(stem);
-    return is_small(stem.back()) && is_capital(text[stem.size()]) && is_plain_wording(stem);
+  return text.size() >= 2 && lower(text.substr(text.size() - 2)) == "id" &&
+         ends_in_word(text, {"id", "uid", "uuid", "guid", "ulid", "ksuid", "typeid"});
+}
+
+bool names_a_key(std::string_view text) {
+  return names_an_id(text) ||
+         ends_in_word(text, {"no", "nr", "nbr", "num", "number", "key", "code", "ref"});
+}
+
+bool is_like_a_name(std::string_view text) {
+  constexpr std::size_t most_words = 5;
+  constexpr std::array<std::string_view, 7> stand_ins{"null",      "nil", "none", "nan",
+                                                      "undefined", "n/a", "error"};
+  return is_wording(text) && !is_message(text) && !text.starts_with('#') &&
+         tokens_of(text).size() <= most_words && std::ranges::count(stand_ins, lower(text)) == 0;
+}
+
+bool is_pronounceable(std::string_view text) {
+  const auto vowels = std::ranges::count_if(lower(text), [](char letter) {
+    return std::string_view("aeiouy").find(letter) != std::string_view::npos;
   });
+  return is_wording(text) && std::ranges::all_of(text, is_letter) &&
+         10 * vowels >= 3 * std::ssize(text);
 }
 
 CellKind kind_of_cell(std::string_view cell) {
   using enum CellKind;
   if (cell.empty()) return empty;
   if (names_an_id(cell)) return wording;
+  if (is_code_with_prefix(cell)) return id;
   // The lowest and highest ids are one letter many times over, which no word is.
   if (has_long_repeat(cell) && is_recognised(cell)) return id;
   if (is_wording(cell)) return is_number(without_prefix(cell)) ? numbered_word : wording;

@@ -9,6 +9,11 @@
 
 namespace snowgun {
 
+// Whether it has what could separate the cells of a row.
+inline bool has_separator(std::string_view text) {
+  return text.find_first_of(",;\t|") != std::string_view::npos;
+}
+
 // Without the spaces, quotes and commas around it.
 std::string_view bare_id(std::string_view text);
 
@@ -23,6 +28,15 @@ bool is_plain_wording(std::string_view text);
 
 // "id", "Order ID", "order_ids", "orderId", "uuid"; but not "paid".
 bool names_an_id(std::string_view text);
+
+// What names_an_id() takes, and also "orderNo", "linkKey" and their like.
+bool names_a_key(std::string_view text);
+
+// Whether it could head a column: a few words, and neither a message nor a stand-in for a value.
+bool is_like_a_name(std::string_view text);
+
+// Wording that has as many vowels as a language does.
+bool is_pronounceable(std::string_view text);
 
 enum class CellKind : std::uint8_t {
   empty,

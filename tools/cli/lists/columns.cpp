@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t most_columns_listed = 40;
 constexpr std::size_t longest_name_listed = 80;
+constexpr std::size_t shortest_clear_number = 15;
 
 // Unlike quote(), it leaves a name in any language readable, so that it can be typed back.
 std::string label_of(const std::vector<Column>& columns, std::size_t index) {
@@ -44,6 +45,8 @@ std::vector<std::size_t> columns_that(const std::vector<Column>& columns,
 void Column::sample(std::string_view value, bool is_id) {
   if (example.empty()) example = value.substr(0, longest_name_listed + 1);
   holds_ids = holds_ids || is_id;
+  holds_clear_ids =
+      holds_clear_ids || (is_id && (value.size() >= shortest_clear_number || !to_unsigned(value)));
 }
 
 bool Column::is_candidate() const { return holds_ids || (!example.empty() && names_an_id(name)); }
@@ -88,7 +91,11 @@ std::size_t ColumnChoice::among(const std::vector<Column>& columns,
   const auto found = columns_that(columns, &Column::is_candidate);
   if (found.empty()) throw refusal("no column that looks like ids");
   if (found.size() > 1) throw refusal("several columns that could hold the ids");
-  if (columns.size() > 1 && !names_an_id(columns[found.front()].name)) {
+  const Column& column = columns[found.front()];
+  if (names_an_id(column.name)) return found.front();
+  const bool is_alone = columns.size() == 1 && kind_of_cell(column.name) != CellKind::id;
+  if (!is_alone && !column.holds_clear_ids) throw refusal("no column that clearly holds ids");
+  if (!is_alone) {
     complain(fmt::format("{}: reading column {}, since no other looks like ids", source,
                          label_of(columns, found.front())));
   }

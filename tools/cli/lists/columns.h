@@ -15,6 +15,7 @@ struct Column {
   std::string name;     // empty without a heading; in JSON, the keys that lead to it: "user.id"
   std::string example;  // its first value
   bool holds_ids = false;
+  bool holds_clear_ids = false;  // and not only numbers that could as well be counts or times
 
   // Takes note of one of its values.
   void sample(std::string_view value, bool is_id);

@@ -5,6 +5,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/json_depth.h"
+#include "core/base/text.h"
 #include "tools/cli/lists/cells.h"
 #include "tools/cli/lists/rows.h"
 
@@ -41,11 +42,20 @@ class ValueRouter {
       : choice_(choice), source_(source), sink_(sink) {}
 
   void add(const std::string& path, std::size_t line, std::string_view value) {
-    if (chosen_ && path == columns_[*chosen_].name) return pass_on(line, value);
-    if (chosen_ && choice_.is_stated()) return;
-    const std::size_t index = column_at(path);
+    const bool is_chosen = chosen_ && path == columns_[*chosen_].name;
+    if (chosen_ && choice_.is_stated() && !is_chosen) return;
+    const std::size_t index = is_chosen ? *chosen_ : column_at(path);
+    Tally& tally = tallies_[index];
+    if (std::exchange(tally.last_document, documents_) != documents_ && ++tally.documents > 1 &&
+        path.empty()) {
+      throw Error(
+          "{}:{}: one array follows another, and they could be rows or batches; join batches in "
+          "one array, or put the rows in an outer array and use --column",
+          source_, line);
+    }
+    if (is_chosen) return pass_on(line, value);
     Column& column = columns_[index];
-    if (!value.empty() && samples_[index]++ < samples_per_column) {
+    if (!value.empty() && tally.samples++ < samples_per_column) {
       const CellKind kind = kind_of_cell(value);
       column.sample(value, kind == CellKind::id || kind == CellKind::numbered_word);
     }
@@ -58,11 +68,27 @@ class ValueRouter {
     if (is_stated || held_.size() == sample_values) choose();
   }
 
-  void finish() {
+  void start_document() noexcept { ++documents_; }
+
+  void pass_on_held() {
     if (!chosen_ && !columns_.empty()) choose();
   }
 
+  void finish() {
+    pass_on_held();
+    if (!chosen_ || tallies_[*chosen_].documents == documents_) return;
+    complain(fmt::format("{}: {} of its {} documents have no {}", source_,
+                         documents_ - tallies_[*chosen_].documents, documents_,
+                         quote(columns_[*chosen_].name)));
+  }
+
  private:
+  struct Tally {
+    std::size_t samples = 0;
+    std::size_t documents = 0;  // that have the column
+    std::size_t last_document = 0;
+  };
+
   struct Held {
     std::size_t column;
     std::size_t line;
@@ -76,7 +102,7 @@ class ValueRouter {
         throw Error("{} has more than {} different keys; ids are read only from values", source_,
                     max_columns);
       columns_.push_back({path});
-      samples_.push_back(0);
+      tallies_.emplace_back();
     }
     return found->second;
   }
@@ -96,7 +122,8 @@ class ValueRouter {
   const std::string& source_;
   IdSink& sink_;
   std::vector<Column> columns_;
-  std::vector<std::size_t> samples_;  // taken of each
+  std::vector<Tally> tallies_;  // of each column
+  std::size_t documents_ = 0;
   std::unordered_map<std::string, std::size_t> indexes_;
   std::vector<Held> held_;
   std::optional<std::size_t> chosen_;
@@ -162,7 +189,7 @@ class JsonReader {
 
   [[noreturn]] void fail(std::string_view why) {
     try {
-      router_.finish();
+      router_.pass_on_held();
     } catch (const ConfigError&) {
       // Which column was meant matters less than this fault.
     }
@@ -245,6 +272,7 @@ void read_json(TextInput& input, const ColumnChoice& choice, IdSink& sink) {
   for (;;) {
     for (std::size_t gap = gap_at(input, 0); gap > 0; --gap) input.skip();
     if (!input.peek()) return router.finish();
+    router.start_document();
     nlohmann::json::sax_parse(bytes, bytes, &reader, nlohmann::json::input_format_t::json,
                               /*strict=*/false, /*ignore_comments=*/true);
   }

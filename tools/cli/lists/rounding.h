@@ -1,5 +1,5 @@
 // Notices a list whose ids have been through floating point. Each is still a valid number, so only
-// the whole list shows it: all end in zeroes from the same digit on.
+// the whole list shows it: nearly all end in zeroes from the same digit on.
 #pragma once
 
 #include <algorithm>
@@ -9,30 +9,33 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.h"
+
 namespace snowgun {
 
 class RoundingWatch {
  public:
   void see(std::string_view id) noexcept {
-    // Whatever keeps more digits than a culprit is beyond the ones before it too.
-    if (culprits_.back().is_cleared || id.size() <= culprits_.front().digits_kept) return;
     if (id.starts_with('-')) id.remove_prefix(1);
-    if (id.starts_with('0') || id.find_first_not_of("0123456789") != std::string_view::npos) return;
+    if (id.size() > 20 || id.starts_with('0')) return;
     for (Culprit& each : culprits_) {
-      const std::string_view tail = id.substr(std::min(each.digits_kept, id.size()));
-      each.zeroes += tail.size();
-      each.is_cleared = each.is_cleared || tail.find_first_not_of('0') != std::string_view::npos;
+      if (id.size() <= each.digits_kept) continue;
+      ++each.long_ids;
+      if (id.find_last_not_of('0') >= each.digits_kept || !to_unsigned(id)) continue;
+      ++each.round_ids;
+      each.zeroes += id.size() - each.digits_kept;
     }
   }
 
   // Empty if the list looks whole.
   [[nodiscard]] std::string warning() const {
     for (const Culprit& each : culprits_) {
-      if (each.is_cleared || each.zeroes < zeroes_beyond_chance) continue;
+      if (each.zeroes < zeroes_beyond_chance || 10 * each.round_ids < 9 * each.long_ids) continue;
       return fmt::format(
-          "every id ends in zeroes after its first {} digits, so {} has probably rounded them. "
+          "{} of {} long ids have only zeroes after their first {} digits, so {} has probably "
+          "rounded them. "
           "Their duplicates, workers and sequences are then false; export the ids again, as text",
-          each.digits_kept, each.name);
+          each.round_ids, each.long_ids, each.digits_kept, each.name);
     }
     return "";
   }
@@ -43,8 +46,9 @@ class RoundingWatch {
   struct Culprit {
     std::string_view name;
     std::size_t digits_kept;
+    std::size_t long_ids = 0;
+    std::size_t round_ids = 0;
     std::size_t zeroes = 0;
-    bool is_cleared = false;
   };
   std::array<Culprit, 2> culprits_{
       {{"a spreadsheet", 15}, {"floating point, as in JavaScript or jq,", 17}}};

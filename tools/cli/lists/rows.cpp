@@ -35,15 +35,15 @@ bool is_rule(std::string_view text) {
 
 // What psql, in any language, and the clients of other databases print under a table.
 bool is_footer(std::string_view text) {
-  if (text.starts_with("Empty set") ||
+  if (has_separator(text)) return false;
+  if (text.starts_with("Empty set (") ||
       (text.starts_with("Time: ") && text.find(" ms") != std::string_view::npos))
     return true;
   const bool in_brackets = text.starts_with('(') && text.ends_with(')');
   text.remove_prefix(in_brackets ? 1 : 0);
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::string_view rest = text.substr(digits);
-  if (digits == 0 || digits > 10 || rest.find_first_of(",;|\t") != std::string_view::npos)
-    return false;
+  if (digits == 0 || digits > 10) return false;
   return rest.starts_with(" row") || (in_brackets && is_wording(rest));
 }
 
@@ -53,8 +53,10 @@ LineKind kind_of_line(std::string_view line) {
   // Nearly every line is told by its first letter, or by having no space.
   if (!line.empty() && line[0] >= '0' && line[0] <= '9' && line.find(' ') == std::string_view::npos)
     return LineKind::row;
-  if (bare_id(line).empty() || line.starts_with("```")) return LineKind::nothing;
+  const bool is_fence =
+      line.starts_with("```") && !has_separator(line) && !line.substr(3).ends_with('`');
   line = bare_id(line);
+  if (line.empty() || is_fence) return LineKind::nothing;
   return is_rule(line) ? LineKind::rule : is_footer(line) ? LineKind::nothing : LineKind::row;
 }
 

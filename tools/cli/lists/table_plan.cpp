@@ -35,7 +35,7 @@ struct SampleRow {
   }
   [[nodiscard]] bool has_id() const { return std::ranges::any_of(cells, &Cell::is_id); }
   [[nodiscard]] bool names_ids() const {
-    return std::ranges::any_of(cells, names_an_id, &Cell::text);
+    return std::ranges::any_of(cells, names_a_key, &Cell::text);
   }
   [[nodiscard]] bool is_marked_heading() const { return is_asked || is_ruled || names_ids(); }
   [[nodiscard]] std::size_t filled() const {
@@ -51,10 +51,6 @@ struct Grid {
   // The best dialect has the stated column; then the most rows of ids of one width; then a heading.
   std::tuple<bool, std::size_t, bool> merit;
 };
-
-bool has_separator(std::string_view text) {
-  return text.find_first_of(",;\t|") != std::string_view::npos;
-}
 
 std::vector<SampleRow> split_sample(const std::vector<NumberedLine>& sample, Dialect dialect,
                                     const ColumnChoice& choice) {
@@ -127,10 +123,17 @@ Grid best_grid(const std::vector<NumberedLine>& sample, std::string_view stated_
 
 // Some ids look like words by chance. They give themselves away by having the others' shape.
 void find_ids_among_words(std::vector<SampleRow>& rows) {
-  std::map<std::pair<std::size_t, IdShape>, int> ids;  // by column and shape
+  struct Kin {
+    int count = 0;
+    bool starts_with_letter = false;
+  };
+  std::map<std::pair<std::size_t, IdShape>, Kin> kin;  // by column and shape
   for (const SampleRow& row : rows) {
     for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      if (row.cells[i].is_id()) ++ids[{i, IdShape(row.cells[i].text)}];
+      if (!row.cells[i].is_id()) continue;
+      Kin& each = kin[{i, IdShape(row.cells[i].text)}];
+      ++each.count;
+      each.starts_with_letter = each.starts_with_letter || row.cells[i].text.front() > '9';
     }
   }
   const auto first_ruled = std::ranges::find_if(rows, &SampleRow::is_ruled);
@@ -138,10 +141,13 @@ void find_ids_among_words(std::vector<SampleRow>& rows) {
     if (row->is_asked || row == first_ruled || row->names_ids()) continue;
     for (std::size_t i = 0; i < row->cells.size(); ++i) {
       auto& [text, kind] = row->cells[i];
-      const int others = ids[{i, IdShape(text)}] - (kind == CellKind::numbered_word ? 1 : 0);
-      const bool is_word = text.size() >= shortest_telling_word && is_plain_wording(text);
-      if (others > 0 && !is_word && (kind == CellKind::wording || kind == CellKind::numbered_word))
-        kind = CellKind::id;
+      if (kind != CellKind::wording && kind != CellKind::numbered_word) continue;
+      const IdShape shape(text);
+      const Kin& others = kin[{i, shape}];
+      const bool is_word =
+          shape.length >= shortest_telling_word &&
+          (is_plain_wording(text) || (is_pronounceable(text) && !others.starts_with_letter));
+      if (others.count > (kind == CellKind::numbered_word ? 1 : 0) && !is_word) kind = CellKind::id;
     }
   }
 }
@@ -158,12 +164,13 @@ using RowAt = std::vector<SampleRow>::const_iterator;
 // The end of the rows if there is none.
 RowAt find_heading(const Grid& grid) {
   const auto& rows = grid.rows;
-  const auto spans_table = [&](const SampleRow& row) {
-    return grid.width == 1 || row.cells.size() > 1;
+  const auto could_head = [&](const SampleRow& row) {
+    if (grid.width > 1) return row.cells.size() > 1;
+    return row.is_marked_heading() || is_like_a_name(row.cells.front().text);
   };
   if (std::ranges::none_of(rows, &SampleRow::has_id)) {
     return std::ranges::find_if(rows, [&](const SampleRow& row) {
-      return spans_table(row) && row.is_marked_heading() && row.has(CellKind::wording);
+      return could_head(row) && row.is_marked_heading() && row.has(CellKind::wording);
     });
   }
   const auto rank = [&](const SampleRow& row) {
@@ -175,7 +182,7 @@ RowAt find_heading(const Grid& grid) {
     if (row->has_id() && !row->is_asked) {
       if (!may_be_title(*row, grid.width)) break;
       has_passed_ids = true;
-    } else if (spans_table(*row) && (row->is_asked || row->has(CellKind::wording))) {
+    } else if (could_head(*row) && (row->is_asked || row->has(CellKind::wording))) {
       const bool is_better = best == rows.end() || rank(*row) > rank(*best);
       const bool is_clear = (row->is_marked_heading() || row->filled() > 2) &&
                             row + 1 != rows.end() && row[1].has_id();
@@ -196,7 +203,8 @@ std::vector<const SampleRow*> skip_to_data(const Grid& grid, RowAt heading, Tabl
   for (auto row = rows.begin(); row != rows.end(); ++row) {
     const bool is_text = is_wording(row->line->text);
     const bool is_before_ids = first_id != rows.end() && row < first_id;
-    bool is_skipped = is_before_ids && is_text && row->cells.size() < grid.width;
+    bool is_skipped = is_before_ids && is_text &&
+                      (row->cells.size() < grid.width || row->line->text.starts_with("# "));
     if (has_heading && row < heading) {
       is_skipped = is_text || (is_before_ids && heading->is_marked_heading());
     } else if (has_heading) {
@@ -221,35 +229,73 @@ std::vector<Column> columns_of(const std::vector<const SampleRow*>& data, const 
   return columns;
 }
 
-// Says so where a skipped cell could have been one of the ids.
-void note_doubtful_skips(const Grid& grid, const TablePlan& plan, const std::string& source) {
-  for (const SampleRow& row : grid.rows) {
-    if (!plan.skipped.contains(row.line->number) || plan.column >= row.cells.size()) continue;
-    const Cell& cell = row.cells[plan.column];
-    const bool is_odd = !names_an_id(cell.text) && !is_plain_wording(cell.text);
-    if (row.is_ruled || row.is_asked || row.filled() > 1 || cell.text.empty()) continue;
-    if (IdShape(cell.text) == plan.shape || (is_odd && is_recognised(cell.text))) {
-      complain(fmt::format("{}:{}: {} is taken for a title or a heading, though it could be an id",
-                           source, row.line->number, quote(cell.text)));
+// Says so where a skipped row could have been an id or a message, or the first id a heading.
+void note_doubts(const Grid& grid, RowAt heading, const TablePlan& plan,
+                 const std::string& source) {
+  for (auto row = grid.rows.begin(); row != grid.rows.end(); ++row) {
+    if (plan.column >= row->cells.size() || row->is_ruled || row->is_asked) continue;
+    const Cell& cell = row->cells[plan.column];
+    const auto note = [&](std::string_view doubt) {
+      complain(fmt::format("{}:{}: {} is {}", source, row->line->number, quote(cell.text), doubt));
+    };
+    if (!plan.skipped.contains(row->line->number)) {
+      if (row == grid.rows.begin() && cell.is_id() && is_pronounceable(cell.text) &&
+          is_plain_wording(cell.text))
+        note("taken for an id, though it could be a heading");
+    } else if (row->filled() == 1 && !cell.text.empty()) {
+      const bool is_odd = !names_a_key(cell.text) && !is_plain_wording(cell.text);
+      const IdShape shape(cell.text);
+      const bool is_like_data =
+          plan.shape ? shape == plan.shape
+                     : row + 1 != grid.rows.end() && shape == IdShape(row[1].cells.front().text);
+      if (is_like_data || (is_odd && is_recognised(cell.text))) {
+        note("taken for a title or a heading, though it could be an id");
+      } else if (row == heading && !names_a_key(cell.text) &&
+                 cell.text.find(' ') != std::string::npos) {
+        note("taken for a heading");
+      }
     }
   }
 }
 
+void refuse_other_displays(const std::vector<NumberedLine>& sample, const std::string& source) {
+  for (const NumberedLine& line : sample) {
+    const std::string_view text = trim(line.text);
+    if (text.starts_with("-[ RECORD ") ||
+        (text.starts_with("***") && text.find(" 1. row ") != std::string_view::npos))
+      throw Error(
+          "{} is in an expanded display, a field to a line; export it without psql's \\x or "
+          "mysql's \\G",
+          source);
+    if (text.starts_with("--") && text.find(" -") != std::string_view::npos &&
+        text.find_first_not_of("- ") == std::string_view::npos)
+      throw Error(
+          "{} has columns that only spaces separate; export it as CSV, or with the ids alone",
+          source);
+  }
+}
+
+bool is_unsplit(const NumberedLine& line) { return !has_separator(bare_id(line.text)); }
+
 }  // namespace
 
 bool is_evident_list(const std::vector<NumberedLine>& sample) {
-  if (sample.empty() || sample.size() > 2) return false;
-  const std::string_view last = sample.back().text;
-  if (has_separator(last) || kind_of_cell(bare_id(last)) != CellKind::id) return false;
-  return sample.size() == 1 ||
-         (!has_separator(sample.front().text) && names_an_id(bare_id(sample.front().text)));
+  return !sample.empty() && !has_separator(sample.back().text) &&
+         kind_of_cell(bare_id(sample.back().text)) == CellKind::id &&
+         std::ranges::all_of(sample, is_unsplit);
+}
+
+bool is_likely_list(const std::vector<NumberedLine>& sample) {
+  if (sample.empty() || !std::ranges::all_of(sample, is_unsplit)) return false;
+  const std::string_view last = bare_id(sample.back().text);
+  return last.find(' ') == std::string_view::npos && !names_a_key(last) &&
+         kind_of_line(last) == LineKind::row &&
+         (kind_of_cell(last) != CellKind::wording || !is_pronounceable(last));
 }
 
 TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choice,
                      const std::string& source) {
-  if (std::ranges::any_of(sample, [](auto& line) { return line.text.starts_with("-[ RECORD "); }))
-    throw Error("{} is in psql's expanded display; turn that off with \\x, and export it again",
-                source);
+  refuse_other_displays(sample, source);
   const auto separator_line = take_separator_line(sample);
   Grid grid = best_grid(sample, separator_line ? separator_line->text : "", choice);
   find_ids_among_words(grid.rows);
@@ -270,7 +316,7 @@ TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choic
     if (!plan.shape && plan.column < row->cells.size() && row->cells[plan.column].is_id())
       plan.shape = IdShape(row->cells[plan.column].text);
   }
-  note_doubtful_skips(grid, plan, source);
+  note_doubts(grid, heading, plan, source);
   return plan;
 }
 

@@ -1,6 +1,6 @@
 // Works out from the first lines of a list how it is laid out: its dialect, where the title and the
-// heading end, and which column has the ids. A line that may hold an id is left to be read, so a
-// wrong guess gives an invalid line and not a lost id.
+// heading end, and which column has the ids. A line that may hold an id is left to be read, or else
+// is named in a note.
 #pragma once
 
 #include <optional>
@@ -30,6 +30,9 @@ struct TablePlan {
 
 // Whether these lines already show a list of one id a line, so that no more need be waited for.
 bool is_evident_list(const std::vector<NumberedLine>& sample);
+
+// Whether they would do for one, should no more come for now.
+bool is_likely_list(const std::vector<NumberedLine>& sample);
 
 // Throws ConfigError if the column is not clear.
 TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choice,

@@ -10,11 +10,15 @@
 namespace snowgun {
 namespace {
 
+// Whoever writes to a pipe may be waiting for the answer to its first id.
+constexpr std::chrono::milliseconds longest_pause(200);
+
 std::vector<NumberedLine> read_sample(TextInput& input) {
   std::vector<NumberedLine> sample;
   std::size_t bytes = 0;
   std::size_t rows = 0;
   while (rows < sample_rows && bytes < max_record_bytes && !is_evident_list(sample)) {
+    if (is_likely_list(sample) && input.stays_silent(longest_pause)) break;
     const auto line = input.next_line();
     if (!line) break;
     if (trim(*line).empty()) continue;
@@ -91,6 +95,9 @@ class TableReader {
     // No word starts with a digit, and most ids do.
     if (cell.front() > '9') {
       // A heading comes again where files were joined.
+      if (cell == plan_.heading && IdShape(cell) == plan_.shape)
+        return sink_.reject(row_line_,
+                            quote(cell) + " is the heading again, or else an id that repeats it");
       if (cell == plan_.heading || cell == "\\N") return;
       if (plan_.shape && IdShape(cell) != plan_.shape) {
         const bool is_heading =

@@ -1,5 +1,7 @@
 #include "tools/cli/lists/text_input.h"
 
+#include <poll.h>
+
 #include <algorithm>
 
 #include "control/os/files.h"
@@ -22,6 +24,12 @@ bool TextInput::read_more() {
 
 bool TextInput::has_at(std::size_t ahead, std::string_view text) {
   return std::ranges::all_of(text, [&](char letter) { return peek(ahead++) == letter; });
+}
+
+bool TextInput::stays_silent(std::chrono::milliseconds time) const {
+  pollfd input{descriptor_, POLLIN, 0};
+  return buffer_.find_first_not_of("\r\n", at_) == std::string::npos &&
+         poll(&input, 1, static_cast<int>(time.count())) == 0;
 }
 
 std::optional<std::string_view> TextInput::next_line() {

@@ -2,6 +2,7 @@
 // for, and flushes the output first, so that a command answers each line of a slow pipe.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +31,9 @@ class TextInput {
     return buffer_[at_ + ahead];
   }
   bool has_at(std::size_t ahead, std::string_view text);
+
+  // Whether all that has come is used up, and nothing more comes for that long. Never of a file.
+  [[nodiscard]] bool stays_silent(std::chrono::milliseconds time) const;
 
   // Passes a byte that peek() has shown.
   void skip() noexcept {
