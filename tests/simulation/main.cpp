@@ -60,7 +60,8 @@ int run(const Options& options) {
       total.digest = mix64(total.digest + one.digest);
       std::ranges::transform(total.faults, one.faults, total.faults.begin(), std::plus());
     } catch (const Violation& violation) {
-      throw Error("{}; replay it with --seed {} --runs 1 --trace", violation.what(), seed);
+      throw Error("{}; replay it with --seed {} --runs 1 --trace{}", violation.what(), seed,
+                  named == sabotage_names.begin() ? "" : " --sabotage " + options.sabotage);
     }
   }
   print("{} runs passed: {:.1f} simulated hours, {} grants, {} faults, digest {:016x}\n",

@@ -31,7 +31,10 @@ def sabotages():
 
 @pytest.mark.parametrize("sabotage", SABOTAGES)
 def test_a_broken_safeguard_yields_a_duplicate(sabotage):
-    assert "a duplicate" in simulate("--runs", 20_000, "--sabotage", sabotage, status=1).stderr
+    found = simulate("--runs", 20_000, "--sabotage", sabotage, status=1).stderr
+    assert "a duplicate" in found
+    replay = found.split("replay it with ")[1].replace("--trace", "").split()
+    assert simulate(*replay, status=1).stderr == found
 
 
 def cost_of(hosts, streams):
