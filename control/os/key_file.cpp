@@ -16,7 +16,9 @@ Key read_key_file(const std::string& path) {
       file && fstat(file.get(), &status) == 0 ? read(file.get(), text.data(), text.size()) : -1;
   if (size < 0) throw ConfigError("cannot read the key {}: {}", path, error_text());
   if ((status.st_mode & (S_IROTH | S_IWOTH)) != 0) {
-    throw ConfigError("the key {} is open to every user; run: chmod o-rw {}", path, path);
+    throw ConfigError(
+        "the key {} is open to every user; set the mode of its mount, or run: chmod o-rw {}", path,
+        path);
   }
   text.resize(size);
   text = std::string(TextDecoder().decode(text));
