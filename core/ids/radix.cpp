@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "core/base/text.h"
 
@@ -25,6 +26,24 @@ constexpr DigitValues values_of(std::initializer_list<std::string_view> alphabet
 constexpr DigitValues hex_values = values_of({hex_digits, "0123456789ABCDEF"});
 constexpr DigitValues base32_values = values_of({base32_digits});
 constexpr DigitValues base62_values = values_of({base62_digits});
+
+// Writes 8 bytes, and returns whether all were digits. Any processor has vectors of this size.
+bool from_16_hex_digits(const std::array<std::uint64_t, 2>& text, std::uint8_t* bytes) noexcept {
+  using Words = std::uint64_t __attribute__((vector_size(16)));
+  using Letters = std::uint8_t __attribute__((vector_size(16)));
+  using Pairs = std::uint16_t __attribute__((vector_size(16)));
+  using Packed = std::uint8_t __attribute__((vector_size(8)));
+  const auto letters = std::bit_cast<Letters>(Words{text[0], text[1]});
+  const Letters as_digit = letters - '0';
+  const Letters as_letter = (letters | 0x20) - 'a';
+  const auto is_digit = std::bit_cast<Letters>(as_digit < 10);
+  const auto is_letter = std::bit_cast<Letters>(as_letter < 6);
+  const auto pairs = std::bit_cast<Pairs>((as_digit & is_digit) | ((as_letter + 10) & is_letter));
+  store(bytes,
+        std::bit_cast<std::uint64_t>(__builtin_convertvector(pairs << 4 | pairs >> 8, Packed)));
+  const auto valid = std::bit_cast<Words>(is_digit | is_letter);
+  return (valid[0] & valid[1]) == UINT64_MAX;
+}
 
 // Long division by Radix^5, which fits 32 bits. A constant divisor becomes a multiplication.
 template <std::uint64_t Radix>
@@ -86,19 +105,15 @@ std::string from_digits(std::string_view text, std::string_view alphabet, std::s
 }
 
 bool from_uuid_text(std::string_view text, std::span<std::uint8_t, 16> bytes) noexcept {
-  constexpr std::array<std::uint8_t, 16> places{0,  2,  4,  6,  9,  11, 14, 16,
-                                                19, 21, 24, 26, 28, 30, 32, 34};
   if (text.size() != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-')
     return false;
-  unsigned seen = 0;
-#pragma GCC unroll 16
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const unsigned high = hex_values[static_cast<std::uint8_t>(text[places[i]])];
-    const unsigned low = hex_values[static_cast<std::uint8_t>(text[places[i] + 1])];
-    seen |= high | low;
-    bytes[i] = static_cast<std::uint8_t>(high << 4 | low);
-  }
-  return seen != not_a_digit;
+  const auto* letters = reinterpret_cast<const std::uint8_t*>(text.data());
+  const auto two_groups = [&](std::size_t at) {
+    return load<std::uint32_t>(letters + at) | std::uint64_t{load<std::uint32_t>(letters + at + 5)}
+                                                   << 32;
+  };
+  return from_16_hex_digits({load<std::uint64_t>(letters), two_groups(9)}, bytes.data()) &&
+         from_16_hex_digits({two_groups(19), load<std::uint64_t>(letters + 28)}, &bytes[8]);
 }
 
 }  // namespace snowgun

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <new>
 
 #include "core/base/text.h"
@@ -50,8 +51,9 @@ bool is_footer(std::string_view text) {
 }  // namespace
 
 LineKind kind_of_line(std::string_view line) {
-  // Nearly every line is told by its first letter, or by having no space.
-  if (!line.empty() && line[0] >= '0' && line[0] <= '9' && line.find(' ') == std::string_view::npos)
+  // A rule starts with a stroke or a corner, and a footer has a space. Most rows are told so.
+  if (!line.empty() && std::isalnum(static_cast<unsigned char>(line[0])) != 0 &&
+      line.find(' ') == std::string_view::npos)
     return LineKind::row;
   const bool is_fence =
       line.starts_with("```") && !has_separator(line) && !line.substr(3).ends_with('`');

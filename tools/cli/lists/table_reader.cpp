@@ -92,8 +92,10 @@ class TableReader {
 
   void take_cell(std::string_view cell) {
     if (cell.empty()) return;
-    // No word starts with a digit, and most ids do.
-    if (cell.front() > '9') {
+    // Most ids start with a digit, which no word does, or else are as long as the first.
+    const bool is_sized_as_id = plan_.shape && plan_.shape->length > 0 &&
+                                cell.size() == plan_.shape->prefix.size() + plan_.shape->length;
+    if (cell.front() > '9' && (!is_sized_as_id || cell == plan_.heading)) {
       // A heading comes again where files were joined.
       if (cell == plan_.heading && IdShape(cell) == plan_.shape)
         return sink_.reject(row_line_,

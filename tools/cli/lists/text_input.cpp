@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "control/os/files.h"
 #include "tools/common/output.h"
@@ -37,14 +38,18 @@ std::optional<std::string_view> TextInput::next_line() {
   std::size_t size = 0;
   while (peek(size)) {
     const std::string_view rest = std::string_view(buffer_).substr(at_);
-    const auto* end = std::find_if(rest.begin() + size, rest.end(),
-                                   [](char each) { return each == '\n' || each == '\r'; });
-    size = end - rest.begin();
+    // The search also stops at a zero byte, of which the buffer has one at its end.
+    size += std::strcspn(rest.data() + size, "\r\n");
+    const auto* end = rest.begin() + size;
     if (size > max_record_bytes) {
       throw Error("{}:{}: the line does not end within 1 MiB, and an id may have only {} bytes",
                   name_, lines_ended_ + 1, max_id_bytes);
     }
     if (end == rest.end()) continue;
+    if (*end == '\0') {
+      ++size;
+      continue;
+    }
     at_ += size + 1;
     ++lines_ended_;
     after_return_ = *end == '\r';
