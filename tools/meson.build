@@ -6,6 +6,7 @@ daemon_sources = files('daemon/main.cpp')
 lists_lib = static_library('snowgun_lists',
   'cli/lists/cells.cpp',
   'cli/lists/columns.cpp',
+  'cli/lists/grid.cpp',
   'cli/lists/id_list.cpp',
   'cli/lists/json_reader.cpp',
   'cli/lists/rows.cpp',

@@ -1,7 +1,6 @@
 #include "tools/cli/lists/table_plan.h"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "core/base/errors.h"
@@ -12,92 +11,6 @@
 namespace snowgun {
 namespace {
 
-// From this length, a random id is seldom a plain word. A short code often is.
-constexpr std::size_t shortest_telling_word = 11;
-
-struct Cell {
-  std::string text;
-  CellKind kind;
-
-  [[nodiscard]] bool is_id() const {
-    return kind == CellKind::id || kind == CellKind::numbered_word;
-  }
-};
-
-struct SampleRow {
-  const NumberedLine* line;
-  std::vector<Cell> cells;
-  bool is_ruled = false;  // a rule is drawn under it
-  bool is_asked = false;  // it has the name given with --column
-
-  [[nodiscard]] bool has(CellKind kind) const {
-    return std::ranges::count(cells, kind, &Cell::kind) > 0;
-  }
-  [[nodiscard]] bool has_id() const { return std::ranges::any_of(cells, &Cell::is_id); }
-  [[nodiscard]] bool names_ids() const {
-    return std::ranges::any_of(cells, names_a_key, &Cell::text);
-  }
-  [[nodiscard]] bool is_marked_heading() const { return is_asked || is_ruled || names_ids(); }
-  [[nodiscard]] std::size_t filled() const {
-    return cells.size() - std::ranges::count(cells, CellKind::empty, &Cell::kind);
-  }
-};
-
-// The sample as one dialect splits it.
-struct Grid {
-  Dialect dialect;
-  std::vector<SampleRow> rows;
-  std::size_t width = 1;
-  // The best dialect has the stated column; then the most rows of ids of one width; then a heading.
-  std::tuple<bool, std::size_t, bool> merit;
-};
-
-std::vector<SampleRow> split_sample(const std::vector<NumberedLine>& sample, Dialect dialect,
-                                    const ColumnChoice& choice) {
-  std::vector<SampleRow> rows;
-  RowSplitter splitter(dialect);
-  const NumberedLine* start = nullptr;
-  for (const NumberedLine& line : sample) {
-    if (splitter.open_bytes() == 0) start = &line;
-    const LineKind kind = splitter.feed(line.text);
-    if (kind == LineKind::rule && !rows.empty()) rows.back().is_ruled = true;
-    if (kind != LineKind::row) continue;
-    SampleRow row{start};
-    for (const std::string_view written : splitter.cells()) {
-      const std::string_view cell = bare_id(written);
-      row.cells.push_back({std::string(cell), kind_of_cell(cell)});
-      row.is_asked = row.is_asked || choice.is_named(cell);
-    }
-    if (row.filled() > 0) rows.push_back(std::move(row));
-  }
-  return rows;
-}
-
-Grid grid_of(const std::vector<NumberedLine>& sample, Dialect dialect, const ColumnChoice& choice) {
-  Grid grid{dialect, split_sample(sample, dialect, choice)};
-  const auto is_split = [&](const SampleRow& row) {
-    if (dialect.kind == Dialect::Kind::list)
-      return row.has_id() || !has_separator(row.cells[0].text);
-    return row.cells.size() > 1 || (dialect.kind == Dialect::Kind::bordered &&
-                                    row.cells[0].text != bare_id(row.line->text));
-  };
-  auto& [has_column, most_votes, has_heading] = grid.merit;
-  std::map<std::size_t, std::size_t> votes;  // by width
-  const SampleRow* above = nullptr;
-  for (const SampleRow& row : grid.rows) {
-    const std::size_t width = row.cells.size();
-    if (is_split(row)) {
-      has_column = has_column || row.is_asked || (choice.number() > 0 && choice.number() <= width);
-      has_heading = has_heading || row.is_marked_heading();
-      if (row.has_id()) votes[width] += above != nullptr && above->cells.size() == width ? 2 : 1;
-      if (votes[width] >= most_votes)
-        std::tie(grid.width, most_votes) = std::pair(width, votes[width]);
-    }
-    above = is_split(row) ? &row : nullptr;
-  }
-  return grid;
-}
-
 // Excel's own first line, "sep=;". It is taken out of the sample.
 std::optional<NumberedLine> take_separator_line(std::vector<NumberedLine>& sample) {
   if (sample.empty() || !lower(bare_id(sample.front().text)).starts_with("sep="))
@@ -106,50 +19,6 @@ std::optional<NumberedLine> take_separator_line(std::vector<NumberedLine>& sampl
   sample.erase(sample.begin());
   line.text.erase(0, line.text.find('=') + 1);
   return line;
-}
-
-Grid best_grid(const std::vector<NumberedLine>& sample, std::string_view stated_separator,
-               const ColumnChoice& choice) {
-  using enum Dialect::Kind;
-  if (!stated_separator.empty()) return grid_of(sample, {csv, stated_separator.front()}, choice);
-  Grid best = grid_of(sample, {list}, choice);
-  // Of equals the earlier wins, since a file with semicolons may have decimal commas.
-  for (const Dialect dialect : {Dialect{bordered}, {barred}, {csv, '\t'}, {csv, ';'}, {csv, ','}}) {
-    if (Grid grid = grid_of(sample, dialect, choice); grid.merit > best.merit)
-      best = std::move(grid);
-  }
-  return best;
-}
-
-// Some ids look like words by chance. They give themselves away by having the others' shape.
-void find_ids_among_words(std::vector<SampleRow>& rows) {
-  struct Kin {
-    int count = 0;
-    bool starts_with_letter = false;
-  };
-  std::map<std::pair<std::size_t, IdShape>, Kin> kin;  // by column and shape
-  for (const SampleRow& row : rows) {
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      if (!row.cells[i].is_id()) continue;
-      Kin& each = kin[{i, IdShape(row.cells[i].text)}];
-      ++each.count;
-      each.starts_with_letter = each.starts_with_letter || row.cells[i].text.front() > '9';
-    }
-  }
-  const auto first_ruled = std::ranges::find_if(rows, &SampleRow::is_ruled);
-  for (auto row = rows.begin(); row != rows.end(); ++row) {
-    if (row->is_asked || row == first_ruled || row->names_ids()) continue;
-    for (std::size_t i = 0; i < row->cells.size(); ++i) {
-      auto& [text, kind] = row->cells[i];
-      if (kind != CellKind::wording && kind != CellKind::numbered_word) continue;
-      const IdShape shape(text);
-      const Kin& others = kin[{i, shape}];
-      const bool is_word =
-          shape.length >= shortest_telling_word &&
-          (is_plain_wording(text) || (is_pronounceable(text) && !others.starts_with_letter));
-      if (others.count > (kind == CellKind::numbered_word ? 1 : 0) && !is_word) kind = CellKind::id;
-    }
-  }
 }
 
 // "orders_2025", "Orders, 2025" or "Rows,3": a part of the title, if a clear heading follows.
@@ -275,18 +144,11 @@ void refuse_other_displays(const std::vector<NumberedLine>& sample, const std::s
   }
 }
 
-bool is_unsplit(const NumberedLine& line) { return !has_separator(bare_id(line.text)); }
-
 }  // namespace
 
-bool is_evident_list(const std::vector<NumberedLine>& sample) {
-  return !sample.empty() && !has_separator(sample.back().text) &&
-         kind_of_cell(bare_id(sample.back().text)) == CellKind::id &&
-         std::ranges::all_of(sample, is_unsplit);
-}
-
 bool is_likely_list(const std::vector<NumberedLine>& sample) {
-  if (sample.empty() || !std::ranges::all_of(sample, is_unsplit)) return false;
+  const auto is_split = [](const NumberedLine& line) { return has_separator(bare_id(line.text)); };
+  if (sample.empty() || std::ranges::any_of(sample, is_split)) return false;
   const std::string_view last = bare_id(sample.back().text);
   return last.find(' ') == std::string_view::npos && !names_a_key(last) &&
          kind_of_line(last) == LineKind::row &&
@@ -297,8 +159,7 @@ TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choic
                      const std::string& source) {
   refuse_other_displays(sample, source);
   const auto separator_line = take_separator_line(sample);
-  Grid grid = best_grid(sample, separator_line ? separator_line->text : "", choice);
-  find_ids_among_words(grid.rows);
+  const Grid grid = best_grid(sample, separator_line ? separator_line->text : "", choice);
 
   TablePlan plan{grid.dialect};
   if (separator_line) plan.skipped.insert(separator_line->number);

@@ -6,18 +6,9 @@
 #include <optional>
 #include <set>
 
-#include "tools/cli/lists/cells.h"
-#include "tools/cli/lists/columns.h"
-#include "tools/cli/lists/rows.h"
+#include "tools/cli/lists/grid.h"
 
 namespace snowgun {
-
-inline constexpr std::size_t sample_rows = 64;
-
-struct NumberedLine {
-  std::size_t number;
-  std::string text;
-};
 
 struct TablePlan {
   Dialect dialect;
@@ -28,10 +19,7 @@ struct TablePlan {
   std::optional<IdShape> shape;   // of the first id
 };
 
-// Whether these lines already show a list of one id a line, so that no more need be waited for.
-bool is_evident_list(const std::vector<NumberedLine>& sample);
-
-// Whether they would do for one, should no more come for now.
+// Whether these lines would do for a list of one id a line, should no more come for now.
 bool is_likely_list(const std::vector<NumberedLine>& sample);
 
 // Throws ConfigError if the column is not clear.

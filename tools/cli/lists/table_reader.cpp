@@ -10,15 +10,17 @@
 namespace snowgun {
 namespace {
 
+constexpr std::size_t sample_rows = 64;
 // Whoever writes to a pipe may be waiting for the answer to its first id.
-constexpr std::chrono::milliseconds longest_pause(200);
+constexpr std::chrono::milliseconds longest_wait(200);
 
 std::vector<NumberedLine> read_sample(TextInput& input) {
   std::vector<NumberedLine> sample;
   std::size_t bytes = 0;
   std::size_t rows = 0;
-  while (rows < sample_rows && bytes < max_record_bytes && !is_evident_list(sample)) {
-    if (is_likely_list(sample) && input.stays_silent(longest_pause)) break;
+  auto patience = longest_wait;
+  while (rows < sample_rows && bytes < max_record_bytes) {
+    if (is_likely_list(sample) && !input.has_more_within(patience)) break;
     const auto line = input.next_line();
     if (!line) break;
     if (trim(*line).empty()) continue;

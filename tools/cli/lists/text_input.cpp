@@ -27,10 +27,14 @@ bool TextInput::has_at(std::size_t ahead, std::string_view text) {
   return std::ranges::all_of(text, [&](char letter) { return peek(ahead++) == letter; });
 }
 
-bool TextInput::stays_silent(std::chrono::milliseconds time) const {
+bool TextInput::has_more_within(std::chrono::milliseconds& patience) const {
+  if (buffer_.find_first_not_of("\r\n", at_) != std::string::npos) return true;
   pollfd input{descriptor_, POLLIN, 0};
-  return buffer_.find_first_not_of("\r\n", at_) == std::string::npos &&
-         poll(&input, 1, static_cast<int>(time.count())) == 0;
+  const auto start = std::chrono::steady_clock::now();
+  const bool has_more = poll(&input, 1, static_cast<int>(patience.count())) != 0;
+  const auto waited = std::chrono::steady_clock::now() - start;
+  patience -= std::min(patience, std::chrono::floor<std::chrono::milliseconds>(waited));
+  return has_more;
 }
 
 std::optional<std::string_view> TextInput::next_line() {

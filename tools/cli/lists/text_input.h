@@ -32,8 +32,8 @@ class TextInput {
   }
   bool has_at(std::size_t ahead, std::string_view text);
 
-  // Whether all that has come is used up, and nothing more comes for that long. Never of a file.
-  [[nodiscard]] bool stays_silent(std::chrono::milliseconds time) const;
+  // Whether more input, or its end, is there within `patience`, which is lessened by the wait.
+  [[nodiscard]] bool has_more_within(std::chrono::milliseconds& patience) const;
 
   // Passes a byte that peek() has shown.
   void skip() noexcept {
