@@ -36,7 +36,7 @@ def verify(text, *flags, status=0):
     "ApplicantId", "orderId", "CustomerKey", "Application", "applicantid", "ID", "Order ID", "Key",
     "?column?", "nextval", "Column1", "uuid_generate_v4", "InternalTransactionKey",
     "注文番号", "Número", '"ApplicantId"', "ApplicantId,", "ExternalApplicantIdentifier"])
-@pytest.mark.parametrize("ids", [[A], [A, A], [U, U], [1, 2, 3]], ids=str)
+@pytest.mark.parametrize("ids", [[A], [A, A], [U, U], [1, 2, 3], [10, 11]], ids=str)
 def test_a_heading_is_not_an_id(reads_as, heading, ids):
     reads_as("".join(f"{each}\n" for each in [heading, *ids]), ids)
 
@@ -56,8 +56,19 @@ def test_a_heading_that_has_the_ids_own_shape_is_skipped_with_a_note(heading, id
     assert result.stdout == "2 ids, 0 duplicates\n" and f':1: "{heading}" is taken' in result.stderr
 
 
-def test_if_such_a_heading_comes_again_the_list_does_not_pass():
-    assert "repeats it" in verify("KfuzoId\n3fQz0Ab\nKfuzoId\n", status=1).stderr
+@pytest.mark.parametrize("text", ["KfuzoId\n3fQz0Ab\nKfuzoId\n", "KfuzoId\nKfuzoId\n3fQz0Ab\n"])
+def test_if_such_a_heading_comes_again_the_list_does_not_pass(text):
+    assert "repeats it" in verify(text, status=1).stderr
+
+
+@pytest.mark.parametrize("lines, flags", [
+    ("ZTXC ZTXC 3099", []), ("lnk_nmxqt lnk_ajed9 lnk_nmxqt lnk_01234", []),
+    ("sku ord_pEwm ord_pEwm", []), ("pthrdzmkvebj pthrdzmkvebj 0fdvd5yry9dc", []),
+    ("lnk_ZSNHVu3_Q7qB97-Ucdlg_A lnk_AX8i4nmwfMOYxNwMDAc5jw lnk_ZSNHVu3_Q7qB97-Ucdlg_A", []),
+    ("code,items 4418,1 QVCX,2 QVCX,3", ["--column=code", "--as=code"]),
+    ("slug,phone xtwnab,+1-555 abcdef,2 xtwnab,3", ["--column=1"])])
+def test_ids_that_look_like_words_still_show_their_duplicate(lines, flags):
+    assert verify(lines.replace(" ", "\n"), *flags, status=1).stdout.endswith(" 1 duplicates\n")
 
 
 def test_a_word_that_is_as_likely_a_code_is_kept_with_a_note():

@@ -24,7 +24,7 @@ bool is_small(char letter) { return letter >= 'a' && letter <= 'z'; }
 bool is_letter(char letter) { return is_capital(letter) || is_small(letter); }
 bool is_alphanumeric(char letter) { return is_digit(letter) || is_letter(letter); }
 bool is_beyond_ascii(char letter) { return static_cast<std::uint8_t>(letter) >= 0x80; }
-bool is_number(std::string_view text) {
+bool is_all_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
@@ -50,7 +50,7 @@ std::vector<std::string_view> tokens_of(std::string_view text) {
 // "No". This counts those that are too short, or have several capitals or no vowel.
 std::optional<int> odd_parts_of_word(std::string_view token) {
   std::string_view letters = take_while(token, is_letter);
-  if (letters.empty() || (!token.empty() && (!is_number(token) || token.size() > 4)))
+  if (letters.empty() || (!token.empty() && (!is_all_digits(token) || token.size() > 4)))
     return std::nullopt;
   if (std::ranges::all_of(letters, is_capital) || std::ranges::all_of(letters, is_small)) return 0;
   int odd = 0;
@@ -71,9 +71,9 @@ bool is_reformatted_number(std::string_view text) {
     return to_unsigned(text.substr(plus + 1)) > 10U &&
            std::ranges::count(text, ',') + std::ranges::count(text, '.') <= 1;
   if (text.ends_with(".0"))
-    return text.size() > shortest_damaged_id && is_number(text.substr(0, text.size() - 2));
+    return text.size() > shortest_damaged_id && is_all_digits(text.substr(0, text.size() - 2));
   const auto groups = split(text, ",");
-  return groups.size() > 2 && groups[0].size() <= 3 && std::ranges::all_of(groups, is_number) &&
+  return groups.size() > 2 && groups[0].size() <= 3 && std::ranges::all_of(groups, is_all_digits) &&
          std::all_of(groups.begin() + 1, groups.end(),
                      [](std::string_view group) { return group.size() == 3; });
 }
@@ -102,7 +102,7 @@ bool is_code_with_prefix(std::string_view text) {
   constexpr std::size_t shortest_code = 5;
   const std::string_view body = without_prefix(text);
   return body.size() < text.size() && body.size() >= shortest_code && looks_like_code(text) &&
-         !is_number(body) && !is_wording(body);
+         !is_all_digits(body) && !is_wording(body);
 }
 
 bool is_message(std::string_view text) { return text.find(": ") != std::string_view::npos; }
@@ -121,7 +121,7 @@ bool ends_in_word(std::string_view text, std::initializer_list<std::string_view>
 
 bool looks_like_run(std::string_view text) {
   const auto parts = split(text, "+*");
-  return parts.size() == 3 && std::ranges::all_of(parts, is_number);
+  return parts.size() == 3 && std::ranges::all_of(parts, is_all_digits);
 }
 
 }  // namespace
@@ -154,7 +154,7 @@ bool is_wording(std::string_view text) {
   for (const std::string_view token : tokens_of(text)) {
     const std::optional<int> odd = odd_parts_of_word(token);
     const bool is_short =
-        token.size() <= (is_number(token) ? longest_written_number : longest_odd_token);
+        token.size() <= (is_all_digits(token) ? longest_written_number : longest_odd_token);
     const bool is_word = odd && (is_short || *odd <= static_cast<int>(token.size() / 10) + 1);
     if (!is_word && !is_short) return false;
     has_word = has_word || is_word;
@@ -192,7 +192,7 @@ bool is_pronounceable(std::string_view text) {
   const auto vowels = std::ranges::count_if(lower(text), [](char letter) {
     return std::string_view("aeiouy").find(letter) != std::string_view::npos;
   });
-  return is_wording(text) && std::ranges::all_of(text, is_letter) &&
+  return is_wording(text) && std::ranges::none_of(text, is_digit) &&
          10 * vowels >= 3 * std::ssize(text);
 }
 
@@ -203,18 +203,24 @@ CellKind kind_of_cell(std::string_view cell) {
   if (is_code_with_prefix(cell)) return id;
   // The lowest and highest ids are one letter many times over, which no word is.
   if (has_long_repeat(cell) && is_recognised(cell)) return id;
-  if (is_wording(cell)) return is_number(without_prefix(cell)) ? numbered_word : wording;
+  if (is_wording(cell)) return is_all_digits(without_prefix(cell)) ? numbered_word : wording;
   return is_recognised(cell) || looks_like_code(cell) || looks_like_run(cell) || is_damaged_id(cell)
              ? id
              : other;
 }
 
 IdShape::IdShape(std::string_view id) {
-  // The "_" of a bare base64 id ends no prefix.
-  const std::string_view body =
-      id.size() == 22 && !is_number(without_prefix(id)) ? id : without_prefix(id);
+  // Base64 has "_" among its digits.
+  constexpr std::size_t base64_length = 22;
+  std::string_view body = without_prefix(id);
+  if (const std::size_t at = id.size() - base64_length;
+      id.size() >= base64_length && !is_all_digits(body) &&
+      (at == 0 || (id[at - 1] == '_' && is_prefix(id.substr(0, at - 1))))) {
+    body = id.substr(at);
+  }
   prefix = id.substr(0, id.size() - body.size());
-  length = is_number(body) ? 0 : body.size();
+  length = body.size();
+  is_number = is_all_digits(body);
 }
 
 }  // namespace snowgun

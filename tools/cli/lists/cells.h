@@ -2,7 +2,6 @@
 // "orderId" a short code), so these tell words from ids by their look, and table_plan.h decides.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -51,10 +50,15 @@ CellKind kind_of_cell(std::string_view cell);
 // What the ids of one list have in common.
 struct IdShape {
   explicit IdShape(std::string_view id);
-  auto operator<=>(const IdShape&) const = default;
+
+  // Numbers grow, and a code may be all digits by chance.
+  [[nodiscard]] bool is_like(const IdShape& other) const noexcept {
+    return prefix == other.prefix && (length == other.length || (is_number && other.is_number));
+  }
 
   std::string prefix;
-  std::size_t length = 0;  // 0 for a number
+  std::size_t length = 0;
+  bool is_number = false;
 };
 
 }  // namespace snowgun

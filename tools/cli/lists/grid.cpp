@@ -1,5 +1,6 @@
 #include "tools/cli/lists/grid.h"
 
+#include <array>
 #include <map>
 
 namespace snowgun {
@@ -54,33 +55,54 @@ Grid grid_of(const std::vector<NumberedLine>& sample, Dialect dialect, const Col
   return grid;
 }
 
+// A cell that is an id or a word, in a row that is not plainly a heading.
+struct Suspect {
+  Cell* cell;
+  IdShape shape;
+  CellKind kind;  // as it was by its own look
+};
+
 // Some ids look like words by chance. They give themselves away by having the others' shape.
-void find_ids_among_words(std::vector<SampleRow>& rows) {
-  struct Kin {
-    int count = 0;
-    bool starts_with_letter = false;
-  };
-  std::map<std::pair<std::size_t, IdShape>, Kin> kin;  // by column and shape
-  for (const SampleRow& row : rows) {
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      if (!row.cells[i].is_id()) continue;
-      Kin& each = kin[{i, IdShape(row.cells[i].text)}];
-      ++each.count;
-      each.starts_with_letter = each.starts_with_letter || row.cells[i].text.front() > '9';
-    }
+bool is_id_by_its_company(const Suspect& word, const std::vector<Suspect>& column) {
+  bool has_id = false;
+  bool has_number = false;
+  bool has_word = false;
+  bool has_initial = false;
+  for (const Suspect& other : column) {
+    if (&other == &word || !other.shape.is_like(word.shape)) continue;
+    const bool is_word = other.kind == CellKind::wording;
+    (is_word                                         ? has_word
+     : other.shape.is_number != word.shape.is_number ? has_number
+                                                     : has_id) = true;
+    has_initial = has_initial || (!is_word && other.cell->text.front() > '9');
   }
+  const std::string_view text = word.cell->text;
+  if (word.shape.length >= shortest_telling_word && is_pronounceable(text) &&
+      (is_plain_wording(text) || !has_initial)) {
+    return false;
+  }
+  // Alone, each of these is common enough in a heading: "Order" is as long as 10001.
+  const std::array hints{has_number, has_word, !word.shape.prefix.empty()};
+  return has_id || std::ranges::count(hints, true) >= 2;
+}
+
+void find_ids_among_words(std::vector<SampleRow>& rows) {
+  std::vector<std::vector<Suspect>> columns;
   const auto first_ruled = std::ranges::find_if(rows, &SampleRow::is_ruled);
   for (auto row = rows.begin(); row != rows.end(); ++row) {
-    if (row->is_asked || row == first_ruled || row->names_ids()) continue;
+    const bool is_heading = row->is_asked || row == first_ruled || row->names_ids();
+    columns.resize(std::max(columns.size(), row->cells.size()));
     for (std::size_t i = 0; i < row->cells.size(); ++i) {
-      auto& [text, kind] = row->cells[i];
-      if (kind != CellKind::wording && kind != CellKind::numbered_word) continue;
-      const IdShape shape(text);
-      const Kin& others = kin[{i, shape}];
-      const bool is_word =
-          shape.length >= shortest_telling_word &&
-          (is_plain_wording(text) || (is_pronounceable(text) && !others.starts_with_letter));
-      if (others.count > (kind == CellKind::numbered_word ? 1 : 0) && !is_word) kind = CellKind::id;
+      Cell& cell = row->cells[i];
+      if (cell.kind == CellKind::id ||
+          (!is_heading && (cell.is_id() || cell.kind == CellKind::wording)))
+        columns[i].push_back({&cell, IdShape(cell.text), cell.kind});
+    }
+  }
+  for (const std::vector<Suspect>& column : columns) {
+    for (const Suspect& each : column) {
+      if (each.kind != CellKind::id && is_id_by_its_company(each, column))
+        each.cell->kind = CellKind::id;
     }
   }
 }

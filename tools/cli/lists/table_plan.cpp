@@ -55,8 +55,9 @@ RowAt find_heading(const Grid& grid) {
       const bool is_better = best == rows.end() || rank(*row) > rank(*best);
       const bool is_clear = (row->is_marked_heading() || row->filled() > 2) &&
                             row + 1 != rows.end() && row[1].has_id();
-      if (has_passed_ids ? is_better && is_clear : is_better || rank(*row) == rank(*best))
-        best = row;
+      // In a list the title looks like the heading, and in a table a row of words may.
+      const bool is_as_good = is_better || (grid.width == 1 && rank(*row) == rank(*best));
+      if (has_passed_ids ? is_better && is_clear : is_as_good) best = row;
     }
   }
   return best;
@@ -98,31 +99,52 @@ std::vector<Column> columns_of(const std::vector<const SampleRow*>& data, const 
   return columns;
 }
 
-// Says so where a skipped row could have been an id or a message, or the first id a heading.
-void note_doubts(const Grid& grid, RowAt heading, const TablePlan& plan,
-                 const std::string& source) {
+std::optional<IdShape> shape_of_first_id(const std::vector<const SampleRow*>& data,
+                                         std::size_t column) {
+  std::optional<IdShape> of_word;
+  for (const SampleRow* row : data) {
+    if (column >= row->cells.size()) continue;
+    const Cell& cell = row->cells[column];
+    if (cell.is_id()) return IdShape(cell.text);
+    if (!of_word && cell.kind == CellKind::wording && cell.text != "NULL")
+      of_word = IdShape(cell.text);
+  }
+  return of_word;
+}
+
+// Whether a skipped cell could as well have been one of the list's ids.
+bool could_be_id(const std::string& text, const std::optional<IdShape>& shape) {
+  if (text.find(' ') != std::string::npos) return false;
+  // A count in a title is far shorter than a Snowflake id.
+  if (shape && to_unsigned(text)) return 2 * text.size() >= shape->length || shape->length < 8;
+  const bool is_name = names_a_key(text) || (is_plain_wording(text) && is_pronounceable(text));
+  if (shape && shape->is_like(IdShape(text))) return !(shape->is_number && is_name);
+  return !is_name && !is_plain_wording(text) && is_recognised(text);
+}
+
+// Fills in `doubtful`. Says so where a skipped row could have been an id or a message, or the first
+// id a heading.
+void note_doubts(const Grid& grid, RowAt heading, TablePlan& plan, const std::string& source) {
   for (auto row = grid.rows.begin(); row != grid.rows.end(); ++row) {
     if (plan.column >= row->cells.size() || row->is_ruled || row->is_asked) continue;
-    const Cell& cell = row->cells[plan.column];
+    const std::string& text = row->cells[plan.column].text;
     const auto note = [&](std::string_view doubt) {
-      complain(fmt::format("{}:{}: {} is {}", source, row->line->number, quote(cell.text), doubt));
+      complain(fmt::format("{}:{}: {} is {}", source, row->line->number, quote(text), doubt));
     };
     if (!plan.skipped.contains(row->line->number)) {
-      if (row == grid.rows.begin() && cell.is_id() && is_pronounceable(cell.text) &&
-          is_plain_wording(cell.text))
+      if (row == grid.rows.begin() && row->has_id() && is_pronounceable(text) &&
+          is_plain_wording(text))
         note("taken for an id, though it could be a heading");
-    } else if (row->filled() == 1 && !cell.text.empty()) {
-      const bool is_odd = !names_a_key(cell.text) && !is_plain_wording(cell.text);
-      const IdShape shape(cell.text);
-      const bool is_like_data =
-          plan.shape ? shape == plan.shape
-                     : row + 1 != grid.rows.end() && shape == IdShape(row[1].cells.front().text);
-      if (is_like_data || (is_odd && is_recognised(cell.text))) {
-        note("taken for a title or a heading, though it could be an id");
-      } else if (row == heading && !names_a_key(cell.text) &&
-                 cell.text.find(' ') != std::string::npos) {
-        note("taken for a heading");
+    } else if ((grid.width == 1 || !row->names_ids()) && could_be_id(text, plan.shape)) {
+      // A repeat is left to be read, and so reported.
+      if (!plan.doubtful.insert(text).second) {
+        plan.skipped.erase(row->line->number);
+        continue;
       }
+      note("taken for a title or a heading, though it could be an id");
+    } else if (row == heading && grid.width == 1 && !row->names_ids() &&
+               text.find(' ') != std::string::npos) {
+      note("taken for a heading");
     }
   }
 }
@@ -173,10 +195,7 @@ TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choic
   if (choice.is_stated() ? !grid.rows.empty() : plan.width > 1 && !data.empty())
     plan.column = choice.among(columns, source);
   plan.heading = columns[plan.column].name;
-  for (const SampleRow* row : data) {
-    if (!plan.shape && plan.column < row->cells.size() && row->cells[plan.column].is_id())
-      plan.shape = IdShape(row->cells[plan.column].text);
-  }
+  plan.shape = shape_of_first_id(data, plan.column);
   note_doubts(grid, heading, plan, source);
   return plan;
 }

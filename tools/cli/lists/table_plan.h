@@ -16,7 +16,8 @@ struct TablePlan {
   std::size_t column = 0;
   std::string heading;            // of that column
   std::set<std::size_t> skipped;  // the numbers of the lines that start a title's or heading's row
-  std::optional<IdShape> shape;   // of the first id
+  std::set<std::string, std::less<>> doubtful;  // skipped cells that could have been ids
+  std::optional<IdShape> shape;                 // of the first id
 };
 
 // Whether these lines would do for a list of one id a line, should no more come for now.

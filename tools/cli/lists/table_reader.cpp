@@ -70,7 +70,7 @@ class TableReader {
     if (std::cmp_less(std::ranges::count(line, separator) + 1, plan_.width)) return false;
     for (std::size_t i = 0; i < plan_.column; ++i) line.remove_prefix(line.find(separator) + 1);
     const std::string_view cell = bare_id(line.substr(0, line.find(separator)));
-    return kind_of_cell(cell) == CellKind::id && IdShape(cell) == plan_.shape;
+    return kind_of_cell(cell) == CellKind::id && plan_.shape && plan_.shape->is_like(IdShape(cell));
   }
 
   void take_row(const std::vector<std::string_view>& cells) {
@@ -93,27 +93,27 @@ class TableReader {
   }
 
   void take_cell(std::string_view cell) {
-    if (cell.empty()) return;
-    // Most ids start with a digit, which no word does, or else are as long as the first.
-    const bool is_sized_as_id = plan_.shape && plan_.shape->length > 0 &&
-                                cell.size() == plan_.shape->prefix.size() + plan_.shape->length;
-    if (cell.front() > '9' && (!is_sized_as_id || cell == plan_.heading)) {
-      // A heading comes again where files were joined.
-      if (cell == plan_.heading && IdShape(cell) == plan_.shape)
+    if (plan_.doubtful.contains(cell))
+      return sink_.reject(row_line_,
+                          quote(cell) + " is the heading again, or else an id that repeats it");
+    // A heading comes again where files were joined.
+    if (cell.empty() || cell == plan_.heading || cell == "\\N") return;
+    if (is_out_of_place(cell)) {
+      const bool is_heading =
+          plan_.width == 1 && cell.find(' ') == std::string_view::npos && names_an_id(cell);
+      if (is_heading || cell == "NULL") return;
+      if (names_an_id(cell) || (is_plain_wording(cell) && kind_of_cell(cell) == CellKind::wording))
         return sink_.reject(row_line_,
-                            quote(cell) + " is the heading again, or else an id that repeats it");
-      if (cell == plan_.heading || cell == "\\N") return;
-      if (plan_.shape && IdShape(cell) != plan_.shape) {
-        const bool is_heading =
-            plan_.width == 1 && cell.find(' ') == std::string_view::npos && names_an_id(cell);
-        if (is_heading || cell == "NULL") return;
-        if (names_an_id(cell) ||
-            (is_plain_wording(cell) && kind_of_cell(cell) == CellKind::wording))
-          return sink_.reject(
-              row_line_, quote(cell) + " is not an id: it is a word, unlike the ids before it");
-      }
+                            quote(cell) + " is not an id: it is a word, unlike the ids before it");
     }
     sink_.take(row_line_, cell);
+  }
+
+  // Whether it may be a word. Most ids start with a digit, or else are as long as the first.
+  [[nodiscard]] bool is_out_of_place(std::string_view cell) const {
+    if (!plan_.shape || (cell.front() >= '0' && cell.front() <= '9')) return false;
+    if (cell.size() != plan_.shape->prefix.size() + plan_.shape->length) return true;
+    return plan_.shape->is_number && (cell == "NULL" || names_an_id(cell));
   }
 
   TablePlan plan_;
