@@ -121,7 +121,7 @@ def test_a_small_number_with_a_prefix_is_no_heading(reads_as, ids):
     "Orders\nid", "Orders export 2026-08-02\n\nApplicantId", "sep=,\nid", '"sep=;"\nid',
     "sep=\t\nid", "Orders, March 2026\nid", "Orders\n======\n\nid", "# exported today",
     "Exported 2026-08-02T12:00:00.123456Z\nRows: 3\nOrder ID", f"Orders after {A}\nid", "```",
-    "[Export]\nid", "shop=# select id from orders;\n id\n----"])
+    "2025\nid", "Orders\n20260802\nid", "[Export]\nid", "shop=# select id from orders;\n id\n----"])
 def test_a_title_is_skipped(reads_as, top):
     reads_as(f"{top}\n{LIST}", IDS)
 
@@ -140,6 +140,11 @@ def test_a_damaged_first_id_is_no_title(top, first):
 def test_a_word_among_the_ids_is_invalid(word):
     result = snowgun("convert", "--format", "decimal", input=f"id\n{word}\n{A}\n{word}\n", status=1)
     assert result.stdout == f"{A}\n" and ":2: " in result.stderr and ":4: " in result.stderr
+
+
+def test_counter_values_that_look_like_years_are_no_title(reads_as):
+    reads_as("2024\n2025\nid\n2026\n", [2024, 2025, 2026])
+    reads_as(f"2025\n{A}\n", [2025, A])
 
 
 def test_text_with_no_id_in_it_is_invalid():

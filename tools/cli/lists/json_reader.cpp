@@ -256,7 +256,7 @@ class JsonReader {
 
 bool starts_as_json(TextInput& input) {
   const std::size_t at = gap_at(input, 0);
-  const auto first = input.peek(at);
+  const char first = input.peek(at).value_or('\0');
   if (first != '{' && first != '[') return false;
   // A UUID may be in braces, and a title in brackets.
   const std::size_t next_at = at + 1 + gap_at(input, at + 1);

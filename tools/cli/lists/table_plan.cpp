@@ -5,6 +5,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "core/base/times.h"
 #include "core/ids/recognise.h"
 #include "tools/common/output.h"
 
@@ -21,10 +22,14 @@ std::optional<NumberedLine> take_separator_line(std::vector<NumberedLine>& sampl
   return line;
 }
 
-// "orders_2025", "Orders, 2025" or "Rows,3": a part of the title, if a clear heading follows.
-bool may_be_title(const SampleRow& row, std::size_t width) {
+// "orders_2025", "Orders, 2025" or "Rows,3": a part of the title, if a clear heading follows. So is
+// a year or a packed date alone, above ids that are far longer.
+bool may_be_title(const SampleRow& row, const Grid& grid) {
+  const std::string& first = row.cells.front().text;
+  if (row.filled() == 1 && as_packed_date(first.size() == 4 ? first + "0101" : first))
+    return first.size() <= 8 && grid.rows.back().line->text.size() >= 16;
   return is_wording(row.line->text) &&
-         (!row.has(CellKind::id) || row.cells.size() != width ||
+         (!row.has(CellKind::id) || row.cells.size() != grid.width ||
           (row.cells.front().kind == CellKind::wording && row.filled() <= 2));
 }
 
@@ -49,7 +54,7 @@ RowAt find_heading(const Grid& grid) {
   bool has_passed_ids = false;
   for (auto row = rows.begin(); row != rows.end(); ++row) {
     if (row->has_id() && !row->is_asked) {
-      if (!may_be_title(*row, grid.width)) break;
+      if (!may_be_title(*row, grid)) break;
       has_passed_ids = true;
     } else if (could_head(*row) && (row->is_asked || row->has(CellKind::wording))) {
       const bool is_better = best == rows.end() || rank(*row) > rank(*best);
