@@ -9,6 +9,7 @@
 #include <rte_lcore.h>
 #include <rte_timer.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
