@@ -25,8 +25,12 @@ trap 'rm -rf --one-file-system "$work"' EXIT
 # make_debian CODENAME DIRECTORY
 make_debian() {
   debootstrap --variant=minbase --include=ca-certificates "$1" "$2" "$(debian_mirror)" >/dev/null
-  # It reaches the mirror as this machine does.
+  # It reaches the mirror and npm as this machine does, and trusts the same authorities.
   cp /etc/hosts /etc/resolv.conf "$2/etc/"
+  if [[ -d /usr/local/share/ca-certificates ]]; then
+    cp -rL /usr/local/share/ca-certificates "$2/usr/local/share/"
+    chroot "$2" update-ca-certificates >/dev/null
+  fi
   apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$2/etc/apt/apt.conf.d/proxy" || true
   echo force-unsafe-io >"$2/etc/dpkg/dpkg.cfg.d/throwaway"
   printf '#!/bin/sh\nexit 101\n' >"$2/usr/sbin/policy-rc.d"
