@@ -137,10 +137,9 @@ void refuse_keys(const Table& table, const std::vector<std::string>& keys, const
 }  // namespace
 
 void read_store(const Table& table, Config& config) {
-  const std::vector<std::string> shared_keys{"user", "password_file"};
+  const std::vector<std::string> shared_keys{"namespace", "user", "password_file"};
   const std::vector<std::string> tls_keys{"ca_file", "cert_file", "key_file"};
-  // The file store has no use for `namespace`, but files that 0.1.0 took may have it.
-  std::vector<std::string> keys{"etcd", "zookeeper", "namespace", "cluster", "lease"};
+  std::vector<std::string> keys{"etcd", "zookeeper", "cluster", "lease"};
   keys.insert(keys.end(), shared_keys.begin(), shared_keys.end());
   keys.insert(keys.end(), tls_keys.begin(), tls_keys.end());
   table.allow(keys);

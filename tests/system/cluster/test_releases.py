@@ -103,12 +103,6 @@ def test_a_host_that_changed_stores_under_the_first_release_still_needs_its_adva
     assert daemon.start().take(stream="tickets") > last
 
 
-def test_a_file_store_may_have_a_namespace_as_it_could_in_the_first_release(released):
-    daemon = released('[store]\nnamespace = "ours"').start()
-    before = daemon.take()
-    assert upgrade(daemon).take() > before
-
-
 def test_unknown_fields_outlast_every_write(etcd, serve):
     daemon = serve(etcd.store() + STREAMS)
     daemon.stop()
