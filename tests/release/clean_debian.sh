@@ -32,6 +32,8 @@ make_debian() {
     chroot "$2" update-ca-certificates >/dev/null
   fi
   apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$2/etc/apt/apt.conf.d/proxy" || true
+  install -d "$2/dev/net"
+  mknod -m 666 "$2/dev/net/tun" c 10 200 # for the tests of DPDK's tap driver
   echo force-unsafe-io >"$2/etc/dpkg/dpkg.cfg.d/throwaway"
   printf '#!/bin/sh\nexit 101\n' >"$2/usr/sbin/policy-rc.d"
   chmod +x "$2/usr/sbin/policy-rc.d"
