@@ -8,7 +8,8 @@
  * @typedef {{name: string, kind: string, counter_used?: number, ends_in_s?: number | null,
  *   cores: Lane[]}} Stream
  * @typedef {Traffic & {name: string, limited: number, replies: {forbidden: number}}} Account
- * @typedef {{name: string, max_ids_per_s: number | null, streams: Account[]}} Client
+ * @typedef {{name: string, keys: number[], max_ids_per_s: number | null,
+ *   streams: Account[]}} Client
  * @typedef {{datagrams_per_s: number, dropped_per_s: number}} Datagrams
  * @typedef {Datagrams & {core: number, load: number, strays_per_s: number}} Core
  * @typedef {Datagrams & {address: string, without_key_per_s: number}} Source
@@ -16,7 +17,8 @@
  * @typedef {{name: string, version: string, driver: string, listen: string[], ready: boolean,
  *   draining: boolean, reason: string, clock: {offset_s: number, state: string},
  *   store: {kind: string, renewed_s_ago: number | null}, alerts: Alert[], cores: Core[],
- *   streams: Stream[], clients: Client[], sources: Source[]}} Status
+ *   streams: Stream[], clients: Client[], sources: Source[], unsigned_requests: number,
+ *   keys?: {number: number, requests: number}[]}} Status
  */
 
 const MOST_ROWS = 100;
@@ -246,10 +248,14 @@ function clientRows({ name, max_ids_per_s, streams }) {
 }
 
 /**
- * What is left of all streams' traffic once the named clients' is taken away.
+ * What is left of all streams' traffic once the named clients' is taken away. A busy core counts on
+ * while the two are read, so the keys' counts decide whether there is any such traffic.
  * @param {Status} status
  */
-function unnamedRows({ streams, clients }) {
+function unnamedRows({ streams, clients, keys = [], unsigned_requests }) {
+  const named = new Set(clients.flatMap((client) => client.keys));
+  const unnamed = keys.filter((key) => !named.has(key.number)).map((key) => key.requests);
+  if (unsigned_requests + sum(unnamed) === 0) return [];
   const lanes = streams.flatMap((stream) => stream.cores);
   const accounts = clients.flatMap((client) => client.streams).filter((each) => each.name);
   /** @param {keyof Traffic} rate */

@@ -34,6 +34,22 @@ def test_a_flood_from_one_client_leaves_another_alone_and_is_named(serve, teams)
     assert daemon.granted("invoices") == 301
 
 
+@pytest.mark.parametrize("signs", [False, True])
+def test_status_shows_requests_of_no_name_only_once_there_are_some(serve, teams, folder, signs):
+    """A busy core counts on between the reading of its clients and that of its streams."""
+    common = make_key(folder / "common.key", 3)
+    daemon = serve(f'[dataplane]\nallow_unsigned = true\nkey_files = "{common}"\n'
+                   + teams.config(None))
+
+    def unnamed():
+        shown = table_in(snowgun("status", "--admin", daemon.admin).stdout, "CLIENT")
+        return [row["IDS"] for row in shown if row["CLIENT"] == "(no name)"]
+    with flood(daemon, "--key-file", teams.loadtest):
+        assert [ids for _ in range(100) for ids in unnamed()] == []
+    (SigningPeer(daemon, common) if signs else daemon.peer()).take(7)
+    eventually(lambda: unnamed() == [7])
+
+
 @pytest.mark.parametrize("ports", [1, 16])
 def test_a_client_gets_its_rate_and_no_more_through_one_core_or_all(serve, teams, ports):
     daemon = serve("[dataplane]\ncores = [0, 1]\n" + teams.config(limit="2e4"))

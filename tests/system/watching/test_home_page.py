@@ -75,6 +75,7 @@ def test_shows_a_live_host_narrow_and_wide_and_loads_nothing_from_elsewhere(brow
         eventually(lambda: loadtest.ask(stream="invoices") and any(
             row["Ids/s"].endswith("K") for row in rows(browser, "streams")))
         assert rows(browser, "clients")[0]["Client"] == "loadtest"
+        assert "(no name)" not in [row["Client"] for row in rows(browser, "clients")]
         assert rows(browser, "sources")[0]["Address"] == "127.0.0.1"
         look(browser, "wide", 1280, "light")
         look(browser, "narrow", 360, "dark")

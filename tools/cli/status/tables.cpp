@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "core/base/text.h"
 
@@ -81,6 +82,18 @@ RequestCounts strays_of(const Json& status) {
     strays.requests_per_s += rate_in(core, "strays_per_s");
   }
   return strays;
+}
+
+// The streams' counts less the clients' cannot tell: a busy core counts on while they are read.
+bool has_unnamed_requests(const Json& status) {
+  const Json clients = status.value("clients", Json::array());
+  if (clients.empty() || status.at("unsigned_requests") > 0) return true;
+  std::set<Json> named;
+  for (const Json& client : clients)
+    named.insert(client.at("keys").begin(), client.at("keys").end());
+  return std::ranges::any_of(status.value("keys", Json::array()), [&](const Json& key) {
+    return key.at("requests") > 0 && !named.contains(key.at("number"));
+  });
 }
 
 class RequestTable {
@@ -226,7 +239,7 @@ std::string clients_table(const Statuses& statuses) {
         accounts[{field(client, "name"), stream.empty() ? no_stream : stream}] += counts;
       }
     }
-    rest += unnamed;
+    if (has_unnamed_requests(*status)) rest += unnamed;
   }
   if (accounts.empty()) return "";
   std::vector<std::pair<Row, RequestCounts>> sorted(accounts.begin(), accounts.end());
