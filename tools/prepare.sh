@@ -3,10 +3,11 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# Without dpkg-dev, Meson installs libraries in lib64, where Debian does not look for them.
 build_packages=(g++ meson ninja-build pkg-config libdpdk-dev liburing-dev libtomlplusplus-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsodium-dev
   libssl-dev libsystemd-dev libmicrohttpd-dev libcurl4-openssl-dev libhowardhinnant-date-dev python3
-  libzookeeper-mt-dev libcsv-dev)
+  libzookeeper-mt-dev libcsv-dev dpkg-dev)
 
 as_root() {
   if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
