@@ -38,7 +38,7 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve, kind):
 
     with Load(daemons, list(STREAMS), count=1000) as load:
         all_serve(load)
-        time.sleep(2)  # for the counter's blocks to grow to the load
+        time.sleep(6)  # a lease, by when the codes' blocks too have grown to the load
         load.refused.clear()
         store.kill(store.leader())
         time.sleep(8)
