@@ -51,8 +51,12 @@ PortWatch::Nic::Nic(PortId port)
 PortWatch::PortWatch(PortId port, const Bond* bond, const DataplaneSettings& settings,
                      const std::set<std::string>& obstructed, PortReport fixed)
     : port_(port), bond_(bond), settings_(settings), report_(std::move(fixed)) {
-  for (const PortId id : bond != nullptr ? bond->members() : std::vector{port}) {
-    const Nic& nic = nics_.emplace_back(id);
+  if (bond == nullptr) {
+    nics_.emplace_back(port);
+  } else {
+    for (const PortId id : bond->members()) nics_.emplace_back(id);
+  }
+  for (const Nic& nic : nics_) {
     if (nic.driver == "net_af_xdp") {
       report_.unread_queues =
           std::max(report_.unread_queues, queues_beyond(report_.queues, nic.interface));
