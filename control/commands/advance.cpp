@@ -139,11 +139,11 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
           : "The host of this file store has followed, and its clients have dropped what they "
             "held.\n";
   text +=
-      "This cannot reach clients of the first release, or clients that are cut off from every "
+      "This cannot reach clients of version 0.1.0, or clients that are cut off from every "
       "server. Restart those.\n";
   if (!older.empty())
     text += fmt::format(
-        "Hosts of the first release cannot tell their clients. Restart the clients and gateways of "
+        "Hosts of version 0.1.0 cannot tell their clients. Restart the clients and gateways of "
         "{} too.\n",
         join(older));
   return text;

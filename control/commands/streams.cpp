@@ -115,7 +115,7 @@ std::string list_streams(const StoreCommand& call) {
   if (call.has("tenants")) return list_tenants(call, store, ledger);
   for (const auto& [key, why] : ledger.unreadable()) call.warn(why);
   if (const auto older = hosts_of_first_release(ledger); !older.empty())
-    call.warn("hosts of the first release do not say which counters they serve: " + join(older));
+    call.warn("hosts of version 0.1.0 do not say which counters they serve: " + join(older));
   const auto listed = [](const std::set<std::string>& names) {
     return names.empty() ? "-" : join(names, ",");
   };

@@ -74,8 +74,7 @@ void check_fleet(const Ledger& source, const Move& move) {
         staying, move.source.describe(source.cluster().id));
   }
   if (const auto older = hosts_of_first_release(source); !older.empty())
-    throw Error("hosts of the first release cannot take part in a move; upgrade {} first",
-                join(older));
+    throw Error("hosts of version 0.1.0 cannot take part in a move; upgrade {} first", join(older));
 }
 
 // The host's daemon has stopped or is refusing, so its tenure is over.

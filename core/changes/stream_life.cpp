@@ -26,7 +26,7 @@ void require_idle(const Ledger& ledger, const std::string& key, bool force) {
   const auto older = hosts_of_first_release(ledger);
   if (record.has_counters() && record.state == StreamState::active && !older.empty() && !force) {
     throw Error(
-        "hosts of the first release do not say which counters they serve, so {} may serve {}; "
+        "hosts of version 0.1.0 do not say which counters they serve, so {} may serve {}; "
         "upgrade them first, or if they do not, run `snowgun streams retire {} --force`",
         join(older), quote(key), printable(key));
   }

@@ -179,8 +179,7 @@ void add_streams(Command& program) {
   retiring.before = &listing.source;
   retire.required("NAME", retiring.command.arguments["stream"], "The stream")
       .flag("--force", retiring.flags["force"],
-            "Allow a ceiling far ahead, or say that no host of the first release serves this "
-            "counter");
+            "Allow a ceiling far ahead, or say that no host of version 0.1.0 serves this counter");
 }
 
 }  // namespace
