@@ -5,6 +5,7 @@ common = declare_dependency(link_with: common_lib, dependencies: base)
 daemon_sources = files('daemon/main.cpp')
 lists_lib = static_library('snowgun_lists',
   'cli/lists/cells.cpp',
+  'cli/lists/column_numbers.cpp',
   'cli/lists/columns.cpp',
   'cli/lists/grid.cpp',
   'cli/lists/id_list.cpp',

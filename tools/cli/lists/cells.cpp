@@ -196,6 +196,11 @@ bool is_pronounceable(std::string_view text) {
          10 * vowels >= 3 * std::ssize(text);
 }
 
+bool is_unlike_a_count(std::string_view id) {
+  constexpr std::size_t shortest_clear_number = 15;
+  return id.size() >= shortest_clear_number || !to_unsigned(id);
+}
+
 CellKind kind_of_cell(std::string_view cell) {
   using enum CellKind;
   if (cell.empty()) return empty;

@@ -37,6 +37,9 @@ bool is_like_a_name(std::string_view text);
 // Wording that has as many vowels as a language does.
 bool is_pronounceable(std::string_view text);
 
+// Of an id: whether it is not a number, or is too long for a count or a time.
+bool is_unlike_a_count(std::string_view id);
+
 enum class CellKind : std::uint8_t {
   empty,
   wording,

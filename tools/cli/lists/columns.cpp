@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::size_t most_columns_listed = 40;
 constexpr std::size_t longest_name_listed = 80;
-constexpr std::size_t shortest_clear_number = 15;
 
 // Unlike quote(), it leaves a name in any language readable, so that it can be typed back.
 std::string label_of(const std::vector<Column>& columns, std::size_t index) {
@@ -45,8 +44,7 @@ std::vector<std::size_t> columns_that(const std::vector<Column>& columns,
 void Column::sample(std::string_view value, bool is_id) {
   if (example.empty()) example = value.substr(0, longest_name_listed + 1);
   holds_ids = holds_ids || is_id;
-  holds_clear_ids =
-      holds_clear_ids || (is_id && (value.size() >= shortest_clear_number || !to_unsigned(value)));
+  holds_clear_ids = holds_clear_ids || (is_id && is_unlike_a_count(value));
 }
 
 bool Column::is_candidate() const { return holds_ids || (!example.empty() && names_an_id(name)); }

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/ids/recognise.h"
+#include "tools/cli/lists/column_numbers.h"
 #include "tools/common/output.h"
 
 namespace snowgun {
@@ -154,6 +155,17 @@ void note_doubts(const Grid& grid, RowAt heading, TablePlan& plan, const std::st
   }
 }
 
+// `row` is the heading of column numbers, which is no longer in the grid.
+void note_column_numbers(const SampleRow& row, const Column& column, TablePlan& plan,
+                         const std::string& source) {
+  const std::string& text = row.cells[plan.column].text;
+  if (text.empty()) return;
+  // In a column of counts, the number is sure to come again.
+  if (column.holds_clear_ids) plan.doubtful.insert(text);
+  complain(fmt::format("{}:{}: {} is taken for a column's number, though it could be an id", source,
+                       row.line->number, quote(text)));
+}
+
 void refuse_other_displays(const std::vector<NumberedLine>& sample, const std::string& source) {
   for (const NumberedLine& line : sample) {
     const std::string_view text = trim(line.text);
@@ -186,10 +198,17 @@ TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choic
                      const std::string& source) {
   refuse_other_displays(sample, source);
   const auto separator_line = take_separator_line(sample);
-  const Grid grid = best_grid(sample, separator_line ? separator_line->text : "", choice);
+  Grid grid = best_grid(sample, separator_line ? separator_line->text : "", choice);
 
   TablePlan plan{grid.dialect};
   if (separator_line) plan.skipped.insert(separator_line->number);
+  const ColumnNumbers numbers = column_numbers_in(grid);
+  std::optional<SampleRow> numbered;
+  if (numbers == ColumnNumbers::heading) {
+    numbered = std::move(grid.rows.front());
+    grid.rows.erase(grid.rows.begin());
+    plan.skipped.insert(numbered->line->number);
+  }
   const auto heading = find_heading(grid);
   const auto data = skip_to_data(grid, heading, plan);
   const auto columns =
@@ -201,6 +220,12 @@ TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choic
     plan.column = choice.among(columns, source);
   plan.heading = columns[plan.column].name;
   plan.shape = shape_of_first_id(data, plan.column);
+  if (numbered && plan.column < numbered->cells.size())
+    note_column_numbers(*numbered, columns[plan.column], plan, source);
+  if (numbers == ColumnNumbers::perhaps) {
+    complain(fmt::format("{}:{}: \"0\" is taken for an id, though it could be pandas' heading",
+                         source, grid.rows.front().line->number));
+  }
   note_doubts(grid, heading, plan, source);
   return plan;
 }
