@@ -77,3 +77,13 @@ class Peer:
             time.sleep(reply.value / 1e6)
         assert reply.status == "ok"
         return reply
+
+    def take_for_each(self, tenants):
+        """Each tenant's reply, once it is no longer `busy`."""
+        final = {}
+        for at in range(0, len(tenants), 512):
+            while left := [each for each in tenants[at:at + 512] if each not in final]:
+                for part in (left[i:i + 32] for i in range(0, len(left), 32)):
+                    replies = self.exchange(*(request(argument=each) for each in part))
+                    final.update(pair for pair in zip(part, replies) if pair[1].status != "busy")
+        return final

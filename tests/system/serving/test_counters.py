@@ -6,24 +6,12 @@ import sys
 
 import pytest
 
-import wire
 from load import Load
 from programs import ROOT, eventually, make_key, run, snowgun
 from sanitizers import sanitized
 
 COUNTER = '[streams.default]\nkind = "counter"\n'
 LINKS = '[streams.links]\nkind = "code"\nkey_file = "../links.key"\n'
-
-
-def take_for_each(peer, tenants):
-    """Each tenant's reply, once it is no longer `busy`."""
-    final = {}
-    for at in range(0, len(tenants), 512):
-        while left := [each for each in tenants[at:at + 512] if each not in final]:
-            for part in (left[i:i + 32] for i in range(0, len(left), 32)):
-                replies = peer.exchange(*(wire.request(argument=each) for each in part))
-                final.update(pair for pair in zip(part, replies) if pair[1].status != "busy")
-    return final
 
 
 def test_counters_and_codes_on_every_driver(on_driver, folder):
@@ -86,7 +74,7 @@ def test_advance_passes_a_sequence_and_voids_held_blocks(serve):
 def test_a_move_to_etcd_is_refused_until_the_counters_are_carried_over(etcd, serve):
     streams = COUNTER + "max_tenants = 200"
     daemon = serve(streams)
-    before = take_for_each(daemon.peer(), range(150))
+    before = daemon.peer().take_for_each(range(150))
     daemon.stop()
     daemon.configure(etcd.store() + streams)
     daemon.operate("advance", "--stream", "default", "--to", 5000)
@@ -94,7 +82,7 @@ def test_a_move_to_etcd_is_refused_until_the_counters_are_carried_over(etcd, ser
     assert "snowgun store adopt" in daemon.get("/readyz")[1]
     daemon.stop()
     daemon.operate("store", "adopt")
-    after = take_for_each(daemon.start().peer(), range(150))
+    after = daemon.start().peer().take_for_each(range(150))
     assert all(after[tenant].value > reply.value for tenant, reply in before.items())
 
 
@@ -125,8 +113,8 @@ def test_counters_repeat_nothing_after_a_restore_and_recovery(etcd, serve, folde
 @sanitized
 def test_hosts_agree_on_the_limit_of_tenants(etcd, serve):
     peers = [serve(etcd.store() + COUNTER + "max_tenants = 100").peer() for _ in range(2)]
-    first = take_for_each(peers[0], range(1, 71))
-    second = take_for_each(peers[1], range(200, 0, -1))
+    first = peers[0].take_for_each(range(1, 71))
+    second = peers[1].take_for_each(range(200, 0, -1))
     assert sum(reply.status == "ok" for reply in second.values()) == 100
     assert all(second[tenant].value > reply.value for tenant, reply in first.items())
 
@@ -134,7 +122,7 @@ def test_hosts_agree_on_the_limit_of_tenants(etcd, serve):
 def test_100000_tenants_and_a_million_strangers_stay_within_bounds(etcd, serve):
     daemon = serve(COUNTER + "max_tenants = 100000\n[streams.other]")
     tenants = [random.Random(30).getrandbits(63) ^ number for number in range(100_000)]
-    assert set(take_for_each(daemon.peer(), tenants).values()) == {("ok", 1, 1, 1)}
+    assert set(daemon.peer().take_for_each(tenants).values()) == {("ok", 1, 1, 1)}
 
     def stored():
         return sum(path.stat().st_size for path in daemon.state.glob("log.*"))
