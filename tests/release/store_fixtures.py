@@ -1,5 +1,6 @@
 #!/usr/bin/python3
 """Keeps what the built daemon stores, in tests/fixtures/release-VERSION. Run it once a release."""
+import concurrent.futures
 import contextlib
 import json
 import pathlib
@@ -36,6 +37,7 @@ kind = "counter"
 # One stream has left, one has a new name, and two have been merged.
 AFTER = BEFORE.partition("[streams.gone]")[0].replace("tickets]", 'orders]\naliases = ["tickets"]')\
     + '[streams.events]\naliases = ["jobs"]\n'
+RACED = '[streams.default]\nkind = "counter"\nmax_tenants = 600\n'
 
 
 def live_a_life(daemon, store):
@@ -53,6 +55,38 @@ def live_a_life(daemon, store):
             "cluster": daemon.cluster()}
     daemon.kill()
     return {**last, "issuers": {"earlier": earlier, "later": last["default"]}}
+
+
+def race_for_tenants(daemons, etcd):
+    """Hosts that make tenants at once take allowances. These are killed while they hold some."""
+    def holds_allowance():
+        return any(each["tenants"] for each in etcd.records("snowgun/allowances/").values())
+    peers = [daemon.start().peer() for daemon in daemons]
+    last = {}
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        while not holds_allowance():
+            assert len(last) < 400, "the hosts never met; run this again"
+            shares = [range(len(last) + first, len(last) + first + 4) for first in (1, 5)]
+            for replies in pool.map(lambda peer, share: peer.take_for_each(share), peers, shares):
+                last.update({tenant: reply.value for tenant, reply in replies.items()})
+    for daemon in daemons:
+        daemon.kill()
+    assert holds_allowance(), "the allowances were given back too soon; run this again"
+    return {"streams": RACED, "last": last, "records": etcd_records(etcd)}
+
+
+def keep_allowances(stack, folder, out):
+    etcd = Etcd(stack, pathlib.Path(tempfile.mkdtemp(dir=folder))).start()
+    daemons = [new_daemon(stack, folder, f'name = "{name}"\n' + etcd.store() + RACED)
+               for name in ("one", "two")]
+    raced = race_for_tenants(daemons, etcd)
+    (out / "allowances.json").write_text(json.dumps(raced, indent=1) + "\n")
+
+
+def new_daemon(stack, folder, config=""):
+    daemon = Daemon(pathlib.Path(tempfile.mkdtemp(dir=folder)), config, Build("plain", folder))
+    stack.callback(daemon.close)
+    return daemon
 
 
 def etcd_records(etcd):
@@ -85,14 +119,14 @@ def main():
         (out / "streams.toml").write_text(AFTER)
         etcd, zookeeper = Etcd(stack, folder).start(), Ensemble(stack, folder).start()
         for name, store in [("file", ""), ("etcd", etcd.store()), ("zookeeper", zookeeper.store())]:
-            daemon = Daemon(pathlib.Path(tempfile.mkdtemp(dir=folder)), "", Build("plain", folder))
-            stack.callback(daemon.close)
+            daemon = new_daemon(stack, folder)
             (out / f"{name}-last.json").write_text(json.dumps(live_a_life(daemon, store)) + "\n")
             shutil.copytree(daemon.state, out / f"{name}-state",
                             ignore=shutil.ignore_patterns("*.sock"))
         for name, records in [("etcd", etcd_records(etcd)),
                               ("zookeeper", zookeeper_nodes(zookeeper))]:
             (out / f"{name}-records.json").write_text(json.dumps(records, indent=1) + "\n")
+        keep_allowances(stack, folder, out)
         shutil.copytree(out, kept)
 
 

@@ -2,6 +2,7 @@
 import json
 import shutil
 import time
+import tomllib
 
 import pytest
 
@@ -67,3 +68,16 @@ def test_its_cluster_id_names_retirements_and_history_are_there_too(reopen, rele
     daemon.config.write_text(daemon.config.read_text() + '[streams.gone]\nkind = "counter"')
     assert daemon.start().take(stream="gone") > last["gone"]
     assert daemon.take(1, "orders") > last["tickets"]["0"]
+
+
+@pytest.mark.parametrize("release", sorted({name for name, _ in KEPT} - {"format-1"}))
+def test_the_allowances_of_its_dead_hosts_are_taken_back(etcd, serve, release):
+    kept = json.loads((FIXTURES / release / "allowances.json").read_text())
+    for key, value in kept["records"].items():
+        etcd.ctl("put", key, value)
+    assert any(each["tenants"] for each in etcd.records("snowgun/allowances/").values())
+    most = tomllib.loads(kept["streams"])["streams"]["default"]["max_tenants"]
+    replies = serve(etcd.store() + kept["streams"]).peer().take_for_each(range(1, most + 50))
+    assert sum(reply.status == "ok" for reply in replies.values()) == most
+    for tenant, value in kept["last"].items():
+        assert replies[int(tenant)].status == "ok" and replies[int(tenant)].value > value
