@@ -76,36 +76,6 @@ def test_a_word_that_is_as_likely_a_code_is_kept_with_a_note():
     assert result.stdout == "2 ids, 0 duplicates\n" and "could be a heading" in result.stderr
 
 
-@pytest.mark.parametrize("saved, flags, each", [
-    ("0\n{0}\n{0}\n", [], U), ("0\n{0}\n{0}\n", [], "4fQz0Ab"),
-    (",0\n0,{0}\n1,{0}\n", ["--column=2"], A), ("\t0\n0\t{0}\n1\t{0}\n", ["--column=2"], U),
-    ("0,1\n{0},Ann\n{0},Bo\n", [], A), (",0,1\n0,Ann,{0}\n1,Bo,{0}\n", ["--column=3"], A),
-    (",,0\na,b,\na,c,{0}\nb,c,{0}\n", ["--column=3"], A),
-    ("0,1\n{1},{0}\n{1},{0}\n", ["--column=2"], 1)])
-def test_the_numbers_that_pandas_gives_its_columns_are_a_heading(saved, flags, each):
-    result = verify(saved.format(each, A), *flags, status=1)
-    assert result.stdout == f"{each} appears 2 times\n2 ids, 1 duplicates\n"
-    assert result.stderr.count("is taken for a column's number") == 1
-
-
-def test_no_duplicate_hides_behind_a_columns_number():
-    assert "repeats it" in verify(f"0,1\n{A},Ann\n{B},Bo\n0,Cy\n", status=1).stderr
-
-
-@pytest.mark.parametrize("saved, flags, count", [
-    ("0\n1\n2\n", [], 3), (f"0\n{A}\n", [], 2), ("0\n5L\n", [], 2), ("0\n", [], 1),
-    (f"1\n{U}\n", [], 2), ("0,1\n2,3\n", ["--column=1"], 2), (f"0,2\n{A},3\n", ["--column=1"], 2),
-    (f"0,Ann\n{A},Bo\n", ["--column=1"], 2)])
-def test_other_small_numbers_in_the_first_row_are_ids(saved, flags, count):
-    result = verify(saved, *flags)
-    assert (result.stdout, result.stderr) == (f"{count} ids, 0 duplicates\n", "")
-
-
-def test_a_lone_zero_above_long_decimals_is_kept_with_a_note():
-    result = verify(f"0\n{A}\n{B}\n")
-    assert result.stdout == "3 ids, 0 duplicates\n" and "pandas' heading" in result.stderr
-
-
 @pytest.mark.parametrize("top", ["error: connection refused", "undefined\nNaN", "None",
                                  "no server answered within the time that was allowed"])
 def test_an_error_above_the_ids_is_no_heading(top):

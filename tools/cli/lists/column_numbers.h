@@ -6,13 +6,11 @@
 
 namespace snowgun {
 
-enum class ColumnNumbers : std::uint8_t {
-  none,
-  perhaps,  // a lone 0 above long decimals, where it may as well be the lowest id
-  heading,
-};
+// Whether the grid's first row is such a heading. A lone 0 above decimals is not taken for one,
+// since it may as well be the lowest id.
+bool starts_with_column_numbers(const Grid& grid);
 
-// What the grid's first row is.
-ColumnNumbers column_numbers_in(const Grid& grid);
+// Whether the column starts with a digit that could be its number, above ids that are unlike it.
+bool may_start_with_its_number(const Grid& grid, std::size_t column);
 
 }  // namespace snowgun

@@ -155,15 +155,20 @@ void note_doubts(const Grid& grid, RowAt heading, TablePlan& plan, const std::st
   }
 }
 
-// `row` is the heading of column numbers, which is no longer in the grid.
-void note_column_numbers(const SampleRow& row, const Column& column, TablePlan& plan,
-                         const std::string& source) {
-  const std::string& text = row.cells[plan.column].text;
-  if (text.empty()) return;
-  // In a column of counts, the number is sure to come again.
-  if (column.holds_clear_ids) plan.doubtful.insert(text);
-  complain(fmt::format("{}:{}: {} is taken for a column's number, though it could be an id", source,
-                       row.line->number, quote(text)));
+// `numbered` is the heading of column numbers if there was one, and is no longer in the grid.
+void note_column_numbers(const Grid& grid, const std::optional<SampleRow>& numbered,
+                         TablePlan& plan, const std::string& source) {
+  const auto note = [&](const SampleRow& row, std::string_view doubt) {
+    complain(fmt::format("{}:{}: {} is {}; export from pandas with header=False, index=False",
+                         source, row.line->number, quote(row.cells[plan.column].text), doubt));
+  };
+  if (!numbered) {
+    if (plan.skipped.empty() && may_start_with_its_number(grid, plan.column))
+      note(grid.rows.front(), "taken for an id, though it could be a column's number");
+  } else if (plan.column < numbered->cells.size() && !numbered->cells[plan.column].text.empty()) {
+    plan.doubtful.insert(numbered->cells[plan.column].text);
+    note(*numbered, "taken for a column's number, though it could be an id");
+  }
 }
 
 void refuse_other_displays(const std::vector<NumberedLine>& sample, const std::string& source) {
@@ -202,14 +207,13 @@ TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choic
 
   TablePlan plan{grid.dialect};
   if (separator_line) plan.skipped.insert(separator_line->number);
-  const ColumnNumbers numbers = column_numbers_in(grid);
   std::optional<SampleRow> numbered;
-  if (numbers == ColumnNumbers::heading) {
+  if (starts_with_column_numbers(grid)) {
     numbered = std::move(grid.rows.front());
     grid.rows.erase(grid.rows.begin());
     plan.skipped.insert(numbered->line->number);
   }
-  const auto heading = find_heading(grid);
+  const auto heading = numbered ? grid.rows.cend() : find_heading(grid);
   const auto data = skip_to_data(grid, heading, plan);
   const auto columns =
       columns_of(data, heading == grid.rows.end() ? nullptr : &*heading, grid.width);
@@ -220,12 +224,7 @@ TablePlan plan_table(std::vector<NumberedLine> sample, const ColumnChoice& choic
     plan.column = choice.among(columns, source);
   plan.heading = columns[plan.column].name;
   plan.shape = shape_of_first_id(data, plan.column);
-  if (numbered && plan.column < numbered->cells.size())
-    note_column_numbers(*numbered, columns[plan.column], plan, source);
-  if (numbers == ColumnNumbers::perhaps) {
-    complain(fmt::format("{}:{}: \"0\" is taken for an id, though it could be pandas' heading",
-                         source, grid.rows.front().line->number));
-  }
+  note_column_numbers(grid, numbered, plan, source);
   note_doubts(grid, heading, plan, source);
   return plan;
 }
