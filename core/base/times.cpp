@@ -57,6 +57,10 @@ std::optional<date::sys_days> parse_day(const std::string& text) {
   return matches(text, "%F", day, unused) ? std::optional(day) : std::nullopt;
 }
 
+Nanos rest_of_day(std::string_view text) {
+  return parse_day(std::string(trim(text))) ? 24h - 1ns : 0ns;
+}
+
 ConfigError outside_our_years(std::string_view text) {
   return ConfigError("{} is outside the years 1970 to 2260", quote(text));
 }
@@ -144,6 +148,12 @@ UnixTime parse_time(std::string_view text, UnixTime now) {
   if (length > (span.starts_with('-') ? now.time_since_epoch() : end_of_time - now))
     throw outside_our_years(text);
   return span.starts_with('-') ? now - length : now + length;
+}
+
+UnixTime parse_period_end(std::string_view text) { return parse_time(text) + rest_of_day(text); }
+
+UnixTime parse_period_end(std::string_view text, UnixTime now) {
+  return parse_time(text, now) + rest_of_day(text);
 }
 
 std::string format_duration(Nanos span) {

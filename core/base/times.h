@@ -52,6 +52,10 @@ UnixTime parse_time(std::string_view text);
 // The same, and also "now" and a span from it: "-7d", "now+1h".
 UnixTime parse_time(std::string_view text, UnixTime now);
 
+// As parse_time, for the end of a period: a date alone includes that day, to its last instant.
+UnixTime parse_period_end(std::string_view text);
+UnixTime parse_period_end(std::string_view text, UnixTime now);
+
 // As parse_time, but digits are always Unix milliseconds. It is for what gets stored: an epoch is
 // part of a stream's identity, so every release must read it alike.
 UnixTime parse_unpacked_time(std::string_view text);

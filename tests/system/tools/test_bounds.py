@@ -23,6 +23,20 @@ def test_bounds_enclose_exactly_the_period():
     assert bounds(FROM, FROM, "--format", "hex", "--prefix", "ord")[0] == f"ord_{low:016x}"
 
 
+@pytest.mark.parametrize("day", ["2026-03-01", "20260301", " 2026-3-1\r"])
+@pytest.mark.parametrize("name", ["decimal", "uuid7", "ulid", "ksuid"])
+def test_a_date_alone_ends_a_period_with_that_whole_day(day, name):
+    assert bounds(day, day, "--format", name) == \
+        bounds("2026-03-01T00:00:00Z", "2026-03-01T23:59:59.999Z", "--format", name)
+
+
+def test_the_periods_of_two_days_meet_and_midnight_is_still_an_instant():
+    first, second = ([*map(int, bounds(day, day))] for day in ("2026-02-28", "2026-03-01"))
+    assert first[1] + 1 == second[0]
+    assert int(bounds("2026-03-01 12:00", "2026-03-01")[1]) == second[1]
+    assert int(bounds("2026-03-01", "2026-03-01T00:00")[1]) == second[0] + 2**22 - 1
+
+
 @pytest.mark.parametrize("text", ["202503011200", "20250301120000", "20250301T120000Z",
                                   "20250301 1200", "20250301T1300+0100", "1740830400000"])
 def test_a_packed_date_is_a_date(text):
@@ -95,7 +109,7 @@ def test_what_has_no_bounds_is_refused(flags, words):
 
 @pytest.mark.parametrize("layout", ["mastodon", "baidu"])
 def test_the_bounds_of_other_fleets_hold_their_period(layout):
-    low, high = bounds("2020-01-01", "2020-01-02", "--layout", layout)
+    low, high = bounds("2020-01-01", "2020-01-02T00:00:00Z", "--layout", layout)
     shown = snowgun("inspect", "--json", "--layout", layout, int(low) - 1, low, high, int(high) + 1)
     times = [json.loads(line)["time"] for line in shown.stdout.splitlines()]
     assert times[0] < times[1] == "2020-01-01T00:00:00.000Z"

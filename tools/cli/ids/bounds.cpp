@@ -39,7 +39,7 @@ int run_bounds(const BoundsOptions& options) {
   const Layout layout = options.layout.layout().layout;
   const UnixTime now = wall_now();
   const UnixTime from = parse_time(options.from, now);
-  const UnixTime to = parse_time(options.to, now);
+  const UnixTime to = parse_period_end(options.to, now);
   if (from > to)
     throw ConfigError("--from, {}, is after --to, {}", format_time(from), format_time(to));
   as_usage([&] {
@@ -56,14 +56,14 @@ int run_bounds(const BoundsOptions& options) {
 void add_bounds(Command& program) {
   Command command =
       program.subcommand("bounds", "Print the lowest and the highest id of a period, for BETWEEN",
-                         {"snowgun bounds --from 2026-03-01 --to 2026-03-01T23:59:59.999Z",
+                         {"snowgun bounds --from 2026-03-01 --to 2026-03-31",
                           "snowgun bounds --from -7d --to now --format uuid7"});
   BoundsOptions& options = command.keep(run_bounds);
   command
       .required("--from TIME", options.from,
                 "Its first instant: a date, a time (UTC unless stated), Unix ms, now, or a span "
                 "from now such as -7d")
-      .required("--to TIME", options.to, "Its last instant; a date alone is that day's start");
+      .required("--to TIME", options.to, "Its last instant; a date alone includes that day");
   options.format.add_to(command,
                         "decimal (default), hex, base62, uuid7, uuid8, ulid, typeid or ksuid");
   options.layout.add_to(command);
