@@ -89,17 +89,18 @@ DRIVEN: dict[str, Callable[[str], ContextManager[Target]]] = {"snowgun": servers
                                                               "echo": servers.echo}
 MANY = [f"s{number}" for number in range(1000)]
 LARGE = "--window=8 --batch=65536"
+BOTH_STREAMS = f"{TRIP} --stream=default,tickets --use-up"
 
 CASES: dict[str, Case] = {
     **{f"{link}/{name}/{load_name}": case(partial(server, link), flags)
        for link, loads in LOADS.items() for load_name, flags in loads.items()
        for name, server in DRIVEN.items()},
-    "memif/snowgun/counter": case(daemon("memif", COUNTER), RATE),
+    "memif/snowgun/counter": case(daemon("memif", COUNTER), f"{RATE} --use-up"),
     "memif/snowgun/keyed": case(daemon("memif", 'key_files = "key"\n' + stream()), RATE),
     "memif/snowgun/64-workers": case(daemon("memif"), LARGE),
     "memif/snowgun/1024-workers": case(daemon("memif", stream(1024)), LARGE),
-    "memif/snowgun/quiet": case(two_streams("1h"), f"{TRIP} --stream=default,tickets"),
-    "memif/snowgun/disturbed": case(disturbed, f"{TRIP} --stream=default,tickets"),
+    "memif/snowgun/quiet": case(two_streams("1h"), BOTH_STREAMS),
+    "memif/snowgun/disturbed": case(disturbed, BOTH_STREAMS),
     "memif/snowgun/1000-streams": case(daemon("memif", "".join(stream(name=each) for each in MANY)),
                                        f"{RATE} --stream={','.join(MANY)}"),
     "memif/snowgun/10000-flows": case(daemon("memif"), f"{RATE} --flows=10000"),

@@ -34,6 +34,7 @@ struct BenchOptions {
   std::string cpus;
   Nanos duration = 3s;
   Nanos warm_up = 200ms;
+  bool use_up = false;
   bool gso = false;
   bool echo = false;
   std::string peer;
@@ -123,14 +124,15 @@ std::vector<Load> loads(const BenchOptions& options) {
 int run_bench(const BenchOptions& options) {
   const std::vector<Load> all = loads(options);
   RigSettings settings = rig_settings(options);
+  const auto names = split(options.streams, ",");
+  const std::vector<std::string> streams(names.begin(), names.end());
   // Over DPDK there is only one server, and a kernel socket might not reach it.
   if (settings.servers.size() > 1 && !options.echo && settings.peer == Peer::none &&
       settings.eal.empty()) {
-    const auto streams = split(options.streams, ",");
-    settings.servers =
-        servers_that_belong(settings.servers, {streams.begin(), streams.end()}, all.front().key);
+    settings.servers = servers_that_belong(settings.servers, streams, all.front().key);
   }
   const Rig rig(std::move(settings));
+  if (!options.use_up && options.peer.empty()) rig.refuse_finite_streams(streams, all.front());
   Audit audit(std::max(all.front().streams.size(), options.tenants), options.dump);
   for (const Load& load : all) {
     const Outcome outcome = rig.run(load, audit);
@@ -156,6 +158,8 @@ void define_bench(Command& command) {
       .number("--requests N", options.requests,
               "Go on past the duration until this many have been sent")
       .number("--tenants N", options.tenants, "Ask a counter for tenants 1 to N, at random")
+      .flag("--use-up", options.use_up,
+            "Load counters and codes too, and use up their values and tenants for good")
       .option("--key-file FILE", options.key_file, key_file_help)
       .option("--warm-up TIME", options.warm_up, "How long to run before measuring")
       .number("--threads N", options.threads, "Generator threads; over DPDK, a queue each", 1, 64)
@@ -167,7 +171,7 @@ void define_bench(Command& command) {
       .flag("--echo", options.echo,
             "The server is snowgun-echo, which returns requests as they are")
       .option("--peer NAME", options.peer,
-              "The server is redis or memcached: increment its key \"id\" over TCP")
+              "The server is redis or memcached: increment its key \"snowgun-bench\" over TCP")
       .option("--dump FILE", options.dump, "Write every run of ids, for `snowgun verify`")
       .flag("--json", options.json, "Print an object for each run");
 }

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "bench/load/stream_check.h"
+
 namespace snowgun {
 namespace {
 
@@ -64,9 +66,7 @@ std::string Outcome::failure() const {
   if (totals.sent == 0)
     return "nothing was sent in the measured time; the rate is too low for it, or a silent server "
            "holds the whole window";
-  if (totals.answered == 0)
-    return "no request was answered; check that the server is running at that address. A server "
-           "with key_files needs --key-file, and one with an allow list must have this host on it";
+  if (totals.answered == 0) return std::string(silence_advice);
   const auto commonest = std::ranges::max_element(totals.replies) - totals.replies.begin();
   return totals.replies[commonest] == 0
              ? "no reply was valid"

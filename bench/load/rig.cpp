@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <future>
+#include <list>
 #include <utility>
 
 #include "bench/load/socket_channel.h"
+#include "bench/load/stream_check.h"
 #include "control/os/entropy.h"
 #include "core/base/errors.h"
 #include "dataplane/poll_thread.h"
@@ -37,6 +39,22 @@ void show_progress(std::future<Totals>& thread, const std::vector<Progress>& pro
   fmt::print(stderr, "\r\x1b[K");
 }
 
+#if SNOWGUN_HAS_DPDK
+// A channel for one thread that has the port to itself. A reply may come to any queue.
+struct WholePort {
+  template <class Fill>
+  void send(std::size_t count, std::size_t size, Fill&& fill) {
+    queues.front().send(count, size, fill);
+  }
+  template <class OnBurst>
+  bool receive(OnBurst&& on_burst) {
+    return std::ranges::count_if(queues, [&](auto& each) { return each.receive(on_burst); }) > 0;
+  }
+
+  std::list<DpdkChannel> queues;
+};
+#endif
+
 }  // namespace
 
 Rig::Rig(RigSettings settings) : settings_(std::move(settings)) {
@@ -60,6 +78,31 @@ Rig::Rig(RigSettings settings) : settings_(std::move(settings)) {
 #else
   throw ConfigError("this build has no DPDK; install libdpdk-dev and build again");
 #endif
+}
+
+void Rig::refuse_finite_streams(const std::vector<std::string>& streams, const Load& load) const {
+  const auto check = [&](auto& channel) {
+    for (const std::string& name : streams) refuse_finite_stream(channel, load, name);
+  };
+#if SNOWGUN_HAS_DPDK
+  if (port_) {
+    // A channel registers its thread with DPDK, and unregisters it, so it needs one of its own.
+    return std::async(std::launch::async,
+                      [&] {
+                        ReplyRouter router(settings_.threads, settings_.flows);
+                        WholePort whole;
+                        for (std::size_t queue = 0; queue < settings_.threads; ++queue)
+                          whole.queues.emplace_back(*port_, queue, settings_.servers[0],
+                                                    server_mac_, router);
+                        check(whole);
+                      })
+        .get();
+  }
+#endif
+  for (const Endpoint& server : settings_.servers) {
+    SocketChannel channel({server}, 1, false);
+    check(channel);
+  }
 }
 
 Outcome Rig::run(const Load& load, Audit& audit) const {

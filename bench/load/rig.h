@@ -29,6 +29,8 @@ class Rig {
  public:
   explicit Rig(RigSettings settings);
 
+  // Throws if one of the streams is a counter or a code stream on any server. Takes no ids.
+  void refuse_finite_streams(const std::vector<std::string>& streams, const Load& load) const;
   // Shows progress on standard error, if that is a terminal.
   Outcome run(const Load& load, Audit& audit) const;
 

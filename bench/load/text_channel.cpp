@@ -6,16 +6,18 @@
 
 namespace snowgun {
 
+// The key is one that no application would be counting with.
 TextChannel::TextChannel(const Endpoint& server, Peer peer)
     : socket_(socket(server.socket_address().any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0)),
-      command_(peer == Peer::redis ? "*2\r\n$4\r\nINCR\r\n$2\r\nid\r\n" : "incr id 1\r\n") {
+      command_(peer == Peer::redis ? "*2\r\n$4\r\nINCR\r\n$13\r\nsnowgun-bench\r\n"
+                                   : "incr snowgun-bench 1\r\n") {
   const SocketAddress address = server.socket_address();
   const int on = 1;
   if (connect(socket_.get(), &address.any, address.size()) != 0)
     throw Error("cannot connect to {}: {}", server.text(), error_text());
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   // It changes a number only if it is there, and in place only if its length stays the same.
-  if (peer == Peer::memcached) unsent_ = "add id 0 0 13 noreply\r\n1000000000000\r\n";
+  if (peer == Peer::memcached) unsent_ = "add snowgun-bench 0 0 13 noreply\r\n1000000000000\r\n";
 }
 
 void TextChannel::flush() {

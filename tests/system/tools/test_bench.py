@@ -8,16 +8,20 @@ import threading
 
 import pytest
 
-from network import EAL
-from programs import BUILD, ROOT, eventually, make_key, run, snowgun, spawn
+from network import EAL, inside
+from programs import BUILD, ROOT, eventually, free_port, make_key, run, snowgun, spawn
 
 FLEET = [sys.executable, ROOT / "bench/fleet.py", "--hosts=2", "--streams=20", "--lease=2"]
+EVERYONE = 'allow = ["0.0.0.0/0"]'
+THREE_QUEUES = ["--threads=3", "--flows=16", "--window=4", "--source=198.18.0.1",
+                f"--eal={' '.join(EAL)} --vdev=net_af_packet0,iface=s0,qpairs=3"]
 
 
 def test_it_catches_two_servers_that_repeat_each_other_and_so_does_its_dump(released, folder):
     """They are of the first release, since today's would not pass the check before the load."""
     first, second = (released('[streams.default]\nkind = "counter"').start() for _ in range(2))
-    result = first.bench("--server", second.address, "--dump", folder / "runs", status=1)
+    result = first.bench("--server", second.address, "--dump", folder / "runs", "--use-up",
+                         status=1)
     assert result["duplicates"] > 0
     assert f" {result['duplicates']} duplicates" in snowgun("verify", folder / "runs",
                                                             status=1).stdout
@@ -27,7 +31,7 @@ def test_an_open_loop_charges_a_stall_to_every_request_that_it_delayed(serve):
     daemon = serve()
 
     def stall():
-        while not daemon.status()["cores"][0]["datagrams"]:
+        while not daemon.granted("default"):
             pass
         daemon.process.send_signal(signal.SIGSTOP)
         threading.Timer(0.15, daemon.process.send_signal, [signal.SIGCONT]).start()
@@ -55,9 +59,60 @@ def test_a_sweep_reports_each_setting_and_codes_are_checked_too(serve, folder):
     make_key(folder / "key")
     daemon = serve('[streams.default]\nkind = "code"\nkey_file = "../key"')
     lines = run(BUILD / "snowgun-bench", "--server", daemon.address, "--json", "--duration=200ms",
-                "--messages=1,32", "--threads=2", "--flows=3").stdout.splitlines()
+                "--messages=1,32", "--threads=2", "--flows=3", "--use-up").stdout.splitlines()
     assert [(each["messages"], each["duplicates"], each["ids_per_s"] > 0)
             for each in map(json.loads, lines)] == [(1, 0, True), (32, 0, True)]
+
+
+FINITE = """[streams.default]
+workers = "0-63"
+[streams.tickets]
+kind = "counter"
+max = 4294967295
+max_tenants = 1000
+[streams.links]
+kind = "code"
+key_file = "../key"
+"""
+
+
+@pytest.mark.parametrize("flags", [
+    ["--stream=tickets", "--batch=65536"], ["--stream=tickets", "--tenants=1000"],
+    ["--stream=links"], ["--stream=default,none,tickets"], ["--stream=tickets", "--echo"]],
+    ids=" ".join)
+def test_it_takes_nothing_from_a_stream_that_it_could_use_up(serve, folder, flags):
+    make_key(folder / "key")
+    daemon = serve(FINITE)
+    result = run(BUILD / "snowgun-bench", "--server", daemon.address, "--duration=200ms", *flags,
+                 status=2)
+    assert "add --use-up" in result.stderr
+    assert [daemon.granted(name) for name in ("default", "tickets", "links")] == [0, 0, 0]
+
+
+def test_nor_when_only_its_second_server_has_that_stream(serve, folder):
+    make_key(folder / "key")
+    first, second = serve(), serve(FINITE)
+    run(BUILD / "snowgun-bench", "--server", first.address, "--server", second.address,
+        "--stream=tickets", "--duration=200ms", status=2)
+    assert second.granted("tickets") == 0
+
+
+def test_nor_over_dpdk(serve, network):
+    generator, server = network.pair()
+    daemon = serve(f'[dataplane]\n{EVERYONE}\n[streams.default]\nkind = "counter"\nstart = 1',
+                   host="198.18.0.2", namespace=server)
+    with inside(generator):
+        run(BUILD / "snowgun-bench", "--server", daemon.address, *THREE_QUEUES, "--duration=200ms",
+            status=2)
+    assert daemon.granted("default") == 0
+
+
+def test_it_leaves_a_peers_own_counters_alone(stack, folder):
+    port = free_port()
+    spawn(stack, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", cwd=folder)
+    eventually(lambda: run("redis-cli", "-p", port, "PING", status=None).stdout == "PONG\n")
+    run(BUILD / "snowgun-bench", "--peer=redis", f"--server=127.0.0.1:{port}", "--duration=200ms")
+    assert run("redis-cli", "-p", port, "KEYS", "*").stdout == "snowgun-bench\n"
 
 
 def test_the_comparison_drives_the_echo_and_the_peers(folder):
@@ -74,10 +129,9 @@ def test_the_comparison_drives_the_echo_and_the_peers(folder):
 def test_over_dpdk_a_reply_may_come_to_any_queue(serve, network):
     """The kernel spreads frames over AF_PACKET's queues by a hash of their flow, as RSS does."""
     generator, server = network.pair()
-    daemon = serve('[streams.default]\nworkers = "0-63"', host="198.18.0.2", namespace=server,
-                   client_namespace=generator)
-    result = daemon.bench("--threads=3", "--flows=16", "--window=4", "--source=198.18.0.1",
-                          f"--eal={' '.join(EAL)} --vdev=net_af_packet0,iface=s0,qpairs=3")
+    daemon = serve(f'[dataplane]\n{EVERYONE}\n[streams.default]\nworkers = "0-63"',
+                   host="198.18.0.2", namespace=server, client_namespace=generator)
+    result = daemon.bench(*THREE_QUEUES)
     assert result["requests_per_s"] > 0
     assert (result["lost"], result["damaged"], result["duplicates"]) == (0, 0, 0)
 
@@ -139,6 +193,7 @@ def test_it_says_how_many_hosts_serve_when_it_gives_up(root, folder):
         case $1 in *host1.toml) set -- "$1" "$2" --admin=127.0.0.1:9999;; esac
         exec {BUILD}/snowgund "$@"\n""")
     (folder / "snowgund").chmod(0o755)
+    (folder / "snowgun").symlink_to(BUILD / "snowgun")
     result = run(*FLEET, "idle", "--patience=5", f"--build={folder}", status=1)
     assert "1 of 2 at " in json.loads(result.stdout)["failed"]
 
