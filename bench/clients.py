@@ -17,8 +17,8 @@ import time
 from typing import Callable, Iterator
 
 from harness.databases import postgres, postgres_program
-from harness.servers import (BUILD, CLIENT_CPU, SERVER_CPU, clean_up_on_signals, fetch, output_of,
-                             running, unused_ports, wait_for)
+from harness.servers import (BUILD, CLIENT_CPU, SERVER_CPU, clean_up_on_signals, fetch, make_store,
+                             output_of, running, unused_ports, wait_for)
 
 SOURCES, CLIENTS = pathlib.Path(__file__).resolve().parent / "languages", BUILD / "clients"
 GAPS_MS = [1, 10, 100, 700, 1200, 5000]
@@ -42,6 +42,7 @@ def daemon(folder: str) -> Iterator[str]:
     config = pathlib.Path(folder, "snowgun.toml")
     config.write_text(f'state_dir = "{folder}/state"\n[dataplane]\ncores = [{SERVER_CPU}]\n'
                       '[streams.default]\n[streams.counter]\nkind = "counter"')
+    make_store(config)
     with running([BUILD / "snowgund", "--config", config, "--listen", f"127.0.0.1:{port}",
                   "--admin", f"127.0.0.1:{admin}"]) as process:
         wait_for(lambda: fetch(admin, "/readyz"), process)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 
-from harness.servers import BUILD, output_of, unused_ports
+from harness.servers import BUILD, make_store, output_of, unused_ports
 
 
 class Issuer:
@@ -20,6 +20,7 @@ class Issuer:
         config = folder / f"{start}.toml"
         config.write_text(f'state_dir = "{start}"\n[streams.default]\nkind = "code"\n'
                           f'key_file = "key"\nstart = {start}\nstep = {step}\n')
+        make_store(config)
         address = f"127.0.0.1:{port}"
         self.command = [str(BUILD / "snowgund"), f"--config={config}", f"--listen={address}",
                         f"--admin={address}"]

@@ -59,8 +59,9 @@ def parse_arguments() -> argparse.Namespace:
     for name in set(arguments.names) - set(WORKLOADS):
         parser.error(f"there are no frames called {name}; choose from {', '.join(WORKLOADS)}")
     for directory in (arguments.build, arguments.against):
-        if directory and not (directory / "snowgund").is_file():
-            parser.error(f"{directory} has no snowgund; name a build directory")
+        for program in ("snowgund", "snowgun"):
+            if directory and not (directory / program).is_file():
+                parser.error(f"{directory} has no {program}; name a build directory")
     if arguments.two_cores and CLIENT_CPU == SERVER_CPU:
         parser.error("--two-cores needs two CPUs")
     return arguments

@@ -12,6 +12,7 @@ import time
 from typing import Callable, Iterator, Sequence
 
 from fleet_parts.network import ETCD_ADDRESS, ETCD_PORT
+from harness.servers import make_store
 
 FIRST_PORT = 10000
 STOP_SECONDS = 30
@@ -112,7 +113,7 @@ class Host(Program):
 
     def __init__(self, build: pathlib.Path, folder: pathlib.Path, number: int, config: str) -> None:
         self.port = FIRST_PORT + number
-        path = folder / f"host{number}.toml"
+        self.config = path = folder / f"host{number}.toml"
         path.write_text(f'state_dir = "host{number}"\n{config}')
         super().__init__([build / "snowgund", f"--config={path}", f"--listen=127.0.0.1:{self.port}",
                           f"--admin=127.0.0.1:{self.port}"], path.with_suffix(".log"))
@@ -141,6 +142,7 @@ class Fleet:
         self.etcd.start()
         if not wait_until(lambda: page(ETCD_PORT, "/health"), self.deadline()):
             raise self.etcd.failure("did not come up")
+        make_store(self.hosts[0].config, self.settings.build)
         began = time.monotonic()
         for count, host in enumerate(self.hosts):
             host.start()

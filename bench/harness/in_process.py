@@ -7,7 +7,7 @@ import time
 from typing import Iterator
 
 from harness.servers import (BUILD, CLIENT_CPU, Result, Target, Unavailable, fetch, free_port,
-                             output_of, running, wait_for)
+                             make_store, output_of, running, wait_for)
 
 
 def built(name: str) -> str:
@@ -27,6 +27,7 @@ def sleeping_daemon(workers: str = "0-1023", size: int = 1024) -> Iterator[Targe
         with open(f"{folder}/config", "w") as config:
             config.write(f'state_dir = "state"\n[streams.default]\nworkers = "{workers}"\n'
                          f"workers_per_core = {size}")
+        make_store(config.name)
         with running([BUILD / "snowgund", "--config", config.name, "--listen", address,
                       "--admin", address], stop=signal.SIGKILL) as process:
             wait_for(lambda: fetch(port, "/readyz"), process)

@@ -15,7 +15,7 @@ from typing import Callable, Iterator, Sequence
 
 from harness import packets
 from harness.servers import (CLIENT_CPU, EAL, SERVER_CPU, Result, Unavailable, fetch, free_port,
-                             running, wait_for)
+                             make_store, running, wait_for)
 from harness.workloads import FRAMES, Workload
 
 SETTLING_S = 0.2
@@ -26,7 +26,7 @@ Meter = Callable[[], int]
 
 @dataclasses.dataclass(frozen=True)
 class Build:
-    """A directory that holds snowgund, and any further keys for its [dataplane] table."""
+    """A directory that holds the programs, and any further keys for its [dataplane] table."""
     directory: pathlib.Path
     keys: str = ""
 
@@ -48,6 +48,7 @@ def started(build: Build, workload: Workload, folder: pathlib.Path, device: str,
     (folder / "config").write_text(
         f'state_dir = "state"\n[dataplane]\ndriver = "dpdk"\ncores = {list(cpus)}\n{build.keys}\n'
         f'eal = "{EAL} --vdev=net_pcap0,{device}"\n{workload.config(len(cpus))}')
+    make_store(folder / "config", build.directory)
     admin = free_port()
     with running([build.directory / "snowgund", "--config", folder / "config",
                   f"--admin=127.0.0.1:{admin}"]) as process:

@@ -20,6 +20,8 @@ BUILD = pathlib.Path(__file__).resolve().parents[2] / "build"
 CLIENT_CPU, SERVER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 EAL = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry --log-level=error"
 
+EVERYONE = 'allow = ["0.0.0.0/0", "::/0"]'
+
 Result = dict[str, Any]
 
 
@@ -49,6 +51,10 @@ def output_of(command: Sequence[object], given: str = "") -> str:
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+def make_store(config: pathlib.Path | str, build: pathlib.Path = BUILD) -> None:
+    output_of([build / "snowgun", "store", "init", "--config", config])
 
 
 def unused_ports(count: int) -> list[int]:
@@ -131,12 +137,12 @@ def wiring(driver: str, folder: str, stack: contextlib.ExitStack) -> tuple[str, 
     """The server's [dataplane] keys, and the command that reaches it."""
     if driver == "af_xdp":
         client = stack.enter_context(veth_pair())
-        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\n'
+        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\n{EVERYONE}\n'
                 f'eal = "{EAL} --vdev=net_af_xdp0,iface=s0"',
                 ["ip", "netns", "exec", client, *generator("198.18.0.1")])
     if driver == "memif":
         eal = f"{EAL} --vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="
-        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\neal = "{eal}server"',
+        return (f'driver = "dpdk"\nlisten = "198.18.0.1"\n{EVERYONE}\neal = "{eal}server"',
                 generator("198.18.0.1", f"--eal={eal}client"))
     address = f"127.0.0.1:{free_port()}"
     return f'driver = "{driver}"\nlisten = "{address}"', generator(address)
@@ -152,6 +158,7 @@ def configured(driver: str, extra: str) -> Iterator[tuple[pathlib.Path, list[str
         config = pathlib.Path(folder) / "snowgun.toml"
         config.write_text(f'state_dir = "state"\n[dataplane]\ncores = [{SERVER_CPU}]\n'
                           f'idle = "spin"\n{dataplane}\n{extra}\n')
+        make_store(config)
         yield config, command
 
 
