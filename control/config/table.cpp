@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "control/config/toml_text.h"
+#include "control/os/text_decoder.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -35,26 +36,28 @@ std::string plain_name(std::string_view name) {
   return plain;
 }
 
-// Undoes what word processors and web pages do to text that is pasted from them.
-std::string with_plain_punctuation(const std::string& text) {
-  const std::array<std::pair<std::string_view, std::string_view>, 7> swaps{{{"“", "\""},
-                                                                            {"”", "\""},
-                                                                            {"‘", "'"},
-                                                                            {"’", "'"},
-                                                                            {"\xC2\xA0", " "},
-                                                                            {"\xE2\x80\x8B", ""},
-                                                                            {"\x1A", ""}}};
-  std::string plain;
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto* swap =
-        std::ranges::find_if(swaps, [&](auto each) { return rest.starts_with(each.first); });
-    plain += swap == swaps.end() ? rest.substr(0, 1) : swap->second;
-    rest.remove_prefix(swap == swaps.end() ? 1 : swap->first.size());
+// What word processors, web pages and DOS put into text is hard to see in it, so it is named.
+std::string remedy_for(std::string_view line) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> strays{
+      {{"“", "a curly quote"},
+       {"”", "a curly quote"},
+       {"‘", "a curly quote"},
+       {"’", "a curly quote"},
+       {"\xC2\xA0", "a no-break space"},
+       {"\xE2\x80\x8B", "a zero-width space"},
+       {"\x1A", "a Ctrl-Z"}}};
+  for (const auto& [stray, name] : strays) {
+    if (line.find(stray) == std::string_view::npos) continue;
+    return fmt::format(
+        "the line has {}, which is not read as anything else; retype the line with plain quotes "
+        "and spaces",
+        name);
   }
-  return plain;
+  return "write UTF-8 TOML, with text in quotes: key = \"value\"";
 }
 
-toml::table parse_text(const std::string& text, const Path& file) {
+toml::table parse_text(const std::string& saved, const Path& file) {
+  const std::string text = with_ascii_comments(saved);
   std::vector<std::string> lines;
   std::istringstream in(text);
   for (std::string line; std::getline(in, line); lines.push_back(line)) {
@@ -62,24 +65,21 @@ toml::table parse_text(const std::string& text, const Path& file) {
       throw ConfigError("{}:{}: the line is longer than {} bytes; split it", file.string(),
                         lines.size() + 1, Table::max_line_size);
     }
+    // The parser would blame the last good character, which may be on the line before.
+    if (!is_utf8(line)) {
+      throw ConfigError("{}:{}: {} is not UTF-8; save the file as UTF-8", file.string(),
+                        lines.size() + 1, quote(line));
+    }
   }
-  for (bool as_saved = true;; as_saved = false) {
-    // A comment may be in a Windows code page, which is not TOML's UTF-8.
-    const std::string tried = as_saved ? text : without_toml_comments(with_plain_punctuation(text));
-    if (const auto excess = find_toml_excess(tried)) {
-      if (as_saved) continue;
-      throw ConfigError("{}:{}: {}", file.string(), excess->line, excess->problem);
-    }
-    try {
-      return toml::parse(tried);
-    } catch (const toml::parse_error& error) {
-      if (as_saved) continue;
-      const std::size_t line = error.source().begin.line;
-      throw ConfigError("{}:{}: {}: {}; write UTF-8 TOML, with text in quotes: key = \"value\"",
-                        file.string(), line,
-                        quote(line - 1 < lines.size() ? trim(lines[line - 1]) : ""),
-                        printable(error.description()));
-    }
+  if (const auto excess = find_toml_excess(text))
+    throw ConfigError("{}:{}: {}", file.string(), excess->line, excess->problem);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    const std::size_t number = error.source().begin.line;
+    const std::string line = number - 1 < lines.size() ? lines[number - 1] : "";
+    throw ConfigError("{}:{}: {}: {}; {}", file.string(), number, quote(trim(line)),
+                      printable(error.description()), remedy_for(line));
   }
 }
 
@@ -90,6 +90,14 @@ std::optional<std::string> text_of(const toml::node& node) {
   std::ostringstream out;
   out << toml::node_view(node);
   return out.str();
+}
+
+// 1.10 would become the name "1.1", or "1.1000000000000001", as the parser was built.
+std::string as_a_fraction(const toml::node& node) {
+  return fmt::format(
+      "without quotes this is the number {0}; put text in quotes, and to keep what it has meant so "
+      "far, write \"{0}\"",
+      text_of(node).value_or(""));
 }
 
 }  // namespace
@@ -154,6 +162,12 @@ std::vector<std::pair<std::string, Table>> Table::tables() const {
 }
 
 std::optional<std::string> Table::text(const std::string& key) const {
+  if (has(key) && find(key).node->is_floating_point())
+    throw error(key, as_a_fraction(*find(key).node));
+  return value(key);
+}
+
+std::optional<std::string> Table::value(const std::string& key) const {
   if (!has(key)) return std::nullopt;
   auto value = text_of(*find(key).node);
   if (!value) throw error(key, "takes one value, not a list or a table; remove the brackets");
@@ -167,40 +181,41 @@ std::vector<std::string> Table::list(const std::string& key) const {
   if (array == nullptr) return {*text(key)};
   std::vector<std::string> values;
   for (const toml::node& item : *array) {
-    const auto value = text_of(item);
-    if (!value) throw error(key, "takes a flat list; remove the inner brackets");
-    values.push_back(*value);
+    const auto each = text_of(item);
+    if (!each) throw error(key, "takes a flat list; remove the inner brackets");
+    if (item.is_floating_point()) throw error(key, as_a_fraction(item));
+    values.push_back(*each);
   }
   return values;
 }
 
 std::optional<std::uint64_t> Table::number(const std::string& key, std::uint64_t least,
                                            std::uint64_t most) const {
-  const auto written = text(key);
+  const auto written = value(key);
   if (!written) return std::nullopt;
   // TOML takes 1e6 for a float.
   const auto* real = find(key).node->as_floating_point();
   constexpr double largest_exact = 1ULL << 53;
-  const auto value =
+  const auto whole =
       real != nullptr && **real >= 0 && **real < largest_exact && **real == std::floor(**real)
           ? std::optional(static_cast<std::uint64_t>(**real))
           : to_unsigned(*written);
-  if (!value || *value < least || *value > most) {
+  if (!whole || *whole < least || *whole > most) {
     throw error(key, fmt::format("{} is not allowed; use a whole number from {} to {}",
                                  quote(*written), least, most));
   }
-  return value;
+  return whole;
 }
 
 std::optional<Nanos> Table::duration(const std::string& key, Nanos least, Nanos most) const {
-  const auto written = text(key);
+  const auto written = value(key);
   if (!written) return std::nullopt;
-  const Nanos value = at(key, [&] { return parse_duration(*written); });
-  if (value < least || value > most) {
+  const Nanos span = at(key, [&] { return parse_duration(*written); });
+  if (span < least || span > most) {
     throw error(key, fmt::format("{} is not allowed; use {} to {}", quote(*written),
                                  format_duration(least), format_duration(most)));
   }
-  return value;
+  return span;
 }
 
 std::optional<std::size_t> Table::choice(const std::string& key,
@@ -217,11 +232,22 @@ std::optional<std::size_t> Table::choice(const std::string& key,
 std::optional<Path> Table::path(const std::string& key) const {
   const auto written = text(key);
   if (!written) return std::nullopt;
+  // A file's name may end in a blank, so to drop one would be a guess.
+  if (const auto* exact = find(key).node->as_string(); exact != nullptr && **exact != *written) {
+    throw error(key, fmt::format("{} starts or ends with a blank; write {}", quote(**exact),
+                                 quote(*written)));
+  }
   return at(key, [&] { return resolve(*written); });
 }
 
 Path Table::resolve(const std::string& path) const {
   if (path.starts_with('~')) throw ConfigError("\"~\" is not expanded; write the whole path");
+  // The system would cut the path short at a zero byte.
+  if (without_controls(path) != path) {
+    throw ConfigError(
+        "{} has a control character; if you mean a backslash, write the path in 'single quotes'",
+        quote(path));
+  }
   return document_->file.parent_path() / path;
 }
 

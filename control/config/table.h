@@ -32,7 +32,7 @@ class Table {
   // Its tables, by their names as written.
   [[nodiscard]] std::vector<std::pair<std::string, Table>> tables() const;
 
-  // Any single value, as text.
+  // Any single value but a fraction, as text.
   [[nodiscard]] std::optional<std::string> text(const std::string& key) const;
   // A list of single values, or one alone.
   [[nodiscard]] std::vector<std::string> list(const std::string& key) const;
@@ -67,6 +67,7 @@ class Table {
   Table(std::shared_ptr<const Document> document, const void* table, std::string name)
       : document_(std::move(document)), table_(table), name_(std::move(name)) {}
   [[nodiscard]] Node find(const std::string& key) const;
+  [[nodiscard]] std::optional<std::string> value(const std::string& key) const;
 
   std::shared_ptr<const Document> document_;
   const void* table_;  // a toml::table, whose header stays out of ours; null if absent

@@ -7,6 +7,8 @@
 namespace snowgun {
 namespace {
 
+bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
 // The last character of the string that opens at `start`. One that is never closed is an error for
 // the parser, which then reads no further.
 std::size_t end_of_string(std::string_view text, std::size_t start) {
@@ -28,15 +30,17 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
 
 }  // namespace
 
-std::string without_toml_comments(std::string_view text) {
-  std::string kept;
-  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-    end = text[at] == '#'                       ? text.find('\n', at)
-          : text[at] == '"' || text[at] == '\'' ? end_of_string(text, at) + 1
-                                                : at + 1;
-    if (text[at] != '#') kept += text.substr(at, end - at);
+std::string with_ascii_comments(std::string text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"' || text[at] == '\'') {
+      at = end_of_string(text, at);
+    } else if (text[at] == '#') {
+      for (; at < text.size() && text[at] != '\n'; ++at) {
+        if (!is_ascii(text[at])) text[at] = '?';
+      }
+    }
   }
-  return kept;
+  return text;
 }
 
 std::optional<TomlExcess> find_toml_excess(std::string_view text) {

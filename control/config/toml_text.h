@@ -19,7 +19,8 @@ struct TomlExcess {
 // The first place where the text passes either limit.
 std::optional<TomlExcess> find_toml_excess(std::string_view text);
 
-// Every line keeps its number.
-std::string without_toml_comments(std::string_view text);
+// With "?" for each byte of a comment that is not ASCII. A comment means nothing, so it may be in
+// any code page. No other byte changes.
+std::string with_ascii_comments(std::string text);
 
 }  // namespace snowgun

@@ -16,8 +16,8 @@ class TextDecoder {
   TextDecoder& operator=(const TextDecoder&) = delete;
   ~TextDecoder();
 
-  // The first piece decides the encoding. The result lasts until the next call, and no longer than
-  // `bytes`. Throws Error if this system cannot convert UTF-16.
+  // The first two bytes decide the encoding. The result lasts until the next call, and no longer
+  // than `bytes`. Throws Error if this system cannot convert UTF-16.
   std::string_view decode(std::string_view bytes);
 
   // Whether the bytes so far end in the middle of a character.
@@ -34,5 +34,7 @@ class TextDecoder {
   std::string converted_;
   bool saw_damage_ = false;
 };
+
+bool is_utf8(std::string text);
 
 }  // namespace snowgun

@@ -28,6 +28,21 @@ TEST(TextDecoder, AByteOrderMarkSettlesTheOrder) {
   EXPECT_EQ(TextDecoder().decode("\xFE\xFF\x20\xAC"), "\xEF\xBB\xBF€");
 }
 
+TEST(TextDecoder, HalfAMarkIsALetterOfSomeCodePage) {
+  EXPECT_EQ(TextDecoder().decode("\xFEid\xFE"), "\xFEid\xFE");
+  EXPECT_EQ(TextDecoder().decode("\xFFpassword"), "\xFFpassword");
+}
+
+TEST(TextDecoder, WaitsForTheSecondHalfOfAMark) {
+  TextDecoder marked;
+  EXPECT_EQ(marked.decode("\xFF"), "");
+  EXPECT_EQ(marked.decode("\xFE\xAC\x20"), "\xEF\xBB\xBF€");
+  TextDecoder plain;
+  EXPECT_EQ(plain.decode("\xFF"), "");
+  EXPECT_EQ(plain.decode("x"), "\xFFx");
+  EXPECT_FALSE(plain.is_cut_short());
+}
+
 TEST(TextDecoder, OwnsUpToDamageAndReadsOn) {
   TextDecoder decoder;
   EXPECT_EQ(decoder.decode("x\0\x00\xDEy\0z"sv), "x?y");

@@ -34,7 +34,7 @@ def test_check_prints_capacity_and_end(check):
     *(f"# Café\nname = 'a#b' # l’été\n{CLEAN}".replace("\n", "\r\n").encode(encoding)
       for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
     CLEAN.replace("\n", "\r"), CLEAN.replace("\n", "  \n\n\t"), CLEAN.replace('"', "'"),
-    CLEAN.replace('"js53"', "“JS53”"), CLEAN.replace("driver", "Driver").replace("sock", "SOCK"),
+    CLEAN.replace('"js53"', "'JS53'"), CLEAN.replace("driver", "Driver").replace("sock", "SOCK"),
     CLEAN.replace("T00:00:00Z", ""), CLEAN.replace("= 4", '= " 4 "'),
     CLEAN.replace('"js53"', '{ order = "time,worker,sequence", bits = [40, 5, 8], tick = "1ms" }'),
 ])
@@ -63,13 +63,41 @@ def test_reads_the_same_however_it_was_saved(check, saved):
     ("a = " + "{b = " * 17 + "1" + "}" * 17, [":1:", "16 deep"]),
     ("a = " + "[" * 16 + "]" * 16, ["unknown key"]),
     ('a = ["\\"", """x"""", \'\\\', ' + "[" * 16 + "]" * 17, [":1:", "16 deep"]),
-    ("a = [“#”, " + "[" * 16 + "]" * 17, [":1:", "16 deep"]),
+    ("a = [“#”, " + "[" * 16 + "]" * 17, [":1:", "curly quote"]),
+    ('\n[streams.a]\nlayout = “js53”', [":3:", "curly quote", "retype"]),
+    ("\nname = ‘a’", [":2:", "curly quote", "retype"]),
+    ("[streams.a]\n\u00a0\u00a0kind = 'counter'", [":2:", "no-break space", "retype"]),
+    ("[streams.a]\nkind\u200b = 'counter'", [":2:", "zero-width space", "retype"]),
+    ("[streams.a]\n\x1a", [":2:", "Ctrl-Z", "retype"]),
+    ("\nstate_dir = 'café'".encode("cp1252"), [":2:", "save the file as UTF-8"]),
+    ("[streams.a]\n\u00a0kind = 'counter'".encode("cp1252"), [":2:", "save the file as UTF-8"]),
+    ("\n# the rest was lost\0\0\0\0", [":2:"]),
+    ("state_dir = 'data '", [":1:", "blank", 'write "data"']),
+    ("state_dir = 'data\u00a0'", [":1:", "blank", 'write "data"']),
+    ('state_dir = "data\\u0000.new"', [":1:", "control character"]),
+    ('state_dir = "data\\new"', [":1:", "control character", "single quotes"]),
+    ("state_dir = 1.50", [":1:", 'write "1.5"']),
+    ("[store]\netcd = 'http://127.0.0.1:1'\nnamespace = 2.50", [":3:", 'write "2.5"']),
+    ("[streams.a]\naliases = [2.50]", [":2:", 'write "2.5"']),
     ("#" * 4097, [":1:", "4096"]),
     ("\n" * (2**20 + 1), ["1048576"]),
 ], ids=lambda value: repr(value)[:40])
 def test_a_mistake_names_its_place_and_its_remedy(check, content, expected):
     message = check(content, status=2)
     assert all(words in message for words in ["snowgun.toml", *expected]), message
+
+
+@pytest.mark.parametrize("name", ["bob’s", "no\u00a0break", "zero\u200bwidth", "“a” #é"])
+def test_a_comment_in_a_code_page_changes_no_path(make, name):
+    daemon = make('[streams.tickets]\nkind = "counter"')
+    text = daemon.config.read_text().replace(str(daemon.state), str(daemon.folder / name))
+    daemon.state = daemon.folder / name
+    daemon.config.write_text(text)
+    before = daemon.start().take(stream="tickets")
+    daemon.stop()
+    daemon.config.write_bytes("# Café\n".encode("latin-1") + text.encode())
+    assert daemon.start().take(stream="tickets") > before
+    assert [each.name for each in daemon.folder.iterdir() if each.is_dir()] == [name]
 
 
 @pytest.mark.parametrize("quotes", ['"', "'", '"""', "'''"])
