@@ -86,7 +86,15 @@ Finding trace(const StoreEditor& store, const Ledger& ledger, const StreamSpec& 
 
 std::string in_ms(UnixTime time) { return format_unix_ms(unix_ms(time)); }
 
-std::string why_unknown(const Finding& finding, const Ledger& ledger) {
+std::string why_unknown(const Finding& finding, const Ledger& ledger, Id id) {
+  if (!ledger.meta().rolled_back &&
+      !is_plausible(id, finding.stream->snowflake().layout, wall_now())) {
+    return fmt::format(
+        "the host is not known: in stream {}, the id has a time {}, so it may be a counter's value "
+        "or of another layout",
+        finding.stream->name,
+        finding.time > wall_now() ? "that has not come" : "in the layout's first weeks");
+  }
   const std::optional<UnixTime>& reach = finding.provenance.reaches_back;
   const std::string why =
       ledger.meta().rolled_back          ? "the store has been rolled back or handed over"
@@ -153,7 +161,7 @@ std::string name_issuer(const StoreCommand& call) {
   for (const Finding& finding : findings) {
     const std::optional<Span>& span = finding.provenance.span;
     parts.push_back(span ? describe(finding, *span, call.has("json"))
-                         : why_unknown(finding, ledger));
+                         : why_unknown(finding, ledger, id));
   }
   if (!findings.front().provenance.span) throw Error("{}", join(parts, "; "));
   return join(parts, call.has("json") ? "" : "\n");

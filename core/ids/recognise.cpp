@@ -102,4 +102,13 @@ std::vector<Reading> recognise(std::string_view text, std::optional<Format> only
 
 bool is_recognised(std::string_view text) { return !attempt(text, std::nullopt).readings.empty(); }
 
+bool is_plausible(Id id, const Layout& layout, UnixTime now) noexcept {
+  constexpr Nanos first_weeks = 30 * 24h;  // 2^53 is 24.9 days in the default layout
+  if (!layout.holds(id)) return false;
+  const UnixTime time = layout.start_of(layout.decompose(id).tick);
+  return time - layout.epoch >= first_weeks && has_come(unix_ms(time), now);
+}
+
+bool has_come(std::int64_t ms, UnixTime now) noexcept { return ms <= unix_ms(now + 24h); }
+
 }  // namespace snowgun

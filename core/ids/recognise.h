@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/ids/layout.h"
+
 namespace snowgun {
 
 struct Reading {
@@ -20,5 +22,13 @@ struct Reading {
 std::vector<Reading> recognise(std::string_view text, std::optional<Format> only = std::nullopt);
 
 bool is_recognised(std::string_view text);
+
+// Any number has a time in any layout, so where the layout is a guess, the time must vouch for it.
+// It does not if it is still to come, or if it is in the layout's first weeks, where every
+// counter's value and every id of 53 bits falls.
+bool is_plausible(Id id, const Layout& layout, UnixTime now) noexcept;
+
+// Allowing for a clock that is wrong by a time zone.
+bool has_come(std::int64_t ms, UnixTime now) noexcept;
 
 }  // namespace snowgun

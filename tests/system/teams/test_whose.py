@@ -46,6 +46,13 @@ def test_is_right_for_each_period_after_three_hosts_have_swapped_ranges(request,
     assert "no holder of that worker" in unknown(hosts["beta"], issued[0][0] + (512 << 12))
 
 
+@pytest.mark.parametrize("id", [41000, 12345678, 2097152000002773001])
+def test_gives_no_implausible_time_for_a_ticket_or_an_id_of_another_layout(serve, id):
+    message = unknown(serve(), id)
+    assert "counter's value or of another layout" in message
+    assert not re.search(r"\d{4}-\d\d-\d\d|worker", message)
+
+
 def test_works_on_a_file_store_whether_or_not_its_daemon_runs(serve):
     daemon = serve('name = "old"')
     old = daemon.take()

@@ -39,6 +39,38 @@ def test_inspect_takes_an_id_apart():
                      "unix_ms": 1785689600000, "worker": 37, "sequence": 5}
 
 
+@pytest.mark.parametrize("text", [
+    "2097152000002773001", "1d1a94a2002a5009", "0", "41000", "ord_41000", str(2**53 - 1)],
+    ids=["tweet", "tweet in hex", "zero", "ticket", "prefixed ticket", "js53"])
+def test_inspect_gives_no_implausible_time_unless_the_layout_is_stated(text):
+    shown = json.loads(snowgun("inspect", "--json", text).stdout)
+    assert (shown["kind"], shown["time"], shown["unix_ms"]) == ("number", None, None)
+    assert "worker" not in shown and "--layout" in shown["no_time"]
+    line = snowgun("inspect", input=text).stdout
+    assert " time=" not in line and "--layout" in line
+    assert " time=20" in snowgun("inspect", "--layout", "snowflake", text).stdout
+
+
+@pytest.mark.parametrize("moment, kind", [
+    ("2025-01-30T23:59:59.999Z", "number"), ("2025-01-31", "snowflake"), ("now", "snowflake"),
+    ("+23h", "snowflake"), ("+25h", "number")])
+def test_a_plausible_time_is_from_a_month_after_the_epoch_until_tomorrow(moment, kind):
+    low, _ = snowgun("bounds", "--from", moment, "--to", moment).stdout.split()
+    assert json.loads(snowgun("inspect", "--json", low).stdout)["kind"] == kind
+
+
+@pytest.mark.parametrize("text, words", [
+    ("da39a3ee5e6b4b0d3255bfef95601890afd80709", "hash"),
+    ("e2227f01b079737c98c4dc0c0c07398f", "--byte-order"),
+    ("4iJ/AbB5c3yYxNwMDAc5jw==", "--byte-order"),
+    ("e2227f01b079107c98c4dc0c0c07398f", "--byte-order"),
+    ("4HJ44FEMPH8CG9QB7R8YDM2J58", "a UUID")],
+    ids=["SHA-1", "far ahead", "base64", "far behind", "UUIDv4 as a ULID"])
+def test_inspect_gives_no_implausible_time_for_bytes_of_unknown_kind(text, words):
+    shown = json.loads(snowgun("inspect", "--json", text).stdout)
+    assert (shown["time"], shown["unix_ms"]) == (None, None) and words in shown["no_time"]
+
+
 @pytest.mark.parametrize("layout, expected", [
     ("discord", lambda row: (row["unix_ms"], row["worker"] * 32 + row["process"],
                              row["increment"])),
@@ -60,7 +92,8 @@ def test_inspect_reads_real_ids_of_other_fleets(layout, expected):
 @pytest.mark.parametrize("flags, halves", [
     (["--layout", "twitter"], {"datacenter": 21, "machine": 5}),
     (["--layout", "twitter", "--epoch", "2020-01-01"], {"datacenter": 21, "machine": 5}),
-    (["--layout", "discord"], {"internal_worker": 21, "process": 5}), ([], {})])
+    (["--layout", "discord"], {"internal_worker": 21, "process": 5}),
+    (["--layout", "snowflake"], {})])
 def test_inspect_shows_the_halves_of_a_worker_where_a_fleet_has_them(flags, halves):
     shown = json.loads(snowgun("inspect", "--json", *flags, 21 << 17 | 5 << 12 | 9).stdout)
     assert {key: shown[key] for key in list(shown)[4:]} == {"worker": 677, "sequence": 9, **halves}

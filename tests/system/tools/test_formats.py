@@ -131,11 +131,11 @@ def test_a_lists_clear_lines_settle_its_ambiguous_ones(first, spelling, back):
 
 def test_an_id_may_start_with_a_dash_and_a_long_line_stops_nothing():
     assert inspect("--", "-" + "A" * 21)[0]["uuid"].startswith("f8000000")
-    assert "snowflake" in snowgun("inspect", input="1" * 5000 + "\n5\n", status=1).stdout
+    assert "5  kind=" in snowgun("inspect", input="1" * 5000 + "\n5\n", status=1).stdout
 
 
 def test_inspect_owns_up_to_ambiguity_and_reads_on_past_a_bad_line():
     assert "hex" in inspect("1234567890123456")[0]["ambiguous"]
     assert "ambiguous" not in inspect("--as", "hex", "1234567890123456")[0]
     result = snowgun("inspect", input="01ARYZ6S41TSV4RRFFQ69G5FAU\n5\n", status=1)
-    assert ":1:" in result.stderr and '"u"' in result.stderr and "snowflake" in result.stdout
+    assert ":1:" in result.stderr and '"u"' in result.stderr and "5  kind=" in result.stdout

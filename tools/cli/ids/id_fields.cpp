@@ -45,6 +45,33 @@ void add_snowflake(Fields& fields, Id id, const NamedLayout& named) {
   add_worker_halves(fields, parts.worker, named.name);
 }
 
+void add_number(Fields& fields, Id id, UnixTime now) {
+  const NamedLayout& usual = named_layouts().front();
+  if (!usual.layout.holds(id) || is_plausible(id, usual.layout, now))
+    return add_snowflake(fields, id, usual);
+  fields["kind"] = "number";
+  fields["no_time"] =
+      "it has no plausible time in the default layout; unless it is a counter's value, name its "
+      "layout with --layout";
+}
+
+// Bare bytes may be a hash, or a UUID in another byte order. A ULID may be a respelt UUID.
+void doubt_time(Fields& fields, std::string_view text, const Reading& reading, UnixTime now) {
+  constexpr std::int64_t before_any_uuid = 473'385'600'000;  // 1985
+  const bool is_bare = reading.format == Format::hex || reading.format == Format::base62 ||
+                       reading.format == Format::base64 ||
+                       (reading.format == Format::uuid && text.find('-') == std::string_view::npos);
+  const bool is_respelt = reading.format == Format::ulid && uuid_version_of(reading.value) != 0;
+  if (fields["unix_ms"].is_null() || (!is_bare && !is_respelt)) return;
+  const std::int64_t ms = fields["unix_ms"];
+  if (has_come(ms, now) && (is_respelt || ms >= before_any_uuid)) return;
+  fields.update({{"time", nullptr}, {"unix_ms", nullptr}});
+  fields.erase("gregorian_100ns");
+  fields["no_time"] = is_respelt
+                          ? "it has no plausible time, so it may be a UUID that is spelt as a ULID"
+                          : "it has no plausible time, so it may be a hash, or need --byte-order";
+}
+
 void add_uuid(Fields& fields, const IdValue& id) {
   const ConstBytes bytes = id.bytes();
   const int version = uuid_version_of(id);
@@ -67,12 +94,17 @@ void add_uuid(Fields& fields, const IdValue& id) {
 
 }  // namespace
 
-Fields fields_of(std::string_view text, const Reading& reading, const NamedLayout& layout) {
+Fields fields_of(std::string_view text, const Reading& reading,
+                 const std::optional<NamedLayout>& layout, UnixTime now) {
   const ConstBytes bytes = reading.value.bytes();
   Fields fields{
       {"id", text}, {"kind", name_of(reading.format)}, {"time", nullptr}, {"unix_ms", nullptr}};
   if (bytes.size() == 8) {
-    add_snowflake(fields, reading.value.number(), layout);
+    if (layout) {
+      add_snowflake(fields, reading.value.number(), *layout);
+    } else {
+      add_number(fields, reading.value.number(), now);
+    }
     if (reading.format != Format::decimal) {
       fields["decimal"] = std::to_string(reading.value.number());
     } else if (!to_unsigned(text.substr(text.rfind('_') + 1))) {
@@ -92,6 +124,7 @@ Fields fields_of(std::string_view text, const Reading& reading, const NamedLayou
       fields["kind"] = version == 0 ? "uuid" : fmt::format("uuid{}", version);
     add_uuid(fields, reading.value);
   }
+  if (bytes.size() > 8) doubt_time(fields, text, reading, now);
   if (!reading.prefix.empty()) fields["prefix"] = reading.prefix;
   if (bytes.size() == 16) fields["uuid"] = to_string(reading.value, Format::uuid);
   return fields;

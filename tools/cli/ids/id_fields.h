@@ -10,7 +10,9 @@ namespace snowgun {
 
 using Fields = nlohmann::ordered_json;
 
-// Throws InvalidId for a 64-bit id that does not fit the layout.
-Fields fields_of(std::string_view text, const Reading& reading, const NamedLayout& layout);
+// With no layout, a 64-bit id is tried in the default one. A time that rests on a guess is given
+// only if it is plausible. Throws InvalidId for a 64-bit id that does not fit the layout.
+Fields fields_of(std::string_view text, const Reading& reading,
+                 const std::optional<NamedLayout>& layout, UnixTime now);
 
 }  // namespace snowgun

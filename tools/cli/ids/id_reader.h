@@ -26,6 +26,8 @@ class IdReader {
   [[nodiscard]] std::vector<Reading> read(std::string_view text) const;
 
   [[nodiscard]] std::optional<Format> format() const noexcept { return format_; }
+  // If it is stated.
+  [[nodiscard]] const std::optional<NamedLayout>& layout() const noexcept { return layout_; }
   [[nodiscard]] ByteOrder byte_order() const noexcept { return byte_order_; }
 
  private:

@@ -1,6 +1,7 @@
 // `snowgun inspect`
 #include <nlohmann/json.hpp>
 
+#include "control/os/system_clock.h"
 #include "core/base/text.h"
 #include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
@@ -30,7 +31,6 @@ std::string as_line(const Fields& fields) {
 }
 
 int run_inspect(const InspectOptions& options) {
-  const NamedLayout layout = options.input.layout.layout();
   const IdReader reader(options.input);
   as_usage([&] { check_prefix(options.prefix.value_or(""), Format::decimal); });
   const std::size_t invalid = read_id_arguments(
@@ -43,7 +43,7 @@ int run_inspect(const InspectOptions& options) {
         if (readings.empty())
           throw InvalidId(
               fmt::format("{} does not have the prefix {}", quote(text), quote(*options.prefix)));
-        Fields fields = fields_of(text, readings.front(), layout);
+        Fields fields = fields_of(text, readings.front(), reader.layout(), wall_now());
         if (readings.size() > 1) {
           fields["ambiguous"] =
               fmt::format("read as {}, but could be {}; say which with --as",
