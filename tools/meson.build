@@ -42,6 +42,7 @@ cli_sources = files(
   'cli/setup/setup.cpp',
   'cli/status/cluster_view.cpp',
   'cli/status/host_view.cpp',
+  'cli/status/overlaps.cpp',
   'cli/status/status.cpp',
   'cli/status/survey.cpp',
   'cli/status/tables.cpp',

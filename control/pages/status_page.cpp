@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "control/monitor/alert_rules.h"
+#include "control/os/entropy.h"
+#include "core/protocol/credentials.h"
 #include "core/records/cluster_id.h"
 
 namespace snowgun {
@@ -112,6 +114,16 @@ OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
           {"drops", drops}};
 }
 
+// All the workers that the host may claim, as it tells clients.
+WorkerPool workers_of(const Credentials& credentials) {
+  WorkerPool pool(credentials.answer(identify_part::extent_summary, 0).count);
+  for (std::size_t i = 0; i < pool.size(); ++i) {
+    const Grant part = credentials.answer(i + 1, 0);
+    pool[i] = {static_cast<std::uint32_t>(part.value), part.count};
+  }
+  return pool;
+}
+
 OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) {
   const StreamSpec& spec = *stream.spec;
   const std::string why = stream_obstacle(snapshot, stream);
@@ -119,7 +131,12 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
   json["aliases"] = spec.aliases;
   for (const auto& [field, value] : spec.identity()) json[field] = value;
   spec.match_source(
-      [&](const SnowflakeSpec& snowflake) { json["ends"] = format_time(snowflake.layout.end()); },
+      [&](const SnowflakeSpec& snowflake) {
+        json["ends"] = format_time(snowflake.layout.end());
+        const Credentials* credentials = stream.report->permits.front().identification.credentials;
+        const WorkerPool pool = credentials != nullptr ? workers_of(*credentials) : WorkerPool{};
+        if (!pool.empty()) json["workers"] = format_worker_pool(pool);
+      },
       [&](const CounterSpec& counter) {
         json.update(
             {{"max", std::to_string(counter.max)},
@@ -145,10 +162,12 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
 }  // namespace
 
 std::string status_json(const Snapshot& snapshot) {
+  static const std::string process = fmt::format("{:016x}", random_seed());
   const std::string why = obstacle(snapshot);
   OrderedJson json{{"version", SNOWGUN_VERSION},
                    {"name", snapshot.config->name},
                    {"host", snapshot.keeper->host},
+                   {"process", process},
                    {"ready", why.empty()},
                    {"reason", why},
                    {"draining", snapshot.draining},

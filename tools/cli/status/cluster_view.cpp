@@ -139,12 +139,14 @@ void note_clusters(const Statuses& statuses, std::string& notes) {
 
 }  // namespace
 
-std::string cluster_view(const std::vector<SurveyedHost>& hosts) {
+std::string cluster_view(const std::vector<SurveyedHost>& hosts,
+                         const std::vector<std::string>& overlaps) {
   Statuses statuses;
   for (const SurveyedHost& host : hosts) {
     if (!host.status.is_null()) statuses.push_back(&host.status);
   }
   std::string notes;
+  for (const std::string& line : overlaps) notes += line + '\n';
   note_hosts(hosts, notes);
   note_streams(statuses, notes);
   note_access(statuses, notes);

@@ -9,6 +9,7 @@
 namespace snowgun {
 
 // Throws Json::exception if some status lacks a field.
-std::string cluster_view(const std::vector<SurveyedHost>& hosts);
+std::string cluster_view(const std::vector<SurveyedHost>& hosts,
+                         const std::vector<std::string>& overlaps);
 
 }  // namespace snowgun

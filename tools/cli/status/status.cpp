@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "tools/cli/status/cluster_view.h"
 #include "tools/cli/status/host_view.h"
+#include "tools/cli/status/overlaps.h"
 #include "tools/common/output.h"
 
 namespace snowgun {
@@ -46,9 +47,10 @@ std::string json_lines(const std::vector<SurveyedHost>& hosts) {
 struct View {
   std::string text;
   bool all_answered;
+  std::vector<std::string> overlaps;
 };
 
-View look(const StatusOptions& options, const std::optional<Config>& config) {
+View look_once(const StatusOptions& options, const std::optional<Config>& config) {
   std::vector<SurveyedHost> hosts = hosts_to_show(options, config);
   const bool is_one = hosts.size() == 1 && hosts.front().id.empty();
   survey(hosts);
@@ -56,14 +58,29 @@ View look(const StatusOptions& options, const std::optional<Config>& config) {
       std::ranges::none_of(hosts, [](const SurveyedHost& each) { return each.status.is_null(); });
   if (is_one && !all_answered) throw Error("{}", hosts.front().problem);
   try {
+    const std::vector<std::string> overlaps = find_overlaps(hosts);
     return {options.json ? json_lines(hosts)
             : is_one     ? host_view(hosts.front().status)
-                         : cluster_view(hosts),
-            all_answered};
+                         : cluster_view(hosts, overlaps),
+            all_answered, overlaps};
   } catch (const Json::exception&) {
     throw Error("{} answers, but not as a Snowgun admin port does",
                 is_one ? hosts.front().admin : "one of the hosts");
   }
+}
+
+// Hosts answer at different moments, and a range can change hands between them. So an overlap is
+// believed only at a second look.
+View look(const StatusOptions& options, const std::optional<Config>& config) {
+  const View view = look_once(options, config);
+  return view.overlaps.empty() ? view : look_once(options, config);
+}
+
+void show(const View& view, const StatusOptions& options) {
+  write_output(view.text);
+  flush_output();
+  if (!options.json) return;
+  for (const std::string& line : view.overlaps) complain(line);
 }
 
 // The daemon's log gives it as a URL.
@@ -83,21 +100,21 @@ int run_status(const StatusOptions& given) {
   const auto config =
       options.config ? std::optional(load_config({.file = options.config})) : std::nullopt;
   if (!options.watch) {
-    const auto [text, all_answered] = look(options, config);
-    write_output(text);
-    return all_answered ? 0 : 1;
+    const View view = look(options, config);
+    show(view, options);
+    return view.all_answered && view.overlaps.empty() ? 0 : 1;
   }
   const char* new_page = options.json ? "" : isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n";
   for (;; std::this_thread::sleep_for(1s)) {
-    std::string text;
+    View view{};
     std::string problem;
     try {
-      text = look(options, config).text;
+      view = look(options, config);
     } catch (const Error& error) {
       problem = error.what();
     }
-    write_output(new_page + text);
-    flush_output();
+    write_output(new_page);
+    show(view, options);
     if (!problem.empty()) complain(problem);
   }
 }

@@ -48,6 +48,11 @@ void fetch_status(HttpClient& http, SurveyedHost& host) {
   }
 }
 
+// Daemons on copies of one disk have the same host id.
+std::string daemon_of(const Json& status) {
+  return field(status, "host") + ' ' + field(status, "process");
+}
+
 // A daemon of the first release has no id in its status, and none has a record in the store.
 void drop_repeats(std::vector<SurveyedHost>& hosts) {
   std::set<std::string> ids;
@@ -64,7 +69,7 @@ void drop_repeats(std::vector<SurveyedHost>& hosts) {
   std::vector<SurveyedHost> kept;
   for (SurveyedHost& host : hosts) {
     const bool is_repeat =
-        host.status.contains("host") ? !shown.insert(field(host.status, "host")).second
+        host.status.contains("host") ? !shown.insert(daemon_of(host.status)).second
         : host.id.empty()
             ? !addresses.insert(host.admin).second && host.status.is_null()
             : ids.contains(host.id) || (host.admin.empty() && older_names.contains(host.name));

@@ -1,0 +1,15 @@
+// Finds hosts that could issue the same id, from what their /status says.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/cli/status/survey.h"
+
+namespace snowgun {
+
+// A line for each, up to a bound. Only streams that are served or drained are compared. Throws
+// Json::exception or Error for a status that is not a daemon's.
+std::vector<std::string> find_overlaps(const std::vector<SurveyedHost>& hosts);
+
+}  // namespace snowgun
