@@ -121,7 +121,7 @@ void ControlPlane::start_watching(DataplaneView dataplane) {
   alerter_->update(snapshot());
   commands_.emplace(config_->state_dir,
                     [this](const AdminCommand& command) { return on_command(command); });
-  admin_.emplace(std::move(admin_listener_), *observer_);
+  admin_.emplace(std::move(admin_listener_), config_->admin_allow, *observer_);
   watcher_ = start_ticker("watch", Observer::interval, [this] { watch(); });
   {
     const std::lock_guard lock(command_mutex_);
@@ -169,7 +169,7 @@ std::string ControlPlane::reload() {
 std::string ControlPlane::apply_reload() {
   if (!source_.file)
     throw ConfigError("the daemon was started without --config, so there is nothing to reload");
-  auto next = std::make_shared<const Config>(load_config(source_));
+  auto next = std::make_shared<const Config>(load_config_to_serve(source_));
   const StreamChanges changes = stream_changes(*config_, *next);
   // A file that needs no more than the running one is taken, even if neither can fit.
   if (memory_need_of(*next).at_most > memory_need_of(*config_).at_most) {

@@ -81,11 +81,16 @@ ClientSpec read_client(const std::string& name, const Table& table, const Config
 
 }  // namespace
 
+std::vector<Network> read_networks(const Table& table) {
+  std::vector<Network> networks;
+  for (const std::string& text : read_list(table, "allow", max_networks))
+    networks.push_back(table.at("allow", [&] { return Network::parse(text); }));
+  return networks;
+}
+
 AccessSettings read_access(const Table& root, const Config& config) {
   const Table dataplane = root.table("dataplane");
-  AccessSettings access;
-  for (const std::string& text : read_list(dataplane, "allow", max_networks))
-    access.allow.push_back(dataplane.at("allow", [&] { return Network::parse(text); }));
+  AccessSettings access{.allow = read_networks(dataplane)};
   KeyReader keys;
   access.keys = keys.read(dataplane, "[dataplane]");
   access.allow_unsigned = dataplane.choice("allow_unsigned", {"false", "true"}) == 1U;

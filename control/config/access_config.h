@@ -6,6 +6,9 @@
 
 namespace snowgun {
 
+// The table's key `allow`.
+std::vector<Network> read_networks(const Table& table);
+
 // The streams must have been read.
 AccessSettings read_access(const Table& root, const Config& config);
 

@@ -83,7 +83,7 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
 }
 
 Endpoint read_admin(const Table& table, const ConfigSource& source) {
-  table.allow({"listen", "advertise"});
+  table.allow({"listen", "advertise", "allow"});
   if (source.admin) {
     return from_flag("--admin", [&] { return Endpoint::parse(*source.admin, default_admin_port); });
   }
@@ -212,6 +212,7 @@ Config load_config(const ConfigSource& source) {
                                  config.name.size(), max_host_name_bytes));
   }
   config.admin = read_admin(root.table("admin"), source);
+  config.admin_allow = read_networks(root.table("admin"));
   config.advertised_admin = read_advertised_admin(root.table("admin"), config.admin);
   read_store(root.table("store"), config);
   read_clock(root.table("clock"), config);
@@ -223,6 +224,17 @@ Config load_config(const ConfigSource& source) {
                                  .uncoordinated = config.is_reachable() && !is_shared(config.store),
                                  .now = wall_now()});
   config.access = read_access(root, config);
+  return config;
+}
+
+Config load_config_to_serve(const ConfigSource& source) {
+  Config config = load_config(source);
+  if (config.is_reachable() && config.access.allow.empty() && config.access.key_count() == 0) {
+    throw ConfigError(
+        "dataplane.listen is beyond loopback, where anyone could use up this host's ids. Under "
+        "[dataplane], set key_files, or list the clients' networks: allow = [\"10.0.0.0/8\"]. To "
+        "serve everyone, as 0.2.0 did, write allow = [\"0.0.0.0/0\", \"::/0\"]");
+  }
   return config;
 }
 

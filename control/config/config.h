@@ -50,7 +50,8 @@ struct Config {
   DataplaneSettings dataplane;
   AccessSettings access;
   Endpoint admin;
-  std::string advertised_admin;  // where other machines reach it
+  std::vector<Network> admin_allow;  // besides loopback; none: everyone
+  std::string advertised_admin;      // where other machines reach it
   StoreSettings store;
   ClusterId cluster{};  // the only one that the store may have, if the file pins it
   Nanos lease{};
@@ -88,6 +89,9 @@ Path default_state_dir();
 
 // Throws ConfigError.
 Config load_config(const ConfigSource& source);
+
+// The same for a file that is to be served, which must also say who may ask.
+Config load_config_to_serve(const ConfigSource& source);
 
 // Only that key, so that a daemon can be reached while the rest of its file is wrong.
 Path state_dir_in(const Path& file);

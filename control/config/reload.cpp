@@ -23,7 +23,8 @@ const char* changed_part(const Config& running, const Config& next) {
   if (running.state_dir != next.state_dir) return "state_dir";
   if (running.dataplane != next.dataplane)
     return "[dataplane], apart from allow, key_files and allow_unsigned,";
-  if (running.admin != next.admin || running.advertised_admin != next.advertised_admin)
+  if (running.admin != next.admin || running.admin_allow != next.admin_allow ||
+      running.advertised_admin != next.advertised_admin)
     return "[admin]";
   if (running.store != next.store || running.cluster != next.cluster || running.lease != next.lease)
     return "[store]";

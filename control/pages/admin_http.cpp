@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "control/os/metric_set.h"
 #include "control/pages/home_page.h"
@@ -45,16 +46,28 @@ unsigned connections_allowed() {
 
 }  // namespace
 
-AdminHttp::AdminHttp(File listener, const Observer& observer)
-    : observer_(observer),
+AdminHttp::AdminHttp(File listener, std::vector<Network> allow, const Observer& observer)
+    : allow_(std::move(allow)),
+      observer_(observer),
       max_connections_(connections_allowed()),
       // The one more is for a newcomer, whose arrival then closes another.
-      server_(MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr,
+      server_(MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, on_accept, this,
                                on_request, this, MHD_OPTION_NOTIFY_CONNECTION, on_connection, this,
                                MHD_OPTION_LISTEN_SOCKET, listener.release(),
                                MHD_OPTION_CONNECTION_LIMIT, max_connections_ + 1,
                                MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_END)) {
   if (server_ == nullptr) throw Error("cannot start the admin HTTP server");
+}
+
+MHD_Result AdminHttp::on_accept(void* self, const sockaddr* peer, socklen_t size) {
+  const std::vector<Network>& allow = static_cast<AdminHttp*>(self)->allow_;
+  SocketAddress source{};
+  std::memcpy(&source, peer, std::min<std::size_t>(size, sizeof source));
+  const IpAddress address = source.address();
+  const bool is_allowed =
+      allow.empty() || address.is_loopback() ||
+      std::ranges::any_of(allow, [&](const Network& each) { return each.contains(address); });
+  return is_allowed ? MHD_YES : MHD_NO;
 }
 
 MHD_Result AdminHttp::on_request(void* self, MHD_Connection* connection, const char* path,

@@ -5,28 +5,24 @@
 namespace snowgun {
 namespace {
 
-void warn_if_open(const Config& config) {
-  const AccessSettings& access = config.access;
-  if (access.key_count() > 0 && access.allow_unsigned) {
-    log(LogLevel::warning,
-        "dataplane.allow_unsigned is set, so a request with no key opens every stream without "
-        "limit; remove it once every client signs");
-  } else if (config.is_reachable() && access.allow.empty() && access.key_count() == 0) {
-    log(LogLevel::warning,
-        "anyone who can reach this host can take its ids; "
-        "set dataplane.allow or dataplane.key_files");
-  }
+// IPv4 lies within ::/0, so a list with that network leaves nothing to check.
+bool admits_everyone(const std::vector<Network>& allow) {
+  return allow.empty() || std::ranges::count(allow, Uint128{0}, &Network::mask) > 0;
 }
 
 }  // namespace
 
 void AccessService::publish(const Config& config) {
-  warn_if_open(config);
   const AccessSettings& access = config.access;
+  if (access.key_count() > 0 && access.allow_unsigned) {
+    log(LogLevel::warning,
+        "dataplane.allow_unsigned is set, so a request with no key opens every stream without "
+        "limit; remove it once every client signs");
+  }
   const std::lock_guard lock(mutex_);
   auto next = std::make_shared<AccessPolicy>();
   AccessRules& rules = next->rules;
-  rules.filters_sources = !access.allow.empty();
+  rules.filters_sources = !admits_everyone(access.allow);
   rules.takes_unsigned = access.allow_unsigned;
   rules.network_count = access.allow.size();
   std::ranges::copy(access.allow, rules.networks.begin());

@@ -149,7 +149,7 @@ void serve(const ConfigSource& source, const Config& config) {
 }
 
 int run_daemon(const DaemonOptions& options) {
-  const Config config = load_config(options.source);
+  const Config config = load_config_to_serve(options.source);
   configure_log(config.log);
   if (options.check) {
     warn_of_packed_epochs(config);

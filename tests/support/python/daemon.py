@@ -3,6 +3,7 @@ import glob
 import json
 import os
 import pathlib
+import re
 import signal
 import subprocess
 import time
@@ -10,6 +11,17 @@ import time
 import wire
 from network import inside
 from programs import BUILD, eventually, fetch, free_port, run, snowgun
+
+EVERYONE = 'allow = ["0.0.0.0/0", "::/0"]'
+
+
+def open_to_everyone(config):
+    """Unless it says who may ask."""
+    if re.search(r"^(allow|key_files) =", config, re.M):
+        return config
+    if "[dataplane]" in config:
+        return config.replace("[dataplane]", f"[dataplane]\n{EVERYONE}", 1)
+    return f"{config}\n[dataplane]\n{EVERYONE}"
 
 
 class Daemon:
@@ -32,6 +44,9 @@ class Daemon:
                 FAKETIME_DONT_FAKE_MONOTONIC="1", FAKETIME_FORCE_MONOTONIC_FIX="0")
 
     def configure(self, config):
+        is_reachable = not all(each.startswith(("127.", "[::1]")) for each in self.listen)
+        if is_reachable or re.search(r'^listen = \[?"(?!127\.)', config, re.M):
+            config = open_to_everyone(config)
         self.config.write_text(f'state_dir = "{self.state}"\n{config}\n')
 
     def set_clock(self, seconds):

@@ -12,7 +12,7 @@ CHANGES = {
                   "eal": '["--no-pci"]', "vlan": "7", "checksums": '"software"',
                   "allow": '["127.0.0.0/8"]', "key_files": "[KEY]",
                   "vectors": '"portable"', "allow_unsigned": "true"},
-    "admin": {"listen": '"127.0.0.2"', "advertise": '"other"'},
+    "admin": {"listen": '"127.0.0.2"', "advertise": '"other"', "allow": '"127.0.0.0/8"'},
     "log": {"level": '"error"', "format": '"json"'},
     "store": {"etcd": '["https://127.0.0.1:1"]', "namespace": '"other"', "lease": '"9s"',
               "cluster": '"5f0c2a9e7b31d846"', "zookeeper": '"127.0.0.1:1"',
@@ -23,7 +23,8 @@ CHANGES = {
     "alerts": {"alertmanager": '["http://127.0.0.1:1"]', "repeat": '"9s"',
                "runbook_url": '"file:///other"', "sustained": '"9s"'},
 }
-RELOADABLE = {"allow", "key_files", "allow_unsigned", "level", "format"}
+RELOADABLE = {"dataplane.allow", "dataplane.key_files", "dataplane.allow_unsigned", "log.level",
+              "log.format"}
 
 
 def header(table):
@@ -58,10 +59,10 @@ def test_no_changed_key_is_ignored(make, folder):
         for name, value in keys.items():
             changed = {name: value}
             if name in ("eal", "vlan", "checksums"):
-                changed.update(driver='"dpdk"', listen='"198.18.0.1"')
+                changed.update(driver='"dpdk"', listen='"198.18.0.1"', allow='"198.18.0.2"')
             kept = {} if name == "zookeeper" else running[table]
             write({**running, table: {**kept, **changed}})
             run(*daemon.command(), "--check")
-            result = snowgun("reload", "--state-dir", daemon.state,
-                             status=0 if name in RELOADABLE else 2)
-            assert name in RELOADABLE or "needs a restart" in result.stderr, name
+            is_taken = f"{table}.{name}" in RELOADABLE
+            result = snowgun("reload", "--state-dir", daemon.state, status=0 if is_taken else 2)
+            assert is_taken or "needs a restart" in result.stderr, name

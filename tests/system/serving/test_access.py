@@ -7,6 +7,7 @@ import pytest
 
 import wire
 from application import Application
+from daemon import EVERYONE
 from network import dpdk_config, inside
 from programs import BUILD, eventually, fetch, free_port, make_key, reference, run, snowgun, spawn
 from siphash import signed, siphash
@@ -72,11 +73,37 @@ def test_a_network_admits_only_its_own_family(on_driver, allow, answered):
     eventually(lambda: daemon.drops()["not_allowed"] == 1)
 
 
-def test_warns_of_an_open_address_and_refuses_doubtful_rules(network, make):
-    streams, space = '[streams.default]\nworkers = "0-15"', network.namespace()
-    for rule, warned in (("", True), ('allow = "10.0.0.0/8"', False)):
-        daemon = make(f"[dataplane]\n{rule}\n{streams}", listen=["0.0.0.0"], namespace=space)
-        assert ("anyone who can reach" in daemon.start().log()) == warned
+def test_an_address_beyond_loopback_is_refused_until_the_file_says_who_may_ask(network, make,
+                                                                              folder):
+    daemon = make(listen=["0.0.0.0"], namespace=network.namespace())
+    make_key(folder / "key")
+
+    def write(rule):
+        daemon.config.write_text(f'state_dir = "{daemon.state}"\n[dataplane]\n{rule}\n'
+                                 '[streams.default]\nworkers = "0-15"')
+    write("")
+    assert EVERYONE in daemon.refusal(2)
+    for rule in ('allow = "10.0.0.0/8"', 'key_files = "../key"', EVERYONE):
+        write(rule)
+        daemon.start().stop()
+    daemon.start()
+    write("")
+    assert EVERYONE in daemon.operate("reload", status=2).stderr
+
+
+def test_the_admin_port_answers_only_loopback_and_its_allow_list(network, make):
+    server, client = network.pair()
+    run("ip", "-n", server, "address", "add", "198.18.0.1/24", "dev", "s0")
+    for allowed, status in (("198.18.0.2", 200), ("198.18.0.3", 0)):
+        daemon = make(f'[admin]\nallow = "{allowed}"', namespace=server)
+        port = daemon.admin.split(":")[1]
+        daemon.admin = f"0.0.0.0:{port}"
+        daemon.start()  # which asks on loopback
+        with inside(client):
+            assert fetch(f"http://198.18.0.1:{port}/status")[0] == status
+
+
+def test_doubtful_rules_are_refused(make):
     for rule, words in (('"10.0.0.1/8"', "10.0.0.0/8"), ("[]", "remove"), ('"::/129"', "network")):
         assert words in make(f"[dataplane]\nallow = {rule}").refusal(2)
 

@@ -20,7 +20,7 @@ OTHER = "sys/bus/pci/devices/0000:3b:00.1/"
 SHARED_GROUP = {GROUP + "devices/0000:3b:00.1": "", OTHER + "driver": "->../../drivers/ice"}
 UIO = {NIC + "driver": "->../../drivers/uio_pci_generic"}
 DPDK = '[dataplane]\ndriver = "dpdk"\nlisten = "10.1.0.11"\ncores = [2, 3]\n' \
-       'eal = ["-a", "3b:00.0"]\n[streams.default]\nworkers = "0-63"'
+       'eal = ["-a", "3b:00.0"]\nallow = "10.0.0.0/8"\n[streams.default]\nworkers = "0-63"'
 
 
 @pytest.fixture

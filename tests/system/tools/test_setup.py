@@ -47,7 +47,7 @@ def test_writes_all_that_a_nic_needs_and_says_how_to_install_it(set_up, folder):
     assert all(name in result.stdout for name in files) and result.stderr == ""
     assert "driverctl set-override 0000:3b:00.0 vfio-pci" in result.stdout
     (folder / "whole.toml").write_text(
-        files["dataplane.toml"] + '[streams.default]\nworkers = "0-63"')
+        files["dataplane.toml"] + 'allow = "10.0.0.0/8"\n[streams.default]\nworkers = "0-63"')
     run(BUILD / "snowgund", "--check", "--config", folder / "whole.toml")
 
 

@@ -12,7 +12,7 @@ struct DoctorOptions {
 };
 
 int run_doctor(const DoctorOptions& options) {
-  const Config config = load_config(options.source);
+  const Config config = load_config_to_serve(options.source);
   Examination exam{config, {options.root}};
   if (!exam.host.has("sys")) throw ConfigError("--root: {} has no sys directory", options.root);
   check_host(exam);
