@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "bench/load/stream_check.h"
+#include "bench/load/server_check.h"
 
 namespace snowgun {
 namespace {

@@ -6,8 +6,8 @@
 #include <list>
 #include <utility>
 
+#include "bench/load/server_check.h"
 #include "bench/load/socket_channel.h"
-#include "bench/load/stream_check.h"
 #include "control/os/entropy.h"
 #include "core/base/errors.h"
 #include "dataplane/poll_thread.h"
