@@ -59,11 +59,12 @@ gateway_pool_sources = files('gateway/serving/client_pool.cpp')
 gateway_sources = resp_parser_sources + gateway_pool_sources + files(
   'gateway/main.cpp',
   'gateway/metrics.cpp',
+  'gateway/protocols/http_caller.cpp',
   'gateway/protocols/http_routes.cpp',
   'gateway/protocols/http_server.cpp',
-  'gateway/protocols/memcached.cpp',
   'gateway/protocols/resp_client.cpp',
   'gateway/protocols/resp_commands.cpp',
+  'gateway/serving/admission.cpp',
   'gateway/serving/listener.cpp',
   'gateway/serving/socket_server.cpp',
 )

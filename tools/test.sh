@@ -9,7 +9,7 @@ install_missing clang llvm libclang-rt-dev libgtest-dev libgmock-dev librapidche
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
   python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev \
-  git spin dpdk-dev zookeeper python3-kazoo cmake python3-pymemcache libmemcached-tools python3-psycopg2 \
+  git spin dpdk-dev zookeeper python3-kazoo cmake python3-psycopg2 \
   libpq-dev libpostgresql-jdbc-java golang-github-lib-pq-dev python3-pip chromium chromium-driver \
   python3-selenium fonts-dejavu-core make
 install_missing "$(postgresql_headers)"

@@ -15,7 +15,7 @@ cd "$root/tests/clients/drivers"
 GO111MODULE=off GOPATH=$out/gopath go build -race -o "$out/driver" ./go
 javac -cp "$out/packages/*" -d "$out/classes" Driver.java
 
-# The real Redis clients of JavaScript, which Debian has not, or has too old to name themselves.
+# JavaScript's real Redis clients, in old and new releases, and Bun. Debian has none of these.
 if ! cmp -s ../../system/gateway/node/package-lock.json "$out/node/package-lock.json" ||
   [[ ! -d $out/node/node_modules/redis ]]; then
   mkdir -p "$out/node"

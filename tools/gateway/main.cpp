@@ -1,8 +1,9 @@
-// snowgun-gateway: serves stock HTTP, Redis and memcached clients from Snowgun servers.
+// snowgun-gateway: serves stock HTTP and Redis clients from Snowgun servers.
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include <list>
+#include <span>
 
 #include "control/os/log.h"
 #include "tools/common/command_line.h"
@@ -10,7 +11,6 @@
 #include "tools/common/signals.h"
 #include "tools/gateway/metrics.h"
 #include "tools/gateway/protocols/http_server.h"
-#include "tools/gateway/protocols/memcached.h"
 #include "tools/gateway/protocols/resp_commands.h"
 #include "tools/gateway/serving/listener.h"
 
@@ -19,15 +19,15 @@ namespace {
 
 constexpr std::uint16_t default_http_port = 7462;
 constexpr std::uint16_t default_resp_port = 7463;
-constexpr std::uint16_t default_memcached_port = 7464;
-// HTTP clients expect an idle connection to be closed. The others' servers keep it for ever.
+// HTTP clients expect an idle connection to be closed. Redis keeps it for ever.
 constexpr Nanos default_http_idle = 5min;
 
 struct GatewayOptions {
   std::vector<std::string> servers;
   std::optional<std::string> http;
   std::optional<std::string> resp;
-  std::optional<std::string> memcached;
+  std::vector<std::string> allow;
+  bool integer_replies = false;
   std::optional<std::string> socket_mode;
   ClientOptions client{.deadline = 1s, .flows = 1};
   Nanos cushion{};
@@ -53,7 +53,7 @@ std::uint64_t descriptors_for_connections() {
 
 // The ports share the descriptors and the memory equally.
 ConnectionLimits limits_for(const GatewayOptions& options, std::uint64_t memory_each, Nanos idle) {
-  const int ports = !!options.http + !!options.resp + !!options.memcached;
+  const int ports = !!options.http + !!options.resp;
   const std::uint64_t memory = options.max_memory / ports;
   if (options.idle_timeout)
     idle = trim(*options.idle_timeout) == "0" ? 0ns : parse_duration(*options.idle_timeout);
@@ -81,11 +81,23 @@ void read_key_again(ClientPool& pool, const std::string& path) {
   }
 }
 
+// It is no option, so that --help does not offer it.
+void refuse_memcached(std::span<char*> arguments) {
+  for (const std::string_view word : arguments) {
+    if (word.substr(0, word.find('=')) != "--memcached") continue;
+    throw ConfigError(
+        "--memcached has been removed, since memcached clients merge equal reads, and so repeat "
+        "ids. Drop the flag, and have those clients POST to /id with --http, or send IDS with "
+        "--resp");
+  }
+}
+
 int run_gateway(const GatewayOptions& given) {
   GatewayOptions options = given;
-  if (!options.http && !options.resp && !options.memcached)
-    options.http = options.resp = "127.0.0.1";
+  if (!options.http && !options.resp) options.http = options.resp = "127.0.0.1";
   options.client.prefetch = !options.no_prefetch;
+
+  Admission admission(options.allow);
 
   const Signals signals;
   const File signalled(signalfd(-1, &signals.set(), SFD_CLOEXEC));
@@ -101,28 +113,26 @@ int run_gateway(const GatewayOptions& given) {
   std::list<Listener> listeners;
   const auto open_port = [&](const std::string& address, std::uint16_t port, const char* flag,
                              const ConnectionLimits& limits) {
-    Listener& listener = listeners.emplace_back(address, port, mode_in(options.socket_mode), flag);
+    Listener& listener =
+        listeners.emplace_back(address, port, mode_in(options.socket_mode), flag, admission);
     log(LogLevel::info, "{} is served on {}, to at most {} connections", flag + 2, listener.address,
         limits.most);
     return std::move(listener.socket);
   };
   Ports ports;
-  std::list<SocketServer> servers;
-  const auto serve = [&](const std::string& address, std::uint16_t port, const char* flag,
-                         const Protocol& protocol) {
+  std::optional<SocketServer> resp;
+  if (options.resp) {
     const ConnectionLimits limits = limits_for(options, SocketServer::modest_memory, 0ns);
-    servers.emplace_back(loop, pool, open_port(address, port, flag, limits), limits, protocol);
-    ports[flag + 2] = &servers.back().counts;
-  };
-  if (options.resp) serve(*options.resp, default_resp_port, "--resp", resp_protocol);
-  if (options.memcached)
-    serve(*options.memcached, default_memcached_port, "--memcached", memcached_protocol);
+    resp.emplace(loop, pool, open_port(*options.resp, default_resp_port, "--resp", limits),
+                 admission, limits, resp_protocol(options.integer_replies));
+    ports["resp"] = &resp->counts;
+  }
   std::optional<HttpServer> http;
   if (options.http) {
     const ConnectionLimits limits =
         limits_for(options, HttpServer::connection_memory, default_http_idle);
-    http.emplace(loop, pool, open_port(*options.http, default_http_port, "--http", limits), limits,
-                 [&] { return gateway_metrics(pool, ports); });
+    http.emplace(loop, pool, open_port(*options.http, default_http_port, "--http", limits),
+                 admission, limits, [&] { return gateway_metrics(pool, ports); });
     ports["http"] = &http->counts;
   }
 
@@ -133,12 +143,11 @@ int run_gateway(const GatewayOptions& given) {
         {pool.next_deadline(), http ? http->next_deadline() : TimePoint::max(), loop.now() + 1s});
     loop.run_once(active ? loop.now() : due, on_wake);
     pool.service();
-    active = false;
-    for (SocketServer& server : servers) active = server.service() || active;
+    active = resp && resp->service();
     active = (http && http->service()) || active;
   }
   pool.fail_all();
-  for (SocketServer& server : servers) server.service();
+  if (resp) resp->service();
   return 0;
 }
 
@@ -149,25 +158,30 @@ int main(int argc, char** argv) {
   using namespace snowgun;
   const Program program{
       "snowgun-gateway",
-      "Serves ids to stock HTTP, Redis and memcached clients. With no address: HTTP on "
+      "Serves ids to stock HTTP and Redis clients. With no address: HTTP on "
       "127.0.0.1:7462, and Redis on 7463. An address may be the path of a Unix socket.",
       {"snowgun-gateway",
        "snowgun-gateway --server host-a:7460 --server host-b:7460 --resp 127.0.0.1:6379",
-       "snowgun-gateway --memcached /run/snowgun/memcached --socket-mode 660",
+       "snowgun-gateway --http 0.0.0.0:7462 --allow 10.1.0.0/16",
+       "snowgun-gateway --resp /run/snowgun/resp --socket-mode 660",
        "curl 'http://127.0.0.1:7462/ids?n=3&format=uuid7'", "redis-cli -p 7463 IDS default 1"}};
-  return run_program(program, argc, argv, [](Command& command) {
+  return run_program(program, argc, argv, [&](Command& command) {
+    refuse_memcached({argv, argv + argc});
     GatewayOptions& options = command.keep(run_gateway);
     command.option("--server ADDR:PORT", options.servers, server_help)
         .option("--http ADDR:PORT", options.http, "Where to serve HTTP")
         .option("--resp ADDR:PORT", options.resp, "Where to serve the Redis protocol")
-        .option("--memcached ADDR:PORT", options.memcached, "Where to serve memcached's protocol")
+        .option("--allow NETWORK", options.allow,
+                "Who may connect from beyond loopback; repeat it for each network")
+        .flag("--integer-replies", options.integer_replies,
+              "Answer INCR with integers for every client; only if none rounds them")
         .option("--socket-mode MODE", options.socket_mode,
                 "Of Unix sockets (default: by the umask)")
         .option("--key-file FILE", options.client.key_file,
                 "The key, for servers that want one; it is read again on SIGHUP")
         .option("--timeout TIME", options.client.deadline, "How long a request may wait for ids")
         .option("--max-age TIME", options.client.max_age,
-                "How old a prefetched Snowflake id may be")
+                "How long a held id may be given out after a server last confirmed it")
         .option("--cushion TIME", options.cushion,
                 "How long the ids held should last (0: a quarter of --max-age, up to 250ms)")
         .flag("--no-prefetch", options.no_prefetch, "Ask a server for every request")

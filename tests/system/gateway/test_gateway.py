@@ -70,7 +70,8 @@ def test_javascript_changes_no_digit(start):
     urls = [f"{gateway.url}/id", f"{gateway.url}/ids?n=500", f"{gateway.url}/id?stream=none",
             f"http://{gateway.daemon.admin}/status"]
     script = """(async () => { for (const url of process.argv.slice(1)) {
-      const text = await (await fetch(url, {headers: {accept: 'application/json'}})).text();
+      const method = url.endsWith('/status') ? 'GET' : 'POST';
+      const text = await (await fetch(url, {method})).text();
       console.log(text.trim() + '\\n' + JSON.stringify(JSON.parse(text))); } })()"""
     lines = [json.loads(line) for line in run("node", "-e", script, *urls).stdout.splitlines()]
     assert lines[0::2] == lines[1::2] and len(set(lines[2]["ids"]) | {lines[0]["id"]}) == 501
@@ -86,7 +87,7 @@ def test_http_refusals_name_their_cause_and_echo_no_markup(start):
             ("/id?stream=odd&format=ulid", 400, "Snowflake"), ("/id?" + "a" * 9000, 431, "8192")]:
         answer = gateway.get(path)
         assert answer[0] == status and words in answer[1] and "<" not in answer[1], answer
-    assert gateway.get("/id", data=b"x")[0] == 405
+    assert gateway.get("/id", method="PUT")[0] == 405
     assert len(gateway.get("/ids?n=10000&stream=links")[1].split()) == 10000
     run("promtool", "check", "metrics", input=gateway.get("/metrics")[1])
 
@@ -105,7 +106,7 @@ def test_pipelined_requests_are_answered_in_order(start):
 @also_under("asan")
 def test_python_redis(start):
     client = start().redis
-    assert client.ping() and client.incr("default") < client.incr("default")
+    assert client.ping() and int(client.incr("default")) < int(client.incr("default"))
     assert [client.incr("invoices/7", count) for count in (1, 1000, 1)] == [1, 1001, 1002]
     assert client.execute_command("IDS", "default", 2, "typeid", "user")[1].startswith("user_0")
     for transaction in (True, False):
@@ -138,7 +139,7 @@ def test_holds_5000_connections_on_each_port(stack, start):
         connections = [stack.enter_context(connect(port)) for _ in range(5000)]
         for connection in connections:
             connection.sendall(request)
-        ids |= {int(connection.recv(999).split()[-1].lstrip(b":")) for connection in connections}
+        ids |= {int(connection.recv(999).split()[-1]) for connection in connections}
     assert len(ids) == 10000
 
 

@@ -1,53 +1,25 @@
-"""JavaScript's Redis clients, memcached's, Unix sockets, and what an operator sees."""
-import json
+"""Redis clients' connections, Unix sockets, and what an operator sees."""
 import os
 import signal
 import socket
 import stat
 import time
 
-import pymemcache
 import pytest
 import redis
 
 from application import Gateway
-from programs import BUILD, eventually, free_port, make_key, run, spawn
+from javascript import with_redis
+from programs import BUILD, eventually, make_key, run, spawn
 from sanitizers import also_under
-from test_gateway import STREAMS, connect, converse
+from test_gateway import STREAMS, connect
 from test_gateway_thrift import SkippingGateway
-
-OPEN = {"ioredis": "const client = new (require('ioredis'))(port, '127.0.0.1');",
-        "node-redis": "const client = await require('redis').createClient("
-                      "{url: `redis://127.0.0.1:${port}`}).connect();"}
 
 
 @pytest.fixture
 def daemon(serve, folder):
     make_key(folder / "links.key")
     return serve(STREAMS)
-
-
-def node(library, port, body):
-    return ["env", f"NODE_PATH={BUILD}/clients/node/node_modules", "node", "-e",
-            f"(async () => {{ const port = {port}; {OPEN[library]} {body}; process.exit(0) }})()"]
-
-
-@pytest.mark.parametrize("library", OPEN)
-def test_javascript_gets_large_ids_as_strings(stack, build, daemon, library):
-    body = """const ids = [];
-      for (let i = 0; i < 1000; i++) ids.push(await client.incr('default'));
-      console.log(JSON.stringify([ids, await client.incr('invoices')]))"""
-    ids, small = json.loads(run(*node(library, Gateway(stack, build, [daemon]).resp, body)).stdout)
-    assert len(set(ids)) == 1000 and all(isinstance(each, str) for each in ids) and small == 1
-
-
-def test_the_change_to_strings_comes_before_any_rounding(stack, build, serve):
-    first = 2**53 - 100
-    gateway = Gateway(stack, build, [serve(f'[streams.c]\nkind = "counter"\nstart = {first}')])
-    body = "for (let i = 0; i < 200; i++) console.log(String(await client.incr('c')))"
-    for at, library in enumerate(OPEN):
-        assert run(*node(library, gateway.resp, body)).stdout.split() == \
-            [str(first + 200 * at + each) for each in range(200)]
 
 
 def test_an_idle_connection_is_kept_by_default(stack, build, daemon):
@@ -59,7 +31,7 @@ def test_an_idle_connection_is_kept_by_default(stack, build, daemon):
         gateway.skip(86_400)
 
 
-@pytest.mark.parametrize("library", OPEN)
+@pytest.mark.parametrize("library", ["ioredis", "node-redis"])
 def test_and_an_idle_timeout_sends_javascript_no_error(stack, build, daemon, library):
     body = """client.on('error', e => { if (/ERR/.test(e.message)) process.exit(3) });
       const before = await client.client?.('id') ?? await client.clientId();
@@ -67,7 +39,7 @@ def test_and_an_idle_timeout_sends_javascript_no_error(stack, build, daemon, lib
       console.log(await client.incr('invoices'),
                   before < (await client.client?.('id') ?? await client.clientId()))"""
     gateway = Gateway(stack, build, [daemon], "--idle-timeout=1s")
-    assert run(*node(library, gateway.resp, body)).stdout == "1 true\n"
+    assert with_redis(library, gateway.resp, body) == "1 true\n"
 
 
 @also_under("asan")
@@ -86,37 +58,22 @@ def test_client_info_and_tenants_by_name(stack, build, daemon):
             int(daemon.ids("--stream", "invoices", "--tenant", "Ærø")[0])] == [1, 2, 3]
 
 
-@also_under("asan")
-def test_memcached_clients(stack, build, daemon):
-    port = free_port()
-    Gateway(stack, build, [daemon], f"--memcached=127.0.0.1:{port}")
-    client = pymemcache.Client(("127.0.0.1", port), timeout=10)
-    assert len({client.get("default") for _ in range(1000)}) == 1000
-    values = client.get_many(["invoices", "invoices/acme", "links"])
-    assert (values["invoices"], values["invoices/acme"], len(values["links"])) == (b"1", b"1", 7)
-    assert client.gets("odd") == (b"1", b"0") and client.version() and client.stats()[b"pid"]
-    assert run("memccat", f"--servers=127.0.0.1:{port}", "odd").stdout.strip() == "3"
-    for call, words in [(lambda: client.get_many(["odd", "none"]), "unknown_stream"),
-                        (lambda: client.set("odd", "1", noreply=False), "only: get")]:
-        with pytest.raises(pymemcache.MemcacheClientError, match=words):
-            call()
-    assert converse(port, b"get invoices invoices\r\nget\tx\n").startswith(
-        b"VALUE invoices 0 1\r\n2\r\nVALUE invoices 0 1\r\n3\r\nEND\r\nCLIENT_ERROR")
-    assert b"binary" in converse(port, b"\x80" + bytes(23))
-    assert b"8192" in converse(port, b"get " + b"a" * 8188)
-    assert b"250" in converse(port, b"get " + b"a" * 251 + b"\r\nquit\r\n")
+@pytest.mark.parametrize("flag", [["--memcached=127.0.0.1"], ["--memcached", "127.0.0.1"]])
+def test_the_flag_for_memcached_is_answered_with_what_to_use_instead(flag):
+    said = run(BUILD / "snowgun-gateway", *flag, status=2, timeout=10).stderr
+    assert "removed" in said and "POST to /id" in said
+    assert "memcached" not in run(BUILD / "snowgun-gateway", "--help").stdout
 
 
 def test_unix_sockets(stack, daemon, folder):
     command = [BUILD / "snowgun-gateway", "--server", daemon.address, "--socket-mode=660",
-               *(f"--{name}={folder / name}" for name in ("resp", "memcached", "http"))]
+               *(f"--{name}={folder / name}" for name in ("resp", "http"))]
     for how in (signal.SIGKILL, signal.SIGTERM):
         process = spawn(stack, *command)
         eventually(lambda: run("curl", "-sf", "--unix-socket", folder / "http",
                                "http://localhost/id", status=None).stdout)
         assert redis.Redis(unix_socket_path=str(folder / "resp")).client_info()["addr"] == \
             f"{folder}/resp:0"
-        assert int(pymemcache.Client(str(folder / "memcached")).get("default")) > 2**53
         assert stat.S_IMODE(os.stat(folder / "resp").st_mode) == 0o660
         assert "in use" in run(*command, status=1).stderr
         process.send_signal(how)

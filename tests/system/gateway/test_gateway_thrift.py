@@ -70,6 +70,18 @@ def datagrams(daemon):
     return sum(core["datagrams"] for core in daemon.status()["cores"])
 
 
+@pytest.mark.parametrize("kind", ['"counter"', '"code"\nkey_file = "../links.key"'],
+                         ids=["counter", "code"])
+def test_probes_do_not_use_up_the_default_stream(stack, build, serve, folder, kind):
+    make_key(folder / "links.key")
+    daemon = serve(f"[streams.default]\nkind = {kind}")
+    gateway = Gateway(stack, build, [daemon], "--timeout=200ms")
+    assert {gateway.get("/readyz") for _ in range(50)} == {(200, "ready\n")}
+    assert daemon.granted("default") <= 1
+    daemon.stop()
+    assert gateway.get("/readyz")[0] == 503
+
+
 def test_a_burst_takes_at_most_twice_what_it_uses(gateway, daemon):
     pipeline = gateway.redis.pipeline(transaction=False)
     for _ in range(10_000):

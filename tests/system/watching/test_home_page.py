@@ -1,12 +1,9 @@
 """The admin port's page, in Chromium. Screenshots are left in build/screenshots."""
 import json
-import os
-import shutil
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 
+from chromium import open_browser
 from programs import BUILD, eventually
 from teams import SigningPeer, flood
 
@@ -15,19 +12,7 @@ MARKUP = "<img src=x onerror=document.title=1><b>&amp;"
 
 @pytest.fixture
 def browser(stack, folder):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-                 "--disable-background-networking", "--disable-component-update", "--disable-sync",
-                 "--disable-dev-shm-usage", "--no-proxy-server",
-                 f"--user-data-dir={folder}/browser",
-                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                 *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-    stack.callback(driver.quit)
-    return driver
+    return open_browser(stack, folder)
 
 
 def read(browser, selector, what="textContent"):

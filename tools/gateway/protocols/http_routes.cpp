@@ -24,8 +24,8 @@ std::uint64_t number_in(std::string_view name, std::string_view value, std::uint
   return *number;
 }
 
-IdQuery read_query(const Query& query, bool many, bool json) {
-  IdQuery wanted{.request = {.count = many ? 0U : 1U}, .many = many, .json = json};
+IdQuery read_query(const Query& query, bool many, const HttpCaller& caller) {
+  IdQuery wanted{.request = {.count = many ? 0U : 1U}, .many = many};
   for (const auto& [name, value] : query) {
     if (name == "stream") {
       wanted.request.stream = value;
@@ -45,8 +45,9 @@ IdQuery read_query(const Query& query, bool many, bool json) {
     }
   }
   if (wanted.request.count == 0) throw Error("say how many: /ids?n=10");
-  if (json && wanted.request.format == Format::binary)
-    throw Error("binary ids cannot be put in JSON");
+  const bool binary = wanted.request.format == Format::binary;
+  if (binary && caller.asks_for_json) throw Error("binary ids cannot be put in JSON");
+  wanted.json = !binary && caller.gets_json();
   check_prefix(wanted.prefix, wanted.request.format.value_or(Format::decimal));
   return wanted;
 }
@@ -93,23 +94,33 @@ HttpPage error_page(unsigned status, std::string_view message, bool json) {
           "application/json"};
 }
 
-void route(std::string_view path, const Query& query, bool json, ClientPool& pool,
-           const std::function<bool(std::size_t)>& reserve,
-           const std::function<void(HttpPage)>& answer) {
-  if (path == "/healthz") return answer({200, "ok\n"});
-  if (path == "/readyz") {
+// Probes must not use up a counter, nor raise an alert by asking again and again for a forbidden
+// stream. The format suits only Snowflake ids, and no stream has the other name.
+void HttpRoutes::probe(const Answer& answer) {
+  const IdRequest request{
+      .stream = probes_default_ ? "default" : "/readyz", .fresh = true, .format = Format::ulid};
+  pool_.take(request, [this, answer](const IdResult& result) {
+    const Cause cause = result.error ? result.error->cause() : Cause::none;
+    const bool unsuitable = cause == Cause::bad_request || cause == Cause::forbidden;
+    if (unsuitable) probes_default_ = false;
     // A server that refuses the stream still shows, by saying so, that it is there.
-    return pool.probe([answer](const IdResult& result) {
-      const bool ready = !result.error || result.error->cause() == Cause::unknown_stream ||
-                         result.error->cause() == Cause::forbidden;
-      answer(ready ? HttpPage{200, "ready\n"} : error_page(503, result.error->what(), false));
-    });
-  }
+    const bool ready = !result.error || unsuitable || cause == Cause::unknown_stream;
+    answer(ready ? HttpPage{200, "ready\n"} : error_page(503, result.error->what(), false));
+  });
+}
+
+void HttpRoutes::route(std::string_view path, const Query& query, const HttpCaller& caller,
+                       const std::function<bool(std::size_t)>& reserve, const Answer& answer) {
+  if (path == "/healthz") return answer({200, "ok\n"});
+  if (path == "/readyz") return probe(answer);
+  const bool json = caller.gets_json();
   if (path != "/id" && path != "/ids")
     return answer(error_page(404, "try /id, /ids?n=10, /readyz or /metrics", json));
+  if (caller.refusal)
+    return answer(error_page(caller.refusal->status, caller.refusal->reason, json));
   IdQuery wanted;
   try {
-    wanted = read_query(query, path == "/ids", json);
+    wanted = read_query(query, path == "/ids", caller);
   } catch (const std::exception& error) {
     return answer(error_page(400, error.what(), json));
   }
@@ -119,8 +130,8 @@ void route(std::string_view path, const Query& query, bool json, ClientPool& poo
     return answer(
         error_page(503, "unread replies fill --max-memory; ask for fewer ids, or later", json));
   }
-  pool.take(wanted.request,
-            [answer, wanted](const IdResult& result) { answer(id_page(wanted, result)); });
+  pool_.take(wanted.request,
+             [answer, wanted](const IdResult& result) { answer(id_page(wanted, result)); });
 }
 
 }  // namespace snowgun

@@ -28,9 +28,17 @@ Query query_of(MHD_Connection* connection) {
 }
 
 MHD_Result reply(MHD_Connection* connection, HttpPage page) {
-  page.headers.emplace_back("X-Content-Type-Options", "nosniff");
-  if (page.status == MHD_HTTP_METHOD_NOT_ALLOWED) page.headers.emplace_back("Allow", "GET, HEAD");
+  // For a cache that has been told to overrule Cache-Control: no other request matches this one.
+  page.headers.emplace_back("Vary", "*");
+  if (page.status == MHD_HTTP_METHOD_NOT_ALLOWED) page.headers.emplace_back("Allow", "GET, POST");
   return send_page(connection, std::move(page));
+}
+
+// Parameters in a body would be passed over, and the ids be of another stream.
+HttpPage refusal_of_body() {
+  return error_page(MHD_HTTP_CONTENT_TOO_LARGE,
+                    "send no body; put parameters in the URL, as in /ids?n=10&stream=orders",
+                    false);
 }
 
 }  // namespace
@@ -41,9 +49,9 @@ struct HttpServer::Call {
   std::size_t reserved = 0;
 };
 
-HttpServer::HttpServer(EventLoop& loop, ClientPool& pool, File listener,
+HttpServer::HttpServer(EventLoop& loop, ClientPool& pool, File listener, Admission& admission,
                        const ConnectionLimits& limits, std::function<std::string()> metrics)
-    : loop_(loop), pool_(pool), limits_(limits), metrics_(std::move(metrics)) {
+    : loop_(loop), routes_(pool), limits_(limits), metrics_(std::move(metrics)) {
   const MHD_RequestCompletedCallback on_completed = [](void* port, MHD_Connection*, void** state,
                                                        MHD_RequestTerminationCode) {
     const std::unique_ptr<Call> call(static_cast<Call*>(std::exchange(*state, nullptr)));
@@ -55,10 +63,13 @@ HttpServer::HttpServer(EventLoop& loop, ClientPool& pool, File listener,
     static_cast<PortCounts*>(port)->connections += change;
     static_cast<PortCounts*>(port)->memory += change * connection_memory;
   };
+  const MHD_AcceptPolicyCallback on_accept = [](void* rule, const sockaddr* peer, socklen_t) {
+    return static_cast<Admission*>(rule)->admits(*peer) ? MHD_YES : MHD_NO;
+  };
   const auto idle_s =
       static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(limits.idle).count());
   server_ = MHD_start_daemon(
-      MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request, this,
+      MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, on_accept, &admission, on_request, this,
       MHD_OPTION_LISTEN_SOCKET, listener.release(), MHD_OPTION_CONNECTION_LIMIT,
       static_cast<unsigned>(limits.most) + spare_connections, MHD_OPTION_CONNECTION_TIMEOUT, idle_s,
       MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_memory, MHD_OPTION_NOTIFY_COMPLETED,
@@ -87,19 +98,18 @@ bool HttpServer::service() {
 // answer before the end closes the connection, which suits only a request that has a body.
 MHD_Result HttpServer::on_request(void* self, MHD_Connection* connection, const char* path,
                                   const char* method, const char* /*version*/,
-                                  const char* /*upload*/, std::size_t* /*upload_size*/,
-                                  void** state) {
+                                  const char* /*upload*/, std::size_t* upload_size, void** state) {
   if (*state == nullptr) {
     *state = new Call;
     const std::string_view length = header_of(connection, "Content-Length");
-    if ((length.empty() || length == "0") && header_of(connection, "Transfer-Encoding").empty())
-      return MHD_YES;
-    HttpPage refusal = error_page(std::string_view(method) == "GET" ? MHD_HTTP_CONTENT_TOO_LARGE
-                                                                    : MHD_HTTP_METHOD_NOT_ALLOWED,
-                                  "only GET is served, with no body", false);
-    return reply(connection, std::move(refusal));
+    return length.empty() || length == "0" ? MHD_YES : reply(connection, refusal_of_body());
   }
   Call& call = *static_cast<Call*>(*state);
+  // A body in chunks may be empty, so it is refused only once some of it has come.
+  if (std::exchange(*upload_size, 0) > 0) {
+    call.page = refusal_of_body();
+    return MHD_YES;
+  }
   if (!call.page) static_cast<HttpServer*>(self)->begin(connection, method, path, call);
   if (call.page) return reply(connection, std::move(*call.page));
   call.suspended = true;
@@ -122,8 +132,9 @@ bool HttpServer::reserve(Call& call, std::size_t bytes) noexcept {
 void HttpServer::begin(MHD_Connection* connection, std::string_view method, std::string_view path,
                        Call& call) {
   ++counts.requests;
-  const bool json =
-      header_of(connection, "Accept").find("application/json") != std::string_view::npos;
+  const HttpCaller caller =
+      HttpCaller::of(method, [&](const char* name) { return header_of(connection, name); });
+  const bool json = caller.gets_json();
   if (counts.connections > limits_.most) {
     call.page = error_page(MHD_HTTP_SERVICE_UNAVAILABLE,
                            fmt::format("more than {} connections are open", limits_.most), json);
@@ -133,19 +144,19 @@ void HttpServer::begin(MHD_Connection* connection, std::string_view method, std:
     call.page =
         error_page(MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
                    fmt::format("a request may have at most {} bytes", max_request_size), json);
-  } else if (method != "GET" && method != "HEAD") {
-    call.page = error_page(MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served", json);
+  } else if (method != "GET" && method != "POST" && method != "HEAD") {
+    call.page = error_page(MHD_HTTP_METHOD_NOT_ALLOWED, "use GET or POST", json);
   } else if (path == "/metrics") {
     call.page = HttpPage{MHD_HTTP_OK, metrics_(), metrics_content_type};
   } else {
     const auto has_room = [&](std::size_t bytes) { return reserve(call, bytes); };
-    route(path, query_of(connection), json, pool_, has_room,
-          [this, connection, &call](HttpPage page) {
-            call.page = std::move(page);
-            if (!call.suspended) return;
-            MHD_resume_connection(connection);
-            due_at_ = {};
-          });
+    routes_.route(path, query_of(connection), caller, has_room,
+                  [this, connection, &call](HttpPage page) {
+                    call.page = std::move(page);
+                    if (!call.suspended) return;
+                    MHD_resume_connection(connection);
+                    due_at_ = {};
+                  });
   }
 }
 

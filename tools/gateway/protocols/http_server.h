@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 
 #include "tools/gateway/protocols/http_routes.h"
+#include "tools/gateway/serving/admission.h"
 #include "tools/gateway/serving/limits.h"
 
 namespace snowgun {
@@ -12,8 +13,8 @@ class HttpServer {
  public:
   static constexpr std::size_t connection_memory = 4 * max_request_size;
 
-  HttpServer(EventLoop& loop, ClientPool& pool, File listener, const ConnectionLimits& limits,
-             std::function<std::string()> metrics);
+  HttpServer(EventLoop& loop, ClientPool& pool, File listener, Admission& admission,
+             const ConnectionLimits& limits, std::function<std::string()> metrics);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   // The pool must have no request of ours left.
@@ -36,7 +37,7 @@ class HttpServer {
   bool reserve(Call& call, std::size_t bytes) noexcept;
 
   EventLoop& loop_;
-  ClientPool& pool_;
+  HttpRoutes routes_;
   ConnectionLimits limits_;
   std::function<std::string()> metrics_;
   MHD_Daemon* server_;

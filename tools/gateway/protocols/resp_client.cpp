@@ -12,11 +12,19 @@ namespace {
 // Some clients refuse a server that is older than the features they use.
 constexpr std::string_view redis_version = "7.0.0";
 constexpr std::size_t longest_label = 256;
-// These read an integer into a double. Some add a digit's character code before they subtract that
-// of "0", so they go wrong a little below 2^53.
-constexpr std::array<std::string_view, 4> javascript_libraries{"ioredis", "node-redis", "iovalkey",
-                                                               "glidejs"};
-constexpr std::uint64_t largest_in_javascript = (std::uint64_t{1} << 53) - '9' - 1;
+// Many libraries read an integer into a double. Some add a digit's character code before they
+// subtract that of "0", so they go wrong a little below 2^53.
+constexpr std::uint64_t largest_in_a_double = (std::uint64_t{1} << 53) - '9' - 1;
+// These read all 64 bits, and their callers expect an integer. go-redis, redis-rs and
+// StackExchange.Redis make one from a string by themselves, so they need no place here.
+constexpr std::array<std::string_view, 4> exact_libraries{"redis-py", "valkey-py", "jedis",
+                                                          "lettuce"};
+
+// A framework adds its own name in brackets after the library's.
+bool is_exact(std::string_view library) {
+  const std::string name = lower(library.substr(0, library.find('(')));
+  return std::ranges::find(exact_libraries, name) != exact_libraries.end();
+}
 
 // It goes into the line of CLIENT INFO, where a space or a line's end would pose as another field.
 std::string label_in(std::string_view word) {
@@ -52,7 +60,10 @@ void expect_words(Words words, std::size_t least, std::size_t most, const char* 
 }
 
 void RespClient::add_id(std::uint64_t id) {
-  if (id > largest_integer_) return add_bulk(connection_.out, std::to_string(id));
+  const bool exact = integer_replies_ || library_is_exact_;
+  // Redis's integers are signed.
+  if (id > (exact ? std::uint64_t{INT64_MAX} : largest_in_a_double))
+    return add_bulk(connection_.out, std::to_string(id));
   add_integer(connection_.out, id);
 }
 
@@ -101,10 +112,7 @@ void RespClient::answer_client(Words words) {
     if (is_word(words[2], "lib-ver")) library_version_ = label_in(words[3]);
     if (is_word(words[2], "lib-name")) {
       library_ = label_in(words[3]);
-      // A framework adds its own name after the library's.
-      const bool javascript = std::ranges::any_of(
-          javascript_libraries, [&](auto each) { return lower(library_).starts_with(each); });
-      if (javascript) largest_integer_ = largest_in_javascript;
+      library_is_exact_ = is_exact(library_);
     }
   }
   out += "+OK\r\n";

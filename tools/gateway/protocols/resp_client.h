@@ -15,11 +15,12 @@ void expect_words(Words words, std::size_t least, std::size_t most, const char* 
 
 class RespClient {
  public:
-  explicit RespClient(Connection& connection) : connection_(connection) {}
+  RespClient(Connection& connection, bool integer_replies)
+      : connection_(connection), integer_replies_(integer_replies) {}
 
   // Any command that needs no ids. Throws Error for one that is wrong or unknown.
   void answer(Words words);
-  // As an integer if this client would read it exactly, and otherwise as a string.
+  // As an integer if this client is known to read it exactly, and otherwise as a string.
   void add_id(std::uint64_t id);
   [[nodiscard]] std::size_t bytes_held() const noexcept {
     return name_.size() + library_.size() + library_version_.size();
@@ -31,11 +32,12 @@ class RespClient {
   [[nodiscard]] std::string info() const;
 
   Connection& connection_;
+  bool integer_replies_;
+  bool library_is_exact_ = false;
   std::string name_;
   std::string library_;
   std::string library_version_;
   char version_ = '2';
-  std::uint64_t largest_integer_ = INT64_MAX;  // Redis's are signed
 };
 
 }  // namespace snowgun

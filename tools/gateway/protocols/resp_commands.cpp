@@ -17,8 +17,8 @@ std::uint32_t count_in(std::string_view word, std::uint32_t most) {
 
 class RespConversation : public Conversation {
  public:
-  explicit RespConversation(Connection& connection)
-      : connection_(connection), client_(connection) {}
+  RespConversation(Connection& connection, bool integer_replies)
+      : connection_(connection), client_(connection, integer_replies) {}
 
   bool answer_next(std::string_view& input) override {
     // One list serves every connection, since a request can have thousands of words.
@@ -131,9 +131,11 @@ class RespConversation : public Conversation {
 
 }  // namespace
 
-const Protocol resp_protocol{[](Connection& connection) -> std::unique_ptr<Conversation> {
-                               return std::make_unique<RespConversation>(connection);
-                             },
-                             "-ERR max number of clients reached\r\n"};
+Protocol resp_protocol(bool integer_replies) {
+  const auto begin = [integer_replies](Connection& connection) {
+    return std::make_unique<RespConversation>(connection, integer_replies);
+  };
+  return {begin, "-ERR max number of clients reached\r\n"};
+}
 
 }  // namespace snowgun

@@ -5,6 +5,7 @@
 
 namespace snowgun {
 
-extern const Protocol resp_protocol;
+// With `integer_replies`, every client is trusted to read a 64-bit integer exactly.
+Protocol resp_protocol(bool integer_replies);
 
 }  // namespace snowgun

@@ -24,7 +24,7 @@ bool is_dead_socket(const sockaddr_un& address) {
 }  // namespace
 
 Listener::Listener(const std::string& given, std::uint16_t usual_port, std::optional<mode_t> mode,
-                   const char* flag) {
+                   const char* flag, const Admission& admission) {
   constexpr std::string_view scheme = "unix:";
   if (given.starts_with(scheme) || given.find('/') != std::string::npos) {
     address = given.substr(given.starts_with(scheme) ? scheme.size() : 0);
@@ -32,6 +32,7 @@ Listener::Listener(const std::string& given, std::uint16_t usual_port, std::opti
     return;
   }
   const Endpoint endpoint = Endpoint::parse(given, usual_port);
+  admission.check_listening_on(endpoint, flag);
   address = endpoint.text();
   socket = listen_tcp(endpoint, flag);
 }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "control/os/files.h"
+#include "tools/gateway/serving/admission.h"
 
 namespace snowgun {
 
@@ -14,7 +15,7 @@ class Listener {
  public:
   // `flag` is named in errors. Without a mode, a Unix socket's is set by the umask.
   Listener(const std::string& given, std::uint16_t usual_port, std::optional<mode_t> mode,
-           const char* flag);
+           const char* flag, const Admission& admission);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   // Removes a Unix socket's file.

@@ -56,20 +56,24 @@ std::size_t Connection::memory() const noexcept {
 
 Nanos Connection::age() const noexcept { return server_.loop_.now() - opened_at_; }
 
-SocketServer::SocketServer(EventLoop& loop, ClientPool& pool, File listener,
-                           const ConnectionLimits& limits, const Protocol& protocol)
+SocketServer::SocketServer(EventLoop& loop, ClientPool& pool, File listener, Admission& admission,
+                           const ConnectionLimits& limits, Protocol protocol)
     : loop_(loop),
       pool_(pool),
       listener_(std::move(listener)),
+      admission_(admission),
       limits_(limits),
-      protocol_(protocol) {
+      protocol_(std::move(protocol)) {
   loop_.watch(listener_.get(), [this] { accept_some(); });
 }
 
 void SocketServer::accept_some() {
   for (int i = 0; i < accepts_at_once; ++i) {
-    File socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    SocketAddress peer{};
+    socklen_t size = sizeof peer;
+    File socket(accept4(listener_.get(), &peer.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!socket) return;
+    if (!admission_.admits(peer.any)) continue;
     if (connections_.size() >= limits_.most) {
       const std::string_view text = protocol_.too_many_connections;
       send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL);

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "tools/gateway/serving/admission.h"
 #include "tools/gateway/serving/client_pool.h"
 #include "tools/gateway/serving/limits.h"
 
@@ -54,7 +55,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 };
 
 struct Protocol {
-  std::unique_ptr<Conversation> (*begin)(Connection&);
+  std::function<std::unique_ptr<Conversation>(Connection&)> begin;
   std::string_view too_many_connections;
 };
 
@@ -63,8 +64,8 @@ class SocketServer {
   // Less than this does not make a connection one to close for want of memory.
   static constexpr std::size_t modest_memory = 4096;
 
-  SocketServer(EventLoop& loop, ClientPool& pool, File listener, const ConnectionLimits& limits,
-               const Protocol& protocol);
+  SocketServer(EventLoop& loop, ClientPool& pool, File listener, Admission& admission,
+               const ConnectionLimits& limits, Protocol protocol);
 
   // Goes on with connections whose ids have come, and closes those that are done or idle. True if
   // that may have given the pool more to do.
@@ -87,6 +88,7 @@ class SocketServer {
   EventLoop& loop_;
   ClientPool& pool_;
   File listener_;
+  Admission& admission_;
   ConnectionLimits limits_;
   Protocol protocol_;
   std::unordered_map<int, std::shared_ptr<Connection>> connections_;
