@@ -38,7 +38,7 @@ def memcached() -> contextlib.AbstractContextManager[Target]:
 def gateway(server: Target) -> contextlib.AbstractContextManager[Target]:
     port = free_port()
     return listening([BUILD / "snowgun-gateway", f"--server={server.address}",
-                      f"--resp=127.0.0.1:{port}"], port, "redis")
+                      f"--resp=127.0.0.1:{port}", "--integer-replies"], port, "redis")
 
 
 def redis_benchmark(target: Target, pipeline: int, seconds: float) -> Result:
