@@ -139,14 +139,16 @@ Table::Node Table::find(const std::string& key) const {
 bool Table::has(const std::string& key) const { return find(key).node != nullptr; }
 
 bool Table::has_table(const std::string& key) const {
-  return has(key) && find(key).node->is_table();
+  const toml::node* node = find(key).node;
+  return node != nullptr && node->is_table();
 }
 
 Table Table::table(const std::string& key) const {
-  if (has(key) && !has_table(key)) {
+  const toml::node* node = find(key).node;
+  if (node != nullptr && !node->is_table()) {
     throw error(key, fmt::format("must be a table; write [{}{}] above its keys", name_, key));
   }
-  return {document_, has(key) ? find(key).node->as_table() : nullptr, name_ + key + '.'};
+  return {document_, node != nullptr ? node->as_table() : nullptr, name_ + key + '.'};
 }
 
 std::vector<std::pair<std::string, Table>> Table::tables() const {
@@ -162,22 +164,24 @@ std::vector<std::pair<std::string, Table>> Table::tables() const {
 }
 
 std::optional<std::string> Table::text(const std::string& key) const {
-  if (has(key) && find(key).node->is_floating_point())
-    throw error(key, as_a_fraction(*find(key).node));
+  const toml::node* node = find(key).node;
+  if (node != nullptr && node->is_floating_point()) throw error(key, as_a_fraction(*node));
   return value(key);
 }
 
 std::optional<std::string> Table::value(const std::string& key) const {
-  if (!has(key)) return std::nullopt;
-  auto value = text_of(*find(key).node);
+  const toml::node* node = find(key).node;
+  if (node == nullptr) return std::nullopt;
+  auto value = text_of(*node);
   if (!value) throw error(key, "takes one value, not a list or a table; remove the brackets");
   if (value->empty()) throw error(key, "is empty; give it a value, or remove the line");
   return value;
 }
 
 std::vector<std::string> Table::list(const std::string& key) const {
-  if (!has(key)) return {};
-  const toml::array* array = find(key).node->as_array();
+  const toml::node* node = find(key).node;
+  if (node == nullptr) return {};
+  const toml::array* array = node->as_array();
   if (array == nullptr) return {*text(key)};
   std::vector<std::string> values;
   for (const toml::node& item : *array) {
