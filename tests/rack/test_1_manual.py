@@ -13,7 +13,7 @@ from server import CONFIG, V4
 def test_every_block_of_the_deployment_has_run_and_printed_what_it_says(rack):
     assert len(rack.printed) == manual.page("deploy.md").count("```") // 2
     printed = "\n".join(rack.printed.values())
-    assert printed.count("is healthy") == 3 and len(re.findall(r"(?m)^ready$", printed)) == 2
+    assert printed.count("is healthy") == 3 and len(re.findall(r"(?m)^ready$", printed)) == 3
     assert "FAIL" not in printed
     assert re.search(r"port +0000:3b:00.0, net_e1000_igb, link up at 1000 Mb/s", printed)
 

@@ -22,6 +22,7 @@ FAULTS = {
     "unbound": ("driverctl unset-override 0000:3b:00.0", "bound to igb", "bound to igb"),
 }
 ETCD_FILE = "/etc/etcd.yml"
+MAKE_LONE_STORE = f"snowgun store init --config {CONFIG}; rm -rf /root/lone"
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -64,6 +65,7 @@ def lone_etcd(server, machine, undo):
         echo ETCD_CONFIG_FILE={ETCD_FILE} >/etc/default/etcd
         printf 'data-dir: /var/lib/etcd/lone' >{ETCD_FILE}
         sed -i 's,^etcd = .*,etcd = "http://127.0.0.1:2379",; /^cluster/d' {CONFIG}
+        sed -i -E '/^(ca|cert|key)_file/d' {CONFIG}
         sed -i 's,^state_dir = .*,state_dir = "/root/lone",' {CONFIG}""")
 
 
@@ -75,6 +77,7 @@ def test_an_etcd_with_its_gateway_off(server, lone_etcd):
     assert "JSON gateway off" in problem
     assert "JSON gateway is off" in server.run(f"snowgun leases --config {CONFIG}", 1).output
     server.run(fix.replace("FILE", ETCD_FILE))
+    server.run(MAKE_LONE_STORE)
     assert server.doctor(0) == []
 
 
@@ -84,7 +87,7 @@ def test_an_etcd_that_is_too_old(server, lone_etcd):
         version=$(etcd --version | sed -n 's/etcd Version: //p')
         sed -i "s/${{version//./[.]}}/3.4.16/g" /usr/bin/etcd
         sed -i '/^Package: etcd-server$/,/^$/s/^Version: .*/Version: 3.4.16/' /var/lib/dpkg/status
-        systemctl restart etcd""")
+        systemctl restart etcd; {MAKE_LONE_STORE}""")
     [(problem, fix)] = server.doctor(1)
     assert "version 3.4.16, and 3.4.17 or later is needed" in problem
     server.run(fix)

@@ -10,7 +10,9 @@ from traffic import Traffic
 
 def test_an_upgrade_keeps_the_state_and_serves(server, ids):
     server.configure()
-    server.run(f"""systemctl stop snowgund; rm -r /var/lib/snowgun; sed -i /^cluster/d {CONFIG}
+    # The first release knows neither `cluster` nor `admin.allow`.
+    server.run(f"""systemctl stop snowgund; rm -r /var/lib/snowgun; cp {CONFIG} today.toml
+        sed -i '/^cluster/d; /^.admin.$/,/^$/{{/^allow/d}}' {CONFIG}
         apt-get install --allow-downgrades /mnt/released/*.deb""")
     server.use_drop_in("vfio.conf")
     server.restart()
@@ -21,6 +23,7 @@ def test_an_upgrade_keeps_the_state_and_serves(server, ids):
 
     def memory():
         return json.loads(server.read("tail -n +2 /var/lib/snowgun/host"))
+    server.run(f"sed /^cluster/d today.toml >{CONFIG}")
     before, config = memory(), server.read(f"cat {CONFIG}")
     assert server.read(UPGRADE).endswith("ready")
     assert server.status()["port"]["spread"] == "udp_ports"

@@ -5,7 +5,7 @@ import manual
 from lan import TIME_SOURCE, Lan
 from machine import Machine
 from neighbours import Neighbours
-from programs import BUILD, eventually, fetch, run
+from programs import BUILD, eventually, run
 from server import CONFIG, OFFICE_ADDRESS, Server
 from traffic import IdLog
 
@@ -29,15 +29,22 @@ class Rack:
 
     def deploy(self):
         """Runs every block of deploy.md. Between them, it does what the prose tells a person to."""
-        packages, clock, etcd, daemon, prometheus, dpdk = manual.sections("deploy.md").values()
+        packages, clock, alone, (make_key, etcd), daemon, prometheus, dpdk = \
+            manual.sections("deploy.md").values()
         self.machine.power_on()
         self.server.run("systemctl is-system-running --wait; cp /mnt/current/*.deb .")
         self._type(*packages, *clock)
         # The conformance checks want the guest within a millisecond, and its clock is not steady.
         self.server.run(f"echo 'server {TIME_SOURCE} iburst minpoll -1 maxpoll -1' "
                         ">/etc/chrony/sources.d/site.sources; chronyc reload sources")
-        self.neighbours.start_etcd(*etcd)
-        self._type(*etcd, *daemon[:-1])
+        self._type(*alone)
+        self.server.run("systemctl disable --now snowgund; rm -r /var/lib/snowgun")
+
+        self._type(make_key)
+        self.neighbours.keep({name: self.server.read(f"cat {name}")
+                              for name in ("etcd.crt", "etcd.key")})
+        self.neighbours.start_etcd(etcd)
+        self._type(etcd, *daemon[:-1])
         self.neighbours.start_daemons(self.server.read(f"cat {CONFIG}"))
         self._type(daemon[-1], *prometheus)
         self.ids.take(OFFICE_ADDRESS)
@@ -59,6 +66,6 @@ class Rack:
             self.printed[block] = self.server.read(block)
 
     def _see_prometheus_scrape(self):
-        query = f"http://{OFFICE_ADDRESS}:9090/api/v1/query?query=sum(snowgun_ready)"
-        eventually(lambda: '"3"' in fetch(query)[1], 120)
+        query = "curl --silent 'http://127.0.0.1:9090/api/v1/query?query=sum(snowgun_ready)'"
+        eventually(lambda: '"3"' in self.server.run(query, None).output, 120)
         self.server.run("systemctl stop prometheus prometheus-alertmanager")

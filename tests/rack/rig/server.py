@@ -33,7 +33,7 @@ class Server:
     def configure(self, eal=eal_for("igb0"), **keys):
         """Its cores sleep when idle, since two that spin would take all of a small host."""
         self.edit_dataplane({"driver": "dpdk", "eal": eal, "listen": [V4, V6], "cores": [2, 3],
-                             "idle": "sleep", **keys})
+                             "idle": "sleep", "allow": ["0.0.0.0/0", "::/0"], **keys})
 
     def serve(self, *arguments, **keys):
         self.configure(*arguments, **keys)

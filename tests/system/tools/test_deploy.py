@@ -2,6 +2,7 @@
 import os
 import re
 import socket
+import tomllib
 
 import pytest
 
@@ -48,7 +49,7 @@ def test_a_drop_ins_capabilities_suffice(network, make, folder, driver):
     assert daemon.start().take() > 0
 
 
-def test_man_pages_completion_and_examples(installed):
+def test_man_pages_and_completion(installed):
     page = run("man", "--warnings", installed / "share/man/man1/snowgun.1", env={"MANWIDTH": "300"})
     assert "snowgun store recover" in page.stdout and "--margin" in page.stdout and not page.stderr
 
@@ -58,8 +59,21 @@ def test_man_pages_completion_and_examples(installed):
         return run("bash", "-c", script, installed / "share/bash-completion/completions/snowgun",
                    installed / "bin/snowgun", *words).stdout.split()
     assert (complete("clock", ""), complete("get", "--ten")) == (["accept"], ["--tenant"])
-    for example in (installed / "share/doc/snowgun/examples").glob("*.toml"):
-        assert "capacity" in run(BUILD / "snowgund", "--check", "--config", example).stdout
+
+
+def test_every_example_is_valid_and_states_its_directory_and_who_may_ask(installed, folder):
+    for name in ("etcd.crt", "etcd.key"):
+        (folder / name).touch()
+    examples = list((installed / "share/doc/snowgun/examples").glob("*.toml"))
+    assert examples
+    for example in examples:
+        text = example.read_text()
+        (folder / example.name).write_text(text.replace("/etc/snowgun", str(folder)))
+        assert "capacity" in run(BUILD / "snowgund", "--check", "--config",
+                                 folder / example.name).stdout
+        tables = tomllib.loads(text)
+        assert tables["state_dir"] == "/var/lib/snowgun"
+        assert all("allow" in tables[name] for name in ("dataplane", "admin") if name in tables)
 
 
 def test_notifies_and_feeds_the_watchdog_only_while_the_cores_advance(root, stack, make, folder):
