@@ -93,7 +93,8 @@ def test_a_code_is_spelt_as_the_server_reads_it(open_client, daemon, stream, len
 
 def test_a_tenant_is_the_same_by_name_and_by_number(open_client, daemon):
     client, tenant = open_client(daemon, prefetch=0), uuid.uuid4()
-    for names in (["Ærø"], [str(tenant), str(tenant).upper()], ["42", "042"], ["9" * 20]):
+    for names in (["Ærø"], [str(tenant), str(tenant).upper()], ["42", "042"], ["9" * 20],
+                  ["3M"], ["5k"], ["1_000"], ["1,000"], ["+1"]):
         digest = int(hashlib.sha256(names[0].encode()).hexdigest()[:16], 16) | 2**63
         values = [client.use("invoices", name).next()[0] for name in names]
         values += map(int, daemon.ids("--stream", "invoices", "--tenant", names[0]))

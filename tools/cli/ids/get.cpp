@@ -27,28 +27,12 @@ void warn_of_servers_set_aside(const Client& client, std::set<std::string>& warn
   }
 }
 
-// This flag also reads numbers as --count does, so "3M" is not the name that it is elsewhere.
-std::uint64_t tenant_in(const std::string& text) {
-  std::uint64_t named = 0;
-  as_usage([&] { named = tenant_number(text); });
-  try {
-    const std::uint64_t number = parse_count(text, 0, UINT64_MAX);
-    if (number != named) {
-      complain(fmt::format("warning: --tenant {} is read as {}; the tenant of that name is {}",
-                           quote(text), number, named));
-    }
-    return number;
-  } catch (const ConfigError&) {
-    return named;
-  }
-}
-
 int run_get(const GetOptions& options) {
   const auto format = options.format.format();
   const std::string prefix = options.format.prefix.value_or("");
   if (format == Format::uuid) throw ConfigError("--format: name a version, such as uuid7");
   ClientOptions settings = options.client;
-  if (options.tenant) settings.tenant = tenant_in(*options.tenant);
+  if (options.tenant) as_usage([&] { settings.tenant = tenant_number(*options.tenant); });
   Client client(server_list(options.servers), settings);
   std::set<std::string> warned;
   for (std::uint64_t left = options.count; left > 0;) {

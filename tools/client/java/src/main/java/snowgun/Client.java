@@ -59,7 +59,7 @@ public final class Client extends IdStream implements AutoCloseable {
     return stream(name, 0);
   }
 
-  /** A tenant's counter, by number. */
+  /** A tenant's counter, by its unsigned number. Give a negative key as a name. */
   public IdStream stream(String name, long tenant) {
     return new IdStream(engine, name, tenant);
   }
