@@ -4,8 +4,10 @@
 #include <sanitizer/allocator_interface.h>
 #include <snowgun/client.h>
 #include <snowgun/snowgun.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <fstream>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -88,6 +90,35 @@ TEST_F(ClientTest, ThreadsThatShareAClientNeverShareAnIdAndEachSeesItsOwnRise) {
     all.insert(ids.begin(), ids.end());
   }
   EXPECT_EQ(all.size(), 120'000U);
+}
+
+TEST(NewId, TwoCopiesOfASnapshotShareNoRandomBits) {
+  new_id(Format::uuid4);
+  std::array<int, 2> channel{};
+  ASSERT_EQ(pipe(channel.data()), 0);
+  // A fork that wipes nothing is a snapshot.
+  std::vector<std::pair<void*, std::size_t>> wiped;
+  std::ifstream maps("/proc/self/smaps");
+  void* begin = nullptr;
+  void* end = nullptr;
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find('-') < line.find(' ')) std::sscanf(line.c_str(), "%p-%p", &begin, &end);
+    if (line.starts_with("VmFlags:") && line.find(" wf") != std::string::npos)
+      wiped.emplace_back(begin, static_cast<char*>(end) - static_cast<char*>(begin));
+  }
+  ASSERT_FALSE(wiped.empty());
+  for (const auto& [page, size] : wiped) madvise(page, size, MADV_KEEPONFORK);
+  const pid_t child = fork();
+  for (const auto& [page, size] : wiped) madvise(page, size, MADV_WIPEONFORK);
+  std::this_thread::sleep_for(150ms);
+  const IdValue own = new_id(Format::uuid4);
+  if (child == 0) _exit(write(channel[1], &own, sizeof own) > 0 ? 0 : 1);
+  waitpid(child, nullptr, 0);
+  close(channel[1]);
+  IdValue childs = own;
+  ASSERT_EQ(read(channel[0], &childs, sizeof childs), static_cast<ssize_t>(sizeof childs));
+  close(channel[0]);
+  EXPECT_NE(childs, own);
 }
 
 TEST_F(ClientTest, AForkedChildSharesNoIdAndNoRandomBitsWithItsParent) {

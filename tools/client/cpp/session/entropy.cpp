@@ -6,17 +6,31 @@
 #include <map>
 
 #include "control/os/entropy.h"
+#include "core/base/times.h"
 #include "core/ids/mint.h"
 #include "tools/client/cpp/session/fork_wiped.h"
 
 namespace snowgun {
+namespace {
+
+// Each copy of a process that is restored from a snapshot has the same bits in its pool.
+constexpr Nanos pool_lasts = 100ms;
+
+struct Pool {
+  std::array<Uint128, 255> values;
+  std::size_t left;
+  WallTime emptied_at;
+};
+
+Pool* own_pool() {
+  thread_local const ForkWiped<Pool> pool;
+  return &*pool;
+}
+
+}  // namespace
 
 Uint128 secure_random() {
-  struct Pool {
-    std::array<Uint128, 255> values;
-    std::size_t left;
-  };
-  thread_local const ForkWiped<Pool> pool;
+  Pool* const pool = own_pool();
   if (pool->left == 0) {
     // Stretching a fresh seed is several times faster than asking the kernel for the whole page.
     std::array<std::uint8_t, randombytes_SEEDBYTES> seed{};
@@ -33,7 +47,12 @@ IdValue new_id(Format format) {
   thread_local const ForkWiped<Minters> minters;
   auto& minter = minters->at(static_cast<std::size_t>(format));
   if (!minter) minter.emplace(format);
-  return minter->next(std::chrono::system_clock::now(), secure_random());
+  const WallTime now = std::chrono::system_clock::now();
+  if (Pool* const pool = own_pool(); abs(now - pool->emptied_at) > pool_lasts) {
+    pool->left = 0;
+    pool->emptied_at = now;
+  }
+  return minter->next(now, secure_random());
 }
 
 }  // namespace snowgun
