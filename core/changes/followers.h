@@ -9,7 +9,9 @@ namespace snowgun {
 
 using Pause = std::function<void(Nanos)>;
 
-// A client checks the values that it holds once they are a second old (docs/protocol.md).
+// A client hands out a held id only within its max_age of asking for the last confirmation, whether
+// or not it can reach a server (docs/protocol.md). This outwaits the default, 1 s, with room for a
+// sleep too short for the client to notice. Count it from when the last host followed or stopped.
 inline constexpr Nanos time_for_clients = 1200ms;
 
 // Call it after the change. Returns the names of the hosts that may serve the stream and have not

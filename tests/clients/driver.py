@@ -8,6 +8,7 @@ import subprocess
 import types
 
 from programs import BUILD, ROOT, spawn
+from wire import EPOCH_MS
 
 CLIENTS = BUILD / "clients"
 COMMANDS = {
@@ -71,6 +72,12 @@ class Driver:
     def take(self, count, how="take"):
         first, count, step = map(int, self.ask(how, count))
         return self._new(list(range(first, first + count * step, step)))
+
+    def oldest(self, for_ms, meanwhile):
+        """Takes default ids for that long. Gives the age in ms of the oldest, as its call began."""
+        self.tell("oldest", for_ms)
+        meanwhile()
+        return int(self.answer()[0]) - EPOCH_MS
 
     def text(self, format="-", prefix="-"):
         return self._new(self.ask("text", format, prefix))[0]

@@ -20,9 +20,11 @@ def snowgun(monkeypatch):
 # A fork from C runs no hook. It is played by withholding the client's, since a real one can leave
 # the interpreter's own lock waiting for a thread that the child does not have.
 FORKS = """
-import asyncio, os, secrets, sys, threading
-if sys.argv[2] == "without its hook":
+import asyncio, os, secrets, sys, threading, uuid
+if sys.argv[2] != "with its hook":
     del os.register_at_fork
+if sys.argv[2] == "on another system":
+    sys.platform = "freebsd14"
 import snowgun
 client = snowgun.Client(sys.argv[1])
 streams = [client, client.stream("counted")]
@@ -44,12 +46,21 @@ for _ in range(10):
 """
 
 
-@pytest.mark.parametrize("how", ["with its hook", "without its hook"])
+@pytest.mark.parametrize("how", ["with its hook", "without its hook", "on another system"])
 def test_a_forked_child_shares_no_id(serve, how):
     daemon = serve('[streams.default]\n[streams.counted]\nkind = "counter"')
     ids = run(sys.executable, "-c", FORKS, daemon.address, how,
               env={"PYTHONPATH": str(CLIENTS / "site")}).stdout.split()
     assert len(set(ids)) == len(ids) == 6000
+
+
+def test_it_refuses_a_kernel_that_cannot_tell_it_of_a_fork(folder):
+    script = "import snowgun; print(snowgun.tenant_number('7')); snowgun.Client('127.0.0.1:9')"
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "old_kernel.so",
+        input="#include <errno.h>\nint madvise(void) { errno = EINVAL; return -1; }")
+    result = run(sys.executable, "-c", script, status=1, env={
+        "PYTHONPATH": str(CLIENTS / "site"), "LD_PRELOAD": str(folder / "old_kernel.so")})
+    assert result.stdout == "7\n" and "without MADV_WIPEONFORK" in result.stderr
 
 
 def test_a_wait_does_not_block_the_event_loop_and_can_be_cancelled(snowgun, serve):

@@ -97,6 +97,14 @@ final class Driver {
     String command = words[0];
     if (command.equals("stream")) {
       current = client.stream(words[1], words[2]);
+    } else if (command.equals("oldest")) {
+      long oldest = 0;
+      long end = System.currentTimeMillis() + Long.parseLong(words[1]);
+      for (long now = 0; now < end;) {
+        now = System.currentTimeMillis();
+        oldest = Math.max(oldest, now - (current.next() >> 22));
+      }
+      results.add(oldest);
     } else if (command.equals("next")) {
       return next(
           Integer.parseInt(words[1]), Integer.parseInt(words[2]), Integer.parseInt(words[3]));

@@ -37,6 +37,8 @@ class Driver {
       current_ = client_.stream(words.at(1), words.at(2));
     } else if (command == "next") {
       next(std::stoi(words.at(1)), std::stoi(words.at(2)), std::stoi(words.at(3)), out);
+    } else if (command == "oldest") {
+      out << ' ' << oldest(std::stoi(words.at(1)));
     } else if (command == "take" || command == "block") {
       const auto count = static_cast<std::uint32_t>(std::stoul(words.at(1)));
       const Run run = command == "take" ? current_.take(count) : current_.take_block(count);
@@ -76,6 +78,16 @@ class Driver {
       if (name == "ordered") options_.ordered = value == "1";
     }
     return {list_in(arguments.at(0)), options_, refill};
+  }
+
+  std::int64_t oldest(int for_ms) {
+    const auto wall = [] {
+      return std::chrono::system_clock::now().time_since_epoch() / milliseconds(1);
+    };
+    std::int64_t age = 0;
+    for (std::int64_t now = wall(), end = now + for_ms; now < end; now = wall())
+      age = std::max(age, now - static_cast<std::int64_t>(current_.next() >> 22));
+    return age;
   }
 
   void next(int count, int threads, int gap_ms, std::ostream& out) {

@@ -30,6 +30,12 @@ class Session:
         with concurrent.futures.ThreadPoolExecutor(int(threads)) as pool:
             return [each for ids in pool.map(take, range(int(threads))) for each in ids]
 
+    def oldest(self, for_ms):
+        oldest, end = 0, time.time_ns() // 10**6 + int(for_ms)
+        while (now := time.time_ns() // 10**6) < end:
+            oldest = max(oldest, now - (self.current.next() >> 22))
+        return [oldest]
+
     def take(self, count):
         run = self.current.take(int(count))
         return run.start, len(run), run.step

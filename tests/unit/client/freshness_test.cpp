@@ -1,4 +1,5 @@
 // A session hands out no held id from before an `advance`, and loses none without one.
+#include "core/changes/followers.h"
 #include "tests/unit/client/scripted_server.h"
 
 namespace snowgun {
@@ -9,8 +10,8 @@ class FreshnessTest : public ScriptedFleet {
   static constexpr Id million = 1'000'000;
 
   // Takes 1 to 21 from the first server, and leaves more held.
-  void take_21(std::vector<Server> fleet) {
-    open(std::move(fleet), {});
+  void take_21(std::vector<Server> fleet, const ClientOptions& options = {}) {
+    open(std::move(fleet), options);
     const std::uint32_t step = std::get<CounterSpec>(servers[0].kind).step;
     for (Id i = 0; i < 21; ++i) ASSERT_EQ(next(), 1 + i * step);
     pump();
@@ -55,26 +56,64 @@ TEST_F(FreshnessTest, ACheckThatFindsNoChangeTakesNothingAndLeavesNoGap) {
   EXPECT_EQ(session->try_next(), 22U);
 }
 
-TEST_F(FreshnessTest, AnEventLoopIsNeverHeldBackWhetherOrNotAServerAnswers) {
+TEST_F(FreshnessTest, AnEventLoopIsNeverHeldBackWhileAHostOfTheClusterAnswers) {
   take_21({Server::counter(1), Server::counter(1)});
   for (const bool silent : {false, true}) {
-    servers[0].silent = servers[1].silent = silent;
+    servers[0].silent = silent;
     run_for(3456ms);
     EXPECT_EQ(session->try_next(), silent ? 23U : 22U);
   }
 }
 
-TEST_F(FreshnessTest, WithNoAnswerValuesAreUsedAfterAShortWait) {
+TEST_F(FreshnessTest, WithNoAnswerValuesStopAtMaxAgeAndGoOnWithNoGap) {
+  for (const Nanos max_age : {100ms, 1000ms, 14'000ms}) {
+    take_21({Server::counter(1)}, {.max_age = max_age});
+    servers[0].silent = true;
+    run_for(max_age - 1ns);
+    EXPECT_EQ(session->try_next(), 22U);
+    run_for(1ns);
+    EXPECT_EQ(next(1min), 0U);
+    EXPECT_THAT(session->error(Cause::unavailable).what(), testing::HasSubstr("a: no answer"));
+    servers[0].silent = false;
+    for (Id id = 23; id < 100; ++id) ASSERT_EQ(next(), id);
+  }
+}
+
+TEST_F(FreshnessTest, AnIdleCallerGetsNothingThatNoServerConfirms) {
   take_21({Server::counter(1)});
   servers[0].silent = true;
   now += 12s;
-  EXPECT_EQ(next(150ms), 0U);
-  EXPECT_EQ(next(100ms), 22U);
+  EXPECT_EQ(next(), 0U);
 }
 
-TEST_F(FreshnessTest, SilenceLongAgoExcusesNothing) {
+TEST_F(FreshnessTest, WhenAnOutageEndsWithAnotherClusterFewOfItsValuesAreTaken) {
+  take_21({Server::counter(1, {1, 2}), Server::counter(2, {2, 2})});
+  servers[0].silent = servers[1].silent = true;
+  now += 12s;
+  EXPECT_EQ(next(), 0U);
+  EXPECT_EQ(next_from(1), 2U);
+  EXPECT_LE(servers[1].granted, 20U);
+}
+
+TEST_F(FreshnessTest, DroppingIdsAlsoDropsThoseOnTheirWay) {
+  take_21({Server::counter(1)});
+  while (session->try_next()) {
+  }
+  const auto late = send();
+  const Id granted = servers[0].position;
+  session->drop_ids();
+  deliver(late);
+  EXPECT_EQ(next(), granted + 1);
+  pump();
+  const Id held = servers[0].position;
+  ASSERT_GT(held, granted + 1);
+  session->drop_ids();
+  EXPECT_EQ(next(), held + 1);
+}
+
+TEST_F(FreshnessTest, SilenceLongAgoSparesNoCheckWhateverMaxAge) {
   for (const Nanos driven_for : {600ms, 650ms, 750ms}) {
-    take_21({Server::counter(1)});
+    take_21({Server::counter(1)}, {.max_age = 1h});
     servers[0].silent = true;
     run_for(driven_for);
     servers[0].silent = false;
@@ -149,6 +188,20 @@ TEST_F(FreshnessTest, ValuesOfTheFirstReleaseAreKeptAndItsIdleClientFallsQuiet) 
   run_for(1min);
   EXPECT_EQ(servers[0].datagrams, datagrams);
   EXPECT_EQ(next(1ms), 23U);
+}
+
+TEST_F(FreshnessTest, LosingOneServerOfTheFirstReleaseFailsNoCall) {
+  take_21({Server::counter(1, {1, 2}).of_first_release(),
+           Server::counter(2, {2, 2}).of_first_release()});
+  now += 12s;
+  EXPECT_EQ(next_from(1), 2U);
+}
+
+TEST_F(FreshnessTest, AdvanceOutwaitsTheDefaultMaxAge) {
+  take_21({Server::counter(1)});
+  servers[0].silent = true;
+  run_for(time_for_clients);
+  EXPECT_FALSE(session->try_next());
 }
 
 TEST_F(FreshnessTest, ValuesFromBeforeAnUpgradeDoNotOutlastAnAdvance) {

@@ -42,7 +42,7 @@ TEST_F(LendingTest, ASliceIsDueBackWhileThereIsStillTimeToCheckIt) {
   for (int round = 0; round < 3; ++round) {
     const auto [slice, due] = lend(100);
     EXPECT_EQ(slice.first, 1U);
-    EXPECT_EQ(due, now + Freshness::trust / 2);
+    EXPECT_EQ(due, now + Freshness::longest_unchecked / 2);
     now = due;
     pump();
     exchange.cache.put_back(slice);
@@ -57,6 +57,14 @@ TEST_F(LendingTest, ASliceFromBeforeAnAdvanceIsNotTakenBack) {
   pump();
   exchange.cache.put_back(slice);
   EXPECT_EQ(lend(1).first.first, 1'000'001U);
+}
+
+TEST_F(LendingTest, NorIsOneThatWasOutWhenTheIdsWereDropped) {
+  const snowgun::Run slice = lend(100).first;
+  exchange.drop_ids();
+  pump();
+  exchange.cache.put_back(slice);
+  EXPECT_GT(lend(1).first.first, 1000U);
 }
 
 TEST_F(LendingTest, WhatComesBackDoesNotCountAsUsed) {

@@ -169,9 +169,17 @@ TEST_F(ThriftTest, RetriesToServersThatHaveStalledStayWithinTheBound) {
 
 TEST_F(ThriftTest, SoDoTheRetriesOfALargeRequestWithoutPrefetching) {
   round_trip = 2s;
-  begin({shared_counter()}, {.prefetch = false});
+  begin({shared_counter()}, {.max_age = 5s, .prefetch = false});
   complete([&] { return session->try_take(50'000).value_or(snowgun::Run{}).count; });
   EXPECT_LE(taken(), 2 * used);
+}
+
+TEST_F(ThriftTest, RepliesThatAllComeAfterMaxAgeGiveNothingAndWasteLittle) {
+  round_trip = 2s;
+  begin({shared_counter()}, {.prefetch = false});
+  for (const TimePoint end = now + 1min; now < end; pass(10ms))
+    ASSERT_FALSE(session->try_take(50'000));
+  EXPECT_LE(taken(), 101'000U);
 }
 
 TEST_F(ThriftTest, AtASteadyRateNoCallWaits) {

@@ -86,7 +86,8 @@ std::uint64_t Client::next_slowly() {
     const auto slice = state_->source.session.try_take_slice();
     if (!slice) return std::nullopt;
     const auto& [run, expiry] = *slice;
-    state_->shared.replace({run[1], run.count - 1, run.step}, expiry);
+    state_->shared.replace({run[1], run.count - 1, run.step}, expiry,
+                           state_->engine->wall_offset());
     return run.first;
   });
 }

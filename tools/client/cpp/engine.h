@@ -62,6 +62,8 @@ class Engine {
   void interrupt_when(std::function<bool()> interrupted);
   ClientStatistics statistics();
   std::vector<SetAsideServer> set_aside(const Source& source);
+  // Under the lock.
+  [[nodiscard]] WallOffset wall_offset() const noexcept { return pool_.wall_offset(); }
   [[nodiscard]] bool prefetches() const noexcept { return pool_.options().prefetch; }
 
  private:

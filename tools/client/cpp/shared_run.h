@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "core/base/times.h"
+#include "tools/client/cpp/session/clocks.h"
 
 namespace snowgun {
 
@@ -16,6 +16,10 @@ class SharedRun {
  public:
   std::optional<std::uint64_t> try_next() noexcept {
     const TimePoint now = coarse_now();
+    if (now != offset_read_at_.load(std::memory_order_relaxed)) [[unlikely]] {
+      if (offset_.load().has_jumped()) return std::nullopt;
+      offset_read_at_.store(now, std::memory_order_relaxed);
+    }
     // The run is read before a turn is taken, since a turn that proved useless would be a gap.
     View view = look();
     if (now >= view.expiry) [[unlikely]]
@@ -32,13 +36,15 @@ class SharedRun {
   }
 
   // The rest are called under the client's lock.
-  void replace(const Run& run, TimePoint expiry) noexcept {
+  // `offset` is the one that the run's session last saw.
+  void replace(const Run& run, TimePoint expiry, WallOffset offset) noexcept {
     const std::uint64_t version = turn_.load() >> 32;
     turn_.store((version + 1) << 32);
     first_.store(run.first, std::memory_order_release);
     count_.store(run.count, std::memory_order_release);
     step_.store(run.step, std::memory_order_release);
     expiry_.store(expiry - coarse_lag, std::memory_order_release);
+    offset_.store(offset, std::memory_order_release);
     turn_.store((version + 2) << 32);
   }
 
@@ -47,11 +53,13 @@ class SharedRun {
     const auto index = static_cast<std::uint32_t>(turn_.fetch_add(std::min(most, count_.load())));
     const Run run{first_, count_, step_};
     if (index < run.count) return Run{run[index], std::min(most, run.count - index), run.step};
-    replace({}, TimePoint{});
+    replace({}, TimePoint{}, offset_);
     return std::nullopt;
   }
 
-  [[nodiscard]] bool has_expired() const noexcept { return coarse_now() >= expiry_.load(); }
+  [[nodiscard]] bool has_expired() const noexcept {
+    return coarse_now() >= expiry_.load() || offset_.load().has_jumped();
+  }
   [[nodiscard]] std::uint32_t left() const noexcept {
     return count_ - std::min(static_cast<std::uint32_t>(turn_.load()), count_.load());
   }
@@ -62,15 +70,6 @@ class SharedRun {
     Run run;
     TimePoint expiry;
   };
-
-  // The coarse clock is much cheaper than the fine one, and at most this far behind it.
-  static constexpr Nanos coarse_lag = 10ms;
-
-  static TimePoint coarse_now() noexcept {
-    timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return TimePoint(std::chrono::seconds(now.tv_sec) + Nanos(now.tv_nsec));
-  }
 
   // Whole if the version is even, and is still the same afterwards. Each acquire pairs with a
   // release in replace: whoever sees a new field then sees the new version.
@@ -86,6 +85,8 @@ class SharedRun {
   std::atomic<std::uint32_t> count_;
   std::atomic<std::uint32_t> step_;
   std::atomic<TimePoint> expiry_;
+  std::atomic<WallOffset> offset_;
+  std::atomic<TimePoint> offset_read_at_;  // once in each tick of the coarse clock
 };
 
 }  // namespace snowgun

@@ -14,6 +14,33 @@ var started = time.Now()
 
 func clock() instant { return time.Since(started) }
 
+// A shorter sleep fits in what `snowgun advance` waits beyond the default MaxAge.
+const leastJump = 100 * time.Millisecond
+
+// wallClock is a variable because libfaketime cannot reach a Go program.
+var wallClock = time.Now
+
+// A wallOffset is how far the wall clock is from the monotonic one. That jumps when a machine wakes,
+// or a snapshot is restored. Held ids may then be of any age, and another copy may hold them too.
+type wallOffset time.Duration
+
+// readWallOffset tries again if the process was paused between its readings, which is no jump.
+func readWallOffset() (offset wallOffset) {
+	const mostTries = 4
+	for tries := 0; tries < mostTries; tries++ {
+		before := clock()
+		offset = wallOffset(wallClock().UnixNano() - int64(before))
+		if clock()-before < leastJump/4 {
+			break
+		}
+	}
+	return offset
+}
+
+func (o wallOffset) isFarFrom(other wallOffset) bool {
+	return time.Duration(o-other).Abs() > leastJump
+}
+
 type number interface {
 	~int | ~int64 | ~uint64 | ~float64
 }

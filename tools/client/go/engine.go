@@ -42,7 +42,7 @@ func newEngine(options Options, names []name, k *key) *engine {
 		supplies: map[supplyKey]*list.Element{}, active: map[*supply]bool{}, wakesAt: never}
 	random := randomBytes()
 	e.link = link{key: k, events: make(chan Event, mostEvents), listen: e.listen,
-		flights: map[uint64]*flight{}, nextTag: le.Uint64(random[:])}
+		flights: map[uint64]*flight{}, nextTag: le.Uint64(random[:]), wallOffset: readWallOffset()}
 	e.link.setNames(names)
 	e.timer = time.AfterFunc(never, func() { e.do(func() { e.wakesAt = never }) })
 	go e.lookUp()
@@ -63,6 +63,7 @@ func (e *engine) do(change func()) {
 	if e.closed {
 		return
 	}
+	e.lookForJump()
 	change()
 	now, needed := clock(), false
 	for each := range e.active {
@@ -70,7 +71,7 @@ func (e *engine) do(change func()) {
 	}
 	for _, each := range e.records {
 		// Snowflake ids are usually too old before they need a check.
-		if each.shape != nil && (!each.shape.isSnowflake() || e.options.MaxAge > trust) {
+		if each.shape != nil && (!each.shape.isSnowflake() || e.options.MaxAge > longestUnchecked) {
 			e.wakeBy(each.check(needed, !e.options.NoPrefetch, now), now)
 		}
 	}
@@ -81,6 +82,17 @@ func (e *engine) do(change func()) {
 		stays := each.tenant == 0 && each.stock.hasHadIDs && !e.options.NoPrefetch
 		if due == never && len(each.calls) == 0 && !stays {
 			delete(e.active, each)
+		}
+	}
+}
+
+// lookForJump drops the ids held, and those on their way, if the wall clock has jumped.
+func (e *engine) lookForJump() {
+	before := e.link.wallOffset
+	if e.link.wallOffset = readWallOffset(); before.isFarFrom(e.link.wallOffset) {
+		e.link.flights = map[uint64]*flight{}
+		for _, each := range e.records {
+			each.dropIDs()
 		}
 	}
 }
@@ -153,7 +165,7 @@ func (e *engine) supply(stream string, tenant uint64) (*supply, error) {
 		if len(e.records) == mostStreams {
 			return nil, fmt.Errorf("snowgun: a client serves at most %d streams", mostStreams)
 		}
-		e.records[crc] = newRecord(stream, crc, &e.link)
+		e.records[crc] = newRecord(stream, crc, &e.link, e.options.MaxAge)
 	}
 	wanted := supplyKey{e.records[crc], tenant}
 	if e.supplies[wanted] == nil {
@@ -185,6 +197,7 @@ func (e *engine) begin(s *supply, c *call) {
 		c.err = s.error(ErrClosed, "the client is closed")
 		return
 	}
+	e.lookForJump()
 	now := clock()
 	c.beganAt, s.calls, e.active[s] = now, append(s.calls, c), true
 	e.wakeBy(s.pump(now), now)

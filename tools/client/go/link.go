@@ -35,6 +35,8 @@ type link struct {
 	events  chan Event
 	listen  func(*server, *net.UDPConn) // run in a goroutine for each socket
 
+	wallOffset wallOffset // as last read
+
 	inUse   *server
 	flights map[uint64]*flight
 	sweptAt instant

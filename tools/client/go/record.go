@@ -9,27 +9,31 @@ import (
 )
 
 const (
-	// Held ids are good for this long after a request that confirmed them was sent.
-	trust      = time.Second
-	checkPause = 100 * time.Millisecond
-	checkSteps = 3
-	mostUsed   = 256
+	// However long MaxAge is, a check comes at least this often.
+	longestUnchecked = time.Second
+	checkPause       = 100 * time.Millisecond
+	checkSteps       = 3
+	mostUsed         = 256
 )
 
 // An origin is a cluster at one revision. `snowgun advance` makes it obsolete, and its ids with it.
 type origin struct {
-	revision               uint64
-	server                 *server
-	confirmedAt, excusedAt instant
-	obsolete               bool
-	askedAt                []instant // the steps of a check
+	revision uint64
+	server   *server
+	maxAge   time.Duration
+	// When the request that last confirmed it was sent, and the last one of a check in vain.
+	confirmedAt, unansweredAt instant
+	obsolete                  bool
+	askedAt                   []instant // the steps of a check
 }
+
+func (o *origin) checkedAt() instant { return most(o.confirmedAt, o.unansweredAt) }
 
 func (o *origin) trustedUntil() instant {
 	if o.obsolete {
 		return longAgo
 	}
-	return most(o.confirmedAt, o.excusedAt) + trust
+	return least(o.confirmedAt+o.maxAge, o.checkedAt()+longestUnchecked)
 }
 
 type record struct {
@@ -42,12 +46,26 @@ type record struct {
 	identities map[*server]*identity
 	origins    map[uint64]*origin
 	heardAt    instant
+	maxAge     time.Duration
+	cutOff     bool // a check has run its course, and no cluster has answered since
 }
 
-func newRecord(name string, crc uint32, l *link) *record {
-	return &record{name: name, crc: crc, link: l, used: map[marks]*identity{},
+func newRecord(name string, crc uint32, l *link, maxAge time.Duration) *record {
+	return &record{name: name, crc: crc, link: l, maxAge: maxAge, used: map[marks]*identity{},
 		setAside: map[*server]string{}, identities: map[*server]*identity{},
 		origins: map[uint64]*origin{}}
+}
+
+func (r *record) newOrigin(revision uint64, f *flight) *origin {
+	return &origin{revision: revision, server: f.server, maxAge: r.maxAge, confirmedAt: f.sentAt}
+}
+
+// dropIDs makes every origin obsolete.
+func (r *record) dropIDs() {
+	for cluster, each := range r.origins {
+		each.obsolete = true
+		delete(r.origins, cluster)
+	}
 }
 
 func (r *record) send(f *flight) {
@@ -125,7 +143,7 @@ func (r *record) judge(s *server, known *identity) string {
 func (r *record) use(f *flight, revision uint64) *origin {
 	known := r.identities[f.server]
 	if r.origins[known.cluster] == nil {
-		r.origins[known.cluster] = &origin{revision: revision, server: f.server, confirmedAt: f.sentAt}
+		r.origins[known.cluster] = r.newOrigin(revision, f)
 	}
 	if r.origins[known.cluster].revision != revision {
 		return nil
@@ -145,13 +163,13 @@ func (r *record) use(f *flight, revision uint64) *origin {
 }
 
 func (r *record) confirm(cluster, revision uint64, f *flight) {
-	r.heardAt = most(r.heardAt, f.sentAt)
+	r.heardAt, r.cutOff = most(r.heardAt, f.sentAt), false
 	switch o := r.origins[cluster]; {
 	// Revisions have no order, so only the times of the requests say which is out of date.
 	case o == nil || f.sentAt < o.confirmedAt:
 	case o.revision != revision:
 		o.obsolete = true
-		r.origins[cluster] = &origin{revision: revision, server: f.server, confirmedAt: f.sentAt}
+		r.origins[cluster] = r.newOrigin(revision, f)
 	default:
 		o.server, o.confirmedAt, o.askedAt = f.server, f.sentAt, nil
 	}
@@ -170,7 +188,7 @@ func (r *record) check(needed, ahead bool, now instant) instant {
 }
 
 func (r *record) checkOne(cluster uint64, o *origin, now instant) instant {
-	steps, due := len(o.askedAt), o.trustedUntil()-trust/2
+	steps, due := len(o.askedAt), o.checkedAt()+least(r.maxAge, longestUnchecked)/2
 	if steps > 0 {
 		due = o.askedAt[steps-1] + checkPause
 	}
@@ -190,7 +208,7 @@ func (r *record) checkOne(cluster uint64, o *origin, now instant) instant {
 		o.obsolete = true
 		delete(r.origins, cluster)
 	default:
-		o.excusedAt, o.askedAt = o.askedAt[steps-1], nil
+		o.unansweredAt, o.askedAt, r.cutOff = o.askedAt[steps-1], nil, true
 	}
 	return now
 }

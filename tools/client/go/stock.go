@@ -2,7 +2,10 @@
 
 package snowgun
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"time"
+)
 
 const (
 	mostRuns, mostIDs = 512, 1 << 24
@@ -24,20 +27,31 @@ func (h held) leadsTo(later held) bool {
 // A window is a small part of the stock, which goroutines take from without the lock.
 type window struct {
 	held
-	until instant
-	// Reading the clock costs several times more than an id does. Where Snowflake ids are in such
-	// demand, the client's timer closes the window, and only one call in 64 looks for itself.
-	hot   bool
-	taken atomic.Uint64
+	until  instant
+	offset wallOffset
+	// Before this instant a call needs only the monotonic clock.
+	lookAt atomic.Int64
+	taken  atomic.Uint64
 }
 
 func (w *window) next() (uint64, bool) {
+	if w == nil {
+		return 0, false
+	}
 	// Before taking a turn, which would use up a counter value that a check may yet confirm.
-	if w == nil || !w.hot && clock() >= w.until {
+	if now := clock(); now >= instant(w.lookAt.Load()) && !w.isGood(now) {
 		return 0, false
 	}
 	turn := w.taken.Add(1) - 1
-	return w.At(turn), turn < w.Count && !(w.hot && turn%64 == 0 && clock() >= w.until)
+	return w.At(turn), turn < w.Count
+}
+
+func (w *window) isGood(now instant) bool {
+	if now >= w.until || w.offset.isFarFrom(readWallOffset()) {
+		return false
+	}
+	w.lookAt.Store(int64(least(now+time.Millisecond, w.until)))
+	return true
 }
 
 func (w *window) left() uint64 { return w.Count - least(w.taken.Load(), w.Count) }

@@ -12,7 +12,6 @@ import (
 const (
 	maxBatch           = 65536
 	silencesForATenant = 4
-	hotWindow          = 1024 // ids; a window is a 32nd of what is held
 )
 
 // A call is a caller's wish. Once it has its result, done is closed, if the caller has made it.
@@ -62,14 +61,10 @@ func (s *supply) standing(of *server) *standing {
 // pump serves calls, and asks for what is lacking. It returns when it is next due.
 func (s *supply) pump(now instant) instant {
 	s.serve(now)
-	due := never
-	if w := s.window.Load(); w != nil && w.hot {
-		due = w.until
-	}
 	for {
 		if f := s.awaited; f != nil {
 			if now < s.retryAt && !f.failed {
-				return least(due, s.retryAt)
+				return s.retryAt
 			}
 			f.server.onSilence(f.sentAt, now)
 			s.standing(f.server).status = ""
@@ -81,13 +76,13 @@ func (s *supply) pump(now instant) instant {
 		}
 		if s.wanted(s.record.shape, now) == 0 {
 			if staleAt := s.stock.staleAt(); staleAt > now && !s.options.NoPrefetch {
-				return least(due, staleAt)
+				return staleAt
 			}
-			return due
+			return never
 		}
 		next, at := s.nextServer(now)
 		if at > now {
-			return least(due, at)
+			return at
 		}
 		s.ask(next, now)
 	}
@@ -121,14 +116,13 @@ func (s *supply) serve(now instant) {
 }
 
 func (s *supply) openWindow(now instant) {
-	snowflake := s.record.shape.isSnowflake()
-	size := s.stock.target(snowflake) / 32
+	size := s.stock.target(s.record.shape.isSnowflake()) / 32
 	if size == 0 {
 		return
 	}
 	if run, ok := s.stock.take(size, false, now); ok {
 		s.link.totals.IDs += run.Count
-		s.window.Store(&window{held: run, until: run.usableUntil(), hot: snowflake && size >= hotWindow})
+		s.window.Store(&window{held: run, until: run.usableUntil(), offset: s.link.wallOffset})
 	}
 }
 
@@ -200,6 +194,8 @@ func (s *supply) troubles(cause Cause) (all []string) {
 			trouble = "set aside: " + s.record.setAside[each]
 		case trouble == "too_many":
 			trouble += fmt.Sprintf(": it grants at most %d at once", s.standing(each).maxBatch)
+		case trouble == "ok" && cause == ErrUnavailable:
+			trouble = "no answer in time"
 		case trouble == "":
 			trouble = each.silence()
 		}
@@ -215,8 +211,12 @@ func (s *supply) troubles(cause Cause) (all []string) {
 }
 
 func (s *supply) wanted(of *shape, now instant) (need uint64) {
+	// Ids that only await their check need no others to be taken. If no server answers it, the call
+	// asks for one more: a refusal then says why, and a grant confirms them all.
 	if len(s.calls) > 0 && !s.stock.isHeldBack(now) {
 		need = s.calls[0].count
+	} else if len(s.calls) > 0 && s.record.cutOff {
+		need = 1
 	}
 	// Tenants are many, so they do not all keep asking through an outage.
 	if s.tenant != 0 && s.silences >= silencesForATenant {
@@ -277,7 +277,7 @@ func (s *supply) takes(of *shape, size uint64, now instant) (questions []questio
 	if s.options.Ordered {
 		argument = s.highest
 	}
-	if len(s.calls) > 0 && s.calls[0].whole {
+	if len(s.calls) > 0 && s.calls[0].whole && !s.stock.isHeldBack(now) {
 		return []question{{opTake, argument, s.calls[0].count}}
 	}
 	s.stock.retarget(of.isSnowflake(), now)

@@ -15,7 +15,8 @@ type Options struct {
 	KeyFile string
 	// Deadline is how long a call may wait, if its context has no deadline: 5 s.
 	Deadline time.Duration
-	// MaxAge is how long after it was asked for a Snowflake id is thrown away: 1 s.
+	// MaxAge is how long a held id is good after a server last confirmed it: 1 s, which
+	// `snowgun advance` outwaits. A Snowflake id is thrown away this long after it was asked for.
 	MaxAge time.Duration
 	// Cushion is how long the ids held should last, at most half of MaxAge: a quarter, up to 250 ms.
 	Cushion time.Duration

@@ -45,7 +45,8 @@ void define_settings(void) {
                              GUC_SUPERUSER_ONLY, NULL, on_text_setting, NULL);
   DefineCustomIntVariable("snowgun.timeout", "How long a call may wait for ids.", NULL, &timeout_ms,
                           5000, 1, day_ms, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
-  DefineCustomIntVariable("snowgun.max_age", "How old a prefetched Snowflake id may be.",
+  DefineCustomIntVariable("snowgun.max_age",
+                          "How long a held id is good after a server last confirmed it.",
                           "It is fixed at a session's first id.", &max_age_ms, 1000, 1, day_ms,
                           PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
   DefineCustomBoolVariable("snowgun.prefetch", "Whether a session holds ids ahead of need.",

@@ -14,6 +14,8 @@ constexpr Nanos quick_refusals = 100ms;
 // A client that is polled goes on asking: for checks, for new Snowflake ids, or for a stream that
 // does not exist.
 constexpr Nanos idle_after = 60s;
+// It fits in what `snowgun advance` waits beyond the default max_age.
+constexpr Nanos longest_turn = 50ms;
 
 void log_event(const ClientEvent& event) {
   const bool good = event.kind == EventKind::server_up || event.kind == EventKind::taken_back;
@@ -81,6 +83,9 @@ bool ClientPool::is_idle(const Source& source) const noexcept {
   return source.waiters.empty() && loop_.now() >= source.used_at + idle_after;
 }
 
+// The clients go by the loop's time, which is old if the process was frozen since the loop woke.
+bool ClientPool::is_behind() const noexcept { return coarse_now() > loop_.now() + longest_turn; }
+
 void ClientPool::use(Source& source) {
   source.used_at = loop_.now();
   touch(source);
@@ -92,7 +97,8 @@ void ClientPool::touch(Source& source) {
 
 std::optional<std::uint64_t> ClientPool::try_next(std::string_view stream) {
   const auto found = sources_.find(SourceKey{stream, 0, false});
-  if (found == sources_.end() || !found->second.waiters.empty() || found->second.client.is_code())
+  if (found == sources_.end() || !found->second.waiters.empty() || found->second.client.is_code() ||
+      is_behind())
     return std::nullopt;
   Source& source = found->second;
   use(source);
@@ -135,6 +141,11 @@ void ClientPool::fail_first(Source& source, const ClientError& error) {
 
 void ClientPool::serve(Source& source) {
   while (!source.waiters.empty()) {
+    if (is_behind()) {
+      source.put_off = true;
+      next_deadline_ = TimePoint::min();
+      return;
+    }
     Waiter& waiter = source.waiters.front();
     // A request that is going to fail takes nothing, since its values would be lost.
     if (const auto why = waiter.request.mismatch_with(source.client.used())) {
@@ -172,6 +183,7 @@ void ClientPool::serve(Source& source) {
 }
 
 void ClientPool::drive(Source& source) {
+  if (std::exchange(source.put_off, false)) source.client.send(loop_.now());  // tells it the time
   serve(source);
   if (source.client.next_deadline() <= loop_.now()) {
     source.client.send(loop_.now());
@@ -185,6 +197,7 @@ void ClientPool::drive(Source& source) {
 }
 
 void ClientPool::service() {
+  sessions_.look_for_jump();
   if (loop_.now() >= next_deadline_) {
     sessions_.receive(loop_.now());  // so that nothing is retried whose reply is here
     next_deadline_ = TimePoint::max();

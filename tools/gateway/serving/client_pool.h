@@ -1,6 +1,6 @@
 // The gateway's ids: a client for each stream and tenant in use, and the requests that wait on it.
 // A client that is idle is dropped, unless it holds counter values or codes. Then it is kept, and
-// goes on checking them, so that an advance reaches it.
+// goes on checking them, so that they stay ready.
 #pragma once
 
 #include <deque>
@@ -55,12 +55,14 @@ class ClientPool {
     TimePoint used_at;
     TimePoint timed_out_at;
     bool touched = false;
+    bool put_off = false;  // its waiters were not served, since the loop's time was behind
   };
   using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
 
   ClientPool(EventLoop& loop, const ServerNames& servers, const ClientOptions& options);
   Source& source_for(const IdRequest& request);
   [[nodiscard]] bool is_idle(const Source& source) const noexcept;
+  [[nodiscard]] bool is_behind() const noexcept;
   void use(Source& source);
   void touch(Source& source);
   void serve(Source& source);

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	_ "unsafe" // for go:linkname
 
 	"snowgun"
 )
@@ -23,6 +24,18 @@ type driver struct {
 }
 
 var ctx = context.Background()
+
+//go:linkname wallClock snowgun.wallClock
+var wallClock func() time.Time
+
+// fakeWallClock does what libfaketime does for the other languages.
+func fakeWallClock(file string) {
+	wallClock = func() time.Time {
+		seconds, _ := os.ReadFile(file)
+		ahead, _ := time.ParseDuration(strings.TrimSpace(string(seconds)) + "s")
+		return time.Now().Add(ahead)
+	}
+}
 
 func number(text string) int {
 	value, _ := strconv.Atoi(text)
@@ -75,6 +88,20 @@ func (d *driver) next(count, threads, gapMs int) ([]any, error) {
 	return ids, nil
 }
 
+func (d *driver) oldest(forMs int64) ([]any, error) {
+	oldest, end := int64(0), time.Now().UnixMilli()+forMs
+	for now := time.Now().UnixMilli(); now < end; now = time.Now().UnixMilli() {
+		id, err := d.current.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if age := now - int64(id>>22); age > oldest {
+			oldest = age
+		}
+	}
+	return []any{oldest}, nil
+}
+
 func (d *driver) obey(words []string) ([]any, error) {
 	switch words[0] {
 	case "stream":
@@ -82,6 +109,8 @@ func (d *driver) obey(words []string) ([]any, error) {
 		return nil, nil
 	case "next":
 		return d.next(number(words[1]), number(words[2]), number(words[3]))
+	case "oldest":
+		return d.oldest(int64(number(words[1])))
 	case "take":
 		run, err := d.current.Take(ctx, number(words[1]))
 		return []any{run.First, run.Count, run.Step}, err
@@ -121,6 +150,9 @@ func answer(results []any, err error) {
 }
 
 func main() {
+	if file := os.Getenv("FAKETIME_TIMESTAMP_FILE"); file != "" {
+		fakeWallClock(file)
+	}
 	var d driver
 	answer(nil, d.open(os.Args[1:]))
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {

@@ -15,10 +15,11 @@ std::size_t Freshness::place_of(std::uint64_t source) const noexcept {
 }
 
 bool Freshness::on_report(Origin origin, std::size_t server, TimePoint sent_at) noexcept {
+  cut_off_ = false;
   if (check_ && sent_at >= check_->began_at) {
     if (check_->source == origin.source) {
       check_.reset();
-    } else if (!origin.is_first_release()) {
+    } else {
       check_->answered_by_another = true;
     }
   }
@@ -41,7 +42,7 @@ bool Freshness::conclude(TimePoint now) noexcept {
   if (!check_ || now < check_->next_at) return false;
   const Check check = *check_;
   // Nobody has driven it for a while, so the silence that it met says nothing of the present.
-  const bool abandoned = now >= check.next_at + trust;
+  const bool abandoned = now >= check.next_at + longest_unchecked;
   if (!abandoned && check.steps_done < steps) return false;
   check_.reset();
   const std::size_t place = place_of(check.source);
@@ -49,7 +50,8 @@ bool Freshness::conclude(TimePoint now) noexcept {
   if (check.answered_by_another) {
     sources_[place] = {};
   } else {
-    sources_[place].excused_at = check.asked_at;
+    sources_[place].unanswered_at = check.asked_at;
+    cut_off_ = true;
   }
   return check.answered_by_another;
 }
@@ -69,10 +71,17 @@ bool Freshness::is_obsolete(Origin origin) const noexcept {
   return place == sources_.size() || sources_[place].origin != origin;
 }
 
+TimePoint Freshness::checked_at(Origin origin) const noexcept {
+  if (is_obsolete(origin)) return long_ago;
+  const Source& source = sources_[place_of(origin.source)];
+  return std::max(source.confirmed_at, source.unanswered_at);
+}
+
 TimePoint Freshness::trusted_until(Origin origin) const noexcept {
   if (is_obsolete(origin)) return long_ago;
   const Source& source = sources_[place_of(origin.source)];
-  return std::max(source.confirmed_at, source.excused_at) + trust;
+  return std::min(source.confirmed_at + max_age_,
+                  std::max(source.confirmed_at, source.unanswered_at) + longest_unchecked);
 }
 
 std::size_t Freshness::last_confirmed_by(Origin origin) const noexcept {

@@ -1,12 +1,16 @@
 // Knows until when held ids may be handed out without a look for an `advance`, and plans that look.
 //
+// Invariant: no id is trusted for longer than max_age after the request that last confirmed it was
+// sent. The reply may have been on its way, or unread, for any time.
+//
 // A check asks the server that last confirmed the ids. If that brings no confirmation, it asks
 // every server, twice. If there is still none, the ids are dropped when some other cluster has
-// answered, and are excused for another second when none has.
+// answered. When none has, they are kept for a later confirmation.
 #pragma once
 
 #include <snowgun/session.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -28,11 +32,12 @@ struct Origin {
 
 class Freshness {
  public:
-  // Counted from the send, since the reply may have been on its way, or unread, for any time.
-  static constexpr Nanos trust = 1s;
+  // However long max_age is, a check comes at least this often.
+  static constexpr Nanos longest_unchecked = 1s;
 
   // A check waits at most `pause` after each of its three steps.
-  Freshness(std::size_t servers, Nanos pause) noexcept : servers_(servers), pause_(pause) {}
+  Freshness(std::size_t servers, Nanos max_age, Nanos pause) noexcept
+      : servers_(servers), max_age_(max_age), pause_(pause) {}
 
   // Each of these three returns true if it made an origin obsolete.
   // A server has answered a request that was sent at `sent_at`.
@@ -47,10 +52,14 @@ class Freshness {
   [[nodiscard]] bool is_obsolete(Origin origin) const noexcept;
   // Long past for an obsolete origin.
   [[nodiscard]] TimePoint trusted_until(Origin origin) const noexcept;
-  // Early enough that a check which nobody answers is over before the trust ends.
+  // When it was last confirmed, or checked in vain. Long past for an obsolete origin.
+  [[nodiscard]] TimePoint checked_at(Origin origin) const noexcept;
+  // Early enough that another server can answer for a dead one before the trust ends.
   [[nodiscard]] TimePoint check_due(Origin origin) const noexcept {
-    return trusted_until(origin) - trust / 2;
+    return checked_at(origin) + std::min(max_age_, longest_unchecked) / 2;
   }
+  // Whether no cluster has answered since a check began that has now run its course.
+  [[nodiscard]] bool is_cut_off() const noexcept { return cut_off_; }
   [[nodiscard]] std::size_t last_confirmed_by(Origin origin) const noexcept;
 
   // `patience` is how long that last server may take.
@@ -70,7 +79,7 @@ class Freshness {
     Origin origin;  // with a source of 0 while the place is free
     std::size_t server = 0;
     TimePoint confirmed_at = long_ago;
-    TimePoint excused_at = long_ago;
+    TimePoint unanswered_at = long_ago;
   };
   struct Check {
     std::uint64_t source;
@@ -88,7 +97,9 @@ class Freshness {
   [[nodiscard]] std::size_t place_of(std::uint64_t source) const noexcept;
 
   std::size_t servers_;
+  Nanos max_age_;
   Nanos pause_;
+  bool cut_off_ = false;
   // Past this bound the source that was confirmed longest ago becomes obsolete.
   std::array<Source, 8> sources_{};
   std::optional<Check> check_;

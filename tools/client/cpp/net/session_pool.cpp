@@ -67,7 +67,17 @@ SessionSettings SessionPool::settings_for(const std::string& stream, std::uint64
   return settings;
 }
 
+bool SessionPool::look_for_jump() noexcept {
+  if (!wall_offset_.update()) return false;
+  for (Member* member : members_) {
+    member->drop_ids();
+    if (member->on_news) member->on_news();
+  }
+  return true;
+}
+
 bool SessionPool::receive(TimePoint now) noexcept {
+  const bool jumped = look_for_jump();
   const auto on_datagram = [&](std::size_t server, ConstBytes bytes) {
     if (bytes.size() < message_size || by_latest_tag_.empty()) return;
     auto found = by_latest_tag_.lower_bound(first_tag_of(bytes));
@@ -81,7 +91,7 @@ bool SessionPool::receive(TimePoint now) noexcept {
   const int rounds = members_.size() > 1 ? most_reads : 1;
   int round = 0;
   while (round < rounds && sockets_.receive(on_datagram, on_socket_error)) ++round;
-  return round > 0;
+  return jumped || round > 0;
 }
 
 void SessionPool::on_error(std::size_t server, int error, TimePoint now) noexcept {

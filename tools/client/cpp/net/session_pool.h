@@ -6,6 +6,7 @@
 #include <map>
 
 #include "tools/client/cpp/net/server_sockets.h"
+#include "tools/client/cpp/session/clocks.h"
 #include "tools/client/cpp/session/settings.h"
 
 namespace snowgun {
@@ -30,7 +31,7 @@ class SessionPool {
     using Session::put_back_slice;
     using Session::try_take_slice;
 
-    // Called from receive(), when a reply or an error has come for this member.
+    // Called when a reply or an error has come for this member, or its ids have been dropped.
     std::function<void()> on_news;
 
    private:
@@ -48,8 +49,12 @@ class SessionPool {
 
   // Readable when receive() has something to read.
   int fd() noexcept { return sockets_.fd(); }
-  // True if there was anything.
+  // True if there was anything. It first looks for a jump.
   bool receive(TimePoint now) noexcept;
+  // Drops every member's ids if the wall clock has jumped, and then returns true.
+  bool look_for_jump() noexcept;
+  // As of the last look.
+  [[nodiscard]] WallOffset wall_offset() const noexcept { return wall_offset_; }
 
   // Any member's deadline may move.
   void set_servers(const ServerNames& servers);
@@ -74,6 +79,7 @@ class SessionPool {
   ClientOptions options_;
   std::shared_ptr<SharedSettings> shared_;
   ServerSockets sockets_;
+  WallOffset wall_offset_ = WallOffset::now();
   std::map<std::uint32_t, Record> records_;  // by the name on the wire, as servers know them
   std::vector<Member*> members_;
   // A session's tags count up from a random number. So a reply is for the member whose latest tag

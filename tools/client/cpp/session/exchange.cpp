@@ -22,7 +22,8 @@ constexpr int most_halvings = 32;
 
 Exchange::Exchange(const SessionSettings& settings, std::span<ServerState> servers, Run& current,
                    std::uint64_t seed) noexcept
-    : freshness(servers.size(), std::min(check_pause, settings.options.deadline / 8)),
+    : freshness(servers.size(), settings.options.max_age,
+                std::min(check_pause, settings.options.deadline / 8)),
       cache(current, settings.options.max_age, freshness),
       prefetch(settings.options.prefetch),
       settings_(settings),
@@ -43,10 +44,12 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
   const bool was_empty = std::exchange(came_back_empty_, !cache.advance(whole ? count : 1));
   if (!came_back_empty_) return true;
   waits += was_empty ? 0 : 1;
-  // Ids that are only waiting for their check need no others to be taken.
-  need_check_ = cache.is_held_back();
-  need_ = need_check_ ? 0 : count;
-  need_whole_ = whole;
+  // Ids that are only waiting for their check need no others to be taken. If no server answers it,
+  // the caller asks for one more: a refusal then says why, and a grant confirms them all.
+  const bool held_back = cache.is_held_back();
+  need_check_ = held_back && !freshness.is_cut_off();
+  need_ = need_check_ ? 0 : held_back ? 1 : count;
+  need_whole_ = whole && !held_back;
   return false;
 }
 
@@ -229,6 +232,12 @@ void Exchange::renumber(std::span<ServerState> servers, const Renumbering& renum
   for (ServerState& server : servers_) std::ranges::for_each(server.probes, move);
   freshness.renumber(renumbering);
   cache.drop_obsolete();
+}
+
+void Exchange::drop_ids() noexcept {
+  cache.clear();
+  flights_ = {};
+  retry_at_.reset();
 }
 
 void Exchange::give_up() noexcept {

@@ -82,6 +82,7 @@ class Exchange {
   TimePoint lend() noexcept { return std::min(cache.lend(), next_check()); }
 
   void give_up() noexcept;
+  void drop_ids() noexcept;
   // `servers` are already in their new places.
   void renumber(std::span<ServerState> servers, const Renumbering& renumbering) noexcept;
 

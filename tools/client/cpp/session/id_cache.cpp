@@ -117,15 +117,22 @@ void IdCache::drop_obsolete() noexcept {
   size_ = kept;
 }
 
+void IdCache::clear() noexcept {
+  admitted_ -= held();
+  *current_ = {};
+  size_ = queued_ = 0;
+  lent_label_.reset();
+}
+
 TimePoint IdCache::lend() noexcept {
   lent_label_ = current_label_;
-  return usable_until(lent_label_);
+  return usable_until(current_label_);
 }
 
 void IdCache::put_back(const Run& run) noexcept {
-  if (run.count == 0 || freshness_.is_obsolete(lent_label_.origin)) return;
+  if (run.count == 0 || !lent_label_ || freshness_.is_obsolete(lent_label_->origin)) return;
   requeue_current();
-  push_front({run, lent_label_});
+  push_front({run, *lent_label_});
   // They were counted as used when they were lent, perhaps before the last sample.
   used_at_sample_ = std::min(used_at_sample_, used());
 }
@@ -134,7 +141,7 @@ std::optional<Origin> IdCache::origin_to_check() const noexcept {
   std::optional<Origin> origin;
   TimePoint soonest = TimePoint::max();
   const auto consider = [&](const Label& label) {
-    const TimePoint until = freshness_.trusted_until(label.origin);
+    const TimePoint until = freshness_.checked_at(label.origin) + Freshness::longest_unchecked;
     if (until >= std::min(label.expiry, soonest)) return;
     origin = label.origin;
     soonest = until;

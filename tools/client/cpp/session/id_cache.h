@@ -36,6 +36,8 @@ class IdCache {
   // Drops what is too old, and holds back what awaits a check.
   void age(TimePoint now) noexcept;
   void drop_obsolete() noexcept;
+  // What has been lent will not be taken back either.
+  void clear() noexcept;
   // Sizes the target to last for `cushion` at the rate of use.
   void retarget(Nanos cushion, TimePoint now) noexcept;
 
@@ -105,7 +107,7 @@ class IdCache {
 
   Run* current_;
   Label current_label_;
-  Label lent_label_;
+  std::optional<Label> lent_label_;
   Nanos max_age_;
   const Freshness& freshness_;
   TimePoint now_;

@@ -4,6 +4,7 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/ids/mint.h"
+#include "core/ids/recognise.h"
 #include "core/ids/spelling.h"
 #include "tools/client/cpp/session/entropy.h"
 #include "tools/client/cpp/session/exchange.h"
@@ -18,7 +19,8 @@ SessionSettings settings_of_its_own(std::vector<std::string> servers,
   return {options, std::make_shared<SharedSettings>(std::move(servers), options), std::move(used)};
 }
 
-std::string trouble_with(const ServerHealth& server) {
+std::string trouble_with(const ServerHealth& server, Cause cause) {
+  if (server.status == Status::ok && cause == Cause::unavailable) return "no answer in time";
   if (server.status == Status::too_many)
     return fmt::format("too_many: it grants at most {} at once", server.max_batch);
   return server.status ? std::string(name_of(*server.status)) : silence_text(server.error);
@@ -166,6 +168,8 @@ std::uint64_t Session::generation() noexcept {
 
 void Session::give_up() noexcept { state_->live().give_up(); }
 
+void Session::drop_ids() noexcept { state_->live().drop_ids(); }
+
 Cause Session::take_refusal() noexcept {
   return std::exchange(state_->live().refusal, Cause::none);
 }
@@ -183,8 +187,9 @@ ClientError Session::error(Cause cause) const {
   std::vector<std::string> troubles;
   for (std::size_t i = 0; i < state_->names().size(); ++i) {
     const auto& why = state_->settings.used->why_set_aside(i);
-    troubles.push_back(state_->names()[i] + ": " +
-                       (why ? "set aside: " + why->text() : trouble_with(state_->servers[i])));
+    troubles.push_back(
+        state_->names()[i] + ": " +
+        (why ? "set aside: " + why->text() : trouble_with(state_->servers[i], cause)));
   }
   const char* misuse = state_->live().misuse;
   const ClientOptions& options = state_->settings.options;
@@ -221,7 +226,17 @@ WallTime Session::time_of(std::uint64_t id) const {
   const Layout& layout = layout_in(state_->description, "a time is read from");
   if (!layout.holds(id))
     throw InvalidId(fmt::format("{} is not an id of this stream's layout", id));
-  return layout.start_of(layout.decompose(id).tick);
+  const WallTime time = layout.start_of(layout.decompose(id).tick);
+  // Any small number, such as a ticket's, falls at the epoch.
+  const bool is_early = time < layout.epoch + 1s;
+  if (is_early || !has_come(unix_ms(time), std::chrono::system_clock::now())) {
+    throw InvalidId(
+        fmt::format("{} is not an id of stream {}, where its time would be {}; name the stream "
+                    "that it came from",
+                    id, quote(state_->settings.options.stream),
+                    is_early ? "the very start of the epoch" : "more than a day ahead"));
+  }
+  return time;
 }
 
 std::uint64_t Session::first_id_at(WallTime time) const {

@@ -38,7 +38,8 @@ struct ClientOptions {
   std::string key_file;
   // How long a call of Client may block.
   std::chrono::nanoseconds deadline = std::chrono::seconds(5);
-  // Snowflake ids that were asked for longer ago than this are thrown away.
+  // A held id is handed out only this long after a server last confirmed it. A Snowflake id is
+  // thrown away this long after it was asked for. `snowgun advance` outwaits the default.
   std::chrono::nanoseconds max_age = std::chrono::seconds(1);
   bool prefetch = true;
   // Every Snowflake id exceeds the one before, whichever server it came from.
@@ -90,7 +91,8 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // When these three come back empty, the next datagram asks for what they lacked.
+  // These three read no clock: they go by the time last given, so give it after every wait.
+  // When they come back empty, the next datagram asks for what they lacked.
   std::optional<std::uint64_t> try_next() noexcept {
     Run& run = *current_;
     if (run.count == 0 && !advance(1, false)) [[unlikely]]
@@ -106,6 +108,9 @@ class Session {
 
   // The caller no longer wants what it lacked. Without prefetching, a late reply is then not kept.
   void give_up() noexcept;
+  // Drops the ids held, and those on their way. Call it if the process may have been restored from
+  // a snapshot, or its machine suspended. Client and PollingClient do when the wall clock jumps.
+  void drop_ids() noexcept;
 
   // Call this until it returns nothing: after on_datagram, and by next_deadline().
   // It also discards old ids, and holds back those that are overdue for a check.
@@ -147,7 +152,8 @@ class Session {
                                   std::string_view prefix = {}) const;
   [[nodiscard]] bool is_code() const noexcept;
   // These two throw InvalidId for another kind of stream, or outside its layout.
-  // When a Snowflake id was issued.
+  // When a Snowflake id was issued. It also throws if that would be in the epoch's first second,
+  // or more than a day from now, since such a number is not an id of this stream.
   [[nodiscard]] WallTime time_of(std::uint64_t id) const;
   // The lowest id that could have been issued then. Every later id is above it.
   [[nodiscard]] std::uint64_t first_id_at(WallTime time) const;

@@ -40,7 +40,7 @@ typedef struct snowgun_options {
   uint64_t tenant;
   const char* key_file;
   int64_t deadline_ns; /* 5 s */
-  int64_t max_age_ns;  /* 1 s */
+  int64_t max_age_ns;  /* 1 s: how long a held id is good after a server last confirmed it */
   int no_prefetch;
   int ordered;
   unsigned flows; /* 4 */
@@ -125,7 +125,9 @@ snowgun_result snowgun_next_text_r(snowgun_client* client, const char* format, c
  * make. Close each with snowgun_close, in any order. NULL on failure. */
 snowgun_client* snowgun_open_stream(const snowgun_client* client, const char* stream,
                                     uint64_t tenant, snowgun_failure* failure);
-/* When a Snowflake id was issued, and the lowest id that could have been issued at a time. */
+/* When a Snowflake id was issued, and the lowest id that could have been issued at a time. The
+ * first fails for a number whose time is in the epoch's first second, or more than a day from now.
+ */
 snowgun_result snowgun_time_of(snowgun_client* client, uint64_t id, int64_t* unix_ns,
                                snowgun_failure* failure);
 snowgun_result snowgun_first_id_at(snowgun_client* client, int64_t unix_ns, uint64_t* id,
@@ -146,6 +148,7 @@ void snowgun_poller_close(snowgun_poller* poller);
 snowgun_result snowgun_try_next(snowgun_poller* poller, uint64_t* id);
 snowgun_result snowgun_try_take(snowgun_poller* poller, uint32_t count, snowgun_run* run);
 int snowgun_fd(snowgun_poller* poller);
+/* After a wait, call it before you take ids: the snowgun_try_ calls read no clock. */
 void snowgun_poll(snowgun_poller* poller, int64_t now_ns);
 int64_t snowgun_next_deadline(const snowgun_poller* poller);
 /* As snowgun_set_aside. It allocates if any server is. */

@@ -11,7 +11,7 @@ from typing import Callable, Iterable
 
 from ._engine import Engine
 from ._ids import WIDE_FORMATS, Format, Shape, lead_for, tenant_number
-from ._process import MARK, generation, own_lock
+from ._process import MARK, generation, own_lock, watch_for_forks
 from ._servers import parse_names, resolve
 from ._supply import Call
 from ._types import Error, Event, Settings, Statistics, check_deadline
@@ -68,10 +68,10 @@ class Stream:
     def next(self, deadline: float | None = None) -> int:
         """One id."""
         if self._generation == MARK[0]:
-            until, ids = self._supply.window
-            if monotonic() < until:
+            window = self._supply.window
+            if monotonic() < window.look_at or window.is_good():
                 try:
-                    return ids.popleft()
+                    return window.ids.popleft()
                 except IndexError:
                     pass
         return self._wait(Call(1), deadline)[0]
@@ -123,10 +123,11 @@ class Stream:
 
     def _held(self, call: Call) -> int | None:
         if self._generation == MARK[0]:
-            until, ids = self._supply.window
-            if monotonic() < until and (not call.wide or self._shape().is_snowflake):
+            window = self._supply.window
+            is_good = monotonic() < window.look_at or window.is_good()
+            if is_good and (not call.wide or self._shape().is_snowflake):
                 with contextlib.suppress(IndexError):
-                    return ids.popleft()
+                    return window.ids.popleft()
         return None
 
     def _patience(self, engine: Engine, deadline: float | None) -> float:
@@ -167,9 +168,10 @@ class Stream:
 class Client(Stream):
     """Takes ids ahead of need, in a thread of its own, from the first healthy one of `servers`.
 
-    Each server is "host:port". Times are in seconds. `cushion` is how long the ids held should
-    last; by default a quarter of `max_age`, up to 0.25. `on_event` is called from the client's
-    thread, and must not block or take ids.
+    Each server is "host:port". Times are in seconds. A held id is good for `max_age` after a server
+    last confirmed it, and `snowgun advance` outwaits the default. `cushion` is how long the ids
+    held should last; by default a quarter of `max_age`, up to 0.25. `on_event` is called from the
+    client's thread, and must not block or take ids.
     """
 
     def __init__(
@@ -186,6 +188,7 @@ class Client(Stream):
         ordered: bool = False,
         on_event: Callable[[Event], object] | None = None,
     ) -> None:
+        watch_for_forks()
         cushion = min(max_age / 4, 0.25) if cushion is None else cushion
         settings = Settings(deadline, max_age, cushion, prefetch, ordered, on_event)
         number, key = tenant_number(tenant), Key.read(key_file) if key_file else None

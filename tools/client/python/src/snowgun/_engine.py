@@ -10,7 +10,7 @@ import time
 
 from ._belonging import Identity, Marks
 from ._link import Link
-from ._record import TRUST, Record
+from ._record import LONGEST_UNCHECKED, Record
 from ._servers import Address, Name, Server, resolve
 from ._supply import Call, Supply
 from ._types import Error, Settings, Statistics
@@ -50,7 +50,8 @@ class Engine:
             if crc not in self._records:
                 if len(self._records) == _MOST_STREAMS:
                     raise Error("bad_request", f"a client serves at most {_MOST_STREAMS} streams")
-                self._records[crc] = Record(stream, self.link, self.used.setdefault(crc, {}))
+                used = self.used.setdefault(crc, {})
+                self._records[crc] = Record(stream, self.link, used, self.settings.max_age)
             supply = self._supplies.pop((crc, tenant), None)
             supply = supply or Supply(self._records[crc], tenant, self.link, self.settings)
             self._supplies[crc, tenant] = supply
@@ -64,6 +65,7 @@ class Engine:
         with self._lock:
             if self._closed:
                 raise Error("closed", "the client is closed")
+            self._look_for_jump()
             now = call.began_at = time.monotonic()
             supply.calls.append(call)
             self._active[supply] = None
@@ -103,7 +105,7 @@ class Engine:
                 for record in self._records.values()
                 for server, why in record.set_aside.items()
             }
-            lent = sum(len(supply.window[1]) for supply in self._supplies.values())
+            lent = sum(len(supply.window.ids) for supply in self._supplies.values())
             servers = tuple(each.statistics(aside.get(each, "")) for each in link.servers)
             return Statistics(link.ids - lent, link.waits, link.failures, link.failovers, servers)
 
@@ -134,6 +136,7 @@ class Engine:
     def _turn(self) -> None:
         ready = self._selector.select(min(max(self._wakes_at - time.monotonic(), 0), 3600))
         with self._lock:
+            self._look_for_jump()
             for key, _ in ready:
                 self._receive(key.data)
             now = time.monotonic()
@@ -146,6 +149,11 @@ class Engine:
                     self.settings.on_event(event)
             except BaseException:
                 logging.getLogger("snowgun").exception("on_event failed")
+
+    def _look_for_jump(self) -> None:
+        if self.link.look_for_jump():
+            for record in self._records.values():
+                record.drop_ids()
 
     def _receive(self, server: Server | None) -> None:
         if server is None:
@@ -161,9 +169,10 @@ class Engine:
 
     def _check(self, now: float) -> float:
         due, needed = math.inf, any(supply.calls for supply in self._active)
+        lasts_long = self.settings.max_age > LONGEST_UNCHECKED
         for record in self._records.values():
             # Snowflake ids are usually too old before they need a check.
-            if self.settings.max_age > TRUST or record.shape and not record.shape.is_snowflake:
+            if lasts_long or record.shape and not record.shape.is_snowflake:
                 due = min(due, record.check(needed, self.settings.prefetch, now))
         return due
 

@@ -8,6 +8,7 @@ import secrets
 from typing import Callable, Sequence
 
 from . import _wire
+from ._process import is_jump, wall_offset
 from ._servers import Address, Name, Server, needs_lookup, text_of
 from ._types import Event, EventKind
 from ._wire import Answer, Key, Question
@@ -35,6 +36,7 @@ class Link:
         self.has_names = False
         self.events: collections.deque[Event] = collections.deque(maxlen=_MOST_EVENTS)
         self.ids = self.waits = self.failures = self.failovers = 0
+        self.wall_offset = wall_offset()  # as last read
         self._in_use: Server | None = None
         self._flights: dict[int, Flight] = {}
         self._next_tag = secrets.randbits(64)
@@ -68,6 +70,13 @@ class Link:
         self._flights[tag] = flight
         if not flight.server.send(_wire.write_request(flight.questions, stream, tag, self.key)):
             self.on_error(flight.server, flight.server.error)
+
+    def look_for_jump(self) -> bool:
+        """True if the wall clock has jumped. Replies on their way are then no longer awaited."""
+        before, self.wall_offset = self.wall_offset, wall_offset()
+        if jumped := is_jump(before, self.wall_offset):
+            self._flights.clear()
+        return jumped
 
     def on_datagram(self, server: Server, datagram: bytes, now: float) -> None:
         tag = _wire.first_tag(datagram)

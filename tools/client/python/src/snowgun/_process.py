@@ -1,31 +1,52 @@
-"""Tells a forked child from its parent, at the cost of one read from memory."""
-import contextlib
+"""Notices that this process may be a copy: the child of a fork, or a restored snapshot."""
 import itertools
 import mmap
 import os
 import sys
 import threading
+import time
 
 _MADV_WIPEONFORK = 18
+# A shorter sleep fits in what `snowgun advance` waits beyond the default max_age.
+_LEAST_JUMP = 0.1
+_MOST_TRIES = 4
 
 
-def _make_mark() -> memoryview:
-    # Servers such as uWSGI fork from C, where Python's hooks do not run. Linux wipes this page.
-    if sys.platform != "linux":
-        return memoryview(bytearray(8)).cast("Q")
-    page = mmap.mmap(-1, mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
-    with contextlib.suppress(OSError):
-        page.madvise(_MADV_WIPEONFORK)
-    return memoryview(page).cast("Q")
+class _MarkByPid:
+    """Where there is no page that a fork wipes. It costs a call to the system."""
+
+    _pid = _value = 0
+
+    def __getitem__(self, _: int) -> int:
+        return self._value if self._pid == os.getpid() else 0
+
+    def __setitem__(self, _: int, value: int) -> None:
+        self._value, self._pid = value, os.getpid()
 
 
 # MARK[0] is this process's generation. It is 0 in a child that has not asked for one yet.
-MARK = _make_mark()
+MARK: memoryview | _MarkByPid = _MarkByPid()
+if sys.platform == "linux":
+    _page = mmap.mmap(-1, mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
+    MARK = memoryview(_page).cast("Q")
 _generations = itertools.count(1)
 _locks: dict[int, threading.Lock] = {}
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: MARK.__setitem__(0, 0))
+
+
+def watch_for_forks() -> None:
+    """Servers such as uWSGI fork from C, where Python's hooks do not run. Linux wipes the mark."""
+    if sys.platform == "linux":
+        try:
+            _page.madvise(_MADV_WIPEONFORK)
+        except OSError as error:
+            raise OSError(
+                error.errno,
+                "ids cannot be kept from a forked child without MADV_WIPEONFORK; "
+                "use Linux 4.14 or later, or take ids through the gateway",
+            ) from error
 
 
 def own_lock() -> threading.Lock:
@@ -38,3 +59,22 @@ def generation() -> int:
     if MARK[0] == 0:
         MARK[0] = next(_generations)
     return MARK[0]
+
+
+def wall_offset() -> float:
+    """How far the wall clock is from the monotonic one.
+
+    That jumps when a machine wakes, or a snapshot is restored. Held ids may then be of any age, and
+    another copy of the process may hold them too.
+    """
+    for _ in range(_MOST_TRIES):
+        before = time.monotonic()
+        offset = time.time() - before
+        # A thread that is paused between the two readings must not take that for a jump.
+        if time.monotonic() - before < _LEAST_JUMP / 4:
+            break
+    return offset
+
+
+def is_jump(offset: float, later_offset: float) -> bool:
+    return abs(later_offset - offset) > _LEAST_JUMP

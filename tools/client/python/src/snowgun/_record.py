@@ -12,8 +12,8 @@ from ._link import Flight, Link
 from ._servers import Server
 from ._wire import TAKE, Answer, Question, crc32c
 
-# Held ids are good for this long after a request that confirmed them was sent.
-TRUST = 1.0
+# However long max_age is, a check comes at least this often.
+LONGEST_UNCHECKED = 1.0
 _CHECK_PAUSE = 0.1
 _CHECK_STEPS = 3
 _MOST_USED = 256
@@ -25,23 +25,33 @@ class Origin:
 
     revision: int
     server: Server
-    confirmed_at: float
-    excused_at: float = -math.inf
+    max_age: float
+    confirmed_at: float  # when the request that last confirmed it was sent
+    unanswered_at: float = -math.inf  # and the last one of a check in vain
     obsolete: bool = False
     asked_at: list[float] = dataclasses.field(default_factory=list)  # the steps of a check
 
+    def checked_at(self) -> float:
+        return max(self.confirmed_at, self.unanswered_at)
+
+    def check_due(self) -> float:
+        return self.checked_at() + min(self.max_age, LONGEST_UNCHECKED) / 2
+
     def trusted_until(self) -> float:
-        return -math.inf if self.obsolete else max(self.confirmed_at, self.excused_at) + TRUST
+        if self.obsolete:
+            return -math.inf
+        return min(self.confirmed_at + self.max_age, self.checked_at() + LONGEST_UNCHECKED)
 
 
 class Record:
-    def __init__(self, name: str, link: Link, used: dict[Marks, Identity]) -> None:
+    def __init__(self, name: str, link: Link, used: dict[Marks, Identity], max_age: float) -> None:
         self.name, self.crc, self.used, self._link = name, crc32c(name.encode()), used, link
         self.shape: Shape | None = next((each.shape for each in used.values()), None)
         self.set_aside: dict[Server, str] = {}
         self._identities: dict[Server, Identity] = {}
         self._origins: dict[int, Origin] = {}
-        self._heard_at = -math.inf
+        self._max_age, self._heard_at = max_age, -math.inf
+        self.cut_off = False  # a check has run its course, and no cluster has answered since
 
     def survey(self, server: Server) -> Sequence[Question] | Shape:
         """The stream's shape if the server may be asked for ids; or else what to ask it first."""
@@ -92,7 +102,7 @@ class Record:
         identity = self._identities[flight.server]
         origin = self._origins.get(identity.cluster)
         if origin is None:
-            origin = Origin(revision, flight.server, flight.sent_at)
+            origin = Origin(revision, flight.server, self._max_age, flight.sent_at)
             self._origins[identity.cluster] = origin
         if origin.revision != revision:
             return None
@@ -102,14 +112,14 @@ class Record:
         return origin
 
     def _confirm(self, cluster: int, revision: int, flight: Flight) -> None:
-        self._heard_at = max(self._heard_at, flight.sent_at)
+        self._heard_at, self.cut_off = max(self._heard_at, flight.sent_at), False
         origin = self._origins.get(cluster)
         # Revisions have no order, so only the times of the requests say which is out of date.
         if origin is None or flight.sent_at < origin.confirmed_at:
             return
         if origin.revision != revision:
             origin.obsolete = True
-            self._origins[cluster] = Origin(revision, flight.server, flight.sent_at)
+            self._origins[cluster] = Origin(revision, flight.server, self._max_age, flight.sent_at)
         else:
             origin.server, origin.confirmed_at, origin.asked_at = flight.server, flight.sent_at, []
 
@@ -121,7 +131,7 @@ class Record:
 
     def _check(self, cluster: int, origin: Origin, now: float) -> float:
         asked_at = origin.asked_at
-        due = asked_at[-1] + _CHECK_PAUSE if asked_at else origin.trusted_until() - TRUST / 2
+        due = asked_at[-1] + _CHECK_PAUSE if asked_at else origin.check_due()
         if now < due:
             return due
         if len(asked_at) < _CHECK_STEPS:
@@ -135,8 +145,13 @@ class Record:
             origin.obsolete = True
             del self._origins[cluster]
         else:
-            origin.excused_at, origin.asked_at = asked_at[-1], []
+            origin.unanswered_at, origin.asked_at, self.cut_off = asked_at[-1], [], True
         return now
+
+    def drop_ids(self) -> None:
+        """Makes every origin obsolete."""
+        while self._origins:
+            self._origins.popitem()[1].obsolete = True
 
     def forget_departed(self) -> None:
         """Drops what it knows of servers that have left the list."""

@@ -2,7 +2,10 @@
 import collections
 import dataclasses
 import math
+import time
+from typing import Iterable
 
+from ._process import is_jump, wall_offset
 from ._record import Origin
 from ._types import Settings
 
@@ -27,6 +30,25 @@ class Held:
 
     def leads_to(self, later: "Held") -> bool:
         return later == Held(self.ids().stop, later.count, self.step, self.origin, self.expiry)
+
+
+class Window:
+    """A small part of the stock, which any thread may take from without the lock."""
+
+    __slots__ = ("ids", "look_at", "_until", "_offset")
+
+    def __init__(
+        self, ids: Iterable[int] = (), until: float = -math.inf, offset: float = 0
+    ) -> None:
+        self.ids, self._until, self._offset = collections.deque(ids), until, offset
+        self.look_at = -math.inf  # before this time, a call need not ask is_good()
+
+    def is_good(self) -> bool:
+        now = time.monotonic()
+        if now >= self._until or is_jump(self._offset, wall_offset()):
+            return False
+        self.look_at = min(now + 0.001, self._until)
+        return True
 
 
 class Stock:

@@ -11,7 +11,7 @@ from ._ids import CODE, COUNTER, WORKER_TIME_SEQUENCE, Shape
 from ._link import Flight, Link
 from ._record import Record
 from ._servers import Backoff, Server
-from ._stock import Held, Stock
+from ._stock import Held, Stock, Window
 from ._types import Cause, Error, Settings
 from ._wire import MASK, TAKE, Answer, Question
 
@@ -69,8 +69,7 @@ class Supply:
     def __init__(self, record: Record, tenant: int, link: Link, settings: Settings) -> None:
         self.record, self.tenant, self._link, self._settings = record, tenant, link, settings
         self.calls: collections.deque[Call] = collections.deque()
-        # Until when, and which ids, any thread may take without the lock.
-        self.window: tuple[float, collections.deque[int]] = (-math.inf, collections.deque())
+        self.window = Window()
         self._lent: Held | None = None
         self._stock = Stock(settings)
         self._standings: dict[Server, _Standing] = collections.defaultdict(_Standing)
@@ -122,14 +121,15 @@ class Supply:
             self._lent = self._stock.take(size, False, now) if size else None
             if self._lent:
                 self._link.ids += self._lent.count
-                self.window = self._lent.usable_until(), collections.deque(self._lent.ids())
+                until = self._lent.usable_until()
+                self.window = Window(self._lent.ids(), until, self._link.wall_offset)
 
     def close_window(self) -> None:
         """Takers pop from the left, so what is popped here from the right is one run."""
         lent, self._lent, left = self._lent, None, 0
         try:
             while True:
-                self.window[1].pop()
+                self.window.ids.pop()
                 left += 1
         except IndexError:
             if lent and left:
@@ -164,7 +164,9 @@ class Supply:
             self._finish(self.error(cause, why))
 
     def error(self, cause: Cause, why: str = "") -> Error:
-        troubles = "; ".join(f"{each.name}: {self._trouble(each)}" for each in self._link.servers)
+        troubles = "; ".join(
+            f"{each.name}: {self._trouble(each, cause)}" for each in self._link.servers
+        )
         if cause == "bad_request" and self.tenant:
             troubles += "; the stream's max_tenants may leave no room for it"
         elif cause == "bad_request" and self._highest:
@@ -172,22 +174,28 @@ class Supply:
         tenant = f" for tenant {self.tenant}" if self.tenant else ""
         return Error(cause, f'no ids from stream "{self.record.name}"{tenant}: {why or troubles}')
 
-    def _trouble(self, server: Server) -> str:
+    def _trouble(self, server: Server, cause: Cause) -> str:
         standing = self._standings[server]
         if server in self.record.set_aside:
             return f"set aside: {self.record.set_aside[server]}"
         if standing.status == "too_many":
             return f"too_many: it grants at most {standing.max_batch} at once"
+        if standing.status == "ok" and cause == "unavailable":
+            return "no answer in time"
         return standing.status or server.silence()
 
     def _wanted(self, shape: Shape | None, now: float) -> int:
-        need = self.calls[0].count if self.calls and not self._stock.is_held_back(now) else 0
+        need = self.calls[0].count if self.calls else 0
+        # Ids that only await their check need no others to be taken. If no server answers it, the
+        # call asks for one more: a refusal then says why, and a grant confirms them all.
+        if need and self._stock.is_held_back(now):
+            need = 1 if self.record.cut_off else 0
         # A supply that has never had ids asks only while a call waits.
         if shape is None or not (need or self._stock.has_had_ids):
             return need
         # Tenants are many, so they do not all keep asking through an outage.
-        cut_off = self.tenant and self._silences >= _SILENCES_FOR_A_TENANT
-        if not self._settings.prefetch or self._only_for_calls or cut_off:
+        given_up = self.tenant and self._silences >= _SILENCES_FOR_A_TENANT
+        if not self._settings.prefetch or self._only_for_calls or given_up:
             return need
         shortfall = self._stock.shortfall(shape.is_snowflake, now)
         # A first call for one id brings a stock with it, since the first refill is the slowest.
@@ -222,7 +230,7 @@ class Supply:
 
     def _takes(self, shape: Shape, max_batch: int, now: float) -> list[Question]:
         argument = self._highest if self._settings.ordered else self.tenant
-        if self.calls and self.calls[0].whole:
+        if self.calls and self.calls[0].whole and not self._stock.is_held_back(now):
             return [Question(TAKE, argument, self.calls[0].count)]
         self._stock.retarget(shape.is_snowflake, now)
         # A slow server grants every attempt. Halved, all the retries take less than the first did.

@@ -5,8 +5,6 @@ import java.util.List;
 
 /** The calls that wait for one stream or tenant, in order, and the ids that serve them. */
 final class Calls {
-  private static final long HOT_WINDOW = 1024; // ids; a window is a 32nd of what is held
-
   final StreamRecord record;
   final long tenant;
   final Stock stock;
@@ -56,7 +54,7 @@ final class Calls {
     Stock.Held lent = size > 0 ? stock.take(size, false, now) : null;
     if (lent != null) {
       link.ids += lent.run().count();
-      window = new Window(lent, record.shape.isSnowflake() && size >= HOT_WINDOW);
+      window = new Window(lent, link.wallOffset);
     }
   }
 

@@ -90,7 +90,8 @@ final class Engine {
       if (records.size() == MOST_STREAMS && !records.containsKey(key.stream())) {
         throw new IllegalStateException("a client serves at most " + MOST_STREAMS + " streams");
       }
-      var record = records.computeIfAbsent(key.stream(), any -> new StreamRecord(stream, link));
+      var record = records.computeIfAbsent(
+          key.stream(), any -> new StreamRecord(stream, link, settings.maxAge()));
       if (supplies.size() >= MOST_SUPPLIES && !supplies.containsKey(key)) {
         var oldest = supplies.keySet().stream().filter(each -> each.tenant() != 0).findFirst();
         oldest.ifPresent(each -> supplies.remove(each).calls.closeWindow());
@@ -124,6 +125,7 @@ final class Engine {
       supply.calls.failAll(SnowgunException.Reason.CLOSED, "the client is closed");
       return true;
     }
+    lookForJump();
     active.add(supply);
     long due = supply.pump(call.beganAt);
     boolean served = call.done.getCount() == 0;
@@ -133,6 +135,12 @@ final class Engine {
       selector.wakeup();
     }
     return served;
+  }
+
+  private void lookForJump() {
+    if (link.lookForJump()) {
+      records.values().forEach(StreamRecord::dropIds);
+    }
   }
 
   void setServers(List<String> servers) {
@@ -208,6 +216,7 @@ final class Engine {
     if (isClosed()) {
       return Clock.LONG_AGO;
     }
+    lookForJump();
     for (SelectionKey each : selector.selectedKeys()) {
       if (each.isValid()) {
         link.receive((Server) each.attachment());
@@ -219,7 +228,8 @@ final class Engine {
     wakesAt = Clock.NEVER;
     for (StreamRecord each : records.values()) {
       // Snowflake ids are usually too old before they need a check.
-      if (each.shape != null && (!each.shape.isSnowflake() || settings.maxAge() > Origin.TRUST)) {
+      if (each.shape != null
+          && (!each.shape.isSnowflake() || settings.maxAge() > Origin.LONGEST_UNCHECKED)) {
         wakesAt = Math.min(wakesAt, each.check(needed, settings.prefetch(), now));
       }
     }

@@ -54,6 +54,7 @@ final class Link {
   long ids;
   long failures;
   long failovers;
+  long wallOffset = Clock.wallOffset(); // as last read
 
   private final Selector selector;
   private final Map<Long, Flight> flights = new LinkedHashMap<>();
@@ -96,6 +97,17 @@ final class Link {
     } catch (IOException error) {
       onError(flight.server, error);
     }
+  }
+
+  /** True if the wall clock has jumped. The replies on their way are then no longer awaited. */
+  boolean lookForJump() {
+    long before = wallOffset;
+    wallOffset = Clock.wallOffset();
+    boolean jumped = Clock.isJump(before, wallOffset);
+    if (jumped) {
+      flights.clear();
+    }
+    return jumped;
   }
 
   /** Reads a bounded amount. Whatever is left keeps the channel ready. */

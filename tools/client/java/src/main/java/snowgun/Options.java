@@ -51,7 +51,10 @@ public final class Options {
     return this;
   }
 
-  /** How long after it was asked for a Snowflake id is thrown away: 1 s. */
+  /**
+   * How long a held id is good after a server last confirmed it: 1 s, which "snowgun advance"
+   * outwaits. A Snowflake id is thrown away this long after it was asked for.
+   */
   public Options maxAge(Duration age) {
     maxAge = age;
     return this;

@@ -5,18 +5,21 @@ import java.util.List;
 
 /** A cluster at one revision. "snowgun advance" makes it obsolete, and its ids with it. */
 final class Origin {
-  /** Held ids are good for this long after a request that confirmed them was sent. */
-  static final long TRUST = Clock.SECOND;
+  /** However long maxAge is, a check comes at least this often. */
+  static final long LONGEST_UNCHECKED = Clock.SECOND;
 
   final long revision;
   final List<Long> askedAt = new ArrayList<>(); // the steps of a check
   Server server;
-  long confirmedAt;
-  long excusedAt = Clock.LONG_AGO;
+  long confirmedAt; // when the request that last confirmed it was sent
+  long unansweredAt = Clock.LONG_AGO; // and the last one of a check in vain
   boolean obsolete;
 
-  Origin(long revision, Link.Flight flight) {
+  private final long maxAge;
+
+  Origin(long revision, Link.Flight flight, long maxAge) {
     this.revision = revision;
+    this.maxAge = maxAge;
     confirm(flight);
   }
 
@@ -26,7 +29,16 @@ final class Origin {
     askedAt.clear();
   }
 
+  private long checkedAt() {
+    return Math.max(confirmedAt, unansweredAt);
+  }
+
+  long checkDue() {
+    return checkedAt() + Math.min(maxAge, LONGEST_UNCHECKED) / 2;
+  }
+
   long trustedUntil() {
-    return obsolete ? Clock.LONG_AGO : Math.max(confirmedAt, excusedAt) + TRUST;
+    return obsolete ? Clock.LONG_AGO
+                    : Math.min(confirmedAt + maxAge, checkedAt() + LONGEST_UNCHECKED);
   }
 }

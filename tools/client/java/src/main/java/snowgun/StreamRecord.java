@@ -19,15 +19,18 @@ final class StreamRecord {
   final int crc;
   final Map<Server, String> setAside = new HashMap<>();
   Shape shape; // set before any id is held
+  boolean cutOff; // a check has run its course, and no cluster has answered since
 
   private final Link link;
+  private final long maxAge;
   private final Map<Identity.Marks, Identity> used = new LinkedHashMap<>();
   private final Map<Server, Identity> identities = new HashMap<>();
   private final Map<Long, Origin> origins = new HashMap<>();
   private long heardAt = Clock.LONG_AGO;
 
-  StreamRecord(String name, Link link) {
+  StreamRecord(String name, Link link, long maxAge) {
     this.name = name;
+    this.maxAge = maxAge;
     this.link = link;
     crc = Wire.crc32c(name);
   }
@@ -104,7 +107,7 @@ final class StreamRecord {
   Origin use(Link.Flight flight, long revision) {
     Identity known = identities.get(flight.server);
     Origin origin =
-        origins.computeIfAbsent(known.marks.cluster(), any -> new Origin(revision, flight));
+        origins.computeIfAbsent(known.marks.cluster(), any -> new Origin(revision, flight, maxAge));
     if (origin.revision != revision) {
       return null;
     }
@@ -115,6 +118,7 @@ final class StreamRecord {
 
   private void confirm(long cluster, long revision, Link.Flight flight) {
     heardAt = Math.max(heardAt, flight.sentAt);
+    cutOff = false;
     Origin origin = origins.get(cluster);
     // Revisions have no order, so only the times of the requests say which is out of date.
     if (origin == null || flight.sentAt < origin.confirmedAt) {
@@ -124,7 +128,7 @@ final class StreamRecord {
       origin.confirm(flight);
     } else {
       origin.obsolete = true;
-      origins.put(cluster, new Origin(revision, flight));
+      origins.put(cluster, new Origin(revision, flight, maxAge));
     }
   }
 
@@ -144,8 +148,7 @@ final class StreamRecord {
   private long check(Origin origin, long now) {
     List<Long> askedAt = origin.askedAt;
     int steps = askedAt.size();
-    long due =
-        steps > 0 ? askedAt.get(steps - 1) + CHECK_PAUSE : origin.trustedUntil() - Origin.TRUST / 2;
+    long due = steps > 0 ? askedAt.get(steps - 1) + CHECK_PAUSE : origin.checkDue();
     if (now < due) {
       return due;
     }
@@ -160,9 +163,16 @@ final class StreamRecord {
     }
     // If another cluster has answered, nothing can confirm these ids.
     origin.obsolete = heardAt >= askedAt.get(0);
-    origin.excusedAt = askedAt.get(steps - 1);
+    origin.unansweredAt = askedAt.get(steps - 1);
+    cutOff |= !origin.obsolete;
     askedAt.clear();
     return now;
+  }
+
+  /** Makes every origin obsolete. */
+  void dropIds() {
+    origins.values().forEach(each -> each.obsolete = true);
+    origins.clear();
   }
 
   /** Drops what it knows of servers that have left the list. */

@@ -56,7 +56,7 @@ final class Supply {
   /** Serves calls, and asks for what is lacking. Returns when it is next due. */
   long pump(long now) {
     calls.serve(now);
-    return Math.min(askAsNeeded(now), calls.window.hot ? calls.window.until : Clock.NEVER);
+    return askAsNeeded(now);
   }
 
   private long askAsNeeded(long now) {
@@ -86,8 +86,11 @@ final class Supply {
   }
 
   private long wanted(Shape shape, long now) {
-    boolean lacking = !calls.waiting.isEmpty() && !calls.stock.isHeldBack(now);
-    long need = lacking ? calls.waiting.getFirst().count : 0;
+    // Ids that only await their check need no others to be taken. If no server answers it, the call
+    // asks for one more: a refusal then says why, and a grant confirms them all.
+    boolean heldBack = calls.stock.isHeldBack(now);
+    boolean lacking = !calls.waiting.isEmpty() && (!heldBack || record.cutOff);
+    long need = !lacking ? 0 : heldBack ? 1 : calls.waiting.getFirst().count;
     // Tenants are many, so they do not all keep asking through an outage.
     if (calls.tenant != 0 && silences >= SILENCES_FOR_A_TENANT) {
       return need;
@@ -140,7 +143,7 @@ final class Supply {
 
   private List<Wire.Question> takes(Shape shape, Standing standing, long now) {
     long argument = settings.ordered() ? highest : calls.tenant;
-    if (calls.block() > 0) {
+    if (calls.block() > 0 && !calls.stock.isHeldBack(now)) {
       return List.of(new Wire.Question(Wire.TAKE, argument, calls.block()));
     }
     calls.stock.retarget(shape.isSnowflake(), now);
@@ -267,6 +270,8 @@ final class Supply {
         trouble = "set aside: " + record.setAside.get(each);
       } else if (trouble.equals("too_many")) {
         trouble += ": it grants at most " + standing(each).maxBatch + " at once";
+      } else if (trouble.equals("ok") && reason == SnowgunException.Reason.UNAVAILABLE) {
+        trouble = "no answer in time";
       }
       all.add(each.name + ": " + trouble);
     }

@@ -4,30 +4,27 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** A small part of the stock, which threads take from without the lock. */
 final class Window {
-  static final Window CLOSED = new Window(null, new Run(0, 0, 1), Clock.LONG_AGO, false);
+  static final Window CLOSED = new Window(null, new Run(0, 0, 1), Clock.LONG_AGO, 0);
 
   final Stock.Held lent;
   final long until;
 
-  /**
-   * Reading the clock costs several times more than an id does. Where Snowflake ids are in such
-   * demand, the client's thread closes the window, and only one call in 64 looks for itself.
-   */
-  final boolean hot;
-
+  private final long wallOffset;
   private final long first;
   private final long count;
   private final long step;
   private final AtomicLong taken = new AtomicLong();
+  // Before this time a call needs only the monotonic clock.
+  private volatile long lookAt = Clock.LONG_AGO;
 
-  Window(Stock.Held lent, boolean hot) {
-    this(lent, lent.run(), lent.usableUntil(), hot);
+  Window(Stock.Held lent, long wallOffset) {
+    this(lent, lent.run(), lent.usableUntil(), wallOffset);
   }
 
-  private Window(Stock.Held lent, Run run, long until, boolean hot) {
+  private Window(Stock.Held lent, Run run, long until, long wallOffset) {
     this.lent = lent;
     this.until = until;
-    this.hot = hot;
+    this.wallOffset = wallOffset;
     first = run.first();
     count = run.count();
     step = run.step();
@@ -36,11 +33,20 @@ final class Window {
   /** A place in the run, or -1. */
   long takeTurn() {
     // Before taking a turn, which would use up a counter value that a check may yet confirm.
-    if (!hot && Clock.now() >= until) {
+    long now = Clock.now();
+    if (now >= lookAt && !isGood(now)) {
       return -1;
     }
     long turn = taken.getAndIncrement();
-    return turn >= count || hot && turn % 64 == 0 && Clock.now() >= until ? -1 : turn;
+    return turn < count ? turn : -1;
+  }
+
+  private boolean isGood(long now) {
+    if (now >= until || Clock.isJump(wallOffset, Clock.wallOffset())) {
+      return false;
+    }
+    lookAt = Math.min(now + Clock.MILLI, until);
+    return true;
   }
 
   long get(long turn) {

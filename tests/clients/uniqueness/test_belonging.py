@@ -1,10 +1,8 @@
-"""Servers of another cluster, and counters that are advanced while their values are held."""
-import time
-
+"""Servers of another cluster."""
 import pytest
 
 from driver import Refused
-from programs import eventually, frozen
+from programs import eventually
 
 COUNTER, CODE = {"kind": "counter"}, {"kind": "code"}
 EVENS = [(worker, 1) for worker in range(0, 200, 2)]
@@ -75,66 +73,3 @@ def test_a_new_list_of_servers_forgets_no_cluster(open_client, scripted):
     client.set_servers([scripted("counter", cluster=2)])
     with pytest.raises(Refused, match="set aside"):
         client.next()
-
-
-def stocked(client, server):
-    client.next(1000)
-    eventually(lambda: server.granted > 1000)
-    return client
-
-
-@pytest.mark.parametrize("tenant", [0, 7])
-def test_held_values_outlast_idleness_but_not_an_advance(open_client, scripted, tenant):
-    server = scripted("counter")
-    client = stocked(open_client(server, tenant=tenant), server)
-    time.sleep(1.3)
-    assert client.next() == [1001]
-    server.advance(10**6)
-    time.sleep(1.05)
-    assert client.next()[0] > 10**6
-
-
-@pytest.mark.parametrize("kind", ["counter", "snowflake"])
-def test_nor_does_a_frozen_process_miss_an_advance(open_client, scripted, kind):
-    server = scripted(kind)
-    client = open_client(server)
-    client.next(1000)
-    with frozen(client.process):
-        time.sleep(0.1)
-        server.advance(10**6)
-        time.sleep(1.1)
-        client.tell("next", 1, 1, 0)
-    assert int(client.answer()[0]) > (10**6 if kind == "counter" else 10**6 << 22)
-
-
-def test_held_values_are_used_while_no_server_answers(open_client, scripted):
-    server = scripted("counter")
-    client = stocked(open_client(server), server)
-    server.silent = True
-    time.sleep(1.3)
-    assert client.next() == [1001]
-
-
-def test_but_not_if_only_another_cluster_answers(open_client, scripted):
-    first, second = scripted("counter", max=10**6), scripted("counter", cluster=2, start=10**6 + 1)
-    second.silent = True
-    client = stocked(open_client(first, second), first)
-    first.silent, second.silent = True, False
-    time.sleep(1.3)
-    assert client.next()[0] > 10**6
-
-
-def test_a_reply_from_before_an_advance_brings_no_old_values_back(open_client, scripted):
-    server = scripted("counter")
-    client = open_client(server, server.address.replace("127.0.0.1", "127.0.0.2"))
-    client.next(1000)
-
-    def deliver(reply):
-        if reply.takes:
-            server.send(reply, after=0.4)
-            server.advance(10**6)
-            del server.deliver
-    server.deliver = deliver
-    eventually(lambda: client.next(10)[-1] > 10**6)
-    time.sleep(0.5)
-    assert min(client.next(5000)) > 10**6

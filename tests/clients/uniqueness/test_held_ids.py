@@ -1,0 +1,215 @@
+"""What becomes of held ids in an outage, after an advance, and when the clocks jump."""
+import glob
+import time
+import types
+
+import pytest
+
+from application import Gateway
+from driver import Refused
+from programs import eventually, frozen, make_key
+
+
+@pytest.fixture
+def daemon(serve, folder):
+    make_key(folder / "links.key")
+    return serve('[streams.default]\n[streams.tickets]\nkind = "counter"\nmax_tenants = 10\n'
+                 '[streams.links]\nkind = "code"\nkey_file = "../links.key"')
+
+
+class FakeWallClock:
+    """For a program with this `env`. Its monotonic clock stays true, as on a sleeping machine."""
+
+    def __init__(self, folder):
+        self._file = folder / "wall-clock"
+        self.set(0)
+        self.env = {"LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
+                    "FAKETIME_TIMESTAMP_FILE": str(self._file), "FAKETIME_NO_CACHE": "1",
+                    "FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+
+    def set(self, seconds_ahead):
+        self._file.with_suffix(".new").write_text(f"{seconds_ahead:+f}\n")
+        self._file.with_suffix(".new").rename(self._file)
+
+
+def stocked(client, server):
+    client.next(1000)
+    eventually(lambda: server.granted > 1000)
+    return client
+
+
+@pytest.mark.parametrize("tenant", [0, 7])
+def test_held_values_outlast_idleness_but_not_an_advance(open_client, scripted, tenant):
+    server = scripted("counter")
+    client = stocked(open_client(server, tenant=tenant), server)
+    time.sleep(1.3)
+    assert client.next() == [1001]
+    server.advance(10**6)
+    time.sleep(1.05)
+    assert client.next()[0] > 10**6
+
+
+@pytest.mark.parametrize("kind", ["counter", "snowflake"])
+def test_nor_does_a_frozen_process_miss_an_advance(open_client, scripted, kind):
+    server = scripted(kind)
+    client = open_client(server)
+    client.next(1000)
+    with frozen(client.process):
+        time.sleep(0.1)
+        server.advance(10**6)
+        time.sleep(1.1)
+        client.tell("next", 1, 1, 0)
+    assert int(client.answer()[0]) > (10**6 if kind == "counter" else 10**6 << 22)
+
+
+def test_nor_does_one_that_was_taking_ids_as_fast_as_it_could(open_client, serve):
+    client = open_client(serve())
+
+    def freeze_thrice():
+        for _ in range(3):
+            time.sleep(0.5)
+            with frozen(client.process):
+                time.sleep(1.3)
+    assert client.oldest(5600, freeze_thrice) < 1100
+
+
+@pytest.mark.parametrize("stream, tenant", [("tickets", 0), ("tickets", 7), ("links", 0)])
+def test_a_client_that_is_cut_off_gives_nothing_from_before_an_advance(open_client, daemon, stream,
+                                                                       tenant):
+    client = open_client(daemon, stream=stream, tenant=tenant, deadline_ms=1500)
+    client.next(1000)
+    eventually(lambda: daemon.granted(stream) > 1000)
+    daemon.stop()
+    if stream == "links":
+        time.sleep(1)
+    else:
+        daemon.operate("advance", "--stream", stream, "--tenant", tenant, "--to", 2_000_000)
+    with pytest.raises(Refused, match=f"^unavailable .*{daemon.address}: .*refused"):
+        client.next()
+    daemon.start()
+    assert min(client.next(100)) > (0 if stream == "links" else 2_000_000)
+
+
+@pytest.mark.parametrize("max_age_ms", [300, 1000])
+def test_an_outage_stops_held_values_at_max_age_and_leaves_no_gap(open_client, scripted,
+                                                                  max_age_ms):
+    server = scripted("counter")
+    client = stocked(open_client(server, max_age_ms=max_age_ms, deadline_ms=800), server)
+    server.silent = True
+    time.sleep(max_age_ms / 1000)
+    with pytest.raises(Refused, match=f"^unavailable .*{server.address}: no answer"):
+        client.next()
+    server.silent = False
+    assert client.next(2000) == list(range(1001, 3001))
+
+
+def test_a_longer_max_age_outlasts_a_longer_outage_but_not_an_advance(open_client, scripted):
+    server = scripted("counter")
+    client = stocked(open_client(server, max_age_ms=60_000), server)
+    server.silent = True
+    time.sleep(1.3)
+    assert client.next() == [1001]
+    server.advance(10**6)
+    server.silent = False
+    time.sleep(1.05)
+    assert client.next()[0] > 10**6
+
+
+def test_a_confirmation_counts_from_when_it_was_asked_for(open_client, scripted):
+    server = scripted("counter")
+    client = stocked(open_client(server, deadline_ms=2500), server)
+    server.deliver = lambda reply: server.send(reply, after=1.1)
+    time.sleep(1.05)
+    with pytest.raises(Refused, match="^unavailable"):
+        client.next()
+    before = server.granted
+    with pytest.raises(Refused, match="^unavailable"):
+        client.take(10_000, "block")
+    assert server.granted - before < 10_000
+
+
+def test_values_of_a_stream_that_has_gone_give_way_to_its_refusal(open_client, daemon):
+    client = open_client(daemon, stream="tickets", deadline_ms=30_000)
+    client.next(1000)
+    eventually(lambda: daemon.granted("tickets") > 1000)
+    daemon.restart("[streams.default]")
+    time.sleep(1)
+    with pytest.raises(Refused, match="^unknown_stream"):
+        client.next()
+
+
+@pytest.mark.parametrize("other", ["of the cluster", "of another"])
+def test_losing_the_host_that_gave_them_fails_no_call(open_client, scripted, other):
+    first = scripted("counter", max=10**6)
+    second = scripted("counter", max=10**6, position=10**5) if other == "of the cluster" else \
+        scripted("counter", cluster=2, start=10**6 + 1)
+    second.silent = True
+    client = stocked(open_client(first, second), first)
+    first.silent, second.silent = True, False
+    time.sleep(1.3)
+    assert client.next() == [1001 if other == "of the cluster" else 10**6 + 1]
+
+
+@pytest.mark.parametrize("seconds", [3600, -3600, 0.5])
+@pytest.mark.parametrize("kind", ["counter", "snowflake"])
+def test_held_ids_are_dropped_when_the_wall_clock_jumps(open_client, scripted, folder, kind,
+                                                        seconds):
+    server, clock = scripted(kind), FakeWallClock(folder)
+    client = open_client(server, env=clock.env, max_age_ms=60_000)
+    client.next(10_000)
+    with frozen(client.process):
+        time.sleep(0.05)
+        before = server.position
+        clock.set(seconds)
+        client.tell("next", 100, 1, 0)
+    assert min(map(int, client.answer())) >> (0 if kind == "counter" else 22) > before
+
+
+def test_so_is_a_reply_that_was_on_its_way(open_client, scripted, folder):
+    server, clock = scripted("counter"), FakeWallClock(folder)
+    client = open_client(server, env=clock.env, prefetch=0)
+    client.next()
+
+    def deliver(reply):
+        clock.set(3600)
+        server.send(reply)
+        del server.deliver
+    server.deliver = deliver
+    assert client.next()[0] > 2
+
+
+def test_a_reply_from_before_an_advance_brings_no_old_values_back(open_client, scripted):
+    server = scripted("counter")
+    client = open_client(server, server.address.replace("127.0.0.1", "127.0.0.2"))
+    client.next(1000)
+
+    def deliver(reply):
+        if reply.takes:
+            server.send(reply, after=0.4)
+            server.advance(10**6)
+            del server.deliver
+    server.deliver = deliver
+    eventually(lambda: client.next(10)[-1] > 10**6)
+    time.sleep(0.5)
+    assert min(client.next(5000)) > 10**6
+
+
+def test_the_gateway_gives_nothing_from_before_an_advance_that_it_missed(stack, build, daemon):
+    gateway = Gateway(stack, build, [daemon], "--timeout=1s")
+    assert int(gateway.get("/ids?stream=tickets&n=1000")[1].split()[-1]) == 1000
+    eventually(lambda: daemon.granted("tickets") > 1000)
+    daemon.stop()
+    daemon.operate("advance", "--stream", "tickets", "--to", 2_000_000)
+    assert gateway.get("/id?stream=tickets")[0] == 503
+    daemon.start()
+    first = eventually(lambda: (got := gateway.get("/id?stream=tickets"))[0] == 200 and got[1])
+    assert int(first) > 2_000_000
+
+
+def test_the_gateway_drops_its_values_when_the_wall_clock_jumps(stack, build, daemon, folder):
+    clock = FakeWallClock(folder)
+    gateway = Gateway(stack, types.SimpleNamespace(command=build.command, env=clock.env), [daemon])
+    gateway.get("/ids?stream=tickets&n=1000")
+    before = eventually(lambda: (granted := daemon.granted("tickets")) > 1000 and granted)
+    clock.set(3600)
+    assert int(gateway.get("/id?stream=tickets")[1]) > before
