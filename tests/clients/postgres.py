@@ -53,9 +53,9 @@ class Postgres:
         self.sql("SELECT pg_reload_conf()")
         eventually(lambda: self.sql("SELECT pg_conf_load_time()") != before)
 
-    def session(self):
+    def session(self, **options):
         """A function that runs SQL, and gives the first column of its result."""
-        connection = psycopg2.connect(self.url)
+        connection = psycopg2.connect(self.url, **options)
         connection.autocommit = True
         self.stack.callback(connection.close)
 

@@ -1,15 +1,17 @@
 """The extension, in a real PostgreSQL."""
 import concurrent.futures
+import contextlib
 import datetime
 import re
 import threading
+import time
 
 import psycopg2.errors
 import pytest
 
 import wire
-from postgres import Postgres, keyed_orders
-from programs import ROOT, eventually, frozen, make_key
+from postgres import PROGRAMS, Postgres, keyed_orders
+from programs import ROOT, eventually, frozen, make_key, run
 
 STREAMS = """[streams.default]
 aliases = ["orders"]
@@ -43,10 +45,17 @@ def database(stack, folder, daemon):
 
 def test_the_manuals_sql_runs(database):
     examples = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/postgresql.md").read_text(), re.S)
-    database.sql("DROP EXTENSION snowgun")
+    database.sql("DROP EXTENSION snowgun; CREATE ROLE app LOGIN; CREATE ROLE billing LOGIN")
     for example in examples:
         database.sql(example)
-    assert database.sql("SELECT count(*) FROM orders") == [1] and len(examples) >= 3
+    assert database.sql("SELECT count(*) FROM orders") == [1] and len(examples) >= 5
+    app, billing = database.session(user="app"), database.session(user="billing")
+    database.sql("GRANT INSERT ON orders TO app")
+    app("INSERT INTO orders DEFAULT VALUES")
+    assert billing("SELECT next_invoice()") == [1]
+    for sql, call in [(billing, "snowgun_next('orders')"), (app, "next_invoice()")]:
+        with pytest.raises(psycopg2.errors.InsufficientPrivilege):
+            sql(f"SELECT {call}")
 
 
 def test_ids_uuids_texts_and_tenants(database, daemon):
@@ -69,12 +78,103 @@ def test_ids_uuids_texts_and_tenants(database, daemon):
 def test_from_an_id_to_its_time_and_back(database, stream):
     sql = database.sql
     [number] = sql("SELECT snowgun_next(%s)", stream)
-    [time] = database.session()("SELECT snowgun_time(%s, %s)", number, stream)
-    assert abs(time - datetime.datetime.now(datetime.timezone.utc)).total_seconds() < 30
-    assert sql("SELECT snowgun_first_id(%s, %s)", time, stream) == [number >> 22 << 22]
+    [issued] = database.session()("SELECT snowgun_time(%s, %s)", number, stream)
+    assert abs(issued - datetime.datetime.now(datetime.timezone.utc)).total_seconds() < 30
+    assert sql("SELECT snowgun_first_id(%s, %s)", issued, stream) == [number >> 22 << 22]
     assert sql("SELECT snowgun_first_id('-infinity', %s)", stream) == [0]
     assert sql("SELECT snowgun_time('017f22e2-79b0-7cc3-98c4-dc0c0c07398f'::uuid)::text UNION ALL "
                "SELECT snowgun_time(gen_random_uuid())::text") == ["2022-02-22 19:22:22+00", None]
+
+
+def test_a_number_that_is_no_id_of_the_stream_is_given_no_time(database):
+    sql = database.sql
+    [other_epoch] = sql("SELECT snowgun_next('old')")
+    twitter = (round(time.time() * 1000) - 1288834974657) << 22
+    [soon, later, first] = sql("SELECT snowgun_first_id(unnest(ARRAY[now() + '23h', now() + '25h', "
+                               "'2025-01-01 00:00:01']))")
+    for number in (other_epoch, twitter, later, 41000, first - 1):
+        with pytest.raises(psycopg2.errors.InvalidParameterValue,
+                           match=f'{number} is not an id of stream "default"'):
+            sql("SELECT snowgun_time(%s)", number)
+    assert sql("SELECT snowgun_first_id(snowgun_time(unnest(%s)))", [first, soon]) == [first, soon]
+
+
+def test_an_idle_session_gives_nothing_from_before_an_advance(database, daemon):
+    take = "SELECT snowgun_next('invoices') FROM generate_series(1, %s)"
+    assert database.sql(take, 1000)[-1] == 1000 and daemon.granted("invoices") > 1000
+    daemon.operate("advance", "--stream", "invoices", "--to", 2_000_000)
+    with frozen(daemon.process), pytest.raises(psycopg2.errors.SystemError, match="no answer"):
+        database.sql("SET snowgun.timeout = 1000; " + take, 1)
+    assert min(database.sql(take, 100)) > 2_000_000
+
+
+CALLS = ["next()", "next('invoices')", "next('invoices', 'acme')", "next('invoices', 7)",
+         "next('invoices', gen_random_uuid())", "text('links')", "uuid7()",
+         "time(100000000000000000)", "first_id(now())"]
+TAKERS = ("snowgun_next(text), snowgun_next(text, text), snowgun_text, snowgun_time(bigint, text), "
+          "snowgun_first_id")
+
+
+def allowed(database, role, **options):
+    """The calls that work for that role."""
+    sql, calls = database.session(user=role, **options), []
+    for call in CALLS:
+        with contextlib.suppress(psycopg2.errors.InsufficientPrivilege):
+            sql(f"SELECT snowgun_{call}")
+            calls.append(call)
+    return calls
+
+
+def add_roles(database, version):
+    database.sql(f"DROP EXTENSION snowgun; CREATE EXTENSION snowgun {version}; "
+                 "CREATE ROLE reader LOGIN IN ROLE pg_read_all_data; "
+                 "CREATE ROLE writers; CREATE ROLE app LOGIN IN ROLE writers")
+
+
+@pytest.mark.parametrize("version", ["", "VERSION '1'"], ids=["new", "not yet updated"])
+def test_a_role_needs_a_grant(database, daemon, version):
+    add_roles(database, version)
+    assert allowed(database, "reader") == allowed(database, "app") == []
+    assert daemon.granted("invoices") == daemon.granted("default") == 0
+    assert database.session(user="reader")("SELECT snowgun_time(gen_random_uuid())") == [None]
+    database.sql("GRANT EXECUTE ON FUNCTION snowgun_next(text) TO writers")
+    assert allowed(database, "app") == CALLS[:2]
+    database.sql(f"GRANT EXECUTE ON FUNCTION {TAKERS} TO writers")
+    assert allowed(database, "app") == CALLS and allowed(database, "reader") == []
+    database.sql(f"REVOKE EXECUTE ON FUNCTION {TAKERS} FROM writers")
+    assert allowed(database, "app") == []
+
+
+def test_before_the_update_a_refusal_gives_the_commands_that_end_it(database):
+    add_roles(database, "VERSION '1'")
+    app = database.session(user="app")
+    with pytest.raises(psycopg2.errors.InsufficientPrivilege) as refusal:
+        app("SELECT snowgun_next()")
+    database.sql(refusal.value.diag.message_hint.partition("run: ")[2])
+    assert app("SELECT snowgun_next()")[0] > 0
+    assert database.sql("SELECT has_function_privilege('reader', 'snowgun_next(text)', 'EXECUTE')"
+                        ) == [False]
+
+
+def test_grants_outlast_the_update_and_a_dump(database):
+    add_roles(database, "VERSION '1'")
+    database.sql(f"GRANT EXECUTE ON FUNCTION {TAKERS} TO writers; ALTER EXTENSION snowgun UPDATE")
+    database.sql("CREATE DATABASE copy")
+    run(f"{PROGRAMS}/psql", "-X", "-v", "ON_ERROR_STOP=1",
+        database.url.replace("/postgres?", "/copy?"),
+        input=run(f"{PROGRAMS}/pg_dump", database.url).stdout)
+    for name in ("postgres", "copy"):
+        assert allowed(database, "app", dbname=name) == CALLS
+        assert allowed(database, "reader", dbname=name) == []
+    database.sql("DROP DATABASE copy WITH (FORCE)")
+    database.sql("DROP OWNED BY writers; DROP ROLE writers")
+    assert allowed(database, "app") == []
+
+
+def test_a_grant_to_every_role_is_honoured(database):
+    add_roles(database, "")
+    database.sql(f"GRANT EXECUTE ON FUNCTION {TAKERS} TO PUBLIC")
+    assert allowed(database, "reader") == CALLS
 
 
 def test_errors_have_their_codes_and_leave_the_session_whole(database):
@@ -111,7 +211,7 @@ def test_a_waiting_call_can_be_cancelled_and_times_out(database, daemon):
 
 
 def test_only_a_superuser_names_the_servers_or_sees_the_keys_path(database):
-    database.sql("CREATE ROLE plain; SET ROLE plain; SELECT snowgun_next()")
+    database.sql("SELECT snowgun_next(); CREATE ROLE plain; SET ROLE plain")
     for statement in ("SET snowgun.servers = '127.0.0.1:1'", "SHOW snowgun.key_file"):
         with pytest.raises(psycopg2.errors.InsufficientPrivilege):
             database.sql(statement)

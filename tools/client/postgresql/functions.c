@@ -9,6 +9,7 @@
 #include <utils/timestamp.h>
 #include <utils/uuid.h>
 
+#include "tools/client/postgresql/grants.h"
 #include "tools/client/postgresql/session.h"
 
 PG_MODULE_MAGIC;
@@ -67,6 +68,7 @@ static snowgun_result find_id(snowgun_client* client, void* context, snowgun_fai
 
 PG_FUNCTION_INFO_V1(pg_snowgun_next);
 Datum pg_snowgun_next(PG_FUNCTION_ARGS) {
+  require_grant(fcinfo->flinfo);
   uint64_t tenant = 0;
   uint64_t id = 0;
   snowgun_failure failure;
@@ -78,6 +80,7 @@ Datum pg_snowgun_next(PG_FUNCTION_ARGS) {
 
 PG_FUNCTION_INFO_V1(pg_snowgun_text);
 Datum pg_snowgun_text(PG_FUNCTION_ARGS) {
+  require_grant(fcinfo->flinfo);
   Spelling wanted = {name_at(fcinfo, 1), name_at(fcinfo, 2)};
   with_stream(name_at(fcinfo, 0), 0, take_text, &wanted);
   PG_RETURN_TEXT_P(cstring_to_text(wanted.text));
@@ -85,6 +88,7 @@ Datum pg_snowgun_text(PG_FUNCTION_ARGS) {
 
 PG_FUNCTION_INFO_V1(pg_snowgun_time);
 Datum pg_snowgun_time(PG_FUNCTION_ARGS) {
+  require_grant(fcinfo->flinfo);
   IdAndTime pair = {.id = (uint64_t)PG_GETARG_INT64(0)};
   if (PG_GETARG_INT64(0) < 0)
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("snowgun: no id is negative"));
@@ -94,6 +98,7 @@ Datum pg_snowgun_time(PG_FUNCTION_ARGS) {
 
 PG_FUNCTION_INFO_V1(pg_snowgun_first_id);
 Datum pg_snowgun_first_id(PG_FUNCTION_ARGS) {
+  require_grant(fcinfo->flinfo);
   /* Nanoseconds run out in 2262, which is past the end of every layout. */
   const int64 latest = PG_INT64_MAX / 1000 + unix_epoch_us;
   const int64 at = Min(Max(PG_GETARG_TIMESTAMPTZ(0), unix_epoch_us), latest);

@@ -14,9 +14,10 @@ if not wanted.require(usable, error_message: 'it needs the headers of PostgreSQL
   subdir_done()
 endif
 
-shared_module('snowgun', 'functions.c', 'session.c', name_prefix: '',
+shared_module('snowgun', 'functions.c', 'grants.c', 'session.c', name_prefix: '',
   c_args: ['-isystem', paths['includedir-server'], '-D_GNU_SOURCE', '-fno-strict-aliasing', '-fwrapv',
            '-Wno-unused-parameter', '-Wno-missing-field-initializers'],
   include_directories: root, dependencies: snowgun_dep,
   install: true, install_dir: paths['pkglibdir'])
-install_data('snowgun.control', 'snowgun--1.sql', install_dir: paths['sharedir'] / 'extension')
+install_data('snowgun.control', 'snowgun--1.sql', 'snowgun--1--2.sql',
+  install_dir: paths['sharedir'] / 'extension')
