@@ -1,5 +1,7 @@
 """What becomes of held ids in an outage, after an advance, and when the clocks jump."""
+import concurrent.futures
 import glob
+import threading
 import time
 import types
 
@@ -148,6 +150,31 @@ def test_losing_the_host_that_gave_them_fails_no_call(open_client, scripted, oth
     first.silent, second.silent = True, False
     time.sleep(1.3)
     assert client.next() == [1001 if other == "of the cluster" else 10**6 + 1]
+
+
+def test_nor_does_restarting_each_host_in_turn(open_client, serve, etcd):
+    hosts = [serve(etcd.store() + '[streams.default]\nkind = "counter"') for _ in range(2)]
+    busy, idle = open_client(*hosts), open_client(*hosts)
+    idle.next(1000)
+    stop = threading.Event()
+
+    def take():
+        while not stop.is_set():
+            busy.next(50, gap_ms=1)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        taking = pool.submit(take)
+        try:
+            for host in hosts:
+                host.operate("drain")
+                host.stop()
+                time.sleep(1.3)
+                idle.next()
+                host.start()
+        finally:
+            stop.set()
+    taking.result()
+    assert busy.statistics().failures == idle.statistics().failures == 0
+    assert busy.seen["default", "0"].isdisjoint(idle.seen["default", "0"])
 
 
 @pytest.mark.parametrize("seconds", [3600, -3600, 0.5])
