@@ -1,6 +1,7 @@
 """`snowgun status` on hosts that could issue the same id, and on hosts that only seem to."""
 import http.server
 import json
+import shutil
 import threading
 import types
 
@@ -94,8 +95,12 @@ def test_passes_one_cluster_even_while_a_range_changes_hands(etcd, serve, make):
 def test_names_a_host_that_serves_from_a_copy_of_the_store(etcd, other_etcd, serve):
     first = serve(etcd.store())
     first.stop()
-    for key, record in etcd.records().items():
-        other_etcd.ctl("put", key, json.dumps(record, separators=(",", ":")))
+    etcd.kill()
+    other_etcd.kill()
+    shutil.rmtree(other_etcd.folder / "etcd0")
+    shutil.copytree(etcd.folder / "etcd0", other_etcd.folder / "etcd0")
+    etcd.start()
+    other_etcd.start()
     copy = serve(other_etcd.store() + '[streams.default]\nworkers = "0-15"')
     [line] = overlaps(first.start(), copy)
     assert "both hold workers 0-15, so one's store is a copy" in line
