@@ -13,6 +13,7 @@
 #include "control/os/ticker.h"
 #include "control/store/open_store.h"
 #include "core/base/text.h"
+#include "core/records/cluster_id.h"
 
 namespace snowgun {
 namespace {
@@ -76,6 +77,12 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
       directory_(config_->state_dir),
       memory_(directory_.read_memory()),
       store_(open_store(config_->store, [this]() -> const StateDir& { return directory_; })) {
+  if (config_->is_demonstration) {
+    StoreEditor editor = editor_for(*store_);
+    Random random(random_seed());
+    init_demonstration(editor, {memory_, config_->store_choice(), wall_now()},
+                       random_cluster_id(random));
+  }
   first_reading_ = check_stored_state(*config_, *store_, memory_);
   // Only this host writes to a store that is not shared, so that can stand in for a lost memory.
   if (!is_shared(config_->store) && memory_.host.empty()) {

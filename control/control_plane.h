@@ -16,7 +16,8 @@ namespace snowgun {
 
 class ControlPlane {
  public:
-  // Takes the state directory and the admin port, and checks the stored state. Changes nothing.
+  // Takes the state directory and the admin port, and checks the stored state. It changes nothing,
+  // but that a demonstration makes its store.
   ControlPlane(ConfigSource source, Config config, const CoreLinks& links);
 
   // Starts the clock and the leases, and gives the first claims a moment to arrive.

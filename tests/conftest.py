@@ -68,7 +68,7 @@ def released(request, make):
     program = BUILD / "released/snowgund"
     if not program.exists():
         lack(request, "needs the first release, from the repository's history")
-    return functools.partial(make, program=program)
+    return functools.partial(make, program=program, init=False)
 
 
 @pytest.fixture

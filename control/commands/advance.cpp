@@ -59,7 +59,7 @@ CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) 
 }
 
 CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {
-  if (!exists(state_dir / "state")) throw ConfigError("{} holds no file store", state_dir.string());
+  if (!has_file_store(state_dir)) throw ConfigError("{} holds no file store", state_dir.string());
   const StateDir directory(state_dir);
   FileStore files(directory);
   const StoreEditor source = editor_for(files);

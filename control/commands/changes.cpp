@@ -64,8 +64,12 @@ StoreEditor StoreCommand::editor() const {
 }
 
 void StoreCommand::check_store(const Ledger& ledger) const {
-  require_pinned(ledger, config.store_choice());
+  const StoreChoice choice = config.store_choice();
+  require_pinned(ledger, choice);
   check_not_stranger(ledger);
+  if (is_made(ledger, choice)) return;
+  const Standing standing = standing_in(ledger, memory, choice);
+  throw Error("{}", explain_standing(standing, ledger, memory, choice));
 }
 
 void StoreCommand::check_not_stranger(const Ledger& ledger) const {

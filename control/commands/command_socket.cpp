@@ -103,8 +103,9 @@ void CommandSocket::serve(const File& connection) const {
   }
 }
 
-bool has_command_socket(const Path& state_dir) {
-  return access((state_dir / socket_name).c_str(), F_OK) == 0 || errno == EACCES;
+bool has_daemon(const Path& state_dir) {
+  const File probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  return at_socket(state_dir, probe, connect) == 0 || errno == EAGAIN;
 }
 
 std::string send_command(const Path& state_dir, const AdminCommand& command) {

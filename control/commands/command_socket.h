@@ -43,7 +43,8 @@ class CommandSocket {
   std::jthread thread_;
 };
 
-bool has_command_socket(const Path& state_dir);
+// Whether one is listening there, that this user may steer.
+bool has_daemon(const Path& state_dir);
 
 // Returns what the daemon's handler returned, or throws what it threw.
 std::string send_command(const Path& state_dir, const AdminCommand& command);

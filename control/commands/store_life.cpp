@@ -42,13 +42,16 @@ void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
   const ClusterId id = ledger.cluster().id;
   const ClusterId pinned = call.config.cluster;
   const StoreChoice store = call.config.store_choice();
-  const bool has_served_it = call.memory.store == store.name && call.memory.cluster == pinned;
-  if (id == ClusterId::none && pinned != ClusterId::none && !has_served_it) {
+  const bool has_served_it = call.memory.store == store.name &&
+                             (pinned == ClusterId::none || call.memory.cluster == pinned);
+  const bool is_absent = pinned != ClusterId::none
+                             ? id == ClusterId::none
+                             : is_shared(call.config.store) && !is_made(ledger, store);
+  if (is_absent && !has_served_it) {
     throw ConfigError(
-        "this host has never served cluster {} from the store {}, so it cannot tell a wipe from a "
-        "mistake in [store]. Run this on a host that "
-        "has. If none is left, check [store], and add --force",
-        format_cluster_id(pinned), store.describe({}));
+        "this host has never served from the store {}, so it cannot tell a wipe from a mistake in "
+        "[store]. Run this on a host that has. If none is left, check [store], and add --force",
+        store.describe(pinned));
   }
   const auto earlier = read_earlier_address(call.config, call.memory);
   if (!earlier || earlier->cluster().id != call.memory.cluster) return;
@@ -97,7 +100,7 @@ std::string init_cluster(const StoreCommand& call) {
         "nothing until `snowgun store adopt` has been run");
   }
   if (call.command.dry_run && before.cluster().id == ClusterId::none)
-    return "The store gets a new cluster id.\n";
+    return "A store is made, with a new cluster id.\n";
   return format_cluster_id(cluster.id) + '\n';
 }
 
@@ -105,12 +108,12 @@ std::string recover_cluster(const StoreCommand& call) {
   StoreEditor store = call.editor();
   const Ledger ledger = store.read();
   const Vantage vantage = call.vantage();
+  const bool is_ours = call.memory.store == vantage.store.name;
+  if (!is_ours) call.check_not_stranger(ledger);
   if (!call.has("force")) {
     check_clocks(call, vantage.now);
     check_no_twin(call, ledger);
   }
-  const bool is_ours = call.memory.store == vantage.store.name;
-  if (!is_ours) call.check_not_stranger(ledger);
   const Nanos lease =
       std::max<Nanos>(call.config.lease, is_ours ? call.memory.lease_ms * 1ms : 0ms);
   UnixTime floor = vantage.now + recovery_clearance(longest_lease_in(ledger, lease),

@@ -149,7 +149,7 @@ bool Config::is_reachable() const {
                               [](const Endpoint& each) { return each.address.is_loopback(); });
 }
 
-StoreChoice Config::store_choice() const { return {name_of(store), address_of(store), cluster}; }
+StoreChoice Config::store_choice() const { return {name_of(store), address_of(store), cluster, state_dir.string(), is_demonstration}; }
 
 const StreamSpec& Config::stream(const std::string& wanted) const {
   std::vector<std::string> names;
@@ -190,8 +190,9 @@ Path default_state_dir() {
   return home != nullptr && *home == '/' ? Path(home) / ".local/state/snowgun" : system_state_dir;
 }
 
-Path state_dir_in(const Path& file) {
-  return Table::load(file).path("state_dir").value_or(default_state_dir());
+std::optional<Path> stated_state_dir(const ConfigSource& source) {
+  if (source.state_dir) return *source.state_dir;
+  return source.file ? Table::load(Path(*source.file)).path("state_dir") : std::nullopt;
 }
 
 Config load_config(const ConfigSource& source) {
@@ -200,6 +201,7 @@ Config load_config(const ConfigSource& source) {
               "clients", "streams"});
 
   Config config;
+  config.is_demonstration = !source.file;
   config.state_dir = root.path("state_dir").value_or(default_state_dir());
   if (source.state_dir) config.state_dir = *source.state_dir;
   if (config.state_dir.empty()) throw ConfigError("--state-dir: the path is empty");

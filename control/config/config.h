@@ -47,6 +47,7 @@ struct AccessSettings {
 struct Config {
   std::string name;  // of this host, in `snowgun leases` and in alerts
   Path state_dir;
+  bool is_demonstration = false;  // there is no file
   DataplaneSettings dataplane;
   AccessSettings access;
   Endpoint admin;
@@ -93,7 +94,8 @@ Config load_config(const ConfigSource& source);
 // The same for a file that is to be served, which must also say who may ask.
 Config load_config_to_serve(const ConfigSource& source);
 
-// Only that key, so that a daemon can be reached while the rest of its file is wrong.
-Path state_dir_in(const Path& file);
+// By the flag, or else by the file. It reads only that key, so that a daemon can be reached while
+// the rest of its file is wrong.
+std::optional<Path> stated_state_dir(const ConfigSource& source);
 
 }  // namespace snowgun

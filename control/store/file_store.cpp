@@ -38,6 +38,10 @@ void apply_object(const Json& object, Records& records) {
 
 }  // namespace
 
+bool has_file_store(const Path& state_dir) {
+  return access((state_dir / state_file).c_str(), F_OK) == 0;
+}
+
 FileStore::FileStore(const StateDir& directory) : directory_(directory), memory_(load()) {}
 
 Records FileStore::load() {

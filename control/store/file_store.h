@@ -13,6 +13,9 @@
 
 namespace snowgun {
 
+// Whether a store's files are there, sound or not.
+bool has_file_store(const Path& state_dir);
+
 class FileStore final : public Store {
  public:
   // Throws Error if the files are damaged. Leases end with the process, so none is loaded.

@@ -18,6 +18,7 @@ bool comes_from_elsewhere(const Vantage& vantage) {
 Cluster recovered_cluster(const Ledger& ledger, const Vantage& vantage) {
   const auto& [memory, store, now] = vantage;
   Cluster cluster = ledger.cluster();
+  cluster.is_demonstration = false;
   const bool same_name = memory.has_served() && memory.store == store.name;
   const ClusterId remembered = same_name ? memory.cluster : ClusterId::none;
   if (cluster.id == ClusterId::none) {
@@ -89,9 +90,19 @@ Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh) 
     cluster = naming.writes.empty()
                   ? ledger.cluster()
                   : decode<Cluster>(*naming.writes.front().value, Ledger::cluster_key);
+    if (std::exchange(cluster.is_demonstration, false))
+      naming.writes = {{Ledger::cluster_key, encode(cluster)}};
     return naming;
   });
   return cluster;
+}
+
+void init_demonstration(StoreEditor& store, const Vantage& vantage, ClusterId fresh) {
+  store.change(StoreEditor::everything(), [&](const Ledger& ledger) -> Transaction {
+    if (standing_in(ledger, vantage.memory, vantage.store) != Standing::no_store) return {};
+    const Cluster cluster{.id = fresh, .made = vantage.now, .is_demonstration = true};
+    return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
+  });
 }
 
 Nanos longest_lease_in(const Ledger& ledger, Nanos least) {

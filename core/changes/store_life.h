@@ -1,4 +1,4 @@
-// Gives a store its cluster id, and makes a restored or wiped one safe again.
+// Makes a store, and makes a restored or wiped one safe again.
 #pragma once
 
 #include "core/changes/editor.h"
@@ -16,9 +16,12 @@ struct Vantage {
 // Throws ConfigError if the store is not the pinned one.
 void require_pinned(const Ledger& ledger, const StoreChoice& store);
 
-// Gives the store the id `fresh`, unless it has one. If the store is new and the host has served
-// from another, it waits for that one's hosts, and serves nothing before they come.
+// Makes the store, with the id `fresh`, unless it exists. If the store is new and the host has
+// served from another, it waits for that one's hosts, and serves nothing before they come.
 Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh);
+
+// For a daemon with no configuration. It makes one only where there has never been any.
+void init_demonstration(StoreEditor& store, const Vantage& vantage, ClusterId fresh);
 
 // The longest lease that a stored tenure has, or `least`.
 Nanos longest_lease_in(const Ledger& ledger, Nanos least);

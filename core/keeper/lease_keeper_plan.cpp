@@ -98,7 +98,7 @@ StoreRequest LeaseKeeper::plan_stopping(const Stopping& stopping, const Moment& 
 Transaction LeaseKeeper::plan_refusing(const Moment& moment) {
   const HostMemory& memory = history_.memory();
   if (memory.store != file_store_name || has_local_store() ||
-      standing_in(ledger(), memory, settings_.store) != Standing::stranger) {
+      !is_made(ledger(), settings_.store) || standing_in(ledger(), memory, settings_.store) != Standing::stranger) {
     return {};
   }
   return plan_awaiting(ledger(), random_cluster_id(random_), moment.now);

@@ -76,6 +76,23 @@ std::string explain_stranger(const Cluster& cluster, const HostMemory& memory,
       store.describe(cluster.id), pins_old ? "remove store.cluster and " : "");
 }
 
+std::string explain_no_store(const Cluster& cluster, const StoreChoice& store) {
+  if (store.name != file_store_name) {
+    return fmt::format(
+        "there is no store {}. If the cluster is new, make one with `snowgun store init --config "
+        "FILE`. If it has served before, a new store would repeat its ids: correct [store], or if "
+        "the store was wiped, run `snowgun store recover --config FILE` on a host that has served",
+        store.describe({}));
+  }
+  return fmt::format(
+      "there is no store in the state directory {0}{1}. If this host is new, make one with "
+      "`snowgun store init --config FILE --state-dir {0}`. If it has served before, a new store "
+      "would repeat its ids: name its own directory with state_dir or --state-dir, or if that is "
+      "lost, run `snowgun store recover --config FILE --state-dir {0}`",
+      printable(store.state_dir),
+      cluster.is_demonstration ? ", only what a daemon with no configuration left there" : "");
+}
+
 std::vector<std::string_view> endpoints_in(const StoreAddress& address) {
   const auto shown = address.find("shown");
   return shown == address.end() ? std::vector<std::string_view>() : split(shown->second, ", ");
@@ -147,9 +164,19 @@ Transaction plan_awaiting(const Ledger& ledger, ClusterId fresh, UnixTime now) {
   return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
 }
 
+bool is_made(const Ledger& ledger, const StoreChoice& store) {
+  const Cluster& cluster = ledger.cluster();
+  return (ledger.has_meta() || cluster.id != ClusterId::none) &&
+         (!cluster.is_demonstration || store.is_demonstration);
+}
+
 Standing standing_in(const Ledger& ledger, const HostMemory& memory, const StoreChoice& store) {
   const Standing standing = standing_by_history(ledger, memory, store);
   const Cluster& cluster = ledger.cluster();
+  // A pin shows that a shared store exists somewhere, which leaves only a mistake in its address.
+  const bool may_be_new = store.pinned == ClusterId::none || store.name == file_store_name;
+  if (standing == Standing::member && may_be_new && !is_made(ledger, store))
+    return Standing::no_store;
   if (store.pinned != ClusterId::none && store.pinned != cluster.id) {
     // A host of the pinned cluster must still report its wipe, and restore its id after recovery.
     const bool is_ours = store.pinned == memory.cluster && standing != Standing::stranger;
@@ -170,6 +197,7 @@ std::string explain_standing(Standing standing, const Ledger& ledger, const Host
     case Standing::rolled_back:
       return fmt::format("the store {} has been rolled back; run `snowgun store recover`",
                          store.describe(cluster.id));
+    case Standing::no_store: return explain_no_store(cluster, store);
     case Standing::stranger: return explain_stranger(cluster, memory, store);
     case Standing::not_pinned:
       if (memory.cluster == store.pinned && memory.store != store.name)

@@ -15,6 +15,8 @@ struct StoreChoice {
   std::string name;  // its kind and namespace, as in HostMemory::store
   StoreAddress address;
   ClusterId pinned{};
+  std::string state_dir;          // for messages
+  bool is_demonstration = false;  // there is no configuration file
 
   // Whether that address has an endpoint in common with this one, or neither has any.
   [[nodiscard]] bool is_at(const StoreAddress& other) const;
@@ -26,11 +28,15 @@ enum class Standing : std::uint8_t {
   member,
   rolled_back,  // restored or wiped: every host stops
   // In the rest, this host refuses alone.
+  no_store,     // nobody has made one there
   stranger,     // its memory is of another store
   not_pinned,   // the store is not the one that `store.cluster` names
   left_behind,  // the cluster has moved to another store
   move_lost,    // the store was recovered from before a move
 };
+
+// Whether an operator has made the store. Only a demonstration can do with less.
+bool is_made(const Ledger& ledger, const StoreChoice& store);
 
 Standing standing_in(const Ledger& ledger, const HostMemory& memory, const StoreChoice& store);
 

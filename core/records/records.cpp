@@ -52,6 +52,7 @@ void fields(Cluster& cluster, auto& visit) {
   visit.always("made", cluster.made);
   visit.if_set("replaced", cluster.replaced);
   visit.if_set("adopted", cluster.adopted);
+  visit.if_set("demonstration", cluster.is_demonstration);
   visit.if_set("arriving", cluster.arriving);
   visit.if_set("arriving_from_files", cluster.arriving_from_files);
   visit.if_set("successor", cluster.successor);

@@ -41,10 +41,12 @@ struct Cluster {
   // For `arriving`, before any host has come and said from where. No store has this id.
   static constexpr ClusterId awaited{1};
 
-  ClusterId id{};  // none, until a host or `store init` gives it one
+  ClusterId id{};  // none in a store of the first release, until a later host gives it one
   UnixTime made;
   std::set<ClusterId> replaced;  // ids that this store had before it was wiped
   std::set<ClusterId> adopted;   // stores whose hosts have moved here
+  // A daemon with no configuration made it by itself. To any other host it is no store.
+  bool is_demonstration = false;
 
   // While hosts are moving here: the store that the first came from.
   ClusterId arriving{};

@@ -27,7 +27,12 @@ struct TestHost {
         disk(memory),
         links(make_core_links(cores)),
         keeper({"host" + std::to_string(seed), {store_name}, lease, max_offset, seed, "", sizes},
-               links, memory) {}
+               links, memory) {
+    // As `store init` does for the first host.
+    if (!store.records().empty() || memory.has_served()) return;
+    const Cluster made{ClusterId{least_cluster_id + seed}, moment.now};
+    store.execute({.transaction = {.writes = {{Ledger::cluster_key, encode(made)}}}}, moment.boot);
+  }
 
   // Carries out one action. False if there was none.
   bool step() { return carry_out(keeper.next_action(moment)); }

@@ -174,7 +174,8 @@ int main(int argc, char** argv) {
   using namespace snowgun;
   const Program program{
       "snowgund",
-      "Serves unique ids over UDP. With no file: the stream \"default\" on 127.0.0.1:7460.",
+      "Serves unique ids over UDP. With no file it is a demonstration: the stream \"default\" on "
+      "127.0.0.1:7460. With a file, it needs the store that `snowgun store init` makes.",
       {"snowgund", "snowgund --state-dir ./state",
        "snowgund --config /etc/snowgun/snowgun.toml --check"}};
   return run_program(program, argc, argv, [](Command& command) {

@@ -26,7 +26,9 @@ def open_to_everyone(config):
 
 class Daemon:
     def __init__(self, folder, config, build, host="127.0.0.1", listen=None, clock=None,
-                 namespace=None, client_namespace=None, wrapper=(), env=None, program=None):
+                 namespace=None, client_namespace=None, wrapper=(), env=None, program=None,
+                 init=True):
+        """`init` says whether its operator runs `store init` before its first start."""
         self.folder, self.build, self.host = folder, build, host
         self.port, self.admin = free_port(), f"127.0.0.1:{free_port()}"
         self.address = f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
@@ -34,7 +36,7 @@ class Daemon:
         self.state, self.config = folder / "state", folder / "snowgun.toml"
         self.namespace, self.client_namespace = namespace, client_namespace
         self.wrapper, self.env = list(wrapper), {**build.env, **(env or {})}
-        self.program, self.process = program, None
+        self.program, self.process, self.init = program, None, init
         self.configure(config)
         if clock is not None:
             self.set_clock(clock)
@@ -60,6 +62,9 @@ class Daemon:
         return [*self.wrapper, *program, "--config", self.config, "--admin", self.admin, *listen]
 
     def launch(self):
+        if self.init:
+            self.init = False
+            self.operate("store", "init")
         with open(self.folder / "log", "a") as log, inside(self.namespace):
             self.process = subprocess.Popen(self.command(), stderr=log,
                                             env={**os.environ, **self.env})

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "control/commands/command_socket.h"
-#include "control/config/config.h"
+#include "control/commands/state_place.h"
 #include "tools/cli/admin/commands.h"
 #include "tools/common/output.h"
 
@@ -15,13 +15,6 @@ struct SteeringOptions {
   bool wait = false;
   Nanos timeout = 30s;
 };
-
-Path find_state_dir(const ConfigSource& source) {
-  if (source.state_dir) return *source.state_dir;
-  if (source.file) return state_dir_in(*source.file);
-  const Path own = default_state_dir();
-  return !has_command_socket(own) && has_command_socket(system_state_dir) ? system_state_dir : own;
-}
 
 // A client that has another server stays away for 10 s once told. One that has not keeps asking,
 // and even an idle one refreshes its ids within a second.
@@ -44,7 +37,7 @@ void wait_for_quiet(const Path& state_dir, Nanos timeout) {
 }
 
 int run_steering(const SteeringOptions& options) {
-  const Path state_dir = find_state_dir(options.source);
+  const Path state_dir = find_state_dir(options.source).path;
   write_output(send_command(state_dir, options.command));
   flush_output();
   if (options.wait) wait_for_quiet(state_dir, options.timeout);

@@ -1,5 +1,6 @@
 // The commands for a configuration's store: `leases`, `whose`, `advance`, `store` and `streams`.
 #include "control/commands/adopt.h"
+#include "control/commands/state_place.h"
 #include "control/commands/store_commands.h"
 #include "control/store/open_store.h"
 #include "core/base/text.h"
@@ -31,30 +32,36 @@ std::string adopt_here(const AdminCommand& command, const Config& config) {
   return with_dry_run_note(command, see_adoption_through(call, adopt_store(call, directory, true)));
 }
 
+// Only `init` may make a store in a directory that was merely the default.
+void require_place(const AdminCommand& command, const Config& config, const StatePlace& place) {
+  const bool makes_store = command.name == "recover" || command.name == "adopt";
+  if (place.is_used || is_shared(config.store) || command.name == "init" ||
+      (makes_store && place.is_stated))
+    return;
+  throw Error("{}", explain_standing(Standing::no_store, {}, {}, config.store_choice()));
+}
+
+// What these do depends on the host's past, so they must not take a closed directory for a new one.
+HostMemory memory_for(const AdminCommand& command, const StatePlace& place) {
+  const bool needs_memory = command.name == "init" || command.name == "recover";
+  return needs_memory && (place.is_used || exists(place.path))
+             ? StateDir(place.path, StateDir::Unlocked{}).read_memory()
+             : memory_if_readable(place.path);
+}
+
 // A daemon that holds the state directory runs the command on our behalf, if that is needed.
-std::string run_here_or_in_daemon(const AdminCommand& command, const Config& config) {
+std::string run_here_or_in_daemon(const AdminCommand& command, const Config& config,
+                                  const StatePlace& place) {
   std::optional<StateDir> directory;
-  const auto lock_directory = [&]() -> const StateDir& {
-    if (command.only_reads() && !exists(config.state_dir)) {
-      throw Error("there is no state directory {}; name it with --config or --state-dir",
-                  config.state_dir.string());
-    }
-    return directory.emplace(config.state_dir);
-  };
   std::unique_ptr<Store> store;
   try {
     if (command.name == "adopt") return adopt_here(command, config);
-    store = open_store(config.store, lock_directory);
+    store = open_store(config.store,
+                       [&]() -> const StateDir& { return directory.emplace(config.state_dir); });
   } catch (const StateDirBusy&) {
     return send_command(config.state_dir, command);
   }
-  // What `init` does depends on the host's past, so it must not take a closed directory for a new
-  // one.
-  const bool needs_memory = command.name == "init" && exists(config.state_dir);
-  const HostMemory memory = needs_memory
-                                ? StateDir(config.state_dir, StateDir::Unlocked{}).read_memory()
-                                : memory_if_readable(config.state_dir);
-  return run_store_command({command, config, *store, memory, false, warn});
+  return run_store_command({command, config, *store, memory_for(command, place), false, warn});
 }
 
 int run_on_store(const StoreOptions& options) {
@@ -62,12 +69,9 @@ int run_on_store(const StoreOptions& options) {
   if (options.before != nullptr && !source.file) source.file = options.before->file;
   if (options.before != nullptr && !source.state_dir) source.state_dir = options.before->state_dir;
   Config config = load_config(source);
-  // The packaged service names its directory with a flag, which its file need not repeat.
-  const bool is_about_host = options.command.name == "init" || options.command.name == "adopt";
-  if (is_about_host && source.file && !source.state_dir &&
-      config.state_dir == default_state_dir() && !has_command_socket(config.state_dir) &&
-      has_command_socket(system_state_dir))
-    config.state_dir = system_state_dir;
+  const StatePlace place = find_state_dir(source);
+  config.state_dir = place.path;
+  require_place(options.command, config, place);
   AdminCommand command = options.command;
   for (const auto& [name, given] : options.flags) {
     if (given) command.arguments[name];
@@ -83,7 +87,7 @@ int run_on_store(const StoreOptions& options) {
     command.arguments["store"] =
         config.store_choice().describe(command.name == "adopt" ? config.cluster : ClusterId::none);
   }
-  write_output(run_here_or_in_daemon(command, config));
+  write_output(run_here_or_in_daemon(command, config, place));
   return 0;
 }
 
@@ -137,7 +141,7 @@ void add_store(Command& program) {
                                      {to_init, to_adopt, to_recover});
 
   Command init =
-      store.subcommand("init", "Print the store's cluster id, making one if need be", {to_init});
+      store.subcommand("init", "Make the store, unless it exists, and print its cluster id", {to_init});
   on_store(init, "init");
 
   Command adopt =

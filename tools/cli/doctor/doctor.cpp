@@ -1,5 +1,6 @@
 #include "tools/cli/doctor/doctor.h"
 
+#include "control/commands/state_place.h"
 #include "tools/cli/doctor/examination.h"
 #include "tools/common/output.h"
 
@@ -12,7 +13,8 @@ struct DoctorOptions {
 };
 
 int run_doctor(const DoctorOptions& options) {
-  const Config config = load_config_to_serve(options.source);
+  Config config = load_config_to_serve(options.source);
+  config.state_dir = find_state_dir(options.source).path;
   Examination exam{config, {options.root}};
   if (!exam.host.has("sys")) throw ConfigError("--root: {} has no sys directory", options.root);
   check_host(exam);
@@ -41,6 +43,7 @@ void add_doctor(Command& program) {
       {"snowgun doctor --config /etc/snowgun/snowgun.toml"});
   DoctorOptions& options = command.keep(run_doctor);
   command.option("--config FILE", options.source.file, "The daemon's configuration")
+      .option("--state-dir DIR", options.source.state_dir, "The daemon's state directory")
       .option("--root DIR", options.root, "Read a copy of /proc and /sys under this directory");
 }
 

@@ -1,6 +1,6 @@
-// The doctor's checks of a shared store, and of what it holds. They change no record.
+// The doctor's checks of the store, and of what it holds. They change no record.
 #include "control/store/etcd_store.h"
-#include "control/store/state_dir.h"
+#include "control/store/file_store.h"
 #include "control/store/zookeeper_store.h"
 #include "core/base/match.h"
 #include "core/ledger/claims.h"
@@ -100,6 +100,7 @@ bool check_standing(Examination& exam, const Ledger& ledger, const HostMemory& m
   if (standing == Standing::member) return true;
   exam.need(false, "store", explain_standing(standing, ledger, memory, store),
             standing == Standing::rolled_back ? "snowgun store recover --config FILE --dry-run"
+            : standing == Standing::no_store ? "snowgun store init --config FILE  # only if it has never served"
                                               : "$EDITOR the configuration  # and check [store]");
   return false;
 }
@@ -111,9 +112,26 @@ void check_records(Examination& exam, Records records, const HostMemory& memory)
   const bool pinned = exam.config.cluster != ClusterId::none;
   exam.want(pinned, "store",
             pinned ? "it is the pinned cluster, " + format_cluster_id(exam.config.cluster)
-                   : "store.cluster is not set, so a new host could join the wrong store",
+                   : "store.cluster is not set, so a new host could join another cluster's store",
             "snowgun store init --config FILE  # and set store.cluster to what it prints");
   for (const StreamSpec& spec : exam.config.streams) check_stream_record(exam, ledger, spec);
+}
+
+// Reading the configuration has already shown that its pool has room.
+void check_files(Examination& exam, const HostMemory& memory) {
+  const Path& directory = exam.config.state_dir;
+  const bool is_closed = access(directory.c_str(), X_OK) != 0 && errno == EACCES;
+  if (!exam.host.is_this_host() || is_closed || exam.config.is_demonstration) return;
+  try {
+    Ledger ledger;
+    if (has_file_store(directory)) {
+      const StateDir files(directory, StateDir::Unlocked{});
+      ledger.load(FileStore(files).execute(ledger_request(memory)).records);
+    }
+    check_standing(exam, ledger, memory);
+  } catch (const Error& error) {
+    exam.need(false, "store", error.what(), "");
+  }
 }
 
 void check_etcd(Examination& exam, const EtcdSettings& etcd, const HostMemory& memory) {
@@ -198,11 +216,7 @@ void check_the_store(Examination& exam) {
   const HostMemory memory = memory_if_readable(exam.config.state_dir);
   match(
       exam.config.store,
-      // Reading the configuration has already shown that its pool has room.
-      [&](const FileStoreSettings&) {
-        if (memory.store != FileStoreSettings::name() && memory.has_served())
-          check_standing(exam, {}, memory);
-      },
+      [&](const FileStoreSettings&) { check_files(exam, memory); },
       [&](const EtcdSettings& etcd) { check_etcd(exam, etcd, memory); },
       [&](const ZooKeeperSettings& zookeeper) { check_zookeeper(exam, zookeeper, memory); });
 }

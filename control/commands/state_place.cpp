@@ -1,0 +1,37 @@
+#include "control/commands/state_place.h"
+
+#include "control/commands/command_socket.h"
+#include "control/store/file_store.h"
+
+namespace snowgun {
+namespace {
+
+enum class Use : std::uint8_t { none, earlier, running };
+
+Use use_of(const Path& directory) {
+  if (has_daemon(directory)) return Use::running;
+  const bool is_closed = access(directory.c_str(), X_OK) != 0 && errno == EACCES;
+  return is_closed || has_file_store(directory) || memory_if_readable(directory).has_served()
+             ? Use::earlier
+             : Use::none;
+}
+
+}  // namespace
+
+StatePlace find_state_dir(const ConfigSource& source) {
+  if (const auto stated = stated_state_dir(source))
+    return {*stated, true, use_of(*stated) != Use::none};
+  const Path own = default_state_dir();
+  const Use own_use = use_of(own);
+  const Use system_use = own != system_state_dir ? use_of(system_state_dir) : Use::none;
+  if (own_use != Use::none && own_use == system_use) {
+    throw ConfigError(
+        "daemons have used both {} and {}; name the one that you mean with --state-dir, or with "
+        "state_dir in the file",
+        own.string(), system_state_dir);
+  }
+  return {system_use > own_use ? system_state_dir : own, false,
+          std::max(own_use, system_use) != Use::none};
+}
+
+}  // namespace snowgun
