@@ -61,7 +61,7 @@ CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) 
 CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {
   if (!has_file_store(state_dir)) throw ConfigError("{} holds no file store", state_dir.string());
   const StateDir directory(state_dir);
-  FileStore files(directory);
+  FileStore files(directory, Copies::accepted);
   const StoreEditor source = editor_for(files);
   const Ledger ledger = source.read();
   check_identity(ledger, spec);

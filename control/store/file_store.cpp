@@ -42,14 +42,26 @@ bool has_file_store(const Path& state_dir) {
   return access((state_dir / state_file).c_str(), F_OK) == 0;
 }
 
-FileStore::FileStore(const StateDir& directory) : directory_(directory), memory_(load()) {}
+FileStore::FileStore(const StateDir& directory, Copies copies)
+    : directory_(directory), memory_(load()) {
+  if (!is_copy_ || copies == Copies::accepted) return;
+  throw Error(
+      "the store in {0} is a copy: its files are not the ones that the daemon wrote. It would "
+      "repeat whatever its original has issued since. If it was restored from a backup, run "
+      "`snowgun store recover --config FILE --state-dir {0}`. If it was moved here after its "
+      "daemon had stopped, and the original will never serve again, run `snowgun store moved "
+      "--config FILE --state-dir {0}`. If it is for a second host, empty the directory, give this "
+      "host its own workers and counter starts, and run `snowgun store init`",
+      directory_.path().string());
+}
 
 Records FileStore::load() {
   const auto body = directory_.read_sealed(state_file);
   if (!body) return {};
+  is_copy_ = body->is_copy;
   Records records;
   try {
-    const Json state = Json::parse(*body);
+    const Json state = Json::parse(body->text);
     const Json& log = state.at("log");
     log_ = {log.at("number"), log.at("size"), log.at("crc")};
     sealed_log_number_ = log_.number;
@@ -70,7 +82,7 @@ Records FileStore::load() {
   } catch (const Json::exception& error) {
     throw directory_.damaged(state_file, error.what());
   }
-  recent_size_ = body->size();
+  recent_size_ = body->text.size();
   for (const auto& [key, value] : records) compacted_size_ += key.size() + value.size();
   return records;
 }

@@ -16,12 +16,20 @@ namespace snowgun {
 // Whether a store's files are there, sound or not.
 bool has_file_store(const Path& state_dir);
 
+// A copy cannot know what its original has issued since. Any write makes it an original.
+enum class Copies : std::uint8_t { refused, accepted };
+
 class FileStore final : public Store {
  public:
-  // Throws Error if the files are damaged. Leases end with the process, so none is loaded.
-  explicit FileStore(const StateDir& directory);
+  // Throws Error if the files are damaged, or are a copy that is refused. Leases end with the
+  // process, so none is loaded.
+  explicit FileStore(const StateDir& directory, Copies copies = Copies::refused);
 
   StoreReply execute(const StoreRequest& request) override;
+
+  // As it was opened.
+  [[nodiscard]] bool is_copy() const noexcept { return is_copy_; }
+  void make_original() { persist({}); }
 
  private:
   // With no value, a deletion.
@@ -46,6 +54,7 @@ class FileStore final : public Store {
   std::size_t compacted_size_ = 0;
   Changes recent_;
   std::size_t recent_size_ = 0;
+  bool is_copy_ = false;
   MemoryStore memory_;
 };
 

@@ -15,6 +15,7 @@ namespace snowgun {
 namespace {
 
 constexpr std::size_t max_sealed_size = 64 << 20;
+constexpr std::size_t most_framing_bytes = 128;  // of a seal and a stamp
 constexpr const char* memory_file = "host";
 constexpr const char* spare_file = "host.spare";
 constexpr std::string_view seal_magic = "snowgun-state";
@@ -70,28 +71,34 @@ StateDir::~StateDir() {
   if (has_written_) fsync(directory_.get());
 }
 
-std::optional<std::string> StateDir::read_if_there(const std::string& name) const {
-  const File file(openat(directory_.get(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
-  if (!file && errno == ENOENT) return std::nullopt;
-  if (!file) throw FileError("read", path_ / name);
-  return read_all(file, path_ / name, max_sealed_size);
+File StateDir::open_if_there(const std::string& name) const {
+  File file(openat(directory_.get(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  if (!file && errno != ENOENT) throw FileError("read", path_ / name);
+  return file;
 }
 
 // A draft that is not whole was never synced, so nothing has relied on it.
-std::optional<std::string> StateDir::read_whole_draft(const std::string& name) const {
-  const auto bytes = read_if_there(draft_of(name));
-  const std::size_t line_end = bytes ? bytes->find('\n') : std::string::npos;
+std::optional<StampedText> StateDir::read_whole_draft(const std::string& name) const {
+  const File file = open_if_there(draft_of(name));
+  const std::string bytes = file ? read_all(file, path_ / draft_of(name), max_sealed_size) : "";
+  const std::size_t line_end = bytes.find('\n');
   if (line_end == std::string::npos) return std::nullopt;
-  std::string body = bytes->substr(line_end + 1);
-  return bytes->substr(0, line_end) == seal_of(body) ? std::optional(std::move(body))
-                                                     : std::nullopt;
+  std::string body = bytes.substr(line_end + 1);
+  if (bytes.substr(0, line_end) != seal_of(body)) return std::nullopt;
+  return take_stamp(std::move(body), file, directory_);
 }
 
-std::optional<std::string> StateDir::read_sealed(const std::string& name) const {
+std::optional<StampedText> StateDir::read_sealed(const std::string& name) const {
   auto draft = read_whole_draft(name);
-  const auto bytes = read_if_there(name);
-  auto body = bytes ? std::optional(unseal(name, *bytes)) : std::nullopt;
-  return draft ? draft : body;
+  const File file = open_if_there(name);
+  if (!file) return draft;
+  std::string body = unseal(name, read_all(file, path_ / name, max_sealed_size));
+  return draft ? draft : take_stamp(std::move(body), file, directory_);
+}
+
+std::string StateDir::sealed_for(const File& file, const std::string& body) const {
+  const std::string stamped = with_stamp(body, file, directory_);
+  return seal_of(stamped) + '\n' + stamped;
 }
 
 std::string StateDir::unseal(const std::string& name, const std::string& bytes) const {
@@ -119,7 +126,7 @@ void StateDir::write_sealed(const std::string& name, const std::string& body) co
   const File file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
   try {
     auto naming = std::async(std::launch::async | std::launch::deferred, [this] { sync(); });
-    write_synced(file, path_ / draft, seal_of(body) + '\n' + body);
+    write_synced(file, path_ / draft, sealed_for(file, body));
     naming.get();
   } catch (const Error&) {
     remove(draft);
@@ -136,7 +143,11 @@ void StateDir::promote_draft(const std::string& name) const {
 
 HostMemory StateDir::read_memory() const {
   const auto body = read_sealed(memory_file);
-  return body ? decode<HostMemory>(*body, (path_ / memory_file).string()) : HostMemory{};
+  if (!body) return {};
+  auto memory = decode<HostMemory>(body->text, (path_ / memory_file).string());
+  // A file store has a stamp of its own, and no copy of it serves until an operator has spoken.
+  if (body->is_copy && memory.store != file_store_name) memory.become_copy();
+  return memory;
 }
 
 void StateDir::write_memory(const HostMemory& memory) const {
@@ -145,14 +156,13 @@ void StateDir::write_memory(const HostMemory& memory) const {
 
 std::optional<std::string> StateDir::write_memory_with_spare(const HostMemory& memory) const {
   const std::string body = encode(memory) + '\n';
-  const std::string bytes = seal_of(body) + '\n' + body;
   try {
     write_sealed(memory_file, body);
   } catch (const FileError& error) {
-    if (!error.out_of_space() || !swap_in_spare(bytes)) throw;
+    if (!error.out_of_space() || !swap_in_spare(body)) throw;
     return error.what();
   }
-  reserve_spare(bytes.size());
+  reserve_spare(body.size() + most_framing_bytes);
   return std::nullopt;
 }
 
@@ -171,12 +181,14 @@ void StateDir::reserve_spare(std::size_t size) const {
 
 // Writing over blocks that a file has, and exchanging two names, need no room. Nothing ever reads
 // the spare, so it does not matter where this is cut short.
-bool StateDir::swap_in_spare(const std::string& bytes) const {
+bool StateDir::swap_in_spare(const std::string& body) const {
   // Without this sync, an exchange that failed to reach the disk would leave us writing over the
   // memory itself.
   if (read_whole_draft(memory_file) || fsync(directory_.get()) != 0) return false;
   const File file(openat(directory_.get(), spare_file, O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
-  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0) return false;
+  if (!file) return false;
+  const std::string bytes = sealed_for(file, body);
+  if (ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0) return false;
   write_synced(file, path_ / spare_file, bytes);
   return renameat2(directory_.get(), spare_file, directory_.get(), memory_file, RENAME_EXCHANGE) ==
              0 &&

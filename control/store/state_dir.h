@@ -1,5 +1,6 @@
-// A locked state directory, and its sealed files: versioned, checksummed, replaced atomically and
-// synced. It is held by descriptor, so a directory that is deleted is not silently made anew.
+// A locked state directory, and its sealed files: versioned, checksummed, stamped, replaced
+// atomically and synced. It is held by descriptor, so a directory that is deleted is not silently
+// made anew.
 #pragma once
 
 #include <atomic>
@@ -7,6 +8,7 @@
 #include <string>
 
 #include "control/os/files.h"
+#include "control/store/file_stamp.h"
 #include "core/records/host_memory.h"
 
 namespace snowgun {
@@ -29,7 +31,8 @@ class StateDir {
   ~StateDir();
 
   // Nothing if there is no such file. Throws Error if it is damaged.
-  [[nodiscard]] std::optional<std::string> read_sealed(const std::string& name) const;
+  [[nodiscard]] std::optional<StampedText> read_sealed(const std::string& name) const;
+  // The body is a JSON object.
   void write_sealed(const std::string& name, const std::string& body) const;
 
   [[nodiscard]] HostMemory read_memory() const;
@@ -47,12 +50,13 @@ class StateDir {
   [[nodiscard]] const Path& path() const noexcept { return path_; }
 
  private:
-  [[nodiscard]] std::optional<std::string> read_if_there(const std::string& name) const;
-  [[nodiscard]] std::optional<std::string> read_whole_draft(const std::string& name) const;
+  [[nodiscard]] File open_if_there(const std::string& name) const;
+  [[nodiscard]] std::optional<StampedText> read_whole_draft(const std::string& name) const;
+  [[nodiscard]] std::string sealed_for(const File& file, const std::string& body) const;
   [[nodiscard]] std::string unseal(const std::string& name, const std::string& bytes) const;
   void promote_draft(const std::string& name) const;
   void reserve_spare(std::size_t size) const;
-  [[nodiscard]] bool swap_in_spare(const std::string& bytes) const;
+  [[nodiscard]] bool swap_in_spare(const std::string& body) const;
 
   Path path_;
   File directory_;

@@ -82,7 +82,7 @@ void take_leave(StoreEditor& source, const Move& move) {
   const HostMemory& memory = move.host.memory;
   source.change(StoreEditor::everything(), [&](const Ledger& ledger) {
     Transaction leaving = plan_closing(ledger, {memory.token});
-    if (ledger.hosts().contains(memory.host))
+    if (!memory.is_copy && ledger.hosts().contains(memory.host))
       leaving.writes.push_back({Ledger::host_key(memory.host), std::nullopt});
     return leaving;
   });
@@ -122,7 +122,7 @@ void give_up(StoreEditor& source, const Move& move, const MovingStream& stream) 
 std::set<std::string> hosts_staying(const Ledger& source, const HostMemory& memory) {
   std::set<std::string> names;
   for (const auto& [token, tenure] : source.tenures()) {
-    if (tenure.open && source.is_live(token) && tenure.host != memory.host)
+    if (tenure.open && source.is_live(token) && (memory.is_copy || tenure.host != memory.host))
       names.insert(printable(tenure.name));
   }
   return names;

@@ -26,6 +26,7 @@ ClockBounds clock_bounds(const HostMemory& memory, const std::string& boot_id, N
 HostHistory::HostHistory(HostMemory saved, Random& random)
     : memory_(saved), floor_(saved.ceiling), on_disk_(std::move(saved)) {
   if (memory_.host.empty()) memory_.host = random_token(random);
+  id_ = memory_.is_copy ? random_token(random) : memory_.host;
 }
 
 void HostHistory::note_tenure(const std::string& token, const Ledger& ledger,
@@ -34,6 +35,8 @@ void HostHistory::note_tenure(const std::string& token, const Ledger& ledger,
   const Tenure& stored = *ledger.tenure(token);
   // Only then, so that a mere read never costs a save.
   if (stored.commits != memory_.commits || token != memory_.token) note_clock(moment, boot_id);
+  memory_.host = id_;
+  memory_.is_copy = false;
   memory_.store = store.name;
   memory_.address = store.address;
   memory_.cluster = ledger.cluster().id;

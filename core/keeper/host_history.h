@@ -21,10 +21,12 @@ ClockBounds clock_bounds(const HostMemory& memory, const std::string& boot_id, N
 
 class HostHistory {
  public:
-  // A host that has never served gets its id here.
+  // A host that is new, or a copy, gets its id here.
   HostHistory(HostMemory saved, Random& random);
 
   [[nodiscard]] const HostMemory& memory() const noexcept { return memory_; }
+  // What it writes to the store under. A copy's memory has the original's until its first tenure.
+  [[nodiscard]] const std::string& id() const noexcept { return id_; }
   // Before its present tenure, this host issued nothing later.
   [[nodiscard]] UnixTime floor() const noexcept { return floor_; }
 
@@ -54,6 +56,7 @@ class HostHistory {
   void note_clock(const Moment& moment, const std::string& boot_id);
 
   HostMemory memory_;
+  std::string id_;
   UnixTime floor_;
   HostMemory saving_;
   std::optional<HostMemory> on_disk_;

@@ -299,7 +299,7 @@ KeeperReport LeaseKeeper::report() const {
   ranges_.report(report.streams);
   counters_.report(report.streams);
   report.unnamed_streams = unnamed_.suspects();
-  report.host = history_.memory().host;
+  report.host = history_.id();
   report.cluster = history_.memory().cluster;
   report.moving = ledger().cluster().is_moving();
   if (const auto* refusing = std::get_if<Refusing>(&state_)) report.refusal = refusing->reason;

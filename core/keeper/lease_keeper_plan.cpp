@@ -89,7 +89,7 @@ StoreRequest LeaseKeeper::plan_stopping(const Stopping& stopping, const Moment& 
     }
   }
   Transaction closing = plan_leaving(stopping.tenure);
-  closing.writes.push_back({Ledger::host_key(history_.memory().host), std::nullopt});
+  closing.writes.push_back({Ledger::host_key(history_.id()), std::nullopt});
   return on_ledger(std::move(closing));
 }
 
@@ -97,8 +97,8 @@ StoreRequest LeaseKeeper::plan_stopping(const Stopping& stopping, const Moment& 
 // are added before it has been adopted would begin its streams again.
 Transaction LeaseKeeper::plan_refusing(const Moment& moment) {
   const HostMemory& memory = history_.memory();
-  if (memory.store != file_store_name || has_local_store() ||
-      !is_made(ledger(), settings_.store) || standing_in(ledger(), memory, settings_.store) != Standing::stranger) {
+  if (memory.store != file_store_name || has_local_store() || !is_made(ledger(), settings_.store) ||
+      standing_in(ledger(), memory, settings_.store) != Standing::stranger) {
     return {};
   }
   return plan_awaiting(ledger(), random_cluster_id(random_), moment.now);
@@ -115,7 +115,7 @@ Transaction LeaseKeeper::plan_entry(const Lease& lease, const Moment& moment) {
 }
 
 Write LeaseKeeper::host_record() const {
-  return {Ledger::host_key(history_.memory().host),
+  return {Ledger::host_key(history_.id()),
           encode(HostRecord{settings_.name, streams_.keys(), settings_.admin})};
 }
 
@@ -176,10 +176,8 @@ std::optional<StoreRequest> LeaseKeeper::plan_turn(const Lease& lease, const Mom
 
 // With other hosts about: wait for the turn, read the records again, claim, and leave the turn.
 std::optional<StoreRequest> LeaseKeeper::plan_claims(const Lease& lease, const Moment& moment) {
-  const RangeHolder::Claimant claimant{lease.token,
-                                       {history_.memory().host, history_.floor()},
-                                       moment.now,
-                                       latest_worth_waiting(moment.now)};
+  const RangeHolder::Claimant claimant{
+      lease.token, {history_.id(), history_.floor()}, moment.now, latest_worth_waiting(moment.now)};
   const bool may_claim = moment.trusted && !clock_forbids_claims();
   const bool has_turn = Turn::is_held_by(ledger(), lease.token);
   if (!has_turn) has_read_in_turn_ = false;
@@ -219,7 +217,7 @@ StoreRequest LeaseKeeper::commit(Transaction transaction, const Lease& lease, co
                                  bool claims) {
   const HostMemory& memory = history_.memory();
   const Tenure* stored = ledger().tenure(lease.token);
-  Tenure tenure = stored != nullptr ? *stored : Tenure{memory.host, settings_.name};
+  Tenure tenure = stored != nullptr ? *stored : Tenure{history_.id(), settings_.name};
   tenure.commits = std::max(memory.commits, ledger().commits_of(memory.host)) + 1;
   tenure.clock = ballot_for(moment);
   tenure.lease_ms = std::max<std::int64_t>(settings_.lease / 1ms, 1);

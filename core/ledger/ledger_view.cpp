@@ -183,7 +183,9 @@ bool LedgerView::take(bool committed, Records& records, BootTime now) {
   std::optional<std::pair<std::string, std::string>> streams_read;  // after one, up to the other
   for (const std::string& key : call_.transaction.reads) {
     if (key.ends_with('/')) {
-      drop_absent(key, "", "", records);
+      // With the count of the host that this one was copied from, which is never read again.
+      drop_absent(key.starts_with(Ledger::retired_prefix) ? Ledger::retired_prefix : key, "", "",
+                  records);
       std::erase_if(owed_, [&](const std::string& each) { return each.starts_with(key); });
     } else if (owed_.erase(key); !records.contains(key)) {
       set(key, std::nullopt);

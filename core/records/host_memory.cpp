@@ -33,6 +33,7 @@ void fields(HostMemory& memory, auto& visit) {
   visit.if_set("successor", memory.successor);
   visit.if_set("clock", memory.clock);
   visit.if_set("streams", memory.streams);
+  visit.if_set("is_copy", memory.is_copy);
   visit.if_set("replaced_streams", memory.replaced_streams);
 }
 

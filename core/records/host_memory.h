@@ -56,8 +56,14 @@ struct HostMemory {
   ClockMark clock;
   std::map<std::string, ServedStream> streams;  // by the names in its file
   std::set<std::string> replaced_streams;       // left the file just as a new one entered it
+  // It was copied from `host`, which may be running. The next tenure is under another id.
+  bool is_copy = false;
   UnknownFields unknown;
 
+  void become_copy() noexcept {
+    is_copy = true;
+    token.clear();
+  }
   [[nodiscard]] bool has_served() const noexcept { return commits > 0; }
   bool operator==(const HostMemory&) const = default;
 };

@@ -32,6 +32,17 @@ std::string adopt_here(const AdminCommand& command, const Config& config) {
   return with_dry_run_note(command, see_adoption_through(call, adopt_store(call, directory, true)));
 }
 
+std::string accept_move(const AdminCommand& command, const Config& config) {
+  if (is_shared(config.store))
+    return "With a shared store a copy joins as a new host, so there is nothing to do.\n";
+  if (!FileStore(StateDir(config.state_dir, StateDir::Unlocked{}), Copies::accepted).is_copy())
+    return fmt::format("The store in {} is no copy.\n", config.state_dir.string());
+  const StateDir directory(config.state_dir);
+  if (!command.dry_run) FileStore(directory, Copies::accepted).make_original();
+  return fmt::format("The store in {} may serve. Delete the directory that it was copied from.\n",
+                     config.state_dir.string());
+}
+
 // Only `init` may make a store in a directory that was merely the default.
 void require_place(const AdminCommand& command, const Config& config, const StatePlace& place) {
   const bool makes_store = command.name == "recover" || command.name == "adopt";
@@ -56,8 +67,10 @@ std::string run_here_or_in_daemon(const AdminCommand& command, const Config& con
   std::unique_ptr<Store> store;
   try {
     if (command.name == "adopt") return adopt_here(command, config);
-    store = open_store(config.store,
-                       [&]() -> const StateDir& { return directory.emplace(config.state_dir); });
+    if (command.name == "moved") return with_dry_run_note(command, accept_move(command, config));
+    store = open_store(
+        config.store, [&]() -> const StateDir& { return directory.emplace(config.state_dir); },
+        command.only_reads() || command.name == "recover" ? Copies::accepted : Copies::refused);
   } catch (const StateDirBusy&) {
     return send_command(config.state_dir, command);
   }
@@ -140,8 +153,8 @@ void add_store(Command& program) {
   Command store = program.subcommand("store", "Set up the store, move to it, or repair it",
                                      {to_init, to_adopt, to_recover});
 
-  Command init =
-      store.subcommand("init", "Make the store, unless it exists, and print its cluster id", {to_init});
+  Command init = store.subcommand(
+      "init", "Make the store, unless it exists, and print its cluster id", {to_init});
   on_store(init, "init");
 
   Command adopt =
@@ -152,6 +165,11 @@ void add_store(Command& program) {
               "A configuration that names the old store, if the host cannot find it")
       .flag("--last", adopting.flags["last"], "No other host is left to move: finish the move")
       .flag("--force", adopting.flags["force"], "Go on where a refusal says that this allows it");
+
+  Command moved = store.subcommand(
+      "moved", "Say that this copy of a file store is the latest, and replaces its original",
+      {"snowgun store moved --config snowgun.toml"});
+  on_store(moved, "moved");
 
   Command recover =
       store.subcommand("recover", "Make a restored or wiped store safe to use", {to_recover});
