@@ -25,8 +25,7 @@ std::uint64_t margin_for(const StoreCommand& call, const Ledger& ledger) {
       "than any one of them can have reserved since, or after a wipe, ever");
 }
 
-void check_clocks(const StoreCommand& call, UnixTime now) {
-  const auto theirs = call.store.clock();
+void check_clocks(const StoreCommand& call, UnixTime now, std::optional<UnixTime> theirs) {
   if (theirs && abs(now - *theirs) > call.config.lease + call.config.clock.max_offset) {
     throw ConfigError(
         "this machine's clock says {} and the store's says {}. "
@@ -110,8 +109,9 @@ std::string recover_cluster(const StoreCommand& call) {
   const Vantage vantage = call.vantage();
   const bool is_ours = call.memory.store == vantage.store.name;
   if (!is_ours) call.check_not_stranger(ledger);
+  const auto store_clock = insist(call.store, {.reads = {Ledger::meta_key}}).clock;
   if (!call.has("force")) {
-    check_clocks(call, vantage.now);
+    check_clocks(call, vantage.now, store_clock);
     check_no_twin(call, ledger);
   }
   const Nanos lease =

@@ -75,10 +75,7 @@ void check_clock(const Snapshot& snapshot, Alerts& alerts) {
          trouble + (holdover ? "; issuing goes on from the TSC" : "; issuing has stopped")});
   }
   if (const ClockVote& vote = snapshot.keeper->vote; vote.apart) {
-    alerts.push_back({"SnowgunClockApart", true,
-                      fmt::format("this host's clock is {} {} the median of {} live hosts",
-                                  describe_duration(vote.ahead_by),
-                                  vote.ahead_by > 0ns ? "ahead of" : "behind", vote.hosts)});
+    alerts.push_back({"SnowgunClockApart", true, "this host's clock is " + vote.text()});
   }
 }
 

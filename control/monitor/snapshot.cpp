@@ -37,8 +37,8 @@ std::string range_obstacle(const Snapshot& snapshot, const StreamSnapshot& strea
   if (now >= layout.end()) return "exhausted: the layout ended at " + format_time(layout.end());
   for (const Permit& permit : stream.report->permits) {
     if (permit.status == Status::clock_fault) {
-      return fmt::format("clock_fault: this host's clock is {} from the other hosts'",
-                         describe_duration(keeper.vote.ahead_by));
+      return fmt::format("clock_fault: this host's clock is {}; correct the clock that is wrong",
+                         keeper.vote.text());
     }
     if (permit.status != Status::ok || now > permit.ceiling) {
       return "no_lease: " + why_no_range(keeper, *stream.report);

@@ -176,7 +176,8 @@ StoreReply EtcdStore::transact(const Transaction& transaction) {
       responses.size() != (succeeded ? on_success : on_failure).size()) {
     throw EtcdError("the answer is not etcd's", true);
   }
-  StoreReply reply{.outcome = succeeded ? StoreReply::Outcome::done : StoreReply::Outcome::refused};
+  StoreReply reply{.outcome = succeeded ? StoreReply::Outcome::done : StoreReply::Outcome::refused,
+                   .clock = clock_};
   for (std::size_t i = responses.size() - on_failure.size(); i < responses.size(); ++i) {
     for (const Json& record : responses[i].at("response_range").value("kvs", Json::array())) {
       const std::string key = from_base64(record.at("key"));

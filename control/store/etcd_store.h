@@ -24,7 +24,6 @@ class EtcdStore final : public Store {
   explicit EtcdStore(EtcdSettings settings);
 
   StoreReply execute(const StoreRequest& request) override;
-  [[nodiscard]] std::optional<UnixTime> clock() const override { return clock_; }
 
  private:
   StoreReply attempt(const StoreRequest& request);

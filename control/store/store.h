@@ -18,9 +18,6 @@ class Store {
   // again.
   virtual StoreReply execute(const StoreRequest& request) = 0;
 
-  // The time of its last answer, to the second, if it has a clock of its own.
-  [[nodiscard]] virtual std::optional<UnixTime> clock() const { return std::nullopt; }
-
   // For any thread. A call that waits for the network fails at once, now and from now on.
   void interrupt() noexcept { interruption_.request_stop(); }
 

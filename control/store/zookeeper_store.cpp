@@ -60,7 +60,9 @@ StoreReply ZooKeeperStore::execute(const StoreRequest& request) {
   patience_ = {timeout_.next(), interruption()};
   try {
     connect();
+    clock_.reset();
     StoreReply reply = attempt(request);
+    reply.clock = clock_;
     timeout_.note(patience_.longest_wait, true);
     return reply;
   } catch (const zk::Failure& failure) {

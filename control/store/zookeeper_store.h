@@ -29,7 +29,6 @@ class ZooKeeperStore final : public Store {
   explicit ZooKeeperStore(ZooKeeperSettings settings);
 
   StoreReply execute(const StoreRequest& request) override;
-  [[nodiscard]] std::optional<UnixTime> clock() const override { return clock_; }
 
   // For the doctor: the server in use, and what it grants for this lease. Throws Error.
   Inspection inspect(Nanos lease);
@@ -53,10 +52,10 @@ class ZooKeeperStore final : public Store {
   zk::Paths paths_;
   CallTimeout timeout_;
   zk::Patience patience_;
-  std::size_t current_;  // among the servers
-  Endpoint address_;     // of that one
-  std::optional<UnixTime> clock_;
-  bool may_make_root_ = true;  // as the last catch_up() found
+  std::size_t current_;            // among the servers
+  Endpoint address_;               // of that one
+  std::optional<UnixTime> clock_;  // the leader's, in the present call
+  bool may_make_root_ = true;      // as the last catch_up() found
   Nanos reported_timeout_{};
   zk::Lister lister_;
   zk::Sessions sessions_;

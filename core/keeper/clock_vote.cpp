@@ -1,5 +1,7 @@
 #include "core/keeper/clock_vote.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -12,7 +14,7 @@ Nanos ahead_of_median(std::vector<UnixTime> clocks, UnixTime now) {
   std::ranges::sort(clocks);
   const Nanos to_lower = now - clocks[(clocks.size() - 1) / 2];
   const Nanos to_upper = now - clocks[clocks.size() / 2];
-  // Of two hosts, both should hear that they disagree. Of more, a tie goes in this host's favour.
+  // Of two clocks, both should hear that they disagree. Of more, a tie goes in this host's favour.
   if (clocks.size() == 2) return to_lower + to_upper;
   return abs(to_lower) < abs(to_upper) ? to_lower : to_upper;
 }
@@ -26,25 +28,44 @@ Nanos lease_of(const Tenure& tenure) {
 
 }  // namespace
 
+std::string ClockVote::text() const {
+  return fmt::format("{} {} {}", describe_duration(ahead_by),
+                     ahead_by > 0ns ? "ahead of" : "behind",
+                     hosts == 1 ? "the store's"
+                                : fmt::format("the median of {} live hosts{}", hosts,
+                                              with_store ? " and the store" : ""));
+}
+
 // Hosts in holdover abstain, or two of them could shut out a host whose clock is right.
 UnixTime ballot_for(const Moment& moment) noexcept {
   return moment.trusted && !moment.in_holdover ? moment.now : UnixTime{};
 }
 
-ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_token, UnixTime now,
+ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_name, UnixTime now,
                             Nanos lease, Nanos max_offset,
-                            const std::map<std::string, BootTime>& read_at, BootTime boot) {
+                            const std::map<std::string, BootTime>& read_at, BootTime boot,
+                            std::optional<UnixTime> store_clock) {
   std::vector<UnixTime> clocks{now};
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (token != own_token && tenure.open && tenure.clock != UnixTime{} && ledger.is_live(token)) {
+    if (tenure.name != own_name && tenure.open && tenure.clock != UnixTime{} &&
+        ledger.is_live(token)) {
       const Nanos older_by = std::max(lease_of(tenure) - lease, 0ns);
       const auto read = read_at.find(token);
       const UnixTime clock = tenure.clock + (read != read_at.end() ? boot - read->second : 0ns);
       clocks.push_back(std::clamp(now, clock, clock + older_by));
     }
   }
+  std::size_t hosts = clocks.size();
+  if (store_clock && hosts < 3) {
+    // Another host that agrees with neither settles nothing.
+    const Nanos tolerance = lease + max_offset;
+    if (abs(clocks.back() - now) > tolerance && abs(clocks.back() - *store_clock) > tolerance)
+      clocks.pop_back();
+    hosts = clocks.size();
+    clocks.push_back(*store_clock);
+  }
   const Nanos ahead_by = ahead_of_median(clocks, now);
-  return {clocks.size(), ahead_by, abs(ahead_by) > lease + max_offset};
+  return {hosts, ahead_by, abs(ahead_by) > lease + max_offset, clocks.size() > hosts};
 }
 
 }  // namespace snowgun

@@ -1,7 +1,9 @@
 // The vote on the time. Each live host writes its clock into its tenure, and compares its own with
-// the median of them all.
+// the median of them all. Fewer than three hosts cannot tell which is wrong, so then the store's
+// clock has a vote too. Among more it has none, since it often is one of theirs.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/clock/discipline.h"
@@ -13,18 +15,24 @@ struct ClockVote {
   std::size_t hosts = 1;  // that voted, this one included
   Nanos ahead_by{};       // this host's clock minus the median
   bool apart = false;     // by more than the lease and `max_offset`
+  bool with_store = false;
 
-  // Two hosts that disagree cannot tell which is wrong.
-  [[nodiscard]] bool outvoted() const noexcept { return apart && hosts >= 3; }
+  // One against one, only a host that is ahead gives way: its ceiling could never be taken back.
+  [[nodiscard]] bool outvoted() const noexcept {
+    return apart && (hosts >= 3 || (with_store && (hosts == 2 || ahead_by > 0ns)));
+  }
+  // For messages, such as "3 h ahead of the store's".
+  [[nodiscard]] std::string text() const;
 };
 
 // The time that this host puts forward; zero, to abstain.
 UnixTime ballot_for(const Moment& moment) noexcept;
 
+// A tenure with the host's own name is an earlier process's, on the same clock, and has no vote.
 // `read_at` says when each tenure was read. Its clock is taken to have run on since, until `boot`.
-ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_token, UnixTime now,
+ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_name, UnixTime now,
                             Nanos lease, Nanos max_offset,
-                            const std::map<std::string, BootTime>& read_at = {},
-                            BootTime boot = {});
+                            const std::map<std::string, BootTime>& read_at = {}, BootTime boot = {},
+                            std::optional<UnixTime> store_clock = {});
 
 }  // namespace snowgun

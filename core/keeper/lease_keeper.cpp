@@ -69,6 +69,9 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
     return on_failure(error.what(), false, moment);
   }
   call_time_ = moment.boot - sent_.boot;
+  store_clock_.reset();
+  if (const auto& clock = reply.clock)
+    store_clock_ = std::clamp(moment.now, *clock, *clock + 1s + call_time_);
   pause_after(committed, moment);
   // Only a host that is serving can tell its standing from its own tenure alone.
   if (!is<Serving>() && view_.last_roll() != LedgerView::Roll::whole &&
@@ -236,10 +239,9 @@ std::optional<EndedTenure> LeaseKeeper::leave_tenure() {
 }
 
 void LeaseKeeper::review(const Moment& moment) {
-  const Lease* lease = held_lease();
   const UnixTime latest = latest_worth_waiting(moment.now);
-  vote_ = count_clock_votes(ledger(), lease != nullptr ? lease->token : "", moment.now,
-                            settings_.lease, settings_.max_offset, view_.read_at(), moment.boot);
+  vote_ = count_clock_votes(ledger(), settings_.name, moment.now, settings_.lease,
+                            settings_.max_offset, view_.read_at(), moment.boot, store_clock_);
   review_owed_ = view_.is_behind();
   if (review_owed_) return;
   streams_.review(ledger(), history_.memory());

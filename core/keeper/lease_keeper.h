@@ -246,6 +246,7 @@ class LeaseKeeper {
   bool has_read_ = false;
   bool review_owed_ = true;
   Reading reading_ = Reading::stale;
+  std::optional<UnixTime> store_clock_;  // as near to ours as the last reply allows
   ClockVote vote_;
   bool behind_floor_ = false;
 

@@ -86,6 +86,7 @@ struct StoreReply {
   Records records;
   LeaseId lease = LeaseId::none;
   std::string error;
+  std::optional<UnixTime> clock;  // the store's, if it has its own; perhaps only to the second
 
   [[nodiscard]] bool answered() const noexcept {
     return outcome == Outcome::done || outcome == Outcome::refused;

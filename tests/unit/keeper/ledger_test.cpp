@@ -20,13 +20,14 @@ class LedgerTest : public testing::Test {
   }
 
   // With our clock at test_time, the others' that far ahead, and a tolerance of 5 s.
-  static ClockVote vote_among(const std::vector<Nanos>& offsets, Nanos their_lease = 3s) {
+  static ClockVote vote_among(const std::vector<Nanos>& offsets, Nanos their_lease = 3s,
+                              std::optional<UnixTime> store_clock = {}) {
     LedgerBuilder ledger;
-    ledger.live_tenure("us", {.clock = test_time - 1h});
+    ledger.live_tenure("us", {.name = "us", .clock = test_time - 1h});
     for (std::size_t i = 0; i < offsets.size(); ++i)
       ledger.live_tenure(std::to_string(i),
                          {.clock = test_time + offsets[i], .lease_ms = their_lease / 1ms});
-    return count_clock_votes(ledger.build(), "us", test_time, 3s, 2s);
+    return count_clock_votes(ledger.build(), "us", test_time, 3s, 2s, {}, {}, store_clock);
   }
 
   LedgerBuilder stored;
@@ -173,6 +174,21 @@ TEST_F(LedgerTest, AMajorityOutvotesAClockAndATieDoesNot) {
   EXPECT_TRUE(vote_among({1h, 1h}).outvoted());
   EXPECT_FALSE(vote_among({0s, 1h}).apart);
   EXPECT_FALSE(vote_among({0s, 1h, 1h}).apart);
+}
+
+TEST_F(LedgerTest, TheStoresClockDecidesBetweenTwoHostsAndNotAmongThree) {
+  EXPECT_TRUE(vote_among({1h}, 3s, test_time + 1h).outvoted());
+  EXPECT_FALSE(vote_among({1h}, 3s, test_time).apart);
+  EXPECT_FALSE(vote_among({0s}, 3s, test_time - 1h).apart);
+  EXPECT_TRUE(vote_among({1h, 1h}, 3s, test_time).outvoted());
+}
+
+TEST_F(LedgerTest, AgainstTheStoreAloneOnlyAClockThatIsAheadGivesWay) {
+  EXPECT_FALSE(vote_among({}, 3s, test_time - 5s).apart);
+  EXPECT_TRUE(vote_among({}, 3s, test_time - 5s - 1ns).outvoted());
+  EXPECT_TRUE(vote_among({1h}, 3s, test_time - 1h).outvoted());
+  const ClockVote behind = vote_among({}, 3s, test_time + 1h);
+  EXPECT_TRUE(behind.apart && !behind.outvoted());
 }
 
 TEST_F(LedgerTest, ABallotMayBeAsOldAsItsOwnHostsLeaseAllows) {
