@@ -26,7 +26,7 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
   }
   if (keeper.rolled_back) {
     alerts.push_back({"SnowgunStoreRolledBack", true,
-                      fmt::format("the store lacks writes that host {} remembers, "
+                      fmt::format("host {} has found that the store lacks writes, "
                                   "as after a restore or a wipe; "
                                   "nothing is issued until `snowgun store recover` has run{}",
                                   quote(keeper.noticed_by), hint_of_move(keeper))});

@@ -2,12 +2,14 @@
 
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "control/os/system_clock.h"
 #include "core/base/errors.h"
 #include "core/base/json_depth.h"
 #include "core/base/text.h"
+#include "core/ledger/ledger.h"
 
 namespace snowgun {
 namespace {
@@ -137,7 +139,10 @@ StoreReply EtcdStore::execute(const StoreRequest& request) {
 }
 
 StoreReply EtcdStore::attempt(const StoreRequest& request) {
-  if (request.kind == StoreRequest::Kind::transact) return transact(request.transaction);
+  if (request.kind == StoreRequest::Kind::transact) {
+    const bool wants_lead = std::ranges::count(request.transaction.reads, Ledger::lead_key) > 0;
+    return wants_lead ? transact_with_lead(request.transaction) : transact(request.transaction);
+  }
   if (request.kind == StoreRequest::Kind::grant_lease) {
     const auto seconds = std::chrono::ceil<std::chrono::seconds>(request.ttl).count();
     const std::uint64_t lease =
@@ -149,6 +154,39 @@ StoreReply EtcdStore::attempt(const StoreRequest& request) {
   const Json answer = call("lease/keepalive", {{"ID", text_of(request.lease)}});
   const bool alive = number_in(answer.at("result"), "TTL") > 0;
   return {.outcome = alive ? StoreReply::Outcome::done : StoreReply::Outcome::refused};
+}
+
+// Each revision takes one entry of raft's log. The entries that were committed before the
+// transaction are all in its revision, and those that made that revision are all committed after.
+StoreReply EtcdStore::transact_with_lead(const Transaction& transaction) {
+  const auto before = ask_status();
+  StoreReply reply = transact(transaction);
+  const auto after = before ? ask_status() : std::nullopt;
+  if (!after) return reply;
+  // Behind a balancer, another member may have answered.
+  if (after->revision < revision_ || after->cluster != before->cluster)
+    throw EtcdError("its members are not in step", true);
+  const LogLead lead{std::to_string(after->cluster),
+                     static_cast<std::int64_t>(before->index - revision_),
+                     static_cast<std::int64_t>(after->index - revision_)};
+  reply.records[Ledger::lead_key] = encode(lead);
+  return reply;
+}
+
+// Nothing from a server that has no raft, or from a version that tells only its root user.
+std::optional<EtcdStore::RaftStatus> EtcdStore::ask_status() {
+  try {
+    const Json answer = call("maintenance/status", Json::object());
+    const Json& header = answer.at("header");
+    const RaftStatus status{
+        number_in(header, "cluster_id"), number_in(header, "revision"),
+        std::max(number_in(answer, "raftIndex"), number_in(answer, "raftAppliedIndex"))};
+    return status.index > 0 ? std::optional(status) : std::nullopt;
+  } catch (const EtcdError& error) {
+    if (error.says("(HTTP 403)") || error.says("(HTTP 404)") || error.says("(HTTP 501)"))
+      return std::nullopt;
+    throw;
+  }
 }
 
 StoreReply EtcdStore::transact(const Transaction& transaction) {
@@ -176,6 +214,7 @@ StoreReply EtcdStore::transact(const Transaction& transaction) {
       responses.size() != (succeeded ? on_success : on_failure).size()) {
     throw EtcdError("the answer is not etcd's", true);
   }
+  revision_ = number_in(answer["header"], "revision");
   StoreReply reply{.outcome = succeeded ? StoreReply::Outcome::done : StoreReply::Outcome::refused,
                    .clock = clock_};
   for (std::size_t i = responses.size() - on_failure.size(); i < responses.size(); ++i) {

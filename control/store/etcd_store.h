@@ -26,8 +26,16 @@ class EtcdStore final : public Store {
   StoreReply execute(const StoreRequest& request) override;
 
  private:
+  struct RaftStatus {
+    std::uint64_t cluster;
+    std::uint64_t revision;
+    std::uint64_t index;
+  };
+
   StoreReply attempt(const StoreRequest& request);
   StoreReply transact(const Transaction& transaction);
+  StoreReply transact_with_lead(const Transaction& transaction);
+  std::optional<RaftStatus> ask_status();
   nlohmann::json call(const std::string& path, const nlohmann::json& body);
   nlohmann::json post(const std::string& path, const nlohmann::json& body);
   void log_in();
@@ -38,7 +46,8 @@ class EtcdStore final : public Store {
   CallTimeout timeout_;
   std::size_t current_ = 0;
   std::string token_;
-  std::optional<UnixTime> clock_;
+  std::optional<UnixTime> clock_;  // of the last answer
+  std::uint64_t revision_ = 0;     // of the last transaction
 };
 
 }  // namespace snowgun

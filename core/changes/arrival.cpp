@@ -177,7 +177,8 @@ void check_destination(const Ledger& source, const Ledger& destination, const Mo
     throw Error("{}", explain_standing(Standing::left_behind, destination, {}, move.host.store));
   }
   require_free_to_receive(cluster, move);
-  if (destination.meta().rolled_back && !is_marked_by_mistake(source, destination, move))
+  if (is_restored(destination) ||
+      (destination.meta().rolled_back && !is_marked_by_mistake(source, destination, move)))
     throw Error("{}", explain_standing(Standing::rolled_back, destination, {}, move.host.store));
 }
 

@@ -19,6 +19,7 @@ Cluster recovered_cluster(const Ledger& ledger, const Vantage& vantage) {
   const auto& [memory, store, now] = vantage;
   Cluster cluster = ledger.cluster();
   cluster.is_demonstration = false;
+  cluster.lead = ledger.lead();
   const bool same_name = memory.has_served() && memory.store == store.name;
   const ClusterId remembered = same_name ? memory.cluster : ClusterId::none;
   if (cluster.id == ClusterId::none) {
@@ -86,7 +87,8 @@ Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh) 
           "`snowgun store recover`",
           vantage.store.describe({}));
     Transaction naming = is_moving ? plan_awaiting(ledger, fresh, vantage.now) : Transaction{};
-    if (naming.writes.empty()) naming = plan_cluster_id(ledger, {}, fresh, vantage.now);
+    if (naming.writes.empty() && ledger.cluster().id == ClusterId::none)
+      naming = plan_cluster_id(ledger, {}, fresh, vantage.now);
     cluster = naming.writes.empty()
                   ? ledger.cluster()
                   : decode<Cluster>(*naming.writes.front().value, Ledger::cluster_key);

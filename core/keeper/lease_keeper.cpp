@@ -69,6 +69,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
     return on_failure(error.what(), false, moment);
   }
   call_time_ = moment.boot - sent_.boot;
+  answered_at_ = sent_.boot;
   store_clock_.reset();
   if (const auto& clock = reply.clock)
     store_clock_ = std::clamp(moment.now, *clock, *clock + 1s + call_time_);

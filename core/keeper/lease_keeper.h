@@ -262,7 +262,8 @@ class LeaseKeeper {
   std::optional<Result> unsaved_;
   std::optional<BootTime> unsaved_since_;  // of commits that the cores did not wait to see saved
   BootTime retry_at_;
-  Nanos call_time_{};  // of the last transaction
+  Nanos call_time_{};     // of the last transaction
+  BootTime answered_at_;  // no later than that reached the store
 
   // Sharing the store with other hosts.
   Turn turn_;

@@ -247,6 +247,11 @@ StoreRequest LeaseKeeper::on_ledger(Transaction transaction) {
     transaction.conditions.push_back(ledger().unchanged(Ledger::meta_key));
     transaction.conditions.push_back(ledger().unchanged(Ledger::cluster_key));
   }
+  // No store is restored between two calls that it answers, unless they are far apart.
+  const bool lost_touch =
+      reading_ == Reading::stale || sent_.boot - answered_at_ > settings_.lease / 3;
+  if (is<Serving>() ? lost_touch : !is<Stopping>())
+    transaction.reads.emplace_back(Ledger::lead_key);
   const Lease* lease = held_lease();
   view_.prepare(transaction, history_.memory().host, lease != nullptr ? lease->token : "",
                 roll_to_read());

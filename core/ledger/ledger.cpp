@@ -64,6 +64,12 @@ Condition Ledger::unchanged(const std::string& key) const {
   return {key, found == records_.end() ? std::nullopt : std::optional(found->second)};
 }
 
+LogLead Ledger::lead() const {
+  const auto found = records_.find(lead_key);
+  return found == records_.end() ? LogLead{}
+                                 : decode_if_readable<LogLead>(found->second).value_or(LogLead{});
+}
+
 const Tenure* Ledger::tenure(const std::string& token) const {
   return find_record(tenures_, token);
 }

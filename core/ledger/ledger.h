@@ -18,6 +18,8 @@ class Ledger {
   static constexpr const char* cluster_key = "cluster";
   static constexpr const char* changes_key = "changes";
   static constexpr const char* turn_key = "turn";
+  // Nobody writes it. A store that knows its present LogLead answers a read with that.
+  static constexpr const char* lead_key = "lead";
   static std::string tenure_key(const std::string& token) { return "ledger/tenures/" + token; }
   static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
   static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
@@ -63,6 +65,7 @@ class Ledger {
   [[nodiscard]] const Meta& meta() const noexcept { return meta_; }
   [[nodiscard]] const Cluster& cluster() const noexcept { return cluster_; }
   // Empty unless the read included them.
+  [[nodiscard]] LogLead lead() const;
   [[nodiscard]] const std::map<std::string, HostRecord>& hosts() const noexcept { return hosts_; }
   [[nodiscard]] const std::map<std::string, Tenure>& tenures() const noexcept { return tenures_; }
   [[nodiscard]] const std::map<std::string, StreamRecord>& streams() const noexcept {

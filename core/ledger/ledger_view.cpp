@@ -172,6 +172,8 @@ void LedgerView::take_pages(Records& records) {
 bool LedgerView::take(bool committed, Records& records, BootTime now) {
   const std::pair life{ledger_.meta().generation, ledger_.cluster().id};
   changed_.clear();
+  // It can be compared only with a Cluster that was read no later.
+  ledger_.set(Ledger::lead_key, std::nullopt);
   if (committed) {
     for (Write& write : call_.transaction.writes) {
       // Other hosts' counts are never read again, and would outlast a recovery.

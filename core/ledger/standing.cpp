@@ -132,6 +132,8 @@ Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
   return lacks_commits(ledger, memory) ? Standing::rolled_back : Standing::member;
 }
 
+bool is_restored(const Ledger& ledger) { return !ledger.lead().can_follow(ledger.cluster().lead); }
+
 UnixTime last_ceiling(const HostMemory& memory, const Ledger& ledger) {
   const Tenure* stored = ledger.tenure(memory.token);
   const bool is_behind =
@@ -185,7 +187,8 @@ Standing standing_in(const Ledger& ledger, const HostMemory& memory, const Store
   }
   if (standing == Standing::stranger) return standing;
   if (cluster.sealed) return Standing::left_behind;
-  if (standing == Standing::rolled_back || ledger.meta().rolled_back) return Standing::rolled_back;
+  if (standing == Standing::rolled_back || ledger.meta().rolled_back || is_restored(ledger))
+    return Standing::rolled_back;
   return may_have_lost_a_move(ledger, memory) ? Standing::move_lost : Standing::member;
 }
 
@@ -234,10 +237,11 @@ Transaction plan_cluster_id(const Ledger& ledger, ClusterId remembered, ClusterI
   Cluster cluster = ledger.cluster();
   if (cluster.id == ClusterId::none) {
     cluster = {remembered != ClusterId::none ? remembered : fresh, now};
-  } else if (remembered == ClusterId::none || remembered == cluster.id ||
-             !cluster.replaced.insert(remembered).second) {
-    return {};
+  } else if (remembered != ClusterId::none && remembered != cluster.id) {
+    cluster.replaced.insert(remembered);
   }
+  if (cluster.lead.log.empty()) cluster.lead = ledger.lead();
+  if (encode(cluster) == encode(ledger.cluster())) return {};
   return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
 }
 

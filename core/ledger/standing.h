@@ -45,6 +45,9 @@ Standing standing_in(const Ledger& ledger, const HostMemory& memory, const Store
 Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
                              const StoreChoice& store);
 
+// Whether the store's own log shows that it was restored, or copied, since its last recovery.
+bool is_restored(const Ledger& ledger);
+
 // The host has issued nothing later. With a file store, its memory can be a few commits behind.
 UnixTime last_ceiling(const HostMemory& memory, const Ledger& ledger);
 
@@ -64,8 +67,8 @@ std::string explain_standing(Standing standing, const Ledger& ledger, const Host
 // Marks the store, which stops every host until `store recover`. No writes if it is marked.
 Transaction plan_rollback_mark(const Ledger& ledger, const std::string& noticed_by);
 
-// What a member writes so that the store has a cluster id, and clients that knew it by
-// `remembered` still accept it. No writes if that is so already.
+// What a member writes so that the store has a cluster id and its log's lead, and clients that knew
+// it by `remembered` still accept it. No writes if that is so already.
 Transaction plan_cluster_id(const Ledger& ledger, ClusterId remembered, ClusterId fresh,
                             UnixTime now);
 

@@ -47,6 +47,12 @@ void fields(Meta& meta, auto& visit) {
   visit.always("skipped", meta.skipped);
 }
 
+void fields(LogLead& lead, auto& visit) {
+  visit.always("log", lead.log);
+  visit.always("least", lead.least);
+  visit.always("most", lead.most);
+}
+
 void fields(Cluster& cluster, auto& visit) {
   visit.always("id", cluster.id);
   visit.always("made", cluster.made);
@@ -57,6 +63,7 @@ void fields(Cluster& cluster, auto& visit) {
   visit.if_set("arriving_from_files", cluster.arriving_from_files);
   visit.if_set("successor", cluster.successor);
   visit.if_set("sealed", cluster.sealed);
+  visit.if_set("lead", cluster.lead);
 }
 
 void fields(Tenure& tenure, auto& visit) {
@@ -172,6 +179,7 @@ StreamRecord decode(std::string_view text, std::string_view where) {
 }
 
 template std::string encode(const Meta&);
+template std::string encode(const LogLead&);
 template std::string encode(const Cluster&);
 template std::string encode(const Tenure&);
 template std::string encode(const HostRecord&);
@@ -181,6 +189,7 @@ template std::string encode(const Allowance&);
 template std::string encode(const ChangeLog&);
 template std::string encode(const TurnRecord&);
 template Meta decode(std::string_view, std::string_view);
+template LogLead decode(std::string_view, std::string_view);
 template Cluster decode(std::string_view, std::string_view);
 template Tenure decode(std::string_view, std::string_view);
 template HostRecord decode(std::string_view, std::string_view);

@@ -33,6 +33,21 @@ struct Meta {
   UnknownFields unknown;
 };
 
+// How far a store's replicated log runs ahead of its data. Every change to the data takes an entry
+// of the log, so that lead never shrinks. A snapshot that is restored keeps the data, and begins
+// the log again.
+struct LogLead {
+  std::string log;  // names it; empty if the store does not say
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+  UnknownFields unknown;
+
+  [[nodiscard]] bool can_follow(const LogLead& earlier) const noexcept {
+    return log.empty() || earlier.log.empty() || (log == earlier.log && most >= earlier.least);
+  }
+  bool operator==(const LogLead&) const = default;
+};
+
 // Which store this is, and its part in any move. Every write of a host is conditional on it too.
 //
 //   destination:  at rest --> awaited --> arriving --> at rest     (`awaited` may be passed over)
@@ -55,6 +70,8 @@ struct Cluster {
   // Once hosts have begun to move away. Sealed when the last has: nothing is issued any more.
   ClusterId successor{};
   bool sealed = false;
+
+  LogLead lead;  // as it was when the store was made or recovered, or first seen to have one
   UnknownFields unknown;
 
   [[nodiscard]] bool is_moving() const noexcept {

@@ -12,8 +12,8 @@ namespace snowgun {
 namespace {
 
 StoreRequest ledger_request(const HostMemory& memory) {
-  return {.transaction = {
-              .reads = {Ledger::prefix, Ledger::cluster_key, Ledger::retired_under(memory.host)}}};
+  return {.transaction = {.reads = {Ledger::prefix, Ledger::cluster_key, Ledger::lead_key,
+                                    Ledger::retired_under(memory.host)}}};
 }
 
 double sample_in(const std::string& metrics, const std::string& name) {
@@ -51,6 +51,12 @@ std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const
   HttpClient http(one.tls);
   if (const auto version = version_of_etcd(http, url)) check_version(exam, name, *version);
   if (!reply.answered()) return std::nullopt;
+  if (!reply.records.contains(Ledger::lead_key)) {
+    exam.want(
+        false, "etcd",
+        name + " keeps its status from this user, so a new host cannot tell if it is restored",
+        "apt-get install etcd-server  # there; a later version tells every user");
+  }
 
   const std::string metrics = http.fetch({url + "/metrics"}).body;
   const double used = sample_in(metrics, "etcd_mvcc_db_total_size_in_bytes");
@@ -100,8 +106,9 @@ bool check_standing(Examination& exam, const Ledger& ledger, const HostMemory& m
   if (standing == Standing::member) return true;
   exam.need(false, "store", explain_standing(standing, ledger, memory, store),
             standing == Standing::rolled_back ? "snowgun store recover --config FILE --dry-run"
-            : standing == Standing::no_store ? "snowgun store init --config FILE  # only if it has never served"
-                                              : "$EDITOR the configuration  # and check [store]");
+            : standing == Standing::no_store
+                ? "snowgun store init --config FILE  # only if it has never served"
+                : "$EDITOR the configuration  # and check [store]");
   return false;
 }
 
@@ -215,8 +222,7 @@ void check_zookeeper(Examination&, const ZooKeeperSettings&, const HostMemory&) 
 void check_the_store(Examination& exam) {
   const HostMemory memory = memory_if_readable(exam.config.state_dir);
   match(
-      exam.config.store,
-      [&](const FileStoreSettings&) { check_files(exam, memory); },
+      exam.config.store, [&](const FileStoreSettings&) { check_files(exam, memory); },
       [&](const EtcdSettings& etcd) { check_etcd(exam, etcd, memory); },
       [&](const ZooKeeperSettings& zookeeper) { check_zookeeper(exam, zookeeper, memory); });
 }
