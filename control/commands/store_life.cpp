@@ -21,8 +21,9 @@ std::uint64_t margin_for(const StoreCommand& call, const Ledger& ledger) {
     return 0;
   }
   throw ConfigError(
-      "there are counters, which may have gone on since the backup; give --margin, more values "
-      "than any one of them can have reserved since, or after a wipe, ever");
+      "there are counters, which may have gone on since the backup. They are raised past all that "
+      "this host remembers. Give --margin too: more values than any one of them can have gone on "
+      "beyond that, through other hosts or while this directory was not in use");
 }
 
 void check_clocks(const StoreCommand& call, UnixTime now, std::optional<UnixTime> theirs) {
@@ -79,6 +80,18 @@ UnixTime named_floor(const std::string& text) {
   return time;
 }
 
+// `usual` covers every clock that was sound. The host's own ceiling shows if its clock was not.
+UnixTime floor_for(const StoreCommand& call, UnixTime usual, bool is_ours) {
+  const UnixTime floor = call.has("to") ? std::max(usual, named_floor(call.at("to"))) : usual;
+  const UnixTime own = is_ours ? call.memory.ceiling : UnixTime{};
+  if (own <= std::max(floor, latest_sound_ceiling())) return std::max(floor, own);
+  if (call.has("force")) return floor;
+  throw ConfigError(
+      "this host may have issued ids dated up to {0}. Give --to {0}, which stops every Snowflake "
+      "stream until then. Or take this host's workers out of `workers`, and add --force",
+      format_time(own));
+}
+
 }  // namespace
 
 std::string init_cluster(const StoreCommand& call) {
@@ -116,13 +129,17 @@ std::string recover_cluster(const StoreCommand& call) {
   }
   const Nanos lease =
       std::max<Nanos>(call.config.lease, is_ours ? call.memory.lease_ms * 1ms : 0ms);
-  UnixTime floor = vantage.now + recovery_clearance(longest_lease_in(ledger, lease),
-                                                    call.config.clock.max_offset);
-  if (call.has("to")) floor = std::max(floor, named_floor(call.at("to")));
+  const Nanos clearance =
+      recovery_clearance(longest_lease_in(ledger, lease), call.config.clock.max_offset);
+  const UnixTime floor = floor_for(call, vantage.now + clearance, is_ours);
   const std::uint64_t margin = margin_for(call, ledger);
-  const Cluster cluster = recover_store(store, vantage, floor, margin);
+  const Cluster cluster = recover_store(
+      store, vantage, {floor, margin, store_clock ? *store_clock + clearance : UnixTime{}});
   return fmt::format(
-      "A new generation starts, with every ceiling raised to {}.\n{}{}", format_time(floor),
+      "A new generation starts, with every ceiling raised to {}.\n{}{}{}", format_time(floor),
+      is_ours && !call.memory.reserved.empty()
+          ? "Every counter is raised past all that this host has reserved in its stream.\n"
+          : "",
       margin > 0 ? fmt::format("Every counter skips {} values.\n", margin) : "",
       cluster.sealed ? fmt::format("The store was handing over to cluster {}, and is now sealed. "
                                    "Move its hosts with `snowgun store adopt`.\n",

@@ -25,8 +25,7 @@ struct ListedStream {
 
 std::string value_at(const StreamRecord& record, std::uint64_t position) {
   const CounterSpec counter = counter_of(record);
-  return position < counter.positions() ? std::to_string(counter.start + position * counter.step)
-                                        : "none";
+  return position < counter.positions() ? std::to_string(counter.value_at(position)) : "none";
 }
 
 std::string latest_time(const Ledger& ledger, const std::string& key) {

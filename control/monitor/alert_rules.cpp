@@ -67,6 +67,18 @@ void check_unnamed_streams(const KeeperReport& keeper, Alerts& alerts) {
   }
 }
 
+void check_overlaps(const KeeperReport& keeper, Alerts& alerts) {
+  for (const auto& [key, overlap] : keeper.overlaps) {
+    alerts.push_back(
+        {"SnowgunCounterOverlap",
+         true,
+         fmt::format("stream {}: a recovery left it below what this host had reserved, so values "
+                     "from {} to {} may have been given twice; it has now been raised past them",
+                     printable(key), overlap.first, overlap.last),
+         {{"stream", printable(key)}}});
+  }
+}
+
 void check_clock(const Snapshot& snapshot, Alerts& alerts) {
   if (const std::string trouble = clock_trouble(snapshot); !trouble.empty()) {
     const bool holdover = snapshot.clock.trusted && !snapshot.keeper->behind_floor;
@@ -210,6 +222,7 @@ std::vector<Alert> alerts_for(const Snapshot& snapshot) {
   Alerts alerts;
   check_store(snapshot, alerts);
   check_unnamed_streams(*snapshot.keeper, alerts);
+  check_overlaps(*snapshot.keeper, alerts);
   check_clock(snapshot, alerts);
   for (const StreamSnapshot& stream : snapshot.streams) check_stream(snapshot, stream, alerts);
   for (std::size_t core = 0; core < snapshot.cores.size(); ++core) {

@@ -11,6 +11,8 @@ std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream)
     return "the store has been rolled back; run `snowgun store recover`" + hint_of_move(keeper);
   if (!stream.conflict.empty()) return stream.conflict;
   if (!keeper.error.empty()) return keeper.error;
+  if (stream.rests)
+    return "the store was recovered, and counters wait until every host can have raised them";
   if (stream.pool_full) return "the pool of workers is full";
   return "the store has not answered yet";
 }

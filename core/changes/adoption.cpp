@@ -31,7 +31,9 @@ bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
   return was_alone(move, streams);
 }
 
-HostMemory join_store(StoreEditor& destination, const MoveRequest& request) {
+// `generation` is the old store's, as it was handed over.
+HostMemory join_store(StoreEditor& destination, const MoveRequest& request,
+                      std::uint64_t generation) {
   HostMemory memory = request.host.memory;
   // A host with no commits would be taken for a new one, which any store accepts.
   const auto keys = StoreEditor::everything(memory.host);
@@ -43,6 +45,8 @@ HostMemory join_store(StoreEditor& destination, const MoveRequest& request) {
   const Ledger ledger = destination.read(keys);
   std::erase_if(memory.counters,
                 [&](const auto& each) { return each.second.starts_with(memory.store + ' '); });
+  for (auto& [key, reserved] : memory.reserved)
+    reserved.generation = reserved.generation == generation ? ledger.meta().generation : 0;
   memory.store = request.host.store.name;
   memory.address = request.host.store.address;
   memory.cluster = ledger.cluster().id;
@@ -113,7 +117,7 @@ Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequ
   if (move.finishes) close_arrival(destination, here, there, move);
   if (!move.finishes) check_room(destination.read(), move);
   if (!move.has_moved) {
-    adoption.memory = join_store(destination, move);
+    adoption.memory = join_store(destination, move, there.meta().generation);
     adoption.memory->ceiling = last_ceiling(move.host.memory, there);
   }
   // An id that is only rehearsed would mislead whoever pinned it.
@@ -149,7 +153,7 @@ Adoption adopt_host(StoreEditor& source, StoreEditor& destination, const MoveReq
   require_pinned(here, request.host.store);
   if (needs_no_source(source, here, request.host.memory)) {
     return {
-        join_store(destination, request),
+        join_store(destination, request, request.host.memory.generation),
         {},
         joined_text(request, here.cluster().id) + "Its old store had been handed over already.\n"};
   }

@@ -56,11 +56,6 @@ bool is_shut(const StreamRecord& record) {
   return record.state == StreamState::closing || record.state == StreamState::alias;
 }
 
-void raise_least(StreamRecord& record, const Meta& meta, std::uint64_t position) {
-  if (position > record.next_of({}, meta))
-    record.least = {position, meta.skipped, record.least.unknown};
-}
-
 std::uint64_t tenant_in(const std::string& key, const std::string& prefix) {
   const auto tenant = to_unsigned(key.substr(prefix.size()));
   if (!tenant) throw Error("the record {} belongs to no tenant", printable(key));
@@ -68,18 +63,6 @@ std::uint64_t tenant_in(const std::string& key, const std::string& prefix) {
 }
 
 }  // namespace
-
-CounterSpec counter_of(const StreamRecord& record) {
-  const auto number = [&](const char* field) {
-    const auto found = record.identity.find(field);
-    return found != record.identity.end() ? to_unsigned(found->second) : std::nullopt;
-  };
-  const auto start = number("start");
-  const std::uint64_t step = number("step").value_or(0);
-  if (!start || *start == UINT64_MAX || step == 0 || step > UINT32_MAX)
-    throw Error("a stream's record has a damaged start or step");
-  return CounterSpec{*start, static_cast<std::uint32_t>(step)}.endless();
-}
 
 CounterLevels read_levels(const StoreEditor& store, const std::string& key,
                           const StreamRecord& record, const Meta& meta) {
@@ -114,7 +97,7 @@ bool raise_counters(StoreEditor& store, const std::string& key, CounterLevels le
   bool raised = store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
     require_open(record);
     if (levels.least <= record.next_of({}, ledger.meta())) return;
-    raise_least(record, ledger.meta(), levels.least);
+    record.raise_least(levels.least, ledger.meta());
     ++record.advances;
   });
   // One reading of them all spares a transaction for each batch that needs nothing.
@@ -183,7 +166,7 @@ void delete_counters(StoreEditor& store, const std::string& key) {
           const std::string name = Ledger::counter_key(key, tenant);
           if (!ledger.unchanged(name).value) continue;
           if (record.state == StreamState::closing)
-            raise_least(record, ledger.meta(), counter_in(ledger, name).next_in(ledger.meta()));
+            record.raise_least(counter_in(ledger, name).next_in(ledger.meta()), ledger.meta());
           if (tenant != 0 && record.tenants > 0) --record.tenants;
           writes.push_back({name, std::nullopt});
         }

@@ -13,9 +13,6 @@ struct CounterLevels {
   std::uint64_t least = 0;  // of every tenant that is not listed
 };
 
-// The start and step that a record has, with no end.
-CounterSpec counter_of(const StreamRecord& record);
-
 // Tenant 0 is always listed. Throws Error if a counter's record cannot be read.
 CounterLevels read_levels(const StoreEditor& store, const std::string& key,
                           const StreamRecord& record, const Meta& meta);

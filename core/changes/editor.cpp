@@ -16,23 +16,6 @@ void require_unchanged(Transaction& transaction, const Ledger& ledger, const std
     transaction.conditions.push_back(ledger.unchanged(key));
 }
 
-// Hosts do not read a stream's record again until the log names it.
-void log_changes(Transaction& transaction, const Ledger& ledger) {
-  const std::string streams = Ledger::stream_key("");
-  std::optional<ChangeLog> log;
-  for (const Write& write : transaction.writes) {
-    if (!write.key.starts_with(streams)) continue;
-    if (!log) {
-      const auto text = ledger.unchanged(Ledger::changes_key).value;
-      // A record never reads the same twice, so the first one written can name a new log.
-      log = text ? decode<ChangeLog>(*text, "the record changes")
-                 : ChangeLog{crc32c(write.key + write.value.value_or("")) + std::uint64_t{1}};
-    }
-    log->note(write.key.substr(streams.size()));
-  }
-  if (log) transaction.writes.push_back({Ledger::changes_key, encode(*log)});
-}
-
 }  // namespace
 
 StoreEditor StoreEditor::rehearsal() const {

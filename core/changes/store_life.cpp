@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/base/errors.h"
+#include "core/ledger/lost_positions.h"
+#include "core/ledger/stream_names.h"
 #include "core/records/cluster_id.h"
 
 namespace snowgun {
@@ -67,6 +69,45 @@ std::set<std::string> missing_owners(const Ledger& ledger) {
   return missing;
 }
 
+// A stream's `least` then says where it goes on, which tells every host whether to raise it.
+void raise_to_own_counter(StoreEditor& store, const std::string& key) {
+  const std::string own = Ledger::counter_key(key, 0);
+  store.change({Ledger::stream_key(key), own}, [&](const Ledger& ledger) -> Transaction {
+    StreamRecord record = stored_stream(ledger, key);
+    const auto counter =
+        decode_if_readable<CounterRecord>(ledger.unchanged(own).value.value_or(""));
+    if (!counter) return {};
+    record.raise_least(counter->next_in(ledger.meta()), ledger.meta());
+    return {.writes = {{Ledger::stream_key(key), encode(record)}}};
+  });
+}
+
+// The mark keeps hosts out until the recovery's last write, even if the command is interrupted.
+void raise_counter_streams(StoreEditor& store, const Vantage& vantage) {
+  const HostMemory& memory = vantage.memory;
+  const auto keys = StoreEditor::everything(memory.host);
+  const Ledger ledger = store.read(keys);
+  const Cluster cluster = recovered_cluster(ledger, vantage);
+  store.change({}, [](const Ledger& now) { return plan_rollback_mark(now, "store recover"); });
+  for (const auto& [key, record] : ledger.streams()) {
+    if (record.has_counters()) raise_to_own_counter(store, key);
+  }
+  if (memory.store != vantage.store.name) return;
+  for (const auto& entry : memory.reserved) {
+    const std::string& name = entry.first;
+    StoreEditor::Keys records;
+    for (const std::string& each : names_reserved(memory, name))
+      records.insert(records.end(),
+                     {Ledger::stream_key(each), Ledger::stream_key(key_of(ledger, each))});
+    store.change(records, [&](Ledger now) {
+      // As the store will be, since the backup may be older than a move.
+      if (cluster.id != ClusterId::none) now.set(Ledger::cluster_key, encode(cluster));
+      const auto lost = positions_lost(now, memory, name);
+      return lost ? plan_raising(now, *lost) : Transaction{};
+    });
+  }
+}
+
 }  // namespace
 
 void require_pinned(const Ledger& ledger, const StoreChoice& store) {
@@ -113,24 +154,26 @@ Nanos longest_lease_in(const Ledger& ledger, Nanos least) {
   return least;
 }
 
-Cluster recover_store(StoreEditor& store, const Vantage& vantage, UnixTime floor,
-                      std::uint64_t margin) {
+Cluster recover_store(StoreEditor& store, const Vantage& vantage, const Recovery& recovery) {
+  raise_counter_streams(store, vantage);
+  const UnixTime floor = recovery.floor;
   Cluster cluster;
   store.change(StoreEditor::everything(vantage.memory.host), [&](const Ledger& ledger) {
     cluster = recovered_cluster(ledger, vantage);
     Meta meta = ledger.meta();
-    meta.skipped += std::min(margin, UINT64_MAX - meta.skipped);
+    meta.skipped += std::min(recovery.margin, UINT64_MAX - meta.skipped);
+    meta.counters_rest_until = recovery.counters_rest_until;
     // Hosts may remember generations that the rollback has erased, so counting on is not enough.
     meta.generation = std::max<std::uint64_t>(meta.generation + 1, unix_ms(floor));
     meta.rolled_back = cluster.sealed;  // which is how the first release knows to stay stopped
     meta.floor = std::max(meta.floor, floor);
-    Transaction recovery{.writes = {{Ledger::meta_key, encode(meta)}}};
+    Transaction renewal{.writes = {{Ledger::meta_key, encode(meta)}}};
     if (cluster.id != ClusterId::none)
-      recovery.writes.push_back({Ledger::cluster_key, encode(cluster)});
+      renewal.writes.push_back({Ledger::cluster_key, encode(cluster)});
     for (const std::string& token : missing_owners(ledger))
-      recovery.writes.push_back(
+      renewal.writes.push_back(
           {Ledger::tenure_key(token), encode(Tenure{.ceiling = floor, .open = false})});
-    return recovery;
+    return renewal;
   });
   return cluster;
 }

@@ -30,11 +30,16 @@ Nanos longest_lease_in(const Ledger& ledger, Nanos least);
 // ahead of the others' without an alert, and its ceiling a lease ahead of that.
 constexpr Nanos recovery_clearance(Nanos lease, Nanos max_offset) { return 2 * lease + max_offset; }
 
-// Starts a new generation, in which nothing is issued at or before `floor`. Every counter skips
-// `margin` values. A store that was handing over is sealed, since it may have forgotten what it
-// gave.
-Cluster recover_store(StoreEditor& store, const Vantage& vantage, UnixTime floor,
-                      std::uint64_t margin);
+struct Recovery {
+  UnixTime floor;            // nothing is issued at or before it
+  std::uint64_t margin = 0;  // the values that every counter skips
+  UnixTime counters_rest_until;
+};
+
+// Starts a new generation. Each counter stream is raised past all that the host has reserved in
+// it, and then skips the margin. A store that was handing over is sealed, since it may have
+// forgotten what it gave.
+Cluster recover_store(StoreEditor& store, const Vantage& vantage, const Recovery& recovery);
 
 // Tells a copy of a store from another way to the same one. `original` must have been read first,
 // and `copy` with its retired tenures.

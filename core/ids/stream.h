@@ -50,6 +50,9 @@ struct CounterSpec {
 
   [[nodiscard]] std::uint64_t positions() const noexcept { return (max - start) / step + 1; }
 
+  [[nodiscard]] std::uint64_t value_at(std::uint64_t position) const noexcept {
+    return start + position * step;
+  }
   // The first position whose value is above `value`; positions(), if there is none.
   [[nodiscard]] std::uint64_t position_after(std::uint64_t value) const noexcept {
     return value < start ? 0 : (std::min(value, max) - start) / step + 1;

@@ -26,7 +26,7 @@ void CounterHolder::add_stream(const HostStream& stream) {
   for (std::size_t core = 0; core < links_.size(); ++core) refills_.push_back({&added, core});
 }
 
-void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
+void CounterHolder::review(const Ledger& ledger, HostHistory& history, bool rests) {
   const HostMemory& memory = history.memory();
   for (Stream& stream : streams_) {
     const std::string& key = stream.entry.binding.key;
@@ -49,6 +49,7 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history) {
     }
     stream.room.key = Ledger::allowances_prefix(key) + memory.host;
     stream.report.tenants = record == nullptr ? 0 : record->tenants;
+    stream.report.rests = rests;
     std::string& conflict = stream.report.conflict;
     conflict = stream.entry.binding.conflict;
     // The first release let a host change stores, and refused only its counters.
@@ -90,7 +91,7 @@ void CounterHolder::set_store_reachable(bool reachable) {
 }
 
 bool CounterHolder::can_reserve(const Stream& stream) noexcept {
-  return stream.entry.binding.complete && stream.report.conflict.empty();
+  return stream.entry.binding.complete && stream.report.conflict.empty() && !stream.report.rests;
 }
 
 void CounterHolder::publish(Stream& stream) {
@@ -165,6 +166,12 @@ void CounterHolder::learn_room(Stream& stream, const Visit& visit, const Ledger&
   room.exact_count.reset();
   if (room.others.empty() && !room.own.text)
     room.exact_count = record != nullptr ? record->tenants : 0;
+}
+
+void CounterHolder::remember(HostHistory& history, std::uint64_t generation) const {
+  for (const Job& job : in_flight_) {
+    if (job.refill) history.note_reserved(job.stream->entry, job.refill->block.end(), generation);
+  }
 }
 
 void CounterHolder::settle(const Ledger& ledger, bool committed, const Records& records) {

@@ -27,8 +27,8 @@ class CounterHolder {
   [[nodiscard]] bool empty() const noexcept { return streams_.empty(); }
 
   // Notes conflicts, advances and recoveries in a new reading.
-  // Records in `history` which store serves each stream.
-  void review(const Ledger& ledger, HostHistory& history);
+  // Records in `history` which store serves each stream. While they rest, none reserves.
+  void review(const Ledger& ledger, HostHistory& history, bool rests);
   // Tells the cores this stream's present limits.
   void note_limits(const std::string& name);
   // Makes the cores drop every block.
@@ -38,6 +38,8 @@ class CounterHolder {
   // The next reservations and look-ups, from the reading last reviewed. It has no reads if there
   // are none. Otherwise settle() or retry() must follow.
   Transaction plan(const Ledger& ledger, BootTime now, Nanos call_time);
+  // Between the two, if the transaction was committed.
+  void remember(HostHistory& history, std::uint64_t generation) const;
   void settle(const Ledger& ledger, bool committed, const Records& records);
   void retry();
 

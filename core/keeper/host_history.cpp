@@ -88,6 +88,16 @@ void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledg
   memory_.streams = std::move(served);
 }
 
+void HostHistory::note_reserved(const HostStream& stream, std::uint64_t end,
+                                std::uint64_t generation) {
+  Reserved& reserved = memory_.reserved[stream.stored.name];
+  if (reserved.identity != stream.identity) reserved = {stream.identity};
+  reserved.aliases = stream.spec.names();
+  std::erase(reserved.aliases, stream.stored.name);
+  reserved.next = std::max(reserved.next, end);
+  reserved.generation = generation;
+}
+
 UnixTime HostHistory::end_tenure(UnixTime last_admitted) {
   // The cores' time can date from an earlier tenure, before the clock was set back.
   const UnixTime last_issued = std::min(last_admitted, memory_.ceiling);
@@ -102,6 +112,7 @@ bool HostHistory::lacks_only_commits() const {
   later.commits = memory_.commits;
   later.committed_at = memory_.committed_at;
   later.ceiling = memory_.ceiling;
+  later.reserved = memory_.reserved;
   later.clock.boot = memory_.clock.boot;
   later.clock.time = memory_.clock.time;
   return later == memory_;

@@ -34,6 +34,8 @@ class HostHistory {
   void note_tenure(const std::string& token, const Ledger& ledger, const StoreChoice& store,
                    const Moment& moment, const std::string& boot_id);
   void note_streams(const std::deque<HostStream>& streams, const Ledger& ledger);
+  // The store has committed a reservation that ends there, in that generation.
+  void note_reserved(const HostStream& stream, std::uint64_t end, std::uint64_t generation);
   // Takes what halting the cores returned. Returns a time that no id of the tenure exceeds.
   UnixTime end_tenure(UnixTime last_admitted);
   // The operator has given up the order of this host's ids.

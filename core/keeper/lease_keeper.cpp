@@ -85,6 +85,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   const Standing standing = standing_in(ledger(), history_.memory(), settings_.store);
   if (standing != Standing::member) return on_bad_standing(standing, moment);
   if (!std::exchange(has_read_, true)) history_.catch_up(ledger());
+  if (committed) counters_.remember(history_, generation);
   if (ledger().meta().generation != generation) counters_.void_blocks();
   if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
 
@@ -250,7 +251,7 @@ void LeaseKeeper::review(const Moment& moment) {
   unnamed_.review(ledger(), streams_.keys(), history_.memory());
   ranges_.review(ledger(), latest);
   counters_.set_store_reachable(true);
-  counters_.review(ledger(), history_);
+  counters_.review(ledger(), history_, counters_rest());
   note_advances();
   if (purpose_ == Purpose::survey) unnamed_.survey(ledger(), moment.boot);
   if (purpose_ != Purpose::renew) return;

@@ -183,6 +183,7 @@ class LeaseKeeper {
   std::optional<StoreRequest> plan_serving(Lease& lease, const Moment& moment);
   StoreRequest plan_renewal(Lease& lease, Transaction with, const Moment& moment);
   std::optional<StoreRequest> plan_work(const Lease& lease, const Moment& moment);
+  std::optional<StoreRequest> plan_lost_positions(const Lease& lease, const Moment& moment);
   std::optional<StoreRequest> plan_turn(const Lease& lease, const Moment& moment);
   std::optional<StoreRequest> plan_claims(const Lease& lease, const Moment& moment);
   std::optional<StoreRequest> plan_blocks(const Lease& lease, const Moment& moment);
@@ -228,6 +229,9 @@ class LeaseKeeper {
   [[nodiscard]] const Ledger& ledger() const noexcept { return view_.ledger(); }
   [[nodiscard]] bool clock_forbids_claims() const noexcept {
     return behind_floor_ || vote_.outvoted();
+  }
+  [[nodiscard]] bool counters_rest() const noexcept {
+    return store_clock_ && *store_clock_ < ledger().meta().counters_rest_until;
   }
   [[nodiscard]] UnixTime latest_worth_waiting(UnixTime now) const noexcept;
 

@@ -4,6 +4,7 @@
 
 #include "core/base/match.h"
 #include "core/keeper/lease_keeper.h"
+#include "core/ledger/lost_positions.h"
 #include "core/records/cluster_id.h"
 
 namespace snowgun {
@@ -153,6 +154,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
   if (Transaction names = streams_.plan_bindings(ledger(), history_.memory());
       !names.writes.empty())
     return commit(std::move(names), lease, moment, false);
+  if (auto raising = plan_lost_positions(lease, moment)) return raising;
   if (Transaction tidying = plan_tidying(ledger(), view_.settled()); !tidying.writes.empty()) {
     return on_ledger(std::move(tidying));
   }
@@ -164,6 +166,20 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
   }
   reading_ = Reading::acted_on;
   return plan_blocks(lease, moment);
+}
+
+// After a recovery whose margin fell short of what this host had reserved.
+std::optional<StoreRequest> LeaseKeeper::plan_lost_positions(const Lease& lease,
+                                                             const Moment& moment) {
+  const auto lost = next_positions_lost(ledger(), history_.memory());
+  if (!lost) return std::nullopt;
+  if (!counters_rest() && !has_local_store()) {
+    const CounterSpec counter = counter_of(lost->record);
+    stats_.overlaps[lost->key] = {counter.value_at(lost->first), counter.value_at(lost->end - 1)};
+  }
+  Transaction raising = plan_raising(ledger(), *lost);
+  log_changes(raising, ledger());
+  return commit(std::move(raising), lease, moment, false);
 }
 
 std::optional<StoreRequest> LeaseKeeper::plan_turn(const Lease& lease, const Moment& moment) {

@@ -40,8 +40,15 @@ struct StreamReport {
   std::uint64_t counter_growth =
       0;  // how far use has moved it, on any host; an advance does not count
   std::uint64_t tenants = 0;
+  bool rests = false;          // after a recovery, until the hosts have had time to raise it
   bool has_blocks = false;     // the cores have been given blocks
   std::string tenant_trouble;  // why some tenant's record cannot be read
+};
+
+// Values that this host had reserved before a recovery, and others may have issued since.
+struct CounterOverlap {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
 };
 
 struct KeeperStats {
@@ -54,6 +61,7 @@ struct KeeperStats {
   std::uint64_t renewals = 0;
   std::uint64_t failures = 0;
   std::uint64_t leases_lost = 0;
+  std::map<std::string, CounterOverlap> overlaps;  // by key
 };
 
 struct KeeperReport : KeeperStats {

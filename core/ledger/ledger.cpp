@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/crc32c.h"
 #include "core/base/errors.h"
 
 namespace snowgun {
@@ -99,6 +100,24 @@ bool Ledger::is_held(const Holding& holding) const {
 UnixTime Ledger::ceiling_of(const Holding& holding) const {
   const Tenure* owner = tenure(holding.owner);
   return owner == nullptr ? holding.ceiling : std::max(holding.ceiling, owner->ceiling);
+}
+
+void log_changes(Transaction& transaction, const Ledger& ledger) {
+  const std::string streams = Ledger::stream_key("");
+  std::optional<ChangeLog> log;
+  for (const Write& write : transaction.writes) {
+    if (!write.key.starts_with(streams)) continue;
+    if (!log) {
+      const auto text = ledger.unchanged(Ledger::changes_key).value;
+      // A record never reads the same twice, so the first one written can name a new log.
+      log = text ? decode<ChangeLog>(*text, "the record changes")
+                 : ChangeLog{crc32c(write.key + write.value.value_or("")) + std::uint64_t{1}};
+    }
+    log->note(write.key.substr(streams.size()));
+  }
+  if (!log) return;
+  transaction.conditions.push_back(ledger.unchanged(Ledger::changes_key));
+  transaction.writes.push_back({Ledger::changes_key, encode(*log)});
 }
 
 }  // namespace snowgun

@@ -109,4 +109,7 @@ class Ledger {
   std::map<std::string, StreamRecord> streams_;
 };
 
+// Adds the streams that it writes to the change log. Hosts do not read one again until then.
+void log_changes(Transaction& transaction, const Ledger& ledger);
+
 }  // namespace snowgun

@@ -17,6 +17,13 @@ void fields(ServedStream& stream, auto& visit) {
   visit.if_set("max", stream.max);
 }
 
+void fields(Reserved& reserved, auto& visit) {
+  visit.always("identity", reserved.identity);
+  visit.if_set("aliases", reserved.aliases);
+  visit.always("next", reserved.next);
+  visit.always("generation", reserved.generation);
+}
+
 void fields(HostMemory& memory, auto& visit) {
   visit.always("host", memory.host);
   visit.always("store", memory.store);
@@ -33,6 +40,7 @@ void fields(HostMemory& memory, auto& visit) {
   visit.if_set("successor", memory.successor);
   visit.if_set("clock", memory.clock);
   visit.if_set("streams", memory.streams);
+  visit.if_set("reserved", memory.reserved);
   visit.if_set("is_copy", memory.is_copy);
   visit.if_set("replaced_streams", memory.replaced_streams);
 }

@@ -35,6 +35,17 @@ struct ServedStream {
   bool operator==(const ServedStream&) const = default;
 };
 
+// The most that the host knows to be reserved in a counter stream, for any tenant.
+struct Reserved {
+  StreamIdentity identity;
+  std::vector<std::string> aliases;  // its names, but for its key
+  std::uint64_t next = 0;            // the first position above it
+  std::uint64_t generation = 0;      // of the store, which has all of it unless that has changed
+  UnknownFields unknown;
+
+  bool operator==(const Reserved&) const = default;
+};
+
 struct HostMemory {
   std::string host;
   std::string store;  // its kind and namespace
@@ -56,6 +67,7 @@ struct HostMemory {
   ClockMark clock;
   std::map<std::string, ServedStream> streams;  // by the names in its file
   std::set<std::string> replaced_streams;       // left the file just as a new one entered it
+  std::map<std::string, Reserved> reserved;     // by key
   // It was copied from `host`, which may be running. The next tenure is under another id.
   bool is_copy = false;
   UnknownFields unknown;

@@ -19,6 +19,18 @@ std::string_view name_of(StreamState state) noexcept {
   return stream_state_names[static_cast<std::size_t>(state)];
 }
 
+CounterSpec counter_of(const StreamRecord& record) {
+  const auto number = [&](const char* field) {
+    const auto found = record.identity.find(field);
+    return found != record.identity.end() ? to_unsigned(found->second) : std::nullopt;
+  };
+  const auto start = number("start");
+  const std::uint64_t step = number("step").value_or(0);
+  if (!start || *start == UINT64_MAX || step == 0 || step > UINT32_MAX)
+    throw Error("a stream's record has a damaged start or step");
+  return CounterSpec{*start, static_cast<std::uint32_t>(step)}.endless();
+}
+
 void ChangeLog::note(const std::string& stream) {
   streams[stream] = ++count;
   while (streams.size() > most_streams) {
@@ -45,6 +57,7 @@ void fields(Meta& meta, auto& visit) {
   visit.always("noticed_by", meta.noticed_by);
   visit.always("floor", meta.floor);
   visit.always("skipped", meta.skipped);
+  visit.if_set("counters_rest_until", meta.counters_rest_until);
 }
 
 void fields(LogLead& lead, auto& visit) {

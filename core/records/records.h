@@ -30,6 +30,8 @@ struct Meta {
   std::string noticed_by;     // the name of the host that last marked it so
   UnixTime floor;             // a ceiling for every worker of every stream, set by recovery
   std::uint64_t skipped = 0;  // the sum of all recoveries' margins, which every counter has skipped
+  // By the store's clock. Until then no counter reserves, so that hosts can first raise them.
+  UnixTime counters_rest_until;
   UnknownFields unknown;
 };
 
@@ -206,7 +208,13 @@ struct StreamRecord {
   [[nodiscard]] std::uint64_t next_of(const CounterRecord& counter, const Meta& meta) const {
     return std::max(counter.next_in(meta), least.next > 0 ? least.next_in(meta) : 0);
   }
+  void raise_least(std::uint64_t position, const Meta& meta) {
+    if (position > next_of({}, meta)) least = {position, meta.skipped, least.unknown};
+  }
 };
+
+// The start and step that a record has, with no end.
+CounterSpec counter_of(const StreamRecord& record);
 
 template <class Record>
 std::string encode(const Record& record);

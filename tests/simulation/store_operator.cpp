@@ -40,7 +40,7 @@ void StoreOperator::back_up_or_restore() {
 }
 
 void StoreOperator::recover(StoreEditor& editor, const Vantage& vantage) {
-  recover_store(editor, vantage, vantage.now + clearance_, fleet_.world.highest_position + 1);
+  recover_store(editor, vantage, {vantage.now + clearance_, fleet_.world.highest_position + 1});
 }
 
 // The manual's procedure: hosts are kept away until recovery, which must report any move.

@@ -38,6 +38,11 @@ groups:
         annotations:
           summary: The store was restored or wiped; nothing is issued
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstorerolledback
+      - alert: SnowgunCounterOverlap
+        expr: max without (alert) (snowgun_alert{alert="SnowgunCounterOverlap"})
+        annotations:
+          summary: A recovery's margin was too small; some values may have been given twice
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncounteroverlap
       - alert: SnowgunWrongStore
         expr: max without (alert) (snowgun_alert{alert="SnowgunWrongStore"})
         annotations:

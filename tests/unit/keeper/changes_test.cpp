@@ -106,7 +106,7 @@ TEST_F(ChangesTest, AnAdvanceWaitsForARenewalAndNoLonger) {
 TEST_F(ChangesTest, AMoveCarriesARecoverysMarginToStreamsThatWereLost) {
   serve(snowflake_stream());
   stop();
-  recover_store(editor, {}, test_time, 9000);
+  recover_store(editor, {}, {test_time, 9000});
   adopt_host(editor, destination, move_with({snowflake_stream()}));
   advance_counters(destination, counter("lost"), {});
   EXPECT_EQ(levels_in(destination, "lost").by_tenant.at(0), 9000U);

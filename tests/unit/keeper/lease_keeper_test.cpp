@@ -236,7 +236,7 @@ TEST_F(KeeperTest, ARollbackStopsEveryHostUntilRecovery) {
 
   const UnixTime floor = host.moment.now + 2s;
   StoreEditor editor = editor_of(store, host.moment);
-  recover_store(editor, {}, floor, 0);
+  recover_store(editor, {}, {floor});
   host.run_for(2s + 1ms);
   EXPECT_FALSE(host.keeper.report().rolled_back);
   EXPECT_GT(time_of(host.ask()), floor);

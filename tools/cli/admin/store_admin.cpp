@@ -176,7 +176,8 @@ void add_store(Command& program) {
   StoreOptions& recovering = on_store(recover, "recover");
   recover
       .option("--margin N", recovering.values["margin"],
-              "How many values every counter skips; needed if there are any")
+              "How many values every counter skips, beyond what this host remembers; needed if "
+              "there are any")
       .option("--to TIME", recovering.values["to"],
               "Raise ceilings at least to this time, if some clock has been ahead")
       .flag("--force", recovering.flags["force"],

@@ -1,0 +1,61 @@
+#include "core/ledger/lost_positions.h"
+
+#include <algorithm>
+
+#include "core/ledger/stream_names.h"
+
+namespace snowgun {
+
+std::vector<std::string> names_reserved(const HostMemory& memory, const std::string& name) {
+  std::vector<std::string> names = memory.reserved.at(name).aliases;
+  names.push_back(name);
+  return names;
+}
+
+std::optional<LostPositions> positions_lost(const Ledger& ledger, const HostMemory& memory,
+                                            const std::string& name) {
+  const Reserved& reserved = memory.reserved.at(name);
+  // A backup may have it under another of its names.
+  const std::set<std::string> keys = keys_of(ledger, names_reserved(memory, name));
+  const std::string key =
+      ledger.stream(name) != nullptr || keys.empty() ? key_of(ledger, name) : *keys.begin();
+  const StreamRecord* stored = ledger.stream(key);
+  // In a move, a record that is made here could claim a stream that the other store serves.
+  if (stored == nullptr &&
+      (ledger.cluster().is_moving() || ledger.unreadable().contains(Ledger::stream_key(key))))
+    return std::nullopt;
+  const bool is_in_use = memory.replaced_streams.contains(name) ||
+                         std::ranges::any_of(memory.streams, [&](const auto& each) {
+                           return each.second.key == name;
+                         });
+  const StreamRecord made{.identity = reserved.identity,
+                          .state = is_in_use ? StreamState::active : StreamState::retired};
+  const StreamRecord& record = stored != nullptr ? *stored : made;
+  const std::uint64_t first = record.next_of({}, ledger.meta());
+  if (record.identity != reserved.identity || first >= reserved.next) return std::nullopt;
+  return LostPositions{key, record,
+                       stored != nullptr ? std::vector<std::string>() : reserved.aliases, first,
+                       reserved.next};
+}
+
+std::optional<LostPositions> next_positions_lost(const Ledger& ledger, const HostMemory& memory) {
+  for (const auto& [name, reserved] : memory.reserved) {
+    if (reserved.generation == ledger.meta().generation) continue;
+    if (auto lost = positions_lost(ledger, memory, name)) return lost;
+  }
+  return std::nullopt;
+}
+
+Transaction plan_raising(const Ledger& ledger, const LostPositions& lost) {
+  StreamRecord record = lost.record;
+  record.raise_least(lost.end, ledger.meta());
+  ++record.advances;
+  Transaction raising{.writes = {{Ledger::stream_key(lost.key), encode(record)}}};
+  for (const std::string& alias : lost.aliases)
+    raising.writes.push_back({Ledger::stream_key(alias), encode(alias_record(lost.key))});
+  for (const Write& write : raising.writes)
+    raising.conditions.push_back(ledger.unchanged(write.key));
+  return raising;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,134 @@
+"""Restored stores, and margins that are too small."""
+import re
+
+import pytest
+
+from etcd import Etcd
+from load import Load
+from programs import eventually
+
+TICKETS = '[streams.tickets]\nkind = "counter"\nmax_tenants = 9\nmax_batch = 5000000\n'
+
+
+def back_up(etcd):
+    etcd.ctl("snapshot", "save", etcd.folder / "backup")
+    return etcd.folder / "backup"
+
+
+def last_of(daemon, count, tenant=0):
+    return daemon.take(count, "tickets", tenant) + count - 1
+
+
+@pytest.mark.parametrize("tenant", [0, 7])
+@pytest.mark.parametrize("wiped", [False, True], ids=["restored", "wiped"])
+def test_recovery_goes_on_above_all_that_its_host_has_reserved(etcd, serve, make, tenant, wiped):
+    daemon = serve(etcd.store() + TICKETS)
+    backup = back_up(etcd)
+    last = last_of(daemon, 3_000_003, tenant)
+    daemon.kill()
+    etcd.replace_data(None if wiped else backup)
+    daemon.operate("store", "recover", "--margin", 1_000_000)
+    # A new host, so that only the command can have raised the counter.
+    assert make(etcd.store() + TICKETS, init=False).start().take(1, "tickets", tenant) > last
+    assert not daemon.start().alerts()
+
+
+def test_counters_rest_until_the_running_hosts_have_raised_them(etcd, serve):
+    quiet, busy = (serve(etcd.store() + TICKETS) for _ in range(2))
+    backup = back_up(etcd)
+    last = last_of(busy, 3_000_000)
+    etcd.replace_data(backup)
+    eventually(lambda: all("SnowgunStoreRolledBack" in each.alerts() for each in (quiet, busy)))
+    with Load([quiet], ["tickets"]) as load:
+        quiet.operate("store", "recover", "--margin", 10)
+        eventually(lambda: "counters wait" in quiet.get("/readyz")[1])
+        eventually(lambda: load.grants(quiet, "tickets"))
+    assert load.granted[quiet, "tickets"][0].value > last
+    assert "SnowgunCounterOverlap" not in busy.wait().alerts()
+
+
+def test_a_host_that_comes_back_late_raises_the_counter_and_reports_the_overlap(etcd, serve):
+    quiet, busy = (serve(etcd.store() + TICKETS) for _ in range(2))
+    backup = back_up(etcd)
+    last = last_of(busy, 3_000_000)
+    for each in (quiet, busy):
+        each.kill()
+    etcd.replace_data(backup)
+    quiet.operate("store", "recover", "--margin", 10)
+    repeated = quiet.start().take(stream="tickets")
+    assert busy.start().take(stream="tickets") > last
+    [alert] = eventually(lambda: busy.status()["alerts"])
+    assert (alert["name"], alert["severity"]) == ("SnowgunCounterOverlap", "critical")
+    low, high = map(int, re.search(r"from (\d+) to (\d+)", alert["summary"]).groups())
+    assert low <= repeated < last <= high
+    eventually(lambda: quiet.take(stream="tickets") > last)
+
+
+def test_a_margin_that_was_enough_raises_no_alert(etcd, serve):
+    quiet, busy = (serve(etcd.store() + TICKETS) for _ in range(2))
+    last_of(busy, 3_000_000)
+    backup = back_up(etcd)
+    last = last_of(busy, 500)
+    for each in (quiet, busy):
+        each.kill()
+    etcd.replace_data(backup)
+    quiet.operate("store", "recover", "--margin", 2_000_000)
+    quiet.start()
+    assert busy.start().take(stream="tickets") > last and not busy.alerts()
+
+
+def test_recovery_does_not_forget_that_its_hosts_clock_was_ahead(serve):
+    daemon = serve(clock=86400)
+    last = daemon.take()
+    daemon.stop()
+    (daemon.state / "state").unlink()
+    asked = re.search(r"--to (\S+),", daemon.operate("store", "recover", status=2).stderr)[1]
+    daemon.operate("store", "recover", "--to", asked)
+    assert daemon.start().take() > last
+
+
+@pytest.mark.parametrize("writes_since", [0, 100])
+def test_a_new_host_refuses_an_etcd_that_was_restored(etcd, serve, make, writes_since):
+    first = serve(etcd.store() + TICKETS)
+    renewals = first.status()["store"]["renewals"]
+    eventually(lambda: first.status()["store"]["renewals"] > renewals + 10)
+    backup = back_up(etcd)
+    last = last_of(first, 5000)
+    first.kill()
+    etcd.replace_data(backup)
+    # Other users of etcd take raft's index past where it was.
+    for number in range(writes_since):
+        etcd.ctl("put", "other", number)
+    new = make(etcd.store() + TICKETS, init=False).start("/healthz")
+    assert new.peer().ask(stream="tickets").status == "no_lease"
+    eventually(lambda: new.alerts() == {"SnowgunStoreRolledBack"})
+    first.operate("store", "recover", "--margin", 0)
+    assert new.wait().take(stream="tickets") > last
+    assert new.restart(etcd.store() + TICKETS).take(stream="tickets") > last
+
+
+def test_a_new_host_refuses_records_that_were_copied_to_another_etcd(etcd, other_etcd, serve, make):
+    serve(etcd.store() + TICKETS).stop()
+    lines = etcd.ctl("get", "--prefix", "snowgun/").stdout.splitlines()
+    for key, value in zip(lines[::2], lines[1::2]):
+        other_etcd.ctl("put", key, value)
+    new = make(other_etcd.store() + TICKETS, init=False)
+    assert "store recover" in new.operate("doctor", status=1).stdout
+    assert new.start("/healthz").peer().ask(stream="tickets").status == "no_lease"
+
+
+def test_restarts_elections_and_upkeep_of_etcd_are_no_restore(stack, folder, serve, make):
+    etcd = Etcd(stack, folder, members=3).start()
+    first = serve(etcd.store("6s") + TICKETS)
+    with Load([first], ["tickets"], count=1000) as load:
+        for member in range(3):
+            etcd.kill(member)
+            etcd.start()
+            make(etcd.store("6s", [etcd.urls[member]]) + TICKETS, init=False).start().stop()
+    load.check()
+    etcd.ctl("compact", 5)
+    etcd.ctl("defrag")
+    etcd.kill()
+    etcd.start()
+    assert make(etcd.store("6s") + TICKETS, init=False).start().take(stream="tickets")
+    assert "SnowgunStoreRolledBack" not in first.alerts()
