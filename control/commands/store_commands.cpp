@@ -12,6 +12,7 @@ namespace snowgun {
 std::string run_store_command(const StoreCommand& call) {
   const std::string& name = call.command.name;
   if (name == "advance") return with_dry_run_note(call.command, advance_stream(call));
+  if (name == "create") return with_dry_run_note(call.command, create(call));
   if (name == "init") return with_dry_run_note(call.command, init_cluster(call));
   if (name == "recover") return with_dry_run_note(call.command, recover_cluster(call));
   if (name == "retire") return with_dry_run_note(call.command, retire(call));

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
-#include "core/changes/counters.h"
+#include "core/changes/advance.h"
 #include "core/changes/stream_life.h"
 #include "core/ledger/claims.h"
 #include "core/ledger/stream_names.h"
@@ -128,6 +128,17 @@ std::string list_streams(const StoreCommand& call) {
                     stream.next ? std::to_string(stream.tenants) : "-", listed(stream.hosts)});
   }
   return call.has("json") ? lines : format_table(rows);
+}
+
+std::string create(const StoreCommand& call) {
+  const StreamSpec& spec = call.config.stream(call.at("stream"));
+  StoreEditor store = call.editor();
+  const Ledger before = store.read(StoreEditor::everything(call.memory.host));
+  call.check_store(before);
+  if (before.stream(create_stream(store, spec)) != nullptr)
+    return fmt::format("The store has stream {} already.\n", spec.name);
+  return fmt::format("Stream {} is created. Its ids may equal those of any other stream.\n",
+                     spec.name);
 }
 
 std::string retire(const StoreCommand& call) {

@@ -55,15 +55,14 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
 }
 
 void check_unnamed_streams(const KeeperReport& keeper, Alerts& alerts) {
-  for (const auto& [key, was_replaced] : keeper.unnamed_streams) {
-    alerts.push_back(
-        {"SnowgunStreamUnnamed",
-         was_replaced,
-         fmt::format("the store has the stream {0}, which this host's file does not name; if it "
-                     "was renamed, add aliases = [\"{0}\"] to its new name, or that repeats its "
-                     "ids; if it is finished with, run `snowgun streams retire {0}`",
-                     printable(key)),
-         {{"stream", printable(key)}}});
+  for (const std::string& key : keeper.unnamed_streams) {
+    alerts.push_back({"SnowgunStreamUnnamed",
+                      false,
+                      fmt::format("the store has the stream {0}, which no host serves; if it "
+                                  "was renamed, add aliases = [\"{0}\"] to its new name; if it is "
+                                  "finished with, run `snowgun streams retire {0}`",
+                                  printable(key)),
+                      {{"stream", printable(key)}}});
   }
 }
 

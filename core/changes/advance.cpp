@@ -20,7 +20,7 @@ std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool recl
     const bool is_stranded = record != nullptr && record->state == StreamState::elsewhere &&
                              !ledger.cluster().is_moving();
     if (!binding.conflict.empty() && !binding.is_awaited && !(is_stranded && reclaims))
-      throw Error("stream {} cannot be advanced here: {}", quote(spec.name), binding.conflict);
+      throw Error("stream {} cannot be changed here: {}", quote(spec.name), binding.conflict);
     if (record != nullptr) return {};
     return plan_binding(ledger, key, spec.names(), spec.identity());
   });
@@ -29,8 +29,12 @@ std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool recl
 
 }  // namespace
 
+std::string create_stream(StoreEditor& store, const StreamSpec& spec) {
+  return key_to_advance(store, spec, false);
+}
+
 std::string advance_ceilings(StoreEditor& store, const StreamSpec& spec, UnixTime time) {
-  std::string key = key_to_advance(store, spec, false);
+  std::string key = create_stream(store, spec);
   store.change_stream(key, [&](StreamRecord& record, const Ledger&) {
     if (record.state == StreamState::alias)
       throw Error("stream {} has just been merged", quote(key));

@@ -60,14 +60,13 @@ void HostHistory::note_clock(const Moment& moment, const std::string& boot_id) {
 }
 
 void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledger& ledger) {
-  std::set<std::string> before;
-  for (const auto& [name, served] : memory_.streams) before.insert(served.key);
-  if (memory_.streams.empty()) {  // the first release noted only counters
-    for (const auto& [key, store] : memory_.counters) before.insert(key);
-  }
+  std::set<std::string> dropped;
+  for (const std::string& key : memory_.dropped_streams) dropped.insert(key_of(ledger, key));
+  for (const auto& [name, served] : memory_.streams) dropped.insert(key_of(ledger, served.key));
   std::map<std::string, ServedStream> served;
-  std::set<std::string> keys;
+  if (std::ranges::any_of(streams, &HostStream::may_be_renamed)) served = memory_.streams;
   for (const HostStream& stream : streams) {
+    if (stream.may_be_renamed) continue;
     ServedStream& entry = served[stream.spec.name];
     const auto earlier = memory_.streams.find(stream.spec.name);
     if (earlier != memory_.streams.end()) entry = earlier->second;
@@ -77,14 +76,13 @@ void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledg
     stream.spec.match_source(
         [&](const SnowflakeSpec& snowflake) { entry.workers = format_worker_pool(snowflake.pool); },
         [&](const CounterSpec& counter) { entry.max = counter.max; });
-    keys.insert(stream.binding.key);
+    dropped.erase(key_of(ledger, entry.key));
   }
-  std::set<std::string>& replaced = memory_.replaced_streams;
-  if (!std::ranges::includes(before, keys)) replaced.merge(before);
-  std::erase_if(replaced, [&](const std::string& key) {
+  std::erase_if(dropped, [&](const std::string& key) {
     const StreamRecord* record = ledger.stream(key);
-    return keys.contains(key) || record == nullptr || record->state != StreamState::active;
+    return record != nullptr && record->state == StreamState::retired;
   });
+  memory_.dropped_streams = std::move(dropped);
   memory_.streams = std::move(served);
 }
 

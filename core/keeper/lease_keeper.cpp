@@ -247,8 +247,10 @@ void LeaseKeeper::review(const Moment& moment) {
   review_owed_ = view_.is_behind();
   if (review_owed_) return;
   streams_.review(ledger(), history_.memory());
-  if (is<Serving>()) history_.note_streams(streams_.streams(), ledger());
-  unnamed_.review(ledger(), streams_.keys(), history_.memory());
+  // A demonstration's stream is not one that a file could have renamed.
+  if (is<Serving>() && !settings_.store.is_demonstration)
+    history_.note_streams(streams_.streams(), ledger());
+  unnamed_.review(ledger(), streams_.keys());
   ranges_.review(ledger(), latest);
   counters_.set_store_reachable(true);
   counters_.review(ledger(), history_, counters_rest());

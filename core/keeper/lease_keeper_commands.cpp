@@ -18,6 +18,8 @@ void LeaseKeeper::add_stream(const StreamSpec& spec) {
                     [&](const CounterSpec&) { counters_.add_stream(stream); });
   // Another host may have stored it since the audit last came by.
   if (has_read_) read_names_again(spec);
+  // Whether it must wait depends on what the other hosts serve now.
+  if (memory().has_served() && !memory().streams.contains(spec.name)) unnamed_.make_whole();
   reading_ = Reading::stale;
 }
 

@@ -46,6 +46,10 @@ BootTime LeaseKeeper::wake_at() const noexcept {
 
 std::optional<StoreRequest> LeaseKeeper::plan(const Moment& moment) {
   using Next = std::optional<StoreRequest>;
+  if (reading_ == Reading::stale && unnamed_.is_whole()) {
+    purpose_ = Purpose::survey;
+    return on_ledger(unnamed_.plan_survey(ledger()));
+  }
   if (reading_ == Reading::stale) return on_ledger({.reads = {Ledger::turn_key}});
   if (view_.is_behind() && (is<Unleased>() || held_lease() != nullptr))
     return on_ledger(view_.catch_up());

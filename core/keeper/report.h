@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -66,7 +67,7 @@ struct KeeperStats {
 
 struct KeeperReport : KeeperStats {
   std::map<std::string, StreamReport> streams;  // under each of their names
-  std::map<std::string, bool> unnamed_streams;  // by key: whether another took its place
+  std::set<std::string> unnamed_streams;        // the keys of stored ones that no host serves
   std::string full_disk;  // with a shared store: the error, if the last save found no room
   std::string host;       // the random id in its state directory
   ClusterId cluster{};

@@ -9,6 +9,7 @@
 #include "core/base/errors.h"
 #include "core/base/random.h"
 #include "core/base/text.h"
+#include "core/keeper/unnamed_streams.h"
 #include "core/ledger/claims.h"
 
 namespace snowgun {
@@ -105,6 +106,23 @@ void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {
       stream.binding.conflict = conflict_of_max(ledger, stream.stored);
     identify(stream, ledger, cluster_changed);
   }
+  hold_back_new_streams(ledger, memory);
+}
+
+void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& memory) {
+  std::optional<DroppedStreams> dropped;
+  for (HostStream& stream : streams_) {
+    stream.may_be_renamed = false;
+    if (ledger.stream(stream.binding.key) != nullptr) continue;
+    std::string why;
+    const auto was_served = [&](const std::string& name) { return memory.streams.contains(name); };
+    if (std::ranges::none_of(stream.spec.names(), was_served)) {
+      if (!dropped) dropped.emplace(ledger, memory, names_and_keys());
+      why = dropped->objection_to(stream.spec);
+      stream.may_be_renamed = !why.empty();
+    }
+    if (stream.binding.conflict.empty()) stream.binding.conflict = why;
+  }
 }
 
 bool StreamTable::note_links(const Cluster& cluster) {
@@ -145,6 +163,14 @@ Transaction StreamTable::plan_bindings(const Ledger& ledger, const HostMemory& m
   if (stream == streams_.end()) return {};
   return plan_binding(ledger, stream->binding.key, names_to_bind(stream->spec, memory),
                       stream->identity);
+}
+
+std::set<std::string> StreamTable::names_and_keys() const {
+  std::set<std::string> all = keys();
+  for (const HostStream& stream : streams_) {
+    for (std::string& name : stream.spec.names()) all.insert(std::move(name));
+  }
+  return all;
 }
 
 std::set<std::string> StreamTable::keys() const {

@@ -20,8 +20,9 @@ struct HostStream {
   std::size_t number = 0;    // that each of them has on its core
 
   Binding binding{.complete = false};
-  StreamSpec stored;   // `spec`, under its key
-  WorkerPool workers;  // that it may claim
+  bool may_be_renamed = false;  // it is new, and may be a dropped stream under another name
+  StreamSpec stored;            // `spec`, under its key
+  WorkerPool workers;           // that it may claim
   Identification identification;
 };
 
@@ -48,6 +49,8 @@ class StreamTable {
 
  private:
   [[nodiscard]] std::size_t number_of(const std::string& name) const;
+  [[nodiscard]] std::set<std::string> names_and_keys() const;
+  void hold_back_new_streams(const Ledger& ledger, const HostMemory& memory);
   // True if they have changed.
   bool note_links(const Cluster& cluster);
   void identify(HostStream& stream, const Ledger& ledger, bool cluster_changed);

@@ -1,6 +1,6 @@
-// Notices stored streams that the host's file does not name. A renamed counter begins again at its
-// start, and this is the only sign of it. Hosts may serve different streams, so one is reported
-// only if no host serves it, or if it left this host's file just as a new one entered.
+// Stored streams that the host's file does not name. A stream that is renamed with no alias would
+// begin again, and they are the only sign of it. Hosts may serve different streams, so one counts
+// only if no host serves it, or if it left this host's file just as the new one entered.
 #pragma once
 
 #include <map>
@@ -12,6 +12,21 @@
 
 namespace snowgun {
 
+// Those that this host has served, and that nobody has retired. They hold new streams back.
+class DroppedStreams {
+ public:
+  // `named` has the file's streams, by name and by key. The ledger must include the hosts' records.
+  DroppedStreams(const Ledger& ledger, const HostMemory& memory,
+                 const std::set<std::string>& named);
+
+  // For a stream that the store does not have: why it must wait, and what to type. Or empty.
+  [[nodiscard]] std::string objection_to(const StreamSpec& fresh) const;
+
+ private:
+  std::map<std::string, std::string> by_kind_;  // the key of one
+};
+
+// Those that no host serves, whoever did. They raise an alert.
 class UnnamedStreams {
  public:
   // A few other hosts' records are read once in `interval`, and only while some stream is unnamed.
@@ -19,7 +34,7 @@ class UnnamedStreams {
   explicit UnnamedStreams(Nanos interval) : interval_(interval) {}
 
   // `named` has the keys of the file's streams.
-  void review(const Ledger& ledger, const std::set<std::string>& named, const HostMemory& memory);
+  void review(const Ledger& ledger, const std::set<std::string>& named);
 
   [[nodiscard]] bool wants_survey(BootTime now) const noexcept {
     return !unnamed_.empty() && now >= survey_at_;
@@ -27,11 +42,11 @@ class UnnamedStreams {
   // The reads of a survey. If it is whole, every tenure must be read with them.
   [[nodiscard]] Transaction plan_survey(const Ledger& ledger);
   [[nodiscard]] bool is_whole() const noexcept { return whole_; }
+  void make_whole() noexcept { whole_ = true; }
   // For the reading that follows, after review().
   void survey(const Ledger& ledger, BootTime now);
 
-  // By key: whether a new stream entered the file as it left, which is what a rename looks like.
-  [[nodiscard]] const std::map<std::string, bool>& suspects() const noexcept { return suspects_; }
+  [[nodiscard]] const std::set<std::string>& suspects() const noexcept { return suspects_; }
 
  private:
   Nanos interval_;
@@ -39,8 +54,7 @@ class UnnamedStreams {
   bool whole_ = false;
   std::string cursor_;  // the last host whose record was read in turn
   std::set<std::string> unnamed_;
-  std::set<std::string> replaced_;
-  std::map<std::string, bool> suspects_;
+  std::set<std::string> suspects_;
 };
 
 }  // namespace snowgun

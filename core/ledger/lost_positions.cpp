@@ -24,7 +24,7 @@ std::optional<LostPositions> positions_lost(const Ledger& ledger, const HostMemo
   if (stored == nullptr &&
       (ledger.cluster().is_moving() || ledger.unreadable().contains(Ledger::stream_key(key))))
     return std::nullopt;
-  const bool is_in_use = memory.replaced_streams.contains(name) ||
+  const bool is_in_use = memory.dropped_streams.contains(name) ||
                          std::ranges::any_of(memory.streams, [&](const auto& each) {
                            return each.second.key == name;
                          });

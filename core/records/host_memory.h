@@ -65,9 +65,11 @@ struct HostMemory {
   ClusterId arriving{};
   ClusterId successor{};
   ClockMark clock;
-  std::map<std::string, ServedStream> streams;  // by the names in its file
-  std::set<std::string> replaced_streams;       // left the file just as a new one entered it
-  std::map<std::string, Reserved> reserved;     // by key
+  // By the names in its file. While a new stream waits, those that left with it stay here.
+  std::map<std::string, ServedStream> streams;
+  std::set<std::string>
+      dropped_streams;  // the keys of those that have left, until they are retired
+  std::map<std::string, Reserved> reserved;  // by key
   // It was copied from `host`, which may be running. The next tenure is under another id.
   bool is_copy = false;
   UnknownFields unknown;

@@ -46,12 +46,12 @@ groups:
       - alert: SnowgunWrongStore
         expr: max without (alert) (snowgun_alert{alert="SnowgunWrongStore"})
         annotations:
-          summary: A host's file names a store that is not its own; that host issues nothing
+          summary: A host finds no store, or one that is not its own; that host issues nothing
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunwrongstore
       - alert: SnowgunStreamUnnamed
         expr: max without (alert) (snowgun_alert{alert="SnowgunStreamUnnamed"})
         annotations:
-          summary: A stored stream is no longer in a host's file; a renamed one repeats its ids
+          summary: A stored stream is served by no host
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstreamunnamed
       - alert: SnowgunStoreOutOfSpace
         expr: max without (alert) (snowgun_alert{alert="SnowgunStoreOutOfSpace"})
@@ -71,7 +71,7 @@ groups:
       - alert: SnowgunStreamConflict
         expr: max without (alert) (snowgun_alert{alert="SnowgunStreamConflict"})
         annotations:
-          summary: A stream is configured otherwise than it is recorded
+          summary: A host refuses a stream because of what is recorded
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstreamconflict
       - alert: SnowgunClockStepped
         expr: max without (alert) (snowgun_alert{alert="SnowgunClockStepped"})

@@ -189,12 +189,19 @@ void add_store(Command& program) {
 void add_streams(Command& program) {
   const std::string to_retire = "snowgun streams retire tickets --config snowgun.toml --dry-run";
   Command streams =
-      program.subcommand("streams", "List the store's streams, or retire one",
+      program.subcommand("streams", "List the store's streams, or create or retire one",
                          {"snowgun streams --config /etc/snowgun/snowgun.toml", to_retire});
   StoreOptions& listing = on_store(streams, "streams");
   streams.flag("--json", listing.flags["json"], "Print an object a line")
       .option("--tenants NAME", listing.values["tenants"],
               "List this stream's counters, by tenant");
+
+  Command create = streams.subcommand(
+      "create", "Say that a stream in the file is new, and is no other stream renamed",
+      {"snowgun streams create jobs --config snowgun.toml"});
+  StoreOptions& creating = on_store(create, "create");
+  creating.before = &listing.source;
+  create.required("NAME", creating.command.arguments["stream"], "The stream");
 
   Command retire = streams.subcommand(
       "retire", "Free a stream's records, and keep its highest point", {to_retire});
