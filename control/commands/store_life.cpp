@@ -4,6 +4,7 @@
 
 #include "control/os/entropy.h"
 #include "core/base/text.h"
+#include "core/ledger/stream_names.h"
 #include "core/records/cluster_id.h"
 
 namespace snowgun {
@@ -103,6 +104,10 @@ std::string init_cluster(const StoreCommand& call) {
         "until this has printed its id. If "
         "it has been wiped, run `snowgun store recover`",
         call.config.store_choice().describe({}));
+  }
+  // A store that hosts are moving to gets their streams from the old one.
+  if (!is_made(before, call.config.store_choice()) && !call.memory.has_served()) {
+    for (const StreamSpec& spec : call.config.streams) check_servable(before, spec);
   }
   Random random(random_seed());
   const Cluster cluster = init_store(store, call.vantage(), random_cluster_id(random));

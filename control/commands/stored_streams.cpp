@@ -53,7 +53,7 @@ std::optional<Ledger> check_stored_state(const Config& config, Store& store,
         config.store_choice().describe({}),
         StoreChoice{memory.store, memory.address}.describe(memory.cluster));
   }
-  for (const StreamSpec& spec : config.streams) check_identity(*ledger, spec);
+  for (const StreamSpec& spec : config.streams) check_servable(*ledger, spec);
   return ledger;
 }
 
@@ -81,7 +81,7 @@ std::string prepare_reload(const Config& next, const std::vector<Renaming>& rena
                 quote(renamed.front().known_as));
   }
   if (!ledger) return "";
-  for (const StreamSpec& spec : next.streams) check_identity(*ledger, spec);
+  for (const StreamSpec& spec : next.streams) check_servable(*ledger, spec);
   StoreEditor editor = editor_for(store);
   std::string text;
   for (const Renaming& renaming : renamed) text += unite(editor, renaming.with_all_names);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/ledger/stream_names.h"
 
 namespace snowgun {
 namespace {
@@ -38,6 +39,8 @@ StreamSpec with_reloadable_of(StreamSpec spec, const StreamSpec& other) {
   spec.name = other.name;
   spec.aliases = other.aliases;
   spec.max_batch = other.max_batch;
+  auto* snowflake = std::get_if<SnowflakeSpec>(&spec.kind);
+  if (snowflake != nullptr) snowflake->doubt = doubt_about(other);
   auto* counter = std::get_if<CounterSpec>(&spec.kind);
   const auto* others = std::get_if<CounterSpec>(&other.kind);
   if (counter != nullptr && others != nullptr) {

@@ -138,6 +138,20 @@ std::uint32_t read_range_size(const Table& table, const SnowflakeSpec& spec, std
   return size;
 }
 
+// Twelve digits are a date and a time to some, and Unix milliseconds of the 1970s to others.
+std::string doubt_about_epoch(const Table& stream, const Layout& layout) {
+  const Table table =
+      stream.has_table("layout") && !stream.has("epoch") ? stream.table("layout") : stream;
+  const std::string written(trim(table.text("epoch").value_or("")));
+  const auto meant = as_packed_date(written);
+  if (!meant) return "";
+  return fmt::format(
+      "epoch = {} could be {}, or in Unix milliseconds, {}. An epoch can never change, so write "
+      "the "
+      "one that you mean in that form",
+      written, format_time(*meant), format_time(layout.epoch));
+}
+
 }  // namespace
 
 SnowflakeSpec read_snowflake(const std::string& stream, const Table& table,
@@ -146,6 +160,7 @@ SnowflakeSpec read_snowflake(const std::string& stream, const Table& table,
   const NamedLayout named = read_layout(table, context.now);
   SnowflakeSpec spec{.layout = named.layout, .pool = read_pool(table, stream, named, context)};
   spec.workers_per_core = read_range_size(table, spec, context.cores);
+  spec.doubt = doubt_about_epoch(table, spec.layout);
   return spec;
 }
 

@@ -13,7 +13,7 @@ namespace {
 std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool reclaims) {
   std::string key;
   store.change({Ledger::prefix}, [&](const Ledger& ledger) -> Transaction {
-    check_identity(ledger, spec);
+    check_servable(ledger, spec);
     const Binding binding = bind_stream(ledger, spec.names(), spec.identity());
     key = binding.key;
     const StreamRecord* record = ledger.stream(key);

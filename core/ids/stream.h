@@ -33,6 +33,7 @@ struct SnowflakeSpec {
   Layout layout = find_layout("snowflake").layout;
   WorkerPool pool;
   std::uint32_t workers_per_core = 1;
+  std::string doubt;  // about its epoch; only a store that has the stream already may serve it
 
   [[nodiscard]] const SnowflakeSpec& source() const noexcept { return *this; }
   [[nodiscard]] StreamIdentity identity() const;

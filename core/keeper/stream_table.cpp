@@ -121,7 +121,8 @@ void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& 
       why = dropped->objection_to(stream.spec);
       stream.may_be_renamed = !why.empty();
     }
-    if (stream.binding.conflict.empty()) stream.binding.conflict = why;
+    if (stream.binding.conflict.empty())
+      stream.binding.conflict = why.empty() ? doubt_about(stream.spec) : why;
   }
 }
 

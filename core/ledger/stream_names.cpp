@@ -114,6 +114,18 @@ void check_identity(const Ledger& ledger, const StreamSpec& spec) {
   }
 }
 
+std::string doubt_about(const StreamSpec& spec) {
+  const auto* snowflake = std::get_if<SnowflakeSpec>(&spec.kind);
+  return snowflake != nullptr ? snowflake->doubt : "";
+}
+
+void check_servable(const Ledger& ledger, const StreamSpec& spec) {
+  check_identity(ledger, spec);
+  if (const std::string doubt = doubt_about(spec);
+      !doubt.empty() && keys_of(ledger, spec.names()).empty())
+    throw ConfigError("stream {}: {}", quote(spec.name), doubt);
+}
+
 StreamRecord alias_record(const std::string& key) {
   return {.identity = {{"kind", "another name of " + key}},
           .state = StreamState::alias,

@@ -36,6 +36,11 @@ Transaction plan_binding(const Ledger& ledger, const std::string& key,
 // Throws ConfigError if the stream is recorded otherwise.
 void check_identity(const Ledger& ledger, const StreamSpec& spec);
 
+// Why a store that does not have the stream may not begin it, if it may not.
+std::string doubt_about(const StreamSpec& spec);
+// As check_identity, and it throws for such a doubt too.
+void check_servable(const Ledger& ledger, const StreamSpec& spec);
+
 StreamRecord alias_record(const std::string& key);
 
 // The names of the running hosts that serve the stream. The ledger must include the host records.

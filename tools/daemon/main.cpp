@@ -3,6 +3,7 @@
 #include "control/control_plane.h"
 #include "control/os/log.h"
 #include "core/base/text.h"
+#include "core/ledger/stream_names.h"
 #include "dataplane/dataplane.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
@@ -57,18 +58,12 @@ void print_capacities(const Config& config) {
                            : "");
 }
 
-void warn_of_packed_epochs(const Config& config) {
+// Only the store can say whether such a stream is in use already.
+void warn_of_doubts(const Config& config) {
   for (const StreamSpec& stream : config.streams) {
-    const auto* snowflake = std::get_if<SnowflakeSpec>(&stream.kind);
-    if (snowflake == nullptr) continue;
-    const UnixTime epoch = snowflake->layout.epoch;
-    const auto meant = as_packed_date(std::to_string(unix_ms(epoch)));
-    // An epoch that is written as a date falls on a whole minute.
-    if (!meant || epoch.time_since_epoch() % 1min == 0ns) continue;
-    log(LogLevel::warning,
-        "the epoch of stream {} is {} Unix milliseconds, which is {}; if {} was meant, write that "
-        "before the stream's first use",
-        stream.name, unix_ms(epoch), format_time(epoch), format_time(*meant));
+    if (const std::string doubt = doubt_about(stream); !doubt.empty())
+      log(LogLevel::warning, "stream {} is refused unless the store has it: {}", stream.name,
+          doubt);
   }
 }
 
@@ -85,7 +80,6 @@ void log_start(const Snapshot& snapshot) {
         "the store is a file, so a second daemon could give out the same ids; give each its "
         "own workers and counter starts, or use etcd or ZooKeeper");
   }
-  warn_of_packed_epochs(config);
   if (snapshot.port) {
     for (const std::string& text : port_warnings(*snapshot.port))
       log(LogLevel::warning, "{}", text);
@@ -152,7 +146,7 @@ int run_daemon(const DaemonOptions& options) {
   const Config config = load_config_to_serve(options.source);
   configure_log(config.log);
   if (options.check) {
-    warn_of_packed_epochs(config);
+    warn_of_doubts(config);
     print_capacities(config);
     return 0;
   }
