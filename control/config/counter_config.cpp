@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::uint64_t most_tenants = 1'000'000;
 
-void read_start_and_step(const Table& table, const StreamContext& context, CounterSpec& counter) {
+void read_source(const Table& table, const StreamContext& context, CounterSpec& counter) {
   if (context.uncoordinated && !table.has("start")) {
     throw table.error(
         "start",
@@ -17,21 +17,23 @@ void read_start_and_step(const Table& table, const StreamContext& context, Count
   }
   counter.start = table.number("start", 0, counter.max).value_or(counter.start);
   counter.step = static_cast<std::uint32_t>(table.number("step", 1, UINT32_MAX).value_or(1));
+  counter.paced = table.choice("paced", {"false", "true"}) != 0U;
 }
 
 }  // namespace
 
 CounterSpec read_counter(const Table& table, const StreamContext& context) {
-  table.allow({"kind", "aliases", "max_batch", "start", "step", "max", "max_tenants"});
+  table.allow({"kind", "aliases", "max_batch", "start", "step", "max", "max_tenants", "paced"});
   CounterSpec counter;
   counter.max = table.number("max", 1, UINT64_MAX - 1).value_or(counter.max);
   counter.max_tenants = table.number("max_tenants", 0, most_tenants).value_or(0);
-  read_start_and_step(table, context, counter);
+  read_source(table, context, counter);
   return counter;
 }
 
 CodeSpec read_code(const Table& table, const StreamContext& context) {
-  table.allow({"kind", "aliases", "max_batch", "start", "step", "length", "alphabet", "key_file"});
+  table.allow(
+      {"kind", "aliases", "max_batch", "start", "step", "length", "alphabet", "key_file", "paced"});
   CodeSpec code;
   CodeShape& shape = code.shape;
   shape.radix = table.choice("alphabet", {"base62", "base32"}).value_or(0) == 0 ? 62 : 32;
@@ -44,7 +46,7 @@ CodeSpec read_code(const Table& table, const StreamContext& context) {
   }
   code.key = table.at("key_file", [&] { return read_key_file(*path); });
   code.counter = {.start = 0, .max = shape.space() - 1};
-  read_start_and_step(table, context, code.counter);
+  read_source(table, context, code.counter);
   return code;
 }
 

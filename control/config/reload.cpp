@@ -46,7 +46,11 @@ StreamSpec with_reloadable_of(StreamSpec spec, const StreamSpec& other) {
   if (counter != nullptr && others != nullptr) {
     counter->max = others->max;
     counter->max_tenants = others->max_tenants;
+    counter->paced = others->paced;
   }
+  auto* code = std::get_if<CodeSpec>(&spec.kind);
+  if (const auto* theirs = std::get_if<CodeSpec>(&other.kind); code != nullptr && theirs != nullptr)
+    code->counter.paced = theirs->counter.paced;
   return spec;
 }
 

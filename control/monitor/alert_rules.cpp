@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/keeper/block_size.h"
 #include "core/keeper/lease.h"
 
 namespace snowgun {
@@ -99,7 +100,19 @@ Alert stream_alert(const StreamSnapshot& stream, const char* name, bool critical
           {{"stream", stream_name}}};
 }
 
-void check_counter(const StreamSnapshot& stream, const CounterSpec& counter, Alerts& alerts) {
+void check_counter(const Snapshot& snapshot, const StreamSnapshot& stream,
+                   const CounterSpec& counter, Alerts& alerts) {
+  // A core that waits is tried again with each renewal.
+  if (const auto at = stream.report->paced_at;
+      at && snapshot.moment.boot - *at < snapshot.config->lease) {
+    alerts.push_back(stream_alert(
+        stream, "SnowgunCounterPaced", true,
+        fmt::format(
+            "a counter is being used so fast that it would soon end, so it is held to {:.3g} "
+            "values a second, and more are answered busy; stop the client that takes them, "
+            "or if they are needed, set paced = false for the stream and reload",
+            static_cast<double>(counter.positions()) / to_seconds(Pace::life))));
+  }
   if (const double used = stream.report->counter_used; used >= high_share) {
     alerts.push_back(stream_alert(
         stream, "SnowgunCounterHigh", false,
@@ -155,7 +168,7 @@ void check_stream(const Snapshot& snapshot, const StreamSnapshot& stream, Alerts
       [&](const SnowflakeSpec& snowflake) {
         check_ranges(stream, snowflake, snapshot.moment.now, alerts);
       },
-      [&](const CounterSpec& counter) { check_counter(stream, counter, alerts); });
+      [&](const CounterSpec& counter) { check_counter(snapshot, stream, counter, alerts); });
 }
 
 void check_signatures(const Snapshot& snapshot, Alerts& alerts) {

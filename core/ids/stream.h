@@ -48,6 +48,7 @@ struct CounterSpec {
   std::uint32_t step = 1;
   std::uint64_t max = INT64_MAX;
   std::uint64_t max_tenants = 0;
+  bool paced = true;  // hosts reserve it no faster than would last for weeks
 
   [[nodiscard]] std::uint64_t positions() const noexcept { return (max - start) / step + 1; }
 

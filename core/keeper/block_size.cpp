@@ -15,6 +15,11 @@ constexpr std::uint64_t requests_to_hold = 4;
 constexpr Nanos longest_burst = 250ms;
 constexpr Nanos first_use = 10ms;
 
+// A burst is an eighth of a counter, or this. One that is no larger is meant to be used up.
+constexpr std::uint64_t least_burst = 100'000;
+// No fleet could keep such a counter's pace, so its records need not carry one.
+constexpr std::uint64_t too_vast_to_end = std::uint64_t{1} << 62;
+
 // What would be used in `span`, if `lately` went in `taken`.
 std::uint64_t use_in(Nanos span, std::uint64_t lately, Nanos taken, double most_times) {
   const double times = std::min(to_seconds(span) / to_seconds(std::max(taken, 1ns)), most_times);
@@ -57,6 +62,29 @@ std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
   // Nor does a block take much of a counter that is near its end.
   const std::uint64_t least = is_hopeless ? 0 : request.count;
   return std::min(remaining, std::max({std::min(size, remaining / 32), least, std::uint64_t{1}}));
+}
+
+Pace::Pace(const CounterSpec& counter, UnixTime paced_until, UnixTime now) noexcept : now_(now) {
+  const std::uint64_t positions = counter.positions();
+  if (!counter.paced || positions <= least_burst || positions >= too_vast_to_end) return;
+  ns_each_ = static_cast<double>(life.count()) / static_cast<double>(positions);
+  burst_ = static_cast<double>(std::max(positions / 8, least_burst));
+  const auto owed_at = [&](UnixTime time) {
+    return static_cast<double>((paced_until - time).count()) / ns_each_;
+  };
+  // More than a burst was never owed. A clock that was far ahead wrote that, or a lower `max` did.
+  if (owed_at(now + 1h) <= burst_) owed_ = std::clamp(owed_at(now), 0.0, burst_);
+}
+
+std::uint64_t Pace::allow(std::uint64_t size) const noexcept {
+  const double credit = burst_ - owed_;
+  if (ns_each_ == 0 || static_cast<double>(size) <= credit) return size;
+  return credit * ns_each_ < 1e9 ? 0 : static_cast<std::uint64_t>(credit);
+}
+
+UnixTime Pace::after(std::uint64_t size) const noexcept {
+  if (ns_each_ == 0) return {};
+  return now_ + Nanos(static_cast<std::int64_t>((owed_ + static_cast<double>(size)) * ns_each_));
 }
 
 }  // namespace snowgun

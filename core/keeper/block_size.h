@@ -1,6 +1,7 @@
 // How large a counter's next block should be. Only values that were granted count toward it.
 #pragma once
 
+#include "core/ids/stream.h"
 #include "core/serve/block_cache.h"
 
 namespace snowgun {
@@ -15,5 +16,27 @@ struct BlockTimes {
 // `remaining` is how many positions nobody has reserved.
 std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
                          const BlockTimes& times);
+
+// Keeps a replayed request or a runaway loop from ending a counter: after a burst, it is reserved
+// no faster than would last a month. It is a bucket of credit that all hosts share, kept in the
+// counter's record as the time at which the bucket is full again.
+class Pace {
+ public:
+  static constexpr Nanos life = 30 * 24h;
+
+  Pace(const CounterSpec& counter, UnixTime paced_until, UnixTime now) noexcept;
+
+  // How much of a block of that size may be reserved now. Nothing, while it would be so little that
+  // the store was written more than once a second.
+  [[nodiscard]] std::uint64_t allow(std::uint64_t size) const noexcept;
+  // The record's new `paced_until`.
+  [[nodiscard]] UnixTime after(std::uint64_t size) const noexcept;
+
+ private:
+  UnixTime now_;
+  double ns_each_ = 0;  // zero if it has no pace
+  double burst_ = 0;
+  double owed_ = 0;
+};
 
 }  // namespace snowgun

@@ -18,7 +18,7 @@ namespace snowgun {
 class CounterHolder {
  public:
   // The most memory that it keeps for a tenant, however many cores serve it.
-  static constexpr std::size_t bytes_per_tenant = 240;
+  static constexpr std::size_t bytes_per_tenant = 288;
 
   // Blocks are sized to last for `horizon`.
   CounterHolder(const CoreLinks& links, Nanos horizon) : links_(links), horizon_(horizon) {}
@@ -37,7 +37,7 @@ class CounterHolder {
 
   // The next reservations and look-ups, from the reading last reviewed. It has no reads if there
   // are none. Otherwise settle() or retry() must follow.
-  Transaction plan(const Ledger& ledger, BootTime now, Nanos call_time);
+  Transaction plan(const Ledger& ledger, const Moment& moment, Nanos call_time);
   // Between the two, if the transaction was committed.
   void remember(HostHistory& history, std::uint64_t generation) const;
   void settle(const Ledger& ledger, bool committed, const Records& records);
@@ -97,7 +97,7 @@ class CounterHolder {
   // Planning a transaction: counter_holder_plan.cpp.
   void collect(BootTime now);
   bool waits_for_allowance(const Job& job, Reservations& batch, BootTime now);
-  bool plan_job(Job& job, Reservations& batch, BootTime now, Nanos call_time);
+  bool plan_job(Job& job, Reservations& batch, const Moment& moment, Nanos call_time);
   [[nodiscard]] Block block_for(const Job& job, std::uint64_t next, BootTime now,
                                 Nanos call_time) const;
   void plan_room(Stream& stream, Reservations& batch);
@@ -129,7 +129,7 @@ class CounterHolder {
 
   std::deque<Job> refills_;     // for counters in use, which go first
   std::deque<Job> first_uses_;  // for tenants that a core has not served yet
-  std::vector<Job> parked_;     // of streams in conflict, and unreadable tenants
+  std::vector<Job> parked_;  // of streams in conflict, and counters unreadable or past their pace
   std::optional<BootTime> collected_at_;
   std::set<std::size_t> with_allowance_;  // by lane
   std::deque<Unused> unused_;

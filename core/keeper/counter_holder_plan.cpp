@@ -89,7 +89,8 @@ bool CounterHolder::waits_for_allowance(const Job& job, Reservations& batch, Boo
 }
 
 // False if the job needs no part in the transaction.
-bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos call_time) {
+bool CounterHolder::plan_job(Job& job, Reservations& batch, const Moment& moment, Nanos call_time) {
+  const BootTime now = moment.boot;
   Stream& stream = *job.stream;
   const StreamSpec& spec = stream.entry.stored;
   const std::uint64_t tenant = job.request.tenant;
@@ -118,8 +119,16 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, BootTime now, Nanos 
     visit(stream, batch).counts_tenants = batch.writes_record_of(spec.name);
   }
   const StoredCounter stored = known != stream.known.end() ? known->second : StoredCounter{};
-  const Block block = block_for(job, batch.next_position(spec.name, key, stored), now, call_time);
-  const CounterRecord written = batch.reserve(spec.name, key, stored, block.end());
+  const Block wanted = block_for(job, batch.next_position(spec.name, key, stored), now, call_time);
+  const Pace pace(spec.counter(), batch.latest(key, stored).paced_until, moment.now);
+  const Block block{wanted.first, pace.allow(wanted.count)};
+  if (block.count == 0 && wanted.count > 0) {
+    stream.report.paced_at = now;
+    parked_.push_back(job);  // until the next renewal
+    return false;
+  }
+  const CounterRecord written =
+      batch.reserve(spec.name, key, stored, block.end(), pace.after(block.count));
   // One that has just been seen absent will seldom turn out otherwise.
   if (is_new && job.seen_absent) {
     job.made = {encode(written), written};
@@ -151,7 +160,8 @@ void CounterHolder::plan_idle_allowances(Reservations& batch, BootTime idle_sinc
   }
 }
 
-Transaction CounterHolder::plan(const Ledger& ledger, BootTime now, Nanos call_time) {
+Transaction CounterHolder::plan(const Ledger& ledger, const Moment& moment, Nanos call_time) {
+  const BootTime now = moment.boot;
   collect(now);
   Reservations batch(ledger);
   for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
@@ -161,7 +171,7 @@ Transaction CounterHolder::plan(const Ledger& ledger, BootTime now, Nanos call_t
         parked_.push_back(job);
       } else if (waits_for_allowance(job, batch, now)) {
         return batch.transaction();
-      } else if (plan_job(job, batch, now, call_time)) {
+      } else if (plan_job(job, batch, moment, call_time)) {
         in_flight_.push_back(job);
       }
     }

@@ -225,7 +225,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_claims(const Lease& lease, const M
 // A reservation counts as a commit, so that a rollback which loses it is noticed.
 std::optional<StoreRequest> LeaseKeeper::plan_blocks(const Lease& lease, const Moment& moment) {
   if (moment.boot < blocks_retry_at_) return std::nullopt;
-  Transaction blocks = counters_.plan(ledger(), moment.boot, call_time_);
+  Transaction blocks = counters_.plan(ledger(), moment, call_time_);
   if (blocks.reads.empty()) return std::nullopt;
   purpose_ = Purpose::blocks;
   return blocks.writes.empty() ? on_ledger(std::move(blocks))

@@ -41,9 +41,10 @@ struct StreamReport {
   std::uint64_t counter_growth =
       0;  // how far use has moved it, on any host; an advance does not count
   std::uint64_t tenants = 0;
-  bool rests = false;          // after a recovery, until the hosts have had time to raise it
-  bool has_blocks = false;     // the cores have been given blocks
-  std::string tenant_trouble;  // why some tenant's record cannot be read
+  std::optional<BootTime> paced_at;  // when a core last had to wait for a counter's pace
+  bool rests = false;                // after a recovery, until the hosts have had time to raise it
+  bool has_blocks = false;           // the cores have been given blocks
+  std::string tenant_trouble;        // why some tenant's record cannot be read
 };
 
 // Values that this host had reserved before a recovery, and others may have issued since.

@@ -64,19 +64,25 @@ void Reservations::end_allowance(const std::string& stream, const std::string& k
   counted -= std::min(counted, std::exchange(left, 0));
 }
 
-std::uint64_t Reservations::next_position(const std::string& stream, const std::string& key,
+const CounterRecord& Reservations::latest(const std::string& key,
                                           const StoredCounter& stored) const {
   const auto changed = counters_.find(key);
-  const CounterRecord& counter = (changed != counters_.end() ? changed->second : stored).record;
+  return (changed != counters_.end() ? changed->second : stored).record;
+}
+
+std::uint64_t Reservations::next_position(const std::string& stream, const std::string& key,
+                                          const StoredCounter& stored) const {
+  const CounterRecord& counter = latest(key, stored);
   const StreamRecord* record = ledger_.stream(stream);
   return record != nullptr ? record->next_of(counter, ledger_.meta())
                            : counter.next_in(ledger_.meta());
 }
 
 CounterRecord Reservations::reserve(const std::string& stream, const std::string& key,
-                                    const StoredCounter& stored, std::uint64_t end) {
+                                    const StoredCounter& stored, std::uint64_t end,
+                                    UnixTime paced_until) {
   CounterRecord record{std::max(end, next_position(stream, key, stored)), ledger_.meta().skipped,
-                       stored.record.unknown};
+                       stored.record.unknown, paced_until};
   counters_[key] = {stored.text, record};
   return record;
 }
@@ -85,7 +91,9 @@ CounterRecord Reservations::reserve(const std::string& stream, const std::string
 // it has happened.
 void Reservations::give_back(const std::string& stream, const std::string& key,
                              const StoredCounter& stored, std::uint64_t first) {
-  counters_[key] = {stored.text, {first, ledger_.meta().skipped, stored.record.unknown}};
+  counters_[key] = {
+      stored.text,
+      {first, ledger_.meta().skipped, stored.record.unknown, stored.record.paced_until}};
   ++record_of(stream).claims;
   look_up(key);
 }

@@ -49,12 +49,15 @@ class Reservations {
   void end_allowance(const std::string& stream, const std::string& key,
                      const StoredAllowance& allowance);
 
+  // After what has been reserved here so far.
+  [[nodiscard]] const CounterRecord& latest(const std::string& key,
+                                            const StoredCounter& stored) const;
   // The first position that is free, after what has been reserved here so far.
   [[nodiscard]] std::uint64_t next_position(const std::string& stream, const std::string& key,
                                             const StoredCounter& stored) const;
   // Reserves every position below `end`. Returns the record that is to be written.
   CounterRecord reserve(const std::string& stream, const std::string& key,
-                        const StoredCounter& stored, std::uint64_t end);
+                        const StoredCounter& stored, std::uint64_t end, UnixTime paced_until);
   // Frees every position from `first`.
   void give_back(const std::string& stream, const std::string& key, const StoredCounter& stored,
                  std::uint64_t first);

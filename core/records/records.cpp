@@ -117,6 +117,7 @@ void fields(History& history, auto& visit) {
 void fields(CounterRecord& counter, auto& visit) {
   visit.always("next", counter.next);
   visit.always("skipped", counter.skipped);
+  visit.if_set("paced_until", counter.paced_until);
 }
 
 void fields(Allowance& allowance, auto& visit) { visit.always("tenants", allowance.tenants); }

@@ -142,6 +142,7 @@ struct CounterRecord {
   std::uint64_t next = 0;     // the first position that nobody has reserved
   std::uint64_t skipped = 0;  // the Meta's, when this was written
   UnknownFields unknown;
+  UnixTime paced_until;  // by when its pace will have made up for all that is reserved
 
   [[nodiscard]] std::uint64_t next_in(const Meta& meta) const noexcept {
     const std::uint64_t margin = meta.skipped - std::min(skipped, meta.skipped);

@@ -93,6 +93,11 @@ groups:
         annotations:
           summary: A counter has used 80% of its values
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncounterhigh
+      - alert: SnowgunCounterPaced
+        expr: max without (alert) (snowgun_alert{alert="SnowgunCounterPaced"})
+        annotations:
+          summary: A counter is used too fast to last, so requests are being refused
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowguncounterpaced
       - alert: SnowgunCounterEnding
         expr: max without (alert) (snowgun_alert{alert="SnowgunCounterEnding"})
         annotations:

@@ -1,6 +1,7 @@
 // How little of a counter is wasted, its limits, and its count of tenants among several hosts.
 #include "core/base/errors.h"
 #include "core/changes/advance.h"
+#include "core/keeper/block_size.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 
@@ -244,6 +245,34 @@ TEST_F(BlocksTest, TheLimitIsExactThoughAHostHasCrashedWithItsAllowance) {
     hosts[i].run_for(100ms);
     EXPECT_EQ(take(hosts[i], 1, 5000).status, Status::bad_request);
   }
+}
+
+TEST(Pace, GivesAnEighthAtOnceAndTheRestOverAMonth) {
+  const CounterSpec counter{.max = 80'000'000};
+  const Pace fresh(counter, {}, test_time);
+  EXPECT_EQ(fresh.allow(10'000'000), 10'000'000U);
+  EXPECT_EQ(fresh.allow(10'000'001), 10'000'000U);
+  const UnixTime spent = fresh.after(10'000'000);
+  EXPECT_EQ(Pace(counter, spent, test_time + 900ms).allow(1000), 0U);
+  EXPECT_NEAR(Pace(counter, spent, test_time + 24h).allow(counter.max), 2'666'666, 1);
+  EXPECT_EQ(Pace(counter, spent, test_time + 365 * 24h).allow(counter.max), 10'000'000U);
+}
+
+TEST(Pace, IsNotStoppedForLongByAClockThatWasAhead) {
+  const CounterSpec counter{.max = 80'000'000};
+  const UnixTime spent = Pace(counter, {}, test_time).after(10'000'000);
+  EXPECT_EQ(Pace(counter, spent + 59min, test_time).allow(1000), 0U);
+  EXPECT_EQ(Pace(counter, spent + 61min, test_time).allow(1000), 1000U);
+}
+
+TEST(Pace, LeavesAloneCountersThatAreTinyOrVastOrExempt) {
+  for (const CounterSpec& counter : {CounterSpec{.max = 100'000}, CounterSpec{},
+                                     CounterSpec{.max = 80'000'000, .paced = false}}) {
+    const Pace pace(counter, {}, test_time);
+    EXPECT_EQ(pace.allow(counter.max), counter.max);
+    EXPECT_EQ(pace.after(counter.max), UnixTime{});
+  }
+  EXPECT_EQ(Pace({.max = 100'001}, {}, test_time).allow(100'001), 100'000U);
 }
 
 }  // namespace snowgun
