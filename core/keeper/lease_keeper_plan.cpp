@@ -114,6 +114,8 @@ Transaction LeaseKeeper::plan_entry(const Lease& lease, const Moment& moment) {
   Transaction entry = plan_opening(ledger(), lease.token, lease.id);
   entry.join(
       plan_cluster_id(ledger(), history_.memory().cluster, random_cluster_id(random_), moment.now));
+  // An earlier process's first write may still be on its way, with other streams.
+  entry.conditions.push_back(ledger().unchanged(Ledger::host_key(history_.id())));
   entry.writes.push_back(host_record());
   announced_ = streams_.keys();
   return entry;
@@ -272,6 +274,8 @@ StoreRequest LeaseKeeper::on_ledger(Transaction transaction) {
       reading_ == Reading::stale || sent_.boot - answered_at_ > settings_.lease / 3;
   if (is<Serving>() ? lost_touch : !is<Stopping>())
     transaction.reads.emplace_back(Ledger::lead_key);
+  if (!is<Serving>() && !is<Stopping>())
+    transaction.reads.push_back(Ledger::host_key(history_.id()));
   const Lease* lease = held_lease();
   view_.prepare(transaction, history_.memory().host, lease != nullptr ? lease->token : "",
                 roll_to_read());
