@@ -79,10 +79,11 @@ CounterLevels read_levels(const StoreEditor& store, const std::string& key,
 CounterLevels translate_levels(CounterLevels levels, const CounterSpec& from,
                                const CounterSpec& to) {
   const CounterSpec endless = to.endless();
+  // A level may stand for values between the steps: an earlier move's, or an advance's.
   const auto translate = [&](std::uint64_t& next) {
-    if (next > 0)
-      next =
-          endless.position_after(from.start + (std::min(next, from.positions()) - 1) * from.step);
+    if (next == 0) return;
+    const std::uint64_t last = from.value_at(std::min(next, from.positions()) - 1);
+    next = endless.position_after(last + std::min<std::uint64_t>(from.step - 1, UINT64_MAX - last));
   };
   translate(levels.least);
   for (auto& [tenant, next] : levels.by_tenant) translate(next);

@@ -17,7 +17,7 @@ struct CounterLevels {
 CounterLevels read_levels(const StoreEditor& store, const std::string& key,
                           const StreamRecord& record, const Meta& meta);
 
-// The levels that put the counter `to` above every value that `from` has reserved.
+// The levels that put the counter `to` above every value below the next that `from` would give.
 CounterLevels translate_levels(CounterLevels levels, const CounterSpec& from,
                                const CounterSpec& to);
 

@@ -74,10 +74,17 @@ TEST(Levels, AreCarriedOverByValueWhateverTheEnd) {
   const CounterLevels levels{{{0, 10}, {7, 0}}};  // 3, 11, ... 75
   const CounterSpec from{3, 8};
   EXPECT_EQ(translate_levels(levels, from, from).by_tenant, levels.by_tenant);
-  EXPECT_EQ(translate_levels(levels, from, {1, 1, 50}).by_tenant.at(0), 75U);
-  EXPECT_EQ(translate_levels(levels, from, {75, 5}).by_tenant.at(0), 1U);
-  EXPECT_EQ(translate_levels(levels, from, {76, 5}).by_tenant.at(0), 0U);
-  EXPECT_EQ(translate_levels(levels, from, {1, 1, 2}).by_tenant.at(0), 75U);
+  EXPECT_EQ(translate_levels(levels, from, {1, 1, 50}).by_tenant.at(0), 82U);
+  EXPECT_EQ(translate_levels(levels, from, {82, 5}).by_tenant.at(0), 1U);
+  EXPECT_EQ(translate_levels(levels, from, {83, 5}).by_tenant.at(0), 0U);
+  EXPECT_EQ(translate_levels(levels, from, {1, 1, 2}).by_tenant.at(0), 82U);
+}
+
+TEST(Levels, DoNotFallInAMoveThereAndBack) {
+  const CounterSpec first{1, 4};
+  const CounterSpec second{2, 4};
+  const CounterLevels there = translate_levels({{{0, 10}}}, first, second);
+  EXPECT_GE(translate_levels(there, second, first).by_tenant.at(0), 10U);
 }
 
 TEST_F(ChangesTest, AnAdvanceCountsAHostWhoseLeaseWasRevokedUntilItsCeiling) {
