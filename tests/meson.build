@@ -9,6 +9,7 @@ test_programs = [
     'simulation/fleet.cpp',
     'simulation/fleet_cost.cpp',
     'simulation/main.cpp',
+    'simulation/mishaps.cpp',
     'simulation/parts/checker.cpp',
     'simulation/parts/host.cpp',
     'simulation/parts/host_commands.cpp',

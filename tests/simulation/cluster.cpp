@@ -4,6 +4,7 @@
 
 #include "core/ledger/history.h"
 #include "core/ledger/stream_names.h"
+#include "tests/simulation/mishaps.h"
 #include "tests/simulation/parts/application.h"
 #include "tests/simulation/store_operator.h"
 #include "tests/simulation/stream_operator.h"
@@ -95,7 +96,9 @@ class Neighbour {
   explicit Neighbour(Fleet& fleet)
       : fleet_(fleet),
         store_(fleet.world, fleet.common().lease, "etcd:staging", "staging"),
-        host(fleet.world, checker_, store_, plan_like(fleet.common())) {}
+        host(fleet.world, checker_, store_, plan_like(fleet.common())) {
+    store_.make();
+  }
 
   // Its file may name our store for a while, and that must stop none of ours.
   void stray() {
@@ -178,7 +181,9 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   const Nanos clearance =
       usual + (common.most_skew > common.clock.max_offset ? common.most_skew : 0ns);
   StoreOperator of_stores(fleet, clearance);
-  StreamOperator of_streams(fleet, application ? common.streams.back().name : "");
+  const std::string kept = application ? common.streams.back().name : "";
+  StreamOperator of_streams(fleet, kept);
+  Mishaps mishaps(fleet, clearance, kept);
   // A sabotage is tried in the runs that can show it.
   const bool meddles =
       sabotage == Sabotage::none ? !world.random.one_in(3) : sabotage >= Sabotage::ignore_memory;
@@ -188,6 +193,7 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     of_stores.back_up_or_restore();
     if (meddles) of_stores.meddle();
     if (meddles) of_streams.meddle();
+    if (meddles && of_stores.has_never_moved()) mishaps.tempt();
     if (neighbour) neighbour->stray();
     for (Host* host : servers) host->take_ids();
     if (application) application->take_ids();
@@ -199,9 +205,6 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   // A client is right to set our hosts aside if a restore has erased a move that it saw, or if a
   // move has given them workers that it had from the neighbour.
   const bool may_be_set_aside = fleet.restored_at >= 0ns || neighbour.has_value();
-  const auto has_moved = [&] {
-    return world.faults[static_cast<std::size_t>(Fault::adoption)] > 0;
-  };
   const Nanos limit = world.now() + 8 * clearance;
   for (bool all_serve = sabotage != Sabotage::none, settled = !meddles; !all_serve;) {
     checker.require(world.now() < limit,
@@ -211,7 +214,8 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     settled = settled || of_stores.settle();
     world.run_for(common.lease / 8 + world.up_to(1ms));
     all_serve = std::ranges::count_if(servers, &Host::take_ids) == std::ssize(servers) && settled &&
-                (!application || application->take_ids() || (may_be_set_aside && has_moved()));
+                (!application || application->take_ids() ||
+                 (may_be_set_aside && world.has_struck(Fault::adoption)));
   }
   return {world.now(),
           checker.grants,

@@ -26,8 +26,11 @@ Fleet::Fleet(World& its_world, Checker& its_checker, const std::vector<HostPlan>
   const HostPlan& first = plans.front();
   for (const HostPlan& plan : plans) stores.emplace_back(world, plan.lease, SimulatedStore::file);
   if (!first.file_store) home = &stores.emplace_back(world, first.lease, "etcd:ids", "first");
-  for (const HostPlan& plan : plans)
-    hosts.emplace_back(world, checker, home != nullptr ? *home : stores[plan.number], plan);
+  for (const HostPlan& plan : plans) {
+    SimulatedStore& store = home != nullptr ? *home : stores[plan.number];
+    store.make();
+    hosts.emplace_back(world, checker, store, plan);
+  }
 }
 
 SimulatedStore& Fleet::add_store(const std::string& name) {

@@ -37,6 +37,7 @@ std::vector<PhaseCost> cost_of_fleet(std::size_t hosts, std::size_t streams, std
   HostPlan plan = plan_for_fleet(streams);
   SimulatedStore store(world, plan.lease, "etcd:ids", "first");
   store.set_latency(0ns);
+  store.make();
   std::deque<Host> fleet;
   for (; fleet.size() < hosts; ++plan.number)
     fleet.emplace_back(world, checker, store, plan).resume();

@@ -40,7 +40,9 @@ void StoreOperator::back_up_or_restore() {
 }
 
 void StoreOperator::recover(StoreEditor& editor, const Vantage& vantage) {
-  recover_store(editor, vantage, {vantage.now + clearance_, fleet_.world.highest_position + 1});
+  recover_store(
+      editor, vantage,
+      {vantage.now + clearance_, fleet_.world.highest_position + 1, vantage.now + clearance_});
 }
 
 // The manual's procedure: hosts are kept away until recovery, which must report any move.
@@ -108,26 +110,25 @@ ClusterId StoreOperator::init(SimulatedStore& store) {
   return id;
 }
 
-// A misspelt namespace, a lost `etcd` line, or a store of the past. Only a pin can save a new host.
+// A misspelt namespace, a lost `etcd` line, a store of the past, or another cluster's. From the
+// last two, only a pin can save a new host.
 void StoreOperator::misdirect(Host& host) {
   World& world = fleet_.world;
   fleet_.stop(host);
   SimulatedStore& own = fleet_.store_of(host);
-  const ClusterId pinned =
-      host.disk().has_served() && world.random.one_in(2) ? ClusterId::none : own.cluster().id;
-  if (pinned != ClusterId::none || host.disk().has_served()) {
-    SimulatedStore& wrong =
-        world.random.one_in(3) ? fleet_.file_store_of(host)
-        : former_ != nullptr && world.random.one_in(2)
-            ? *former_
-            : fleet_.add_store(world.random.one_in(2) ? "etcd:ids" : "etcd:idz");
-    fleet_.edit(host, wrong, pinned);
-    world.count(Fault::stranger);
-    // While the fleet is handing over to another store, this must be refused.
-    if (own.cluster().successor != ClusterId::none && !own.is_local() && host.disk().has_served() &&
-        world.random.one_in(2))
-      adopt(host, own, false, false);
-  }
+  const ClusterId pinned = world.random.one_in(2) ? ClusterId::none : own.cluster().id;
+  const bool can_tell = pinned != ClusterId::none || host.disk().has_served();
+  SimulatedStore& wrong = can_tell && world.random.one_in(3) ? fleet_.file_store_of(host)
+                          : can_tell && former_ != nullptr && world.random.one_in(2)
+                              ? *former_
+                              : fleet_.add_store(world.random.one_in(2) ? "etcd:ids" : "etcd:idz");
+  if (can_tell && wrong.choice().name == "etcd:idz" && world.random.one_in(2)) wrong.make();
+  fleet_.edit(host, wrong, pinned);
+  world.count(Fault::stranger);
+  // While the fleet is handing over to another store, this must be refused.
+  if (own.cluster().successor != ClusterId::none && !own.is_local() && host.disk().has_served() &&
+      world.random.one_in(2))
+    adopt(host, own, false, false);
   host.resume();
 }
 
@@ -152,6 +153,7 @@ void StoreOperator::choose_target() {
   Random& random = fleet_.world.random;
   if (!std::ranges::all_of(fleet_.hosts, [](const Host& each) { return each.disk().has_served(); }))
     return;
+  has_had_target_ = true;
   if (fleet_.home != nullptr && fleet_.hosts.size() == 1 && random.one_in(3)) {
     target_ = &fleet_.file_store_of(fleet_.hosts.front());
   } else {

@@ -16,6 +16,7 @@ class StoreOperator {
   void meddle();
   // Puts every file right and finishes any move, as the messages say. True once that is done.
   bool settle();
+  [[nodiscard]] bool has_never_moved() const { return !has_had_target_; }
 
  private:
   void restore(SimulatedStore& store, const Records& records, Fault fault);
@@ -37,7 +38,8 @@ class StoreOperator {
   Nanos clearance_;
   SimulatedStore* target_ = nullptr;  // while a move is meant
   SimulatedStore* former_ = nullptr;  // the shared store that the fleet last left
-  int rounds_ = 0;                    // of settle()
+  bool has_had_target_ = false;
+  int rounds_ = 0;  // of settle()
 };
 
 }  // namespace snowgun::simulation

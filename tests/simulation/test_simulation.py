@@ -5,7 +5,9 @@ from programs import BUILD, run
 
 SABOTAGES = """ignore-ceiling ignore-floor blind-write lower-too-far ignore-halt return-too-much
     ignore-memory ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement
-    skip-departure skip-copy skip-followers forget-highest forget-move skip-change-log""".split()
+    skip-departure skip-copy skip-followers forget-highest forget-move skip-change-log
+    make-any-store ignore-copy ignore-log ignore-store-clock forget-reserved skip-rest
+    forget-streams""".split()
 
 
 def simulate(*arguments, **options):

@@ -31,12 +31,19 @@ void Host::sabotage_start(KeeperSettings& settings, HostFile& loaded) {
   if (sabotage == Sabotage::ignore_memory && disk_.store != settings.store.name) disk_ = {};
   if (sabotage == Sabotage::ignore_pin) settings.store.pinned = {};
   if (sabotage == Sabotage::forget_move) disk_.successor = disk_.arriving = {};
+  if (sabotage == Sabotage::make_any_store) file.store->make();
+  if (sabotage == Sabotage::forget_streams || sabotage == Sabotage::ignore_aliases) {
+    disk_.streams.clear();
+    disk_.dropped_streams.clear();
+    disk_.counters.clear();
+  }
   if (sabotage != Sabotage::ignore_aliases) return;
   for (StreamSpec& spec : loaded.streams) spec.aliases.clear();
 }
 
 void Host::start() {
   if (process_ || held_down_) return;
+  if (file.store->is_copy && world_.sabotage != Sabotage::ignore_copy) return;
   world_.trace("host {} starts", plan_.number);
   started_at_ = world_.now();
   KeeperSettings settings{name(),
@@ -44,7 +51,7 @@ void Host::start() {
                           plan_.lease,
                           plan_.clock.max_offset,
                           world_.random.next(),
-                          std::to_string(boots_),
+                          fmt::format("{} {}", plan_.number, boots_),
                           plan_.sizes};
   HostFile loaded = file;
   sabotage_start(settings, loaded);
@@ -130,6 +137,7 @@ void Host::save(const HostMemory& memory) {
     process_->in_flight = false;
     const bool fails = world_.strikes(Fault::disk_failure);
     if (!fails || world_.random.one_in(2)) disk_ = memory;
+    if (world_.sabotage == Sabotage::forget_reserved) disk_.reserved.clear();
     if (!fails) {
       process_->keeper->on_saved();
     } else if (world_.random.one_in(4)) {

@@ -58,8 +58,11 @@ class Host {
   void resume();
   // It starts again at once.
   void cut_power();
+  // It runs, and reaches its store, until the next fault.
+  void revive();
   // Only while it is stopped.
   void replace_disk(const HostMemory& memory);
+  void set_clock(Nanos ahead_by) { skew_ = ahead_by; }
   void reload(const StreamChanges& changes);
 
   HostFile file;

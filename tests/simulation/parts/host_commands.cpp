@@ -20,6 +20,8 @@ void Host::accept_clock() {
     const auto read_store = [&] { return process_->file.store->read_ledger(); };
     if (!process_->keeper->accept_clock(sample.wall, moment(), false, read_store).needed) return;
   } catch (const Error&) {
+    // With no range to move to, only a restart ends a holdover that the others have outvoted.
+    if (world_.calm && process_->keeper->report().vote.outvoted()) stop_cleanly();
     return;
   }
   world_.trace("host {} accepts its clock", plan_.number);
@@ -62,8 +64,15 @@ void Host::cut_power() {
   start();
 }
 
+void Host::revive() {
+  cut_off_until_ = {};
+  if (process_ && (process_->stopping || std::ranges::max(process_->frozen_until) > world_.now()))
+    end_process();
+  resume();
+}
+
 void Host::replace_disk(const HostMemory& memory) {
-  if (memory.host != disk_.host) checker_.on_clock_accepted(plan_.number);
+  if (memory.host != disk_.host || memory.is_copy) checker_.on_clock_accepted(plan_.number);
   disk_ = memory;
 }
 

@@ -1,5 +1,8 @@
 #include "tests/simulation/parts/simulated_store.h"
 
+#include "core/changes/store_life.h"
+#include "core/records/cluster_id.h"
+
 namespace snowgun::simulation {
 
 Cluster SimulatedStore::cluster() const {
@@ -15,6 +18,11 @@ Ledger SimulatedStore::read_ledger() {
   return ledger;
 }
 
+void SimulatedStore::make() {
+  StoreEditor editor([this](const Transaction& each) { return apply({.transaction = each}); });
+  init_store(editor, {{}, choice(), world_.true_time()}, random_cluster_id(world_.random));
+}
+
 void SimulatedStore::call(StoreRequest request, bool reachable,
                           std::function<void(StoreReply)> on_reply) {
   const auto time_out = [&] {
@@ -22,7 +30,7 @@ void SimulatedStore::call(StoreRequest request, bool reachable,
                  [on_reply] { on_reply(StoreReply::failure("timed out")); });
   };
   const bool writes = !request.transaction.writes.empty();
-  if (!reachable || (writes && world_.strikes(Fault::lost_write))) return time_out();
+  if (!reachable || is_down || (writes && world_.strikes(Fault::lost_write))) return time_out();
   if (writes && world_.strikes(Fault::applied_but_failed)) {
     apply(request);
     return time_out();
@@ -65,12 +73,22 @@ StoreReply SimulatedStore::apply(StoreRequest request) {
     return {};
   }
   StoreReply reply = memory_.execute(request, world_.boot());
+  if (request.kind == StoreRequest::Kind::grant_lease) ++lead_;
+  if (!is_local() && reply.answered()) add_own_facts(request.transaction, reply);
   if (reply.outcome != StoreReply::Outcome::done) world_.trace("refused {}", reply.error);
   ++traffic.calls;
   traffic.sent += request.transaction.bytes();
   traffic.largest_request = std::max(traffic.largest_request, request.transaction.bytes());
   for (const auto& [key, value] : reply.records) traffic.read += key.size() + value.size();
   return reply;
+}
+
+void SimulatedStore::add_own_facts(const Transaction& transaction, StoreReply& reply) const {
+  if (world_.sabotage != Sabotage::ignore_store_clock)
+    reply.clock = std::chrono::floor<std::chrono::seconds>(world_.true_time());
+  if (world_.sabotage != Sabotage::ignore_log &&
+      std::ranges::count(transaction.reads, Ledger::lead_key) > 0)
+    reply.records[Ledger::lead_key] = encode(LogLead{"log", lead_, lead_});
 }
 
 void SimulatedStore::sabotage(Transaction& transaction) const {
@@ -109,6 +127,7 @@ void SimulatedStore::end_leases() {
 
 void SimulatedStore::replace_records(const Records& records) {
   end_leases();
+  lead_ -= 1'000'000;  // more than any run's history
   const auto write = [&](const std::string& key, const std::optional<std::string>& value) {
     memory_.execute({.transaction = {.writes = {{key, value}}}}, world_.boot());
   };

@@ -35,6 +35,8 @@ class SimulatedStore {
   }
   [[nodiscard]] Cluster cluster() const;
   Ledger read_ledger();
+  // As `store init` does on a new host.
+  void make();
 
   void call(StoreRequest request, bool reachable, std::function<void(StoreReply)> on_reply);
   // At once, and with no fault.
@@ -48,15 +50,19 @@ class SimulatedStore {
   void replace_records(const Records& records);
 
   Records backup;
+  bool is_down = false;
+  bool is_copy = false;  // a file store, by the stamp of its file
   Traffic traffic;
 
  private:
+  void add_own_facts(const Transaction& transaction, StoreReply& reply) const;
   void sabotage(Transaction& transaction) const;
 
   World& world_;
   Nanos lease_;
   StoreChoice choice_;
-  Nanos latency_;  // each way, and it outlasts the faults
+  Nanos latency_;          // each way, and it outlasts the faults
+  std::int64_t lead_ = 0;  // of a shared store's log
   MemoryStore memory_;
 };
 

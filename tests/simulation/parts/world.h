@@ -44,11 +44,18 @@ enum class Fault : std::uint8_t {
   stranger,
   visitor,
   new_directory,
+  lost_directory,
+  copied_directory,
+  restored_directory,
+  hasty_restore,
+  small_margin,
+  bare_rename,
+  false_clock,
   adoption,
   refusal,
   interruption,
 };
-inline constexpr std::array<const char*, 31> fault_names{"crashes",
+inline constexpr std::array<const char*, 38> fault_names{"crashes",
                                                          "reboots",
                                                          "clean stops",
                                                          "freezes",
@@ -76,6 +83,13 @@ inline constexpr std::array<const char*, 31> fault_names{"crashes",
                                                          "hosts given a wrong store",
                                                          "visits by another cluster's host",
                                                          "new state directories",
+                                                         "lost state directories",
+                                                         "copied state directories",
+                                                         "restored state directories",
+                                                         "restores that hosts reach first",
+                                                         "margins that are too small",
+                                                         "renames with no alias",
+                                                         "boots with a clock far ahead",
                                                          "adoptions",
                                                          "refused commands",
                                                          "interrupted commands"};
@@ -103,8 +117,15 @@ enum class Sabotage : std::uint8_t {
   forget_highest,
   forget_move,
   skip_change_log,
+  make_any_store,
+  ignore_copy,
+  ignore_log,
+  ignore_store_clock,
+  forget_reserved,
+  skip_rest,
+  forget_streams,
 };
-inline constexpr std::array<const char*, 19> sabotage_names{"none",
+inline constexpr std::array<const char*, 26> sabotage_names{"none",
                                                             "ignore-ceiling",
                                                             "ignore-floor",
                                                             "blind-write",
@@ -122,7 +143,14 @@ inline constexpr std::array<const char*, 19> sabotage_names{"none",
                                                             "skip-followers",
                                                             "forget-highest",
                                                             "forget-move",
-                                                            "skip-change-log"};
+                                                            "skip-change-log",
+                                                            "make-any-store",
+                                                            "ignore-copy",
+                                                            "ignore-log",
+                                                            "ignore-store-clock",
+                                                            "forget-reserved",
+                                                            "skip-rest",
+                                                            "forget-streams"};
 
 // A broken promise.
 struct Violation : std::logic_error {
@@ -160,6 +188,9 @@ class World {
   void count(Fault fault) {
     ++faults[static_cast<std::size_t>(fault)];
     trace("fault: {}", fault_names[static_cast<std::size_t>(fault)]);
+  }
+  [[nodiscard]] bool has_struck(Fault fault) const {
+    return faults[static_cast<std::size_t>(fault)] > 0;
   }
   bool strikes(Fault fault) {
     const bool due = tempts(fault);
