@@ -62,13 +62,22 @@ def make(stack, folder, build):
     return made
 
 
+def maker_of(request, make, program):
+    if not program.exists():
+        lack(request, "needs an earlier release, from the repository's history")
+    return functools.partial(make, program=program, init=False)
+
+
 @pytest.fixture
 def released(request, make):
     """Like `make`, for the first release's real daemon."""
-    program = BUILD / "released/snowgund"
-    if not program.exists():
-        lack(request, "needs the first release, from the repository's history")
-    return functools.partial(make, program=program, init=False)
+    return maker_of(request, make, BUILD / "released/snowgund")
+
+
+@pytest.fixture
+def previous(request, make):
+    """The same for the last release's."""
+    return maker_of(request, make, BUILD / "previous/snowgund")
 
 
 @pytest.fixture
