@@ -66,9 +66,11 @@ def start_daemons(servers, block):
     assert "3 of 3 ready" in servers[0].run(f"snowgun status --config {CONFIG}")
 
 
-def test_one_host_serves_and_opens_no_port(office):
+def test_one_host_serves_only_once_its_store_is_made_and_opens_no_port(office):
     server = office.machine(SERVERS["a"])
     [block] = blocks("deploy.md", "One host alone")
+    server.run("systemctl restart snowgund")
+    eventually(lambda: "store init" in server.run("curl -s http://127.0.0.1:7461/readyz"))
     first, again = (int(server.run(block).split()[-1]) for _ in range(2))
     assert again > first and open_ports(server) == set()
 
