@@ -55,9 +55,12 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
   const bool dpdk = settings.driver == Driver::dpdk;
 
   if (source.listen.empty()) {
-    const auto written =
-        table.has("listen") ? table.list("listen") : std::vector<std::string>{"127.0.0.1"};
-    settings.listen = table.at("listen", [&] { return parse_listen(written, settings.driver); });
+    // The daemon may be given its address by a flag that commands do not have.
+    settings.listen =
+        table.has("listen")
+            ? table.at("listen",
+                       [&] { return parse_listen(table.list("listen"), settings.driver); })
+            : parse_listen({"127.0.0.1"}, Driver::socket);
   } else {
     settings.listen =
         from_flag("--listen", [&] { return parse_listen(source.listen, settings.driver); });
@@ -149,7 +152,9 @@ bool Config::is_reachable() const {
                               [](const Endpoint& each) { return each.address.is_loopback(); });
 }
 
-StoreChoice Config::store_choice() const { return {name_of(store), address_of(store), cluster, state_dir.string(), is_demonstration}; }
+StoreChoice Config::store_choice() const {
+  return {name_of(store), address_of(store), cluster, state_dir.string(), is_demonstration};
+}
 
 const StreamSpec& Config::stream(const std::string& wanted) const {
   std::vector<std::string> names;
@@ -231,6 +236,8 @@ Config load_config(const ConfigSource& source) {
 
 Config load_config_to_serve(const ConfigSource& source) {
   Config config = load_config(source);
+  if (config.dataplane.driver == Driver::dpdk && !config.is_reachable())
+    throw ConfigError("dataplane.listen: with DPDK, set listen to the port's own address");
   if (config.is_reachable() && config.access.allow.empty() && config.access.key_count() == 0) {
     throw ConfigError(
         "dataplane.listen is beyond loopback, where anyone could use up this host's ids. Under "
