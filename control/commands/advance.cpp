@@ -54,8 +54,7 @@ CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) 
         "the counter ends at {}, so it would have nothing left; add --force if you mean it",
         counter.max);
   }
-  return {{{to_unsigned(trim(name)).value_or(tenant_number(name)),
-            counter.endless().position_after(*value)}}};
+  return {{{tenant_number(name), counter.endless().position_after(*value)}}};
 }
 
 CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {
@@ -139,8 +138,9 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
           : "The host of this file store has followed, and its clients have dropped what they "
             "held.\n";
   text +=
-      "This cannot reach clients of version 0.1.0, or clients that are cut off from every "
-      "server. Restart those.\n";
+      "This cannot reach clients of version 0.1.0. A client that is cut off from every server "
+      "keeps its ids for its max_age, if that is over a second, and one of 0.2.0 for good. Restart "
+      "those.\n";
   if (!older.empty())
     text += fmt::format(
         "Hosts of version 0.1.0 cannot tell their clients. Restart the clients and gateways of "

@@ -32,7 +32,7 @@ std::optional<std::string> as_time(std::uint64_t number, UnixTime now) {
 UnixTime advance_target(const std::string& text, const Layout& layout, bool is_id, UnixTime now) {
   const auto id = to_unsigned(trim(text));
   if (!id && is_id) throw ConfigError("--as-id: {} is not an id; write it in decimal", quote(text));
-  if (!id) return parse_time(text);
+  if (!id) return parse_period_end(text);
   const auto time = is_id ? std::nullopt : as_time(*id, now);
   if (!layout.holds(*id)) {
     throw ConfigError("{} is not an id of this stream's layout{}", *id,

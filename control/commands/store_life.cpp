@@ -71,7 +71,8 @@ void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
 
 UnixTime named_floor(const std::string& text) {
   constexpr UnixTime earliest = std::chrono::sys_days{std::chrono::year{2000} / 1 / 1};
-  const UnixTime time = parse_unpacked_time(text);
+  const UnixTime time =
+      to_unsigned(trim(text)) ? parse_unpacked_time(text) : parse_period_end(text);
   if (time < earliest) {
     throw ConfigError(
         "--to: {} would be {}, which raises nothing; write a date and time such as "

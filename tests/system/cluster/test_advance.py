@@ -63,6 +63,7 @@ def test_a_host_that_has_stopped_is_not_waited_for(etcd, serve):
     ids=["ms", "s", "date", "date and time", "us", "ns"])
 def test_a_number_that_could_be_a_time_is_refused(make, number, meant):
     daemon = make(TWITTER)
+    daemon.cluster()
     message = advance(daemon, number, status=2)
     assert "ambiguous" in message and meant in message
     assert daemon.operate("streams", "--json").stdout == ""
@@ -79,3 +80,17 @@ def test_an_id_and_a_written_time_need_no_flag(serve):
 
 def test_recovery_does_not_take_a_packed_date_for_1976(make):
     assert "1976" in make().operate("store", "recover", "--to", 202612251048, status=2).stderr
+
+
+def test_a_date_alone_means_the_end_of_that_day(make):
+    daemon = make(TWITTER)
+    daemon.cluster()
+    assert "after 2026-03-01T23:59:59.999" in advance(daemon, "2026-03-01", "--dry-run")
+
+
+def test_a_tenant_is_the_one_that_clients_mean(serve):
+    daemon = serve(COUNTER + "\nmax_tenants = 9")
+    for tenant in (" 42", "3M"):
+        advance(daemon, 5000, "--tenant", tenant)
+        assert daemon.ids("--tenant", tenant) == ["5001"]
+    assert daemon.ids("--tenant", 42) == ["1"]
