@@ -8,6 +8,7 @@ endforeach
 
 manual = get_option('datadir') / 'doc/snowgun'
 install_subdir('../../docs', install_dir: manual, strip_directory: true)
+install_data('../../CHANGELOG.md', install_dir: manual)
 install_subdir('examples', install_dir: manual)
 install_subdir('../client/examples', install_dir: manual)
 install_data('snowgun.rules.yml', 'snowgun.grafana.json',

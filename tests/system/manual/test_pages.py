@@ -10,7 +10,7 @@ from programs import BUILD, ROOT, run, snowgun
 
 DOCS = ROOT / "docs"
 README = (ROOT / "README.md").read_text()
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md")),
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md")),
          *sorted(ROOT.glob("tools/client/*/README.md"))]
 
 

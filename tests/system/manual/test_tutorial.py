@@ -20,7 +20,7 @@ VARYING = [
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", "<time>"),
     (r"\b(unix_ms|sequence)=\d+", r"\1=<number>"),
     (r"\b(worker[= ]+)(\d|1[0-5])\b", r"\1<of the first range>"),
-    (r'(cluster |cluster = ")[0-9a-f]{16}\b', r"\1<cluster id>"),
+    (r'(^|cluster |cluster = ")[0-9a-f]{16}\b', r"\1<cluster id>"),
     (r"(?<![\d.])\d+\.\d+\.\d+(?![\d.])", "<version>"),
     (r"[+-]\d+ ms +\d+%( +[\d.]+k?){2}$", "<clock, load and rates>"),
     (r"^(total .* ready +- +-)( +[\d.]+k?){2}$", r"\1 <rates>"),
