@@ -59,6 +59,7 @@ install /tmp/snowgund_*.deb gcc libc6-dev pkg-config systemd man-db
 systemd-analyze verify snowgund.service
 
 mkdir -p /var/lib/snowgun && chown snowgun /var/lib/snowgun
+snowgun store init --config /etc/snowgun/snowgun.toml
 setpriv --reuid=snowgun --regid=snowgun --clear-groups snowgund --config /etc/snowgun/snowgun.toml &
 trap 'kill $!' EXIT
 snowgun get -n 1000 | snowgun verify

@@ -37,7 +37,7 @@ def test_tls_checks_both_ends(stack, folder, serve, make):
     trust, identity = f'ca_file = "{ca}"\n', f'cert_file = "{cert}"\nkey_file = "{key}"\n'
     assert serve(etcd.store() + trust + identity).take() > 0
     for half in (trust, identity):
-        daemon = make(etcd.store() + half).start("/healthz")
+        daemon = make(etcd.store() + half, init=False).start("/healthz")
         assert daemon.peer().ask().status == "no_lease" and "etcd at" in daemon.get("/readyz")[1]
 
 
@@ -58,7 +58,8 @@ def test_passwords_work_past_the_life_of_a_token(stack, folder, serve, make):
         time.sleep(5)
     assert load.grants(daemon) and not load.refused
     assert "s3cret" not in daemon.log() + daemon.get("/status")[1]
-    assert "authentication failed" in make(config + 'wrong"').start("/healthz").get("/readyz")[1]
+    wrong = make(config + 'wrong"', init=False).start("/healthz")
+    assert "authentication failed" in wrong.get("/readyz")[1]
 
 
 def test_a_full_quota_raises_its_own_alert(stack, folder, serve):

@@ -81,12 +81,14 @@ def test_a_draft_that_a_power_cut_left_counts_only_if_it_is_whole(serve, whole):
     daemon.take(10, "tickets")
     daemon.stop()
     files = [daemon.state / name for name in ("host", "state")]
-    earlier = [file.read_bytes() for file in files]
+    for file in files:
+        file.with_suffix(".old").hardlink_to(file)
     daemon.start().take(10, "tickets")
     daemon.stop()
-    for file, old in zip(files, earlier):
-        file.with_suffix(".new").write_bytes(file.read_bytes()[:None if whole else -1])
-        file.write_bytes(old)
+    for file in files:  # the last rename is undone
+        draft = file.rename(file.with_suffix(".new"))
+        draft.write_bytes(draft.read_bytes()[:None if whole else -1])
+        file.with_suffix(".old").rename(file)
     assert daemon.start().take(stream="tickets") == (21 if whole else 11)
 
 

@@ -100,8 +100,11 @@ def test_a_host_that_issues_nothing_does_not_lower_what_it_inherited(etcd, serve
 
 @sanitized
 def test_a_start_with_etcd_down_says_why_and_serves_once_it_is_up(stack, folder, make):
-    etcd = Etcd(stack, folder)
-    daemon = make(etcd.store()).start("/healthz")
+    etcd = Etcd(stack, folder).start()
+    daemon = make(etcd.store(), init=False)
+    daemon.cluster()
+    etcd.kill()
+    daemon.start("/healthz")
     assert daemon.peer().ask().status == "no_lease"
     assert etcd.urls[0] in daemon.get("/readyz")[1]
     etcd.start()
@@ -150,7 +153,7 @@ def test_a_rollback_stops_every_host_until_recovery(etcd, serve, make, folder, r
         etcd.replace_data(folder / "backup" if restored else None)
         eventually(lambda: all("SnowgunStoreRolledBack" in each.alerts()
                                for each in (first, second)))
-        newcomer = make(etcd.store()).start("/healthz")
+        newcomer = make(etcd.store(), init=False).start("/healthz")
         assert "Dry run" in first.operate("store", "recover", "--dry-run").stdout
         assert {each.peer().ask().status for each in (first, second, newcomer)} == {"no_lease"}
         highest = max(replies[-1].value for replies in load.granted.values())
@@ -187,8 +190,11 @@ def test_a_floor_far_ahead_raises_an_alert(serve):
     eventually(lambda: "SnowgunRangeAhead" in daemon.alerts())
 
 
-def test_a_first_host_a_year_ahead_does_not_block_the_others(etcd, serve):
-    ahead = serve(etcd.store(), clock=365 * 86400)
+def test_a_host_that_goes_a_year_ahead_does_not_block_the_others(etcd, serve):
+    ahead = serve(etcd.store(), clock=0)
+    ahead.set_clock(365 * 86400)
+    ahead.answers("clock_fault")
+    ahead.operate("clock", "accept")
     others = [serve(etcd.store()) for _ in range(2)]
     eventually(lambda: "SnowgunClockApart" in ahead.alerts())
     ahead.kill()

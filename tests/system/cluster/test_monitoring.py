@@ -68,7 +68,7 @@ def alertmanager(stack, folder):
 @sanitized
 def test_alertmanager_hears_of_a_store_that_is_down(alertmanager, make):
     make(f'[alerts]\nalertmanager = ["http://{alertmanager}"]\n'
-         f'[store]\netcd = ["http://127.0.0.1:{free_port()}"]').start("/healthz")
+         f'[store]\netcd = ["http://127.0.0.1:{free_port()}"]', init=False).start("/healthz")
     eventually(lambda: "SnowgunRenewalFailing" in fetch(f"http://{alertmanager}/api/v2/alerts")[1])
 
 

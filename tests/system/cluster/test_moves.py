@@ -120,12 +120,13 @@ def test_a_fresh_host_waits_for_one_that_has_left_its_file_store(etcd, serve, ma
     if imported:
         first.stop()
         first.configure(etcd.store() + share(0))
+        first.cluster()
         first.operate("advance", "--stream", "tickets", "--from-state-dir", first.state)
         first.configure(share(0))
         first.start()
     last = first.take(5000, "tickets") + 4999 * 3
     first.restart(etcd.store() + share(0), "/healthz")
-    fresh = make(etcd.store() + SHARED).start("/healthz")
+    fresh = make(etcd.store() + SHARED, init=False).start("/healthz")
     assert {fresh.peer().ask(stream=name).status for name in NAMES} == {"no_lease"}
     assert "is finished" not in adopt(first)
     assert fresh.wait().take(stream="tickets") > last
@@ -133,8 +134,10 @@ def test_a_fresh_host_waits_for_one_that_has_left_its_file_store(etcd, serve, ma
 
 
 def test_a_store_that_waits_in_vain_can_be_told_so(etcd, serve, make):
+    fresh = make(etcd.store() + STREAMS)
+    fresh.cluster()
     serve(STREAMS).restart(etcd.store() + STREAMS, "/healthz")
-    fresh = make(etcd.store() + STREAMS).start("/healthz")
+    fresh.start("/healthz")
     assert "--last --force" in fresh.get("/readyz")[1]
     adopt(fresh, "--last", "--force")
     assert fresh.wait().take(stream="tickets") == 1
@@ -165,6 +168,7 @@ def test_an_import_counts_only_for_what_it_saw(etcd, serve):
     daemon = serve(COUNTER)
     daemon.stop()
     daemon.configure(etcd.store() + COUNTER)
+    daemon.cluster()
     daemon.operate("advance", "--stream", "tickets", "--from-state-dir", daemon.state)
     daemon.configure(COUNTER)
     last = daemon.start().take(500, "tickets") + 499

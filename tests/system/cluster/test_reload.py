@@ -39,7 +39,7 @@ def test_the_list_here_has_every_key_that_the_daemon_knows(make, table):
 
 
 def test_no_changed_key_is_ignored(make, folder):
-    daemon, key = make(), make_key(folder / "1.key")
+    daemon, key = make(init=False), make_key(folder / "1.key")
     running = {"": {"state_dir": f'"{daemon.state}"'},
                "dataplane": {"listen": f'"{daemon.address}"'},
                "admin": {"listen": f'"{daemon.admin}"'},

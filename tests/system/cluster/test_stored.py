@@ -35,7 +35,8 @@ def reopen(request, make, folder):
                     client.create(path, data.encode())
         last = json.loads((kept / f"{store}-last.json").read_text())
         # With its clock set back to before those ids, only what is stored keeps it above them.
-        daemon = make(config, clock=wire.unix_ms(last["default"]) / 1000 - 1 - time.time())
+        daemon = make(config, clock=wire.unix_ms(last["default"]) / 1000 - 1 - time.time(),
+                      init=False)
         shutil.copytree(kept / f"{store}-state", daemon.state)
         return daemon, last
     return reopened

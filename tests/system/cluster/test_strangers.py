@@ -76,8 +76,8 @@ def test_a_pin_keeps_a_new_host_out_of_any_other_store(etcd, serve, make):
 
     serve(etcd.store(namespace="staging") + STREAMS)
     for namespace in ("snowgum", "staging"):
-        new = make(etcd.store(namespace=namespace, cluster=cluster) + STREAMS).start("/healthz")
-        assert f"store.cluster is {cluster}" in refuses(new)
+        new = make(etcd.store(namespace=namespace, cluster=cluster) + STREAMS, init=False)
+        assert f"store.cluster is {cluster}" in refuses(new.start("/healthz"))
         for command in (["store", "init"], ["streams"], ["store", "adopt"],
                         ["advance", "--stream", "tickets", "--to", 9]):
             assert "store.cluster" in new.operate(*command, status=2).stderr
@@ -120,8 +120,8 @@ def test_another_way_to_the_same_store_is_no_move(etcd, relay, serve):
 
 def test_a_new_host_cannot_recover_a_misspelt_namespace_into_a_second_cluster(etcd, serve, make):
     cluster = serve(etcd.store(namespace="prod") + STREAMS).cluster()
-    new = make(etcd.store(namespace="prdo", cluster=cluster) + STREAMS).start("/healthz")
-    assert "recover" not in refuses(new)
+    new = make(etcd.store(namespace="prdo", cluster=cluster) + STREAMS, init=False)
+    assert "recover" not in refuses(new.start("/healthz"))
     assert "never served" in new.operate("store", "recover", "--margin", 9, status=2).stderr
     assert not etcd.records("prdo/")
 

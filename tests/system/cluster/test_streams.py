@@ -21,13 +21,14 @@ def store(request):
     return request.getfixturevalue("etcd").store() if request.param == "etcd" else ""
 
 
-def test_a_renamed_counter_raises_an_alert_and_an_alias_mends_it(serve, store):
+def test_a_counter_that_was_wrongly_said_to_be_new_is_merged_by_an_alias(serve, store):
     daemon = serve(store + stream("invoices"))
     before = {tenant: daemon.take(5000, "invoices", tenant) + 4999 for tenant in (0, 7)}
-    daemon.restart(store + stream("bills"))
-    alert, = eventually(lambda: daemon.status()["alerts"])
-    assert alert["name"] == "SnowgunStreamUnnamed" and 'aliases = ["invoices"]' in alert["summary"]
-    assert "snowgun streams retire invoices" in alert["summary"] and alert["severity"] == "critical"
+    daemon.restart(store + stream("bills"), "/healthz").operate("streams", "create", "bills")
+    eventually(lambda: daemon.wait().alerts() == {"SnowgunStreamUnnamed"})
+    alert, = daemon.status()["alerts"]
+    assert 'aliases = ["invoices"]' in alert["summary"]
+    assert "snowgun streams retire invoices" in alert["summary"]
 
     daemon.configure(store + stream("bills", aliases=["invoices"]))
     assert "may be equal" in daemon.operate("reload").stdout
@@ -36,12 +37,14 @@ def test_a_renamed_counter_raises_an_alert_and_an_alias_mends_it(serve, store):
     assert [each["aliases"] for each in daemon.streams().values()] == [["invoices"]]
 
 
-def test_one_host_that_renames_is_told_though_the_others_serve_the_old_name(etcd, serve):
+def test_streams_that_are_both_served_are_merged_only_by_a_restart(etcd, serve):
     steady, hasty = (serve(etcd.store("1m") + stream("invoices")) for _ in range(2))
     apart = serve(etcd.store() + stream("other"))
     last = steady.take(5000, "invoices") + 4999
-    hasty.restart(etcd.store("1m") + stream("bills"))
-    eventually(lambda: hasty.alerts() == {"SnowgunStreamUnnamed"})
+    hasty.stop()
+    hasty.configure(etcd.store("1m") + stream("bills"))
+    hasty.operate("streams", "create", "bills")
+    hasty.start()
     assert not steady.alerts() and not apart.alerts()
 
     hasty.configure(etcd.store("1m") + stream("bills", aliases=["invoices"]))

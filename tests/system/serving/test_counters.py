@@ -77,6 +77,7 @@ def test_a_move_to_etcd_is_refused_until_the_counters_are_carried_over(etcd, ser
     before = daemon.peer().take_for_each(range(150))
     daemon.stop()
     daemon.configure(etcd.store() + streams)
+    daemon.cluster()
     daemon.operate("advance", "--stream", "default", "--to", 5000)
     daemon.start("/healthz").answers("no_lease")
     assert "snowgun store adopt" in daemon.get("/readyz")[1]
@@ -128,8 +129,8 @@ def test_100000_tenants_and_a_million_strangers_stay_within_bounds(etcd, serve):
         return sum(path.stat().st_size for path in daemon.state.glob("log.*"))
     before = stored()
     with Load([daemon], ["default", "other"]) as load:
-        flood = daemon.bench("--messages", 32, "--window", 4, "--tenants", 2**40, "--requests",
-                             10**6, status=1)
+        flood = daemon.bench("--use-up", "--messages=32", "--window=4", "--tenants", 2**40,
+                             "--requests", 10**6, status=1)
     assert flood["refused"] + flood["busy"] >= 10**6 and flood["ids_per_s"] == 0
     assert load.grants(daemon, "other") and set(load.refused) <= {"busy"}
     assert daemon.peak_memory() < 256 << 20 and stored() < before + 100_000

@@ -126,7 +126,8 @@ def test_a_poll_core_has_its_memory_before_its_first_load(on_driver, folder):
         fields = pathlib.Path(f"/proc/{thread}/task/{thread}/stat").read_text().split()
         return int(fields[9]) + int(fields[11])
     before = faults()
-    daemon.bench("--stream=default,links", "--messages=32", "--window=64", "--flows=8")
+    daemon.bench("--stream=default,links", "--messages=32", "--window=64", "--flows=8",
+                 "--use-up")
     # The shared libraries' code is still mapped as it is first run, in 64 KiB at a time.
     assert faults() - before <= 8
 

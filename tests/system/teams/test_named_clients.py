@@ -101,7 +101,7 @@ def test_everything_changes_by_reload_and_counts_stay_with_a_name(serve, teams):
     assert daemon.take() and loadtest.take(100).count == 7
     assert loadtest.ask(stream="invoices").status == billing.ask().status == "forbidden"
 
-    with flood(daemon, "--key-file", teams.billing, "--stream=invoices"):
+    with flood(daemon, "--key-file", teams.billing, "--stream=invoices", "--use-up"):
         reload(teams.config(None, ["default", "fresh"]) + '[streams.new]\naliases = ["fresh"]')
         assert loadtest.take(1000).count == 1000
         eventually(lambda: loadtest.ask(stream="new").status == "ok")

@@ -57,7 +57,7 @@ def test_a_packed_epoch_is_refused_as_a_flag_and_warned_of_in_a_file(folder):
     assert "2025-03-01T12:00:00" in refusal.stderr
     (folder / "snowgun.toml").write_text("[streams.default]\nepoch = 202503011200")
     checked = run(BUILD / "snowgund", "--check", "--config", folder / "snowgun.toml")
-    assert "epoch 1976-06-01" in checked.stdout and "if 2025-03-01T12:00:00" in checked.stderr
+    assert "epoch 1976-06-01" in checked.stdout and "be 2025-03-01T12:00:00" in checked.stderr
 
 
 @pytest.mark.parametrize("text, span", [

@@ -175,8 +175,11 @@ def test_looks_at_etcd_and_the_pool_and_changes_nothing(stack, folder, serve, ma
     etcd = Etcd(stack, folder, flags=["--quota-backend-bytes=1000000"]).start()
     config = etcd.store("1m") + '[streams.default]\nworkers = "0-15"'
     newcomer = make('name = "newcomer"\n' + config)
+    assert "there is no store" in newcomer.operate("doctor", status=1).stdout
+    assert not etcd.records() and newcomer.cluster()
+    made = etcd.records()
     assert "the pool has room" in newcomer.operate("doctor").stdout
-    assert not etcd.ctl("get", "--prefix", "").stdout and not newcomer.state.exists()
+    assert etcd.records() == made and not newcomer.state.exists()
     running = serve('name = "running"\n' + config)
     assert "room for 0 of 1" in newcomer.operate("doctor", status=1).stdout
     etcd.ctl("put", "filler", input="x" * 850_000)
@@ -193,7 +196,7 @@ def test_says_that_etcds_gateway_is_off_and_so_does_the_daemon(stack, folder, ma
         f"listen-peer-urls: {peer}\nenable-grpc-gateway: false\n")
     spawn(stack, "etcd", "--config-file", folder / "etcd.yml")
     eventually(lambda: fetch(url + "/version")[0] == 200)
-    daemon = make(f'[store]\netcd = "{url}"')
+    daemon = make(f'[store]\netcd = "{url}"', init=False)
     assert re.search(r"FAIL .* JSON gateway off\n +fix: .*enable-grpc-gateway: true",
                      daemon.operate("doctor", status=1).stdout)
     daemon.start("/healthz")

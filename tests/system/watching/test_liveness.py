@@ -51,6 +51,7 @@ def systemd(stack, folder):
 
 def start_with_full_log(stack, daemon):
     """Its standard error is a pipe with no room. Returns the end to read."""
+    daemon.cluster()
     reading, writing = os.pipe()
     os.write(writing, b"\n" * fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 4096))
     daemon.process = subprocess.Popen(daemon.command(), stderr=writing,

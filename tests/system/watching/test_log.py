@@ -28,9 +28,11 @@ def test_every_line_is_an_object_and_an_alert_has_fields(serve):
         [("alert_firing", "error"), ("alert_resolved", "info")]
 
 
-def test_text_from_the_file_cannot_break_out_of_its_line(serve):
-    daemon = serve(JSON)
-    daemon.configure(JSON + '[dataplane]\nkey_files = "é\\"}\\n{\\u001b"')
+def test_text_from_the_operator_cannot_break_out_of_its_line(make):
+    daemon = make()
+    daemon.config = daemon.folder / 'é"}\n{\x1b'
+    daemon.configure(JSON)
+    daemon.start().configure(JSON + '[dataplane]\nkey_files = "absent"')
     daemon.operate("reload", status=2)
     assert 'é"}\n{\x1b' in entries(daemon.log())[-1]["message"] and daemon.log().isascii()
 

@@ -14,7 +14,8 @@ def test_the_doctor_looks_at_each_server_and_leaves_no_node(zookeeper, folder, s
     pool = '[streams.default]\nworkers = "0-15"'
     absent = f"127.0.0.1:{free_port()}"
     newcomer = make('name = "new"\n' + zookeeper.store(urls=[*zookeeper.urls, absent]) + pool)
-    report = newcomer.operate("doctor").stdout
+    report = newcomer.operate("doctor", status=1).stdout
+    assert report.count("FAIL") == 1 and "there is no store" in report
     assert f"{zookeeper.urls[0]} answers: 3." in report and "standalone" in report
     assert f"warn  zookeeper: ZooKeeper at {absent}: Connection refused" in report
     newcomer.operate("store", "init", "--dry-run")

@@ -61,7 +61,8 @@ def test_only_the_daemon_and_its_command_line_need_the_library():
 
 def test_a_server_that_is_down_is_named_at_once_and_the_library_says_nothing(make):
     port = free_port()
-    daemon = make(f'[store]\nzookeeper = "127.0.0.1:{port}"\nlease = "1h"').start("/healthz")
+    daemon = make(f'[store]\nzookeeper = "127.0.0.1:{port}"\nlease = "1h"', init=False)
+    daemon.start("/healthz")
     eventually(lambda: f"ZooKeeper at 127.0.0.1:{port}: Connection refused"
                in daemon.get("/readyz")[1], 2)
     assert "ZOO_" not in daemon.log() + daemon.operate("leases", status=1).stderr
@@ -144,12 +145,13 @@ def test_a_password_closes_every_node_to_others(zookeeper, folder, serve, make):
         with pytest.raises(NoAuthError):
             other.get("/apps/ids/snowgun/records/cluster=")
     assert "is closed to others" in daemon.operate("doctor").stdout
-    for intruder in [make(each).start("/healthz") for each in (config + 'wrong"', store)]:
+    for each in (config + 'wrong"', store):
+        intruder = make(each, init=False).start("/healthz")
         eventually(lambda: "is denied; check store.user" in intruder.get("/readyz")[1])
         findings = intruder.operate("doctor", status=1).stdout
         assert "correct store.user" in findings and "restart zookeeper" not in findings
     second = config.replace("[store]", '[store]\nnamespace = "second"')
-    assert "does not exist yet" in make(second + 'right"').operate("doctor").stdout
+    assert "does not exist yet" in make(second + 'right"').operate("doctor", status=1).stdout
     assert "making it is denied" in make(second + 'wrong"').operate("doctor", status=1).stdout
 
     zookeeper.kill()
@@ -162,10 +164,11 @@ def test_a_password_closes_every_node_to_others(zookeeper, folder, serve, make):
 
 def test_a_hard_quota_raises_the_alert_for_space(stack, folder, make):
     zookeeper = Ensemble(stack, folder, enforceQuota="true").start()
+    daemon = make(zookeeper.store())
+    daemon.cluster()
     with zookeeper.client() as client:
-        client.create("/snowgun")
         client.create("/zookeeper/quota/snowgun/zookeeper_limits",
                       b"count=-1,bytes=-1=;countHardLimit=4", makepath=True)
         client.create("/zookeeper/quota/snowgun/zookeeper_stats", b"count=0,bytes=0")
-    daemon = make(zookeeper.store()).start("/healthz")
+    daemon.start("/healthz")
     eventually(lambda: "SnowgunStoreOutOfSpace" in daemon.alerts())
