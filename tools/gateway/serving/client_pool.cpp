@@ -124,15 +124,6 @@ void ClientPool::take(const IdRequest& request, Done done) {
   serve(*source);
 }
 
-// Asking again and again for a forbidden stream would raise an alert. No stream has the other name.
-void ClientPool::probe(Done done) {
-  take({.stream = default_is_forbidden_ ? "/readyz" : "default", .fresh = true},
-       [this, done = std::move(done)](const IdResult& result) {
-         default_is_forbidden_ |= result.error && result.error->cause() == Cause::forbidden;
-         done(result);
-       });
-}
-
 void ClientPool::fail_first(Source& source, const ClientError& error) {
   ++requests_failed;
   source.waiters.front().done({.error = error});

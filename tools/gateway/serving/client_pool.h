@@ -24,8 +24,6 @@ class ClientPool {
   std::optional<std::uint64_t> try_next(std::string_view stream);
   // Calls `done` within the deadline, perhaps before it returns. `done` may not use the pool.
   void take(const IdRequest& request, Done done);
-  // The same for one fresh id of the default stream, to see whether any server answers.
-  void probe(Done done);
 
   // Sends, retries and gives up as due.
   void service();
@@ -75,7 +73,6 @@ class ClientPool {
   Resolver resolver_;
   std::map<SourceKey, Source, std::less<>> sources_;
   std::vector<Source*> touched_;  // since the last service(), so their deadlines may have moved
-  bool default_is_forbidden_ = false;
   TimePoint next_deadline_ = TimePoint::max();
 };
 
