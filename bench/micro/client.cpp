@@ -13,7 +13,7 @@ bool has_server(benchmark::State& state) {
   return !state.error_occurred();
 }
 
-// As an event loop would, it looks at the clock and its socket between spells of work.
+// As an event loop would, it polls between spells of work.
 void client_try_next(benchmark::State& state) {
   constexpr int spell = 16384;
   if (!has_server(state)) return;

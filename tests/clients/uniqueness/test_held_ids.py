@@ -1,6 +1,8 @@
 """What becomes of held ids in an outage, after an advance, and when the clocks jump."""
 import concurrent.futures
 import glob
+import os
+import subprocess
 import threading
 import time
 import types
@@ -9,7 +11,7 @@ import pytest
 
 from application import Gateway
 from driver import Refused
-from programs import eventually, frozen, make_key
+from programs import BUILD, ROOT, eventually, frozen, make_key, run, spawn
 
 
 @pytest.fixture
@@ -219,6 +221,38 @@ def test_a_reply_from_before_an_advance_brings_no_old_values_back(open_client, s
     eventually(lambda: client.next(10)[-1] > 10**6)
     time.sleep(0.5)
     assert min(client.next(5000)) > 10**6
+
+
+@pytest.fixture(scope="module")
+def late_poller(tmp_path_factory):
+    program, library = tmp_path_factory.mktemp("poller") / "a", BUILD / "tools/client"
+    run("c++", "-std=c++20", ROOT / "tests/clients/services/late_poller.cpp", "-o", program,
+        f"-I{ROOT}/tools/client/cpp/include", f"-I{ROOT}/core/include", f"-L{library}",
+        f"-Wl,-rpath,{library}", "-lsnowgun", timeout=120)
+    return program
+
+
+@pytest.mark.parametrize("event", ["advance", "jump"])
+@pytest.mark.parametrize("call", ["try_next", "try_take", "try_take_block", "snowgun_try_next"])
+def test_a_loop_that_takes_before_it_polls_gets_nothing_stale(stack, scripted, folder, late_poller,
+                                                              call, event):
+    server, clock = scripted("counter"), FakeWallClock(folder)
+    loop = spawn(stack, late_poller, server.address, 1000 if event == "advance" else 60_000,
+                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8",
+                 env={**os.environ, **clock.env})
+
+    def take():
+        print(call, file=loop.stdin, flush=True)
+        return int(loop.stdout.readline())
+    while (last := take()) < 1000 or server.granted < last + 10:
+        pass
+    if event == "advance":
+        server.advance(10**6)
+    else:
+        clock.set(3600)
+    time.sleep(1.05 if event == "advance" else 0.05)
+    before = server.position
+    assert take() > before
 
 
 def test_the_gateway_gives_nothing_from_before_an_advance_that_it_missed(stack, build, daemon):

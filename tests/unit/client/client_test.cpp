@@ -398,6 +398,20 @@ TEST_F(ClientTest, TheCApiGivesTextAndNamesItsFailures) {
   snowgun_poller_close(poller);
 }
 
+TEST_F(ClientTest, APollingClientGoesOnWhileItsCallersClockStandsStill) {
+  script(ScriptedServer::counter(1));
+  PollingClient client({address}, {.max_age = 20ms});
+  const TimePoint still{1h};
+  const auto end = std::chrono::steady_clock::now() + 100ms;
+  for (std::uint64_t last = 0; std::chrono::steady_clock::now() < end;) {
+    std::optional<std::uint64_t> value;
+    while (!(value = client.try_next())) client.poll(still);
+    ASSERT_GT(*value, std::exchange(last, *value));
+  }
+  client.poll(still);
+  EXPECT_LE(client.next_deadline(), still + 2s);
+}
+
 TEST_F(ClientTest, TheCApiNamesAServerThatIsSetAside) {
   script(ScriptedServer::counter(1));
   const snowgun_options options{.no_prefetch = 1};

@@ -1,7 +1,6 @@
 #include <snowgun/polling_client.h>
 
 #include "tools/client/cpp/net/server_sockets.h"
-#include "tools/client/cpp/session/clocks.h"
 
 namespace snowgun {
 
@@ -11,7 +10,6 @@ struct PollingClient::Sockets {
 
   ServerNames names;
   std::optional<ServerSockets> open;
-  WallOffset wall_offset = WallOffset::now();
 };
 
 PollingClient::PollingClient(const std::vector<std::string>& servers, const ClientOptions& options)
@@ -33,7 +31,7 @@ void PollingClient::receive(TimePoint now) noexcept {
 }
 
 void PollingClient::poll(TimePoint now) noexcept {
-  if (sockets_->wall_offset.update()) drop_ids();
+  now = keep_time(now);
   receive(now);
   // Each failure makes its server avoided, so this ends.
   while (const auto datagram = next_datagram(now)) {

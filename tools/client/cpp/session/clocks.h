@@ -3,7 +3,9 @@
 
 #include <snowgun/session.h>
 
+#include <algorithm>
 #include <ctime>
+#include <optional>
 #include <utility>
 
 #include "core/base/times.h"
@@ -52,6 +54,44 @@ class WallOffset {
   }
 
   Nanos span_{};
+};
+
+// The time of a session whose caller polls it. It is never behind the time that the caller gives,
+// and never runs slower than the machine's clock. So it goes on between polls, and through a freeze
+// that comes after the caller has read its own clock.
+class LoopClock {
+ public:
+  TimePoint on_poll(TimePoint given) noexcept {
+    const TimePoint machine = std::chrono::steady_clock::now();
+    ahead_ = std::max(given - machine, ahead_.value_or(Nanos::min()));
+    callers_lag_ = machine + *ahead_ - given;
+    return given + callers_lag_;
+  }
+
+  [[nodiscard]] TimePoint now() const noexcept { return of(std::chrono::steady_clock::now()); }
+  // The latest that it can be while the coarse clock reads `tick`.
+  [[nodiscard]] TimePoint latest_at(TimePoint tick) const noexcept { return of(tick + coarse_lag); }
+  [[nodiscard]] TimePoint for_caller(TimePoint deadline) const noexcept {
+    const bool is_extreme = deadline == TimePoint::min() || deadline == TimePoint::max();
+    return is_extreme ? deadline : deadline - callers_lag_;
+  }
+
+  // True once for each jump of the wall clock.
+  bool finds_jump() noexcept { return wall_offset_.update(); }
+  // The same, but it looks only once in each tick of the coarse clock.
+  bool finds_jump(TimePoint tick) noexcept {
+    return std::exchange(looked_at_, tick) != tick && finds_jump();
+  }
+
+ private:
+  [[nodiscard]] TimePoint of(TimePoint machine) const noexcept {
+    return machine + ahead_.value_or(0ns);
+  }
+
+  std::optional<Nanos> ahead_;  // of the machine's clock
+  Nanos callers_lag_{};         // at the last poll
+  WallOffset wall_offset_ = WallOffset::now();
+  TimePoint looked_at_;
 };
 
 }  // namespace snowgun

@@ -47,6 +47,10 @@ class IdCache {
   // What is left of those. They are the next to be handed out.
   void put_back(const Run& run) noexcept;
 
+  // Whether the current run has `count` ids that may still be handed out then.
+  [[nodiscard]] bool can_give(std::uint32_t count, TimePoint at) const noexcept {
+    return current_->count >= count && at < usable_until(current_label_);
+  }
   [[nodiscard]] bool is_timeless() const noexcept { return timeless_; }
   [[nodiscard]] bool is_low() const noexcept {
     return fresh() * 4 < target() * 3 && shortfall() > 0 && has_room();

@@ -6,6 +6,7 @@
 #include "core/ids/mint.h"
 #include "core/ids/recognise.h"
 #include "core/ids/spelling.h"
+#include "tools/client/cpp/session/clocks.h"
 #include "tools/client/cpp/session/entropy.h"
 #include "tools/client/cpp/session/exchange.h"
 #include "tools/client/cpp/session/fork_wiped.h"
@@ -44,6 +45,7 @@ Run cut_from(Run& rest, std::uint32_t most) noexcept {
 struct Session::State {
   struct OwnProcess {
     Run current;
+    Run next;  // with a clock, the one id that try_next is about to return
     bool started;
   };
 
@@ -58,6 +60,18 @@ struct Session::State {
     return *exchange;
   }
 
+  bool provide(std::uint32_t count, bool whole) noexcept {
+    if (count == 0) return false;
+    Exchange& own_exchange = live();
+    if (clock) {
+      const TimePoint tick = coarse_now();
+      if (clock->finds_jump(tick)) own_exchange.drop_ids();
+      if (!own_exchange.cache.can_give(whole ? count : 1, clock->latest_at(tick)))
+        own_exchange.cache.age(clock->now());
+    }
+    return own_exchange.provide(count, whole);
+  }
+
   [[nodiscard]] const std::vector<std::string>& names() const noexcept {
     return settings.shared->watch.names();
   }
@@ -68,6 +82,7 @@ struct Session::State {
   ForkWiped<OwnProcess> own;
   std::optional<Exchange> exchange;
   std::optional<Description> description;  // set once, so that spelling an id needs no lock
+  std::optional<LoopClock> clock;          // a PollingClient's, from its first poll
   std::uint64_t generation = 0;
 };
 
@@ -82,18 +97,29 @@ Session::Session(const SessionSettings& settings, std::optional<std::uint64_t> s
 
 Session::~Session() = default;
 
+// try_next is compiled into programs, and comes here only when its run is empty. So with a clock,
+// that run gets one id at a time.
 bool Session::advance(std::uint32_t count, bool whole) noexcept {
-  return count > 0 && state_->live().provide(count, whole);
+  if (!state_->provide(count, whole)) return false;
+  if (state_->clock) state_->own->next = cut_from(state_->own->current, 1);
+  return true;
+}
+
+TimePoint Session::keep_time(TimePoint given) noexcept {
+  LoopClock& clock = state_->clock ? *state_->clock : state_->clock.emplace();
+  current_ = &state_->own->next;
+  if (clock.finds_jump()) drop_ids();
+  return clock.on_poll(given);
 }
 
 std::optional<Run> Session::try_take(std::uint32_t count) noexcept {
-  if (!advance(count, false)) return std::nullopt;
-  return cut_from(*current_, count);
+  if (!state_->provide(count, false)) return std::nullopt;
+  return cut_from(state_->own->current, count);
 }
 
 std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
-  if (!advance(count, true)) return std::nullopt;
-  return cut_from(*current_, count);
+  if (!state_->provide(count, true)) return std::nullopt;
+  return cut_from(state_->own->current, count);
 }
 
 std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
@@ -159,7 +185,10 @@ void Session::on_unreachable(std::size_t server, int error, TimePoint now) noexc
   if (server < state_->servers.size()) state_->live().on_unreachable(server, error, now);
 }
 
-TimePoint Session::next_deadline() const noexcept { return state_->live().next_deadline(); }
+TimePoint Session::next_deadline() const noexcept {
+  const TimePoint deadline = state_->live().next_deadline();
+  return state_->clock ? state_->clock->for_caller(deadline) : deadline;
+}
 
 std::uint64_t Session::generation() noexcept {
   state_->live();

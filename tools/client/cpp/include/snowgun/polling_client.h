@@ -19,8 +19,8 @@ class PollingClient : public Session {
 
   // Readable when poll() has replies to read. The child of a fork must ask again.
   int fd() noexcept;
-  // Reads replies and sends requests. Call it when fd() is readable, and by next_deadline(). After
-  // a wait, call it before you take ids: that is how the client learns how old they are.
+  // Reads replies and sends requests. Call it when fd() is readable, and by next_deadline().
+  // Held ids grow old by `now` or by the machine's clock, whichever runs faster.
   void poll(TimePoint now) noexcept;
   // Resolves the names, so it may block. It keeps the ids held, and fd() stays the same.
   void set_servers(const std::vector<std::string>& servers);

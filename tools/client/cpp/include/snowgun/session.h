@@ -91,7 +91,8 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // These three read no clock: they go by the time last given, so give it after every wait.
+  // In a PollingClient these three read the clock. In a bare Session they go by the time last
+  // given, so give it after every wait.
   // When they come back empty, the next datagram asks for what they lacked.
   std::optional<std::uint64_t> try_next() noexcept {
     Run& run = *current_;
@@ -161,6 +162,9 @@ class Session {
  protected:
   // Changes each time that the session finds itself in the child of a fork, and starts afresh.
   std::uint64_t generation() noexcept;
+  // From the first call on, the clocks are read before each id is handed out. Returns the time to
+  // pass to the other calls in place of `given`.
+  TimePoint keep_time(TimePoint given) noexcept;
 
   // The rest are for the library's own pool of sessions.
   Session(const SessionSettings& settings, std::optional<std::uint64_t> seed);
@@ -171,7 +175,8 @@ class Session {
   // For a caller that wants `count` ids or none, and would waste the values that it took if the
   // rest never came. True once it should start taking; until then the next datagram asks for more.
   bool gather(std::uint32_t count) noexcept;
-  // True once an id is ready, or with `whole`, `count` of them. It takes none.
+  // True once an id is ready, or with `whole`, `count` of them. It takes none, unless the
+  // session keeps time: then only try_next may call it.
   bool advance(std::uint32_t count, bool whole) noexcept;
   // A small part of what is held, and until when it may be handed out.
   std::optional<std::pair<Run, TimePoint>> try_take_slice() noexcept;

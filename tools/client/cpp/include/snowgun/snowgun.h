@@ -148,7 +148,6 @@ void snowgun_poller_close(snowgun_poller* poller);
 snowgun_result snowgun_try_next(snowgun_poller* poller, uint64_t* id);
 snowgun_result snowgun_try_take(snowgun_poller* poller, uint32_t count, snowgun_run* run);
 int snowgun_fd(snowgun_poller* poller);
-/* After a wait, call it before you take ids: the snowgun_try_ calls read no clock. */
 void snowgun_poll(snowgun_poller* poller, int64_t now_ns);
 int64_t snowgun_next_deadline(const snowgun_poller* poller);
 /* As snowgun_set_aside. It allocates if any server is. */
