@@ -95,7 +95,7 @@ def test_http_refusals_name_their_cause_and_echo_no_markup(start):
 @also_under("asan")
 def test_pipelined_requests_are_answered_in_order(start):
     gateway = start()
-    request = b"GET /id?stream=invoices HTTP/1.1\r\nHost: a\r\n"
+    request = b"POST /id?stream=invoices HTTP/1.1\r\nHost: a\r\nAccept: text/plain\r\n"
     answers = converse(gateway.http, (request + b"\r\n") * 49 + request
                        + b"Connection: close\r\n\r\n")
     assert [int(line) for line in answers.split(b"\n") if line.isdigit()] == list(range(1, 51))
@@ -135,7 +135,8 @@ def test_holds_5000_connections_on_each_port(stack, start):
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     gateway, ids = start(), set()
     for port, request in ((gateway.resp, b"INCR default\r\n"),
-                          (gateway.http, b"GET /id HTTP/1.1\r\nHost: a\r\n\r\n")):
+                          (gateway.http, b"GET /id HTTP/1.1\r\nHost: a\r\n"
+                                         b"User-Agent: curl/8\r\n\r\n")):
         connections = [stack.enter_context(connect(port)) for _ in range(5000)]
         for connection in connections:
             connection.sendall(request)

@@ -7,7 +7,8 @@ import pytest
 from network import inside
 from programs import BUILD, eventually, fetch, run, spawn
 
-REQUESTS = {7462: b"GET /id HTTP/1.0\r\n\r\n", 7463: b"INCR default\r\nQUIT\r\n"}
+REQUESTS = {7462: b"POST /id HTTP/1.0\r\nAccept: text/plain\r\n\r\n",
+            7463: b"INCR default\r\nQUIT\r\n"}
 
 
 @pytest.mark.parametrize("flag", ["--http=0.0.0.0", "--resp=0.0.0.0", "--http=[::]"])

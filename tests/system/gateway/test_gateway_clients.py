@@ -87,8 +87,8 @@ def test_clients_that_never_read_cannot_fill_its_memory(stack, build, daemon):
     gateway, prefix = Gateway(stack, build, [daemon], "--max-memory=32M"), "a" * 63
     for port, request in [
             (gateway.resp, f"IDS default 10000 uuid7 {prefix}\r\n" * 12),
-            (gateway.http, f"GET /ids?n=10000&format=uuid7&prefix={prefix} HTTP/1.1\r\n"
-                           "Host: localhost\r\n\r\n" * 12)]:
+            (gateway.http, f"POST /ids?n=10000&format=uuid7&prefix={prefix} HTTP/1.1\r\n"
+                           "Host: localhost\r\nAccept: text/plain\r\n\r\n" * 12)]:
         for _ in range(25):
             connection = stack.enter_context(socket.socket())
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

@@ -151,10 +151,25 @@ def test_a_post_gives_lines_to_curl_and_to_whoever_asks_for_them(start):
         "\0" * 7 + "\x09" + "\0" * 7 + "\x0a"
 
 
+@pytest.mark.parametrize("headers", [{}, {"Connection": "close"}, {"Connection": "keep-alive"}])
+def test_a_client_with_no_name_must_post_and_gets_strings(start, stack, headers):
+    gateway = start()
+    connection = http.client.HTTPConnection("127.0.0.1", gateway.http, timeout=10)
+    stack.callback(connection.close)
+
+    def ask(method):
+        connection.request(method, "/ids?stream=invoices&n=2", headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+    status, said = ask("GET")
+    assert status == 405 and "use POST" in said and gateway.daemon.granted("invoices") == 0
+    assert ask("POST") == (200, '{"ids":["1","2"]}\n')
+
+
 def test_no_cache_may_keep_an_answer(start, stack):
     connection = http.client.HTTPConnection("127.0.0.1", start().http, timeout=10)
     stack.callback(connection.close)
-    connection.request("GET", "/id")
+    connection.request("GET", "/id", headers={"User-Agent": "curl/8"})
     response = connection.getresponse()
     assert int(response.read()) > 2**53
     assert (response.headers["Cache-Control"], response.headers["Vary"]) == ("no-store", "*")

@@ -25,9 +25,6 @@ bool is_plain(const HttpCaller::Headers& header) {
   if (const std::string_view mode = header("Sec-Fetch-Mode"); !mode.empty())
     return mode == "navigate";
   const std::string agent = lower(header("User-Agent"));
-  // Many libraries give no name. Node's http and undici stand out by a header that HTTP/1.1
-  // implies.
-  if (agent.empty()) return lower(header("Connection")) != "keep-alive";
   return std::ranges::any_of(plain_agents, [&](auto each) { return agent.starts_with(each); });
 }
 
