@@ -20,10 +20,11 @@ namespace {
 
 constexpr Nanos first_claim_patience = 2s;
 
-std::uint64_t count_requests(const Snapshot& snapshot) {
+// Only requests for ids hold up a drain: a client that has moved may still ask questions.
+std::uint64_t count_turned_away(const Snapshot& snapshot) {
   std::uint64_t total = 0;
   for (const StreamSnapshot& stream : snapshot.streams) {
-    for (const LaneSnapshot& lane : stream.lanes) total += lane.requests();
+    for (const LaneSnapshot& lane : stream.lanes) total += lane.count_of(Status::draining);
   }
   return total;
 }
@@ -235,7 +236,7 @@ void ControlPlane::stop_watching() {
 
 std::string ControlPlane::on_command(const AdminCommand& command) {
   if (command.name == "reload") return reload();
-  if (command.name == "count requests") return std::to_string(count_requests(snapshot()));
+  if (command.name == "count requests") return std::to_string(count_turned_away(snapshot()));
   if (!command.dry_run && !command.only_reads()) {
     log(LogLevel::info, "an operator has asked for {}", quote(command.name));
   }

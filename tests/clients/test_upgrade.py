@@ -53,6 +53,15 @@ def test_no_call_fails_while_each_host_is_upgraded(request, stack, previous, kin
     assert not any(each.alerts() for each in daemons)
 
 
+def test_questions_do_not_hold_up_a_drain(serve):
+    daemon = serve()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        drain, peer = pool.submit(daemon.operate, "drain", "--wait", "--timeout=2s"), daemon.peer()
+        while concurrent.futures.wait([drain], 0.05).not_done:
+            assert peer.ask(operation=2).status == "ok"
+    assert "have moved" in drain.result().stdout
+
+
 def test_a_host_can_go_back_and_come_again(previous):
     daemon, values = previous(STREAMS), []
     for program in [daemon.program, None] * 2:

@@ -8,7 +8,7 @@ import (
 	"math/big"
 )
 
-// Every datagram begins with these, since the server behind an address can be replaced at any time.
+// All datagrams but checks begin with these, since the server behind an address can be replaced.
 var head = [...]question{{opIdentify, 0, 0}, {opIdentify, 1 << 32, 0}, {opDescribe, 0, 0}}
 
 const (

@@ -85,8 +85,8 @@ func (r *record) survey(s *server) (*shape, []question) {
 	return known.shape, nil
 }
 
-// read returns "ok", "set_aside", "undecided", or the status that kept the server silent.
-func (r *record) read(f *flight, answers []answer) string {
+// readOrigin notes the cluster and its revision. It returns "ok", or why the server did not tell.
+func (r *record) readOrigin(f *flight, answers []answer) string {
 	// `bad_request` is how a server says that it has no such part.
 	for at, each := range answers {
 		if f.questions[at].operation != opTake && each.status != "ok" && each.status != "bad_request" {
@@ -95,6 +95,15 @@ func (r *record) read(f *flight, answers []answer) string {
 	}
 	if answers[0].status == "ok" && answers[0].value < leastCluster {
 		return "no_lease"
+	}
+	r.confirm(answers[0].value, answers[0].granted, f)
+	return "ok"
+}
+
+// read returns "ok", "set_aside", "undecided", or the status that kept the server silent.
+func (r *record) read(f *flight, answers []answer) string {
+	if status := r.readOrigin(f, answers); status != "ok" {
+		return status
 	}
 	seen, known := marks{answers[0].value, answers[0].step, answers[1], answers[2]}, r.identities[f.server]
 	if known == nil || known.marks != seen {
@@ -105,7 +114,6 @@ func (r *record) read(f *flight, answers []answer) string {
 		r.identities[f.server] = known
 	}
 	known.learn(f.questions, answers)
-	r.confirm(known.cluster, answers[0].granted, f)
 	if len(known.openQuestions(r.used)) > 0 {
 		return "undecided"
 	}
@@ -198,8 +206,9 @@ func (r *record) checkOne(cluster uint64, o *origin, now instant) instant {
 	case steps < checkSteps:
 		for _, each := range r.link.servers {
 			if steps > 0 || each == o.server {
-				onReply := func(f *flight, answers []answer, _ instant) { r.read(f, answers) }
-				r.send(&flight{server: each, sentAt: now, onReply: onReply})
+				onReply := func(f *flight, answers []answer, _ instant) { r.readOrigin(f, answers) }
+				// A check has no `describe`, which a server counts as a request.
+				r.link.send(r.crc, &flight{server: each, questions: head[:1], sentAt: now, onReply: onReply})
 			}
 		}
 		o.askedAt = append(o.askedAt, now)

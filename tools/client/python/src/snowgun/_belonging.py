@@ -5,8 +5,10 @@ from typing import Iterable, Sequence
 from ._ids import COUNTER, Shape
 from ._wire import DESCRIBE, IDENTIFY, MASK, MAX_MESSAGES, Answer, Question
 
-# Every datagram begins with these, since the server behind an address can be replaced at any time.
-HEAD = (Question(IDENTIFY, 0), Question(IDENTIFY, 2**32), Question(DESCRIBE))
+# A check has no `describe`, which a server counts as a request.
+CHECK = (Question(IDENTIFY, 0),)
+# Every other datagram begins with these, since the server behind an address can be replaced.
+HEAD = (*CHECK, Question(IDENTIFY, 2**32), Question(DESCRIBE))
 FIRST_PARTS = tuple(Question(IDENTIFY, part) for part in range(1, 9))
 ROOM = MAX_MESSAGES - len(HEAD)
 LEAST_CLUSTER = 2**33

@@ -6,7 +6,7 @@ import dataclasses
 import math
 from typing import Sequence
 
-from ._belonging import FIRST_PARTS, HEAD, LEAST_CLUSTER, Identity, Marks, marks_in
+from ._belonging import CHECK, FIRST_PARTS, LEAST_CLUSTER, Identity, Marks, marks_in
 from ._ids import Shape
 from ._link import Flight, Link
 from ._servers import Server
@@ -61,14 +61,21 @@ class Record:
         questions = identity.open_questions(self.used.values())
         return questions if questions or server in self.set_aside else identity.shape
 
-    def read(self, flight: Flight, answers: list[Answer]) -> str:
-        """Returns "ok", "set_aside", "undecided", or the status that kept the server silent."""
+    def _read_origin(self, flight: Flight, answers: list[Answer]) -> str:
+        """Notes the cluster and its revision. Returns "ok", or why the server did not tell."""
         # `bad_request` is how a server says that it has no such part.
         for question, answer in zip(flight.questions, answers):
             if question.operation != TAKE and answer.status not in ("ok", "bad_request"):
                 return answer.status
         if answers[0].status == "ok" and answers[0].value < LEAST_CLUSTER:
             return "no_lease"
+        self._confirm(answers[0].value, answers[0].granted, flight)
+        return "ok"
+
+    def read(self, flight: Flight, answers: list[Answer]) -> str:
+        """Returns "ok", "set_aside", "undecided", or the status that kept the server silent."""
+        if (status := self._read_origin(flight, answers)) != "ok":
+            return status
         marks, identity = marks_in(answers), self._identities.get(flight.server)
         if identity is None or identity.marks != marks:
             shape = Shape.read(answers[2])
@@ -76,7 +83,6 @@ class Record:
                 return "bad_request"
             identity = self._identities[flight.server] = Identity(marks, shape)
         identity.learn(flight.questions, answers)
-        self._confirm(identity.cluster, answers[0].granted, flight)
         if identity.open_questions(self.used.values()):
             return "undecided"
         return self._judge(flight.server, identity)
@@ -137,7 +143,7 @@ class Record:
         if len(asked_at) < _CHECK_STEPS:
             for server in self._link.servers:
                 if asked_at or server is origin.server:
-                    flight = Flight(server, HEAD, now, lambda *reply: self.read(*reply[:2]))
+                    flight = Flight(server, CHECK, now, lambda *got: self._read_origin(*got[:2]))
                     self._link.send(self.crc, flight)
             asked_at.append(now)
             return now + _CHECK_PAUSE

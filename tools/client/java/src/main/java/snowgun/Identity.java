@@ -8,7 +8,7 @@ import java.util.Set;
 
 /** What a server says of itself, and whether its ids can be used beside another's. */
 final class Identity {
-  /** Every datagram begins with these, since the server behind an address can be replaced. */
+  /** All datagrams but checks begin with these: the server behind an address can be replaced. */
   static final List<Wire.Question> HEAD =
       List.of(ask(0), ask(1L << 32), new Wire.Question(Wire.DESCRIBE, 0, 0));
 

@@ -48,8 +48,8 @@ final class StreamRecord {
     return ready ? identities.get(server).shape : null;
   }
 
-  /** Returns "ok", "set_aside", "undecided", or the status that kept the server silent. */
-  String read(Link.Flight flight, List<Wire.Answer> answers) {
+  /** Notes the cluster and its revision. Returns "ok", or why the server did not tell. */
+  private String readOrigin(Link.Flight flight, List<Wire.Answer> answers) {
     for (int at = 0; at < answers.size(); at++) {
       // "bad_request" is how a server says that it has no such part.
       Wire.Answer each = answers.get(at);
@@ -62,6 +62,17 @@ final class StreamRecord {
     if (first.isOk() && !Identity.isClusterId(first.value())) {
       return "no_lease";
     }
+    confirm(first.value(), first.granted(), flight);
+    return "ok";
+  }
+
+  /** Returns "ok", "set_aside", "undecided", or the status that kept the server silent. */
+  String read(Link.Flight flight, List<Wire.Answer> answers) {
+    String status = readOrigin(flight, answers);
+    if (!status.equals("ok")) {
+      return status;
+    }
+    Wire.Answer first = answers.get(0);
     var marks = new Identity.Marks(first.value(), first.step(), answers.get(1), answers.get(2));
     Identity known = identities.get(flight.server);
     if (known == null || !known.marks.equals(marks)) {
@@ -74,7 +85,6 @@ final class StreamRecord {
     for (int at = 0; at < answers.size(); at++) {
       known.learn(flight.questions.get(at), answers.get(at));
     }
-    confirm(marks.cluster(), first.granted(), flight);
     return survey(flight.server).isEmpty() ? judge(flight.server, known) : "undecided";
   }
 
@@ -155,7 +165,7 @@ final class StreamRecord {
     if (steps < CHECK_STEPS) {
       for (Server each : link.servers) {
         if (steps > 0 || each == origin.server) {
-          link.send(crc, new Link.Flight(each, List.of(), now), (sent, got, at) -> read(sent, got));
+          link.send(crc, new Link.Flight(each, now), (sent, got, at) -> readOrigin(sent, got));
         }
       }
       askedAt.add(now);
