@@ -14,8 +14,8 @@ import time
 from typing import Callable, Iterator, Sequence
 
 from harness import packets
-from harness.servers import (CLIENT_CPU, EAL, SERVER_CPU, Result, Unavailable, fetch, free_port,
-                             make_store, running, wait_for)
+from harness.servers import (CLIENT_CPU, EAL, EVERYONE, SERVER_CPU, Result, Unavailable, fetch,
+                             free_port, make_store, running, wait_for)
 from harness.workloads import FRAMES, Workload
 
 SETTLING_S = 0.2
@@ -45,13 +45,18 @@ def started(build: Build, workload: Workload, folder: pathlib.Path, device: str,
     for key in range(max(workload.clients, 1)):
         (folder / f"{key}.key").write_text(f"{key} {packets.secret(key).hex()}\n")
         (folder / f"{key}.key").chmod(0o600)
-    (folder / "config").write_text(
-        f'state_dir = "state"\n[dataplane]\ndriver = "dpdk"\ncores = {list(cpus)}\n{build.keys}\n'
-        f'eal = "{EAL} --vdev=net_pcap0,{device}"\n{workload.config(len(cpus))}')
-    make_store(folder / "config", build.directory)
+    head = (f'state_dir = "state"\n[dataplane]\ndriver = "dpdk"\ncores = {list(cpus)}\n'
+            f'{build.keys}\neal = "{EAL} --vdev=net_pcap0,{device}"\n')
+    config, rest = folder / "config", workload.config(len(cpus))
+    config.write_text(head + rest)
+    make_store(config, build.directory)
+    command = [build.directory / "snowgund", "--config", config]
+    # A list may cost time for each frame, so a build gets this one only if it insists on a list.
+    check = subprocess.run([*map(str, command), "--check"], capture_output=True, check=False)
+    if check.returncode != 0 and b"allow = " in check.stderr:
+        config.write_text(f"{head}{EVERYONE}\n{rest}")
     admin = free_port()
-    with running([build.directory / "snowgund", "--config", folder / "config",
-                  f"--admin=127.0.0.1:{admin}"]) as process:
+    with running([*command, f"--admin=127.0.0.1:{admin}"]) as process:
         wait_for(lambda: fetch(admin, "/readyz"), process)
         yield lambda: dict(json.loads(fetch(admin, "/status")))
 

@@ -5,7 +5,6 @@ import random
 
 from harness import packets
 from harness.packets import MESSAGE, MESSAGE_SIZE, Station
-from harness.servers import EVERYONE
 
 FRAMES = 256
 SERVERS = {4: ipaddress.ip_address("198.18.0.1"), 6: ipaddress.ip_address("fd00::1")}
@@ -71,7 +70,7 @@ class Workload:
         allowed = [str(each) for family in NETWORKS.values() for each in family]
         return (f'listen = ["{SERVERS[4]}", "[{SERVERS[6]}]"]\n'
                 + ('key_files = "0.key"\n' if self.signed and not self.clients else "")
-                + (f"allow = {allowed}\n" if self.filtered else f"{EVERYONE}\n")
+                + (f"allow = {allowed}\n" if self.filtered else "")
                 + "".join(f'[streams.{name}]\nworkers = "0-1023"\n'
                           f"workers_per_core = {1024 // cores}\n" for name in self.streams)
                 + "".join(f'[clients.c{key}]\nkey_files = "{key}.key"\n'
