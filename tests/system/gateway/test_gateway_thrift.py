@@ -159,7 +159,9 @@ def test_a_request_that_times_out_costs_no_values(gateway, daemon):
     stock_up(gateway, daemon, "invoices")
     daemon.stop()
     assert gateway.get("/ids?stream=invoices&n=1000")[0] == 503
-    assert gateway.redis.incr("invoices") == 101
+    daemon.start()
+    answer = eventually(lambda: (got := gateway.get("/id?stream=invoices"))[0] == 200 and got[1])
+    assert int(answer) == 101
 
 
 def test_nor_does_one_for_more_than_are_left(gateway):

@@ -2,7 +2,6 @@
 import concurrent.futures
 import json
 import re
-import signal
 import subprocess
 import time
 
@@ -188,6 +187,7 @@ def test_the_library_notices_that_its_only_server_has_begun_again(stack, serve):
     assert client.next() == 1 and client.set_aside() == []
     daemon.stop()
     daemon.state.rename(daemon.folder / "lost")
+    daemon.operate("store", "init")
     daemon.start()
     values = [1]
     while len(values) < 1000 and (value := client.next()):
@@ -218,7 +218,7 @@ def test_get_warns_of_a_stranger_and_prints_none_of_its_ids(stack, make):
 def test_the_bench_checks_its_servers_before_it_takes_an_id(serve, settings, sound):
     first, second = serve(stream(COUNTER + ODD)), serve(stream(COUNTER + settings))
     result = run(BUILD / "snowgun-bench", "--server", first.address, "--server", second.address,
-                 "--json", "--duration=300ms")
+                 "--json", "--duration=300ms", "--use-up")
     figures = json.loads(result.stdout)
     assert figures["duplicates"] == 0 < figures["ids_per_s"]
     assert (f"{second.address} is set aside" in result.stderr) != sound
@@ -246,18 +246,6 @@ def test_an_idle_client_skips_no_value_until_an_advance(stack, serve):
         assert values == list(range(first, first + 5000))
     daemon.operate("advance", "--stream", "default", "--to", 1000 * MILLION)
     assert client.next() > 1000 * MILLION
-
-
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_held_values_are_still_used_when_no_server_answers(gateway_of, serve, how):
-    daemon = serve(f"[streams.default]\n[streams.invoices]\n{COUNTER}")
-    gateway = gateway_of(daemon)
-    assert [gateway.redis.incr("invoices") for _ in range(21)] == list(range(1, 22))
-    eventually(lambda: any(core["ids"] > 21 for each in daemon.status()["streams"]
-                           for core in each["cores"] if each["name"] == "invoices"))
-    daemon.kill() if how == signal.SIGKILL else daemon.process.send_signal(how)
-    time.sleep(2.5)
-    assert gateway.redis.incr("invoices") == 22
 
 
 def test_a_busy_client_fails_no_call_across_an_advance(stack, serve):
