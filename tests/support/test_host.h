@@ -29,7 +29,10 @@ struct TestHost {
         keeper({"host" + std::to_string(seed), {store_name}, lease, max_offset, seed, "", sizes},
                links, memory) {
     // As `store init` does for the first host.
-    if (!store.records().empty() || memory.has_served()) return;
+    const Records& records = store.records();
+    if (records.contains(Ledger::meta_key) || records.contains(Ledger::cluster_key) ||
+        memory.has_served())
+      return;
     const Cluster made{ClusterId{least_cluster_id + seed}, moment.now};
     store.execute({.transaction = {.writes = {{Ledger::cluster_key, encode(made)}}}}, moment.boot);
   }

@@ -254,7 +254,7 @@ TEST(Pace, GivesAnEighthAtOnceAndTheRestOverAMonth) {
   EXPECT_EQ(fresh.allow(10'000'001), 10'000'000U);
   const UnixTime spent = fresh.after(10'000'000);
   EXPECT_EQ(Pace(counter, spent, test_time + 900ms).allow(1000), 0U);
-  EXPECT_NEAR(Pace(counter, spent, test_time + 24h).allow(counter.max), 2'666'666, 1);
+  EXPECT_EQ(Pace(counter, spent, test_time + 24h).allow(counter.max), 2'666'666U);
   EXPECT_EQ(Pace(counter, spent, test_time + 365 * 24h).allow(counter.max), 10'000'000U);
 }
 

@@ -43,10 +43,11 @@ class ChangesTest : public testing::Test {
 };
 
 TEST_F(ChangesTest, ARehearsalSeesItsOwnWritesAndMakesNone) {
+  const Records before = store.records();
   StoreEditor rehearsal = editor.rehearsal();
   advance_counters(rehearsal, counter(), {{{{7, 500}}}});
   EXPECT_EQ(levels_in(rehearsal, "default").by_tenant.at(7), 500U);
-  EXPECT_TRUE(store.records().empty());
+  EXPECT_EQ(store.records(), before);
 }
 
 TEST_F(ChangesTest, CountersAreReadWholeAcrossPagesAndRetiredToTheHighest) {

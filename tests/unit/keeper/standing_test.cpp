@@ -44,7 +44,28 @@ TEST_F(StandingTest, AnEmptyStoreIsAWipeOnlyToAHostThatHasUsedIt) {
   stored = {};
   EXPECT_EQ(in({}), Standing::rolled_back);
   memory = {};
-  EXPECT_EQ(in({}), Standing::member);
+  EXPECT_EQ(in({}), Standing::no_store);
+  EXPECT_EQ(in({ours}), Standing::member);
+}
+
+TEST_F(StandingTest, ADemonstrationsStoreServesOnlyADemonstration) {
+  const Cluster made{.id = ours, .is_demonstration = true};
+  EXPECT_EQ(in(made), Standing::no_store);
+  store.is_demonstration = true;
+  EXPECT_EQ(in(made), Standing::member);
+}
+
+TEST_F(StandingTest, ALogThatHasLostItsLeadOrIsAnotherShowsARestoreToANewHost) {
+  memory = {};
+  const Cluster cluster{.id = ours, .lead = {"log", 7, 9}};
+  const auto with = [&](const LogLead& now) {
+    stored.put(Ledger::lead_key, encode(now));
+    return in(cluster);
+  };
+  EXPECT_EQ(in(cluster), Standing::member);
+  EXPECT_EQ(with({"log", 0, 7}), Standing::member);
+  EXPECT_EQ(with({"log", 0, 6}), Standing::rolled_back);
+  EXPECT_EQ(with({"other", 50, 50}), Standing::rolled_back);
 }
 
 TEST_F(StandingTest, AMarkStopsANewHostTooAndIsMadeOnce) {
