@@ -94,6 +94,39 @@ UnixTime floor_for(const StoreCommand& call, UnixTime usual, bool is_ours) {
       format_time(own));
 }
 
+// Says which counters were raised by more than the margin. A recovery cannot be undone, so it must
+// not end one unasked.
+std::string review_counters(const StoreCommand& call, const Ledger& before, const Ledger& after,
+                            const StoreEditor& unchanged) {
+  std::string text;
+  for (const StreamSpec& spec : call.config.streams) {
+    const std::string key = key_of(after, spec.name);
+    const StreamRecord* record = after.stream(key);
+    if (record == nullptr || !record->has_counters() || record->identity != spec.identity())
+      continue;
+    const CounterSpec& counter = spec.counter();
+    const std::uint64_t next = record->next_of({}, after.meta());
+    const StreamRecord* earlier = before.stream(key);
+    if (next >= counter.positions() && !call.has("force")) {
+      const std::string own = Ledger::counter_key(key, 0);
+      const auto stored = decode_if_readable<CounterRecord>(
+          unchanged.read({own}).unchanged(own).value.value_or(""));
+      if (record->tenants == 0 && stored && stored->next >= counter.positions()) continue;
+      throw ConfigError(
+          "stream {} ends at {}, so {} would have nothing left. Raise its max, or give a smaller "
+          "--margin, or add --force if you mean it",
+          quote(spec.name), counter.max, counter.max_tenants > 0 ? "every tenant" : "it");
+    }
+    if (next < counter.positions() &&
+        (earlier == nullptr || earlier->advances != record->advances)) {
+      text += fmt::format(
+          "The store had lost values that this host reserved, so stream {} goes on from {}{}.\n",
+          spec.name, counter.value_at(next), counter.max_tenants > 0 ? ", for every tenant" : "");
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string init_cluster(const StoreCommand& call) {
@@ -139,14 +172,14 @@ std::string recover_cluster(const StoreCommand& call) {
       recovery_clearance(longest_lease_in(ledger, lease), call.config.clock.max_offset);
   const UnixTime floor = floor_for(call, vantage.now + clearance, is_ours);
   const std::uint64_t margin = margin_for(call, ledger);
-  const Cluster cluster = recover_store(
-      store, vantage, {floor, margin, store_clock ? *store_clock + clearance : UnixTime{}});
+  const Recovery recovery{floor, margin, store_clock ? *store_clock + clearance : UnixTime{}};
+  StoreEditor trial = store.rehearsal();
+  recover_store(trial, vantage, recovery);
+  const std::string raised = review_counters(call, ledger, trial.read(), store);
+  const Cluster cluster = recover_store(store, vantage, recovery);
   return fmt::format(
       "A new generation starts, with every ceiling raised to {}.\n{}{}{}", format_time(floor),
-      is_ours && !call.memory.reserved.empty()
-          ? "Every counter is raised past all that this host has reserved in its stream.\n"
-          : "",
-      margin > 0 ? fmt::format("Every counter skips {} values.\n", margin) : "",
+      raised, margin > 0 ? fmt::format("Every counter skips {} values.\n", margin) : "",
       cluster.sealed ? fmt::format("The store was handing over to cluster {}, and is now sealed. "
                                    "Move its hosts with `snowgun store adopt`.\n",
                                    format_cluster_id(cluster.successor))

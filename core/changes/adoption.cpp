@@ -8,6 +8,7 @@
 #include "core/changes/ceilings.h"
 #include "core/changes/departure.h"
 #include "core/changes/overlap.h"
+#include "core/ledger/lost_positions.h"
 #include "core/records/cluster_id.h"
 
 namespace snowgun {
@@ -31,10 +32,7 @@ bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
   return was_alone(move, streams);
 }
 
-// `generation` is the old store's, as it was handed over.
-HostMemory join_store(StoreEditor& destination, const MoveRequest& request,
-                      std::uint64_t generation) {
-  HostMemory memory = request.host.memory;
+HostMemory join_store(StoreEditor& destination, const MoveRequest& request, HostMemory memory) {
   // A host with no commits would be taken for a new one, which any store accepts.
   const auto keys = StoreEditor::everything(memory.host);
   destination.change(keys, [&](const Ledger& ledger) -> Transaction {
@@ -45,8 +43,10 @@ HostMemory join_store(StoreEditor& destination, const MoveRequest& request,
   const Ledger ledger = destination.read(keys);
   std::erase_if(memory.counters,
                 [&](const auto& each) { return each.second.starts_with(memory.store + ' '); });
-  for (auto& [key, reserved] : memory.reserved)
-    reserved.generation = reserved.generation == generation ? ledger.meta().generation : 0;
+  // Commits are counted afresh here, and only a backup with a later one is sure to have the move.
+  for (auto& [key, reserved] : memory.reserved) {
+    for (ReservedMark& mark : reserved.marks) mark.commit = ledger.commits_of(memory.host) + 1;
+  }
   memory.store = request.host.store.name;
   memory.address = request.host.store.address;
   memory.cluster = ledger.cluster().id;
@@ -117,7 +117,9 @@ Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequ
   if (move.finishes) close_arrival(destination, here, there, move);
   if (!move.finishes) check_room(destination.read(), move);
   if (!move.has_moved) {
-    adoption.memory = join_store(destination, move, there.meta().generation);
+    HostMemory memory = move.host.memory;
+    note_losses(memory, there);
+    adoption.memory = join_store(destination, move, std::move(memory));
     adoption.memory->ceiling = last_ceiling(move.host.memory, there);
   }
   // An id that is only rehearsed would mislead whoever pinned it.
@@ -153,7 +155,7 @@ Adoption adopt_host(StoreEditor& source, StoreEditor& destination, const MoveReq
   require_pinned(here, request.host.store);
   if (needs_no_source(source, here, request.host.memory)) {
     return {
-        join_store(destination, request, request.host.memory.generation),
+        join_store(destination, request, request.host.memory),
         {},
         joined_text(request, here.cluster().id) + "Its old store had been handed over already.\n"};
   }

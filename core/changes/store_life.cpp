@@ -69,7 +69,8 @@ std::set<std::string> missing_owners(const Ledger& ledger) {
   return missing;
 }
 
-// A stream's `least` then says where it goes on, which tells every host whether to raise it.
+// For a stream with no tenants. Its `least` then says where it goes on, which tells every host
+// whether to raise it.
 void raise_to_own_counter(StoreEditor& store, const std::string& key) {
   const std::string own = Ledger::counter_key(key, 0);
   store.change({Ledger::stream_key(key), own}, [&](const Ledger& ledger) -> Transaction {
@@ -84,13 +85,13 @@ void raise_to_own_counter(StoreEditor& store, const std::string& key) {
 
 // The mark keeps hosts out until the recovery's last write, even if the command is interrupted.
 void raise_counter_streams(StoreEditor& store, const Vantage& vantage) {
-  const HostMemory& memory = vantage.memory;
-  const auto keys = StoreEditor::everything(memory.host);
-  const Ledger ledger = store.read(keys);
+  HostMemory memory = vantage.memory;
+  const Ledger ledger = store.read(StoreEditor::everything(memory.host));
+  note_losses(memory, ledger);
   const Cluster cluster = recovered_cluster(ledger, vantage);
   store.change({}, [](const Ledger& now) { return plan_rollback_mark(now, "store recover"); });
   for (const auto& [key, record] : ledger.streams()) {
-    if (record.has_counters()) raise_to_own_counter(store, key);
+    if (record.has_counters() && record.tenants == 0) raise_to_own_counter(store, key);
   }
   if (memory.store != vantage.store.name) return;
   for (const auto& entry : memory.reserved) {
@@ -103,7 +104,7 @@ void raise_counter_streams(StoreEditor& store, const Vantage& vantage) {
       // As the store will be, since the backup may be older than a move.
       if (cluster.id != ClusterId::none) now.set(Ledger::cluster_key, encode(cluster));
       const auto lost = positions_lost(now, memory, name);
-      return lost ? plan_raising(now, *lost) : Transaction{};
+      return lost && lost->can_be_raised ? plan_raising(now, *lost) : Transaction{};
     });
   }
 }

@@ -168,9 +168,9 @@ void CounterHolder::learn_room(Stream& stream, const Visit& visit, const Ledger&
     room.exact_count = record != nullptr ? record->tenants : 0;
 }
 
-void CounterHolder::remember(HostHistory& history, std::uint64_t generation) const {
+void CounterHolder::remember(HostHistory& history, std::uint64_t commit) const {
   for (const Job& job : in_flight_) {
-    if (job.refill) history.note_reserved(job.stream->entry, job.refill->block.end(), generation);
+    if (job.refill) history.note_reserved(job.stream->entry, job.refill->block.end(), commit);
   }
 }
 

@@ -39,7 +39,7 @@ class CounterHolder {
   // are none. Otherwise settle() or retry() must follow.
   Transaction plan(const Ledger& ledger, const Moment& moment, Nanos call_time);
   // Between the two, if the transaction was committed.
-  void remember(HostHistory& history, std::uint64_t generation) const;
+  void remember(HostHistory& history, std::uint64_t commit) const;
   void settle(const Ledger& ledger, bool committed, const Records& records);
   void retry();
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ledger/lost_positions.h"
+
 namespace snowgun {
 
 std::string random_token(Random& random) { return fmt::format("{:016x}", random.next()); }
@@ -86,14 +88,24 @@ void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledg
   memory_.streams = std::move(served);
 }
 
-void HostHistory::note_reserved(const HostStream& stream, std::uint64_t end,
-                                std::uint64_t generation) {
+void HostHistory::note_reserved(const HostStream& stream, std::uint64_t end, std::uint64_t commit) {
   Reserved& reserved = memory_.reserved[stream.stored.name];
   if (reserved.identity != stream.identity) reserved = {stream.identity};
   reserved.aliases = stream.spec.names();
   std::erase(reserved.aliases, stream.stored.name);
-  reserved.next = std::max(reserved.next, end);
-  reserved.generation = generation;
+  reserved.note(commit, end);
+}
+
+void HostHistory::note_recovery(const Ledger& ledger) {
+  if (ledger.meta().generation != memory_.generation) note_losses(memory_, ledger);
+}
+
+void HostHistory::note_raised(const Ledger& ledger) {
+  for (auto& [name, reserved] : memory_.reserved) {
+    // A later restore could lose it again, up to our next commit.
+    if (reserved.lost > 0 && !positions_lost(ledger, memory_, name))
+      reserved.note(memory_.commits + 1, std::exchange(reserved.lost, 0));
+  }
 }
 
 UnixTime HostHistory::end_tenure(UnixTime last_admitted) {

@@ -34,8 +34,12 @@ class HostHistory {
   void note_tenure(const std::string& token, const Ledger& ledger, const StoreChoice& store,
                    const Moment& moment, const std::string& boot_id);
   void note_streams(const std::deque<HostStream>& streams, const Ledger& ledger);
-  // The store has committed a reservation that ends there, in that generation.
-  void note_reserved(const HostStream& stream, std::uint64_t end, std::uint64_t generation);
+  // That commit has reserved a block which ends there.
+  void note_reserved(const HostStream& stream, std::uint64_t end, std::uint64_t commit);
+  // For a reading of every tenure. It must be saved before the host commits to a recovered store.
+  void note_recovery(const Ledger& ledger);
+  // Forgets the losses that the store has made up for. It needs every stream's record.
+  void note_raised(const Ledger& ledger);
   // Takes what halting the cores returned. Returns a time that no id of the tenure exceeds.
   UnixTime end_tenure(UnixTime last_admitted);
   // The operator has given up the order of this host's ids.

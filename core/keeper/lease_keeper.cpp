@@ -85,11 +85,13 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   const Standing standing = standing_in(ledger(), history_.memory(), settings_.store);
   if (standing != Standing::member) return on_bad_standing(standing, moment);
   if (!std::exchange(has_read_, true)) history_.catch_up(ledger());
-  if (committed) counters_.remember(history_, generation);
+  if (view_.last_roll() == LedgerView::Roll::whole) history_.note_recovery(ledger());
   if (ledger().meta().generation != generation) counters_.void_blocks();
   if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
 
+  const std::uint64_t next_commit = history_.memory().commits + 1;
   state_ = state_after_reading(moment);
+  if (committed) counters_.remember(history_, std::max(next_commit, history_.memory().commits));
   at_routine_work_ = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
   if (at_routine_work_) {
     reading_ = Reading::acted_on;
@@ -250,6 +252,7 @@ void LeaseKeeper::review(const Moment& moment) {
   // A demonstration's stream is not one that a file could have renamed.
   if (is<Serving>() && !settings_.store.is_demonstration)
     history_.note_streams(streams_.streams(), ledger());
+  if (is<Serving>()) history_.note_raised(ledger());
   unnamed_.review(ledger(), streams_.keys());
   ranges_.review(ledger(), latest);
   counters_.set_store_reachable(true);

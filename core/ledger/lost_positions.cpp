@@ -6,6 +6,11 @@
 
 namespace snowgun {
 
+void note_losses(HostMemory& memory, const Ledger& ledger) {
+  const std::uint64_t kept = ledger.commits_of(memory.host);
+  for (auto& [name, reserved] : memory.reserved) reserved.note_loss(kept);
+}
+
 std::vector<std::string> names_reserved(const HostMemory& memory, const std::string& name) {
   std::vector<std::string> names = memory.reserved.at(name).aliases;
   names.push_back(name);
@@ -15,15 +20,16 @@ std::vector<std::string> names_reserved(const HostMemory& memory, const std::str
 std::optional<LostPositions> positions_lost(const Ledger& ledger, const HostMemory& memory,
                                             const std::string& name) {
   const Reserved& reserved = memory.reserved.at(name);
+  if (reserved.lost == 0) return std::nullopt;
   // A backup may have it under another of its names.
   const std::set<std::string> keys = keys_of(ledger, names_reserved(memory, name));
   const std::string key =
       ledger.stream(name) != nullptr || keys.empty() ? key_of(ledger, name) : *keys.begin();
   const StreamRecord* stored = ledger.stream(key);
   // In a move, a record that is made here could claim a stream that the other store serves.
-  if (stored == nullptr &&
-      (ledger.cluster().is_moving() || ledger.unreadable().contains(Ledger::stream_key(key))))
-    return std::nullopt;
+  const bool can_be_raised =
+      stored != nullptr ||
+      (!ledger.cluster().is_moving() && !ledger.unreadable().contains(Ledger::stream_key(key)));
   const bool is_in_use = memory.dropped_streams.contains(name) ||
                          std::ranges::any_of(memory.streams, [&](const auto& each) {
                            return each.second.key == name;
@@ -32,16 +38,16 @@ std::optional<LostPositions> positions_lost(const Ledger& ledger, const HostMemo
                           .state = is_in_use ? StreamState::active : StreamState::retired};
   const StreamRecord& record = stored != nullptr ? *stored : made;
   const std::uint64_t first = record.next_of({}, ledger.meta());
-  if (record.identity != reserved.identity || first >= reserved.next) return std::nullopt;
-  return LostPositions{key, record,
-                       stored != nullptr ? std::vector<std::string>() : reserved.aliases, first,
-                       reserved.next};
+  if (record.identity != reserved.identity || first >= reserved.lost) return std::nullopt;
+  return LostPositions{
+      key,   record,        stored != nullptr ? std::vector<std::string>() : reserved.aliases,
+      first, reserved.lost, can_be_raised};
 }
 
 std::optional<LostPositions> next_positions_lost(const Ledger& ledger, const HostMemory& memory) {
   for (const auto& [name, reserved] : memory.reserved) {
-    if (reserved.generation == ledger.meta().generation) continue;
-    if (auto lost = positions_lost(ledger, memory, name)) return lost;
+    auto lost = positions_lost(ledger, memory, name);
+    if (lost && lost->can_be_raised) return lost;
   }
   return std::nullopt;
 }

@@ -1,5 +1,5 @@
 // Puts back what a host knows to be reserved in a counter stream, and a recovered store has lost.
-// The host knows one position for the whole stream, so all of its counters are raised to that.
+// The host does not know whose counter that was, so all of the stream's counters are raised.
 #pragma once
 
 #include <optional>
@@ -17,17 +17,21 @@ struct LostPositions {
   std::vector<std::string> aliases;  // to store with it, if it is not
   std::uint64_t first = 0;
   std::uint64_t end = 0;
+  bool can_be_raised = true;  // in this store, now
 };
+
+// Sets each stream's Reserved::lost. The ledger must have all of the host's tenures, and none that
+// it has written since the recovery.
+void note_losses(HostMemory& memory, const Ledger& ledger);
 
 // The names of an entry of HostMemory::reserved, whose records the next two need.
 std::vector<std::string> names_reserved(const HostMemory& memory, const std::string& name);
 
-// For an entry of HostMemory::reserved, whatever its generation. Nothing if none is lost, or if
-// the stream cannot be raised in this store now.
+// For an entry of HostMemory::reserved. Nothing if the stream goes on above all that was lost.
 std::optional<LostPositions> positions_lost(const Ledger& ledger, const HostMemory& memory,
                                             const std::string& name);
 
-// The first such stream that this host has not reserved from since the last recovery.
+// The first that can be raised.
 std::optional<LostPositions> next_positions_lost(const Ledger& ledger, const HostMemory& memory);
 
 // Hosts drop their blocks of the stream once they read it.

@@ -17,11 +17,28 @@ void fields(ServedStream& stream, auto& visit) {
   visit.if_set("max", stream.max);
 }
 
+void Reserved::note(std::uint64_t commit, std::uint64_t end) {
+  std::erase_if(marks, [&](const ReservedMark& each) { return each.end <= end; });
+  if (marks.size() < most_marks) return marks.push_back({commit, end});
+  marks.back().commit = commit;
+}
+
+void Reserved::note_loss(std::uint64_t commits_kept) noexcept {
+  for (const ReservedMark& mark : marks) {
+    if (mark.commit > commits_kept) lost = std::max(lost, mark.end);
+  }
+}
+
+void fields(ReservedMark& mark, auto& visit) {
+  visit.always("commit", mark.commit);
+  visit.always("end", mark.end);
+}
+
 void fields(Reserved& reserved, auto& visit) {
   visit.always("identity", reserved.identity);
   visit.if_set("aliases", reserved.aliases);
-  visit.always("next", reserved.next);
-  visit.always("generation", reserved.generation);
+  visit.always("marks", reserved.marks);
+  visit.if_set("lost", reserved.lost);
 }
 
 void fields(HostMemory& memory, auto& visit) {

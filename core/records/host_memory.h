@@ -35,14 +35,28 @@ struct ServedStream {
   bool operator==(const ServedStream&) const = default;
 };
 
-// The most that the host knows to be reserved in a counter stream, for any tenant.
-struct Reserved {
-  StreamIdentity identity;
-  std::vector<std::string> aliases;  // its names, but for its key
-  std::uint64_t next = 0;            // the first position above it
-  std::uint64_t generation = 0;      // of the store, which has all of it unless that has changed
+// The end of a block that the host reserved, and the commit that did it.
+struct ReservedMark {
+  std::uint64_t commit = 0;
+  std::uint64_t end = 0;
   UnknownFields unknown;
 
+  bool operator==(const ReservedMark&) const = default;
+};
+
+// How far the host has reserved in a counter stream, for any tenant, since each of a few commits.
+struct Reserved {
+  static constexpr std::size_t most_marks = 8;
+
+  StreamIdentity identity;
+  std::vector<std::string> aliases;  // its names, but for its key
+  std::vector<ReservedMark> marks;   // commits rise, and ends fall
+  std::uint64_t lost = 0;            // a recovered store is yet to be raised to this position
+  UnknownFields unknown;
+
+  void note(std::uint64_t commit, std::uint64_t end);
+  // For a store that has only so many of the host's commits.
+  void note_loss(std::uint64_t commits_kept) noexcept;
   bool operator==(const Reserved&) const = default;
 };
 

@@ -77,6 +77,41 @@ def test_a_margin_that_was_enough_raises_no_alert(etcd, serve):
     assert busy.start().take(stream="tickets") > last and not busy.alerts()
 
 
+def test_a_full_tenant_that_the_backup_has_raises_no_other(etcd, serve):
+    quiet, busy = (serve(etcd.store() + TICKETS + "max = 9999") for _ in range(2))
+    last_of(busy, 9000, tenant=1)
+    backup = back_up(etcd)
+    last = last_of(busy, 3, tenant=2)
+    for each in (quiet, busy):
+        each.kill()
+    etcd.replace_data(backup)
+    busy.operate("store", "recover", "--margin", 100)
+    assert last < quiet.start().take(1, "tickets", 2) < 2000
+    assert busy.start().take(1, "tickets", 3) < 2000
+    assert "SnowgunCounterOverlap" not in busy.alerts()
+
+
+def test_a_restore_that_lost_nothing_of_a_late_host_raises_no_alert(etcd, serve):
+    quiet, busy = (serve(etcd.store() + TICKETS) for _ in range(2))
+    last = last_of(busy, 50_000, tenant=7)
+    for each in (quiet, busy):
+        each.stop()
+    etcd.replace_data(back_up(etcd))
+    quiet.operate("store", "recover", "--margin", 100)
+    quiet.start()
+    assert busy.start().take(1, "tickets", 7) > last and busy.take(1, "tickets", 8) == 101
+    assert not busy.alerts()
+
+
+def test_a_recovery_that_would_end_a_counter_needs_force(etcd, serve):
+    daemon = serve(etcd.store() + TICKETS + "max = 9999")
+    daemon.stop()
+    before = etcd.records()
+    assert "nothing left" in daemon.operate("store", "recover", "--margin", "1M", status=2).stderr
+    assert etcd.records() == before
+    daemon.operate("store", "recover", "--margin", "1M", "--force")
+
+
 def test_recovery_does_not_forget_that_its_hosts_clock_was_ahead(serve):
     daemon = serve(clock=86400)
     last = daemon.take()

@@ -180,10 +180,7 @@ void add_store(Command& program) {
               "there are any")
       .option("--to TIME", recovering.values["to"],
               "Raise ceilings at least to this time, if some clock has been ahead")
-      .flag("--force", recovering.flags["force"],
-            "Go on though this machine's clock and the store's disagree, or the store may be the "
-            "wrong "
-            "one");
+      .flag("--force", recovering.flags["force"], "Go on where a refusal says that this allows it");
 }
 
 void add_streams(Command& program) {
