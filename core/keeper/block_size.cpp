@@ -87,4 +87,10 @@ UnixTime Pace::after(std::uint64_t size) const noexcept {
   return now_ + Nanos(static_cast<std::int64_t>((owed_ + static_cast<double>(size)) * ns_each_));
 }
 
+UnixTime Pace::refund(const CounterSpec& counter, UnixTime paced_until,
+                      std::uint64_t count) noexcept {
+  const Nanos cost = Pace(counter, {}, {}).after(count).time_since_epoch();
+  return std::max(paced_until - cost, UnixTime{});
+}
+
 }  // namespace snowgun

@@ -32,6 +32,10 @@ class Pace {
   // The record's new `paced_until`.
   [[nodiscard]] UnixTime after(std::uint64_t size) const noexcept;
 
+  // The record's `paced_until`, once so many values have been given back.
+  static UnixTime refund(const CounterSpec& counter, UnixTime paced_until,
+                         std::uint64_t count) noexcept;
+
  private:
   UnixTime now_;
   double ns_each_ = 0;  // zero if it has no pace

@@ -215,7 +215,9 @@ Transaction CounterHolder::plan_returns(const Ledger& ledger) {
     if (first == next) continue;
     visit(*stream, batch);
     returns = ledger.stream(name)->claims;
-    batch.give_back(name, key, known->second, first);
+    batch.give_back(name, key, known->second, first,
+                    Pace::refund(stream->entry.stored.counter(), known->second.record.paced_until,
+                                 next - first));
     returning_.push_back(std::move(unused_.front()));
   }
   return batch.transaction();

@@ -90,10 +90,10 @@ CounterRecord Reservations::reserve(const std::string& stream, const std::string
 // The stream's record is written too. So this fails after an advance, and an advance can tell that
 // it has happened.
 void Reservations::give_back(const std::string& stream, const std::string& key,
-                             const StoredCounter& stored, std::uint64_t first) {
-  counters_[key] = {
-      stored.text,
-      {first, ledger_.meta().skipped, stored.record.unknown, stored.record.paced_until}};
+                             const StoredCounter& stored, std::uint64_t first,
+                             UnixTime paced_until) {
+  counters_[key] = {stored.text,
+                    {first, ledger_.meta().skipped, stored.record.unknown, paced_until}};
   ++record_of(stream).claims;
   look_up(key);
 }

@@ -60,7 +60,7 @@ class Reservations {
                         const StoredCounter& stored, std::uint64_t end, UnixTime paced_until);
   // Frees every position from `first`.
   void give_back(const std::string& stream, const std::string& key, const StoredCounter& stored,
-                 std::uint64_t first);
+                 std::uint64_t first, UnixTime paced_until);
 
   [[nodiscard]] bool reserves_from(const std::string& key) const { return counters_.contains(key); }
   [[nodiscard]] bool writes_record_of(const std::string& stream) const {

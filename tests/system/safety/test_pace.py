@@ -63,3 +63,11 @@ def test_a_code_stream_is_paced_too(serve, folder):
         return is_paced_or_ended(daemon)
     assert eventually(replay, 60) == {"SnowgunCounterPaced"}
     assert 100_000 <= reserved(daemon) < 101_000
+
+
+def test_values_that_a_clean_stop_gives_back_do_not_use_up_the_burst(serve):
+    daemon = serve(TICKETS.replace(str(INT32), "999999"))
+    for _ in range(8):
+        assert len(daemon.ids("--stream", "tickets", "-n", 10_000)) == 10_000
+        daemon.stop()
+        daemon.start()
