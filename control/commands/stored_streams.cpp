@@ -84,7 +84,11 @@ std::string prepare_reload(const Config& next, const std::vector<Renaming>& rena
   for (const StreamSpec& spec : next.streams) check_servable(*ledger, spec);
   StoreEditor editor = editor_for(store);
   std::string text;
-  for (const Renaming& renaming : renamed) text += unite(editor, renaming.with_all_names);
+  for (const Renaming& renaming : renamed) {
+    // One that the store does not have is the keeper's to store, or to hold back.
+    if (!keys_of(*ledger, renaming.with_all_names.names()).empty())
+      text += unite(editor, renaming.with_all_names);
+  }
   const Ledger after = renamed.empty() ? *ledger : editor.read();
   for (const StreamSpec& spec : next.streams) {
     if (is_split(after, spec)) text += unite(editor, spec);

@@ -87,6 +87,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   if (!std::exchange(has_read_, true)) history_.catch_up(ledger());
   if (view_.last_roll() == LedgerView::Roll::whole) history_.note_recovery(ledger());
   if (ledger().meta().generation != generation) counters_.void_blocks();
+  if (purpose_ == Purpose::survey && unnamed_.is_whole()) streams_.note_hosts(ledger());
   if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
 
   const std::uint64_t next_commit = history_.memory().commits + 1;

@@ -167,6 +167,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
   if (auto claims = plan_claims(lease, moment)) return claims;
   if (commits_owed_ > 0) return commit({}, lease, moment, false);
   if (unnamed_.wants_survey(moment.boot)) {
+    if (streams_.holds_any_back()) unnamed_.make_whole();
     purpose_ = Purpose::survey;
     return on_ledger(unnamed_.plan_survey(ledger()));
   }

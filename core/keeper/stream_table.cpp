@@ -109,6 +109,12 @@ void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {
   hold_back_new_streams(ledger, memory);
 }
 
+void StreamTable::note_hosts(const Ledger& ledger) { served_ = streams_served(ledger); }
+
+bool StreamTable::holds_any_back() const noexcept {
+  return std::ranges::any_of(streams_, &HostStream::may_be_renamed);
+}
+
 void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& memory) {
   std::optional<DroppedStreams> dropped;
   for (HostStream& stream : streams_) {
@@ -117,7 +123,7 @@ void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& 
     std::string why;
     const auto was_served = [&](const std::string& name) { return memory.streams.contains(name); };
     if (std::ranges::none_of(stream.spec.names(), was_served)) {
-      if (!dropped) dropped.emplace(ledger, memory, names_and_keys());
+      if (!dropped) dropped.emplace(ledger, memory, names_and_keys(), served_);
       why = dropped->objection_to(stream.spec);
       stream.may_be_renamed = !why.empty();
     }

@@ -38,6 +38,9 @@ class StreamTable {
   void check_change(const Ledger& ledger, const std::string& known_as, StreamSpec spec) const;
 
   void review(const Ledger& ledger, const HostMemory& memory);
+  // For a reading of all hosts and tenures at once. Parts of two could show a host that is gone.
+  void note_hosts(const Ledger& ledger);
+  [[nodiscard]] bool holds_any_back() const noexcept;
   // The store is not this host's, so it can say nothing of its cluster.
   void withdraw_credentials();
 
@@ -59,6 +62,7 @@ class StreamTable {
   Nanos max_offset_;
   std::uint64_t seed_;
   std::deque<HostStream> streams_;
+  std::set<std::string> served_;  // by any host
   ClusterId cluster_{};
   LinkedClusters linked_;
 };

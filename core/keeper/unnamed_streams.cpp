@@ -7,20 +7,34 @@
 
 namespace snowgun {
 
+std::set<std::string> streams_served(const Ledger& ledger) {
+  std::set<std::string> keys;
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    const auto host = ledger.hosts().find(tenure.host);
+    if (tenure.open && ledger.is_live(token) && host != ledger.hosts().end())
+      keys.insert(host->second.streams.begin(), host->second.streams.end());
+  }
+  return keys;
+}
+
 DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
-                               const std::set<std::string>& named) {
+                               const std::set<std::string>& named,
+                               const std::set<std::string>& served) {
+  const auto add = [&](std::string_view kind, const std::string& key) {
+    by_kind_[std::string(kind)].insert(printable(key));
+  };
   const auto is_left = [&](const std::string& key) {
     const StreamRecord* record = ledger.stream(key);
     return !named.contains(key) && (record == nullptr || record->state != StreamState::retired);
   };
-  for (const auto& [name, served] : memory.streams) {
-    const std::string key = key_of(ledger, served.key);
+  for (const auto& [name, last] : memory.streams) {
+    const std::string key = key_of(ledger, last.key);
     if (!is_left(key)) continue;
     if (const StreamRecord* record = ledger.stream(key)) {
-      by_kind_.emplace(record->identity.at("kind"), key);
+      add(record->identity.at("kind"), key);
     } else {  // a wipe has taken it
-      by_kind_.emplace(served.workers.empty() ? CounterSpec::kind : SnowflakeSpec::kind, key);
-      if (served.workers.empty()) by_kind_.emplace(CodeSpec::kind, key);
+      add(last.workers.empty() ? CounterSpec::kind : SnowflakeSpec::kind, key);
+      if (last.workers.empty()) add(CodeSpec::kind, key);
     }
   }
   std::set<std::string> earlier = memory.dropped_streams;
@@ -28,20 +42,22 @@ DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
   for (const std::string& name : earlier) {
     const std::string key = key_of(ledger, name);
     const StreamRecord* record = ledger.stream(key);
-    if (record != nullptr && is_left(key) && hosts_serving(ledger, key).empty())
-      by_kind_.emplace(record->identity.at("kind"), key);
+    if (record != nullptr && is_left(key) && !served.contains(key))
+      add(record->identity.at("kind"), key);
   }
 }
 
 std::string DroppedStreams::objection_to(const StreamSpec& fresh) const {
   const auto dropped = by_kind_.find(fresh.identity().at("kind"));
   if (dropped == by_kind_.end()) return "";
+  const std::set<std::string>& keys = dropped->second;
   return fmt::format(
-      "it is new, and this host has dropped the stream {0}, whose ids it would repeat. If it is "
-      "that stream renamed, give it aliases = [\"{0}\"], and reload. If it is another, run "
-      "`snowgun streams create {1} --config FILE`. If {0} is finished with, run `snowgun streams "
-      "retire {0} --config FILE`",
-      printable(dropped->second), fresh.name);
+      "it is new, and would repeat the ids of {0} that this host has dropped: {1}. If it is {2} "
+      "renamed, give it aliases = [\"{3}\"], and reload. If not, run `snowgun streams create {4} "
+      "--config FILE`. Or retire what is finished with: `snowgun streams retire {3} --config FILE`",
+      keys.size() == 1 ? "a stream" : "the streams", join(keys),
+      keys.size() == 1 ? "that one" : "one of those", keys.size() == 1 ? *keys.begin() : "OLD",
+      fresh.name);
 }
 
 void UnnamedStreams::review(const Ledger& ledger, const std::set<std::string>& named) {

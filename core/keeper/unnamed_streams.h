@@ -12,18 +12,21 @@
 
 namespace snowgun {
 
+// The keys of the streams that running hosts serve, from one reading of all hosts and tenures.
+std::set<std::string> streams_served(const Ledger& ledger);
+
 // Those that this host has served, and that nobody has retired. They hold new streams back.
 class DroppedStreams {
  public:
-  // `named` has the file's streams, by name and by key. The ledger must include the hosts' records.
-  DroppedStreams(const Ledger& ledger, const HostMemory& memory,
-                 const std::set<std::string>& named);
+  // `named` has the file's streams, by name and by key. `served` has the keys that hosts serve.
+  DroppedStreams(const Ledger& ledger, const HostMemory& memory, const std::set<std::string>& named,
+                 const std::set<std::string>& served);
 
   // For a stream that the store does not have: why it must wait, and what to type. Or empty.
   [[nodiscard]] std::string objection_to(const StreamSpec& fresh) const;
 
  private:
-  std::map<std::string, std::string> by_kind_;  // the key of one
+  std::map<std::string, std::set<std::string>, std::less<>> by_kind_;
 };
 
 // Those that no host serves, whoever did. They raise an alert.

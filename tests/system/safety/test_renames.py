@@ -47,6 +47,40 @@ def test_so_does_the_first_host_of_a_rolling_rename(etcd, serve):
     assert steady.take(stream="invoices") and not steady.alerts()
 
 
+def test_neither_an_advance_nor_a_misspelt_alias_ends_the_wait(serve, make, store):
+    daemon = serve(store + streams("invoices"))
+    renamed = store + streams("bills") + "max_tenants = 9\n"
+    daemon.restart(renamed, "/healthz")
+    for place in [daemon, make(renamed)] if store else [daemon]:
+        assert "streams create" in place.operate("advance", "--stream", "bills", "--tenant", 42,
+                                                 "--to", 170, status=1).stderr
+    daemon.configure(renamed + 'aliases = ["invoice"]')
+    daemon.operate("reload")
+    assert waits(daemon, "bills", "invoices") and list(daemon.streams()) == ["invoices"]
+
+
+def test_every_stream_that_it_could_be_is_named(serve):
+    daemon = serve(streams("invoices", "tickets")).restart(streams("tix"), "/healthz")
+    assert "dropped: invoices, tickets" in daemon.get("/readyz")[1]
+
+
+def test_a_file_store_stands_in_for_a_lost_memory_of_its_streams(serve):
+    daemon = serve(streams("invoices"))
+    daemon.stop()
+    (daemon.state / "host").unlink()
+    daemon.configure(streams("bills"))
+    assert waits(daemon.start("/healthz"), "bills", "invoices")
+
+
+def test_the_wait_ends_by_itself_when_a_host_that_serves_the_dropped_stream_is_back(etcd, serve):
+    other, daemon = (serve(etcd.store() + streams("a", "kept")) for _ in range(2))
+    daemon.restart(etcd.store() + streams("kept"))
+    other.stop()
+    assert waits(daemon.restart(etcd.store() + streams("kept", "b"), "/healthz"), "b", "a")
+    other.start()
+    assert daemon.wait().take(stream="b") == 1
+
+
 @pytest.mark.parametrize("word", [["create", "jobs"], ["retire", "invoices"]], ids=lambda w: w[0])
 def test_the_operators_word_ends_the_wait(serve, store, word):
     daemon = serve(store + streams("invoices"))
