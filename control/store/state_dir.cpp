@@ -214,11 +214,15 @@ void StateDir::sync() const {
   if (fsync(directory_.get()) != 0) throw FileError("write", path_);
 }
 
+// The other file is a witness of what the damaged one held, so it must stay.
 Error StateDir::damaged(const std::string& name, std::string_view how) const {
+  const bool is_memory = name == memory_file;
   return Error(
-      "the state file {} is damaged: {}. It has been left as it is, since starting afresh "
-      "could repeat ids; see \"A damaged state directory\" in the manual's storage page",
-      (path_ / name).string(), how);
+      "the state file {} is damaged: {}. It has been left as it is, since starting afresh could "
+      "repeat ids. Move only the file `{}` out of the directory{}; see \"A damaged state "
+      "directory\" in the manual's storage page",
+      (path_ / name).string(), how, is_memory ? memory_file : "state",
+      is_memory ? "" : ", and run `snowgun store recover`");
 }
 
 HostMemory memory_if_readable(const Path& state_dir) {

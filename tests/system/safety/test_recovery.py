@@ -112,6 +112,17 @@ def test_a_recovery_that_would_end_a_counter_needs_force(etcd, serve):
     daemon.operate("store", "recover", "--margin", "1M", "--force")
 
 
+def test_a_damaged_file_store_is_recovered_above_all_that_its_host_remembers(serve):
+    daemon = serve(TICKETS)
+    last = last_of(daemon, 3_000_003)
+    daemon.stop()
+    (daemon.state / "state").write_text("damaged")
+    named = re.search(r"Move only the file `(\w+)`", daemon.refusal(1))[1]
+    (daemon.state / named).rename(daemon.folder / "damaged")
+    assert "goes on from" in daemon.operate("store", "recover", "--margin", "1M").stdout
+    assert daemon.start().take(stream="tickets") > last
+
+
 def test_recovery_does_not_forget_that_its_hosts_clock_was_ahead(serve):
     daemon = serve(clock=86400)
     last = daemon.take()
