@@ -1,7 +1,7 @@
 #include "control/commands/state_place.h"
 
 #include "control/commands/command_socket.h"
-#include "control/store/file_store.h"
+#include "control/store/state_dir.h"
 
 namespace snowgun {
 namespace {
@@ -11,9 +11,7 @@ enum class Use : std::uint8_t { none, earlier, running };
 Use use_of(const Path& directory) {
   if (has_daemon(directory)) return Use::running;
   const bool is_closed = access(directory.c_str(), X_OK) != 0 && errno == EACCES;
-  return is_closed || has_file_store(directory) || memory_if_readable(directory).has_served()
-             ? Use::earlier
-             : Use::none;
+  return is_closed || memory_if_readable(directory).has_served() ? Use::earlier : Use::none;
 }
 
 }  // namespace

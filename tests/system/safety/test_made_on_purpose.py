@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import wire
-from programs import BUILD, eventually, fetch, free_port, run, snowgun, spawn
+from programs import BUILD, eventually, fetch, free_port, run, spawn
 
 STREAMS = '[streams.default]\n[streams.tickets]\nkind = "counter"\n'
 ADVANCE = ["advance", "--stream", "tickets", "--to", 41000]
@@ -101,6 +101,8 @@ def test_a_command_that_cannot_find_the_daemons_directory_fails_and_makes_none(h
                   ["streams", "retire", "tickets"], ["drain"]):
         assert "--state-dir" in homeless.operate(*words, env=homeless.env, status=1).stderr
     assert not (folder / "home").exists()
+    homeless.operate("store", "init", env=homeless.env)  # one that no daemon uses
+    assert "--state-dir" in homeless.operate(*ADVANCE, env=homeless.env, status=1).stderr
     homeless.operate(*ADVANCE, *flag)
     assert homeless.take(stream="tickets") == 41001
 
@@ -125,7 +127,7 @@ def test_every_command_finds_the_packaged_services_directory(root, homeless, fol
     operate("store", "recover", "--margin", 5000)
     assert not (folder / "home").exists()
 
-    snowgun("store", "init", "--state-dir", folder / "home/.local/state/snowgun")
+    shutil.copytree(folder / "lib/snowgun", folder / "home/.local/state/snowgun")
     assert "both" in operate(*ADVANCE, status=2).stderr
     assert homeless.start().take(stream="tickets") > 46000
     operate("resume")

@@ -43,13 +43,17 @@ std::string accept_move(const AdminCommand& command, const Config& config) {
                      config.state_dir.string());
 }
 
-// Only `init` may make a store in a directory that was merely the default.
+// A default directory that no daemon has served from may hold a store that none ever will.
 void require_place(const AdminCommand& command, const Config& config, const StatePlace& place) {
-  const bool makes_store = command.name == "recover" || command.name == "adopt";
-  if (place.is_used || is_shared(config.store) || command.name == "init" ||
-      (makes_store && place.is_stated))
-    return;
-  throw Error("{}", explain_standing(Standing::no_store, {}, {}, config.store_choice()));
+  if (place.is_used || is_shared(config.store) || command.name == "init") return;
+  if (!place.is_stated) {
+    throw Error(
+        "no daemon has served from {}; name the daemon's state directory with --state-dir, or with "
+        "state_dir in the file",
+        place.path.string());
+  }
+  if (!has_file_store(place.path) && command.name != "recover" && command.name != "adopt")
+    throw Error("{}", explain_standing(Standing::no_store, {}, {}, config.store_choice()));
 }
 
 // What these do depends on the host's past, so they must not take a closed directory for a new one.
