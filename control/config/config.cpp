@@ -238,10 +238,13 @@ Config load_config_to_serve(const ConfigSource& source) {
   Config config = load_config(source);
   if (config.dataplane.driver == Driver::dpdk && !config.is_reachable())
     throw ConfigError("dataplane.listen: with DPDK, set listen to the port's own address");
-  if (config.is_reachable() && config.access.allow.empty() && config.access.key_count() == 0) {
+  const AccessSettings& access = config.access;
+  const bool needs_key = access.key_count() > 0 && !access.allow_unsigned;
+  if (config.is_reachable() && access.allow.empty() && !needs_key) {
     throw ConfigError(
         "dataplane.listen is beyond loopback, where anyone could use up this host's ids. Under "
-        "[dataplane], set key_files, or list the clients' networks: allow = [\"10.0.0.0/8\"]. To "
+        "[dataplane], set key_files without allow_unsigned, or list the clients' networks: allow = "
+        "[\"10.0.0.0/8\"]. To "
         "serve everyone, as 0.2.0 did, write allow = [\"0.0.0.0/0\", \"::/0\"]");
   }
   return config;

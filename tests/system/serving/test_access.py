@@ -81,8 +81,9 @@ def test_an_address_beyond_loopback_is_refused_until_the_file_says_who_may_ask(n
     def write(rule):
         daemon.config.write_text(f'state_dir = "{daemon.state}"\n[dataplane]\n{rule}\n'
                                  '[streams.default]\nworkers = "0-15"')
-    write("")
-    assert EVERYONE in daemon.refusal(2)
+    for rule in ("", 'key_files = "../key"\nallow_unsigned = true'):
+        write(rule)
+        assert EVERYONE in daemon.refusal(2)
     for rule in ('allow = "10.0.0.0/8"', 'key_files = "../key"', EVERYONE):
         write(rule)
         daemon.start().stop()
