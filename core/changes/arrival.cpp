@@ -238,8 +238,8 @@ void admit_stream(StoreEditor& destination, const MovingStream& stream, const Mo
     const bool is_all_ours =
         move.finishes || (!move.from_files && stream.stored.state != StreamState::active);
     // What the host's file asks for has been checked against what its file store had.
-    const bool is_own_share =
-        move.from_files && (stream.spec != nullptr || record.identity == stream.stored.identity);
+    const bool is_own_share = move.from_files && !stream.is_lost &&
+                              (stream.spec != nullptr || record.identity == stream.stored.identity);
     if (is_all_ours && stream.stored.state == StreamState::retired && is_wholly_elsewhere(record)) {
       record.floor = highest_ceiling(ledger, record);
       record.holdings.clear();

@@ -72,7 +72,8 @@ void place(MovingStream& stream, const Ledger& destination) {
   stream.identity = there != nullptr         ? there->identity
                     : stream.spec != nullptr ? stream.spec->identity()
                                              : stream.stored.identity;
-  if (stream.stored.identity.empty()) stream.stored.identity = stream.identity;
+  stream.is_lost = stream.stored.identity.empty();
+  if (stream.is_lost) stream.stored.identity = stream.identity;
   require_same_kind(stream);
   if (stream.stored.state == StreamState::closing ||
       (there != nullptr && there->state == StreamState::closing)) {

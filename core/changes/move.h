@@ -48,6 +48,7 @@ struct MovingStream {
   StreamRecord stored;               // in the source; empty if a wipe has taken it
   const StreamSpec* spec = nullptr;  // if the host's file names it
   StreamIdentity identity;           // that it has in the destination
+  bool is_lost = false;              // by the source, which cannot say what its share of it was
 
   // `spec`, under the key that it has in that store.
   [[nodiscard]] StreamSpec spec_under(const std::string& key) const;

@@ -27,6 +27,7 @@ bool lies_within(const CounterSpec& part, const CounterSpec& whole) {
 bool had_all(const MovingStream& stream, const HostMemory& memory) {
   if (stream.stored.has_ranges())
     return workers_beyond({all_workers(stream.stored)}, earlier_workers(stream, memory)).empty();
+  if (stream.is_lost) return false;
   // A code stream has no `max` of its own choosing.
   const CounterSpec counter = earlier_counter(stream, memory);
   const bool is_code = stream.stored.identity.at("kind") == CodeSpec::kind;
@@ -78,6 +79,13 @@ void check_share_of_files(const Ledger& destination, const Move& move,
           "stream {} would gain values that other hosts with file stores may give; keep max = {}, "
           "{}",
           quote(stream.spec->name), record->max_in_move, or_last);
+    }
+    if (stream.is_lost && !came_before) {
+      throw Error(
+          "this host's file store has lost stream {}, and cannot show which of its values were "
+          "this "
+          "host's; move another host first, {}",
+          quote(stream.spec->name), or_last);
     }
     const CounterSpec earlier = earlier_counter(stream, move.host.memory);
     if (came_before || lies_within(stream.spec->counter(), earlier)) continue;

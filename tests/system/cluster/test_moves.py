@@ -1,5 +1,6 @@
 """Moving hosts from file stores to etcd, and from one etcd to another (docs/moving.md)."""
 import json
+import shutil
 
 import pytest
 
@@ -131,6 +132,18 @@ def test_a_fresh_host_waits_for_one_that_has_left_its_file_store(etcd, serve, ma
     assert "is finished" not in adopt(first)
     assert fresh.wait().take(stream="tickets") > last
     assert wire.worker(fresh.take()) < 64 <= wire.worker(second.take())
+
+
+def test_a_file_store_that_has_lost_a_counter_cannot_bring_another_hosts_share(etcd, serve):
+    daemon = serve(share(1))
+    daemon.stop()
+    shutil.rmtree(daemon.state)
+    daemon.operate("store", "recover", "--margin", 100_000)
+    daemon.configure('[streams.default]\nworkers = "64-127"')
+    daemon.start().stop()
+    daemon.configure(etcd.store() + SHARED)
+    assert "has lost stream" in daemon.operate("store", "adopt", status=1).stderr
+    assert "is finished" in adopt(daemon, "--last")
 
 
 def test_a_store_that_waits_in_vain_can_be_told_so(etcd, serve, make):
