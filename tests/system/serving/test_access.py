@@ -73,8 +73,7 @@ def test_a_network_admits_only_its_own_family(on_driver, allow, answered):
     eventually(lambda: daemon.drops()["not_allowed"] == 1)
 
 
-def test_an_address_beyond_loopback_is_refused_until_the_file_says_who_may_ask(network, make,
-                                                                              folder):
+def test_an_address_beyond_loopback_needs_the_file_to_say_who_may_ask(network, make, folder):
     daemon = make(listen=["0.0.0.0"], namespace=network.namespace())
     make_key(folder / "key")
 

@@ -6,6 +6,7 @@ import time
 import pytest
 
 import wire
+from daemon import EVERYONE
 from programs import BUILD, eventually, fetch, free_port, make_key, run, snowgun, spawn
 from sanitizers import sanitized
 from siphash import signed
@@ -76,7 +77,7 @@ def test_a_limit_also_holds_back_the_making_of_tenants(serve, teams):
 
 
 def test_every_driver_tells_clients_apart_and_takes_unsigned_requests_if_told(on_driver, teams):
-    daemon = on_driver(dataplane="allow_unsigned = true",
+    daemon = on_driver(dataplane=f"allow_unsigned = true\n{EVERYONE}",
                        streams='[streams.other]\nworkers = "0-63"\n[clients.a]\n'
                                f'key_files = "{teams.billing}"\nstreams = "other"')
     peer = daemon.peer()
