@@ -62,9 +62,9 @@ void HostHistory::note_clock(const Moment& moment, const std::string& boot_id) {
 }
 
 void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledger& ledger) {
-  std::set<std::string> dropped;
-  for (const std::string& key : memory_.dropped_streams) dropped.insert(key_of(ledger, key));
-  for (const auto& [name, served] : memory_.streams) dropped.insert(key_of(ledger, served.key));
+  // A key that is now an alias stays too, since a restored store may have the stream under it.
+  std::set<std::string>& dropped = memory_.dropped_streams;
+  for (const auto& [name, served] : memory_.streams) dropped.insert(served.key);
   std::map<std::string, ServedStream> served;
   if (std::ranges::any_of(streams, &HostStream::may_be_renamed)) served = memory_.streams;
   for (const HostStream& stream : streams) {
@@ -78,13 +78,12 @@ void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledg
     stream.spec.match_source(
         [&](const SnowflakeSpec& snowflake) { entry.workers = format_worker_pool(snowflake.pool); },
         [&](const CounterSpec& counter) { entry.max = counter.max; });
-    dropped.erase(key_of(ledger, entry.key));
+    dropped.erase(entry.key);
   }
   std::erase_if(dropped, [&](const std::string& key) {
-    const StreamRecord* record = ledger.stream(key);
+    const StreamRecord* record = ledger.stream(key_of(ledger, key));
     return record != nullptr && record->state == StreamState::retired;
   });
-  memory_.dropped_streams = std::move(dropped);
   memory_.streams = std::move(served);
 }
 
