@@ -70,6 +70,7 @@ sanitized = [
     'unit/keeper/lease_keeper_test.cpp',
     'unit/keeper/ledger_test.cpp',
     'unit/keeper/standing_test.cpp',
+    'unit/keeper/unnamed_streams_test.cpp',
     'unit/text_decoder_test.cpp',
     'unit/frame_test.cpp',
     'unit/core/id_test.cpp',

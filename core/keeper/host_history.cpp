@@ -78,6 +78,8 @@ void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledg
     stream.spec.match_source(
         [&](const SnowflakeSpec& snowflake) { entry.workers = format_worker_pool(snowflake.pool); },
         [&](const CounterSpec& counter) { entry.max = counter.max; });
+    // Until the store has the new name, only an alias leads to the stream.
+    dropped.insert(stream.spec.aliases.begin(), stream.spec.aliases.end());
     dropped.erase(entry.key);
   }
   std::erase_if(dropped, [&](const std::string& key) {

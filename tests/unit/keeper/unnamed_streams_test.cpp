@@ -1,0 +1,27 @@
+// Which dropped streams hold a new one back.
+#include "core/keeper/unnamed_streams.h"
+
+#include "core/base/random.h"
+#include "core/keeper/host_history.h"
+#include "tests/support/ledgers.h"
+#include "tests/support/property.h"
+
+namespace snowgun {
+
+TEST(DroppedStreamsTest, OneThatLeftBeforeTheStoreHadItsNewNameIsKnownByItsAlias) {
+  const StreamSpec renamed{.name = "bills", .kind = CounterSpec{}, .aliases = {"invoices"}};
+  const StreamRecord record{.identity = renamed.identity()};
+  const Ledger ledger = LedgerBuilder().put(Ledger::stream_key("invoices"), encode(record)).build();
+  Random random(1);
+  HostHistory history({}, random);
+  history.note_streams({HostStream{.spec = renamed}}, ledger);
+  history.note_streams({}, ledger);
+
+  const StreamSpec fresh{.name = "tabs", .kind = CounterSpec{}};
+  EXPECT_THAT(DroppedStreams(ledger, history.memory(), {"tabs"}, {}).objection_to(fresh),
+              testing::HasSubstr(R"(aliases = ["invoices"])"));
+  EXPECT_EQ(DroppedStreams(ledger, history.memory(), {"tabs"}, {"invoices"}).objection_to(fresh),
+            "");
+}
+
+}  // namespace snowgun
