@@ -19,6 +19,7 @@ step = 2
 [streams.few]
 kind = "counter"
 max = 50
+max_tenants = 10
 [streams.links]
 kind = "code"
 key_file = "../links.key"
@@ -164,9 +165,10 @@ def test_a_request_that_times_out_costs_no_values(gateway, daemon):
     assert int(answer) == 101
 
 
-def test_nor_does_one_for_more_than_are_left(gateway):
-    assert gateway.get("/ids?stream=few&n=60")[0] == 410
-    assert gateway.get("/ids?stream=few&n=50")[1].split() == [str(each) for each in range(1, 51)]
+@pytest.mark.parametrize("counter", ["stream=few", "stream=few&tenant=acme"])
+def test_nor_does_one_for_more_than_are_left(gateway, counter):
+    assert gateway.get(f"/ids?{counter}&n=60")[0] == 410
+    assert gateway.get(f"/ids?{counter}&n=50")[1].split() == [str(each) for each in range(1, 51)]
 
 
 def test_nor_does_one_that_does_not_suit_the_stream(gateway, daemon):

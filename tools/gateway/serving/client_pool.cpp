@@ -147,9 +147,10 @@ void ClientPool::serve(Source& source) {
     // The first reply tells the stream's kind.
     const bool may_not_suit = waiter.request.needs_snowflake_ids() && source.client.used().empty();
     const std::uint32_t count = may_not_suit ? 1 : waiter.left;
-    const auto run = waiter.request.whole          ? source.client.try_take_block(waiter.left)
-                     : source.client.gather(count) ? source.client.try_take(count)
-                                                   : std::nullopt;
+    const bool may_hold = sessions_.options().prefetch;
+    const auto run = waiter.request.whole ? source.client.try_take_block(waiter.left)
+                     : !may_hold || source.client.gather(count) ? source.client.try_take(count)
+                                                                : std::nullopt;
     if (run) {
       waiter.result.runs.push_back(*run);
       ids_served += run->count;

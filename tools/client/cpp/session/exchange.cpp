@@ -54,9 +54,8 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
 }
 
 bool Exchange::gather(std::uint32_t count) noexcept {
-  // Snowflake ids would grow old meanwhile, and without prefetching nothing outlasts a call.
-  if (!cache.is_timeless() || !settings_.options.prefetch) return true;
-  if (cache.held() >= count || !cache.has_room()) return true;
+  // Snowflake ids would grow old meanwhile.
+  if (!cache.is_timeless() || cache.held() >= count || !cache.has_room()) return true;
   need_ = count - static_cast<std::uint32_t>(cache.held());
   need_whole_ = false;
   return false;
