@@ -41,13 +41,27 @@ UnixTime ballot_for(const Moment& moment) noexcept {
   return moment.trusted && !moment.in_holdover ? moment.now : UnixTime{};
 }
 
-ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_name, UnixTime now,
-                            Nanos lease, Nanos max_offset,
+std::set<std::string> OwnTenures::find(const Ledger& ledger, const std::string& host,
+                                       const std::string& name) {
+  std::erase_if(first_commits_,
+                [&](const auto& each) { return ledger.tenure(each.first) == nullptr; });
+  std::set<std::string> own;
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tenure.host == host ||
+        (tenure.name == name &&
+         first_commits_.emplace(token, tenure.commits).first->second == tenure.commits))
+      own.insert(token);
+  }
+  return own;
+}
+
+ClockVote count_clock_votes(const Ledger& ledger, const std::set<std::string>& own_tenures,
+                            UnixTime now, Nanos lease, Nanos max_offset,
                             const std::map<std::string, BootTime>& read_at, BootTime boot,
                             std::optional<UnixTime> store_clock) {
   std::vector<UnixTime> clocks{now};
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.name != own_name && tenure.open && tenure.clock != UnixTime{} &&
+    if (!own_tenures.contains(token) && tenure.open && tenure.clock != UnixTime{} &&
         ledger.is_live(token)) {
       const Nanos older_by = std::max(lease_of(tenure) - lease, 0ns);
       const auto read = read_at.find(token);

@@ -3,7 +3,9 @@
 // clock has a vote too. Among more it has none, since it often is one of theirs.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/clock/discipline.h"
@@ -28,10 +30,20 @@ struct ClockVote {
 // The time that this host puts forward; zero, to abstain.
 UnixTime ballot_for(const Moment& moment) noexcept;
 
-// A tenure with the host's own name is an earlier process's, on the same clock, and has no vote.
+// The tenures that may be on this host's own clock, which must not vote twice. One that shares only
+// its name may be an earlier process's, whose state directory was lost, until it is seen to renew.
+class OwnTenures {
+ public:
+  std::set<std::string> find(const Ledger& ledger, const std::string& host,
+                             const std::string& name);
+
+ private:
+  std::map<std::string, std::uint64_t> first_commits_;  // of namesakes, by token
+};
+
 // `read_at` says when each tenure was read. Its clock is taken to have run on since, until `boot`.
-ClockVote count_clock_votes(const Ledger& ledger, const std::string& own_name, UnixTime now,
-                            Nanos lease, Nanos max_offset,
+ClockVote count_clock_votes(const Ledger& ledger, const std::set<std::string>& own_tenures,
+                            UnixTime now, Nanos lease, Nanos max_offset,
                             const std::map<std::string, BootTime>& read_at = {}, BootTime boot = {},
                             std::optional<UnixTime> store_clock = {});
 

@@ -245,8 +245,9 @@ std::optional<EndedTenure> LeaseKeeper::leave_tenure() {
 
 void LeaseKeeper::review(const Moment& moment) {
   const UnixTime latest = latest_worth_waiting(moment.now);
-  vote_ = count_clock_votes(ledger(), settings_.name, moment.now, settings_.lease,
-                            settings_.max_offset, view_.read_at(), moment.boot, store_clock_);
+  vote_ = count_clock_votes(ledger(), own_tenures_.find(ledger(), history_.id(), settings_.name),
+                            moment.now, settings_.lease, settings_.max_offset, view_.read_at(),
+                            moment.boot, store_clock_);
   review_owed_ = view_.is_behind();
   if (review_owed_) return;
   streams_.review(ledger(), history_.memory());

@@ -251,6 +251,7 @@ class LeaseKeeper {
   bool review_owed_ = true;
   Reading reading_ = Reading::stale;
   std::optional<UnixTime> store_clock_;  // as near to ours as the last reply allows
+  OwnTenures own_tenures_;
   ClockVote vote_;
   bool behind_floor_ = false;
 

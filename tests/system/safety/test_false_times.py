@@ -23,8 +23,9 @@ def test_a_host_a_year_ahead_of_its_store_claims_nothing(shared, serve, make, ot
         assert abs(wire.unix_ms(daemon.take()) / 1000 - time.time()) < 2 and not daemon.alerts()
 
 
-def test_two_hosts_that_agree_outvote_the_stores_clock(etcd, make):
-    hosts = [make(etcd.store(), clock=86400).launch() for _ in range(2)]
+@pytest.mark.parametrize("name", ["", 'name = "same"\n'])
+def test_two_hosts_that_agree_outvote_the_stores_clock(etcd, make, name):
+    hosts = [make(name + etcd.store(), clock=86400).launch() for _ in range(2)]
     assert all(each.wait().take() for each in hosts)
 
 

@@ -23,11 +23,11 @@ class LedgerTest : public testing::Test {
   static ClockVote vote_among(const std::vector<Nanos>& offsets, Nanos their_lease = 3s,
                               std::optional<UnixTime> store_clock = {}) {
     LedgerBuilder ledger;
-    ledger.live_tenure("us", {.name = "us", .clock = test_time - 1h});
+    ledger.live_tenure("us", {.clock = test_time - 1h});
     for (std::size_t i = 0; i < offsets.size(); ++i)
       ledger.live_tenure(std::to_string(i),
                          {.clock = test_time + offsets[i], .lease_ms = their_lease / 1ms});
-    return count_clock_votes(ledger.build(), "us", test_time, 3s, 2s, {}, {}, store_clock);
+    return count_clock_votes(ledger.build(), {"us"}, test_time, 3s, 2s, {}, {}, store_clock);
   }
 
   LedgerBuilder stored;
@@ -203,7 +203,22 @@ TEST_F(LedgerTest, OnlyLiveHostsThatTrustTheirClocksVote) {
       .live_tenure("untrusted", {.clock = ballot_for({.now = test_time, .trusted = false})})
       .live_tenure("holdover", {.clock = ballot_for({.now = test_time, .in_holdover = true})})
       .live_tenure("voter", {.clock = ballot_for({.now = test_time})});
-  EXPECT_EQ(count_clock_votes(stored.build(), "us", test_time, 3s, 2s).hosts, 2U);
+  EXPECT_EQ(count_clock_votes(stored.build(), {"us"}, test_time, 3s, 2s).hosts, 2U);
+}
+
+TEST_F(LedgerTest, ANamesakeMayBeAnEarlierProcessUntilItRenews) {
+  const auto after = [](std::uint64_t commits) {
+    return LedgerBuilder()
+        .live_tenure("ours", {.host = "a", .name = "renamed", .commits = commits})
+        .live_tenure("dead", {.host = "b", .name = "same", .commits = 7})
+        .live_tenure("twin", {.host = "c", .name = "same", .commits = commits})
+        .live_tenure("other", {.host = "d", .name = "other", .commits = 7})
+        .build();
+  };
+  OwnTenures own;
+  using Tokens = std::set<std::string>;
+  EXPECT_EQ(own.find(after(1), "a", "same"), (Tokens{"ours", "dead", "twin"}));
+  EXPECT_EQ(own.find(after(2), "a", "same"), (Tokens{"ours", "dead"}));
 }
 
 }  // namespace snowgun
