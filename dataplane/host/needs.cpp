@@ -179,11 +179,18 @@ std::string install_drop_in(std::string_view name) {
       name);
 }
 
-std::string open_vfio_to_the_service() {
+// A group's number can change at a boot. Its device is called "7", or with no IOMMU, "noiommu-7".
+std::string vfio_udev_rule(const PciNic& nic, NicAccess access) {
+  return fmt::format(R"(SUBSYSTEM=="vfio", TEST=="/sys/kernel/iommu_groups/{}/devices/{}", )"
+                     R"(GROUP="snowgun", MODE="0660")",
+                     access == NicAccess::physical ? "%n" : "%k", nic.address());
+}
+
+std::string open_vfio_to_the_service(const PciNic& nic) {
   return fmt::format(
-      "echo '{}' > /etc/udev/rules.d/90-snowgun.rules && udevadm control --reload && "
+      "echo '{}' >> /etc/udev/rules.d/90-snowgun.rules && udevadm control --reload && "
       "udevadm trigger --settle --subsystem-match=vfio",
-      vfio_udev_rule);
+      vfio_udev_rule(nic, nic.access()));
 }
 
 std::string_view drop_in_for(NicAccess access) {

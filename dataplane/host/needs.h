@@ -21,8 +21,8 @@ struct Need {
 // Enough for DPDK itself and for each core's buffers.
 constexpr std::uint64_t megabytes_needed(std::size_t cores) { return 64 + 32 * cores; }
 
-inline constexpr std::string_view vfio_udev_rule =
-    R"(SUBSYSTEM=="vfio", GROUP="snowgun", MODE="0660")";
+// A line of udev's rules. It opens that NIC's VFIO group to the service, and no other device's.
+std::string vfio_udev_rule(const PciNic& nic, NicAccess access);
 
 // A device of `device_names` is there, is bound, and has its driver: in the order to mend them.
 std::vector<Need> needs_of_device(const std::string& name, const DataplaneSettings& settings,
@@ -33,7 +33,7 @@ std::vector<Need> needs_of_memory(const DataplaneSettings& settings, const HostF
 // Commands that mend things.
 std::string add_kernel_arguments(const std::string& arguments);
 std::string install_drop_in(std::string_view name);
-std::string open_vfio_to_the_service();
+std::string open_vfio_to_the_service(const PciNic& nic);
 
 // The example drop-in that lets the service use such a NIC, as "vfio.conf".
 std::string_view drop_in_for(NicAccess access);

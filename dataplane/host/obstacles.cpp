@@ -43,7 +43,7 @@ std::string lack_of_rights(const PciNic& nic, std::size_t cores) {
   if (const std::string file = nic.vfio_file();
       !file.empty() && access(file.c_str(), R_OK | W_OK) != 0) {
     if (errno != EACCES) return not_granted(file + " is hidden from this process", drop_in);
-    return fmt::format("this user may not open {}; fix: {}", file, open_vfio_to_the_service());
+    return fmt::format("this user may not open {}; fix: {}", file, open_vfio_to_the_service(nic));
   }
   // UIO's files are root's, while VFIO's was tried above.
   const bool may_open = !nic.vfio_file().empty() || has_capability(CAP_DAC_OVERRIDE);

@@ -7,7 +7,7 @@ import manual
 import wire
 from machine import NICS
 from programs import eventually
-from server import CONFIG, V4
+from server import CONFIG, V4, eal_for
 
 
 def test_every_block_of_the_deployment_has_run_and_printed_what_it_says(rack):
@@ -26,6 +26,21 @@ def test_it_runs_unprivileged_on_the_isolated_cores_of_the_nics_node(server):
     assert server.read("cat /sys/devices/system/cpu/isolated") == "2-3"
     warnings = re.findall(r"(?m)^warn +(.*?):", server.read(f"snowgun doctor --config {CONFIG}"))
     assert warnings == ["TSC"]
+
+
+def test_it_may_open_only_its_own_nic_until_the_doctors_fix_adds_another(server, undo):
+    def is_open(nic):
+        group = f"$(basename $(readlink /sys/bus/pci/devices/{NICS[nic].address}/iommu_group))"
+        return server.read(f"stat -c %G /dev/vfio/{group}") == "snowgun"
+
+    undo(server.unbind, "e1000e")
+    undo(server.machine.write, CONFIG, server.read(f"cat {CONFIG}") + "\n")
+    server.set_driver("vfio-pci", [NICS["e1000e"].address])
+    assert is_open("igb0") and not is_open("e1000e")
+    server.configure(eal_for("e1000e"), cores=[2])
+    [fix] = [fix for problem, fix in server.doctor(1) if "may not open" in problem]
+    server.run(f"chgrp root /dev/vfio/[0-9]*; {fix}")
+    assert is_open("igb0") and is_open("e1000e")
 
 
 def test_both_spinning_cores_serve_each_from_its_own_range(server, ids):

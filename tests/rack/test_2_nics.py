@@ -122,6 +122,7 @@ def test_a_virtual_function_gets_its_vlan_or_says_that_it_did_not(server, machin
     functions = f"/sys/class/net/{parent}/device/sriov_"
     undo(server.run, f"echo 0 >{functions}numvfs; ip link set {parent} down")
     undo(server.stop)
+    server.open_to_the_service(VIRTUAL_FUNCTION)
     server.run(f"""echo 0 >{functions}drivers_autoprobe; echo 1 >{functions}numvfs
         ip link set {parent} up vf 0 mac 52:54:00:00:01:00
         echo vfio-pci >{device}/driver_override; echo 1 >{functions}drivers_autoprobe

@@ -8,6 +8,7 @@ from programs import eventually, fetch
 
 CONFIG = "/etc/snowgun/snowgun.toml"
 DROP_INS = "/etc/systemd/system/snowgund.service.d"
+RULES = "/etc/udev/rules.d"
 EXAMPLES = "/usr/share/doc/snowgun/examples"
 OFFICE_ADDRESS, V4, V6, PORT = "10.0.0.11", "10.1.0.11", "fd00:1::11", 7460
 
@@ -49,12 +50,21 @@ class Server:
 
     def bind(self, *nics):
         """Until the next boot. With no write to the disk, it is also quicker than driverctl."""
-        self._set_driver("vfio-pci", [NICS[nic].address for nic in nics])
+        addresses = [NICS[nic].address for nic in nics]
+        self.open_to_the_service(*addresses)
+        self.set_driver("vfio-pci", addresses)
+
+    def open_to_the_service(self, *addresses):
+        """With the rule that `setup` wrote for the first NIC, from their next binding on."""
+        first = NICS["igb0"].address
+        self.run("".join(f"sed -n s/{first}/{each}/p {RULES}/90-snowgun.rules "
+                         f">{RULES}/91-{each}.rules; " for each in addresses if each != first)
+                 + "udevadm control --reload")
 
     def unbind(self, *nics):
-        self._set_driver("", [NICS[nic].address for nic in nics])
+        self.set_driver("", [NICS[nic].address for nic in nics])
 
-    def _set_driver(self, driver, addresses):
+    def set_driver(self, driver, addresses):
         self.run(f"""for address in {' '.join(addresses)}; do
             cd /sys/bus/pci/devices/$address
             [[ $(<driver_override) != '{driver or "(null)"}' ]] || continue

@@ -43,7 +43,8 @@ def test_writes_all_that_a_nic_needs_and_says_how_to_install_it(set_up, folder):
                folder / "snowgun-setup/snowgun.cfg").stdout.split() == [
         "kept", "intel_iommu=on", "iommu=pt", "hugepagesz=2M", "hugepages=512",
         "isolcpus=1,2,9,10", "nohz_full=1,2,9,10", "rcu_nocbs=1,2,9,10"]
-    assert files["vfio.conf"] == example("vfio.conf") and "snowgun" in files["90-snowgun.rules"]
+    assert files["vfio.conf"] == example("vfio.conf")
+    assert '/%k/devices/0000:3b:00.0", GROUP="snowgun"' in files["90-snowgun.rules"]
     assert all(name in result.stdout for name in files) and result.stderr == ""
     assert "driverctl set-override 0000:3b:00.0 vfio-pci" in result.stdout
     (folder / "whole.toml").write_text(

@@ -79,7 +79,7 @@ class ServiceCheck {
       const PciNic nic(exam_.host, address);
       if (nic.access() != NicAccess::none || nic.has_iommu())
         drop_ins.insert(drop_in_for(nic.access()));
-      if (const std::string file = nic.vfio_file(); !file.empty()) check_vfio_file(file);
+      check_vfio_file(nic);
     }
     for (const std::string& device : dataplane.virtual_devices())
       drop_ins.insert(drop_in_for(device));
@@ -98,10 +98,12 @@ class ServiceCheck {
                                                                          std::move(text), remedy);
   }
 
-  void check_vfio_file(const std::string& file) {
+  void check_vfio_file(const PciNic& nic) {
+    const std::string file = nic.vfio_file();
+    if (file.empty()) return;
     const bool is_open = account_->may_read_and_write(file);
     report(is_open, fmt::format("{} may {}open {}", account_->name, is_open ? "" : "not ", file),
-           open_vfio_to_the_service());
+           open_vfio_to_the_service(nic));
   }
 
   // An operator's own drop-in will do as well as ours.

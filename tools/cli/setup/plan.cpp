@@ -188,9 +188,11 @@ SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
       {"snowgun.cfg", fmt::format("GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"\n", arguments),
        "/etc/default/grub.d"},
       {drop_in, std::string(text_of_drop_in(drop_in)), "/etc/systemd/system/snowgund.service.d"}};
-  if (access != NicAccess::verbs)
-    plan.files.push_back(
-        {"90-snowgun.rules", std::string(vfio_udev_rule) + '\n', "/etc/udev/rules.d"});
+  if (access != NicAccess::verbs) {
+    std::string rules;
+    for (const PciNic& nic : nics) rules += vfio_udev_rule(nic, access) + '\n';
+    plan.files.push_back({"90-snowgun.rules", rules, "/etc/udev/rules.d"});
+  }
   return plan;
 }
 
