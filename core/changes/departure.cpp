@@ -50,8 +50,7 @@ void check_history(const Ledger& source, const Move& move) {
         "here",
         shown);
   }
-  if (history == Standing::rolled_back || source.meta().rolled_back || is_restored(source))
-    throw rolled_back_source(shown);
+  if (history == Standing::rolled_back || needs_recovery(source)) throw rolled_back_source(shown);
 }
 
 // A mistake in one host's file must not start the move of a whole fleet.
@@ -141,7 +140,7 @@ void check_source(const Ledger& source, const Ledger& destination, const Move& m
   } else if (move.from_files || (cluster.id == ClusterId::none && source.streams().empty())) {
     throw ConfigError("--from-config: the store {} has nothing that this host could bring",
                       move.source.describe(cluster.id));
-  } else if ((source.meta().rolled_back || is_restored(source)) && !cluster.sealed) {
+  } else if (needs_recovery(source) && !cluster.sealed) {
     throw rolled_back_source(move.source.describe(cluster.id));
   }
   require_free_to_leave(cluster, move);

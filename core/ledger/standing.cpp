@@ -134,6 +134,10 @@ Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
 
 bool is_restored(const Ledger& ledger) { return !ledger.lead().can_follow(ledger.cluster().lead); }
 
+bool needs_recovery(const Ledger& ledger) {
+  return ledger.meta().rolled_back || is_restored(ledger);
+}
+
 UnixTime last_ceiling(const HostMemory& memory, const Ledger& ledger) {
   const Tenure* stored = ledger.tenure(memory.token);
   const bool is_behind =
@@ -187,8 +191,7 @@ Standing standing_in(const Ledger& ledger, const HostMemory& memory, const Store
   }
   if (standing == Standing::stranger) return standing;
   if (cluster.sealed) return Standing::left_behind;
-  if (standing == Standing::rolled_back || ledger.meta().rolled_back || is_restored(ledger))
-    return Standing::rolled_back;
+  if (standing == Standing::rolled_back || needs_recovery(ledger)) return Standing::rolled_back;
   return may_have_lost_a_move(ledger, memory) ? Standing::move_lost : Standing::member;
 }
 

@@ -47,6 +47,8 @@ Standing standing_by_history(const Ledger& ledger, const HostMemory& memory,
 
 // Whether the store's own log shows that it was restored, or copied, since its last recovery.
 bool is_restored(const Ledger& ledger);
+// That, or a host has marked it as rolled back.
+bool needs_recovery(const Ledger& ledger);
 
 // The host has issued nothing later. With a file store, its memory can be a few commits behind.
 UnixTime last_ceiling(const HostMemory& memory, const Ledger& ledger);
