@@ -108,9 +108,7 @@ std::string review_counters(const StoreCommand& call, const Ledger& before, cons
     const std::uint64_t next = record->next_of({}, after.meta());
     const StreamRecord* earlier = before.stream(key);
     if (next >= counter.positions() && !call.has("force")) {
-      const std::string own = Ledger::counter_key(key, 0);
-      const auto stored = decode_if_readable<CounterRecord>(
-          unchanged.read({own}).unchanged(own).value.value_or(""));
+      const auto stored = unchanged.read({Ledger::counter_key(key, 0)}).counter(key, 0);
       if (record->tenants == 0 && stored && stored->next >= counter.positions()) continue;
       throw ConfigError(
           "stream {} ends at {}, so {} would have nothing left. Raise its max, or give a smaller "

@@ -72,11 +72,10 @@ std::set<std::string> missing_owners(const Ledger& ledger) {
 // For a stream with no tenants. Its `least` then says where it goes on, which tells every host
 // whether to raise it.
 void raise_to_own_counter(StoreEditor& store, const std::string& key) {
-  const std::string own = Ledger::counter_key(key, 0);
-  store.change({Ledger::stream_key(key), own}, [&](const Ledger& ledger) -> Transaction {
+  const StoreEditor::Keys records{Ledger::stream_key(key), Ledger::counter_key(key, 0)};
+  store.change(records, [&](const Ledger& ledger) -> Transaction {
     StreamRecord record = stored_stream(ledger, key);
-    const auto counter =
-        decode_if_readable<CounterRecord>(ledger.unchanged(own).value.value_or(""));
+    const auto counter = ledger.counter(key, 0);
     if (!counter) return {};
     record.raise_least(counter->next_in(ledger.meta()), ledger.meta());
     return {.writes = {{Ledger::stream_key(key), encode(record)}}};

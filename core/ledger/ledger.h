@@ -61,6 +61,13 @@ class Ledger {
   // The condition that `key` still reads as it does here.
   [[nodiscard]] Condition unchanged(const std::string& key) const;
 
+  // Nothing if it was not read, is absent, or cannot be decoded.
+  [[nodiscard]] std::optional<CounterRecord> counter(const std::string& name,
+                                                     std::uint64_t tenant) const {
+    return decode_if_readable<CounterRecord>(
+        unchanged(counter_key(name, tenant)).value.value_or(""));
+  }
+
   [[nodiscard]] bool has_meta() const { return records_.contains(meta_key); }
   [[nodiscard]] const Meta& meta() const noexcept { return meta_; }
   [[nodiscard]] const Cluster& cluster() const noexcept { return cluster_; }
