@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "control/os/metric_set.h"
 #include "control/pages/home_page.h"
@@ -59,14 +58,10 @@ AdminHttp::AdminHttp(File listener, std::vector<Network> allow, const Observer& 
   if (server_ == nullptr) throw Error("cannot start the admin HTTP server");
 }
 
-MHD_Result AdminHttp::on_accept(void* self, const sockaddr* peer, socklen_t size) {
+MHD_Result AdminHttp::on_accept(void* self, const sockaddr* peer, socklen_t /*size*/) {
   const std::vector<Network>& allow = static_cast<AdminHttp*>(self)->allow_;
-  SocketAddress source{};
-  std::memcpy(&source, peer, std::min<std::size_t>(size, sizeof source));
-  const IpAddress address = source.address();
   const bool is_allowed =
-      allow.empty() || address.is_loopback() ||
-      std::ranges::any_of(allow, [&](const Network& each) { return each.contains(address); });
+      allow.empty() || is_local_or_in(allow, SocketAddress::copy_of(*peer).address());
   return is_allowed ? MHD_YES : MHD_NO;
 }
 

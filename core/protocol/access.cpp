@@ -29,4 +29,9 @@ Network Network::parse(std::string_view text) {
   return network;
 }
 
+bool is_local_or_in(std::span<const Network> networks, const IpAddress& peer) noexcept {
+  return peer.is_loopback() ||
+         std::ranges::any_of(networks, [&](const Network& each) { return each.contains(peer); });
+}
+
 }  // namespace snowgun

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "core/base/bytes.h"
 #include "core/protocol/address.h"
@@ -22,6 +23,9 @@ struct Network {
   }
   bool operator==(const Network&) const = default;
 };
+
+// Who may connect to a port that serves this host and some networks.
+bool is_local_or_in(std::span<const Network> networks, const IpAddress& peer) noexcept;
 
 struct AccessRules {
   bool filters_sources = false;

@@ -37,6 +37,12 @@ std::string IpAddress::text() const {
   return buffer.data();
 }
 
+SocketAddress SocketAddress::copy_of(const sockaddr& address) noexcept {
+  SocketAddress copy{};
+  std::memcpy(&copy, &address, address.sa_family == AF_INET ? sizeof copy.v4 : sizeof copy.v6);
+  return copy;
+}
+
 IpAddress SocketAddress::address() const noexcept {
   return any.sa_family == AF_INET
              ? IpAddress::from_v4(reinterpret_cast<const std::uint8_t*>(&v4.sin_addr))

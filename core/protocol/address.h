@@ -45,6 +45,9 @@ union SocketAddress {
   sockaddr_in v4;
   sockaddr any;
 
+  // Of one that is IPv4's or IPv6's.
+  static SocketAddress copy_of(const sockaddr& address) noexcept;
+
   [[nodiscard]] IpAddress address() const noexcept;
   [[nodiscard]] socklen_t size() const noexcept {
     return any.sa_family == AF_INET ? sizeof v4 : sizeof v6;

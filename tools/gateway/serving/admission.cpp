@@ -1,8 +1,5 @@
 #include "tools/gateway/serving/admission.h"
 
-#include <algorithm>
-#include <cstring>
-
 #include "control/os/log.h"
 #include "core/base/errors.h"
 
@@ -27,12 +24,8 @@ void Admission::check_listening_on(const Endpoint& endpoint, std::string_view fl
 
 bool Admission::admits(const sockaddr& peer) {
   if (peer.sa_family == AF_UNIX) return true;  // the file's mode has decided
-  SocketAddress whole{};
-  std::memcpy(&whole, &peer, peer.sa_family == AF_INET ? sizeof whole.v4 : sizeof whole.v6);
-  const IpAddress address = whole.address();
-  if (address.is_loopback() ||
-      std::ranges::any_of(networks_, [&](const Network& each) { return each.contains(address); }))
-    return true;
+  const IpAddress address = SocketAddress::copy_of(peer).address();
+  if (is_local_or_in(networks_, address)) return true;
   if (const auto now = std::chrono::steady_clock::now(); now >= next_complaint_) {
     log(LogLevel::warning, "closed a connection from {}, which is in no network of --allow",
         address.text());
