@@ -11,6 +11,10 @@ namespace snowgun {
 FileError::FileError(std::string_view action, const Path& path, int code)
     : Error("cannot {} {}: {}", action, path.string(), error_text(code)), code_(code) {}
 
+bool is_closed(const Path& directory) {
+  return access(directory.c_str(), X_OK) != 0 && errno == EACCES;
+}
+
 std::string read_all(const File& file, const Path& path, std::size_t limit) {
   std::string bytes;
   std::array<char, 1 << 16> chunk{};

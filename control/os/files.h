@@ -24,6 +24,9 @@ class FileError : public Error {
   int code_;
 };
 
+// Whether this user is denied entry.
+bool is_closed(const Path& directory);
+
 // Throws FileError, or Error once it has seen more than `limit` bytes.
 std::string read_all(const File& file, const Path& path, std::size_t limit);
 std::string read_file(const Path& path, std::size_t limit);

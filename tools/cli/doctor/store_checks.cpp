@@ -127,8 +127,7 @@ void check_records(Examination& exam, Records records, const HostMemory& memory)
 // Reading the configuration has already shown that its pool has room.
 void check_files(Examination& exam, const HostMemory& memory) {
   const Path& directory = exam.config.state_dir;
-  const bool is_closed = access(directory.c_str(), X_OK) != 0 && errno == EACCES;
-  if (!exam.host.is_this_host() || is_closed || exam.config.is_demonstration) return;
+  if (!exam.host.is_this_host() || is_closed(directory) || exam.config.is_demonstration) return;
   try {
     Ledger ledger;
     if (has_file_store(directory)) {
