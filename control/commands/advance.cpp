@@ -130,16 +130,15 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
   if (const auto behind = call.wait_for_hosts(key); !behind.empty()) {
     throw Error(
         "the store is advanced, but these hosts have not followed, and may still give lower ids: "
-        "{}. Mend their way to the "
-        "store or stop them, and run this again. For one that has gone for good, add --forget NAME",
+        "{}. Mend their way to the store or stop them, and run this again. For one that has gone "
+        "for good, add --forget NAME",
         join(behind));
   }
   if (const Cluster cluster = store.read({}).cluster();
       cluster.is_moving() && cluster.arriving != Cluster::awaited) {
     throw Error(
         "the store is advanced, but a move is not finished, and hosts of the other store may still "
-        "give lower ids. Finish "
-        "it with `snowgun store adopt`, and run this again");
+        "give lower ids. Finish it with `snowgun store adopt`, and run this again");
   }
   if (call.command.dry_run) return "";
   sleep_for(time_for_clients);

@@ -30,9 +30,8 @@ std::uint64_t margin_for(const StoreCommand& call, const Ledger& ledger) {
 void check_clocks(const StoreCommand& call, UnixTime now, std::optional<UnixTime> theirs) {
   if (theirs && abs(now - *theirs) > call.config.lease + call.config.clock.max_offset) {
     throw ConfigError(
-        "this machine's clock says {} and the store's says {}. "
-        "Recovery by a wrong clock cannot be undone; "
-        "mend it, or add --force if this one is right",
+        "this machine's clock says {} and the store's says {}. Recovery by a wrong clock cannot be "
+        "undone; mend it, or add --force if this one is right",
         format_time(now), format_time(*theirs));
   }
 }
@@ -64,8 +63,7 @@ void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
     return;
   throw ConfigError(
       "the store {} still has this cluster, so the one in the file has not replaced it; to move "
-      "there, use `snowgun store adopt`. If "
-      "no host will ever use the old one again, add --force",
+      "there, use `snowgun store adopt`. If no host will ever use the old one again, add --force",
       StoreChoice{call.memory.store, call.memory.address}.describe(call.memory.cluster));
 }
 
@@ -133,8 +131,7 @@ std::string init_cluster(const StoreCommand& call) {
   if (before.cluster().id == ClusterId::none && call.config.cluster != ClusterId::none) {
     throw ConfigError(
         "store.cluster is set, but the store {} has no cluster id. If it is new, remove that line "
-        "until this has printed its id. If "
-        "it has been wiped, run `snowgun store recover`",
+        "until this has printed its id. If it has been wiped, run `snowgun store recover`",
         call.config.store_choice().describe({}));
   }
   // A store that hosts are moving to gets their streams from the old one.

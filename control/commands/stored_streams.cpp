@@ -48,8 +48,8 @@ std::optional<Ledger> check_stored_state(const Config& config, Store& store,
                        *earlier)) {
     throw ConfigError(
         "the store {} is a copy of {}, which has gone on since, so the two would repeat each "
-        "other's ids; put [store] back, "
-        "and move the fleet to an empty store with `snowgun store adopt`",
+        "other's ids; put [store] back, and move the fleet to an empty store with `snowgun store "
+        "adopt`",
         config.store_choice().describe({}),
         StoreChoice{memory.store, memory.address}.describe(memory.cluster));
   }

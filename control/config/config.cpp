@@ -244,8 +244,8 @@ Config load_config_to_serve(const ConfigSource& source) {
     throw ConfigError(
         "dataplane.listen is beyond loopback, where anyone could use up this host's ids. Under "
         "[dataplane], set key_files without allow_unsigned, or list the clients' networks: allow = "
-        "[\"10.0.0.0/8\"]. To "
-        "serve everyone, as 0.2.0 did, write allow = [\"0.0.0.0/0\", \"::/0\"]");
+        "[\"10.0.0.0/8\"]. To serve everyone, as 0.2.0 did, write allow = [\"0.0.0.0/0\", "
+        "\"::/0\"]");
   }
   return config;
 }

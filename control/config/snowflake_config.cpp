@@ -147,8 +147,7 @@ std::string doubt_about_epoch(const Table& stream, const Layout& layout) {
   if (!meant) return "";
   return fmt::format(
       "epoch = {} could be {}, or in Unix milliseconds, {}. An epoch can never change, so write "
-      "the "
-      "one that you mean in that form",
+      "the one that you mean in that form",
       written, format_time(*meant), format_time(layout.epoch));
 }
 

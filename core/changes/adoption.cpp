@@ -182,9 +182,8 @@ Adoption review_move(StoreEditor& destination, const MoveRequest& request) {
   if (!cluster.arriving_from_files && !(request.last && request.force)) {
     throw Error(
         "the move into this store is not finished. Run `snowgun store adopt` on each host of the "
-        "old store. If none is left, run it here "
-        "with --from-config and a file that names that store. If that store is lost too, and none "
-        "of its hosts can run, add --last --force");
+        "old store. If none is left, run it here with --from-config and a file that names that "
+        "store. If that store is lost too, and none of its hosts can run, add --last --force");
   }
   end_arrival(destination, request);
   return {.text = text + finished_text};

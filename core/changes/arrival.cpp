@@ -113,8 +113,7 @@ void require_values_left(const CounterLevels& levels, const MovingStream& stream
     return;
   throw Error(
       "stream {} has given values from {}, above its `max` here, {}, so it would have nothing "
-      "left. Stop every host that has a file "
-      "store, raise `max`, and adopt each with --last",
+      "left. Stop every host that has a file store, raise `max`, and adopt each with --last",
       quote(stream.from_key), from.start, counter.max);
 }
 

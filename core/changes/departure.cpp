@@ -67,9 +67,8 @@ void check_fleet(const Ledger& source, const Move& move) {
   if (move.host.store.pinned == ClusterId::none) {
     throw Error(
         "the store {1} is still used by {0}. If this host's [store] is a mistake, put it back. To "
-        "move the whole fleet, run "
-        "`snowgun store init`, and set store.cluster to the id that it prints. To reuse only this "
-        "machine, give it a new state directory",
+        "move the whole fleet, run `snowgun store init`, and set store.cluster to the id that it "
+        "prints. To reuse only this machine, give it a new state directory",
         staying, move.source.describe(source.cluster().id));
   }
   if (const auto older = hosts_of_first_release(source); !older.empty())

@@ -53,8 +53,7 @@ void check_share_of_files(const Ledger& destination, const Move& move,
     if (std::ranges::none_of(streams, is_it) && keys_of(destination, spec.names()).empty())
       throw Error(
           "stream {} is not in this host's file store, but may be in another's. If it has been "
-          "renamed, list its old name in `aliases`. "
-          "Otherwise move that host first, {}",
+          "renamed, list its old name in `aliases`. Otherwise move that host first, {}",
           quote(spec.name), or_last);
   }
   for (const MovingStream& stream : streams) {
@@ -83,8 +82,7 @@ void check_share_of_files(const Ledger& destination, const Move& move,
     if (stream.is_lost && !came_before) {
       throw Error(
           "this host's file store has lost stream {}, and cannot show which of its values were "
-          "this "
-          "host's; move another host first, {}",
+          "this host's; move another host first, {}",
           quote(stream.spec->name), or_last);
     }
     const CounterSpec earlier = earlier_counter(stream, move.host.memory);
@@ -103,8 +101,8 @@ void check_unused(const Ledger& destination, const Move& move,
     if (record == nullptr || is_wholly_elsewhere(*record)) continue;
     throw Error(
         "both stores have the stream {}, and the old one still has hosts, so they could repeat "
-        "each other's ids; stop every host of "
-        "the store {} first. To reuse only this machine, give it a new state directory",
+        "each other's ids; stop every host of the store {} first. To reuse only this machine, give "
+        "it a new state directory",
         quote(stream.from_key), move.source.describe(move.from));
   }
 }
@@ -126,8 +124,8 @@ void check_room(const Ledger& destination, const Move& move) {
     }
     throw Error(
         "stream {} would not have a free range for each of this host's {} cores among the workers "
-        "that can be handed over; "
-        "keep its `workers`, `workers_per_core` and `cores` until the move is finished",
+        "that can be handed over; keep its `workers`, `workers_per_core` and `cores` until the "
+        "move is finished",
         quote(name), move.cores);
   }
 }

@@ -70,8 +70,8 @@ std::string explain_stranger(const Cluster& cluster, const HostMemory& memory,
   const bool pins_old = store.pinned != ClusterId::none && store.pinned == memory.cluster;
   return fmt::format(
       "this host has served from the store {}, but its file names {}, where it could repeat ids; "
-      "put [store] back as it was, or to move the "
-      "host on purpose, {}run `snowgun store adopt --config FILE`",
+      "put [store] back as it was, or to move the host on purpose, {}run `snowgun store adopt "
+      "--config FILE`",
       StoreChoice{memory.store, memory.address}.describe(memory.cluster),
       store.describe(cluster.id), pins_old ? "remove store.cluster and " : "");
 }
