@@ -7,7 +7,7 @@ import pytest
 import redis
 
 from application import Gateway
-from programs import eventually, make_key
+from programs import eventually, frozen, make_key
 
 STREAMS = """[streams.default]
 [streams.invoices]
@@ -163,6 +163,18 @@ def test_a_request_that_times_out_costs_no_values(gateway, daemon):
     daemon.start()
     answer = eventually(lambda: (got := gateway.get("/id?stream=invoices"))[0] == 200 and got[1])
     assert int(answer) == 101
+
+
+@pytest.mark.parametrize("counter", ["stream=invoices", "stream=invoices&tenant=5"])
+def test_nor_does_one_that_is_answered_too_late(gateway, daemon, counter):
+    daemon.restart('[store]\nlease = "1m"\n' + STREAMS)
+    path = f"/ids?{counter}&n=30"
+    assert gateway.get(path)[1].split()[-1] == "30"
+    with frozen(daemon.process):
+        assert gateway.get(path)[0] == 503
+    eventually(lambda: daemon.granted("invoices") >= 60)
+    answer = eventually(lambda: (got := gateway.get(path))[0] == 200 and got[1])
+    assert answer.split() == [str(each) for each in range(31, 61)]
 
 
 @pytest.mark.parametrize("counter", ["stream=few", "stream=few&tenant=acme"])

@@ -87,7 +87,7 @@ Source& Engine::acquire(const std::string& stream, std::uint64_t tenant, bool al
   auto found = sources_.find(key);
   if (found == sources_.end()) {
     if (sources_.size() >= most_sources) forget_a_source();
-    std::unique_ptr<Source> made(new Source{{pool_, stream, tenant, prefetches()}});
+    std::unique_ptr<Source> made(new Source{{pool_, stream, tenant, SessionPool::Stock::ahead}});
     made->session.on_news = [source = made.get()] { source->due = TimePoint::min(); };
     found = sources_.emplace(key, std::move(made)).first;
   }

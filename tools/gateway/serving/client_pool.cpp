@@ -66,9 +66,11 @@ ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
       throw Error("requests for {} streams or tenants are waiting already", most_sources);
     drop(oldest);
   }
-  // What is held for a tenant would be a gap each time that its client makes way for another's.
-  const bool prefetch = sessions_.options().prefetch && !request.fresh && request.tenant == 0;
-  Source& source = sources_.try_emplace(key, sessions_, request, prefetch).first->second;
+  // What is fetched ahead for a tenant would be a gap each time that its client makes way for
+  // another's.
+  using enum SessionPool::Stock;
+  const auto stock = request.fresh ? none : request.tenant != 0 ? leftovers : ahead;
+  Source& source = sources_.try_emplace(key, sessions_, request, stock).first->second;
   source.used_at = loop_.now();
   source.client.on_news = [this, &source] { touch(source); };
   return source;
@@ -147,10 +149,9 @@ void ClientPool::serve(Source& source) {
     // The first reply tells the stream's kind.
     const bool may_not_suit = waiter.request.needs_snowflake_ids() && source.client.used().empty();
     const std::uint32_t count = may_not_suit ? 1 : waiter.left;
-    const bool may_hold = sessions_.options().prefetch;
-    const auto run = waiter.request.whole ? source.client.try_take_block(waiter.left)
-                     : !may_hold || source.client.gather(count) ? source.client.try_take(count)
-                                                                : std::nullopt;
+    const auto run = waiter.request.whole          ? source.client.try_take_block(waiter.left)
+                     : source.client.gather(count) ? source.client.try_take(count)
+                                                   : std::nullopt;
     if (run) {
       waiter.result.runs.push_back(*run);
       ids_served += run->count;

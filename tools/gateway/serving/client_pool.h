@@ -46,8 +46,8 @@ class ClientPool {
     Done done;
   };
   struct Source {
-    Source(SessionPool& sessions, const IdRequest& request, bool prefetch)
-        : client(sessions, request.stream, request.tenant, prefetch) {}
+    Source(SessionPool& sessions, const IdRequest& request, SessionPool::Stock stock)
+        : client(sessions, request.stream, request.tenant, stock) {}
     SessionPool::Member client;
     std::deque<Waiter> waiters;
     TimePoint used_at;

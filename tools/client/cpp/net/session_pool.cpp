@@ -18,8 +18,8 @@ std::uint64_t first_tag_of(ConstBytes datagram) noexcept {
 }  // namespace
 
 SessionPool::Member::Member(SessionPool& pool, const std::string& stream, std::uint64_t tenant,
-                            bool prefetch)
-    : Session(pool.settings_for(stream, tenant, prefetch), std::nullopt),
+                            Stock stock)
+    : Session(pool.settings_for(stream, tenant, stock), std::nullopt),
       pool_(pool),
       stream_(crc32c(stream)),
       used_(pool.records_.at(stream_).used.get()) {
@@ -53,7 +53,7 @@ SessionPool::SessionPool(const ServerNames& servers, ClientOptions options)
       sockets_(servers.addresses(), options_.flows) {}
 
 SessionSettings SessionPool::settings_for(const std::string& stream, std::uint64_t tenant,
-                                          bool prefetch) {
+                                          Stock stock) {
   const std::uint32_t name = crc32c(stream);
   if (!records_.contains(name)) {
     if (records_.size() == most_records)
@@ -63,7 +63,8 @@ SessionSettings SessionPool::settings_for(const std::string& stream, std::uint64
   SessionSettings settings{options_, shared_, records_.at(name).used};
   settings.options.stream = stream;
   settings.options.tenant = tenant;
-  settings.options.prefetch = prefetch;
+  settings.options.prefetch &= stock != Stock::none;
+  settings.asks_ahead = stock == Stock::ahead;
   return settings;
 }
 

@@ -13,11 +13,14 @@ namespace snowgun {
 
 class SessionPool {
  public:
+  // What a member holds between calls, if the pool's options allow prefetching.
+  enum class Stock : std::uint8_t { none, leftovers, ahead };
+
   // It must end before its pool does.
   class Member : public Session {
    public:
     // Throws Error past the bound on streams.
-    Member(SessionPool& pool, const std::string& stream, std::uint64_t tenant, bool prefetch);
+    Member(SessionPool& pool, const std::string& stream, std::uint64_t tenant, Stock stock);
     ~Member();
 
     // Sends all that is due.
@@ -73,7 +76,7 @@ class SessionPool {
     std::size_t members = 0;
   };
 
-  SessionSettings settings_for(const std::string& stream, std::uint64_t tenant, bool prefetch);
+  SessionSettings settings_for(const std::string& stream, std::uint64_t tenant, Stock stock);
   void on_error(std::size_t server, int error, TimePoint now) noexcept;
 
   ClientOptions options_;

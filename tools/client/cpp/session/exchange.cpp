@@ -25,7 +25,7 @@ Exchange::Exchange(const SessionSettings& settings, std::span<ServerState> serve
     : freshness(servers.size(), settings.options.max_age,
                 std::min(check_pause, settings.options.deadline / 8)),
       cache(current, settings.options.max_age, freshness),
-      prefetch(settings.options.prefetch),
+      asks_ahead(settings.options.prefetch && settings.asks_ahead),
       settings_(settings),
       stream_(crc32c(settings.options.stream)),
       servers_(servers),
@@ -54,8 +54,9 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
 }
 
 bool Exchange::gather(std::uint32_t count) noexcept {
-  // Snowflake ids would grow old meanwhile.
-  if (!cache.is_timeless() || cache.held() >= count || !cache.has_room()) return true;
+  // Snowflake ids would grow old meanwhile, and without prefetching nothing outlasts a call.
+  if (!cache.is_timeless() || !settings_.options.prefetch) return true;
+  if (cache.held() >= count || !cache.has_room()) return true;
   need_ = count - static_cast<std::uint32_t>(cache.held());
   need_whole_ = false;
   return false;
@@ -172,7 +173,7 @@ Flight Exchange::write_questions(std::size_t server, TimePoint now) noexcept {
 // Until the stream's kind is known, no more is asked for than a counter could spare.
 std::uint64_t Exchange::count_to_ask(const ServerHealth& server) const noexcept {
   const std::uint64_t wanted =
-      std::max<std::uint64_t>(need_, prefetch && description ? cache.shortfall() : 0);
+      std::max<std::uint64_t>(need_, asks_ahead && description ? cache.shortfall() : 0);
   if (is<Layout>()) return std::max<std::uint64_t>(wanted, 1);
   // A server that was only slow grants every attempt. Each asks for half as much as the one before,
   // so that all the retries together take less than the first attempt did.
@@ -183,7 +184,7 @@ std::uint64_t Exchange::count_to_ask(const ServerHealth& server) const noexcept 
 }
 
 void Exchange::write_takes(Flight& flight, TimePoint now) noexcept {
-  if (prefetch) cache.retarget(settings_.shared->cushion, now);
+  if (asks_ahead) cache.retarget(settings_.shared->cushion, now);
 
   const ServerHealth& server = servers_[flight.server];
   std::uint64_t left = count_to_ask(server);
@@ -242,7 +243,7 @@ void Exchange::drop_ids() noexcept {
 void Exchange::give_up() noexcept {
   need_ = 0;
   need_check_ = false;
-  if (prefetch) return;
+  if (settings_.options.prefetch) return;
   flights_ = {};
   if (retry_at_) retry_at_ = TimePoint::min();
 }

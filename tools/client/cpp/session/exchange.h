@@ -94,7 +94,7 @@ class Exchange {
   Freshness freshness;
   IdCache cache;
   std::optional<Description> description;  // from the first server whose ids were used
-  bool prefetch;
+  bool asks_ahead;
   Cause refusal = Cause::none;
   const char* misuse = nullptr;  // why the options or the call do not suit the stream
   std::uint64_t waits = 0;
@@ -106,7 +106,7 @@ class Exchange {
     return described_as<Shape>(description) != nullptr;
   }
   [[nodiscard]] bool wants_ids() const noexcept {
-    return need_ > 0 || (prefetch && cache.is_low());
+    return need_ > 0 || (asks_ahead && cache.is_low());
   }
   [[nodiscard]] UsedClusters& used() const noexcept { return *settings_.used; }
   [[nodiscard]] ServerWatch& watch() const noexcept { return settings_.shared->watch; }

@@ -170,7 +170,7 @@ void Exchange::hold(const Flight& flight, const Identity& identity, Origin origi
   need_ = 0;
   refusal = Cause::none;
   // Without prefetching, a second answer to the same need would be held, and grow old.
-  if (!prefetch && !is<CodeShape>()) {
+  if (!settings_.options.prefetch && !is<CodeShape>()) {
     flights_ = {};
     retry_at_.reset();
   }
@@ -188,7 +188,7 @@ void Exchange::learn(const Description& described) noexcept {
 
 void Exchange::forget_limits() noexcept {
   limited_until_ = TimePoint::max();
-  prefetch = settings_.options.prefetch;
+  asks_ahead = settings_.options.prefetch && settings_.asks_ahead;
   for (ServerHealth& server : servers_) server.max_batch = ServerHealth{}.max_batch;
 }
 
@@ -210,7 +210,7 @@ void Exchange::on_refusal(const Flight& flight, const Grant& grant, TimePoint no
   }
   // A counter's last values can still be had, a few at a time.
   if (grant.status == Status::exhausted && flight.count > (need_whole_ ? std::max(need_, 1U) : 1)) {
-    prefetch = false;
+    asks_ahead = false;
     if (!need_whole_) server.max_batch = flight.count / 2;
     limited_until_ = now + limits_last;
     return;

@@ -125,7 +125,7 @@ std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
 std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
   Exchange& exchange = state_->live();
   const auto run = try_take(
-      exchange.prefetch ? static_cast<std::uint32_t>(exchange.cache.target() / 32 + 1) : 1);
+      exchange.asks_ahead ? static_cast<std::uint32_t>(exchange.cache.target() / 32 + 1) : 1);
   if (!run) return std::nullopt;
   return std::pair{*run, exchange.lend()};
 }
