@@ -92,32 +92,56 @@ UnixTime floor_for(const StoreCommand& call, UnixTime usual, bool is_ours) {
       format_time(own));
 }
 
+// How many of a stream's counters have values left before the recovery, and none after it. The
+// tenants that are yet to come count as one.
+std::size_t counters_ended(const StoreEditor& unchanged, const Ledger& before, const Ledger& after,
+                           const std::string& key, const CounterSpec& spec) {
+  if (spec.max >= CounterSpec{}.max &&
+      after.stream(key)->next_of({}, after.meta()) < spec.positions())
+    return 0;  // it may have a million tenants, and the hosts are waiting
+  const auto has_left = [&](const Ledger& ledger, const CounterRecord& counter) {
+    const StreamRecord* record = ledger.stream(key);
+    return record == nullptr || record->next_of(counter, ledger.meta()) < spec.positions();
+  };
+  std::vector<CounterRecord> counters;
+  for (const auto& [name, text] : unchanged.read_all(Ledger::counters_prefix(key)))
+    counters.push_back(decode_if_readable<CounterRecord>(text).value_or(CounterRecord{}));
+  if (counters.size() <= spec.max_tenants) counters.emplace_back();
+  return static_cast<std::size_t>(std::ranges::count_if(counters, [&](const CounterRecord& each) {
+    return has_left(before, each) && !has_left(after, each);
+  }));
+}
+
 // Says which counters were raised by more than the margin. A recovery cannot be undone, so it must
 // not end one unasked.
 std::string review_counters(const StoreCommand& call, const Ledger& before, const Ledger& after,
                             const StoreEditor& unchanged) {
   std::string text;
   for (const StreamSpec& spec : call.config.streams) {
-    const std::string key = key_of(after, spec.name);
+    const std::string key = bind_stream(after, spec.names(), spec.identity()).key;
     const StreamRecord* record = after.stream(key);
     if (record == nullptr || !record->has_counters() || record->identity != spec.identity())
       continue;
     const CounterSpec& counter = spec.counter();
     const std::uint64_t next = record->next_of({}, after.meta());
     const StreamRecord* earlier = before.stream(key);
-    if (next >= counter.positions() && !call.has("force")) {
-      const auto stored = unchanged.read({Ledger::counter_key(key, 0)}).counter(key, 0);
-      if (record->tenants == 0 && stored && stored->next >= counter.positions()) continue;
+    const std::size_t ended =
+        call.has("force") ? 0 : counters_ended(unchanged, before, after, key, counter);
+    if (ended > 0) {
       throw ConfigError(
-          "stream {} ends at {}, so {} would have nothing left. Raise its max, or give a smaller "
-          "--margin, or add --force if you mean it",
-          quote(spec.name), counter.max, counter.max_tenants > 0 ? "every tenant" : "it");
+          "stream {} ends at {}, so {} would have nothing left. Raise its max, or add --force if "
+          "you mean it. A smaller --margin may also do",
+          quote(spec.name), counter.max,
+          counter.max_tenants == 0      ? "it"
+          : next >= counter.positions() ? "every tenant"
+                                        : fmt::format("{} of its counters", ended));
     }
     if (next < counter.positions() &&
         (earlier == nullptr || earlier->advances != record->advances)) {
       text += fmt::format(
           "The store had lost values that this host reserved, so stream {} goes on from {}{}.\n",
-          spec.name, counter.value_at(next), counter.max_tenants > 0 ? ", for every tenant" : "");
+          spec.name, counter.value_at(next),
+          counter.max_tenants > 0 ? " or higher, for every tenant" : "");
     }
   }
   return text;

@@ -112,6 +112,20 @@ def test_a_recovery_that_would_end_a_counter_needs_force(etcd, serve):
     daemon.operate("store", "recover", "--margin", "1M", "--force")
 
 
+@pytest.mark.parametrize("later", [
+    TICKETS, TICKETS.replace("tickets", "tix") + 'aliases = ["tickets"]\n'], ids=["same", "renamed"])
+@pytest.mark.parametrize("tenant", [0, 7])
+def test_so_does_one_that_would_end_only_the_highest(serve, later, tenant):
+    daemon = serve(TICKETS + "max = 9999")
+    last_of(daemon, 1, 3)
+    last_of(daemon, 6000, tenant)
+    daemon.stop()
+    daemon.configure(later + "max = 9999")
+    refusal = daemon.operate("store", "recover", "--margin", 5000, status=2).stderr
+    assert "1 of its counters would have nothing left" in refusal
+    daemon.operate("store", "recover", "--margin", 1000)
+
+
 def test_a_damaged_file_store_is_recovered_above_all_that_its_host_remembers(serve):
     daemon = serve(TICKETS)
     last = last_of(daemon, 3_000_003)
