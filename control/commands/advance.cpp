@@ -9,7 +9,6 @@
 #include "core/base/text.h"
 #include "core/changes/advance.h"
 #include "core/changes/followers.h"
-#include "core/keeper/unnamed_streams.h"
 #include "core/ledger/claims.h"
 #include "core/ledger/stream_names.h"
 
@@ -107,23 +106,6 @@ Advanced advance_counter(const StoreCommand& call, StoreEditor& store, const Str
   return {advance_counters(store, spec, advance), text};
 }
 
-// An advance stores the stream, and hosts then hold it back no longer. The command may run on any
-// machine, so every stream that the file lacks counts as dropped.
-void require_no_rename(const StoreCommand& call, const Ledger& ledger, const StreamSpec& spec) {
-  if (!keys_of(ledger, spec.names()).empty()) return;
-  HostMemory memory = call.memory.store == name_of(call.config.store) ? call.memory : HostMemory{};
-  if (is_shared(call.config.store)) {
-    for (const auto& [key, record] : ledger.streams()) memory.dropped_streams.insert(key);
-  }
-  std::set<std::string> named;
-  for (const StreamSpec& each : call.config.streams) {
-    for (const std::string& name : each.names()) named.insert({name, key_of(ledger, name)});
-  }
-  const DroppedStreams dropped(ledger, memory, named, streams_served(ledger));
-  if (const std::string why = dropped.objection_to(spec); !why.empty())
-    throw Error("stream {}: {}", quote(spec.name), why);
-}
-
 // What the command can vouch for once it has waited.
 std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
                            const std::string& key) {
@@ -173,9 +155,7 @@ std::string advance_stream(const StoreCommand& call) {
     throw ConfigError("give one of --to and --from-state-dir");
   const StreamSpec& spec = call.config.stream(call.at("stream"));
   StoreEditor store = call.editor();
-  const Ledger ledger = store.read(StoreEditor::everything(call.memory.host));
-  call.check_store(ledger);
-  require_no_rename(call, ledger, spec);
+  call.check_store(store.read(StoreEditor::everything(call.memory.host)));
   if (call.has("forget")) {
     for (const std::string_view name : split(call.at("forget"), "\n"))
       forget_host(store, std::string(name));

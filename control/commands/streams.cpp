@@ -135,7 +135,7 @@ std::string create(const StoreCommand& call) {
   StoreEditor store = call.editor();
   const Ledger before = store.read(StoreEditor::everything(call.memory.host));
   call.check_store(before);
-  if (before.stream(create_stream(store, spec)) != nullptr)
+  if (has_begun(before, create_stream(store, spec)))
     return fmt::format("The store has stream {} already.\n", spec.name);
   return fmt::format("Stream {} is created. Its ids may equal those of any other stream.\n",
                      spec.name);

@@ -9,8 +9,10 @@
 namespace snowgun {
 namespace {
 
-// Makes its record if need be.
-std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool reclaims) {
+enum class Intent : std::uint8_t { create, advance, reclaim };
+
+// Makes its record if need be, and returns its key.
+std::string store_stream(StoreEditor& store, const StreamSpec& spec, Intent intent) {
   std::string key;
   store.change({Ledger::prefix}, [&](const Ledger& ledger) -> Transaction {
     check_servable(ledger, spec);
@@ -19,10 +21,12 @@ std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool recl
     const StreamRecord* record = ledger.stream(key);
     const bool is_stranded = record != nullptr && record->state == StreamState::elsewhere &&
                              !ledger.cluster().is_moving();
-    if (!binding.conflict.empty() && !binding.is_awaited && !(is_stranded && reclaims))
+    if (!binding.conflict.empty() && !binding.is_awaited &&
+        !(is_stranded && intent == Intent::reclaim))
       throw Error("stream {} cannot be changed here: {}", quote(spec.name), binding.conflict);
-    if (record != nullptr) return {};
-    return plan_binding(ledger, key, spec.names(), spec.identity());
+    const bool creates = intent == Intent::create;
+    if (creates ? has_begun(ledger, key) : record != nullptr) return {};
+    return plan_binding(ledger, key, spec.names(), spec.identity(), !creates);
   });
   return key;
 }
@@ -30,11 +34,11 @@ std::string key_to_advance(StoreEditor& store, const StreamSpec& spec, bool recl
 }  // namespace
 
 std::string create_stream(StoreEditor& store, const StreamSpec& spec) {
-  return key_to_advance(store, spec, false);
+  return store_stream(store, spec, Intent::create);
 }
 
 std::string advance_ceilings(StoreEditor& store, const StreamSpec& spec, UnixTime time) {
-  std::string key = create_stream(store, spec);
+  std::string key = store_stream(store, spec, Intent::advance);
   store.change_stream(key, [&](StreamRecord& record, const Ledger&) {
     if (record.state == StreamState::alias)
       throw Error("stream {} has just been merged", quote(key));
@@ -46,7 +50,7 @@ std::string advance_ceilings(StoreEditor& store, const StreamSpec& spec, UnixTim
 
 std::string advance_counters(StoreEditor& store, const StreamSpec& spec,
                              const CounterAdvance& advance) {
-  std::string key = key_to_advance(store, spec, advance.reclaims);
+  std::string key = store_stream(store, spec, advance.reclaims ? Intent::reclaim : Intent::advance);
   raise_past_blocks(store, key, advance.levels, spec.counter().max_tenants,
                     [&](StreamRecord& record, const Ledger& ledger) {
                       if (!advance.adopted.empty()) record.adopted.insert(advance.adopted);

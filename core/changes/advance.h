@@ -7,7 +7,7 @@ namespace snowgun {
 
 // Each returns the stream's key, and throws Error if this store may not serve the stream.
 
-// Makes its record if there is none. Hosts hold back only a stream that the store does not have.
+// Says that it is no rename, so that hosts do not hold it back. An advance does not say so.
 std::string create_stream(StoreEditor& store, const StreamSpec& spec);
 
 // Puts a ceiling of `time` on all of the stream's workers, held or free.

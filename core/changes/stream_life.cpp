@@ -96,6 +96,7 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
                       quote(from), quote(into));
         }
         kept.floor = std::max(kept.floor, merged.floor);
+        kept.only_advanced &= merged.only_advanced;
         ++kept.advances;
         Transaction merging{.writes = {{Ledger::stream_key(into), encode(kept)},
                                        {Ledger::stream_key(from), encode(alias_record(into))}}};
@@ -150,7 +151,9 @@ std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::
     const Binding binding = bind_stream(now, names, identity);
     if (!binding.conflict.empty())
       throw Error("stream {}: {}", quote(names.front()), binding.conflict);
-    return binding.complete ? Transaction{} : plan_binding(now, binding.key, names, identity);
+    return binding.complete
+               ? Transaction{}
+               : plan_binding(now, binding.key, names, identity, !has_begun(now, binding.key));
   });
   return merged;
 }

@@ -119,7 +119,7 @@ void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& 
   std::optional<DroppedStreams> dropped;
   for (HostStream& stream : streams_) {
     stream.may_be_renamed = false;
-    if (ledger.stream(stream.binding.key) != nullptr) continue;
+    if (has_begun(ledger, stream.binding.key)) continue;
     std::string why;
     const auto was_served = [&](const std::string& name) { return memory.streams.contains(name); };
     if (std::ranges::none_of(stream.spec.names(), was_served)) {
@@ -169,7 +169,7 @@ Transaction StreamTable::plan_bindings(const Ledger& ledger, const HostMemory& m
   });
   if (stream == streams_.end()) return {};
   return plan_binding(ledger, stream->binding.key, names_to_bind(stream->spec, memory),
-                      stream->identity);
+                      stream->identity, false);
 }
 
 std::set<std::string> StreamTable::names_and_keys() const {

@@ -22,7 +22,7 @@ class DroppedStreams {
   DroppedStreams(const Ledger& ledger, const HostMemory& memory, const std::set<std::string>& named,
                  const std::set<std::string>& served);
 
-  // For a stream that the store does not have: why it must wait, and what to type. Or empty.
+  // For a stream that has not begun: why it must wait, and what to type. Or empty.
   [[nodiscard]] std::string objection_to(const StreamSpec& fresh) const;
 
  private:

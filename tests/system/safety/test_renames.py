@@ -4,6 +4,7 @@ import pytest
 from programs import eventually
 
 KINDS = pytest.mark.parametrize("kind", ["counter", "snowflake"])
+ADVANCE = ("advance", "--stream", "bills", "--tenant", 42, "--to", 170)
 
 
 def streams(*names, kind="counter"):
@@ -50,13 +51,39 @@ def test_so_does_the_first_host_of_a_rolling_rename(etcd, serve):
 def test_neither_an_advance_nor_a_misspelt_alias_ends_the_wait(serve, make, store):
     daemon = serve(store + streams("invoices"))
     renamed = store + streams("bills") + "max_tenants = 9\n"
+    last = daemon.take(stream="invoices")
     daemon.restart(renamed, "/healthz")
     for place in [daemon, make(renamed)] if store else [daemon]:
-        assert "streams create" in place.operate("advance", "--stream", "bills", "--tenant", 42,
-                                                 "--to", 170, status=1).stderr
+        place.operate(*ADVANCE)
+        assert waits(daemon, "bills", "invoices")
     daemon.configure(renamed + 'aliases = ["invoice"]')
     daemon.operate("reload")
-    assert waits(daemon, "bills", "invoices") and list(daemon.streams()) == ["invoices"]
+    assert waits(daemon, "bills", "invoices")
+    daemon.stop()
+    assert waits(daemon.start("/healthz"), "bills", "invoices")
+    daemon.configure(renamed + 'aliases = ["invoice", "invoices"]')
+    daemon.operate("reload")
+    assert daemon.wait().take(stream="bills") > last and daemon.take(1, "bills", 42) > 170
+
+
+def test_nor_does_an_advance_from_elsewhere_in_a_rolling_rename(etcd, serve, make):
+    _, hasty = (serve(etcd.store() + streams("invoices")) for _ in range(2))
+    renamed = etcd.store() + streams("bills") + "max_tenants = 9\n"
+    hasty.restart(renamed, "/healthz")
+    make(renamed).operate(*ADVANCE)
+    assert waits(hasty, "bills", "invoices")
+    assert "is created" in hasty.operate("streams", "create", "bills").stdout
+    assert hasty.wait().take(1, "bills", 42) == 171
+
+
+def test_a_stream_that_began_with_an_advance_is_like_any_other_once_served(etcd, serve, make):
+    other = serve(etcd.store() + streams("orders"))
+    other.stop()
+    first = make(etcd.store() + streams("tickets"))
+    first.operate("advance", "--stream", "tickets", "--to", 41000)
+    assert first.start().take(stream="tickets") == 41001
+    other.configure(etcd.store() + streams("tickets"))
+    assert other.start().take(stream="tickets") > 41001
 
 
 def test_every_stream_that_it_could_be_is_named(serve):
@@ -64,11 +91,14 @@ def test_every_stream_that_it_could_be_is_named(serve):
     assert "dropped: invoices, tickets" in daemon.get("/readyz")[1]
 
 
-def test_a_file_store_stands_in_for_a_lost_memory_of_its_streams(serve):
+@pytest.mark.parametrize("advanced", [False, True])
+def test_a_file_store_stands_in_for_a_lost_memory_of_its_streams(serve, advanced):
     daemon = serve(streams("invoices"))
     daemon.stop()
     (daemon.state / "host").unlink()
-    daemon.configure(streams("bills"))
+    daemon.configure(streams("bills") + "max_tenants = 9")
+    if advanced:
+        daemon.operate(*ADVANCE)
     assert waits(daemon.start("/healthz"), "bills", "invoices")
 
 
