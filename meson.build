@@ -15,7 +15,8 @@ add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wnon
   cpp.get_id() == 'gcc' ? ['-Wno-restrict', '-Wno-subobject-linkage'] : [],
   '-DSNOWGUN_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
 if get_option('fuzzers')
-  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'cpp')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all',
+    '-D_GLIBCXX_ASSERTIONS=1', language: 'cpp')
 endif
 
 root = include_directories('.', 'core/include')

@@ -152,7 +152,7 @@ class ScriptedFleet : public testing::Test {
   // As a blocking call would. 0 if no id comes in time.
   Id next(Nanos deadline = 5s) {
     for (const TimePoint end = now + deadline; now < end;
-         now = std::clamp(session->next_deadline(), now + 1us, end)) {
+         now = std::min(std::max(session->next_deadline(), now + 1us), end)) {
       for (int round = 0; round < 2; ++round) {
         deliver(send());
         if (const auto id = session->try_next()) return *id;
