@@ -43,7 +43,8 @@ class Daemon:
             self.env.update(
                 LD_PRELOAD=glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
                 FAKETIME_TIMESTAMP_FILE=str(folder / "clock"), FAKETIME_NO_CACHE="1",
-                FAKETIME_DONT_FAKE_MONOTONIC="1", FAKETIME_FORCE_MONOTONIC_FIX="0")
+                FAKETIME_DONT_FAKE_MONOTONIC="1", FAKETIME_FORCE_MONOTONIC_FIX="0",
+                NO_FAKE_STAT="1")  # a real clock does not move the birth times of files
 
     def configure(self, config):
         is_reachable = not all(each.startswith(("127.", "[::1]")) for each in self.listen)
