@@ -34,6 +34,7 @@ make_debian() {
   apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$2/etc/apt/apt.conf.d/proxy" || true
   install -d "$2/dev/net"
   mknod -m 666 "$2/dev/net/tun" c 10 200 # for the tests of DPDK's tap driver
+  cp -a /dev/loop* "$2/dev/"          # for the test of a volume that is mounted again
   echo force-unsafe-io >"$2/etc/dpkg/dpkg.cfg.d/throwaway"
   printf '#!/bin/sh\nexit 101\n' >"$2/usr/sbin/policy-rc.d"
   chmod +x "$2/usr/sbin/policy-rc.d"
