@@ -67,9 +67,8 @@ void OverlapChecker::forget_oldest() {
     if (half == 0) continue;
     track.horizon = track.spans[half - 1].last + 1;
     track.spans.erase(track.spans.begin(), track.spans.begin() + static_cast<std::ptrdiff_t>(half));
-    runs_ -= half + std::erase_if(track.strays, [&track = track](std::uint64_t id) {
-               return id < track.horizon;
-             });
+    const std::uint64_t horizon = track.horizon;
+    runs_ -= half + std::erase_if(track.strays, [&](std::uint64_t id) { return id < horizon; });
   }
 }
 
