@@ -92,23 +92,27 @@ UnixTime floor_for(const StoreCommand& call, UnixTime usual, bool is_ours) {
       format_time(own));
 }
 
+// A margin also applies to a stream that the store lacks, since the store may have lost it.
+std::uint64_t next_position(const Ledger& ledger, const std::string& key,
+                            const CounterRecord& counter = {}) {
+  const StreamRecord* record = ledger.stream(key);
+  return record != nullptr ? record->next_of(counter, ledger.meta())
+                           : counter.next_in(ledger.meta());
+}
+
 // How many of a stream's counters have values left before the recovery, and none after it. The
 // tenants that are yet to come count as one.
 std::size_t counters_ended(const StoreEditor& unchanged, const Ledger& before, const Ledger& after,
                            const std::string& key, const CounterSpec& spec) {
-  if (spec.max >= CounterSpec{}.max &&
-      after.stream(key)->next_of({}, after.meta()) < spec.positions())
-    return 0;  // it may have a million tenants, and the hosts are waiting
-  const auto has_left = [&](const Ledger& ledger, const CounterRecord& counter) {
-    const StreamRecord* record = ledger.stream(key);
-    return record == nullptr || record->next_of(counter, ledger.meta()) < spec.positions();
-  };
+  // It may have a million tenants to read, and the hosts are waiting.
+  if (spec.max >= CounterSpec{}.max && next_position(after, key) < spec.positions()) return 0;
   std::vector<CounterRecord> counters;
   for (const auto& [name, text] : unchanged.read_all(Ledger::counters_prefix(key)))
     counters.push_back(decode_if_readable<CounterRecord>(text).value_or(CounterRecord{}));
   if (counters.size() <= spec.max_tenants) counters.emplace_back();
   return static_cast<std::size_t>(std::ranges::count_if(counters, [&](const CounterRecord& each) {
-    return has_left(before, each) && !has_left(after, each);
+    return next_position(before, key, each) < spec.positions() &&
+           next_position(after, key, each) >= spec.positions();
   }));
 }
 
@@ -120,10 +124,11 @@ std::string review_counters(const StoreCommand& call, const Ledger& before, cons
   for (const StreamSpec& spec : call.config.streams) {
     const std::string key = bind_stream(after, spec.names(), spec.identity()).key;
     const StreamRecord* record = after.stream(key);
-    if (record == nullptr || !record->has_counters() || record->identity != spec.identity())
+    if (std::holds_alternative<SnowflakeSpec>(spec.kind) ||
+        (record != nullptr && record->identity != spec.identity()))
       continue;
     const CounterSpec& counter = spec.counter();
-    const std::uint64_t next = record->next_of({}, after.meta());
+    const std::uint64_t next = next_position(after, key);
     const StreamRecord* earlier = before.stream(key);
     const std::size_t ended =
         call.has("force") ? 0 : counters_ended(unchanged, before, after, key, counter);
@@ -136,7 +141,7 @@ std::string review_counters(const StoreCommand& call, const Ledger& before, cons
           : next >= counter.positions() ? "every tenant"
                                         : fmt::format("{} of its counters", ended));
     }
-    if (next < counter.positions() &&
+    if (record != nullptr && next < counter.positions() &&
         (earlier == nullptr || earlier->advances != record->advances)) {
       text += fmt::format(
           "The store had lost values that this host reserved, so stream {} goes on from {}{}.\n",

@@ -126,6 +126,13 @@ def test_so_does_one_that_would_end_only_the_highest(serve, later, tenant):
     daemon.operate("store", "recover", "--margin", 1000)
 
 
+def test_so_does_one_that_would_end_a_counter_that_the_store_lacks(serve):
+    daemon = serve(TICKETS)
+    daemon.stop()
+    daemon.configure(TICKETS + '[streams.small]\nkind = "counter"\nmax = 5000')
+    assert '"small" ends' in daemon.operate("store", "recover", "--margin", "1M", status=2).stderr
+
+
 def test_a_damaged_file_store_is_recovered_above_all_that_its_host_remembers(serve):
     daemon = serve(TICKETS)
     last = last_of(daemon, 3_000_003)
