@@ -13,12 +13,17 @@
 namespace snowgun {
 namespace {
 
+// A host that holds a stream back names it in its record all the same.
+bool is_served(const Ledger& ledger, const std::string& key) {
+  return has_begun(ledger, key) && !hosts_serving(ledger, key).empty();
+}
+
 void require_idle(const Ledger& ledger, const std::string& key, bool force) {
   if (ledger.cluster().is_moving())
     throw Error("hosts are moving between this store and another; finish that first");
-  if (const auto hosts = hosts_serving(ledger, key); !hosts.empty()) {
+  if (is_served(ledger, key)) {
     throw Error("stream {} is served by {}; take it out of their files, and restart them first",
-                quote(key), join(hosts));
+                quote(key), join(hosts_serving(ledger, key)));
   }
   const StreamRecord& record = stored_stream(ledger, key);
   if (record.state == StreamState::elsewhere)
@@ -111,8 +116,7 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
 std::string key_to_keep(const Ledger& ledger, const std::set<std::string>& keys) {
   std::vector<std::string> served;
   for (const std::string& key : keys) {
-    if (const auto hosts = hosts_serving(ledger, key);
-        !hosts.empty() && stored_stream(ledger, key).state != StreamState::closing)
+    if (is_served(ledger, key) && stored_stream(ledger, key).state != StreamState::closing)
       served.push_back(key);
   }
   if (served.size() > 1) {

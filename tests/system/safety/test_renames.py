@@ -66,14 +66,22 @@ def test_neither_an_advance_nor_a_misspelt_alias_ends_the_wait(serve, make, stor
     assert daemon.wait().take(stream="bills") > last and daemon.take(1, "bills", 42) > 170
 
 
-def test_nor_does_an_advance_from_elsewhere_in_a_rolling_rename(etcd, serve, make):
-    _, hasty = (serve(etcd.store() + streams("invoices")) for _ in range(2))
+@pytest.mark.parametrize("is_rename", [True, False])
+def test_nor_does_an_advance_from_elsewhere_in_a_rolling_rename(etcd, serve, make, is_rename):
+    steady, hasty = (serve(etcd.store() + streams("invoices") + "max_tenants = 9") for _ in range(2))
+    last = steady.take(stream="invoices")
     renamed = etcd.store() + streams("bills") + "max_tenants = 9\n"
     hasty.restart(renamed, "/healthz")
-    make(renamed).operate(*ADVANCE)
     assert waits(hasty, "bills", "invoices")
-    assert "is created" in hasty.operate("streams", "create", "bills").stdout
+    assert "streams create" in make(renamed).operate(*ADVANCE).stdout
+    assert waits(hasty, "bills", "invoices")
+    if is_rename:
+        hasty.configure(renamed + 'aliases = ["invoices"]')
+        hasty.operate("reload")
+    else:
+        assert "is created" in hasty.operate("streams", "create", "bills").stdout
     assert hasty.wait().take(1, "bills", 42) == 171
+    assert (hasty.take(stream="bills") > last) == is_rename
 
 
 def test_a_stream_that_began_with_an_advance_is_like_any_other_once_served(etcd, serve, make):
