@@ -113,7 +113,8 @@ def test_a_recovery_that_would_end_a_counter_needs_force(etcd, serve):
 
 
 @pytest.mark.parametrize("later", [
-    TICKETS, TICKETS.replace("tickets", "tix") + 'aliases = ["tickets"]\n'], ids=["same", "renamed"])
+    TICKETS, TICKETS.replace("tickets", "tix") + 'aliases = ["tickets"]\n'],
+    ids=["same", "renamed"])
 @pytest.mark.parametrize("tenant", [0, 7])
 def test_so_does_one_that_would_end_only_the_highest(serve, later, tenant):
     daemon = serve(TICKETS + "max = 9999")

@@ -68,7 +68,8 @@ def test_neither_an_advance_nor_a_misspelt_alias_ends_the_wait(serve, make, stor
 
 @pytest.mark.parametrize("is_rename", [True, False])
 def test_nor_does_an_advance_from_elsewhere_in_a_rolling_rename(etcd, serve, make, is_rename):
-    steady, hasty = (serve(etcd.store() + streams("invoices") + "max_tenants = 9") for _ in range(2))
+    config = etcd.store() + streams("invoices") + "max_tenants = 9"
+    steady, hasty = serve(config), serve(config)
     last = steady.take(stream="invoices")
     renamed = etcd.store() + streams("bills") + "max_tenants = 9\n"
     hasty.restart(renamed, "/healthz")
