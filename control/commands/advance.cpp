@@ -140,10 +140,6 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
       "This cannot reach clients of version 0.1.0. A client that is cut off from every server "
       "keeps its ids for its max_age, if that is over a second, and one of 0.2.0 for good. Restart "
       "those.\n";
-  if (!has_begun(ledger, key) && !hosts_serving(ledger, key).empty())
-    text +=
-        "If a host holds the stream back as a possible rename, it still does. Add the alias, or "
-        "run `snowgun streams create`.\n";
   if (!older.empty())
     text += fmt::format(
         "Hosts of version 0.1.0 cannot tell their clients. Restart the clients and gateways of "

@@ -135,10 +135,11 @@ std::string create(const StoreCommand& call) {
   StoreEditor store = call.editor();
   const Ledger before = store.read(StoreEditor::everything(call.memory.host));
   call.check_store(before);
-  if (has_begun(before, create_stream(store, spec)))
-    return fmt::format("The store has stream {} already.\n", spec.name);
-  return fmt::format("Stream {} is created. Its ids may equal those of any other stream.\n",
-                     spec.name);
+  const std::string key = create_stream(store, spec);
+  if (!hosts_serving(before, key).empty())
+    return fmt::format("Stream {} is being served already.\n", spec.name);
+  return fmt::format("Stream {} {}. Its ids may equal those of any other stream.\n", spec.name,
+                     before.stream(key) == nullptr ? "is created" : "goes on from where it was");
 }
 
 std::string retire(const StoreCommand& call) {

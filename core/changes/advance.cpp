@@ -25,8 +25,8 @@ std::string store_stream(StoreEditor& store, const StreamSpec& spec, Intent inte
         !(is_stranded && intent == Intent::reclaim))
       throw Error("stream {} cannot be changed here: {}", quote(spec.name), binding.conflict);
     const bool creates = intent == Intent::create;
-    if (creates ? has_begun(ledger, key) : record != nullptr) return {};
-    return plan_binding(ledger, key, spec.names(), spec.identity(), !creates);
+    if (creates ? is_vouched_for(ledger, key) : record != nullptr) return {};
+    return plan_binding(ledger, key, spec.names(), spec.identity(), creates);
   });
   return key;
 }

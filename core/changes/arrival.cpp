@@ -61,9 +61,7 @@ void store_names(StoreEditor& destination, const MovingStream& stream) {
         {Ledger::stream_key(name), Ledger::stream_key(stream.to_key)}, [&](const Ledger& ledger) {
           Transaction naming;
           if (ledger.stream(stream.to_key) == nullptr) {
-            StreamRecord record{.identity = stream.identity,
-                                .only_advanced = stream.stored.only_advanced,
-                                .unknown = stream.stored.unknown};
+            StreamRecord record{.identity = stream.identity, .unknown = stream.stored.unknown};
             confine(record, ledger);
             naming.writes.push_back({Ledger::stream_key(stream.to_key), encode(record)});
           }

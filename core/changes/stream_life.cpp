@@ -13,17 +13,12 @@
 namespace snowgun {
 namespace {
 
-// A host that holds a stream back names it in its record all the same.
-bool is_served(const Ledger& ledger, const std::string& key) {
-  return has_begun(ledger, key) && !hosts_serving(ledger, key).empty();
-}
-
 void require_idle(const Ledger& ledger, const std::string& key, bool force) {
   if (ledger.cluster().is_moving())
     throw Error("hosts are moving between this store and another; finish that first");
-  if (is_served(ledger, key)) {
+  if (const auto hosts = hosts_serving(ledger, key); !hosts.empty()) {
     throw Error("stream {} is served by {}; take it out of their files, and restart them first",
-                quote(key), join(hosts_serving(ledger, key)));
+                quote(key), join(hosts));
   }
   const StreamRecord& record = stored_stream(ledger, key);
   if (record.state == StreamState::elsewhere)
@@ -101,7 +96,6 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
                       quote(from), quote(into));
         }
         kept.floor = std::max(kept.floor, merged.floor);
-        kept.only_advanced &= merged.only_advanced;
         ++kept.advances;
         Transaction merging{.writes = {{Ledger::stream_key(into), encode(kept)},
                                        {Ledger::stream_key(from), encode(alias_record(into))}}};
@@ -116,7 +110,8 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
 std::string key_to_keep(const Ledger& ledger, const std::set<std::string>& keys) {
   std::vector<std::string> served;
   for (const std::string& key : keys) {
-    if (is_served(ledger, key) && stored_stream(ledger, key).state != StreamState::closing)
+    if (!hosts_serving(ledger, key).empty() &&
+        stored_stream(ledger, key).state != StreamState::closing)
       served.push_back(key);
   }
   if (served.size() > 1) {
@@ -157,7 +152,7 @@ std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::
       throw Error("stream {}: {}", quote(names.front()), binding.conflict);
     return binding.complete
                ? Transaction{}
-               : plan_binding(now, binding.key, names, identity, !has_begun(now, binding.key));
+               : plan_binding(now, binding.key, names, identity, is_vouched_for(now, binding.key));
   });
   return merged;
 }

@@ -52,6 +52,10 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history, bool rest
     stream.report.rests = rests;
     std::string& conflict = stream.report.conflict;
     conflict = stream.entry.binding.conflict;
+    if (stream.entry.may_be_renamed) {
+      publish(stream);
+      continue;
+    }
     // The first release let a host change stores, and refused only its counters.
     std::string& served_from = history.counter_served_from(key);
     const std::string earlier_store = served_from.substr(0, served_from.find(' '));

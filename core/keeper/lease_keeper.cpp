@@ -88,7 +88,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   if (view_.last_roll() == LedgerView::Roll::whole) history_.note_recovery(ledger());
   if (ledger().meta().generation != generation) counters_.void_blocks();
   if (purpose_ == Purpose::survey && unnamed_.is_whole()) streams_.note_hosts(ledger());
-  if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys();
+  if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys_to_announce();
 
   const std::uint64_t next_commit = history_.memory().commits + 1;
   state_ = state_after_reading(moment);
@@ -262,6 +262,8 @@ void LeaseKeeper::review(const Moment& moment) {
   note_advances();
   if (purpose_ == Purpose::survey) unnamed_.survey(ledger(), moment.boot);
   if (purpose_ != Purpose::renew) return;
+  // The wait ends once another host serves either stream.
+  if (streams_.holds_any_back()) unnamed_.make_whole();
   for (const std::string& key : ranges_.doubtful_records(ledger())) view_.read_again(key);
 }
 

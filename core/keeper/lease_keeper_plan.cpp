@@ -117,13 +117,13 @@ Transaction LeaseKeeper::plan_entry(const Lease& lease, const Moment& moment) {
   // An earlier process's first write may still be on its way, with other streams.
   entry.conditions.push_back(ledger().unchanged(Ledger::host_key(history_.id())));
   entry.writes.push_back(host_record());
-  announced_ = streams_.keys();
+  announced_ = streams_.keys_to_announce();
   return entry;
 }
 
 Write LeaseKeeper::host_record() const {
   return {Ledger::host_key(history_.id()),
-          encode(HostRecord{settings_.name, streams_.keys(), settings_.admin})};
+          encode(HostRecord{settings_.name, streams_.keys_to_announce(), settings_.admin})};
 }
 
 std::optional<StoreRequest> LeaseKeeper::plan_serving(Lease& lease, const Moment& moment) {
@@ -153,7 +153,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
     return look ? look : plan_blocks(lease, moment);
   }
   // First, so that no stream is served before the store says so.
-  if (announced_ != streams_.keys()) {
+  if (announced_ != streams_.keys_to_announce()) {
     purpose_ = Purpose::announce;
     return commit({.writes = {host_record()}}, lease, moment, false);
   }
@@ -167,7 +167,6 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
   if (auto claims = plan_claims(lease, moment)) return claims;
   if (commits_owed_ > 0) return commit({}, lease, moment, false);
   if (unnamed_.wants_survey(moment.boot)) {
-    if (streams_.holds_any_back()) unnamed_.make_whole();
     purpose_ = Purpose::survey;
     return on_ledger(unnamed_.plan_survey(ledger()));
   }

@@ -118,17 +118,16 @@ bool StreamTable::holds_any_back() const noexcept {
 void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& memory) {
   std::optional<DroppedStreams> dropped;
   for (HostStream& stream : streams_) {
-    stream.may_be_renamed = false;
-    if (has_begun(ledger, stream.binding.key)) continue;
-    std::string why;
+    const std::string& key = stream.binding.key;
     const auto was_served = [&](const std::string& name) { return memory.streams.contains(name); };
-    if (std::ranges::none_of(stream.spec.names(), was_served)) {
+    std::string why;
+    if (std::ranges::none_of(stream.spec.names(), was_served) && !is_vouched_for(ledger, key)) {
       if (!dropped) dropped.emplace(ledger, memory, names_and_keys(), served_);
-      why = dropped->objection_to(stream.spec);
-      stream.may_be_renamed = !why.empty();
+      why = dropped->objection_to(stream.spec, key);
     }
-    if (stream.binding.conflict.empty())
-      stream.binding.conflict = why.empty() ? doubt_about(stream.spec) : why;
+    stream.may_be_renamed = !why.empty();
+    if (why.empty() && ledger.stream(key) == nullptr) why = doubt_about(stream.spec);
+    if (stream.binding.conflict.empty()) stream.binding.conflict = why;
   }
 }
 
@@ -164,8 +163,9 @@ void StreamTable::withdraw_credentials() {
 }
 
 Transaction StreamTable::plan_bindings(const Ledger& ledger, const HostMemory& memory) const {
-  const auto stream = std::ranges::find_if(streams_, [](const HostStream& each) {
-    return !each.binding.complete && each.binding.conflict.empty();
+  const auto stream = std::ranges::find_if(streams_, [&](const HostStream& each) {
+    return each.binding.conflict.empty() &&
+           (!each.binding.complete || is_vouched_for(ledger, each.binding.key));
   });
   if (stream == streams_.end()) return {};
   return plan_binding(ledger, stream->binding.key, names_to_bind(stream->spec, memory),
@@ -178,6 +178,14 @@ std::set<std::string> StreamTable::names_and_keys() const {
     for (std::string& name : stream.spec.names()) all.insert(std::move(name));
   }
   return all;
+}
+
+std::set<std::string> StreamTable::keys_to_announce() const {
+  std::set<std::string> keys;
+  for (const HostStream& stream : streams_) {
+    if (!stream.may_be_renamed) keys.insert(stream.stored.name);
+  }
+  return keys;
 }
 
 std::set<std::string> StreamTable::keys() const {

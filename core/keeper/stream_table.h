@@ -20,7 +20,7 @@ struct HostStream {
   std::size_t number = 0;    // that each of them has on its core
 
   Binding binding{.complete = false};
-  bool may_be_renamed = false;  // it is new, and may be a dropped stream under another name
+  bool may_be_renamed = false;  // no host serves it, and it may be a dropped one, renamed
   StreamSpec stored;            // `spec`, under its key
   WorkerPool workers;           // that it may claim
   Identification identification;
@@ -44,11 +44,13 @@ class StreamTable {
   // The store is not this host's, so it can say nothing of its cluster.
   void withdraw_credentials();
 
-  // The next bindings to complete. No writes if there are none.
+  // Completes the next binding, or uses up an operator's word for it. No writes if none is left.
   [[nodiscard]] Transaction plan_bindings(const Ledger& ledger, const HostMemory& memory) const;
 
   [[nodiscard]] const std::deque<HostStream>& streams() const noexcept { return streams_; }
   [[nodiscard]] std::set<std::string> keys() const;
+  // Without those that it holds back, since other hosts would take them for streams in use.
+  [[nodiscard]] std::set<std::string> keys_to_announce() const;
 
  private:
   [[nodiscard]] std::size_t number_of(const std::string& name) const;

@@ -27,8 +27,13 @@ DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
     const StreamRecord* record = ledger.stream(key);
     return !named.contains(key) && (record == nullptr || record->state != StreamState::retired);
   };
+  for (const std::string& key : served) {
+    const StreamRecord* record = ledger.stream(key);
+    if (record != nullptr && record->state == StreamState::active) in_use_.insert(key);
+  }
   for (const auto& [name, last] : memory.streams) {
     const std::string key = key_of(ledger, last.key);
+    in_use_.insert(key);
     if (!is_left(key)) continue;
     if (const StreamRecord* record = ledger.stream(key)) {
       add(record->identity.at("kind"), key);
@@ -38,7 +43,11 @@ DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
     }
   }
   std::set<std::string> earlier = memory.dropped_streams;
-  for (const auto& [key, store] : memory.counters) earlier.insert(key);
+  for (const auto& [key, store] : memory.counters) {
+    earlier.insert(key);
+    // The first release kept no other list of its streams.
+    if (memory.streams.empty()) in_use_.insert(key_of(ledger, key));
+  }
   for (const std::string& name : earlier) {
     const std::string key = key_of(ledger, name);
     const StreamRecord* record = ledger.stream(key);
@@ -47,12 +56,13 @@ DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
   }
 }
 
-std::string DroppedStreams::objection_to(const StreamSpec& fresh) const {
+std::string DroppedStreams::objection_to(const StreamSpec& fresh, const std::string& key) const {
   const auto dropped = by_kind_.find(fresh.identity().at("kind"));
-  if (dropped == by_kind_.end()) return "";
+  if (dropped == by_kind_.end() || in_use_.contains(key)) return "";
   const std::set<std::string>& keys = dropped->second;
   return fmt::format(
-      "it is new, and would repeat the ids of {0} that this host has dropped: {1}. If it is {2} "
+      "it is new here, and would repeat the ids of {0} that this host has dropped: {1}. If it is "
+      "{2} "
       "renamed, give it aliases = [\"{3}\"], and reload. If not, run `snowgun streams create {4} "
       "--config FILE`. Or retire what is finished with: `snowgun streams retire {3} --config FILE`",
       keys.size() == 1 ? "a stream" : "the streams", join(keys),
@@ -95,7 +105,7 @@ void UnnamedStreams::survey(const Ledger& ledger, BootTime now) {
       whole_ = true;
     }
   }
-  survey_at_ = whole_ ? now : now + interval_;
+  survey_at_ = now + interval_;
 }
 
 }  // namespace snowgun

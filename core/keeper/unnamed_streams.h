@@ -15,18 +15,20 @@ namespace snowgun {
 // The keys of the streams that running hosts serve, from one reading of all hosts and tenures.
 std::set<std::string> streams_served(const Ledger& ledger);
 
-// Those that this host has served, and that nobody has retired. They hold new streams back.
+// Those that this host has served, and that nobody has retired. They hold back any stream that
+// enters its file while no host serves it, whether or not the store has that name.
 class DroppedStreams {
  public:
   // `named` has the file's streams, by name and by key. `served` has the keys that hosts serve.
   DroppedStreams(const Ledger& ledger, const HostMemory& memory, const std::set<std::string>& named,
                  const std::set<std::string>& served);
 
-  // For a stream that has not begun: why it must wait, and what to type. Or empty.
-  [[nodiscard]] std::string objection_to(const StreamSpec& fresh) const;
+  // Why a stream must wait, and what to type. Or empty.
+  [[nodiscard]] std::string objection_to(const StreamSpec& fresh, const std::string& key) const;
 
  private:
   std::map<std::string, std::set<std::string>, std::less<>> by_kind_;
+  std::set<std::string> in_use_;  // keys: by a running host, or by this one when it last ran
 };
 
 // Those that no host serves, whoever did. They raise an alert.
@@ -40,7 +42,7 @@ class UnnamedStreams {
   void review(const Ledger& ledger, const std::set<std::string>& named);
 
   [[nodiscard]] bool wants_survey(BootTime now) const noexcept {
-    return !unnamed_.empty() && now >= survey_at_;
+    return whole_ || (!unnamed_.empty() && now >= survey_at_);
   }
   // The reads of a survey. If it is whole, every tenure must be read with them.
   [[nodiscard]] Transaction plan_survey(const Ledger& ledger);

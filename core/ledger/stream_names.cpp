@@ -79,8 +79,7 @@ Binding bind_stream(const Ledger& ledger, const std::vector<std::string>& names,
   const bool all_stored = std::ranges::all_of(
       names, [&](const std::string& name) { return ledger.stream(name) != nullptr; });
   binding.complete = record == nullptr ? keys.empty() && names.size() == 1
-                                       : all_stored && record->state != StreamState::retired &&
-                                             !record->only_advanced;
+                                       : all_stored && record->state != StreamState::retired;
   const ClusterId successor = ledger.cluster().successor;
   if (binding.conflict.empty() && (record == nullptr || !binding.complete) &&
       successor != ClusterId::none) {
@@ -135,11 +134,11 @@ StreamRecord alias_record(const std::string& key) {
 
 Transaction plan_binding(const Ledger& ledger, const std::string& key,
                          const std::vector<std::string>& names, const StreamIdentity& identity,
-                         bool only_advanced) {
+                         bool vouched) {
   const StreamRecord* stored = ledger.stream(key);
   StreamRecord record = stored != nullptr ? *stored : StreamRecord{.identity = identity};
   record.state = StreamState::active;
-  record.only_advanced = only_advanced;
+  record.vouched = vouched;
   Transaction binding{.conditions = {ledger.unchanged(Ledger::stream_key(key))},
                       .writes = {{Ledger::stream_key(key), encode(record)}}};
   for (const std::string& name : names) {
@@ -150,9 +149,9 @@ Transaction plan_binding(const Ledger& ledger, const std::string& key,
   return binding;
 }
 
-bool has_begun(const Ledger& ledger, const std::string& key) {
+bool is_vouched_for(const Ledger& ledger, const std::string& key) {
   const StreamRecord* record = ledger.stream(key);
-  return record != nullptr && !record->only_advanced;
+  return record != nullptr && record->vouched;
 }
 
 std::set<std::string> hosts_serving(const Ledger& ledger, const std::string& key) {

@@ -32,10 +32,10 @@ Binding bind_stream(const Ledger& ledger, const std::vector<std::string>& names,
 // Points every name at the key, and brings a retired stream back. For a binding with no conflict.
 Transaction plan_binding(const Ledger& ledger, const std::string& key,
                          const std::vector<std::string>& names, const StreamIdentity& identity,
-                         bool only_advanced);
+                         bool vouched);
 
-// Whether a host has served the stream, or an operator has said that it is no rename.
-bool has_begun(const Ledger& ledger, const std::string& key);
+// Whether an operator has said that the stream is no rename, and no host has served it since.
+bool is_vouched_for(const Ledger& ledger, const std::string& key);
 
 // Throws ConfigError if the stream is recorded otherwise.
 void check_identity(const Ledger& ledger, const StreamSpec& spec);

@@ -146,7 +146,7 @@ void fields(StreamRecord& stream, auto& visit) {
   visit.if_set("alias_of", stream.alias_of);
   visit.if_set("least", stream.least);
   visit.if_set("max_in_move", stream.max_in_move);
-  visit.if_set("only_advanced", stream.only_advanced);
+  visit.if_set("vouched", stream.vouched);
 }
 
 template <class Record>

@@ -201,7 +201,7 @@ struct StreamRecord {
   std::string alias_of;
   CounterRecord least;            // no tenant's counter is below it, stored or not
   std::uint64_t max_in_move = 0;  // while other hosts have file stores: theirs may lie above it
-  bool only_advanced = false;     // `advance` made it, and to hosts it is still a new stream
+  bool vouched = false;           // to be no rename, by an operator, since a host last served it
   UnknownFields unknown;
 
   [[nodiscard]] bool has_ranges() const { return identity.at("kind") == SnowflakeSpec::kind; }

@@ -74,13 +74,13 @@ def test_nor_does_an_advance_from_elsewhere_in_a_rolling_rename(etcd, serve, mak
     renamed = etcd.store() + streams("bills") + "max_tenants = 9\n"
     hasty.restart(renamed, "/healthz")
     assert waits(hasty, "bills", "invoices")
-    assert "streams create" in make(renamed).operate(*ADVANCE).stdout
+    assert "No host is serving it" in make(renamed).operate(*ADVANCE).stdout
     assert waits(hasty, "bills", "invoices")
     if is_rename:
         hasty.configure(renamed + 'aliases = ["invoices"]')
         hasty.operate("reload")
     else:
-        assert "is created" in hasty.operate("streams", "create", "bills").stdout
+        assert "goes on from where it was" in hasty.operate("streams", "create", "bills").stdout
     assert hasty.wait().take(1, "bills", 42) == 171
     assert (hasty.take(stream="bills") > last) == is_rename
 
@@ -93,6 +93,51 @@ def test_a_stream_that_began_with_an_advance_is_like_any_other_once_served(etcd,
     assert first.start().take(stream="tickets") == 41001
     other.configure(etcd.store() + streams("tickets"))
     assert other.start().take(stream="tickets") > 41001
+
+
+@KINDS
+@pytest.mark.parametrize("retired", [True, False], ids=["retired", "only_dropped"])
+@pytest.mark.parametrize("is_rename", [True, False], ids=["rename", "no_rename"])
+def test_a_name_that_was_once_a_stream_waits_like_a_new_one(serve, store, kind, retired, is_rename):
+    daemon = serve(store + streams("invoices", "bills", kind=kind))
+    earlier = daemon.take(stream="bills")
+    daemon.restart(store + streams("invoices", kind=kind))
+    if retired:
+        daemon.operate("streams", "retire", "bills")
+    last = daemon.take(500, "invoices") + 499
+    renamed = store + streams("bills", kind=kind)
+    for _ in range(2):
+        assert waits(daemon.restart(renamed, "/healthz"), "bills", "invoices")
+    if is_rename:
+        daemon.configure(renamed + 'aliases = ["invoices"]')
+        daemon.operate("reload")
+    else:
+        daemon.operate("streams", "create", "bills")
+    assert daemon.wait().take(stream="bills") > (last if is_rename else earlier)
+
+
+def test_so_does_one_that_only_another_host_has_served(etcd, serve):
+    other, daemon = (serve(etcd.store() + streams(name)) for name in ("bills", "invoices"))
+    other.stop()
+    assert waits(daemon.restart(etcd.store() + streams("bills"), "/healthz"), "bills", "invoices")
+
+
+def test_the_word_that_created_a_stream_does_not_cover_its_return(serve, store):
+    daemon = serve(store + streams("invoices"))
+    daemon.restart(store + streams("bills"), "/healthz").operate("streams", "create", "bills")
+    assert daemon.wait().take(stream="bills") == 1
+    daemon.restart(store + streams("invoices", "bills")).restart(store + streams("invoices"))
+    assert waits(daemon.restart(store + streams("bills"), "/healthz"), "bills", "invoices")
+
+
+def test_one_word_is_enough_for_every_host(etcd, serve):
+    hosts = [serve(etcd.store() + streams("invoices")) for _ in range(3)]
+    for host in hosts[:2]:
+        assert waits(host.restart(etcd.store() + streams("jobs"), "/healthz"), "jobs", "invoices")
+    hosts[0].operate("streams", "create", "jobs")
+    assert all(host.wait().take(stream="jobs") for host in hosts[:2])
+    assert hosts[2].restart(etcd.store() + streams("jobs")).take(stream="jobs")
+    assert "already" in hosts[2].operate("streams", "create", "jobs").stdout
 
 
 def test_every_stream_that_it_could_be_is_named(serve):

@@ -18,10 +18,24 @@ TEST(DroppedStreamsTest, OneThatLeftBeforeTheStoreHadItsNewNameIsKnownByItsAlias
   history.note_streams({}, ledger);
 
   const StreamSpec fresh{.name = "tabs", .kind = CounterSpec{}};
-  EXPECT_THAT(DroppedStreams(ledger, history.memory(), {"tabs"}, {}).objection_to(fresh),
+  EXPECT_THAT(DroppedStreams(ledger, history.memory(), {"tabs"}, {}).objection_to(fresh, "tabs"),
               testing::HasSubstr(R"(aliases = ["invoices"])"));
-  EXPECT_EQ(DroppedStreams(ledger, history.memory(), {"tabs"}, {"invoices"}).objection_to(fresh),
-            "");
+  EXPECT_EQ(
+      DroppedStreams(ledger, history.memory(), {"tabs"}, {"invoices"}).objection_to(fresh, "tabs"),
+      "");
+}
+
+TEST(DroppedStreamsTest, TheCountersThatTheFirstReleaseServedAreNotNewAfterAnUpgrade) {
+  const StreamSpec kept{.name = "kept", .kind = CounterSpec{}};
+  const std::string record = encode(StreamRecord{.identity = kept.identity()});
+  LedgerBuilder builder;
+  for (const char* name : {"kept", "old", "others"}) builder.put(Ledger::stream_key(name), record);
+  const HostMemory memory{.counters = {{"kept", "file a"}, {"old", "file a"}}};
+
+  const DroppedStreams dropped(builder.build(), memory, {"kept", "others"}, {});
+  EXPECT_EQ(dropped.objection_to(kept, "kept"), "");
+  EXPECT_THAT(dropped.objection_to({.name = "others", .kind = CounterSpec{}}, "others"),
+              testing::HasSubstr("dropped: old."));
 }
 
 }  // namespace snowgun
