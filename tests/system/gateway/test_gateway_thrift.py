@@ -23,6 +23,10 @@ max_tenants = 10
 [streams.links]
 kind = "code"
 key_file = "../links.key"
+[streams.last_links]
+kind = "code"
+key_file = "../links.key"
+start = 3521614598209  # which leaves 7,999
 """
 MILLION = 1_000_000
 
@@ -181,6 +185,11 @@ def test_nor_does_one_that_is_answered_too_late(gateway, daemon, counter):
 def test_nor_does_one_for_more_than_are_left(gateway, counter):
     assert gateway.get(f"/ids?{counter}&n=60")[0] == 410
     assert gateway.get(f"/ids?{counter}&n=50")[1].split() == [str(each) for each in range(1, 51)]
+
+
+def test_nor_does_one_for_more_codes_than_are_left(gateway):
+    assert gateway.get("/ids?stream=last_links&n=10000")[0] == 410
+    assert len(set(gateway.get("/ids?stream=last_links&n=7999")[1].split())) == 7999
 
 
 def test_nor_does_one_that_does_not_suit_the_stream(gateway, daemon):

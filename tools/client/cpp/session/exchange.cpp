@@ -53,10 +53,11 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
   return false;
 }
 
-bool Exchange::gather(std::uint32_t count) noexcept {
+bool Exchange::gather(std::uint32_t count) {
   // Snowflake ids would grow old meanwhile, and without prefetching nothing outlasts a call.
   if (!cache.is_timeless() || !settings_.options.prefetch) return true;
-  if (cache.held() >= count || !cache.has_room()) return true;
+  if (cache.held() >= count) return true;
+  if (!cache.has_room()) cache.grow();  // each code is a run
   need_ = count - static_cast<std::uint32_t>(cache.held());
   need_whole_ = false;
   return false;

@@ -75,7 +75,7 @@ class Exchange {
   // Makes the current run hold an id, or with `whole`, `count` of them. Otherwise notes the need.
   bool provide(std::uint32_t count, bool whole) noexcept;
   // False, and notes the need, while it should hold more before a caller starts to take `count`.
-  bool gather(std::uint32_t count) noexcept;
+  bool gather(std::uint32_t count);
 
   // Notes that ids of the current run have left to be held elsewhere. Returns when what is left of
   // them must be put back: in time for the next check to go out before any caller needs it.

@@ -183,7 +183,7 @@ void Exchange::learn(const Description& described) noexcept {
   match(
       described, [](const Layout&) {},
       [&](const CounterShape&) { cache.set_timeless(most_values_held); },
-      [&](const CodeShape&) { cache.set_timeless(IdCache::max_runs / 2); });
+      [&](const CodeShape&) { cache.set_timeless(IdCache::spare_runs); });
 }
 
 void Exchange::forget_limits() noexcept {

@@ -29,7 +29,7 @@ bool IdCache::continues(const Held& earlier, const Held& later) noexcept {
 
 void IdCache::add(const Run& run, Origin origin, TimePoint asked_at) noexcept {
   // The current run and a lent one may both come back to the queue.
-  if (size_ + 2 >= max_runs) return;
+  if (size_ + 2 >= queue_.size()) return;
   newest_expiry_ = timeless_ ? TimePoint::max() : asked_at + max_age_;
   stale_ = false;
   queued_ += run.count;
@@ -45,7 +45,7 @@ void IdCache::add(const Run& run, Origin origin, TimePoint asked_at) noexcept {
 bool IdCache::holds_block(std::uint32_t count) const noexcept {
   Held joined{*current_, current_label_};
   for (std::size_t i = 0; i < size_ && joined.run.count < count; ++i) {
-    const Held& next = queue_[(head_ + i) % max_runs];
+    const Held& next = at(i);
     if (continues(joined, next)) {
       joined.run.count += next.run.count;
     } else {
@@ -62,7 +62,7 @@ bool IdCache::advance(std::uint32_t count) noexcept {
     const Held next = at(0);
     const bool too_old = now_ >= next.label.expiry;
     if (!too_old && !is_trusted(next.label)) break;
-    head_ = (head_ + 1) % max_runs;
+    head_ = place_of(1);
     --size_;
     queued_ -= next.run.count;
     if (too_old) {
@@ -80,11 +80,11 @@ bool IdCache::advance(std::uint32_t count) noexcept {
 }
 
 void IdCache::push_front(const Held& held) noexcept {
-  if (size_ == max_runs) {
+  if (size_ == queue_.size()) {
     admitted_ -= held.run.count;
     return;
   }
-  head_ = (head_ + max_runs - 1) % max_runs;
+  head_ = place_of(queue_.size() - 1);
   ++size_;
   queued_ += held.run.count;
   at(0) = held;
@@ -122,6 +122,14 @@ void IdCache::clear() noexcept {
   *current_ = {};
   size_ = queued_ = 0;
   lent_label_.reset();
+}
+
+void IdCache::grow() {
+  std::vector<Held> larger(2 * queue_.size());
+  for (std::size_t i = 0; i < size_; ++i) larger[i] = at(i);
+  grown_queue_ = std::move(larger);
+  queue_ = grown_queue_;
+  head_ = 0;
 }
 
 TimePoint IdCache::lend() noexcept {

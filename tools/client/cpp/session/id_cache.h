@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "core/base/times.h"
 #include "tools/client/cpp/checks/freshness.h"
@@ -15,13 +17,17 @@ namespace snowgun {
 
 class IdCache {
  public:
-  static constexpr std::size_t max_runs = 1024;
+  // Kept free for the replies to every request that can be awaited at once. As many again are for
+  // holding, unless grow() is called.
+  static constexpr std::size_t spare_runs = 512;
 
   // `current` is the run being handed out. It lives apart, for the sake of Session::try_next.
   IdCache(Run& current, Nanos max_age, const Freshness& freshness) noexcept
       : current_(&current), max_age_(max_age), freshness_(freshness) {
     current = {};
   }
+  IdCache(const IdCache&) = delete;
+  IdCache& operator=(const IdCache&) = delete;
 
   // Ids with no time keep for ever, and unused ones are a visible gap. So the target is then at
   // most half of what has been used, less what blocks have skipped.
@@ -38,6 +44,8 @@ class IdCache {
   void drop_obsolete() noexcept;
   // What has been lent will not be taken back either.
   void clear() noexcept;
+  // Doubles the number of runs that fit. Nothing else here allocates.
+  void grow();
   // Sizes the target to last for `cushion` at the rate of use.
   void retarget(Nanos cushion, TimePoint now) noexcept;
 
@@ -64,8 +72,7 @@ class IdCache {
   }
   [[nodiscard]] std::uint64_t held() const noexcept { return current_->count + queued_; }
   [[nodiscard]] std::uint64_t used() const noexcept { return admitted_ - held(); }
-  // For the replies to every request that can be awaited at once.
-  [[nodiscard]] bool has_room() const noexcept { return size_ < max_runs / 2; }
+  [[nodiscard]] bool has_room() const noexcept { return size_ + spare_runs < queue_.size(); }
   // Whether the next run awaits a check.
   [[nodiscard]] bool is_held_back() const noexcept {
     return size_ > 0 && !is_trusted(queue_[head_].label);
@@ -105,7 +112,10 @@ class IdCache {
   }
   [[nodiscard]] static bool continues(const Held& earlier, const Held& later) noexcept;
   [[nodiscard]] bool holds_block(std::uint32_t count) const noexcept;
-  Held& at(std::size_t i) noexcept { return queue_[(head_ + i) % max_runs]; }
+  [[nodiscard]] std::size_t place_of(std::size_t i) const noexcept {
+    return (head_ + i) & (queue_.size() - 1);
+  }
+  [[nodiscard]] Held& at(std::size_t i) const noexcept { return queue_[place_of(i)]; }
   void push_front(const Held& held) noexcept;
   void requeue_current() noexcept;
 
@@ -116,7 +126,9 @@ class IdCache {
   const Freshness& freshness_;
   TimePoint now_;
   bool timeless_ = false;
-  std::array<Held, max_runs> queue_{};
+  std::array<Held, 2 * spare_runs> first_queue_{};
+  std::vector<Held> grown_queue_;
+  std::span<Held> queue_ = first_queue_;  // a ring, whose size is a power of two
   std::size_t head_ = 0;
   std::size_t size_ = 0;
   std::uint64_t queued_ = 0;

@@ -168,7 +168,7 @@ bool Session::holds_values() const noexcept {
   return cache.is_timeless() && cache.held() > 0;
 }
 
-bool Session::gather(std::uint32_t count) noexcept { return state_->live().gather(count); }
+bool Session::gather(std::uint32_t count) { return state_->live().gather(count); }
 
 std::optional<Session::Datagram> Session::next_datagram(TimePoint now) noexcept {
   return state_->live().next_datagram(now);

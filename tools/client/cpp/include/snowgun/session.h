@@ -174,7 +174,7 @@ class Session {
   [[nodiscard]] std::uint64_t ids_taken() const noexcept;
   // For a caller that wants `count` ids or none, and would waste the values that it took if the
   // rest never came. True once it should start taking; until then the next datagram asks for more.
-  bool gather(std::uint32_t count) noexcept;
+  bool gather(std::uint32_t count);
   // True once an id is ready, or with `whole`, `count` of them. It takes none, unless the
   // session keeps time: then only try_next may call it.
   bool advance(std::uint32_t count, bool whole) noexcept;
