@@ -188,9 +188,9 @@ std::string vfio_udev_rule(const PciNic& nic, NicAccess access) {
 
 std::string open_vfio_to_the_service(const PciNic& nic) {
   return fmt::format(
-      "echo '{}' >> /etc/udev/rules.d/90-snowgun.rules && udevadm control --reload && "
+      "echo '{}' >> {} && udevadm control --reload && "
       "udevadm trigger --settle --subsystem-match=vfio",
-      vfio_udev_rule(nic, nic.access()));
+      vfio_udev_rule(nic, nic.access()), udev_rules_file);
 }
 
 std::string_view drop_in_for(NicAccess access) {

@@ -21,7 +21,8 @@ struct Need {
 // Enough for DPDK itself and for each core's buffers.
 constexpr std::uint64_t megabytes_needed(std::size_t cores) { return 64 + 32 * cores; }
 
-// A line of udev's rules. It opens that NIC's VFIO group to the service, and no other device's.
+inline constexpr std::string_view udev_rules_file = "/etc/udev/rules.d/90-snowgun.rules";
+// A line of that file. It opens the NIC's whole IOMMU group to the service, and no other group.
 std::string vfio_udev_rule(const PciNic& nic, NicAccess access);
 
 // A device of `device_names` is there, is bound, and has its driver: in the order to mend them.

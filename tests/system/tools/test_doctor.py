@@ -17,6 +17,7 @@ CLOCK = "sys/devices/system/clocksource/clocksource0/"
 PAGES = "sys/devices/system/node/node0/hugepages/hugepages-2048kB/nr_hugepages"
 GROUP = "sys/kernel/iommu_groups/41/"
 OTHER = "sys/bus/pci/devices/0000:3b:00.1/"
+RULES = "etc/udev/rules.d/90-snowgun.rules"
 SHARED_GROUP = {GROUP + "devices/0000:3b:00.1": "", OTHER + "driver": "->../../drivers/ice"}
 UIO = {NIC + "driver": "->../../drivers/uio_pci_generic"}
 DPDK = '[dataplane]\ndriver = "dpdk"\nlisten = "10.1.0.11"\ncores = [2, 3]\n' \
@@ -56,6 +57,7 @@ def test_a_tuned_server_has_no_problem(examine):
     ({CPU + "isolated": "2-3,10"}, 0, f"echo 0 > /{CPU}cpu11/online"),
     ({CPU + "online": "0-2,4-15"}, 1, f"echo 1 > /{CPU}cpu3/online"),
     ({CPU + "cpu2/cpufreq/scaling_governor": "powersave"}, 0, "echo performance"),
+    ({RULES: 'SUBSYSTEM=="vfio", GROUP="snowgun", MODE="0660"\n'}, 0, "devices/0000:3b:00.0"),
     ({"proc/self/limits": "Max locked memory 8388608 8388608 bytes"}, 0, "ulimit -l"),
 ], ids=lambda value: str(value)[-30:])
 def test_each_fault_alone_is_found_with_its_remedy(examine, changes, status, words):

@@ -161,9 +161,25 @@ void check_own_locked_memory(Examination& exam) {
             "ulimit -l unlimited  # the service's drop-ins for DPDK set it themselves");
 }
 
+// A rule that tests for no device also opens a virtual machine's.
+void check_udev_rules(Examination& exam) {
+  const std::string rules = exam.host.read(std::string(udev_rules_file.substr(1)));
+  constexpr std::string_view wide = R"(SUBSYSTEM=="vfio", GROUP=)";
+  if (std::ranges::none_of(split(rules, "\n"), [&](auto line) { return line.starts_with(wide); }))
+    return;
+  std::string remedy = fmt::format("sed -i '/^{}/d' {}", wide, udev_rules_file);
+  for (const std::string& address : exam.config.dataplane.pci_devices()) {
+    const PciNic nic(exam.host, address);
+    if (!nic.vfio_file().empty()) remedy += " && " + open_vfio_to_the_service(nic);
+  }
+  exam.want(false, "service", fmt::format("{} opens every VFIO device to it", udev_rules_file),
+            remedy + "  # the others close at the next boot");
+}
+
 }  // namespace
 
 void check_service(Examination& exam, const Path& file) {
+  check_udev_rules(exam);
   if (!exam.uses_dpdk()) return;
   UnitSettings unit = exam.host.is_this_host() ? settings_in_force() : UnitSettings{};
   const bool runs_this_file = is_run_with(unit["ExecStart"], file);
