@@ -7,6 +7,7 @@
 
 #include "control/os/log.h"
 #include "core/base/match.h"
+#include "core/base/text.h"
 
 namespace snowgun {
 namespace {
@@ -26,6 +27,17 @@ void log_range_event(const RangeEvent& event) {
             {"stream", event.stream},
             {"workers", event.range.text()},
             {"core", std::to_string(event.core)}});
+}
+
+void log_raisings(const KeeperStats& before, const KeeperStats& now) {
+  for (const auto& [key, last] : now.raised_past) {
+    const auto known = before.raised_past.find(key);
+    if (known != before.raised_past.end() && known->second == last) continue;
+    log(LogLevel::warning,
+        "stream {}: the recovered store had lost values that this host reserved, so it is raised "
+        "above {}, for every tenant; if that is its max, raise the max",
+        printable(key), last);
+  }
 }
 
 }  // namespace
@@ -156,6 +168,7 @@ void LeaseService::publish_report() {
   reported_at_ = boot_now();
   KeeperReport latest = keeper_.report();
   latest.full_disk = full_disk_;
+  log_raisings(*report_, latest);
   auto report = std::make_shared<const KeeperReport>(std::move(latest));
   const std::lock_guard lock(mutex_);
   report_.swap(report);

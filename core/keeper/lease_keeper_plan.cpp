@@ -179,10 +179,10 @@ std::optional<StoreRequest> LeaseKeeper::plan_lost_positions(const Lease& lease,
                                                              const Moment& moment) {
   const auto lost = next_positions_lost(ledger(), history_.memory());
   if (!lost) return std::nullopt;
-  if (!counters_rest() && !has_local_store()) {
-    const CounterSpec counter = counter_of(lost->record);
-    stats_.overlaps[lost->key] = {counter.value_at(lost->first), counter.value_at(lost->end - 1)};
-  }
+  const CounterSpec counter = counter_of(lost->record);
+  const std::uint64_t last = stats_.raised_past[lost->key] = counter.value_at(lost->end - 1);
+  if (!counters_rest() && !has_local_store())
+    stats_.overlaps[lost->key] = {counter.value_at(lost->first), last};
   Transaction raising = plan_raising(ledger(), *lost);
   log_changes(raising, ledger());
   return commit(std::move(raising), lease, moment, false);

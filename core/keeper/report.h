@@ -63,7 +63,8 @@ struct KeeperStats {
   std::uint64_t renewals = 0;
   std::uint64_t failures = 0;
   std::uint64_t leases_lost = 0;
-  std::map<std::string, CounterOverlap> overlaps;  // by key
+  std::map<std::string, CounterOverlap> overlaps;    // by key
+  std::map<std::string, std::uint64_t> raised_past;  // by key: the last value that a recovery lost
 };
 
 struct KeeperReport : KeeperStats {

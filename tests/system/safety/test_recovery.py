@@ -45,6 +45,8 @@ def test_counters_rest_until_the_running_hosts_have_raised_them(etcd, serve):
         eventually(lambda: load.grants(quiet, "tickets"))
     assert load.granted[quiet, "tickets"][0].value > last
     assert "SnowgunCounterOverlap" not in busy.wait().alerts()
+    [said] = re.findall(r"stream tickets.* raised above (\d+), for every tenant", busy.log())
+    assert int(said) >= last and "raised above" not in quiet.log()
 
 
 def test_a_host_that_comes_back_late_raises_the_counter_and_reports_the_overlap(etcd, serve):
