@@ -105,7 +105,7 @@ std::uint64_t next_position(const Ledger& ledger, const std::string& key,
 std::size_t counters_ended(const StoreEditor& unchanged, const Ledger& before, const Ledger& after,
                            const std::string& key, const CounterSpec& spec) {
   // It may have a million tenants to read, and the hosts are waiting.
-  if (spec.max >= CounterSpec{}.max && next_position(after, key) < spec.positions()) return 0;
+  if (!spec.is_bounded() && next_position(after, key) < spec.positions()) return 0;
   std::vector<CounterRecord> counters;
   for (const auto& [name, text] : unchanged.read_all(Ledger::counters_prefix(key)))
     counters.push_back(decode_if_readable<CounterRecord>(text).value_or(CounterRecord{}));

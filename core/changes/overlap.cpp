@@ -31,7 +31,7 @@ bool had_all(const MovingStream& stream, const HostMemory& memory) {
   // A code stream has no `max` of its own choosing.
   const CounterSpec counter = earlier_counter(stream, memory);
   const bool is_code = stream.stored.identity.at("kind") == CodeSpec::kind;
-  return counter.step == 1 && counter.start <= 1 && (is_code || counter.max >= CounterSpec{}.max);
+  return counter.step == 1 && counter.start <= 1 && (is_code || !counter.is_bounded());
 }
 
 }  // namespace

@@ -60,6 +60,8 @@ struct CounterSpec {
     return value < start ? 0 : (std::min(value, max) - start) / step + 1;
   }
 
+  // Whether its `max` is below the default, so that it may really be reached.
+  [[nodiscard]] bool is_bounded() const noexcept { return max < INT64_MAX; }
   // Positions must also be right for a `max` that is raised later.
   [[nodiscard]] CounterSpec endless() const noexcept { return {start, step, UINT64_MAX - 1}; }
 
