@@ -116,27 +116,53 @@ std::size_t counters_ended(const StoreEditor& unchanged, const Ledger& before, c
   }));
 }
 
+struct NamedCounter {
+  std::string name;
+  CounterSpec spec;
+};
+
+// By key: the file's counter streams, and the bounded ones that other hosts serve.
+std::map<std::string, NamedCounter> known_counters(const Config& config, const Ledger& ledger,
+                                                   const StoreEditor& store) {
+  std::map<std::string, NamedCounter> counters;
+  for (const StreamSpec& spec : config.streams) {
+    const std::string key = bind_stream(ledger, spec.names(), spec.identity()).key;
+    const StreamRecord* record = ledger.stream(key);
+    if (!std::holds_alternative<SnowflakeSpec>(spec.kind) &&
+        (record == nullptr || record->identity == spec.identity()))
+      counters[key] = {spec.name, spec.counter()};
+  }
+  for (const auto& [key, record] : ledger.streams()) {
+    if (!record.has_counters() || record.state != StreamState::active || counters.contains(key))
+      continue;
+    const auto own = store.read({Ledger::counter_key(key, 0)}).counter(key, 0);
+    if (!own || own->max == 0) continue;
+    CounterSpec spec = counter_of(record);
+    spec.max = std::max(own->max, spec.start);
+    spec.max_tenants = record.tenants;
+    counters[key] = {printable(key), spec};
+  }
+  return counters;
+}
+
 // Says which counters were raised by more than the margin. A recovery cannot be undone, so it must
 // not end one unasked.
 std::string review_counters(const StoreCommand& call, const Ledger& before, const Ledger& after,
                             const StoreEditor& unchanged) {
   std::string text;
-  for (const StreamSpec& spec : call.config.streams) {
-    const std::string key = bind_stream(after, spec.names(), spec.identity()).key;
+  for (const auto& [key, named] : known_counters(call.config, after, unchanged)) {
+    const auto& [name, counter] = named;
     const StreamRecord* record = after.stream(key);
-    if (std::holds_alternative<SnowflakeSpec>(spec.kind) ||
-        (record != nullptr && record->identity != spec.identity()))
-      continue;
-    const CounterSpec& counter = spec.counter();
     const std::uint64_t next = next_position(after, key);
     const StreamRecord* earlier = before.stream(key);
     const std::size_t ended =
         call.has("force") ? 0 : counters_ended(unchanged, before, after, key, counter);
     if (ended > 0) {
       throw ConfigError(
-          "stream {} ends at {}, so {} would have nothing left. Raise its max, or add --force if "
+          "stream {} ends at {}, so {} would have nothing left. Raise its max in this file, or add "
+          "--force if "
           "you mean it. A smaller --margin may also do",
-          quote(spec.name), counter.max,
+          quote(name), counter.max,
           counter.max_tenants == 0      ? "it"
           : next >= counter.positions() ? "every tenant"
                                         : fmt::format("{} of its counters", ended));
@@ -145,7 +171,7 @@ std::string review_counters(const StoreCommand& call, const Ledger& before, cons
         (earlier == nullptr || earlier->advances != record->advances)) {
       text += fmt::format(
           "The store had lost values that this host reserved, so stream {} goes on from {}{}.\n",
-          spec.name, counter.value_at(next),
+          name, counter.value_at(next),
           counter.max_tenants > 0 ? " or higher, for every tenant" : "");
     }
   }

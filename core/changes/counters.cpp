@@ -127,7 +127,8 @@ bool raise_counters(StoreEditor& store, const std::string& key, CounterLevels le
             throw ConfigError("tenant {} would be one more than the stream's max_tenants, {}",
                               tenant, max_tenants);
           }
-          writes.push_back({name, encode(CounterRecord{next, ledger.meta().skipped, old.unknown})});
+          writes.push_back(
+              {name, encode(CounterRecord{next, ledger.meta().skipped, old.unknown, {}, old.max})});
         }
         return writes;
       });

@@ -127,8 +127,9 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, const Moment& moment
     parked_.push_back(job);  // until the next renewal
     return false;
   }
+  const std::uint64_t max = tenant == 0 && spec.counter().is_bounded() ? spec.counter().max : 0;
   const CounterRecord written =
-      batch.reserve(spec.name, key, stored, block.end(), pace.after(block.count));
+      batch.reserve(spec.name, key, stored, block.end(), pace.after(block.count), max);
   // One that has just been seen absent will seldom turn out otherwise.
   if (is_new && job.seen_absent) {
     job.made = {encode(written), written};

@@ -80,9 +80,9 @@ std::uint64_t Reservations::next_position(const std::string& stream, const std::
 
 CounterRecord Reservations::reserve(const std::string& stream, const std::string& key,
                                     const StoredCounter& stored, std::uint64_t end,
-                                    UnixTime paced_until) {
+                                    UnixTime paced_until, std::uint64_t max) {
   CounterRecord record{std::max(end, next_position(stream, key, stored)), ledger_.meta().skipped,
-                       stored.record.unknown, paced_until};
+                       stored.record.unknown, paced_until, max};
   counters_[key] = {stored.text, record};
   return record;
 }
@@ -92,8 +92,9 @@ CounterRecord Reservations::reserve(const std::string& stream, const std::string
 void Reservations::give_back(const std::string& stream, const std::string& key,
                              const StoredCounter& stored, std::uint64_t first,
                              UnixTime paced_until) {
-  counters_[key] = {stored.text,
-                    {first, ledger_.meta().skipped, stored.record.unknown, paced_until}};
+  counters_[key] = {
+      stored.text,
+      {first, ledger_.meta().skipped, stored.record.unknown, paced_until, stored.record.max}};
   ++record_of(stream).claims;
   look_up(key);
 }

@@ -57,7 +57,8 @@ class Reservations {
                                             const StoredCounter& stored) const;
   // Reserves every position below `end`. Returns the record that is to be written.
   CounterRecord reserve(const std::string& stream, const std::string& key,
-                        const StoredCounter& stored, std::uint64_t end, UnixTime paced_until);
+                        const StoredCounter& stored, std::uint64_t end, UnixTime paced_until,
+                        std::uint64_t max);
   // Frees every position from `first`.
   void give_back(const std::string& stream, const std::string& key, const StoredCounter& stored,
                  std::uint64_t first, UnixTime paced_until);

@@ -118,6 +118,7 @@ void fields(CounterRecord& counter, auto& visit) {
   visit.always("next", counter.next);
   visit.always("skipped", counter.skipped);
   visit.if_set("paced_until", counter.paced_until);
+  visit.if_set("max", counter.max);
 }
 
 void fields(Allowance& allowance, auto& visit) { visit.always("tenants", allowance.tenants); }

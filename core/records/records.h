@@ -142,7 +142,8 @@ struct CounterRecord {
   std::uint64_t next = 0;     // the first position that nobody has reserved
   std::uint64_t skipped = 0;  // the Meta's, when this was written
   UnknownFields unknown;
-  UnixTime paced_until;  // by when its pace will have made up for all that is reserved
+  UnixTime paced_until;   // by when its pace will have made up for all that is reserved
+  std::uint64_t max = 0;  // only in a bounded stream's own counter: its last host's setting
 
   [[nodiscard]] std::uint64_t next_in(const Meta& meta) const noexcept {
     const std::uint64_t margin = meta.skipped - std::min(skipped, meta.skipped);

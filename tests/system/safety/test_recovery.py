@@ -136,6 +136,19 @@ def test_so_does_one_that_would_end_a_counter_that_the_store_lacks(serve):
     assert '"small" ends' in daemon.operate("store", "recover", "--margin", "1M", status=2).stderr
 
 
+@pytest.mark.parametrize("tenant", [0, 7])
+def test_so_does_one_that_would_end_a_counter_that_only_other_hosts_serve(etcd, serve, tenant):
+    daemon = serve(etcd.store() + '[streams.jobs]\nkind = "counter"')
+    other = serve(etcd.store() + TICKETS + "max = 9999")
+    last_of(other, 6000, tenant)
+    for each in (daemon, other):
+        each.stop()
+    other.operate("advance", "--stream", "tickets", "--to", 2000)
+    refusal = daemon.operate("store", "recover", "--margin", 5000, status=2).stderr
+    assert '"tickets" ends at 9999, so ' in refusal and "every tenant" not in refusal
+    daemon.operate("store", "recover", "--margin", 1000)
+
+
 def test_a_damaged_file_store_is_recovered_above_all_that_its_host_remembers(serve):
     daemon = serve(TICKETS)
     last = last_of(daemon, 3_000_003)
