@@ -64,7 +64,7 @@ SessionSettings SessionPool::settings_for(const std::string& stream, std::uint64
   settings.options.stream = stream;
   settings.options.tenant = tenant;
   settings.options.prefetch &= stock != Stock::none;
-  settings.asks_ahead = stock == Stock::ahead;
+  settings.asks_ahead &= stock == Stock::ahead;
   return settings;
 }
 

@@ -25,7 +25,7 @@ Exchange::Exchange(const SessionSettings& settings, std::span<ServerState> serve
     : freshness(servers.size(), settings.options.max_age,
                 std::min(check_pause, settings.options.deadline / 8)),
       cache(current, settings.options.max_age, freshness),
-      asks_ahead(settings.options.prefetch && settings.asks_ahead),
+      asks_ahead(settings.asks_ahead),
       settings_(settings),
       stream_(crc32c(settings.options.stream)),
       servers_(servers),

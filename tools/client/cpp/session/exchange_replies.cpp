@@ -188,7 +188,7 @@ void Exchange::learn(const Description& described) noexcept {
 
 void Exchange::forget_limits() noexcept {
   limited_until_ = TimePoint::max();
-  asks_ahead = settings_.options.prefetch && settings_.asks_ahead;
+  asks_ahead = settings_.asks_ahead;
   for (ServerHealth& server : servers_) server.max_batch = ServerHealth{}.max_batch;
 }
 

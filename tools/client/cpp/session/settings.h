@@ -26,7 +26,7 @@ struct SessionSettings {
   ClientOptions options;
   std::shared_ptr<SharedSettings> shared;
   std::shared_ptr<UsedClusters> used;  // the same for every tenant of a stream
-  bool asks_ahead = true;              // otherwise prefetching only keeps what a call leaves over
+  bool asks_ahead = options.prefetch;  // otherwise prefetching only keeps what a call leaves over
 };
 
 // Nothing for an empty path. Throws ConfigError.
