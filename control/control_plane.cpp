@@ -90,7 +90,7 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
     const Ledger ledger = editor_for(*store_).read();
     for (const auto& [token, tenure] : ledger.tenures())
       memory_.ceiling = std::max(memory_.ceiling, tenure.ceiling);
-    for (const auto& [key, record] : ledger.streams()) memory_.dropped_streams.insert(key);
+    for (const auto& [key, record] : ledger.streams()) memory_.dropped_streams[key] = 0;
   }
   admin_listener_ = listen_tcp(config_->admin, "--admin or admin.listen");
 }

@@ -55,6 +55,7 @@ void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bo
     }
     record.holdings.clear();
     record.state = StreamState::closing;
+    record.vouched = false;
     ++record.advances;
     shutting.writes.push_back({Ledger::stream_key(key), encode(record)});
     shutting.writes.push_back(touch_meta(ledger));

@@ -62,11 +62,20 @@ void HostHistory::note_clock(const Moment& moment, const std::string& boot_id) {
 }
 
 void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledger& ledger) {
-  // A key that is now an alias stays too, since a restored store may have the stream under it.
-  std::set<std::string>& dropped = memory_.dropped_streams;
-  for (const auto& [name, served] : memory_.streams) dropped.insert(served.key);
+  auto& dropped = memory_.dropped_streams;
+  std::uint64_t edit = 1;
+  for (const auto& [key, left] : dropped) edit = std::max(edit, left + 1);
+  const auto is_retired = [&](const std::string& key) {
+    const StreamRecord* record = ledger.stream(key_of(ledger, key));
+    return record != nullptr && record->state == StreamState::retired;
+  };
+  const bool any_waits = std::ranges::any_of(streams, &HostStream::may_be_renamed);
   std::map<std::string, ServedStream> served;
-  if (std::ranges::any_of(streams, &HostStream::may_be_renamed)) served = memory_.streams;
+  for (const auto& [name, last] : memory_.streams) {
+    // A key that is now an alias stays too, since a restored store may have the stream under it.
+    dropped.emplace(last.key, edit);
+    if (any_waits && !is_retired(last.key)) served[name] = last;
+  }
   for (const HostStream& stream : streams) {
     if (stream.may_be_renamed) continue;
     ServedStream& entry = served[stream.spec.name];
@@ -79,13 +88,10 @@ void HostHistory::note_streams(const std::deque<HostStream>& streams, const Ledg
         [&](const SnowflakeSpec& snowflake) { entry.workers = format_worker_pool(snowflake.pool); },
         [&](const CounterSpec& counter) { entry.max = counter.max; });
     // Until the store has the new name, only an alias leads to the stream.
-    dropped.insert(stream.spec.aliases.begin(), stream.spec.aliases.end());
+    for (const std::string& alias : stream.spec.aliases) dropped.emplace(alias, edit);
     dropped.erase(entry.key);
   }
-  std::erase_if(dropped, [&](const std::string& key) {
-    const StreamRecord* record = ledger.stream(key_of(ledger, key));
-    return record != nullptr && record->state == StreamState::retired;
-  });
+  std::erase_if(dropped, [&](const auto& entry) { return is_retired(entry.first); });
   memory_.streams = std::move(served);
 }
 

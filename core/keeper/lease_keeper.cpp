@@ -250,10 +250,13 @@ void LeaseKeeper::review(const Moment& moment) {
                             moment.boot, store_clock_);
   review_owed_ = view_.is_behind();
   if (review_owed_) return;
-  streams_.review(ledger(), history_.memory());
-  // A demonstration's stream is not one that a file could have renamed.
-  if (is<Serving>() && !settings_.store.is_demonstration)
-    history_.note_streams(streams_.streams(), ledger());
+  // A demonstration's stream is neither a rename nor one that a file could have renamed.
+  if (settings_.store.is_demonstration) {
+    streams_.review(ledger(), {});
+  } else {
+    streams_.review(ledger(), history_.memory());
+    if (is<Serving>()) history_.note_streams(streams_.streams(), ledger());
+  }
   if (is<Serving>()) history_.note_raised(ledger());
   unnamed_.review(ledger(), streams_.keys());
   ranges_.review(ledger(), latest);

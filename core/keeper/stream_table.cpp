@@ -119,7 +119,10 @@ void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& 
   std::optional<DroppedStreams> dropped;
   for (HostStream& stream : streams_) {
     const std::string& key = stream.binding.key;
-    const auto was_served = [&](const std::string& name) { return memory.streams.contains(name); };
+    const auto was_served = [&](const std::string& name) {
+      const auto last = memory.streams.find(name);
+      return last != memory.streams.end() && !memory.dropped_streams.contains(last->second.key);
+    };
     std::string why;
     if (std::ranges::none_of(stream.spec.names(), was_served) && !is_vouched_for(ledger, key)) {
       if (!dropped) dropped.emplace(ledger, memory, names_and_keys(), served_);

@@ -16,7 +16,7 @@ namespace snowgun {
 std::set<std::string> streams_served(const Ledger& ledger);
 
 // Those that this host has served, and that nobody has retired. They hold back any stream that
-// enters its file while no host serves it, whether or not the store has that name.
+// enters its file while no host serves it, unless that one was in the file when they left it.
 class DroppedStreams {
  public:
   // `named` has the file's streams, by name and by key. `served` has the keys that hosts serve.
@@ -28,7 +28,8 @@ class DroppedStreams {
 
  private:
   std::map<std::string, std::set<std::string>, std::less<>> by_kind_;
-  std::set<std::string> in_use_;  // keys: by a running host, or by this one when it last ran
+  // By key, as in HostMemory::dropped_streams. The highest number is for a stream still in use.
+  std::map<std::string, std::uint64_t> left_;
 };
 
 // Those that no host serves, whoever did. They raise an alert.

@@ -59,7 +59,7 @@ void fields(HostMemory& memory, auto& visit) {
   visit.if_set("streams", memory.streams);
   visit.if_set("reserved", memory.reserved);
   visit.if_set("is_copy", memory.is_copy);
-  visit.if_set("dropped_streams", memory.dropped_streams);
+  visit.if_set("dropped", memory.dropped_streams);
 }
 
 template <>

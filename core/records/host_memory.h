@@ -81,8 +81,9 @@ struct HostMemory {
   ClockMark clock;
   // By the names in its file. While a new stream waits, those that left with it stay here.
   std::map<std::string, ServedStream> streams;
-  // The keys of those that have left, and every alias, until they are retired.
-  std::set<std::string> dropped_streams;
+  // The keys of those that have left, and every alias, until they are retired. A higher number left
+  // in a later edit of the file, and 0 at a time that is not known.
+  std::map<std::string, std::uint64_t> dropped_streams;
   std::map<std::string, Reserved> reserved;  // by key
   // It was copied from `host`, which may be running. The next tenure is under another id.
   bool is_copy = false;

@@ -72,6 +72,16 @@ def test_a_demonstration_makes_a_store_that_no_file_takes_for_its_own(stack, hom
     assert homeless.wait().take() > last
 
 
+def test_a_demonstration_takes_its_stream_for_no_rename(stack, homeless):
+    homeless.config.write_text("[streams.ids]")
+    homeless.operate("store", "init", env=homeless.env)
+    homeless.start().stop()
+    admin = f"127.0.0.1:{free_port()}"
+    spawn(stack, BUILD / "snowgund", f"--listen=127.0.0.1:{free_port()}", "--admin", admin,
+          env=homeless.env)
+    assert eventually(lambda: fetch(f"http://{admin}/readyz")[0] == 200)
+
+
 def test_a_new_host_joins_a_shared_store_and_makes_none_for_a_mistyped_name(shared, serve, make):
     last = serve(shared.store(namespace="prod") + STREAMS).take(stream="tickets")
     new = make(shared.store(namespace="prdo") + STREAMS, init=False)

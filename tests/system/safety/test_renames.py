@@ -130,6 +130,39 @@ def test_the_word_that_created_a_stream_does_not_cover_its_return(serve, store):
     assert waits(daemon.restart(store + streams("bills"), "/healthz"), "bills", "invoices")
 
 
+def test_nor_does_it_outlast_a_retirement(serve):
+    daemon = serve(streams("invoices"))
+    daemon.stop()
+    daemon.configure(streams("invoices", "bills"))
+    daemon.operate("streams", "create", "bills")
+    daemon.operate("streams", "retire", "bills")
+    daemon.configure(streams("bills"))
+    assert waits(daemon.start("/healthz"), "bills", "invoices")
+
+
+@pytest.mark.parametrize("retired", [True, False])
+def test_a_stream_that_left_while_another_waited_has_left_all_the_same(serve, retired):
+    daemon = serve(streams("invoices", "bills", "spare"))
+    daemon.restart(streams("invoices", "jobs"), "/healthz")
+    eventually(lambda: daemon.peer().ask(stream="invoices").status == "ok")
+    if retired:
+        daemon.operate("streams", "retire", "bills")
+    eventually(lambda: f"dropped: {'spare' if retired else 'bills'}" in daemon.get("/readyz")[1])
+    daemon.restart(streams("bills"), "/healthz")
+    eventually(lambda: "dropped: invoices" in daemon.get("/readyz")[1])
+    assert daemon.peer().ask(stream="bills").status == "no_lease"
+
+
+def test_putting_a_stream_back_needs_no_word_if_none_has_left_since(serve, store):
+    daemon = serve(store + streams("old", "a", "kept"))
+    for names in (["a", "kept"], ["kept"], ["a", "kept"]):
+        daemon.restart(store + streams(*names))
+    assert daemon.take(stream="a")
+    daemon.restart(store + streams("b", "kept"), "/healthz")
+    eventually(lambda: "dropped: a, old" in daemon.get("/readyz")[1])
+    assert daemon.restart(store + streams("a", "kept")).take(stream="a")
+
+
 def test_one_word_is_enough_for_every_host(etcd, serve):
     hosts = [serve(etcd.store() + streams("invoices")) for _ in range(3)]
     for host in hosts[:2]:
