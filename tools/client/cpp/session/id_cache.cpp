@@ -76,6 +76,10 @@ bool IdCache::advance(std::uint32_t count) noexcept {
       current_label_ = next.label;
     }
   }
+  if (!grown_queue_.empty() && size_ < spare_runs) {
+    move_queue_to(first_queue_);
+    grown_queue_ = std::vector<Held>();
+  }
   return current_->count >= count;
 }
 
@@ -124,12 +128,16 @@ void IdCache::clear() noexcept {
   lent_label_.reset();
 }
 
+void IdCache::move_queue_to(std::span<Held> other) noexcept {
+  for (std::size_t i = 0; i < size_; ++i) other[i] = at(i);
+  queue_ = other;
+  head_ = 0;
+}
+
 void IdCache::grow() {
   std::vector<Held> larger(2 * queue_.size());
-  for (std::size_t i = 0; i < size_; ++i) larger[i] = at(i);
+  move_queue_to(larger);
   grown_queue_ = std::move(larger);
-  queue_ = grown_queue_;
-  head_ = 0;
 }
 
 TimePoint IdCache::lend() noexcept {

@@ -44,7 +44,7 @@ class IdCache {
   void drop_obsolete() noexcept;
   // What has been lent will not be taken back either.
   void clear() noexcept;
-  // Doubles the number of runs that fit. Nothing else here allocates.
+  // Doubles the number of runs that fit, until they are taken. Nothing else here allocates.
   void grow();
   // Sizes the target to last for `cushion` at the rate of use.
   void retarget(Nanos cushion, TimePoint now) noexcept;
@@ -116,6 +116,7 @@ class IdCache {
     return (head_ + i) & (queue_.size() - 1);
   }
   [[nodiscard]] Held& at(std::size_t i) const noexcept { return queue_[place_of(i)]; }
+  void move_queue_to(std::span<Held> other) noexcept;
   void push_front(const Held& held) noexcept;
   void requeue_current() noexcept;
 
