@@ -119,6 +119,7 @@ std::size_t counters_ended(const StoreEditor& unchanged, const Ledger& before, c
 struct NamedCounter {
   std::string name;
   CounterSpec spec;
+  bool is_in_file = true;
 };
 
 // By key: the file's counter streams, and the bounded ones that other hosts serve.
@@ -140,7 +141,7 @@ std::map<std::string, NamedCounter> known_counters(const Config& config, const L
     CounterSpec spec = counter_of(record);
     spec.max = std::max(own->max, spec.start);
     spec.max_tenants = record.tenants;
-    counters[key] = {printable(key), spec};
+    counters[key] = {printable(key), spec, false};
   }
   return counters;
 }
@@ -151,7 +152,7 @@ std::string review_counters(const StoreCommand& call, const Ledger& before, cons
                             const StoreEditor& unchanged) {
   std::string text;
   for (const auto& [key, named] : known_counters(call.config, after, unchanged)) {
-    const auto& [name, counter] = named;
+    const auto& [name, counter, is_in_file] = named;
     const StreamRecord* record = after.stream(key);
     const std::uint64_t next = next_position(after, key);
     const StreamRecord* earlier = before.stream(key);
@@ -159,13 +160,15 @@ std::string review_counters(const StoreCommand& call, const Ledger& before, cons
         call.has("force") ? 0 : counters_ended(unchanged, before, after, key, counter);
     if (ended > 0) {
       throw ConfigError(
-          "stream {} ends at {}, so {} would have nothing left. Raise its max in this file, or add "
-          "--force if "
-          "you mean it. A smaller --margin may also do",
+          "stream {} ends at {}, so {} would have nothing left. {}, or add --force if you mean it. "
+          "A smaller --margin may also do",
           quote(name), counter.max,
           counter.max_tenants == 0      ? "it"
           : next >= counter.positions() ? "every tenant"
-                                        : fmt::format("{} of its counters", ended));
+                                        : fmt::format("{} of its counters", ended),
+          is_in_file ? "Raise its max"
+                     : "This file does not name it. Raise its max on any host that serves it, and "
+                       "run this with a copy of the file that names it with that max");
     }
     if (record != nullptr && next < counter.positions() &&
         (earlier == nullptr || earlier->advances != record->advances)) {

@@ -34,7 +34,7 @@ void log_raisings(const KeeperStats& before, const KeeperStats& now) {
     const auto known = before.raised_past.find(key);
     if (known != before.raised_past.end() && known->second == last) continue;
     log(LogLevel::warning,
-        "stream {}: the recovered store had lost values that this host reserved, so it is raised "
+        "stream {}: the recovered store had lost values that this host reserved, so it goes on "
         "above {}, for every tenant; if that is its max, raise the max",
         printable(key), last);
   }

@@ -45,8 +45,8 @@ def test_counters_rest_until_the_running_hosts_have_raised_them(etcd, serve):
         eventually(lambda: load.grants(quiet, "tickets"))
     assert load.granted[quiet, "tickets"][0].value > last
     assert "SnowgunCounterOverlap" not in busy.wait().alerts()
-    [said] = re.findall(r"stream tickets.* raised above (\d+), for every tenant", busy.log())
-    assert int(said) >= last and "raised above" not in quiet.log()
+    [said] = re.findall(r"stream tickets.* goes on above (\d+), for every tenant", busy.log())
+    assert int(said) >= last and "goes on above" not in quiet.log()
 
 
 def test_a_host_that_comes_back_late_raises_the_counter_and_reports_the_overlap(etcd, serve):
@@ -146,6 +146,7 @@ def test_so_does_one_that_would_end_a_counter_that_only_other_hosts_serve(etcd, 
     other.operate("advance", "--stream", "tickets", "--to", 2000)
     refusal = daemon.operate("store", "recover", "--margin", 5000, status=2).stderr
     assert '"tickets" ends at 9999, so ' in refusal and "every tenant" not in refusal
+    assert "does not name it" in refusal
     daemon.operate("store", "recover", "--margin", 1000)
 
 
