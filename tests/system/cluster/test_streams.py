@@ -149,6 +149,7 @@ def test_a_retired_stream_of_ids_keeps_its_ceiling(serve, make, store):
     (daemon.state / "host").unlink()
     daemon.set_clock(0)
     daemon.configure(store + "[streams.b]")
+    daemon.operate("streams", "create", "b")  # it could be `a`, renamed
     assert wire.unix_ms(daemon.start().take(stream="b")) > wire.unix_ms(last)
 
 
