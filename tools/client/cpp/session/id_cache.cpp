@@ -76,10 +76,6 @@ bool IdCache::advance(std::uint32_t count) noexcept {
       current_label_ = next.label;
     }
   }
-  if (!grown_queue_.empty() && size_ < spare_runs) {
-    move_queue_to(first_queue_);
-    grown_queue_ = std::vector<Held>();
-  }
   return current_->count >= count;
 }
 
@@ -104,6 +100,10 @@ void IdCache::age(TimePoint now) noexcept {
   advance(1);
   stale_ = now >= newest_expiry_ - max_age_ / 4;
   if (std::exchange(used_, used()) != used()) used_at_ = now;
+  if (!grown_queue_.empty() && size_ < spare_runs) {
+    move_queue_to(first_queue_);
+    grown_queue_ = std::vector<Held>();
+  }
 }
 
 void IdCache::drop_obsolete() noexcept {

@@ -44,7 +44,8 @@ class IdCache {
   void drop_obsolete() noexcept;
   // What has been lent will not be taken back either.
   void clear() noexcept;
-  // Doubles the number of runs that fit, until they are taken. Nothing else here allocates.
+  // Doubles the number of runs that fit, until age() finds them gone. Nothing else here allocates,
+  // since a PollingClient may not.
   void grow();
   // Sizes the target to last for `cushion` at the rate of use.
   void retarget(Nanos cushion, TimePoint now) noexcept;
