@@ -135,11 +135,12 @@ std::string create(const StoreCommand& call) {
   StoreEditor store = call.editor();
   const Ledger before = store.read(StoreEditor::everything(call.memory.host));
   call.check_store(before);
-  check_servable(before, spec);
+  const std::string stored = key_of(before, spec.name);
   // Hosts of the first release do not tell the others what they serve.
-  for (const std::string& key : keys_of(before, {spec.name})) {
-    if (!hosts_serving(before, key).empty() && hosts_of_first_release(before).empty())
-      return fmt::format("Stream {} is being served already.\n", spec.name);
+  if (before.stream(stored) != nullptr && !hosts_serving(before, stored).empty() &&
+      hosts_of_first_release(before).empty()) {
+    check_identity(before, spec);
+    return fmt::format("Stream {} is being served already.\n", spec.name);
   }
   const std::string key = create_stream(store, spec);
   return fmt::format("Stream {} {}. Its ids may equal those of any other stream.\n", spec.name,
