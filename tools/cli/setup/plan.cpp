@@ -191,7 +191,8 @@ SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
   if (access != NicAccess::verbs) {
     std::string rules;
     for (const PciNic& nic : nics) rules += vfio_udev_rule(nic, access) + '\n';
-    plan.files.push_back({"90-snowgun.rules", rules, "/etc/udev/rules.d"});
+    const std::filesystem::path file = udev_rules_file;
+    plan.files.push_back({file.filename(), rules, file.parent_path()});
   }
   return plan;
 }
