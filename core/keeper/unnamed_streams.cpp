@@ -71,8 +71,7 @@ std::string DroppedStreams::objection_to(const StreamSpec& fresh, const std::str
   return fmt::format(
       "no host is serving it, and it could repeat the ids of {0} that this host has dropped: {1}. "
       "If it is {2} renamed, give it aliases = [\"{3}\"], and reload, which joins them for good. "
-      "If "
-      "it is new, or is only being put back, run `snowgun streams create {4} --config FILE`. Or "
+      "If it is new, or is only being put back, run `snowgun streams create {4} --config FILE`. Or "
       "retire what is finished with: `snowgun streams retire {3} --config FILE`",
       keys.size() == 1 ? "a stream" : "the streams", join(keys),
       keys.size() == 1 ? "that one" : "one of those", keys.size() == 1 ? *keys.begin() : "OLD",
