@@ -76,21 +76,21 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
       links_(links),
       tsc_(choose_tsc_source(config_->tsc)),
       directory_(config_->state_dir),
-      memory_(directory_.read_memory()),
+      host_state_(directory_.read_host_state()),
       store_(open_store(config_->store, [this]() -> const StateDir& { return directory_; })) {
   if (config_->is_demonstration) {
     StoreEditor editor = editor_for(*store_);
     Random random(random_seed());
-    init_demonstration(editor, {memory_, config_->store_choice(), wall_now()},
+    init_demonstration(editor, {host_state_, config_->store_choice(), wall_now()},
                        random_cluster_id(random));
   }
-  first_reading_ = check_stored_state(*config_, *store_, memory_);
-  // Only this host writes to a store that is not shared, so that can stand in for a lost memory.
-  if (!is_shared(config_->store) && memory_.host.empty()) {
+  first_reading_ = check_stored_state(*config_, *store_, host_state_);
+  // Only this host writes to a store that is not shared, so that can stand in for a lost state.
+  if (!is_shared(config_->store) && host_state_.host.empty()) {
     const Ledger ledger = editor_for(*store_).read();
     for (const auto& [token, tenure] : ledger.tenures())
-      memory_.ceiling = std::max(memory_.ceiling, tenure.ceiling);
-    for (const auto& [key, record] : ledger.streams()) memory_.dropped_streams[key] = 0;
+      host_state_.ceiling = std::max(host_state_.ceiling, tenure.ceiling);
+    for (const auto& [key, record] : ledger.streams()) host_state_.dropped_streams[key] = 0;
   }
   admin_listener_ = listen_tcp(config_->admin, "--admin or admin.listen");
 }
@@ -101,7 +101,7 @@ void ControlPlane::start_issuing() {
         has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
   }
   try {
-    merge_at_start(*config_, *store_, memory_);
+    merge_at_start(*config_, *store_, host_state_);
   } catch (const Error& error) {
     log(LogLevel::error, "streams were not merged: {}", error.what());
   }
@@ -113,9 +113,9 @@ void ControlPlane::start_issuing() {
                                 .boot_id = read_boot_id(),
                                 .admin = config_->advertised_admin};
   clock_.emplace(config_->clock,
-                 clock_bounds(memory_, settings.boot_id, settings.lease, settings.max_offset),
+                 clock_bounds(host_state_, settings.boot_id, settings.lease, settings.max_offset),
                  tsc_.read, links_);
-  LeaseKeeper keeper(settings, links_, memory_);
+  LeaseKeeper keeper(settings, links_, host_state_);
   if (first_reading_) keeper.start_from(*std::exchange(first_reading_, std::nullopt));
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
   access_.publish(*config_);
@@ -196,7 +196,7 @@ std::string ControlPlane::apply_reload() {
   std::string notes;
   if (has_aliases || !changes.added.empty() || !changes.renamed.empty()) {
     LentStore store(*leases_);
-    notes = prepare_reload(*next, changes.renamed, store, leases_->memory());
+    notes = prepare_reload(*next, changes.renamed, store, leases_->host_state());
   }
   // One call, since a second could be given up with the first done. Nothing after it may throw.
   if (!changes.added.empty() || !changes.renamed.empty() || !changes.limited.empty()) {
@@ -262,7 +262,7 @@ std::string ControlPlane::on_command(const AdminCommand& command) {
         config_->state_dir.string(), own, named->second);
   }
   LentStore store(*leases_);
-  const StoreCommand call{command, *config_, store, leases_->memory(), true, log_warning};
+  const StoreCommand call{command, *config_, store, leases_->host_state(), true, log_warning};
   return command.name == "adopt" ? see_adoption_through(call, adopt(call))
                                  : run_store_command(call);
 }
@@ -273,9 +273,9 @@ Adoption ControlPlane::adopt(const StoreCommand& call) {
   leases_->call([&](LeaseKeeper& keeper, Store& store) {
     const KeeperReport report = keeper.report();
     if (report.refusal.empty() && !report.rolled_back) return "";
-    adoption = adopt_store({call.command, *config_, store, keeper.memory(), true, log_warning},
+    adoption = adopt_store({call.command, *config_, store, keeper.host_state(), true, log_warning},
                            directory_, true);
-    if (adoption->memory && !call.command.dry_run) keeper.adopt(*adoption->memory);
+    if (adoption->host_state && !call.command.dry_run) keeper.adopt(*adoption->host_state);
     keeper.expect_change();
     return "";
   });

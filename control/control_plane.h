@@ -52,7 +52,7 @@ class ControlPlane {
   AccessService access_{links_};
   TscSource tsc_;
   StateDir directory_;
-  HostMemory memory_;
+  HostState host_state_;
   std::unique_ptr<Store> store_;
   std::optional<Ledger> first_reading_;  // until the keeper has it
   File admin_listener_;

@@ -21,7 +21,7 @@ class OldStore {
 
   [[nodiscard]] StoreChoice choice() const {
     if (settings_) return {name_of(*settings_), address_of(*settings_)};
-    return {call_.memory.store, call_.memory.address};
+    return {call_.host_state.store, call_.host_state.address};
   }
 
   StoreReply transact(const Transaction& transaction) {
@@ -42,15 +42,15 @@ class OldStore {
   [[nodiscard]] StoreSettings settings() const {
     if (settings_) return *settings_;
     // The first release noted only the namespace, which most likely is in the same etcd.
-    const std::string& name = call_.memory.store;
+    const std::string& name = call_.host_state.store;
     const auto* present = std::get_if<EtcdSettings>(&call_.config.store);
-    if (present != nullptr && call_.memory.address.empty() && name.starts_with("etcd:") &&
+    if (present != nullptr && call_.host_state.address.empty() && name.starts_with("etcd:") &&
         name != present->name()) {
       EtcdSettings etcd = *present;
       etcd.name_space = name.substr(name.find(':') + 1);
       return etcd;
     }
-    return remembered_store(call_.memory);
+    return remembered_store(call_.host_state);
   }
 
   const StoreCommand& call_;
@@ -78,15 +78,15 @@ Adoption adopt_store(const StoreCommand& call, const StateDir& directory, bool m
                             .force = call.has("force"),
                             .pause = sleep_for};
   StoreEditor destination = call.editor();
-  const Ledger ledger = destination.read(StoreEditor::everything(call.memory.host));
-  if (config.cluster != ClusterId::none && config.cluster == call.memory.cluster &&
+  const Ledger ledger = destination.read(StoreEditor::everything(call.host_state.host));
+  if (config.cluster != ClusterId::none && config.cluster == call.host_state.cluster &&
       config.cluster != ledger.cluster().id) {
     throw ConfigError(
         "store.cluster still pins this host's old cluster. If the host is moving, remove that "
         "line, or set it to the id "
         "that `snowgun store init` prints without it. If not, put [store] back");
   }
-  if (!call.memory.has_served())
+  if (!call.host_state.has_served())
     call.warn(
         fmt::format("no host has served from the state directory {}; if the daemon uses another, "
                     "give --state-dir",
@@ -99,7 +99,8 @@ Adoption adopt_store(const StoreCommand& call, const StateDir& directory, bool m
   StoreEditor source([&old](const Transaction& transaction) { return old.transact(transaction); });
   if (call.command.dry_run) source = source.rehearsal();
   Adoption adoption = adopt_host(source, destination, request);
-  if (adoption.memory && !call.command.dry_run) directory.write_memory(*adoption.memory);
+  if (adoption.host_state && !call.command.dry_run)
+    directory.write_host_state(*adoption.host_state);
   return adoption;
 }
 

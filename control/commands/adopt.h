@@ -3,11 +3,11 @@
 
 #include "control/commands/changes.h"
 #include "control/store/state_dir.h"
-#include "core/changes/adoption.h"
+#include "core/admin/adoption.h"
 
 namespace snowgun {
 
-// Saves the host's new memory, if it has one. Unless this is a dry run, the directory must be
+// Saves the host's new state, if it has one. Unless this is a dry run, the directory must be
 // locked. Without `may_switch`, it throws Error rather than move the host.
 Adoption adopt_store(const StoreCommand& call, const StateDir& directory, bool may_switch);
 

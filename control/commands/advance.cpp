@@ -6,11 +6,11 @@
 
 #include "control/commands/advance_target.h"
 #include "control/store/file_store.h"
+#include "core/admin/advance.h"
+#include "core/admin/followers.h"
 #include "core/base/text.h"
-#include "core/changes/advance.h"
-#include "core/changes/followers.h"
-#include "core/ledger/claims.h"
-#include "core/ledger/stream_names.h"
+#include "core/store/claims.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 namespace {
@@ -72,26 +72,27 @@ CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {
 
 // The first release let a host change stores, and refused its counters until they were advanced.
 // An import counts only for such a host: one that still has its old store may go on with that.
-std::string earlier_source(const HostMemory& memory, const Config& config, const StreamSpec& spec) {
-  const auto source = memory.counters.find(spec.name);
-  const bool has_switched = memory.store == name_of(config.store) &&
-                            source != memory.counters.end() &&
-                            !source->second.starts_with(memory.store + ' ');
+std::string earlier_source(const HostState& host_state, const Config& config,
+                           const StreamSpec& spec) {
+  const auto source = host_state.counters.find(spec.name);
+  const bool has_switched = host_state.store == name_of(config.store) &&
+                            source != host_state.counters.end() &&
+                            !source->second.starts_with(host_state.store + ' ');
   return has_switched ? source->second : "";
 }
 
 Advanced import_counters(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
   const Path directory = call.at("from");
   const CounterLevels levels = levels_in(directory, spec);
-  const HostMemory memory = StateDir(directory, StateDir::Unlocked{}).read_memory();
-  return {advance_counters(store, spec, {levels, earlier_source(memory, call.config, spec)}),
+  const HostState host_state = StateDir(directory, StateDir::Unlocked{}).read_host_state();
+  return {advance_counters(store, spec, {levels, earlier_source(host_state, call.config, spec)}),
           fmt::format("Stream {} goes on past all {} of that store's counters, as they are now.\n",
                       spec.name, levels.by_tenant.size())};
 }
 
 Advanced advance_counter(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
   CounterAdvance advance{level_after(call, spec.counter()),
-                         earlier_source(call.memory, call.config, spec), call.has("force")};
+                         earlier_source(call.host_state, call.config, spec), call.has("force")};
   const std::uint64_t tenant = advance.levels.by_tenant.begin()->first;
   std::string text =
       fmt::format("Stream {} gives {}only values above {}.\n", spec.name,
@@ -155,7 +156,7 @@ std::string advance_stream(const StoreCommand& call) {
     throw ConfigError("give one of --to and --from-state-dir");
   const StreamSpec& spec = call.config.stream(call.at("stream"));
   StoreEditor store = call.editor();
-  call.check_store(store.read(StoreEditor::everything(call.memory.host)));
+  call.check_store(store.read(StoreEditor::everything(call.host_state.host)));
   if (call.has("forget")) {
     for (const std::string_view name : split(call.at("forget"), "\n"))
       forget_host(store, std::string(name));

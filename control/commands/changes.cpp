@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "control/store/open_store.h"
+#include "core/admin/followers.h"
 #include "core/base/errors.h"
-#include "core/changes/followers.h"
 #include "core/keeper/lease.h"
 
 namespace snowgun {
@@ -41,12 +41,13 @@ std::optional<Ledger> try_to_read(Store& store, const std::string& host) {
   return ledger;
 }
 
-std::optional<Ledger> read_earlier_address(const Config& config, const HostMemory& memory) {
+std::optional<Ledger> read_earlier_address(const Config& config, const HostState& host_state) {
   const StoreChoice store = config.store_choice();
-  if (memory.store != store.name || memory.address.empty() || store.is_at(memory.address))
+  if (host_state.store != store.name || host_state.address.empty() ||
+      store.is_at(host_state.address))
     return std::nullopt;
   try {
-    const auto earlier = open_store(remembered_store(memory), []() -> const StateDir& {
+    const auto earlier = open_store(remembered_store(host_state), []() -> const StateDir& {
       throw Error("a file store has no address");
     });
     return try_to_read(*earlier);
@@ -68,16 +69,16 @@ void StoreCommand::check_store(const Ledger& ledger) const {
   require_pinned(ledger, choice);
   check_not_stranger(ledger);
   if (is_made(ledger, choice)) return;
-  const Standing standing = standing_in(ledger, memory, choice);
-  throw Error("{}", explain_standing(standing, ledger, memory, choice));
+  const Standing standing = standing_in(ledger, host_state, choice);
+  throw Error("{}", explain_standing(standing, ledger, host_state, choice));
 }
 
 void StoreCommand::check_not_stranger(const Ledger& ledger) const {
   const StoreChoice choice = config.store_choice();
-  if (standing_by_history(ledger, memory, choice) != Standing::stranger) return;
-  const std::string why = explain_standing(Standing::stranger, ledger, memory, choice);
+  if (standing_by_history(ledger, host_state, choice) != Standing::stranger) return;
+  const std::string why = explain_standing(Standing::stranger, ledger, host_state, choice);
   // A file store in the default directory says little of which shared store its user means.
-  if (!command.only_reads() && memory.store != FileStoreSettings::name() && !has("force"))
+  if (!command.only_reads() && host_state.store != FileStoreSettings::name() && !has("force"))
     throw ConfigError("{}. To change that other store all the same, add --force", why);
   warn(why);
 }

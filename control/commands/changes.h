@@ -6,7 +6,7 @@
 #include "control/commands/command_socket.h"
 #include "control/config/config.h"
 #include "control/store/store.h"
-#include "core/changes/store_life.h"
+#include "core/admin/store_life.h"
 
 namespace snowgun {
 
@@ -22,7 +22,7 @@ std::optional<Ledger> try_to_read(Store& store, const std::string& host = "");
 
 // A reading of the store that the host remembers, if that has the same name as the configured one
 // but another address, and still answers.
-std::optional<Ledger> read_earlier_address(const Config& config, const HostMemory& memory);
+std::optional<Ledger> read_earlier_address(const Config& config, const HostState& host_state);
 
 // No sound clock sets a ceiling later than this.
 UnixTime latest_sound_ceiling();
@@ -33,7 +33,7 @@ struct StoreCommand {
   const AdminCommand& command;
   const Config& config;
   Store& store;
-  HostMemory memory;  // empty if the state directory cannot be read
+  HostState host_state;  // empty if the state directory cannot be read
   bool in_daemon = false;
   std::function<void(const std::string&)> warn;
 
@@ -45,7 +45,7 @@ struct StoreCommand {
   }
   // In a dry run, it writes nothing.
   [[nodiscard]] StoreEditor editor() const;
-  [[nodiscard]] Vantage vantage() const { return {memory, config.store_choice(), wall_now()}; }
+  [[nodiscard]] Vantage vantage() const { return {host_state, config.store_choice(), wall_now()}; }
   // Throws if there is no store, or it is not the pinned one, or it fails the next check.
   void check_store(const Ledger& ledger) const;
   // If the store is not this host's, warns; or for a change by a host of another shared one,

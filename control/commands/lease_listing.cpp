@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
-#include "core/ledger/claims.h"
 #include "core/records/cluster_id.h"
+#include "core/store/claims.h"
 
 namespace snowgun {
 

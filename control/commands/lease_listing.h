@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/ledger/ledger.h"
+#include "core/store/ledger.h"
 
 namespace snowgun {
 

@@ -10,8 +10,8 @@ enum class Use : std::uint8_t { none, earlier, running };
 
 Use use_of(const Path& directory) {
   if (has_daemon(directory)) return Use::running;
-  return is_closed(directory) || memory_if_readable(directory).has_served() ? Use::earlier
-                                                                            : Use::none;
+  return is_closed(directory) || host_state_if_readable(directory).has_served() ? Use::earlier
+                                                                                : Use::none;
 }
 
 }  // namespace

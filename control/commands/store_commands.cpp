@@ -19,7 +19,7 @@ std::string run_store_command(const StoreCommand& call) {
   if (name == "streams") return list_streams(call);
   if (name == "whose") return name_issuer(call);
   if (name != "leases") throw ConfigError("this daemon has no command {}", quote(name));
-  const Ledger ledger = call.editor().read(StoreEditor::everything(call.memory.host));
+  const Ledger ledger = call.editor().read(StoreEditor::everything(call.host_state.host));
   call.check_store(ledger);
   return list_leases(ledger, call.has("json"));
 }

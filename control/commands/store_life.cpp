@@ -4,8 +4,8 @@
 
 #include "control/os/entropy.h"
 #include "core/base/text.h"
-#include "core/ledger/stream_names.h"
 #include "core/records/cluster_id.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 namespace {
@@ -42,8 +42,8 @@ void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
   const ClusterId id = ledger.cluster().id;
   const ClusterId pinned = call.config.cluster;
   const StoreChoice store = call.config.store_choice();
-  const bool has_served_it = call.memory.store == store.name &&
-                             (pinned == ClusterId::none || call.memory.cluster == pinned);
+  const bool has_served_it = call.host_state.store == store.name &&
+                             (pinned == ClusterId::none || call.host_state.cluster == pinned);
   const bool is_absent = pinned != ClusterId::none
                              ? id == ClusterId::none
                              : is_shared(call.config.store) && !is_made(ledger, store);
@@ -53,18 +53,19 @@ void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
         "[store]. Run this on a host that has. If none is left, check [store], and add --force",
         store.describe(pinned));
   }
-  const auto earlier = read_earlier_address(call.config, call.memory);
-  if (!earlier || earlier->cluster().id != call.memory.cluster) return;
+  const auto earlier = read_earlier_address(call.config, call.host_state);
+  if (!earlier || earlier->cluster().id != call.host_state.cluster) return;
   const ClusterId successor = earlier->cluster().successor;
   if (successor != ClusterId::none && successor == (id != ClusterId::none ? id : pinned)) return;
   const StoreEditor::Keys with_counts{Ledger::prefix, Ledger::retired_prefix};
-  if (id == call.memory.cluster &&
+  if (id == call.host_state.cluster &&
       !lacks_commits_of(editor_for(call.store).read(with_counts), *earlier))
     return;
   throw ConfigError(
       "the store {} still has this cluster, so the one in the file has not replaced it; to move "
       "there, use `snowgun store adopt`. If no host will ever use the old one again, add --force",
-      StoreChoice{call.memory.store, call.memory.address}.describe(call.memory.cluster));
+      StoreChoice{call.host_state.store, call.host_state.address}.describe(
+          call.host_state.cluster));
 }
 
 UnixTime named_floor(const std::string& text) {
@@ -83,7 +84,7 @@ UnixTime named_floor(const std::string& text) {
 // `usual` covers every clock that was sound. The host's own ceiling shows if its clock was not.
 UnixTime floor_for(const StoreCommand& call, UnixTime usual, bool is_ours) {
   const UnixTime floor = call.has("to") ? std::max(usual, named_floor(call.at("to"))) : usual;
-  const UnixTime own = is_ours ? call.memory.ceiling : UnixTime{};
+  const UnixTime own = is_ours ? call.host_state.ceiling : UnixTime{};
   if (own <= std::max(floor, latest_sound_ceiling())) return std::max(floor, own);
   if (call.has("force")) return floor;
   throw ConfigError(
@@ -193,7 +194,7 @@ std::string init_cluster(const StoreCommand& call) {
         call.config.store_choice().describe({}));
   }
   // A store that hosts are moving to gets their streams from the old one.
-  if (!is_made(before, call.config.store_choice()) && !call.memory.has_served()) {
+  if (!is_made(before, call.config.store_choice()) && !call.host_state.has_served()) {
     for (const StreamSpec& spec : call.config.streams) check_servable(before, spec);
   }
   Random random(random_seed());
@@ -212,7 +213,7 @@ std::string recover_cluster(const StoreCommand& call) {
   StoreEditor store = call.editor();
   const Ledger ledger = store.read();
   const Vantage vantage = call.vantage();
-  const bool is_ours = call.memory.store == vantage.store.name;
+  const bool is_ours = call.host_state.store == vantage.store.name;
   if (!is_ours) call.check_not_stranger(ledger);
   const auto store_clock = insist(call.store, {.reads = {Ledger::meta_key}}).clock;
   if (!call.has("force")) {
@@ -220,7 +221,7 @@ std::string recover_cluster(const StoreCommand& call) {
     check_no_twin(call, ledger);
   }
   const Nanos lease =
-      std::max<Nanos>(call.config.lease, is_ours ? call.memory.lease_ms * 1ms : 0ms);
+      std::max<Nanos>(call.config.lease, is_ours ? call.host_state.lease_ms * 1ms : 0ms);
   const Nanos clearance =
       recovery_clearance(longest_lease_in(ledger, lease), call.config.clock.max_offset);
   const UnixTime floor = floor_for(call, vantage.now + clearance, is_ours);

@@ -3,18 +3,19 @@
 #include <algorithm>
 
 #include "control/os/log.h"
+#include "core/admin/stream_life.h"
 #include "core/base/text.h"
-#include "core/changes/stream_life.h"
-#include "core/ledger/stream_names.h"
-#include "core/ledger/tenures.h"
+#include "core/store/stream_names.h"
+#include "core/store/tenures.h"
 
 namespace snowgun {
 namespace {
 
 // What a store that is not the host's own has recorded is none of the host's business.
-std::optional<Ledger> read_as_member(const Config& config, Store& store, const HostMemory& memory) {
-  auto ledger = try_to_read(store, memory.host);
-  if (ledger && standing_in(*ledger, memory, config.store_choice()) != Standing::member)
+std::optional<Ledger> read_as_member(const Config& config, Store& store,
+                                     const HostState& host_state) {
+  auto ledger = try_to_read(store, host_state.host);
+  if (ledger && standing_in(*ledger, host_state, config.store_choice()) != Standing::member)
     ledger.reset();
   return ledger;
 }
@@ -38,12 +39,12 @@ std::string unite(StoreEditor& store, const StreamSpec& spec) {
 }  // namespace
 
 std::optional<Ledger> check_stored_state(const Config& config, Store& store,
-                                         const HostMemory& memory) {
-  const auto earlier = read_earlier_address(config, memory);
-  auto ledger = read_as_member(config, store, memory);
+                                         const HostState& host_state) {
+  const auto earlier = read_earlier_address(config, host_state);
+  auto ledger = read_as_member(config, store, host_state);
   if (!ledger) return ledger;
-  if (earlier && earlier->cluster().id == memory.cluster &&
-      ledger->cluster().id == memory.cluster &&
+  if (earlier && earlier->cluster().id == host_state.cluster &&
+      ledger->cluster().id == host_state.cluster &&
       lacks_commits_of(editor_for(store).read({Ledger::prefix, Ledger::retired_prefix}),
                        *earlier)) {
     throw ConfigError(
@@ -51,31 +52,31 @@ std::optional<Ledger> check_stored_state(const Config& config, Store& store,
         "other's ids; put [store] back, and move the fleet to an empty store with `snowgun store "
         "adopt`",
         config.store_choice().describe({}),
-        StoreChoice{memory.store, memory.address}.describe(memory.cluster));
+        StoreChoice{host_state.store, host_state.address}.describe(host_state.cluster));
   }
   for (const StreamSpec& spec : config.streams) check_servable(*ledger, spec);
   return ledger;
 }
 
-void merge_at_start(const Config& config, Store& store, const HostMemory& memory) {
+void merge_at_start(const Config& config, Store& store, const HostState& host_state) {
   if (std::ranges::all_of(config.streams,
                           [](const StreamSpec& spec) { return spec.aliases.empty(); }))
     return;
-  const auto ledger = read_as_member(config, store, memory);
+  const auto ledger = read_as_member(config, store, host_state);
   if (!ledger) return;
   StoreEditor editor = editor_for(store);
   for (const StreamSpec& spec : config.streams) {
     if (!is_split(*ledger, spec)) continue;
     // After a crash, the last process still seems to be serving.
     editor.change({Ledger::prefix},
-                  [&](const Ledger& now) { return plan_closing(now, {memory.token}); });
+                  [&](const Ledger& now) { return plan_closing(now, {host_state.token}); });
     log(LogLevel::warning, "{}", trim(unite(editor, spec)));
   }
 }
 
 std::string prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
-                           const HostMemory& memory) {
-  const auto ledger = read_as_member(next, store, memory);
+                           const HostState& host_state) {
+  const auto ledger = read_as_member(next, store, host_state);
   if (!ledger && !renamed.empty()) {
     throw Error("stream {} cannot be renamed until this host can use its store",
                 quote(renamed.front().known_as));

@@ -11,14 +11,14 @@ namespace snowgun {
 // store that other hosts still use. Changes nothing.
 // Returns what it read, if the store answered and is this host's.
 std::optional<Ledger> check_stored_state(const Config& config, Store& store,
-                                         const HostMemory& memory);
+                                         const HostState& host_state);
 
 // Merges stored streams that the file names as one. The host must not be serving. Throws Error.
-void merge_at_start(const Config& config, Store& store, const HostMemory& memory);
+void merge_at_start(const Config& config, Store& store, const HostState& host_state);
 
 // The same for a running host, and stores the new names of renamed streams. Returns what was
 // merged.
 std::string prepare_reload(const Config& next, const std::vector<Renaming>& renamed, Store& store,
-                           const HostMemory& memory);
+                           const HostState& host_state);
 
 }  // namespace snowgun

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/admin/advance.h"
+#include "core/admin/stream_life.h"
 #include "core/base/text.h"
-#include "core/changes/advance.h"
-#include "core/changes/stream_life.h"
-#include "core/ledger/claims.h"
-#include "core/ledger/stream_names.h"
+#include "core/store/claims.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 namespace {
@@ -109,7 +109,7 @@ std::string list_tenants(const StoreCommand& call, const StoreEditor& store, con
 
 std::string list_streams(const StoreCommand& call) {
   const StoreEditor store = call.editor();
-  const Ledger ledger = store.read(StoreEditor::everything(call.memory.host));
+  const Ledger ledger = store.read(StoreEditor::everything(call.host_state.host));
   call.check_store(ledger);
   if (call.has("tenants")) return list_tenants(call, store, ledger);
   for (const auto& [key, why] : ledger.unreadable()) call.warn(why);
@@ -133,7 +133,7 @@ std::string list_streams(const StoreCommand& call) {
 std::string create(const StoreCommand& call) {
   const StreamSpec& spec = call.config.stream(call.at("stream"));
   StoreEditor store = call.editor();
-  const Ledger before = store.read(StoreEditor::everything(call.memory.host));
+  const Ledger before = store.read(StoreEditor::everything(call.host_state.host));
   call.check_store(before);
   const std::string stored = key_of(before, spec.name);
   // Hosts of the first release do not tell the others what they serve.
@@ -149,7 +149,7 @@ std::string create(const StoreCommand& call) {
 
 std::string retire(const StoreCommand& call) {
   StoreEditor store = call.editor();
-  call.check_store(store.read(StoreEditor::everything(call.memory.host)));
+  call.check_store(store.read(StoreEditor::everything(call.host_state.host)));
   const std::string key =
       retire_stream(store, call.at("stream"), latest_sound_ceiling(), call.has("force"));
   const Ledger ledger = store.read();

@@ -4,8 +4,8 @@
 
 #include "core/base/text.h"
 #include "core/ids/recognise.h"
-#include "core/ledger/history.h"
-#include "core/ledger/stream_names.h"
+#include "core/store/history.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 namespace {
@@ -135,7 +135,7 @@ std::string name_issuer(const StoreCommand& call) {
   const Id id = parse_id(call.at("id"));
   const std::vector<const StreamSpec*> streams = streams_to_try(call, id);
   const StoreEditor store = call.editor();
-  const Ledger ledger = store.read(StoreEditor::everything(call.memory.host));
+  const Ledger ledger = store.read(StoreEditor::everything(call.host_state.host));
   call.check_store(ledger);
   if (!call.has("stream")) require_no_other_stream(call, ledger);
 

@@ -10,9 +10,9 @@
 #include "control/os/log.h"
 #include "control/os/system_clock.h"
 #include "core/ids/stream.h"
-#include "core/ledger/standing.h"
 #include "core/protocol/access.h"
 #include "core/serve/dataplane_settings.h"
+#include "core/store/standing.h"
 
 namespace snowgun {
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/ledger/stream_names.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 namespace {

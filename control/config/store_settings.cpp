@@ -43,13 +43,13 @@ StoreAddress address_of(const StoreSettings& store) {
       });
 }
 
-StoreSettings remembered_store(const HostMemory& memory) {
-  if (memory.store == FileStoreSettings::name()) return FileStoreSettings{};
-  StoreAddress address = memory.address;
+StoreSettings remembered_store(const HostState& host_state) {
+  if (host_state.store == FileStoreSettings::name()) return FileStoreSettings{};
+  StoreAddress address = host_state.address;
   const auto shown = split(address["shown"], ", ");
-  const std::string kind = memory.store.substr(0, memory.store.find(':'));
+  const std::string kind = host_state.store.substr(0, host_state.store.find(':'));
   if (shown.empty() || (kind != EtcdSettings::kind && kind != ZooKeeperSettings::kind)) {
-    throw Error("the state directory does not say where the store {} is", quote(memory.store));
+    throw Error("the state directory does not say where the store {} is", quote(host_state.store));
   }
   const std::string& password_file = address["password_file"];
   const std::string password = password_file.empty() ? "" : read_password(password_file);

@@ -8,7 +8,7 @@
 
 #include "control/os/http_client.h"
 #include "core/base/match.h"
-#include "core/records/host_memory.h"
+#include "core/records/host_state.h"
 
 namespace snowgun {
 
@@ -74,8 +74,8 @@ inline std::string name_of(const StoreSettings& store) {
 
 // What a state directory remembers, so that `store adopt` can reach the store that it comes from.
 StoreAddress address_of(const StoreSettings& store);
-// Throws Error if the memory does not say how to reach its store.
-StoreSettings remembered_store(const HostMemory& memory);
+// Throws Error if the state does not say how to reach its store.
+StoreSettings remembered_store(const HostState& host_state);
 
 // Whether other hosts use it too, so that it keeps their ids apart from ours.
 inline bool is_shared(const StoreSettings& store) {

@@ -4,7 +4,7 @@
 
 #include "control/monitor/alert_rules.h"
 #include "control/os/entropy.h"
-#include "core/protocol/credentials.h"
+#include "core/protocol/server_identity.h"
 #include "core/records/cluster_id.h"
 
 namespace snowgun {
@@ -115,10 +115,10 @@ OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
 }
 
 // All the workers that the host may claim, as it tells clients.
-WorkerPool workers_of(const Credentials& credentials) {
-  WorkerPool pool(credentials.answer(identify_part::extent_summary, 0).count);
+WorkerPool workers_of(const ServerIdentity& server_identity) {
+  WorkerPool pool(server_identity.answer(identify_part::extent_summary, 0).count);
   for (std::size_t i = 0; i < pool.size(); ++i) {
-    const Grant part = credentials.answer(i + 1, 0);
+    const Grant part = server_identity.answer(i + 1, 0);
     pool[i] = {static_cast<std::uint32_t>(part.value), part.count};
   }
   return pool;
@@ -133,8 +133,10 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
   spec.match_source(
       [&](const SnowflakeSpec& snowflake) {
         json["ends"] = format_time(snowflake.layout.end());
-        const Credentials* credentials = stream.report->permits.front().identification.credentials;
-        const WorkerPool pool = credentials != nullptr ? workers_of(*credentials) : WorkerPool{};
+        const ServerIdentity* server_identity =
+            stream.report->permits.front().identification.server_identity;
+        const WorkerPool pool =
+            server_identity != nullptr ? workers_of(*server_identity) : WorkerPool{};
         if (!pool.empty()) json["workers"] = format_worker_pool(pool);
       },
       [&](const CounterSpec& counter) {

@@ -127,9 +127,9 @@ std::optional<Wait> LeaseService::step() {
           beat_before(Activity::running);
           keeper_.on_reply(std::move(reply), clock_.moment());
         },
-        [&](const SaveMemory& action) {
+        [&](const SaveState& action) {
           beat_before(Activity::waiting_for_disk);
-          save(action.memory);
+          save(action.host_state);
           beat_before(Activity::running);
         },
         [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
@@ -146,13 +146,13 @@ std::optional<Wait> LeaseService::step() {
   return idle;
 }
 
-void LeaseService::save(const HostMemory& memory) {
+void LeaseService::save(const HostState& host_state) {
   try {
     // A file store would stop on a full disk all the same.
     if (keeper_.has_local_store()) {
-      directory_.write_memory(memory);
+      directory_.write_host_state(host_state);
     } else {
-      full_disk_ = directory_.write_memory_with_spare(memory).value_or("");
+      full_disk_ = directory_.write_host_state_with_spare(host_state).value_or("");
     }
   } catch (const Error& error) {
     const auto* of_file = dynamic_cast<const FileError*>(&error);
@@ -253,13 +253,13 @@ std::shared_ptr<const KeeperReport> LeaseService::report() const {
   return report_;
 }
 
-HostMemory LeaseService::memory() {
-  HostMemory memory;
+HostState LeaseService::host_state() {
+  HostState host_state;
   call([&](LeaseKeeper& keeper, Store&) {
-    memory = keeper.memory();
+    host_state = keeper.host_state();
     return "";
   });
-  return memory;
+  return host_state;
 }
 
 }  // namespace snowgun

@@ -47,7 +47,7 @@ class LeaseService {
   [[nodiscard]] std::optional<Stall> lasting_stall() const noexcept;
 
   [[nodiscard]] std::shared_ptr<const KeeperReport> report() const;
-  [[nodiscard]] HostMemory memory();
+  [[nodiscard]] HostState host_state();
 
  private:
   // What becomes of a call if the thread is stuck.
@@ -65,7 +65,7 @@ class LeaseService {
   void run(const std::stop_token& stop);
   // Nothing, if there was work. Otherwise when there will be some.
   std::optional<Wait> step();
-  void save(const HostMemory& memory);
+  void save(const HostState& host_state);
   void publish_report();
   void run_tasks();
   void release();

@@ -9,7 +9,7 @@
 #include "core/base/errors.h"
 #include "core/base/json_depth.h"
 #include "core/base/text.h"
-#include "core/ledger/ledger.h"
+#include "core/store/ledger.h"
 
 namespace snowgun {
 namespace {

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t max_sealed_size = 64 << 20;
 constexpr std::size_t most_framing_bytes = 128;  // of a seal and a stamp
-constexpr const char* memory_file = "host";
+constexpr const char* host_state_file = "host";
 constexpr const char* spare_file = "host.spare";
 constexpr std::string_view seal_magic = "snowgun-state";
 constexpr std::string_view seal_format = "1";
@@ -141,23 +141,24 @@ void StateDir::promote_draft(const std::string& name) const {
   has_written_ = true;
 }
 
-HostMemory StateDir::read_memory() const {
-  const auto body = read_sealed(memory_file);
+HostState StateDir::read_host_state() const {
+  const auto body = read_sealed(host_state_file);
   if (!body) return {};
-  auto memory = decode<HostMemory>(body->text, (path_ / memory_file).string());
+  auto host_state = decode<HostState>(body->text, (path_ / host_state_file).string());
   // A file store has a stamp of its own, and no copy of it serves until an operator has spoken.
-  if (body->is_copy && memory.store != file_store_name) memory.become_copy();
-  return memory;
+  if (body->is_copy && host_state.store != file_store_name) host_state.become_copy();
+  return host_state;
 }
 
-void StateDir::write_memory(const HostMemory& memory) const {
-  write_sealed(memory_file, encode(memory) + '\n');
+void StateDir::write_host_state(const HostState& host_state) const {
+  write_sealed(host_state_file, encode(host_state) + '\n');
 }
 
-std::optional<std::string> StateDir::write_memory_with_spare(const HostMemory& memory) const {
-  const std::string body = encode(memory) + '\n';
+std::optional<std::string> StateDir::write_host_state_with_spare(
+    const HostState& host_state) const {
+  const std::string body = encode(host_state) + '\n';
   try {
-    write_sealed(memory_file, body);
+    write_sealed(host_state_file, body);
   } catch (const FileError& error) {
     if (!error.out_of_space() || !swap_in_spare(body)) throw;
     return error.what();
@@ -183,15 +184,15 @@ void StateDir::reserve_spare(std::size_t size) const {
 // the spare, so it does not matter where this is cut short.
 bool StateDir::swap_in_spare(const std::string& body) const {
   // Without this sync, an exchange that failed to reach the disk would leave us writing over the
-  // memory itself.
-  if (read_whole_draft(memory_file) || fsync(directory_.get()) != 0) return false;
+  // state itself.
+  if (read_whole_draft(host_state_file) || fsync(directory_.get()) != 0) return false;
   const File file(openat(directory_.get(), spare_file, O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
   if (!file) return false;
   const std::string bytes = sealed_for(file, body);
   if (ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0) return false;
   write_synced(file, path_ / spare_file, bytes);
-  return renameat2(directory_.get(), spare_file, directory_.get(), memory_file, RENAME_EXCHANGE) ==
-             0 &&
+  return renameat2(directory_.get(), spare_file, directory_.get(), host_state_file,
+                   RENAME_EXCHANGE) == 0 &&
          fsync(directory_.get()) == 0;
 }
 
@@ -216,18 +217,18 @@ void StateDir::sync() const {
 
 // The other file is a witness of what the damaged one held, so it must stay.
 Error StateDir::damaged(const std::string& name, std::string_view how) const {
-  const bool is_memory = name == memory_file;
+  const bool is_memory = name == host_state_file;
   return Error(
       "the state file {} is damaged: {}. It has been left as it is, since starting afresh could "
       "repeat ids. Move only the file `{}` out of the directory{}; see \"A damaged state "
       "directory\" in the manual's storage page",
-      (path_ / name).string(), how, is_memory ? memory_file : "state",
+      (path_ / name).string(), how, is_memory ? host_state_file : "state",
       is_memory ? "" : ", and run `snowgun store recover`");
 }
 
-HostMemory memory_if_readable(const Path& state_dir) {
+HostState host_state_if_readable(const Path& state_dir) {
   try {
-    return StateDir(state_dir, StateDir::Unlocked{}).read_memory();
+    return StateDir(state_dir, StateDir::Unlocked{}).read_host_state();
   } catch (const Error&) {
     return {};
   }

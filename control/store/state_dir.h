@@ -9,7 +9,7 @@
 
 #include "control/os/files.h"
 #include "control/store/file_stamp.h"
-#include "core/records/host_memory.h"
+#include "core/records/host_state.h"
 
 namespace snowgun {
 
@@ -35,11 +35,12 @@ class StateDir {
   // The body is a JSON object.
   void write_sealed(const std::string& name, const std::string& body) const;
 
-  [[nodiscard]] HostMemory read_memory() const;
-  void write_memory(const HostMemory& memory) const;
+  [[nodiscard]] HostState read_host_state() const;
+  void write_host_state(const HostState& host_state) const;
   // The same, but it keeps a spare file, and if the disk is full it makes do with that. It then
   // returns the error that it got round.
-  [[nodiscard]] std::optional<std::string> write_memory_with_spare(const HostMemory& memory) const;
+  [[nodiscard]] std::optional<std::string> write_host_state_with_spare(
+      const HostState& host_state) const;
 
   // With O_CREAT, a new file gets the directory's owner even if root makes it.
   [[nodiscard]] File open_file(const std::string& name, int flags) const;
@@ -64,7 +65,7 @@ class StateDir {
 };
 
 // For commands that anyone who can reach the store may run. Empty if the directory is absent, or
-// its memory cannot be read.
-HostMemory memory_if_readable(const Path& state_dir);
+// its state cannot be read.
+HostState host_state_if_readable(const Path& state_dir);
 
 }  // namespace snowgun

@@ -3,7 +3,7 @@
 
 #include <stop_token>
 
-#include "core/ledger/store_protocol.h"
+#include "core/store/store_protocol.h"
 
 namespace snowgun {
 

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "core/clock/discipline.h"
-#include "core/ledger/ledger.h"
+#include "core/store/ledger.h"
 
 namespace snowgun {
 

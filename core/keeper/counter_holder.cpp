@@ -26,8 +26,8 @@ void CounterHolder::add_stream(const HostStream& stream) {
   for (std::size_t core = 0; core < links_.size(); ++core) refills_.push_back({&added, core});
 }
 
-void CounterHolder::review(const Ledger& ledger, HostHistory& history, bool rests) {
-  const HostMemory& memory = history.memory();
+void CounterHolder::review(const Ledger& ledger, StateTracker& history, bool rests) {
+  const HostState& host_state = history.host_state();
   for (Stream& stream : streams_) {
     const std::string& key = stream.entry.binding.key;
     const StreamRecord* record = ledger.stream(key);
@@ -47,7 +47,7 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history, bool rest
       std::erase_if(unused_, is_its);
       std::erase_if(returning_, is_its);
     }
-    stream.room.key = Ledger::allowances_prefix(key) + memory.host;
+    stream.room.key = Ledger::allowances_prefix(key) + host_state.host;
     stream.report.tenants = record == nullptr ? 0 : record->tenants;
     stream.report.rests = rests;
     std::string& conflict = stream.report.conflict;
@@ -59,14 +59,14 @@ void CounterHolder::review(const Ledger& ledger, HostHistory& history, bool rest
     // The first release let a host change stores, and refused only its counters.
     std::string& served_from = history.counter_served_from(key);
     const std::string earlier_store = served_from.substr(0, served_from.find(' '));
-    if (!served_from.empty() && earlier_store != memory.store &&
+    if (!served_from.empty() && earlier_store != host_state.store &&
         (record == nullptr || !record->adopted.contains(served_from))) {
       conflict = fmt::format(
           "this host served it from the store {}, and here it could repeat those values; on this "
           "host, run `snowgun advance` with --from-state-dir, or with --to its highest value",
           quote(earlier_store));
-    } else if (memory.has_served()) {
-      served_from = memory.store + ' ' + memory.host;
+    } else if (host_state.has_served()) {
+      served_from = host_state.store + ' ' + host_state.host;
     }
     if (conflict.empty()) conflict = stream.damage;
     publish(stream);
@@ -172,7 +172,7 @@ void CounterHolder::learn_room(Stream& stream, const Visit& visit, const Ledger&
     room.exact_count = record != nullptr ? record->tenants : 0;
 }
 
-void CounterHolder::remember(HostHistory& history, std::uint64_t commit) const {
+void CounterHolder::remember(StateTracker& history, std::uint64_t commit) const {
   for (const Job& job : in_flight_) {
     if (job.refill) history.note_reserved(job.stream->entry, job.refill->block.end(), commit);
   }

@@ -7,11 +7,11 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/keeper/host_history.h"
 #include "core/keeper/report.h"
-#include "core/ledger/ledger.h"
-#include "core/ledger/reservations.h"
+#include "core/keeper/state_tracker.h"
 #include "core/serve/core_link.h"
+#include "core/store/ledger.h"
+#include "core/store/reservations.h"
 
 namespace snowgun {
 
@@ -28,7 +28,7 @@ class CounterHolder {
 
   // Notes conflicts, advances and recoveries in a new reading.
   // Records in `history` which store serves each stream. While they rest, none reserves.
-  void review(const Ledger& ledger, HostHistory& history, bool rests);
+  void review(const Ledger& ledger, StateTracker& history, bool rests);
   // Tells the cores this stream's present limits.
   void note_limits(const std::string& name);
   // Makes the cores drop every block.
@@ -39,7 +39,7 @@ class CounterHolder {
   // are none. Otherwise settle() or retry() must follow.
   Transaction plan(const Ledger& ledger, const Moment& moment, Nanos call_time);
   // Between the two, if the transaction was committed.
-  void remember(HostHistory& history, std::uint64_t commit) const;
+  void remember(StateTracker& history, std::uint64_t commit) const;
   void settle(const Ledger& ledger, bool committed, const Records& records);
   void retry();
 

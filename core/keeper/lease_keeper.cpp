@@ -16,18 +16,18 @@ constexpr Nanos recovery_poll = 500ms;
 
 }  // namespace
 
-LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory)
+LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostState host_state)
     : settings_(std::move(settings)),
       random_(settings_.seed),
       streams_(links, settings_.max_offset, random_.next()),
       unnamed_(settings_.lease),
       ranges_(links),
       counters_(links, settings_.lease),
-      history_(std::move(memory), random_),
+      history_(std::move(host_state), random_),
       view_(settings_.sizes),
       turn_(settings_.lease) {
   // We hold the state directory, so the process that had this tenure is gone.
-  const HostMemory& past = history_.memory();
+  const HostState& past = history_.host_state();
   if (!past.token.empty()) state_ = Closing{{past.token}};
   // This much is known even if the store never answers.
   if (past.has_served() && past.store != settings_.store.name)
@@ -82,7 +82,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   }
   const bool was_routine = answers_routine_call();
   reading_ = Reading::fresh;
-  const Standing standing = standing_in(ledger(), history_.memory(), settings_.store);
+  const Standing standing = standing_in(ledger(), history_.host_state(), settings_.store);
   if (standing != Standing::member) return on_bad_standing(standing, moment);
   if (!std::exchange(has_read_, true)) history_.catch_up(ledger());
   if (view_.last_roll() == LedgerView::Roll::whole) history_.note_recovery(ledger());
@@ -90,9 +90,9 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
   if (purpose_ == Purpose::survey && unnamed_.is_whole()) streams_.note_hosts(ledger());
   if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys_to_announce();
 
-  const std::uint64_t next_commit = history_.memory().commits + 1;
+  const std::uint64_t next_commit = history_.host_state().commits + 1;
   state_ = state_after_reading(moment);
-  if (committed) counters_.remember(history_, std::max(next_commit, history_.memory().commits));
+  if (committed) counters_.remember(history_, std::max(next_commit, history_.host_state().commits));
   at_routine_work_ = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
   if (at_routine_work_) {
     reading_ = Reading::acted_on;
@@ -106,7 +106,7 @@ void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
 // A refill, or a look at the turn, must take no longer for all the streams that the host has.
 bool LeaseKeeper::answers_routine_call() const {
   const bool goes_on_waiting =
-      purpose_ == Purpose::look && !Turn::is_held_by(ledger(), history_.memory().token);
+      purpose_ == Purpose::look && !Turn::is_held_by(ledger(), history_.host_state().token);
   return (purpose_ == Purpose::blocks || goes_on_waiting) && reading_ == Reading::acted_on;
 }
 
@@ -164,7 +164,7 @@ void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment&
 void LeaseKeeper::on_bad_standing(Standing standing, const Moment& moment) {
   const bool rolled_back = standing == Standing::rolled_back;
   view_.read_every_stream();
-  if (!rolled_back) streams_.withdraw_credentials();
+  if (!rolled_back) streams_.withdraw_identity();
   counters_.set_store_reachable(false);
   if (!is<RolledBack>()) counters_.void_blocks();
   counters_.retry();
@@ -176,7 +176,7 @@ void LeaseKeeper::on_bad_standing(Standing standing, const Moment& moment) {
   } else if (rolled_back) {
     state_ = RolledBack{meta.rolled_back ? meta.noticed_by : settings_.name, leave_tenure()};
   } else {
-    state_ = Refusing{explain_standing(standing, ledger(), history_.memory(), settings_.store),
+    state_ = Refusing{explain_standing(standing, ledger(), history_.host_state(), settings_.store),
                       leave_tenure()};
     stats_.error.clear();
   }
@@ -191,7 +191,7 @@ LeaseKeeper::State LeaseKeeper::state_after_reading(const Moment& moment) {
         return follow_tenure(opening.lease, moment);
       },
       [&](const Serving& serving) -> State {
-        const bool recovered = ledger().meta().generation != history_.memory().generation;
+        const bool recovered = ledger().meta().generation != history_.host_state().generation;
         return recovered ? close(halt(serving.lease)) : follow_tenure(serving.lease, moment);
       },
       [&](const Closing& closing) { return close(closing.tenure); },
@@ -254,7 +254,7 @@ void LeaseKeeper::review(const Moment& moment) {
   if (settings_.store.is_demonstration) {
     streams_.review(ledger(), {});
   } else {
-    streams_.review(ledger(), history_.memory());
+    streams_.review(ledger(), history_.host_state());
     if (is<Serving>()) history_.note_streams(streams_.streams(), ledger());
   }
   if (is<Serving>()) history_.note_raised(ledger());
@@ -279,7 +279,7 @@ void LeaseKeeper::note_advances() {
   if (std::exchange(advances_seen_, digest) != digest) commits_owed_ = commits_to_follow;
 }
 
-// The only way for the cores to get a range, a higher ceiling or a block. The memory is saved.
+// The only way for the cores to get a range, a higher ceiling or a block. The state is saved.
 void LeaseKeeper::apply(const Result& result) {
   Permit terms{.status = clock_forbids_claims() ? Status::clock_fault : Status::no_lease,
                .floor = history_.floor(),
@@ -316,12 +316,12 @@ KeeperReport LeaseKeeper::report() const {
   counters_.report(report.streams);
   report.unnamed_streams = unnamed_.suspects();
   report.host = history_.id();
-  report.cluster = history_.memory().cluster;
+  report.cluster = history_.host_state().cluster;
   report.moving = ledger().cluster().is_moving();
   if (const auto* refusing = std::get_if<Refusing>(&state_)) report.refusal = refusing->reason;
   if (const auto* rolled_back = std::get_if<RolledBack>(&state_)) {
     report.rolled_back = true;
-    const StoreAddress& remembered = history_.memory().address;
+    const StoreAddress& remembered = history_.host_state().address;
     report.at_new_address = !remembered.empty() && !settings_.store.is_at(remembered);
     report.noticed_by = rolled_back->noticed_by;
   }

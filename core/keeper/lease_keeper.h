@@ -29,16 +29,16 @@
 
 #include "core/base/random.h"
 #include "core/keeper/counter_holder.h"
-#include "core/keeper/host_history.h"
 #include "core/keeper/lease.h"
 #include "core/keeper/range_holder.h"
 #include "core/keeper/report.h"
+#include "core/keeper/state_tracker.h"
 #include "core/keeper/stream_table.h"
 #include "core/keeper/unnamed_streams.h"
-#include "core/ledger/ledger_view.h"
-#include "core/ledger/standing.h"
-#include "core/ledger/tenures.h"
-#include "core/ledger/turn.h"
+#include "core/store/ledger_view.h"
+#include "core/store/standing.h"
+#include "core/store/tenures.h"
+#include "core/store/turn.h"
 
 namespace snowgun {
 
@@ -54,8 +54,8 @@ struct KeeperSettings {
 };
 
 // Make this durable in the state directory.
-struct SaveMemory {
-  HostMemory memory;
+struct SaveState {
+  HostState host_state;
 };
 // Let the cores see their new permits. They may have been halted already.
 struct PublishPermits {};
@@ -64,9 +64,9 @@ struct Wait {
   BootTime until;
 };
 
-// A StoreRequest is answered by on_reply, a SaveMemory by on_saved or on_save_failed, and a
+// A StoreRequest is answered by on_reply, a SaveState by on_saved or on_save_failed, and a
 // PublishPermits by publish_permits.
-using KeeperAction = std::variant<StoreRequest, SaveMemory, PublishPermits, Wait>;
+using KeeperAction = std::variant<StoreRequest, SaveState, PublishPermits, Wait>;
 
 struct ClockAcceptance {
   bool needed = false;  // the clock must now be set to the wall clock
@@ -75,7 +75,7 @@ struct ClockAcceptance {
 
 class LeaseKeeper {
  public:
-  LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostMemory memory);
+  LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostState host_state);
 
   // Before the first action. One reading of the whole ledger and the change log, to spare another.
   void start_from(Ledger whole) { view_.start_from(std::move(whole)); }
@@ -93,14 +93,14 @@ class LeaseKeeper {
   // Cores cannot wake the keeper when they want blocks, so with counters it must be asked often.
   [[nodiscard]] bool has_counters() const noexcept { return !counters_.empty(); }
   [[nodiscard]] bool is_claiming() const {
-    return is<Serving>() && Turn::is_held_by(ledger(), history_.memory().token);
+    return is<Serving>() && Turn::is_held_by(ledger(), history_.host_state().token);
   }
   [[nodiscard]] bool stopped() const noexcept { return is<Stopped>() && !is_mid_step(); }
   [[nodiscard]] KeeperReport report() const;
   // Whether the last reply was to a refill or the like, which changes little in the report.
   [[nodiscard]] bool is_at_routine_work() const noexcept { return at_routine_work_; }
 
-  [[nodiscard]] const HostMemory& memory() const noexcept { return history_.memory(); }
+  [[nodiscard]] const HostState& host_state() const noexcept { return history_.host_state(); }
   [[nodiscard]] const KeeperSettings& settings() const noexcept { return settings_; }
   [[nodiscard]] bool has_local_store() const noexcept {
     return settings_.store.name == file_store_name;
@@ -117,8 +117,8 @@ class LeaseKeeper {
   }
   // Someone else has changed the store, and it should be read again at once.
   void expect_change() noexcept;
-  // `store adopt` has saved this memory. Only for a host that is not using its store.
-  void adopt(HostMemory memory);
+  // `store adopt` has saved this state. Only for a host that is not using its store.
+  void adopt(HostState host_state);
   // Halts the cores. The actions that follow release the ranges, until stopped().
   void stop();
   // The same, once no core will ever run again. It also gives back their unused counter values.
@@ -169,7 +169,7 @@ class LeaseKeeper {
     look,
     other
   };
-  // The part of a reply that may take effect only once the host's memory is saved.
+  // The part of a reply that may take effect only once the host's state is saved.
   struct Result {
     bool committed = false;
     bool renewed = false;
@@ -241,7 +241,7 @@ class LeaseKeeper {
   UnnamedStreams unnamed_;
   RangeHolder ranges_;
   CounterHolder counters_;
-  HostHistory history_;
+  StateTracker history_;
   State state_;
   std::uint32_t resets_ = 0;  // as in a Permit
 

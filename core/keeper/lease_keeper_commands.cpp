@@ -19,7 +19,7 @@ void LeaseKeeper::add_stream(const StreamSpec& spec) {
   // Another host may have stored it since the audit last came by.
   if (has_read_) read_names_again(spec);
   // Whether it must wait depends on what the other hosts serve now.
-  if (memory().has_served() && !memory().streams.contains(spec.name)) unnamed_.make_whole();
+  if (host_state().has_served() && !host_state().streams.contains(spec.name)) unnamed_.make_whole();
   reading_ = Reading::stale;
 }
 
@@ -40,9 +40,9 @@ void LeaseKeeper::expect_change() noexcept {
   retry_at_ = {};
 }
 
-void LeaseKeeper::adopt(HostMemory memory) {
+void LeaseKeeper::adopt(HostState host_state) {
   SNOWGUN_CHECK(held_lease() == nullptr);
-  history_ = HostHistory(std::move(memory), random_);
+  history_ = StateTracker(std::move(host_state), random_);
   state_ = Unleased{};
   view_.read_every_stream();
   expect_change();

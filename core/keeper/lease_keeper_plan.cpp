@@ -4,22 +4,22 @@
 
 #include "core/base/match.h"
 #include "core/keeper/lease_keeper.h"
-#include "core/ledger/lost_positions.h"
 #include "core/records/cluster_id.h"
+#include "core/store/lost_positions.h"
 
 namespace snowgun {
 
 KeeperAction LeaseKeeper::next_action(const Moment& moment) {
   behind_floor_ = history_.floor() > latest_worth_waiting(moment.now);
   if (ranges_.has_unpublished()) return PublishPermits{};
-  if (unsaved_) return SaveMemory{history_.begin_save()};
+  if (unsaved_) return SaveState{history_.begin_save()};
   if (moment.boot < retry_at_ || is<Stopped>()) return Wait{wake_at()};
   if (!wants_late_save(moment)) {
     sent_ = moment;
     purpose_ = Purpose::other;
     if (auto request = plan(moment)) return std::move(*request);
   }
-  if (unsaved_since_) return SaveMemory{history_.begin_save()};
+  if (unsaved_since_) return SaveState{history_.begin_save()};
   return Wait{wake_at()};
 }
 
@@ -83,7 +83,7 @@ Transaction LeaseKeeper::plan_leaving(const EndedTenure& tenure) const {
 
 StoreRequest LeaseKeeper::plan_stopping(const Stopping& stopping, const Moment& moment) {
   // The other hosts must still hear of a rollback, and no tenure is closed on its evidence.
-  if (standing_in(ledger(), history_.memory(), settings_.store) == Standing::rolled_back)
+  if (standing_in(ledger(), history_.host_state(), settings_.store) == Standing::rolled_back)
     return on_ledger(plan_rollback_mark(ledger(), settings_.name));
   // A move copies counters on the understanding that they only rise.
   if (moment.boot < stopping.gives_back_until && !view_.is_behind() &&
@@ -101,9 +101,10 @@ StoreRequest LeaseKeeper::plan_stopping(const Stopping& stopping, const Moment& 
 // A host that comes from a file store to a new shared one shows that a fleet is moving. Hosts that
 // are added before it has been adopted would begin its streams again.
 Transaction LeaseKeeper::plan_refusing(const Moment& moment) {
-  const HostMemory& memory = history_.memory();
-  if (memory.store != file_store_name || has_local_store() || !is_made(ledger(), settings_.store) ||
-      standing_in(ledger(), memory, settings_.store) != Standing::stranger) {
+  const HostState& host_state = history_.host_state();
+  if (host_state.store != file_store_name || has_local_store() ||
+      !is_made(ledger(), settings_.store) ||
+      standing_in(ledger(), host_state, settings_.store) != Standing::stranger) {
     return {};
   }
   return plan_awaiting(ledger(), random_cluster_id(random_), moment.now);
@@ -112,8 +113,8 @@ Transaction LeaseKeeper::plan_refusing(const Moment& moment) {
 // What joins a tenure's first write.
 Transaction LeaseKeeper::plan_entry(const Lease& lease, const Moment& moment) {
   Transaction entry = plan_opening(ledger(), lease.token, lease.id);
-  entry.join(
-      plan_cluster_id(ledger(), history_.memory().cluster, random_cluster_id(random_), moment.now));
+  entry.join(plan_cluster_id(ledger(), history_.host_state().cluster, random_cluster_id(random_),
+                             moment.now));
   // An earlier process's first write may still be on its way, with other streams.
   entry.conditions.push_back(ledger().unchanged(Ledger::host_key(history_.id())));
   entry.writes.push_back(host_record());
@@ -157,7 +158,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
     purpose_ = Purpose::announce;
     return commit({.writes = {host_record()}}, lease, moment, false);
   }
-  if (Transaction names = streams_.plan_bindings(ledger(), history_.memory());
+  if (Transaction names = streams_.plan_bindings(ledger(), history_.host_state());
       !names.writes.empty())
     return commit(std::move(names), lease, moment, false);
   if (auto raising = plan_lost_positions(lease, moment)) return raising;
@@ -177,7 +178,7 @@ std::optional<StoreRequest> LeaseKeeper::plan_work(const Lease& lease, const Mom
 // After a recovery whose margin fell short of what this host had reserved.
 std::optional<StoreRequest> LeaseKeeper::plan_lost_positions(const Lease& lease,
                                                              const Moment& moment) {
-  const auto lost = next_positions_lost(ledger(), history_.memory());
+  const auto lost = next_positions_lost(ledger(), history_.host_state());
   if (!lost) return std::nullopt;
   const CounterSpec counter = counter_of(lost->record);
   const std::uint64_t last = stats_.raised_past[lost->key] = counter.value_at(lost->end - 1);
@@ -237,10 +238,10 @@ std::optional<StoreRequest> LeaseKeeper::plan_blocks(const Lease& lease, const M
 // Adds the write of our own tenure, which makes the transaction conditional on our still having it.
 StoreRequest LeaseKeeper::commit(Transaction transaction, const Lease& lease, const Moment& moment,
                                  bool claims) {
-  const HostMemory& memory = history_.memory();
+  const HostState& host_state = history_.host_state();
   const Tenure* stored = ledger().tenure(lease.token);
   Tenure tenure = stored != nullptr ? *stored : Tenure{history_.id(), settings_.name};
-  tenure.commits = std::max(memory.commits, ledger().commits_of(memory.host)) + 1;
+  tenure.commits = std::max(host_state.commits, ledger().commits_of(host_state.host)) + 1;
   tenure.clock = ballot_for(moment);
   tenure.lease_ms = std::max<std::int64_t>(settings_.lease / 1ms, 1);
   if (claims && tenure.first_claim == UnixTime{}) tenure.first_claim = moment.now;
@@ -277,7 +278,7 @@ StoreRequest LeaseKeeper::on_ledger(Transaction transaction) {
   if (!is<Serving>() && !is<Stopping>())
     transaction.reads.push_back(Ledger::host_key(history_.id()));
   const Lease* lease = held_lease();
-  view_.prepare(transaction, history_.memory().host, lease != nullptr ? lease->token : "",
+  view_.prepare(transaction, history_.host_state().host, lease != nullptr ? lease->token : "",
                 roll_to_read());
   return {.transaction = std::move(transaction)};
 }
@@ -285,7 +286,7 @@ StoreRequest LeaseKeeper::on_ledger(Transaction transaction) {
 // A crashed neighbour leaves a ceiling a lease ahead of its clock, which may be ahead of ours.
 UnixTime LeaseKeeper::latest_worth_waiting(UnixTime now) const noexcept {
   // Our own last ceiling may have been set under a longer lease than today's.
-  const std::chrono::milliseconds earlier_lease(history_.memory().lease_ms);
+  const std::chrono::milliseconds earlier_lease(history_.host_state().lease_ms);
   return now + std::max<Nanos>(settings_.lease, earlier_lease) + settings_.max_offset;
 }
 

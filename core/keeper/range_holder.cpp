@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ledger/history.h"
+#include "core/store/history.h"
 
 namespace snowgun {
 namespace {
@@ -19,7 +19,7 @@ void RangeHolder::review(const Ledger& ledger, UnixTime latest) {
   for (Stream& stream : streams_) {
     stream.report.conflict = stream.entry.binding.conflict;
     stream.report.skipped = workers_ahead(ledger, stream.entry.stored, latest);
-    stream.report.confined = stream.entry.identification.credentials != nullptr &&
+    stream.report.confined = stream.entry.identification.server_identity != nullptr &&
                              stream.entry.workers != stream.entry.spec.snowflake().pool;
     const UnixTime floor = stream_floor(ledger, stream.entry.stored.name);
     for (std::size_t core = 0; core < links_.size(); ++core) {

@@ -11,8 +11,8 @@
 
 #include "core/keeper/report.h"
 #include "core/keeper/stream_table.h"
-#include "core/ledger/claims.h"
 #include "core/serve/core_link.h"
+#include "core/store/claims.h"
 
 namespace snowgun {
 

@@ -10,16 +10,16 @@
 #include "core/base/random.h"
 #include "core/base/text.h"
 #include "core/keeper/unnamed_streams.h"
-#include "core/ledger/claims.h"
+#include "core/store/claims.h"
 
 namespace snowgun {
 namespace {
 
 // With the key that the host remembers, in case a restored store has forgotten a rename.
-std::vector<std::string> names_to_bind(const StreamSpec& spec, const HostMemory& memory) {
+std::vector<std::string> names_to_bind(const StreamSpec& spec, const HostState& host_state) {
   std::vector<std::string> names = spec.names();
-  const auto served = memory.streams.find(spec.name);
-  if (served != memory.streams.end() && std::ranges::count(names, served->second.key) == 0)
+  const auto served = host_state.streams.find(spec.name);
+  if (served != host_state.streams.end() && std::ranges::count(names, served->second.key) == 0)
     names.push_back(served->second.key);
   return names;
 }
@@ -85,16 +85,16 @@ void StreamTable::change(const std::string& known_as, const StreamSpec& spec) {
   }
   const bool has_new_limits = std::exchange(stream.spec, spec).kind != spec.kind;
   stream.stored.kind = spec.kind;
-  const Credentials*& credentials = stream.identification.credentials;
-  if (has_new_limits && credentials != nullptr)
-    credentials = links_.front()->keep({spec, stream.workers, cluster_, linked_});
+  const ServerIdentity*& server_identity = stream.identification.server_identity;
+  if (has_new_limits && server_identity != nullptr)
+    server_identity = links_.front()->keep({spec, stream.workers, cluster_, linked_});
 }
 
-void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {
+void StreamTable::review(const Ledger& ledger, const HostState& host_state) {
   const bool cluster_changed = note_links(ledger.cluster());
   std::map<std::string_view, const HostStream*> by_key;
   for (HostStream& stream : streams_) {
-    stream.binding = bind_stream(ledger, names_to_bind(stream.spec, memory), stream.identity);
+    stream.binding = bind_stream(ledger, names_to_bind(stream.spec, host_state), stream.identity);
     stream.stored.name = stream.binding.key;
     // Two lanes on one stored stream would both take its ranges.
     if (const auto [first, fresh] = by_key.emplace(stream.stored.name, &stream); !fresh) {
@@ -106,7 +106,7 @@ void StreamTable::review(const Ledger& ledger, const HostMemory& memory) {
       stream.binding.conflict = conflict_of_max(ledger, stream.stored);
     identify(stream, ledger, cluster_changed);
   }
-  hold_back_new_streams(ledger, memory);
+  hold_back_new_streams(ledger, host_state);
 }
 
 void StreamTable::note_hosts(const Ledger& ledger) { served_ = streams_served(ledger); }
@@ -115,17 +115,18 @@ bool StreamTable::holds_any_back() const noexcept {
   return std::ranges::any_of(streams_, &HostStream::may_be_renamed);
 }
 
-void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostMemory& memory) {
+void StreamTable::hold_back_new_streams(const Ledger& ledger, const HostState& host_state) {
   std::optional<DroppedStreams> dropped;
   for (HostStream& stream : streams_) {
     const std::string& key = stream.binding.key;
     const auto was_served = [&](const std::string& name) {
-      const auto last = memory.streams.find(name);
-      return last != memory.streams.end() && !memory.dropped_streams.contains(last->second.key);
+      const auto last = host_state.streams.find(name);
+      return last != host_state.streams.end() &&
+             !host_state.dropped_streams.contains(last->second.key);
     };
     std::string why;
     if (std::ranges::none_of(stream.spec.names(), was_served) && !is_vouched_for(ledger, key)) {
-      if (!dropped) dropped.emplace(ledger, memory, names_and_keys(), served_);
+      if (!dropped) dropped.emplace(ledger, host_state, names_and_keys(), served_);
       why = dropped->objection_to(stream.spec, key);
     }
     stream.may_be_renamed = !why.empty();
@@ -153,25 +154,25 @@ void StreamTable::identify(HostStream& stream, const Ledger& ledger, bool cluste
   WorkerPool workers = stream.spec.match_source(
       [&](const SnowflakeSpec&) { return workers_in_this_store(ledger, stream.stored); },
       [](const CounterSpec&) { return WorkerPool{}; });
-  const Credentials*& credentials = stream.identification.credentials;
-  if (credentials == nullptr || cluster_changed || workers != stream.workers) {
+  const ServerIdentity*& server_identity = stream.identification.server_identity;
+  if (server_identity == nullptr || cluster_changed || workers != stream.workers) {
     stream.workers = std::move(workers);
-    credentials = links_.front()->keep({stream.spec, stream.workers, cluster_, linked_});
+    server_identity = links_.front()->keep({stream.spec, stream.workers, cluster_, linked_});
   }
   stream.identification.era = era_of(ledger, stream.binding.key);
 }
 
-void StreamTable::withdraw_credentials() {
+void StreamTable::withdraw_identity() {
   for (HostStream& stream : streams_) stream.identification = {};
 }
 
-Transaction StreamTable::plan_bindings(const Ledger& ledger, const HostMemory& memory) const {
+Transaction StreamTable::plan_bindings(const Ledger& ledger, const HostState& host_state) const {
   const auto stream = std::ranges::find_if(streams_, [&](const HostStream& each) {
     return each.binding.conflict.empty() &&
            (!each.binding.complete || is_vouched_for(ledger, each.binding.key));
   });
   if (stream == streams_.end()) return {};
-  return plan_binding(ledger, stream->binding.key, names_to_bind(stream->spec, memory),
+  return plan_binding(ledger, stream->binding.key, names_to_bind(stream->spec, host_state),
                       stream->identity, false);
 }
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/ledger/stream_names.h"
-#include "core/records/host_memory.h"
+#include "core/records/host_state.h"
 #include "core/serve/core_link.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 
@@ -37,15 +37,15 @@ class StreamTable {
   // Throws ConfigError if that change would stop a stream that can be served now.
   void check_change(const Ledger& ledger, const std::string& known_as, StreamSpec spec) const;
 
-  void review(const Ledger& ledger, const HostMemory& memory);
+  void review(const Ledger& ledger, const HostState& host_state);
   // For a reading of all hosts and tenures at once. Parts of two could show a host that is gone.
   void note_hosts(const Ledger& ledger);
   [[nodiscard]] bool holds_any_back() const noexcept;
   // The store is not this host's, so it can say nothing of its cluster.
-  void withdraw_credentials();
+  void withdraw_identity();
 
   // Completes the next binding, or uses up an operator's word for it. No writes if none is left.
-  [[nodiscard]] Transaction plan_bindings(const Ledger& ledger, const HostMemory& memory) const;
+  [[nodiscard]] Transaction plan_bindings(const Ledger& ledger, const HostState& host_state) const;
 
   [[nodiscard]] const std::deque<HostStream>& streams() const noexcept { return streams_; }
   [[nodiscard]] std::set<std::string> keys() const;
@@ -55,7 +55,7 @@ class StreamTable {
  private:
   [[nodiscard]] std::size_t number_of(const std::string& name) const;
   [[nodiscard]] std::set<std::string> names_and_keys() const;
-  void hold_back_new_streams(const Ledger& ledger, const HostMemory& memory);
+  void hold_back_new_streams(const Ledger& ledger, const HostState& host_state);
   // True if they have changed.
   bool note_links(const Cluster& cluster);
   void identify(HostStream& stream, const Ledger& ledger, bool cluster_changed);

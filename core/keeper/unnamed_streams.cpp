@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/ledger/stream_names.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 
@@ -17,7 +17,7 @@ std::set<std::string> streams_served(const Ledger& ledger) {
   return keys;
 }
 
-DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
+DroppedStreams::DroppedStreams(const Ledger& ledger, const HostState& host_state,
                                const std::set<std::string>& named,
                                const std::set<std::string>& served) {
   constexpr std::uint64_t in_use = UINT64_MAX;
@@ -43,8 +43,9 @@ DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
     if (record != nullptr && record->state == StreamState::active && named.contains(key))
       note(key, in_use);
   }
-  for (const auto& [name, last] : memory.streams) {
-    const std::string key = note(last.key, memory.dropped_streams.contains(last.key) ? 0 : in_use);
+  for (const auto& [name, last] : host_state.streams) {
+    const std::string key =
+        note(last.key, host_state.dropped_streams.contains(last.key) ? 0 : in_use);
     if (!is_left(key)) continue;
     if (const StreamRecord* record = ledger.stream(key)) {
       add(record->identity.at("kind"), key);
@@ -53,10 +54,10 @@ DroppedStreams::DroppedStreams(const Ledger& ledger, const HostMemory& memory,
       if (last.workers.empty()) add(CodeSpec::kind, key);
     }
   }
-  for (const auto& [name, left] : memory.dropped_streams) add_earlier(note(name, left));
+  for (const auto& [name, left] : host_state.dropped_streams) add_earlier(note(name, left));
   // The first release kept no other list of its streams.
-  for (const auto& [name, store] : memory.counters)
-    add_earlier(note(name, memory.streams.empty() ? in_use : 0));
+  for (const auto& [name, store] : host_state.counters)
+    add_earlier(note(name, host_state.streams.empty() ? in_use : 0));
 }
 
 std::string DroppedStreams::objection_to(const StreamSpec& fresh, const std::string& key) const {

@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
-#include "core/ledger/ledger.h"
-#include "core/records/host_memory.h"
+#include "core/records/host_state.h"
+#include "core/store/ledger.h"
 
 namespace snowgun {
 
@@ -20,15 +20,15 @@ std::set<std::string> streams_served(const Ledger& ledger);
 class DroppedStreams {
  public:
   // `named` has the file's streams, by name and by key. `served` has the keys that hosts serve.
-  DroppedStreams(const Ledger& ledger, const HostMemory& memory, const std::set<std::string>& named,
-                 const std::set<std::string>& served);
+  DroppedStreams(const Ledger& ledger, const HostState& host_state,
+                 const std::set<std::string>& named, const std::set<std::string>& served);
 
   // Why a stream must wait, and what to type. Or empty.
   [[nodiscard]] std::string objection_to(const StreamSpec& fresh, const std::string& key) const;
 
  private:
   std::map<std::string, std::set<std::string>, std::less<>> by_kind_;
-  // By key, as in HostMemory::dropped_streams. The highest number is for a stream still in use.
+  // By key, as in HostState::dropped_streams. The highest number is for a stream still in use.
   std::map<std::string, std::uint64_t> left_;
 };
 

@@ -196,7 +196,7 @@ struct StreamRecord {
   std::vector<Holding> holdings;  // in order; a worker in none has never been used
   std::uint64_t tenants = 0;      // how many have counters, and all hosts' allowances
   std::uint64_t advances = 0;     // of its counters; a change makes hosts drop their blocks
-  // Entries of HostMemory::counters, from other stores, that an operator has advanced it past.
+  // Entries of HostState::counters, from other stores, that an operator has advanced it past.
   std::set<std::string> adopted;
   StreamState state = StreamState::active;
   std::string alias_of;

@@ -46,8 +46,9 @@ void CoreLink::route(std::uint32_t wire_name, Lane* lane) {
   table_[slot].name.store(name, std::memory_order_release);
 }
 
-const Credentials* CoreLink::keep(Credentials credentials) {
-  return credentials_.emplace_back(std::make_unique<Credentials>(std::move(credentials))).get();
+const ServerIdentity* CoreLink::keep(ServerIdentity server_identity) {
+  return server_identity_.emplace_back(std::make_unique<ServerIdentity>(std::move(server_identity)))
+      .get();
 }
 
 void CoreLink::publish(Lane& lane, Permit permit) noexcept {

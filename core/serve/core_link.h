@@ -12,8 +12,8 @@
 #include "core/clients/policy.h"
 #include "core/clients/source_sampler.h"
 #include "core/clock/segment.h"
-#include "core/protocol/credentials.h"
 #include "core/protocol/drop_reason.h"
+#include "core/protocol/server_identity.h"
 #include "core/serve/lane.h"
 #include "core/serve/tick_gate.h"
 #include "core/sync/handover.h"
@@ -50,7 +50,7 @@ class CoreLink {
     return table_.size() * 3 / 4 - slots_used_;
   }
   // A core may read what a permit points to at any later time, so it is kept here for good.
-  const Credentials* keep(Credentials credentials);
+  const ServerIdentity* keep(ServerIdentity server_identity);
   void publish(Lane& lane, Permit permit) noexcept;
   // Voids every permit, and returns a time that no id issued under them exceeds. It does not wait
   // for the core: see TickGate.
@@ -100,7 +100,7 @@ class CoreLink {
   std::atomic<std::uint64_t> version_{1};
   std::atomic<bool> draining_{false};
   std::vector<std::unique_ptr<Lane>> lanes_;
-  std::vector<std::unique_ptr<const Credentials>> credentials_;
+  std::vector<std::unique_ptr<const ServerIdentity>> server_identity_;
   std::unique_ptr<Accounts> accounts_;
   std::atomic<Accounts*> shown_accounts_{nullptr};
   std::size_t slots_used_ = 0;

@@ -9,11 +9,11 @@
 
 namespace snowgun {
 
-class Credentials;
+class ServerIdentity;
 
 // Travels with a permit, so that no core shows a new era before it has dropped the old one's ids.
 struct Identification {
-  const Credentials* credentials = nullptr;  // none while the host does not know its cluster
+  const ServerIdentity* server_identity = nullptr;  // none while the host does not know its cluster
   std::uint32_t era = 0;
 
   bool operator==(const Identification&) const = default;

@@ -1,7 +1,7 @@
 #include "core/serve/responder.h"
 
 #include "core/clock/discipline.h"
-#include "core/protocol/credentials.h"
+#include "core/protocol/server_identity.h"
 
 namespace snowgun {
 
@@ -165,8 +165,9 @@ void Responder::read_permit(Lane& lane) const noexcept {
 
 Grant Responder::identify(Lane& lane, std::uint64_t part) const noexcept {
   read_permit(lane);
-  const auto [credentials, era] = lane.identification;
-  return credentials != nullptr ? credentials->answer(part, era) : Grant::refusal(Status::no_lease);
+  const auto [server_identity, era] = lane.identification;
+  return server_identity != nullptr ? server_identity->answer(part, era)
+                                    : Grant::refusal(Status::no_lease);
 }
 
 Grant Responder::take(Lane& lane, const Request& request, const NamedClient* client) noexcept {

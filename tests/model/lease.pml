@@ -1,4 +1,4 @@
-// The lease protocol (core/keeper and core/ledger), as it bears on one worker id.
+// The lease protocol (core/keeper and core/store), as it bears on one worker id.
 // Property: no tick of that worker is issued twice.
 // Each NO_ switch removes one safeguard. docs/models.md gives the reason for each abstraction.
 //

@@ -1,4 +1,4 @@
-// The store's records and its conditional write, for lease.pml (core/ledger). Whatever takes a
+// The store's records and its conditional write, for lease.pml (core/store). Whatever takes a
 // record as an argument is a macro, because an inline cannot reach the fields of such an argument.
 
 #define NOBODY HOSTS  // a tenure's token is the number of its host

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "core/ledger/history.h"
-#include "core/ledger/stream_names.h"
+#include "core/store/history.h"
+#include "core/store/stream_names.h"
 #include "tests/simulation/mishaps.h"
 #include "tests/simulation/parts/application.h"
 #include "tests/simulation/store_operator.h"
@@ -185,8 +185,8 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   StreamOperator of_streams(fleet, kept);
   Mishaps mishaps(fleet, clearance, kept);
   // A sabotage is tried in the runs that can show it.
-  const bool meddles =
-      sabotage == Sabotage::none ? !world.random.one_in(3) : sabotage >= Sabotage::ignore_memory;
+  const bool meddles = sabotage == Sabotage::none ? !world.random.one_in(3)
+                                                  : sabotage >= Sabotage::ignore_host_state;
   for (int step = 0; step < stormy_leases * steps_per_lease; ++step) {
     world.run_for(world.up_to(2 * common.lease / steps_per_lease));
     servers[world.random.below(servers.size())]->tempt_fate();

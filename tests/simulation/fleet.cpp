@@ -1,7 +1,7 @@
 #include "tests/simulation/fleet.h"
 
+#include "core/admin/counters.h"
 #include "core/base/errors.h"
-#include "core/changes/counters.h"
 
 namespace snowgun::simulation {
 namespace {
@@ -38,10 +38,10 @@ SimulatedStore& Fleet::add_store(const std::string& name) {
 }
 
 SimulatedStore& Fleet::store_of(const Host& host) {
-  const HostMemory& memory = host.disk();
-  if (!memory.has_served()) return home != nullptr ? *home : file_store_of(host);
+  const HostState& host_state = host.disk();
+  if (!host_state.has_served()) return home != nullptr ? *home : file_store_of(host);
   for (SimulatedStore& store : stores) {
-    if (!store.is_local() && store.choice().address == memory.address) return store;
+    if (!store.is_local() && store.choice().address == host_state.address) return store;
   }
   return file_store_of(host);
 }

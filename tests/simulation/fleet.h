@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "core/changes/editor.h"
+#include "core/admin/editor.h"
 #include "tests/simulation/parts/host.h"
 
 namespace snowgun::simulation {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/ledger/stream_names.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun::simulation {
 
@@ -51,7 +51,7 @@ void Mishaps::take_ids_for(Nanos span) {
   }
 }
 
-void Mishaps::restart_with(Host& host, const HostMemory& disk) {
+void Mishaps::restart_with(Host& host, const HostState& disk) {
   SimulatedStore& store = *host.file.store;
   host.replace_disk(disk);
   fleet_.edit(host, store, ClusterId::none);
@@ -65,11 +65,12 @@ void Mishaps::take_down(SimulatedStore& store) {
   store.is_down = false;
 }
 
-void Mishaps::recover(SimulatedStore& store, const HostMemory& memory, ClusterId id,
+void Mishaps::recover(SimulatedStore& store, const HostState& host_state, ClusterId id,
                       std::uint64_t margin, Nanos rest) {
   StoreEditor editor([&](const Transaction& each) { return store.apply({.transaction = each}); });
   const UnixTime now = world_.true_time();
-  recover_store(editor, {memory, store.choice(id), now}, {now + clearance_, margin, now + rest});
+  recover_store(editor, {host_state, store.choice(id), now},
+                {now + clearance_, margin, now + rest});
   store.is_copy = false;
   world_.highest_position = 2 * world_.highest_position + 1;
   fleet_.restored_at = world_.now();
@@ -91,17 +92,17 @@ void Mishaps::restore_directory(Host& host, const DiskBackup& backup) {
   world_.count(Fault::restored_directory);
   SimulatedStore& store = *host.file.store;
   const ClusterId id = store.cluster().id;
-  HostMemory memory = backup.memory;
+  HostState host_state = backup.host_state;
   fleet_.stop(host);
   if (!store.is_local()) {
-    memory.become_copy();
-    return restart_with(host, memory);
+    host_state.become_copy();
+    return restart_with(host, host_state);
   }
   store.replace_records(backup.records);
   store.is_copy = true;
-  restart_with(host, memory);
+  restart_with(host, host_state);
   take_ids_for(fleet_.common().lease);
-  recover(store, memory, id, world_.highest_position + 1, 0ns);
+  recover(store, host_state, id, world_.highest_position + 1, 0ns);
   host.resume();
 }
 
@@ -109,10 +110,10 @@ void Mishaps::restore_directory(Host& host, const DiskBackup& backup) {
 void Mishaps::copy_directory(const Host& from, Host& to) {
   if (!is_at_home(to)) return;
   world_.count(Fault::copied_directory);
-  HostMemory memory = from.disk();
-  memory.become_copy();
+  HostState host_state = from.disk();
+  host_state.become_copy();
   fleet_.stop(to);
-  restart_with(to, memory);
+  restart_with(to, host_state);
 }
 
 // The hosts are not kept away, and the first may be a new one.

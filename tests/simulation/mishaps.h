@@ -2,7 +2,7 @@
 // with ids being taken, and is then mended as the hosts' messages say.
 #pragma once
 
-#include "core/changes/store_life.h"
+#include "core/admin/store_life.h"
 #include "tests/simulation/fleet.h"
 
 namespace snowgun::simulation {
@@ -18,7 +18,7 @@ class Mishaps {
 
  private:
   struct DiskBackup {
-    HostMemory memory;
+    HostState host_state;
     Records records;  // of its file store
   };
 
@@ -32,10 +32,10 @@ class Mishaps {
 
   [[nodiscard]] bool is_at_home(const Host& host) const;
   [[nodiscard]] bool hosts_know_every_value() const;
-  void restart_with(Host& host, const HostMemory& disk);
+  void restart_with(Host& host, const HostState& disk);
   void take_down(SimulatedStore& store);
-  void recover(SimulatedStore& store, const HostMemory& memory, ClusterId id, std::uint64_t margin,
-               Nanos rest);
+  void recover(SimulatedStore& store, const HostState& host_state, ClusterId id,
+               std::uint64_t margin, Nanos rest);
   void take_ids_for(Nanos span);
 
   Fleet& fleet_;

@@ -51,11 +51,11 @@ void StoreOperator::restore(SimulatedStore& store, const Records& records, Fault
   const Cluster truth = store.cluster();
   if (truth.id == ClusterId::none && &store != fleet_.home) return;
   const bool careless = world.sabotage == Sabotage::forget_move;
-  const HostMemory memory = careless ? HostMemory{} : fleet_.any_host().disk();
+  const HostState host_state = careless ? HostState{} : fleet_.any_host().disk();
   MemoryStore restored(records);
   StoreEditor editor = direct_editor(restored);
   try {
-    recover(editor, {memory, store.choice(truth.id), world.true_time()});
+    recover(editor, {host_state, store.choice(truth.id), world.true_time()});
   } catch (const Error&) {
     return;
   }
@@ -99,9 +99,9 @@ void StoreOperator::restart(Host& host, SimulatedStore& store, ClusterId pinned)
 // On a host that has served. None if it fails.
 ClusterId StoreOperator::init(SimulatedStore& store) {
   World& world = fleet_.world;
-  const HostMemory& memory = fleet_.any_host().disk();
-  if (!memory.has_served()) return {};
-  const Vantage vantage{world.sabotage == Sabotage::skip_awaiting ? HostMemory{} : memory,
+  const HostState& host_state = fleet_.any_host().disk();
+  if (!host_state.has_served()) return {};
+  const Vantage vantage{world.sabotage == Sabotage::skip_awaiting ? HostState{} : host_state,
                         store.choice(), world.true_time()};
   StoreEditor editor = fleet_.editor_of(store);
   ClusterId id{};
@@ -211,7 +211,7 @@ bool StoreOperator::adopt(Host& host, SimulatedStore& source, bool last, bool fo
                                                                                 : nullptr);
   return fleet_.attempt("store adopt", [&] {
     const Adoption adoption = adopt_host(from, to, request_for(host, source, last, force));
-    if (adoption.memory) host.replace_disk(*adoption.memory);
+    if (adoption.host_state) host.replace_disk(*adoption.host_state);
     fleet_.world.count(Fault::adoption);
   });
 }

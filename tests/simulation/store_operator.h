@@ -2,7 +2,7 @@
 // The only rules kept are those of "Where the guarantees end" in docs/guarantees.md.
 #pragma once
 
-#include "core/changes/adoption.h"
+#include "core/admin/adoption.h"
 #include "tests/simulation/fleet.h"
 
 namespace snowgun::simulation {

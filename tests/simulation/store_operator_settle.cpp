@@ -16,7 +16,7 @@ void StoreOperator::clear_the_way() {
   if (fleet_.home != nullptr && home.sealed && target.arriving != ClusterId::none &&
       target.arriving != home.id && !target.sealed) {
     MoveRequest request = request_for(fleet_.any_host(), *target_, true, true);
-    request.host.memory = {};
+    request.host.host_state = {};
     fleet_.attempt("store adopt --last", [&] { review_move(editor, request); });
   }
   // A restore has brought back an earlier move, or made the cluster forget where it came from.

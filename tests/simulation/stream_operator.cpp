@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/admin/advance.h"
+#include "core/admin/followers.h"
+#include "core/admin/stream_life.h"
 #include "core/base/errors.h"
-#include "core/changes/advance.h"
-#include "core/changes/followers.h"
-#include "core/changes/stream_life.h"
 
 namespace snowgun::simulation {
 namespace {

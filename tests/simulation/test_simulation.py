@@ -4,7 +4,7 @@ import pytest
 from programs import BUILD, run
 
 SABOTAGES = """ignore-ceiling ignore-floor blind-write lower-too-far ignore-halt return-too-much
-    ignore-memory ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement
+    ignore-host-state ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement
     skip-departure skip-copy skip-followers forget-highest forget-move skip-change-log
     make-any-store ignore-copy ignore-log ignore-store-clock forget-reserved skip-rest
     forget-streams""".split()

@@ -60,7 +60,7 @@ struct TestCore {
     const WorkerPool workers = spec.match_source([](const SnowflakeSpec& ids) { return ids.pool; },
                                                  [](const CounterSpec&) { return WorkerPool{}; });
     Permit permit = open_permit();
-    permit.identification.credentials = link.keep(
+    permit.identification.server_identity = link.keep(
         {spec, workers, ClusterId{least_cluster_id}, std::make_shared<std::vector<ClusterId>>()});
     link.publish(lane, permit);
     set_time(test_time);

@@ -1,7 +1,7 @@
 // Builds a ledger record by record.
 #pragma once
 
-#include "core/ledger/ledger.h"
+#include "core/store/ledger.h"
 #include "tests/support/fixtures.h"
 
 namespace snowgun {

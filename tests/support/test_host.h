@@ -1,10 +1,10 @@
 // A host whose keeper works on a store in memory. Nothing happens but what the test runs.
 #pragma once
 
+#include "core/admin/editor.h"
 #include "core/base/match.h"
-#include "core/changes/editor.h"
 #include "core/keeper/lease_keeper.h"
-#include "core/ledger/memory_store.h"
+#include "core/store/memory_store.h"
 #include "tests/support/fixtures.h"
 
 namespace snowgun {
@@ -20,18 +20,18 @@ struct TestHost {
   static constexpr Nanos max_offset = 1s;
 
   // Hosts that share a store need different seeds.
-  explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostMemory& memory = {},
+  explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostState& host_state = {},
                     const std::string& store_name = "memory", std::size_t cores = 1,
                     ViewSizes sizes = {})
       : store(shared),
-        disk(memory),
+        disk(host_state),
         links(make_core_links(cores)),
         keeper({"host" + std::to_string(seed), {store_name}, lease, max_offset, seed, "", sizes},
-               links, memory) {
+               links, host_state) {
     // As `store init` does for the first host.
     const Records& records = store.records();
     if (records.contains(Ledger::meta_key) || records.contains(Ledger::cluster_key) ||
-        memory.has_served())
+        host_state.has_served())
       return;
     const Cluster made{ClusterId{least_cluster_id + seed}, moment.now};
     store.execute({.transaction = {.writes = {{Ledger::cluster_key, encode(made)}}}}, moment.boot);
@@ -49,8 +49,8 @@ struct TestHost {
           for (const auto& [key, value] : reply.records) bytes_read += key.size() + value.size();
           keeper.on_reply(std::move(reply), moment);
         },
-        [&](const SaveMemory& save) {
-          disk = save.memory;
+        [&](const SaveState& save) {
+          disk = save.host_state;
           keeper.on_saved();
         },
         [&](PublishPermits) { keeper.publish_permits(); }, [](Wait) {});
@@ -104,7 +104,7 @@ struct TestHost {
   }
 
   MemoryStore& store;
-  HostMemory disk;
+  HostState disk;
   CoreLinks links;
   Responder responder{*links[0]};
   LeaseKeeper keeper;

@@ -3,7 +3,7 @@
 #include "control/control_plane.h"
 #include "control/os/log.h"
 #include "core/base/text.h"
-#include "core/ledger/stream_names.h"
+#include "core/store/stream_names.h"
 #include "dataplane/dataplane.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"

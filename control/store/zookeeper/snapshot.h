@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/store/zookeeper/lister.h"
-#include "core/ledger/store_protocol.h"
+#include "core/store/store_protocol.h"
 
 namespace snowgun::zk {
 

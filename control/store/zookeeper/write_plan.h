@@ -10,7 +10,7 @@
 #pragma once
 
 #include "control/store/zookeeper/connection.h"
-#include "core/ledger/store_protocol.h"
+#include "core/store/store_protocol.h"
 
 namespace snowgun::zk {
 

@@ -28,7 +28,7 @@ Moment Host::moment() const { return process_->clock.moment_at(world_.boot()); }
 
 void Host::sabotage_start(KeeperSettings& settings, HostFile& loaded) {
   const Sabotage sabotage = world_.sabotage;
-  if (sabotage == Sabotage::ignore_memory && disk_.store != settings.store.name) disk_ = {};
+  if (sabotage == Sabotage::ignore_host_state && disk_.store != settings.store.name) disk_ = {};
   if (sabotage == Sabotage::ignore_pin) settings.store.pinned = {};
   if (sabotage == Sabotage::forget_move) disk_.successor = disk_.arriving = {};
   if (sabotage == Sabotage::make_any_store) file.store->make();
@@ -115,7 +115,7 @@ void Host::step_keeper() {
   process_->in_flight = !std::holds_alternative<Wait>(action);
   match(
       action, [&](StoreRequest& request) { call_store(std::move(request)); },
-      [&](const SaveMemory& wanted) { save(wanted.memory); },
+      [&](const SaveState& wanted) { save(wanted.host_state); },
       [&](PublishPermits) { publish_permits(); }, [&](Wait wait) { rest_keeper(wait.until); });
 }
 
@@ -132,11 +132,11 @@ void Host::call_store(StoreRequest request) {
       });
 }
 
-void Host::save(const HostMemory& memory) {
-  on_thread(keeper_thread, world_.up_to(1ms), [this, memory] {
+void Host::save(const HostState& host_state) {
+  on_thread(keeper_thread, world_.up_to(1ms), [this, host_state] {
     process_->in_flight = false;
     const bool fails = world_.strikes(Fault::disk_failure);
-    if (!fails || world_.random.one_in(2)) disk_ = memory;
+    if (!fails || world_.random.one_in(2)) disk_ = host_state;
     if (world_.sabotage == Sabotage::forget_reserved) disk_.reserved.clear();
     if (!fails) {
       process_->keeper->on_saved();

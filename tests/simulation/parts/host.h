@@ -48,7 +48,7 @@ class Host {
   // For the operator: host_commands.cpp.
   [[nodiscard]] const HostPlan& plan() const { return plan_; }
   [[nodiscard]] std::string name() const { return "host" + std::to_string(plan_.number); }
-  [[nodiscard]] const HostMemory& disk() const { return disk_; }
+  [[nodiscard]] const HostState& disk() const { return disk_; }
   // What the daemon has loaded, if it is running.
   [[nodiscard]] const HostFile* running() const { return process_ ? &process_->file : nullptr; }
   [[nodiscard]] bool has_run_since(Nanos time) const { return process_ && started_at_ <= time; }
@@ -61,7 +61,7 @@ class Host {
   // It runs, and reaches its store, until the next fault.
   void revive();
   // Only while it is stopped.
-  void replace_disk(const HostMemory& memory);
+  void replace_disk(const HostState& host_state);
   void set_clock(Nanos ahead_by) { skew_ = ahead_by; }
   void reload(const StreamChanges& changes);
 
@@ -95,7 +95,7 @@ class Host {
   void sample_clock();
   void step_keeper();
   void call_store(StoreRequest request);
-  void save(const HostMemory& memory);
+  void save(const HostState& host_state);
   void publish_permits();
   void rest_keeper(BootTime until);
   void between_steps(std::function<void()> command);
@@ -128,7 +128,7 @@ class Host {
   std::uint64_t boots_ = 0;
   bool held_down_ = false;
   Nanos started_at_{};
-  HostMemory disk_;
+  HostState disk_;
   std::map<std::string, Id> last_seen_;
   std::shared_ptr<Process> process_;
 };

@@ -71,9 +71,9 @@ void Host::revive() {
   resume();
 }
 
-void Host::replace_disk(const HostMemory& memory) {
-  if (memory.host != disk_.host || memory.is_copy) checker_.on_clock_accepted(plan_.number);
-  disk_ = memory;
+void Host::replace_disk(const HostState& host_state) {
+  if (host_state.host != disk_.host || host_state.is_copy) checker_.on_clock_accepted(plan_.number);
+  disk_ = host_state;
 }
 
 void Host::reload(const StreamChanges& changes) {

@@ -1,6 +1,6 @@
 #include "tests/simulation/parts/simulated_store.h"
 
-#include "core/changes/store_life.h"
+#include "core/admin/store_life.h"
 #include "core/records/cluster_id.h"
 
 namespace snowgun::simulation {
@@ -72,7 +72,7 @@ StoreReply SimulatedStore::apply(StoreRequest request) {
       world_.strikes(Fault::lying_keepalive)) {
     return {};
   }
-  StoreReply reply = memory_.execute(request, world_.boot());
+  StoreReply reply = host_state_.execute(request, world_.boot());
   if (request.kind == StoreRequest::Kind::grant_lease) ++lead_;
   if (!is_local() && reply.answered()) add_own_facts(request.transaction, reply);
   if (reply.outcome != StoreReply::Outcome::done) world_.trace("refused {}", reply.error);
@@ -117,21 +117,21 @@ void SimulatedStore::sabotage(Transaction& transaction) const {
 }
 
 void SimulatedStore::revoke_any_lease() {
-  const std::vector<LeaseId> leases = memory_.leases();
-  if (!leases.empty()) memory_.revoke(leases[world_.random.below(leases.size())]);
+  const std::vector<LeaseId> leases = host_state_.leases();
+  if (!leases.empty()) host_state_.revoke(leases[world_.random.below(leases.size())]);
 }
 
 void SimulatedStore::end_leases() {
-  for (const LeaseId lease : memory_.leases()) memory_.revoke(lease);
+  for (const LeaseId lease : host_state_.leases()) host_state_.revoke(lease);
 }
 
 void SimulatedStore::replace_records(const Records& records) {
   end_leases();
   lead_ -= 1'000'000;  // more than any run's history
   const auto write = [&](const std::string& key, const std::optional<std::string>& value) {
-    memory_.execute({.transaction = {.writes = {{key, value}}}}, world_.boot());
+    host_state_.execute({.transaction = {.writes = {{key, value}}}}, world_.boot());
   };
-  for (const auto& [key, value] : Records(memory_.records())) write(key, std::nullopt);
+  for (const auto& [key, value] : Records(host_state_.records())) write(key, std::nullopt);
   for (const auto& [key, value] : records) {
     if (!key.starts_with(Ledger::live_key(""))) write(key, value);
   }

@@ -1,8 +1,8 @@
 // A store behind an unreliable network, with the faults that etcd has been seen to have.
 #pragma once
 
-#include "core/ledger/memory_store.h"
-#include "core/ledger/standing.h"
+#include "core/store/memory_store.h"
+#include "core/store/standing.h"
 #include "tests/simulation/parts/world.h"
 
 namespace snowgun::simulation {
@@ -46,7 +46,7 @@ class SimulatedStore {
   // As a process that opens a file store finds it.
   void end_leases();
 
-  [[nodiscard]] const Records& records() const { return memory_.records(); }
+  [[nodiscard]] const Records& records() const { return host_state_.records(); }
   void replace_records(const Records& records);
 
   Records backup;
@@ -63,7 +63,7 @@ class SimulatedStore {
   StoreChoice choice_;
   Nanos latency_;          // each way, and it outlasts the faults
   std::int64_t lead_ = 0;  // of a shared store's log
-  MemoryStore memory_;
+  MemoryStore host_state_;
 };
 
 }  // namespace snowgun::simulation

@@ -1,5 +1,5 @@
 // A session hands out no held id from before an `advance`, and loses none without one.
-#include "core/changes/followers.h"
+#include "core/admin/followers.h"
 #include "tests/unit/client/scripted_server.h"
 
 namespace snowgun {

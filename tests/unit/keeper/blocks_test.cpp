@@ -1,6 +1,6 @@
 // How little of a counter is wasted, its limits, and its count of tenants among several hosts.
+#include "core/admin/advance.h"
 #include "core/base/errors.h"
-#include "core/changes/advance.h"
 #include "core/keeper/block_size.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
@@ -10,7 +10,7 @@ namespace snowgun {
 class BlocksTest : public testing::Test {
  protected:
   TestHost& start(std::size_t cores = 1) {
-    TestHost& host = hosts.emplace_back(store, hosts.size() + 1, HostMemory{}, "memory", cores);
+    TestHost& host = hosts.emplace_back(store, hosts.size() + 1, HostState{}, "memory", cores);
     host.moment = hosts.front().moment;
     host.keeper.add_stream(spec);
     host.run();

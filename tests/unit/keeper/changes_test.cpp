@@ -1,10 +1,10 @@
 // Operators' commands, with the production keeper beside them, on stores in memory.
+#include "core/admin/adoption.h"
+#include "core/admin/advance.h"
+#include "core/admin/ceilings.h"
+#include "core/admin/followers.h"
+#include "core/admin/stream_life.h"
 #include "core/base/errors.h"
-#include "core/changes/adoption.h"
-#include "core/changes/advance.h"
-#include "core/changes/ceilings.h"
-#include "core/changes/followers.h"
-#include "core/changes/stream_life.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 
@@ -153,7 +153,8 @@ TEST_F(ChangesTest, AnAdoptionThatIsInterruptedAnywhereCanBeRunAgain) {
                             destination.read().stream("default") != nullptr &&
                             destination.read().stream("default")->state == StreamState::active;
     ASSERT_FALSE(both_serve) << interruptions;
-    TestHost moved(other, 2, adopt_host(editor, destination, move_with({counter()})).memory.value(),
+    TestHost moved(other, 2,
+                   adopt_host(editor, destination, move_with({counter()})).host_state.value(),
                    "new");
     moved.keeper.add_stream(counter());
     moved.run();

@@ -1,4 +1,4 @@
-#include "core/ledger/claims.h"
+#include "core/store/claims.h"
 
 #include "core/base/random.h"
 #include "tests/support/ledgers.h"

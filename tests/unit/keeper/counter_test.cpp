@@ -79,10 +79,10 @@ TEST_F(CounterTest, ABlockOfUnknownFateIsNeverUsed) {
   EXPECT_GT(take(1).value, 2000U);
 }
 
-TEST_F(CounterTest, ABlockIsUsedOnlyOnceItsCommitIsInTheHostsMemory) {
+TEST_F(CounterTest, ABlockIsUsedOnlyOnceItsCommitIsInTheHostsState) {
   start({});
   ASSERT_EQ(host.ask(1000).count, 1000U);
-  host.run_until<SaveMemory>();
+  host.run_until<SaveState>();
   EXPECT_EQ(host.ask(1).status, Status::busy);
   host.keeper.on_saved();
   EXPECT_EQ(host.ask(1).value, 1001U);

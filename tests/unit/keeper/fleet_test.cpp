@@ -1,9 +1,9 @@
 // Many hosts and streams on one store: what a call costs, and what a host must still notice.
 #include <fmt/core.h>
 
-#include "core/changes/advance.h"
-#include "core/changes/followers.h"
-#include "core/ledger/claims.h"
+#include "core/admin/advance.h"
+#include "core/admin/followers.h"
+#include "core/store/claims.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 
@@ -15,8 +15,8 @@ struct TestFleet {
       streams.push_back(
           {.name = streams.empty() ? "default" : fmt::format("s{}", streams.size()), .kind = kind});
   }
-  TestHost& add_host(const HostMemory& memory = {}) {
-    TestHost& host = hosts.emplace_back(store, ++seeds, memory, "memory", cores, sizes);
+  TestHost& add_host(const HostState& host_state = {}) {
+    TestHost& host = hosts.emplace_back(store, ++seeds, host_state, "memory", cores, sizes);
     host.moment = hosts.front().moment;
     for (const StreamSpec& spec : streams) host.keeper.add_stream(spec);
     return host;
@@ -119,14 +119,14 @@ TEST_F(FleetTest, AfterAPowerCutEachHostHasItsOwnRangesAgain) {
   cores = 2;
   add_streams(3);
   start(6);
-  std::vector<std::pair<HostMemory, std::string>> before;
+  std::vector<std::pair<HostState, std::string>> before;
   for (const TestHost& host : hosts) before.emplace_back(host.disk, ranges_of(host));
   for (const Nanos outage : {Nanos(0s), Nanos(3h)}) {
     Moment moment = hosts.front().moment;
     moment = {moment.now + outage, moment.boot + outage};
     hosts.clear();
     std::ranges::reverse(before);
-    for (const auto& [memory, ranges] : before) add_host(memory).moment = moment;
+    for (const auto& [host_state, ranges] : before) add_host(host_state).moment = moment;
     run_for(1s);
     for (std::size_t i = 0; i < hosts.size(); ++i) {
       EXPECT_EQ(ranges_of(hosts[i]), before[i].second);
@@ -330,7 +330,7 @@ TEST(KeeperOnASlowDisk, NeverRunsOutOfCeilingWhileCountersAreRefilled) {
     host.ask({.count = 50'000, .stream = crc32c("count")});
     const KeeperAction action = host.keeper.next_action(host.moment);
     const auto* request = std::get_if<StoreRequest>(&action);
-    if (std::holds_alternative<SaveMemory>(action) ||
+    if (std::holds_alternative<SaveState>(action) ||
         (request != nullptr && !request->transaction.writes.empty()))
       host.pass(510ms);
     ASSERT_EQ(host.ask().status, Status::ok) << step;
@@ -339,7 +339,7 @@ TEST(KeeperOnASlowDisk, NeverRunsOutOfCeilingWhileCountersAreRefilled) {
   }
 }
 
-TEST(KeeperOnItsOwnDisk, AfterACrashItsFloorCoversCommitsThatItsMemoryLacked) {
+TEST(KeeperOnItsOwnDisk, AfterACrashItsFloorCoversCommitsThatItsStateLacked) {
   MemoryStore store;
   TestHost host(store, 1, {}, file_store_name);
   host.keeper.add_stream(snowflake_stream());

@@ -1,7 +1,7 @@
 // The history of ranges, as real keepers write it. The simulator checks it under faults.
-#include "core/ledger/history.h"
+#include "core/store/history.h"
 
-#include "core/changes/stream_life.h"
+#include "core/admin/stream_life.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 

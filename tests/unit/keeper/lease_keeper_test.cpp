@@ -1,6 +1,6 @@
 #include "core/keeper/lease_keeper.h"
 
-#include "core/changes/store_life.h"
+#include "core/admin/store_life.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 
@@ -17,8 +17,8 @@ class KeeperTest : public testing::Test {
   static StreamSpec one_range() {
     return {.name = "default", .kind = SnowflakeSpec{.pool = {{0, 16}}, .workers_per_core = 16}};
   }
-  TestHost& start(std::uint64_t seed, const HostMemory& memory = {}) {
-    TestHost& other = others.emplace_back(store, seed, memory);
+  TestHost& start(std::uint64_t seed, const HostState& host_state = {}) {
+    TestHost& other = others.emplace_back(store, seed, host_state);
     other.moment = host.moment;
     other.keeper.add_stream(spec);
     other.run();
@@ -70,7 +70,7 @@ TEST_F(KeeperTest, RefusesUntilItHasClaimedAndThenRestsUntilTheRenewal) {
 TEST_F(KeeperTest, ACeilingIsStoredThenSavedAndOnlyThenPublished) {
   host.run();
   host.pass(1s);
-  const HostMemory wanted = host.run_until<SaveMemory>().memory;
+  const HostState wanted = host.run_until<SaveState>().host_state;
   EXPECT_EQ(stored_tenure(wanted.token).ceiling, test_time + 1s + reach);
   EXPECT_EQ(wanted.ceiling, test_time + 1s + reach);
   EXPECT_EQ(permit_of(host).ceiling, test_time + reach);
@@ -86,7 +86,7 @@ TEST_F(KeeperTest, ACeilingIsStoredThenSavedAndOnlyThenPublished) {
 TEST_F(KeeperTest, ASaveThatFailsRaisesNoCeilingAndCountsAsNoRenewal) {
   host.run();
   host.pass(renewal_interval);
-  host.run_until<SaveMemory>();
+  host.run_until<SaveState>();
   host.keeper.on_save_failed("the disk is full", host.moment);
   host.run();
   EXPECT_EQ(permit_of(host).ceiling, test_time + reach);
@@ -183,7 +183,7 @@ TEST_F(KeeperTest, AStopReleasesTheRangesThoughEverySaveFails) {
   host.keeper.stop();
   for (int turn = 0; turn < 10 && !host.keeper.stopped(); ++turn) {
     const KeeperAction action = host.keeper.next_action(host.moment);
-    if (std::holds_alternative<SaveMemory>(action)) {
+    if (std::holds_alternative<SaveState>(action)) {
       host.keeper.on_save_failed("the disk is full", host.moment);
     } else {
       host.carry_out(action);
@@ -299,7 +299,7 @@ TEST(Keeper, AcceptingAnEarlierClockMovesToOtherWorkersAndLowersNoCeiling) {
   host.run();
   const Layout layout = find_layout("snowflake").layout;
   const IdFields before = layout.decompose(host.ask().value);
-  const HostMemory old = host.disk;
+  const HostState old = host.disk;
 
   host.accept_clock(test_time - 1h);
   host.moment.now -= 1h;

@@ -1,11 +1,11 @@
 // The ledger, and what hosts conclude from one reading of it.
-#include "core/ledger/ledger.h"
+#include "core/store/ledger.h"
 
 #include "core/base/errors.h"
 #include "core/base/random.h"
 #include "core/keeper/clock_vote.h"
-#include "core/ledger/memory_store.h"
-#include "core/ledger/tenures.h"
+#include "core/store/memory_store.h"
+#include "core/store/tenures.h"
 #include "tests/support/ledgers.h"
 #include "tests/support/property.h"
 

@@ -1,5 +1,5 @@
-// What a host concludes from its memory and the store that it finds.
-#include "core/ledger/standing.h"
+// What a host concludes from its state and the store that it finds.
+#include "core/store/standing.h"
 
 #include "tests/support/ledgers.h"
 #include "tests/support/property.h"
@@ -16,34 +16,34 @@ class StandingTest : public testing::Test {
   Standing in(const Cluster& cluster) {
     stored.records.erase(Ledger::cluster_key);
     if (cluster.id != ClusterId::none) stored.put(Ledger::cluster_key, encode(cluster));
-    return standing_in(stored.build(), memory, store);
+    return standing_in(stored.build(), host_state, store);
   }
 
   LedgerBuilder stored;
   StoreChoice store{"etcd:a"};
-  HostMemory memory{.host = "us",
-                    .store = "etcd:a",
-                    .generation = 5,
-                    .commits = 9,
-                    .cluster = ours,
-                    .committed_at = test_time};
+  HostState host_state{.host = "us",
+                       .store = "etcd:a",
+                       .generation = 5,
+                       .commits = 9,
+                       .cluster = ours,
+                       .committed_at = test_time};
 };
 
 TEST_F(StandingTest, ARollbackShowsInFewerCommitsOrAnEarlierGeneration) {
   EXPECT_EQ(in({ours}), Standing::member);
-  memory.commits = 10;
+  host_state.commits = 10;
   EXPECT_EQ(in({ours}), Standing::rolled_back);
-  memory.generation = 4;
+  host_state.generation = 4;
   EXPECT_EQ(in({ours}), Standing::member);
-  memory.generation = 6;
-  memory.commits = 1;
+  host_state.generation = 6;
+  host_state.commits = 1;
   EXPECT_EQ(in({ours}), Standing::rolled_back);
 }
 
 TEST_F(StandingTest, AnEmptyStoreIsAWipeOnlyToAHostThatHasUsedIt) {
   stored = {};
   EXPECT_EQ(in({}), Standing::rolled_back);
-  memory = {};
+  host_state = {};
   EXPECT_EQ(in({}), Standing::no_store);
   EXPECT_EQ(in({ours}), Standing::member);
 }
@@ -56,7 +56,7 @@ TEST_F(StandingTest, ADemonstrationsStoreServesOnlyADemonstration) {
 }
 
 TEST_F(StandingTest, ALogThatHasLostItsLeadOrIsAnotherShowsARestoreToANewHost) {
-  memory = {};
+  host_state = {};
   const Cluster cluster{.id = ours, .lead = {"log", 7, 9}};
   const auto with = [&](const LogLead& now) {
     stored.put(Ledger::lead_key, encode(now));
@@ -70,7 +70,7 @@ TEST_F(StandingTest, ALogThatHasLostItsLeadOrIsAnotherShowsARestoreToANewHost) {
 
 TEST_F(StandingTest, AMarkStopsANewHostTooAndIsMadeOnce) {
   stored.put(Ledger::meta_key, *plan_rollback_mark(stored.build(), "first").writes.at(0).value);
-  memory = {};
+  host_state = {};
   EXPECT_EQ(in({ours}), Standing::rolled_back);
   EXPECT_TRUE(plan_rollback_mark(stored.build(), "second").writes.empty());
 }
@@ -78,7 +78,7 @@ TEST_F(StandingTest, AMarkStopsANewHostTooAndIsMadeOnce) {
 TEST_F(StandingTest, AnotherNamespaceMakesAStrangerAndBothAreNamed) {
   store.name = "etcd:b";
   EXPECT_EQ(in({ours}), Standing::stranger);
-  EXPECT_THAT(explain_standing(Standing::stranger, stored.build(), memory, store),
+  EXPECT_THAT(explain_standing(Standing::stranger, stored.build(), host_state, store),
               testing::AllOf(testing::HasSubstr("etcd:a"), testing::HasSubstr("etcd:b")));
 }
 
@@ -93,32 +93,32 @@ TEST_F(StandingTest, APinKeepsOutANewHostButStillLetsAnOldOneReportAWipe) {
   store.pinned = ours;
   stored = {};
   EXPECT_EQ(in({}), Standing::rolled_back);
-  memory = {};
+  host_state = {};
   EXPECT_EQ(in({}), Standing::not_pinned);
   EXPECT_EQ(in({theirs}), Standing::not_pinned);
   EXPECT_EQ(in({ours}), Standing::member);
 }
 
 TEST_F(StandingTest, ADirectoryOfTheFirstReleaseBelongsWhereItsCommitsAre) {
-  memory.cluster = {};
+  host_state.cluster = {};
   EXPECT_EQ(in({theirs}), Standing::member);
-  memory.host = "unknown there";
+  host_state.host = "unknown there";
   EXPECT_EQ(in({theirs}), Standing::stranger);
 }
 
 TEST_F(StandingTest, ASealedStoreServesNobody) {
   EXPECT_EQ(in({.id = ours, .successor = theirs}), Standing::member);
-  memory = {};
+  host_state = {};
   EXPECT_EQ(in({.id = ours, .successor = theirs, .sealed = true}), Standing::left_behind);
 }
 
 TEST_F(StandingTest, AHostThatKnewOfAMoveDistrustsAStoreRecoveredWithoutIt) {
-  memory.generation = 4;
-  memory.arriving = theirs;
+  host_state.generation = 4;
+  host_state.arriving = theirs;
   EXPECT_EQ(in({ours}), Standing::move_lost);
   EXPECT_EQ(in({.id = ours, .adopted = {theirs}}), Standing::member);
-  memory.arriving = {};
-  memory.successor = theirs;
+  host_state.arriving = {};
+  host_state.successor = theirs;
   EXPECT_EQ(in({ours}), Standing::move_lost);
   EXPECT_EQ(in({.id = ours, .adopted = {theirs}}), Standing::member);  // it has since moved back
 }

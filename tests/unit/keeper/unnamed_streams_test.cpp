@@ -2,7 +2,7 @@
 #include "core/keeper/unnamed_streams.h"
 
 #include "core/base/random.h"
-#include "core/keeper/host_history.h"
+#include "core/keeper/state_tracker.h"
 #include "tests/support/ledgers.h"
 #include "tests/support/property.h"
 
@@ -13,16 +13,17 @@ TEST(DroppedStreamsTest, OneThatLeftBeforeTheStoreHadItsNewNameIsKnownByItsAlias
   const StreamRecord record{.identity = renamed.identity()};
   const Ledger ledger = LedgerBuilder().put(Ledger::stream_key("invoices"), encode(record)).build();
   Random random(1);
-  HostHistory history({}, random);
+  StateTracker history({}, random);
   history.note_streams({HostStream{.spec = renamed}}, ledger);
   history.note_streams({}, ledger);
 
   const StreamSpec fresh{.name = "tabs", .kind = CounterSpec{}};
-  EXPECT_THAT(DroppedStreams(ledger, history.memory(), {"tabs"}, {}).objection_to(fresh, "tabs"),
-              testing::HasSubstr(R"(aliases = ["invoices"])"));
-  EXPECT_EQ(
-      DroppedStreams(ledger, history.memory(), {"tabs"}, {"invoices"}).objection_to(fresh, "tabs"),
-      "");
+  EXPECT_THAT(
+      DroppedStreams(ledger, history.host_state(), {"tabs"}, {}).objection_to(fresh, "tabs"),
+      testing::HasSubstr(R"(aliases = ["invoices"])"));
+  EXPECT_EQ(DroppedStreams(ledger, history.host_state(), {"tabs"}, {"invoices"})
+                .objection_to(fresh, "tabs"),
+            "");
 }
 
 TEST(DroppedStreamsTest, TheCountersThatTheFirstReleaseServedAreNotNewAfterAnUpgrade) {
@@ -30,9 +31,9 @@ TEST(DroppedStreamsTest, TheCountersThatTheFirstReleaseServedAreNotNewAfterAnUpg
   const std::string record = encode(StreamRecord{.identity = kept.identity()});
   LedgerBuilder builder;
   for (const char* name : {"kept", "old", "others"}) builder.put(Ledger::stream_key(name), record);
-  const HostMemory memory{.counters = {{"kept", "file a"}, {"old", "file a"}}};
+  const HostState host_state{.counters = {{"kept", "file a"}, {"old", "file a"}}};
 
-  const DroppedStreams dropped(builder.build(), memory, {"kept", "others"}, {});
+  const DroppedStreams dropped(builder.build(), host_state, {"kept", "others"}, {});
   EXPECT_EQ(dropped.objection_to(kept, "kept"), "");
   EXPECT_THAT(dropped.objection_to({.name = "others", .kind = CounterSpec{}}, "others"),
               testing::HasSubstr("dropped: old."));

@@ -28,7 +28,7 @@ std::string adopt_here(const AdminCommand& command, const Config& config) {
                                  ? StateDir(config.state_dir, StateDir::Unlocked{})
                                  : StateDir(config.state_dir);
   const auto store = open_store(config.store, [&]() -> const StateDir& { return directory; });
-  const StoreCommand call{command, config, *store, directory.read_memory(), false, warn};
+  const StoreCommand call{command, config, *store, directory.read_host_state(), false, warn};
   return with_dry_run_note(command, see_adoption_through(call, adopt_store(call, directory, true)));
 }
 
@@ -57,11 +57,11 @@ void require_place(const AdminCommand& command, const Config& config, const Stat
 }
 
 // What these do depends on the host's past, so they must not take a closed directory for a new one.
-HostMemory memory_for(const AdminCommand& command, const StatePlace& place) {
+HostState memory_for(const AdminCommand& command, const StatePlace& place) {
   const bool needs_memory = command.name == "init" || command.name == "recover";
   return needs_memory && (place.is_used || exists(place.path))
-             ? StateDir(place.path, StateDir::Unlocked{}).read_memory()
-             : memory_if_readable(place.path);
+             ? StateDir(place.path, StateDir::Unlocked{}).read_host_state()
+             : host_state_if_readable(place.path);
 }
 
 // A daemon that holds the state directory runs the command on our behalf, if that is needed.

@@ -3,17 +3,17 @@
 #include "control/store/file_store.h"
 #include "control/store/zookeeper_store.h"
 #include "core/base/match.h"
-#include "core/ledger/claims.h"
-#include "core/ledger/stream_names.h"
 #include "core/records/cluster_id.h"
+#include "core/store/claims.h"
+#include "core/store/stream_names.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {
 namespace {
 
-StoreRequest ledger_request(const HostMemory& memory) {
+StoreRequest ledger_request(const HostState& host_state) {
   return {.transaction = {.reads = {Ledger::prefix, Ledger::cluster_key, Ledger::lead_key,
-                                    Ledger::retired_under(memory.host)}}};
+                                    Ledger::retired_under(host_state.host)}}};
 }
 
 double sample_in(const std::string& metrics, const std::string& name) {
@@ -36,10 +36,10 @@ void check_version(Examination& exam, const std::string& name, const std::string
 
 // Returns the ledger, if this endpoint gives it.
 std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const std::string& url,
-                                      const HostMemory& memory) {
+                                      const HostState& host_state) {
   one.endpoints = {url};
   const std::string name = public_url(url);
-  StoreReply reply = EtcdStore(one).execute(ledger_request(memory));
+  StoreReply reply = EtcdStore(one).execute(ledger_request(host_state));
   if (reply.error.ends_with(etcd_gateway_is_off)) {
     exam.need(false, "etcd", name + " has its JSON gateway off",
               "printf '\\nenable-grpc-gateway: true\\n' >> FILE && systemctl restart etcd  "
@@ -100,11 +100,11 @@ void check_stream_record(Examination& exam, const Ledger& ledger, StreamSpec spe
 }
 
 // False if the host would refuse the store.
-bool check_standing(Examination& exam, const Ledger& ledger, const HostMemory& memory) {
+bool check_standing(Examination& exam, const Ledger& ledger, const HostState& host_state) {
   const StoreChoice store = exam.config.store_choice();
-  const Standing standing = standing_in(ledger, memory, store);
+  const Standing standing = standing_in(ledger, host_state, store);
   if (standing == Standing::member) return true;
-  exam.need(false, "store", explain_standing(standing, ledger, memory, store),
+  exam.need(false, "store", explain_standing(standing, ledger, host_state, store),
             standing == Standing::rolled_back ? "snowgun store recover --config FILE --dry-run"
             : standing == Standing::no_store
                 ? "snowgun store init --config FILE  # only if it has never served"
@@ -112,10 +112,10 @@ bool check_standing(Examination& exam, const Ledger& ledger, const HostMemory& m
   return false;
 }
 
-void check_records(Examination& exam, Records records, const HostMemory& memory) {
+void check_records(Examination& exam, Records records, const HostState& host_state) {
   Ledger ledger;
   ledger.load(std::move(records));
-  if (!check_standing(exam, ledger, memory)) return;
+  if (!check_standing(exam, ledger, host_state)) return;
   const bool pinned = exam.config.cluster != ClusterId::none;
   exam.want(pinned, "store",
             pinned ? "it is the pinned cluster, " + format_cluster_id(exam.config.cluster)
@@ -125,29 +125,29 @@ void check_records(Examination& exam, Records records, const HostMemory& memory)
 }
 
 // Reading the configuration has already shown that its pool has room.
-void check_files(Examination& exam, const HostMemory& memory) {
+void check_files(Examination& exam, const HostState& host_state) {
   const Path& directory = exam.config.state_dir;
   if (!exam.host.is_this_host() || is_closed(directory) || exam.config.is_demonstration) return;
   try {
     Ledger ledger;
     if (has_file_store(directory)) {
       const StateDir files(directory, StateDir::Unlocked{});
-      ledger.load(FileStore(files).execute(ledger_request(memory)).records);
+      ledger.load(FileStore(files).execute(ledger_request(host_state)).records);
     }
-    check_standing(exam, ledger, memory);
+    check_standing(exam, ledger, host_state);
   } catch (const Error& error) {
     exam.need(false, "store", error.what(), "");
   }
 }
 
-void check_etcd(Examination& exam, const EtcdSettings& etcd, const HostMemory& memory) {
+void check_etcd(Examination& exam, const EtcdSettings& etcd, const HostState& host_state) {
   std::optional<Records> records;
   for (const std::string& url : etcd.endpoints) {
-    if (auto read = check_endpoint(exam, etcd, url, memory)) records = std::move(read);
+    if (auto read = check_endpoint(exam, etcd, url, host_state)) records = std::move(read);
   }
   if (!records)
     return exam.need(false, "etcd", "no endpoint answers", "etcdctl endpoint health --cluster");
-  check_records(exam, std::move(*records), memory);
+  check_records(exam, std::move(*records), host_state);
 }
 
 #if SNOWGUN_HAS_ZOOKEEPER
@@ -168,7 +168,7 @@ void check_inspection(Examination& exam, const ZooKeeperSettings& one,
                         found.session_timeout < lease ? "max" : "min", lease / 1ms));
 }
 
-void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const HostMemory& memory) {
+void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const HostState& host_state) {
   std::optional<Records> records;
   using enum ZooKeeperStore::Inspection::Namespace;
   auto name_space = absent;
@@ -178,7 +178,7 @@ void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const Host
     ZooKeeperSettings one = all;
     one.servers = {server};
     ZooKeeperStore store(one);
-    StoreReply reply = store.execute(ledger_request(memory));
+    StoreReply reply = store.execute(ledger_request(host_state));
     const std::string remedy = "systemctl restart zookeeper  # there, if it is down";
     if (reply.error.find(" is denied") != std::string::npos)
       return exam.need(false, "zookeeper access", reply.error, other_password);
@@ -209,21 +209,21 @@ void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const Host
               fmt::format("zkCli.sh  # then: addauth digest {}:PASSWORD; setAcl -R {} auth::cdrwa",
                           printable(all.user), all.root()));
   }
-  check_records(exam, std::move(*records), memory);
+  check_records(exam, std::move(*records), host_state);
 }
 #else
 // The configuration cannot name it.
-void check_zookeeper(Examination&, const ZooKeeperSettings&, const HostMemory&) {}
+void check_zookeeper(Examination&, const ZooKeeperSettings&, const HostState&) {}
 #endif
 
 }  // namespace
 
 void check_the_store(Examination& exam) {
-  const HostMemory memory = memory_if_readable(exam.config.state_dir);
+  const HostState host_state = host_state_if_readable(exam.config.state_dir);
   match(
-      exam.config.store, [&](const FileStoreSettings&) { check_files(exam, memory); },
-      [&](const EtcdSettings& etcd) { check_etcd(exam, etcd, memory); },
-      [&](const ZooKeeperSettings& zookeeper) { check_zookeeper(exam, zookeeper, memory); });
+      exam.config.store, [&](const FileStoreSettings&) { check_files(exam, host_state); },
+      [&](const EtcdSettings& etcd) { check_etcd(exam, etcd, host_state); },
+      [&](const ZooKeeperSettings& zookeeper) { check_zookeeper(exam, zookeeper, host_state); });
 }
 
 }  // namespace snowgun

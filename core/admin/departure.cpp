@@ -1,0 +1,167 @@
+#include "core/admin/departure.h"
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/records/cluster_id.h"
+#include "core/store/claims.h"
+#include "core/store/stream_names.h"
+#include "core/store/tenures.h"
+
+namespace snowgun {
+namespace {
+
+void require_free_to_leave(const Cluster& cluster, const Move& move) {
+  if (cluster.arriving != ClusterId::none) {
+    throw Error(
+        "hosts are still moving into the old store {}; finish that move first, with `snowgun store "
+        "adopt --last` and a file that names that store",
+        move.source.describe(cluster.id));
+  }
+  if (cluster.successor != ClusterId::none && cluster.successor != move.to) {
+    throw Error(
+        "the old store {} is handing over to cluster {}, so this host can move only there; name "
+        "that cluster's store in [store]",
+        move.source.describe(cluster.id), format_cluster_id(cluster.successor));
+  }
+}
+
+Error rolled_back_source(const std::string& shown) {
+  return Error(
+      "the old store {} has been rolled back or wiped, so its ceilings and counters are too low; "
+      "run `snowgun store recover` on it first",
+      shown);
+}
+
+void check_history(const Ledger& source, const Move& move) {
+  const HostState& host_state = move.host.host_state;
+  const std::string shown = move.source.describe(source.cluster().id);
+  const Standing history = standing_by_history(source, host_state, move.source);
+  if (history == Standing::stranger) {
+    throw ConfigError(
+        "this host has served from the store {}, not from {}; give --from-config a file that names "
+        "the right one",
+        StoreChoice{host_state.store, host_state.address}.describe(host_state.cluster), shown);
+  }
+  if (source.cluster().sealed) {
+    if (history == Standing::member || move.force) return;
+    throw Error(
+        "the old store {} lacked this host's last writes when it was handed over, so the new one "
+        "may repeat its ids; run `snowgun store recover` on the new store, and then add --force "
+        "here",
+        shown);
+  }
+  if (history == Standing::rolled_back || needs_recovery(source)) throw rolled_back_source(shown);
+}
+
+// A mistake in one host's file must not start the move of a whole fleet.
+void check_fleet(const Ledger& source, const Move& move) {
+  const std::string staying = join(hosts_staying(source, move.host.host_state));
+  if (move.last)
+    throw Error("this host is not the last: the old store is still used by {}", staying);
+  if (move.to_files) {
+    throw Error(
+        "the old store is still used by {}, and a file store could not keep its ids apart from "
+        "theirs; put [store] back, or stop them first",
+        staying);
+  }
+  if (move.host.store.pinned == ClusterId::none) {
+    throw Error(
+        "the store {1} is still used by {0}. If this host's [store] is a mistake, put it back. To "
+        "move the whole fleet, run `snowgun store init`, and set store.cluster to the id that it "
+        "prints. To reuse only this machine, give it a new state directory",
+        staying, move.source.describe(source.cluster().id));
+  }
+  if (const auto older = hosts_of_first_release(source); !older.empty())
+    throw Error("hosts of version 0.1.0 cannot take part in a move; upgrade {} first", join(older));
+}
+
+// The host's daemon has stopped or is refusing, so its tenure is over.
+void take_leave(StoreEditor& source, const Move& move) {
+  const HostState& host_state = move.host.host_state;
+  source.change(StoreEditor::everything(), [&](const Ledger& ledger) {
+    Transaction leaving = plan_closing(ledger, {host_state.token});
+    if (!host_state.is_copy && ledger.hosts().contains(host_state.host))
+      leaving.writes.push_back({Ledger::host_key(host_state.host), std::nullopt});
+    return leaving;
+  });
+}
+
+// Hosts' writes that were planned before this cannot land after it.
+void record_successor(StoreEditor& source, const Move& move, bool seals) {
+  source.change({}, [&](const Ledger& ledger) -> Transaction {
+    Cluster cluster = ledger.cluster();
+    require_free_to_leave(cluster, move);
+    if (cluster.sealed) return {};
+    cluster.successor = move.to;
+    cluster.sealed = seals;
+    // The first release knows nothing of a seal, but stops for a rollback.
+    Transaction writes =
+        seals ? plan_rollback_mark(ledger, move.name) : Transaction{.writes = {touch_meta(ledger)}};
+    writes.writes.push_back({Ledger::cluster_key, encode(cluster)});
+    return writes;
+  });
+}
+
+void give_up(StoreEditor& source, const Move& move, const MovingStream& stream) {
+  source.change_stream(stream.from_key, [&](StreamRecord& record, const Ledger& ledger) {
+    if (record.state != StreamState::active) return;
+    if (record.has_counters()) {
+      record.state = StreamState::elsewhere;
+    } else {
+      record = plan_claim(ledger, stream.spec_under(stream.from_key), Holding::other_store,
+                          move.cores, move.host.now, move.latest())
+                   .record;
+    }
+  });
+}
+
+}  // namespace
+
+std::set<std::string> hosts_staying(const Ledger& source, const HostState& host_state) {
+  std::set<std::string> names;
+  for (const auto& [token, tenure] : source.tenures()) {
+    if (tenure.open && source.is_live(token) &&
+        (host_state.is_copy || tenure.host != host_state.host))
+      names.insert(printable(tenure.name));
+  }
+  return names;
+}
+
+void check_source(const Ledger& source, const Ledger& destination, const Move& move) {
+  const Cluster& cluster = source.cluster();
+  if (cluster.id != ClusterId::none && cluster.id == destination.cluster().id) {
+    throw Error(
+        "both stores are cluster {}, so they are one, or one is a copy of the other; a move needs "
+        "a store of its own. If this one was wiped or restored, run `snowgun store recover`",
+        format_cluster_id(cluster.id));
+  }
+  if (!move.has_moved) {
+    check_history(source, move);
+  } else if (move.from_files || (cluster.id == ClusterId::none && source.streams().empty())) {
+    throw ConfigError("--from-config: the store {} has nothing that this host could bring",
+                      move.source.describe(cluster.id));
+  } else if (needs_recovery(source) && !cluster.sealed) {
+    throw rolled_back_source(move.source.describe(cluster.id));
+  }
+  require_free_to_leave(cluster, move);
+  if (!move.finishes && !move.from_files) check_fleet(source, move);
+}
+
+void depart(StoreEditor& source, const Move& move, const std::vector<MovingStream>& streams) {
+  const bool seals = move.finishes || move.from_files;
+  if (!move.has_moved) take_leave(source, move);
+  const bool begins = source.read({}).cluster().successor == ClusterId::none;
+  record_successor(source, move, seals);
+  if (seals) return;
+  // Until they know of the move, a client of the new store would take them for strangers.
+  if (begins && !source.is_rehearsal()) wait_for_live_hosts(source, move.pause);
+  for (const MovingStream& stream : streams) {
+    if (stream.spec != nullptr &&
+        source.read({Ledger::stream_key(stream.from_key)}).stream(stream.from_key) != nullptr)
+      give_up(source, move, stream);
+  }
+  source.change({},
+                [](const Ledger& ledger) { return Transaction{.writes = {touch_meta(ledger)}}; });
+}
+
+}  // namespace snowgun

@@ -1,0 +1,137 @@
+#include "core/admin/followers.h"
+
+#include <algorithm>
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/keeper/lease.h"
+#include "core/store/tenures.h"
+
+namespace snowgun {
+namespace {
+
+constexpr Nanos least_patience = 1s;  // for a host that is between two leases
+constexpr Nanos shortest_poll = 20ms;
+constexpr Nanos longest_poll = 500ms;
+
+struct Follower {
+  std::string name;
+  std::uint64_t commits = 0;  // when the change was made
+  bool has_record = false;
+};
+using Followers = std::map<std::string, Follower>;  // by host
+
+const Tenure* live_tenure_of(const Ledger& ledger, const std::string& host) {
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tenure.host == host && tenure.open && ledger.is_live(token)) return &tenure;
+  }
+  return nullptr;
+}
+
+// A lease can be revoked, or end early, without its host knowing.
+bool may_have_ranges(const Ledger& ledger, const std::string& host, UnixTime passed) {
+  const auto reaches = [&](const auto& entry) {
+    return entry.second.host == host && entry.second.ceiling > passed;
+  };
+  return live_tenure_of(ledger, host) != nullptr ||
+         std::ranges::any_of(ledger.tenures(), reaches) ||
+         std::ranges::any_of(ledger.retired(), reaches);
+}
+
+// Ranges end with their ceilings, but a host that is cut off serves its blocks for as long as it
+// runs.
+Followers followers_of(const Ledger& ledger, const std::string& key, UnixTime passed) {
+  Followers followers;
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    // The first release has no record that says which streams it serves.
+    if (tenure.open && (tenure.is_first_release() || !ledger.hosts().contains(tenure.host)))
+      followers[tenure.host] = {tenure.name};
+  }
+  for (const auto& [host, record] : ledger.hosts()) {
+    if (record.streams.contains(key)) followers.emplace(host, Follower{record.name, 0, true});
+  }
+  if (stored_stream(ledger, key).has_ranges())
+    std::erase_if(followers,
+                  [&](const auto& each) { return !may_have_ranges(ledger, each.first, passed); });
+  return followers;
+}
+
+bool has_followed(const Ledger& ledger, const std::string& host, const Follower& follower) {
+  if (follower.has_record && !ledger.unchanged(Ledger::host_key(host)).value)
+    return true;  // it has stopped
+  return ledger.commits_of(host) >= follower.commits + commits_to_follow;
+}
+
+StoreEditor::Keys keys_of_hosts() {
+  return {Ledger::tenure_key(""), Ledger::live_key(""), Ledger::hosts_prefix,
+          Ledger::retired_prefix};
+}
+
+// Leaves those that did not follow, and the last reading.
+void wait_for(Followers& waiting, Ledger& ledger, const StoreEditor& store, const Pause& pause) {
+  Nanos waited{};
+  // A host that renews its lease and cannot commit is given up after two leases.
+  const auto is_worth_waiting_for = [&](const auto& each) {
+    const Tenure* tenure = live_tenure_of(ledger, each.first);
+    if (tenure == nullptr) return waited < least_patience;
+    const Nanos lease = tenure->is_first_release() ? longest_lease : tenure->lease_ms * 1ms;
+    return waited < least_patience + 2 * lease;
+  };
+  for (auto& [host, follower] : waiting) follower.commits = ledger.commits_of(host);
+  while (std::ranges::any_of(waiting, is_worth_waiting_for)) {
+    const Nanos interval = std::clamp<Nanos>(waited / 8, shortest_poll, longest_poll);
+    pause(interval);
+    waited += interval;
+    ledger = store.read(keys_of_hosts());
+    std::erase_if(waiting,
+                  [&](const auto& each) { return has_followed(ledger, each.first, each.second); });
+  }
+}
+
+}  // namespace
+
+void wait_for_live_hosts(const StoreEditor& store, const Pause& pause) {
+  Ledger ledger = store.read(keys_of_hosts());
+  Followers waiting;
+  for (const auto& [host, record] : ledger.hosts()) {
+    if (live_tenure_of(ledger, host) != nullptr) waiting[host] = {record.name, 0, true};
+  }
+  wait_for(waiting, ledger, store, pause);
+}
+
+std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
+                                     UnixTime passed, const Pause& pause) {
+  StoreEditor::Keys keys = keys_of_hosts();
+  keys.push_back(Ledger::stream_key(key));
+  Ledger ledger = store.read(keys);
+  Followers waiting = followers_of(ledger, key, passed);
+  wait_for(waiting, ledger, store, pause);
+  std::set<std::string> names;
+  for (const auto& [host, follower] : waiting) names.insert(printable(follower.name));
+  // Nothing shows what a host has done whose records this release cannot read.
+  for (const auto& [record, why] : ledger.unreadable()) {
+    const std::string tenures = Ledger::tenure_key("");
+    if (record.starts_with(tenures) && ledger.is_live(record.substr(tenures.size())))
+      names.insert(printable("the host of " + record));
+  }
+  return names;
+}
+
+void forget_host(StoreEditor& store, const std::string& name) {
+  const auto plan = [&](const Ledger& ledger) {
+    Transaction forgetting;
+    for (const auto& [token, tenure] : ledger.tenures()) {
+      if (tenure.name != name || !tenure.open || ledger.is_live(token)) continue;
+      forgetting.writes.push_back(plan_closing(ledger, {token}).writes.front());
+    }
+    for (const auto& [host, record] : ledger.hosts()) {
+      if (record.name == name && live_tenure_of(ledger, host) == nullptr)
+        forgetting.writes.push_back({Ledger::host_key(host), std::nullopt});
+    }
+    return forgetting;
+  };
+  if (!store.change(StoreEditor::everything(), plan))
+    throw ConfigError("--forget: the store knows no host {} whose lease has ended", quote(name));
+}
+
+}  // namespace snowgun

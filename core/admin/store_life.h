@@ -1,0 +1,48 @@
+// Makes a store, and makes a restored or wiped one safe again.
+#pragma once
+
+#include "core/admin/editor.h"
+#include "core/store/standing.h"
+
+namespace snowgun {
+
+// The host on which a command runs, and the store that its file names.
+struct Vantage {
+  HostState host_state;
+  StoreChoice store;
+  UnixTime now;
+};
+
+// Throws ConfigError if the store is not the pinned one.
+void require_pinned(const Ledger& ledger, const StoreChoice& store);
+
+// Makes the store, with the id `fresh`, unless it exists. If the store is new and the host has
+// served from another, it waits for that one's hosts, and serves nothing before they come.
+Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh);
+
+// For a daemon with no configuration. It makes one only where there has never been any.
+void init_demonstration(StoreEditor& store, const Vantage& vantage, ClusterId fresh);
+
+// The longest lease that a stored tenure has, or `least`.
+Nanos longest_lease_in(const Ledger& ledger, Nanos least);
+
+// How far past the present a lost ceiling may lie: a host's clock can be a lease and `max_offset`
+// ahead of the others' without an alert, and its ceiling a lease ahead of that.
+constexpr Nanos recovery_clearance(Nanos lease, Nanos max_offset) { return 2 * lease + max_offset; }
+
+struct Recovery {
+  UnixTime floor;            // nothing is issued at or before it
+  std::uint64_t margin = 0;  // the values that every counter skips
+  UnixTime counters_rest_until;
+};
+
+// Starts a new generation. Each counter stream is raised past all that the host has reserved in
+// it, and then skips the margin. A store that was handing over is sealed, since it may have
+// forgotten what it gave.
+Cluster recover_store(StoreEditor& store, const Vantage& vantage, const Recovery& recovery);
+
+// Tells a copy of a store from another way to the same one. `original` must have been read first,
+// and `copy` with its retired tenures.
+bool lacks_commits_of(const Ledger& copy, const Ledger& original);
+
+}  // namespace snowgun

@@ -1,0 +1,19 @@
+// Renames, merges and retires stored streams. None lets a name begin again lower.
+#pragma once
+
+#include "core/admin/editor.h"
+
+namespace snowgun {
+
+// Makes these names those of one stored stream. If they belong to several, as after a rename with
+// no alias, one is raised past the others, which become its aliases. Returns the keys of those.
+// Throws Error if more than one is being served, or one has a ceiling after `latest`.
+std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::string>& names,
+                                     const StreamIdentity& identity, UnixTime latest);
+
+// Deletes a stream's ranges or counters, and keeps their highest point. Returns its key. Throws
+// Error if a host serves it; or, without `force`, if one of the first release might, or it has a
+// ceiling after `latest`.
+std::string retire_stream(StoreEditor& store, const std::string& name, UnixTime latest, bool force);
+
+}  // namespace snowgun

@@ -1,0 +1,48 @@
+// Chooses worker ranges, and works out the stream record that claims them.
+// Invariant: no worker's ceiling is lower in the new record than it was in the ledger.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/store/ledger.h"
+
+namespace snowgun {
+
+struct ClaimPlan {
+  StreamRecord record;
+  std::size_t claimed = 0;
+  std::set<std::string> freed;  // the closed tenures whose ceilings the record has taken in
+};
+
+// Who had a range is forgotten only when it is claimed, so that a host can come back to its own.
+struct ClaimWishes {
+  std::string host;            // its earlier ranges come first,
+  UnixTime floor;              // unless they would make it wait past this
+  bool spares_others = false;  // ranges that other hosts have just left come last
+};
+
+// Claims up to `wanted` ranges for `token`. It prefers those whose ceilings have passed `now`, and
+// takes none whose ceiling is later than `latest`.
+ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::string& token,
+                     std::size_t wanted, UnixTime now, UnixTime latest,
+                     const ClaimWishes& wishes = {});
+
+// Claims nothing, and only frees the workers of these closed tenures.
+ClaimPlan plan_freeing(const Ledger& ledger, const StreamSpec& spec, std::set<std::string> owners);
+
+// The stream's holdings that `token` owns, in the order of their workers.
+std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream,
+                                 const std::string& token);
+
+// The free workers of the pool whose ceilings are later than `latest`.
+WorkerPool workers_ahead(const Ledger& ledger, const StreamSpec& spec, UnixTime latest);
+
+// The pool, less the workers that another store has.
+WorkerPool workers_in_this_store(const Ledger& ledger, const StreamSpec& spec);
+
+// The ceiling that operators have put on all of a stream's workers.
+UnixTime stream_floor(const Ledger& ledger, const std::string& stream);
+
+}  // namespace snowgun

@@ -1,0 +1,76 @@
+#include "core/store/tenures.h"
+
+#include <algorithm>
+#include <set>
+
+namespace snowgun {
+namespace {
+
+// The first release did not bound a host's name, and a write must fit beside its condition.
+Tenure as_closed(Tenure tenure) {
+  tenure.open = false;
+  if (tenure.name.size() > max_host_name_bytes) tenure.name = tenure.host;
+  return tenure;
+}
+
+}  // namespace
+
+Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease) {
+  Transaction opening{.writes = {{Ledger::live_key(token), R"({"format":1})", lease}}};
+  if (!ledger.has_meta()) opening.writes.push_back({Ledger::meta_key, encode(Meta{})});
+  return opening;
+}
+
+bool is_open(const Ledger& ledger, const std::string& token) {
+  const Tenure* stored = ledger.tenure(token);
+  return stored != nullptr && stored->open;
+}
+
+Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended) {
+  if (!is_open(ledger, ended.token)) return {};
+  Tenure closed = as_closed(*ledger.tenure(ended.token));
+  // What the ranges inherited stays in the stream records, so this cannot undercut it.
+  closed.ceiling = std::min(closed.ceiling, ended.ceiling);
+  const std::string key = Ledger::tenure_key(ended.token);
+  return {.conditions = {ledger.unchanged(key)},
+          .writes = {{key, encode(closed)}, {Ledger::live_key(ended.token), {}}}};
+}
+
+Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& settled) {
+  constexpr std::size_t most_at_once = 32;
+  // A stream record that cannot be read may name any owner.
+  std::set<std::string> unneeded;
+  if (!ledger.has_unreadable_under(Ledger::stream_key(""))) unneeded = settled;
+  for (const auto& [name, record] : ledger.streams()) {
+    if (unneeded.empty()) break;
+    for (const Holding& holding : record.holdings) unneeded.erase(holding.owner);
+  }
+  Transaction tidying;
+  for (const auto& [name, tenure] : ledger.retired()) {
+    if (tidying.writes.size() < most_at_once && tenure.commits < ledger.commits_of(tenure.host)) {
+      tidying.writes.push_back({Ledger::retired_prefix + name, std::nullopt});
+    }
+  }
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tidying.writes.size() >= most_at_once) break;
+    if (tenure.open ? ledger.is_live(token) : !unneeded.contains(token)) continue;
+    const std::string key = Ledger::tenure_key(token);
+    if (tidying.bytes() + ledger.records().at(key).size() > max_planned_bytes) continue;
+    if (tenure.open) {
+      tidying.writes.push_back({key, encode(as_closed(tenure))});
+    } else {
+      // A host's latest tenure holds the count that would reveal a rollback, so it is kept aside.
+      if (tenure.commits == ledger.commits_of(tenure.host)) {
+        // By its count, not its token: a late write can bring a token back with a lower one.
+        tidying.writes.push_back(
+            {Ledger::retired_under(tenure.host) + std::to_string(tenure.commits),
+             encode(as_closed(tenure))});
+      }
+      tidying.writes.push_back({key, std::nullopt});
+    }
+    tidying.conditions.push_back(ledger.unchanged(key));
+  }
+  return tidying;
+}
+
+}  // namespace snowgun

@@ -1,0 +1,36 @@
+// The transactions that open and close tenures.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "core/store/ledger.h"
+
+namespace snowgun {
+
+// A host makes each commit from a reading that shows its last one, and only after reading the
+// streams that the change log then named. So once it has made this many since a change, it has
+// read that change and acted on it. That is so in every release.
+inline constexpr int commits_to_follow = 2;
+
+// What goes with a tenure's first write: the key that lasts as long as its lease, and the Meta if
+// the store is new.
+Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease);
+
+// A tenure under which its host has stopped issuing.
+struct EndedTenure {
+  std::string token;
+  UnixTime ceiling = UnixTime::max();  // how far closing may lower the stored one
+};
+
+bool is_open(const Ledger& ledger, const std::string& token);
+
+// By its own host. No writes if it is not open.
+Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended);
+
+// By any host. Closes tenures whose leases have ended, which fixes their ceilings for good and lets
+// their ranges be claimed. Deletes those of `settled` that nothing needs: they were
+// closed before the ledger's streams were read. No writes if all is tidy.
+Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& settled);
+
+}  // namespace snowgun
