@@ -13,6 +13,22 @@ as_root() {
   if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
+apt_patience_s=600
+
+# update_package_lists [APT OPTION]...
+# Unlike `install`, `update` has no option to wait for another apt that holds the lock.
+# shellcheck disable=SC2120 # the rack gives it options
+update_package_lists() {
+  local said deadline=$((SECONDS + apt_patience_s))
+  until said=$(as_root env LC_ALL=C apt-get "$@" update -qq 2>&1); do
+    if [[ $said != *"Could not get lock"* || $SECONDS -ge $deadline ]]; then
+      echo "$said" >&2
+      return 1
+    fi
+    sleep 1
+  done
+}
+
 install_missing() {
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian. If the build fails, install your equivalents of: $*" >&2
@@ -29,9 +45,9 @@ install_missing() {
     exit 1
   fi
   echo "Installing ${missing[*]}" >&2
-  as_root apt-get update -qq >&2
-  as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+  update_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=$apt_patience_s \
+    install -qq --no-install-recommends "${missing[@]}" >&2
 
   # Debian starts the servers that it installs. The tests start their own, so these are not wanted.
   [[ -d /run/systemd/system ]] || return 0

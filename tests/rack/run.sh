@@ -21,9 +21,10 @@ install_qemu() {
     return
   fi
   echo "deb $(debian_mirror) bookworm-backports main" >"$cache/backports.list"
-  local apt=(apt-get -qq -o Dir::Etc::SourceList="$cache/backports.list")
-  "${apt[@]}" update
-  DEBIAN_FRONTEND=noninteractive "${apt[@]}" install --no-install-recommends \
+  local list=(-o Dir::Etc::SourceList="$cache/backports.list")
+  update_package_lists "${list[@]}"
+  DEBIAN_FRONTEND=noninteractive apt-get "${list[@]}" -o DPkg::Lock::Timeout=$apt_patience_s \
+    install -qq --no-install-recommends \
     -t bookworm-backports qemu-system-x86 qemu-utils
 }
 
