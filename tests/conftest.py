@@ -10,7 +10,7 @@ import pytest
 from daemon import Daemon
 from etcd import Etcd
 from network import Network
-from programs import BUILD
+from programs import BUILDS
 from relay import Relay
 from sanitizers import Build
 from teams import Teams
@@ -71,13 +71,13 @@ def maker_of(request, make, program):
 @pytest.fixture
 def released(request, make):
     """Like `make`, for the first release's real daemon."""
-    return maker_of(request, make, BUILD / "released/snowgund")
+    return maker_of(request, make, BUILDS / "released/snowgund")
 
 
 @pytest.fixture
 def previous(request, make):
     """The same for the last release's."""
-    return maker_of(request, make, BUILD / "previous/snowgund")
+    return maker_of(request, make, BUILDS / "previous/snowgund")
 
 
 @pytest.fixture

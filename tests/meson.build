@@ -40,27 +40,27 @@ if gtest.found()
     test_programs += executable('zookeeper_tests', 'unit/zookeeper_test.cpp',
       dependencies: [gtest, control], build_by_default: false)
   endif
-  test_programs += executable('client_tests', 'unit/client/protocol_page_test.cpp',
-    'unit/gateway_pool_test.cpp', gateway_pool_sources,
-    cpp_args: '-DSNOWGUN_PROTOCOL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocol.md'),
-    dependencies: [gtest, dependency('gmock', include_type: 'system', required: false), core, service, client],
-    build_by_default: false)
-  test_programs += executable('config_tests', 'unit/reload_test.cpp', 'unit/trends_test.cpp',
-    dependencies: [gtest, control], build_by_default: false)
 endif
 alias_target('test-programs', test_programs)
 
-# The rest is for the builds with sanitizers.
+# The rest is for the development build, and those with sanitizers.
 if not get_option('tests').enabled()
   subdir_done()
 endif
 
 subdir('unit/client')
 test_deps = [gtest, dependency('gmock', include_type: 'system'), cpp.find_library('rapidcheck'), core]
+threaded_sources = [threaded_client_test_sources, 'unit/core/sharing_test.cpp']
 sanitized = [
-  executable('core_tests',
+  executable('unit_tests',
     'unit/core/clients_test.cpp',
     'unit/core/clock_test.cpp',
+    'unit/core/id_test.cpp',
+    'unit/core/issuer_test.cpp',
+    'unit/core/layout_test.cpp',
+    'unit/core/responder_test.cpp',
+    'unit/core/text_test.cpp',
+    'unit/core/vectors_test.cpp',
     'unit/keeper/blocks_test.cpp',
     'unit/keeper/changes_test.cpp',
     'unit/keeper/claims_test.cpp',
@@ -71,20 +71,21 @@ sanitized = [
     'unit/keeper/ledger_test.cpp',
     'unit/keeper/standing_test.cpp',
     'unit/keeper/unnamed_streams_test.cpp',
-    'unit/text_decoder_test.cpp',
+    'unit/client/protocol_page_test.cpp',
     'unit/frame_test.cpp',
-    'unit/core/id_test.cpp',
-    'unit/core/issuer_test.cpp',
-    'unit/core/layout_test.cpp',
+    'unit/gateway_pool_test.cpp',
     'unit/overlap_checker_test.cpp',
-    'unit/core/responder_test.cpp',
+    'unit/reload_test.cpp',
+    'unit/text_decoder_test.cpp',
+    'unit/trends_test.cpp',
+    gateway_pool_sources,
     session_test_sources,
-    'unit/core/text_test.cpp',
-    'unit/core/vectors_test.cpp',
-    dependencies: [test_deps, frames, audit, client]),
-  executable('threaded_tests', threaded_client_test_sources, 'unit/core/sharing_test.cpp',
-    dependencies: [test_deps, client]),
+    threaded_sources,
+    cpp_args: '-DSNOWGUN_PROTOCOL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocol.md'),
+    dependencies: [test_deps, frames, audit, client, control]),
 ]
+# ThreadSanitizer needs only these.
+executable('threaded_tests', threaded_sources, dependencies: [test_deps, client], build_by_default: false)
 
 if get_option('fuzzers')
   foreach name, parser : {'datagram': core, 'frame': frames, 'id': base,

@@ -1,18 +1,18 @@
-"""Runs the unit tests, most of them under sanitizers, and each fuzzer briefly."""
+"""Runs the unit tests under sanitizers, and each fuzzer briefly."""
 import random
 import re
 
 import pytest
 
-from programs import BUILD, ROOT, run
+from programs import BUILDS, ROOT, run
 
-SUITES = ["asan/tests/core_tests", "asan/tests/threaded_tests", "tsan/tests/threaded_tests",
-          "tests/config_tests", "tests/client_tests"]
+pytestmark = pytest.mark.sanitizer
+SUITES = ["asan/tests/unit_tests", "tsan/tests/threaded_tests"]
 
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_unit_tests_pass(suite):
-    assert "[  PASSED  ]" in run("setarch", "-R", BUILD / suite, timeout=300).stdout
+    assert "[  PASSED  ]" in run("setarch", "-R", BUILDS / suite, timeout=300).stdout
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("tests/fuzz/*.cpp")))
@@ -24,7 +24,7 @@ def test_fuzzer_finds_nothing(name, folder):
         for seed in range(50):
             (folder / f"corpus/{seed}").write_bytes(random.Random(seed).randbytes(600))
         runs, more = 10000, [folder / "corpus"]
-    result = run("setarch", "-R", BUILD / f"asan/tests/fuzz_{name}", "-seed=1", f"-runs={runs}",
+    result = run("setarch", "-R", BUILDS / f"asan/tests/fuzz_{name}", "-seed=1", f"-runs={runs}",
                  "-max_len=1200", f"-artifact_prefix={folder}/", *more, timeout=300)
     assert f"Done {runs} runs" in result.stderr
     reached = dict(re.findall(r"reached (\w+): (\d+)", result.stderr))

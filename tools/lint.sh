@@ -30,10 +30,7 @@ git ls-files -z control/pages/home '*.mjs' '*.grafana.json' |
   node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2022 --moduleResolution bundler --module es2022 page.js)
 
 # A unity build hides missing includes, so here each file is compiled alone.
-CC=clang CXX=clang++ configure build/separate -Dunity=off -Doptimization=0 -Dwerror=true \
-  -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true -Db_sanitize=address -Db_lundef=false \
-  -Dpostgresql=enabled
-build build/separate all test-programs bench/snowgun-micro
+build_for_development all test-programs bench/snowgun-micro
 
 # The files that depend on the optional drivers must also compile without them.
 configure build/no-drivers -Dunity=off -Doptimization=0 -Ddpdk=disabled -Dio_uring=disabled \

@@ -92,3 +92,12 @@ build_programs() {
   configure build
   build build
 }
+
+# build_for_development TARGET...
+# Each file is compiled alone and without optimisation, so an edit costs seconds.
+build_for_development() {
+  install_missing "${build_packages[@]}" clang mold libgtest-dev libgmock-dev librapidcheck-dev
+  CC=clang CXX=clang++ CC_LD=mold CXX_LD=mold \
+    configure build/dev -Dunity=off -Doptimization=0 -Dtests=enabled
+  build build/dev "$@"
+}

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs every test. Arguments go to pytest, which drives them
 # all: `tools/test.sh -k clock`. Tests that need root skip, unless --no-skips is given.
+# With --dev first, it updates only the development build, and tests the programs of that.
 set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/prepare.sh"
@@ -17,6 +18,12 @@ for runtime in go:golang-go javac:default-jdk-headless node:nodejs npm:npm; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"
 done
 
+cd "$root"
+if [[ ${1-} == --dev ]]; then
+  build_for_development all test-programs
+  SNOWGUN_BUILD=build/dev exec /usr/bin/python3 -m pytest -m "not sanitizer" "${@:2}"
+fi
+
 build_programs
 
 sanitized=(-Doptimization=1 -Db_lundef=false -Dtests=enabled -Dpostgresql=disabled)
@@ -32,5 +39,4 @@ build build all test-programs
 build build/asan sanitized-tests snowgund snowgun-gateway
 build build/tsan tests/threaded_tests snowgund
 
-cd "$root"
 exec /usr/bin/python3 -m pytest -n 3 "$@"

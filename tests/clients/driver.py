@@ -7,10 +7,10 @@ import os
 import subprocess
 import types
 
-from programs import BUILD, ROOT, spawn
+from programs import BUILD, BUILDS, ROOT, spawn
 from wire import EPOCH_MS
 
-CLIENTS = BUILD / "clients"
+CLIENTS = BUILDS / "clients"
 COMMANDS = {
     "cpp": [BUILD / "tests/client-driver"],
     "go": ["env", "GORACE=halt_on_error=1", "setarch", "-R", CLIENTS / "driver"],

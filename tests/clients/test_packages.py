@@ -9,7 +9,7 @@ import pytest
 import wire
 from driver import CLIENTS
 from postgres import Postgres, keyed_orders
-from programs import BUILD, ROOT, eventually, make_key, run, spawn
+from programs import BUILD, BUILDS, ROOT, eventually, make_key, run, spawn
 
 SERVICES = ROOT / "tests/clients/services"
 GO = {"GOFLAGS": "-mod=mod", "GOPROXY": "off", "GO111MODULE": "on"}
@@ -123,7 +123,7 @@ def test_a_program_with_fork_handlers_of_its_own_does_not_hang(serve, folder):
 
 
 def test_programs_built_against_the_first_release_run_on_todays_library(released, serve, folder):
-    source, old = BUILD / "released-source", BUILD / "released/tools/client"
+    source, old = BUILDS / "released-source", BUILDS / "released/tools/client"
     today, daemon = BUILD / "tools/client", serve()
     for compiler, program in [("cc", source / "tools/client/examples/take.c"),
                               ("c++ -std=c++20", source / "tools/client/examples/epoll_loop.cpp"),

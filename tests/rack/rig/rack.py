@@ -5,11 +5,11 @@ import manual
 from lan import TIME_SOURCE, Lan
 from machine import Machine
 from neighbours import Neighbours
-from programs import BUILD, eventually, run
+from programs import BUILDS, eventually, run
 from server import CONFIG, OFFICE_ADDRESS, Server
 from traffic import IdLog
 
-CACHE = BUILD / "rack"
+CACHE = BUILDS / "rack"
 
 
 class Rack:

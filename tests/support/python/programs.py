@@ -13,7 +13,8 @@ import urllib.request
 import pytest
 
 ROOT = pathlib.Path(__file__).resolve().parents[3]
-BUILD = ROOT / "build"
+BUILDS = ROOT / "build"  # it also holds the sanitized builds, the clients and earlier releases
+BUILD = ROOT / os.environ.get("SNOWGUN_BUILD", BUILDS)
 
 # Below the kernel's own choices, and apart from those of the other pytest workers.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])

@@ -1,7 +1,7 @@
 """Programs as one of the builds made them: plain, or under a sanitizer."""
 import pytest
 
-from programs import BUILD, ROOT
+from programs import BUILD, BUILDS, ROOT
 
 OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 
@@ -11,7 +11,8 @@ def also_under(*builds):
 
     Not for a test that fakes the clock: with libfaketime, a sanitized daemon does not start.
     """
-    return pytest.mark.parametrize("build", ["plain", *builds], indirect=True)
+    marked = [pytest.param(name, marks=pytest.mark.sanitizer) for name in builds]
+    return pytest.mark.parametrize("build", ["plain", *marked], indirect=True)
 
 
 sanitized = also_under("asan", "tsan")
@@ -30,7 +31,7 @@ class Build:
         if self.name == "plain":
             return [BUILD / program]
         # Older sanitizers cannot find room among today's randomised addresses.
-        return ["setarch", "-R", BUILD / self.name / program]
+        return ["setarch", "-R", BUILDS / self.name / program]
 
     def take_reports(self):
         text = ""

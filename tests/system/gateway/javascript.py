@@ -1,7 +1,7 @@
 """Runs scripts in Node and in Bun, with the real Redis clients."""
-from programs import BUILD, run
+from programs import BUILDS, run
 
-MODULES = BUILD / "clients/node/node_modules"
+MODULES = BUILDS / "clients/node/node_modules"
 BUN = MODULES / "@oven/bun-linux-x64/bin/bun"
 
 # How each library makes `client`.

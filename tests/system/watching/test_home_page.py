@@ -4,7 +4,7 @@ import json
 import pytest
 
 from chromium import open_browser
-from programs import BUILD, eventually
+from programs import BUILDS, eventually
 from teams import SigningPeer, flood
 
 MARKUP = "<img src=x onerror=document.title=1><b>&amp;"
@@ -34,8 +34,8 @@ def look(browser, name, width, scheme):
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
     assert read(browser, "html", "scrollWidth")[0] <= width
-    (BUILD / "screenshots").mkdir(exist_ok=True)
-    browser.save_screenshot(str(BUILD / f"screenshots/{name}.png"))
+    (BUILDS / "screenshots").mkdir(exist_ok=True)
+    browser.save_screenshot(str(BUILDS / f"screenshots/{name}.png"))
 
 
 def test_shows_a_live_host_narrow_and_wide_and_loads_nothing_from_elsewhere(browser, serve, teams):
