@@ -82,6 +82,8 @@ sanitized = [
     session_test_sources,
     threaded_sources,
     cpp_args: '-DSNOWGUN_PROTOCOL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocol.md'),
+    # Some tests count allocations, through a sanitizer. This one needs no instrumented code.
+    link_args: get_option('b_sanitize') == 'none' ? '-fsanitize=leak' : [],
     dependencies: [test_deps, frames, audit, client, control]),
 ]
 # ThreadSanitizer needs only these.

@@ -96,7 +96,8 @@ build_programs() {
 # build_for_development TARGET...
 # Each file is compiled alone and without optimisation, so an edit costs seconds.
 build_for_development() {
-  install_missing "${build_packages[@]}" clang mold libgtest-dev libgmock-dev librapidcheck-dev
+  install_missing "${build_packages[@]}" clang libclang-rt-dev mold \
+    libgtest-dev libgmock-dev librapidcheck-dev
   CC=clang CXX=clang++ CC_LD=mold CXX_LD=mold \
     configure build/dev -Dunity=off -Doptimization=0 -Dtests=enabled
   build build/dev "$@"
