@@ -221,7 +221,7 @@ Error StateDir::damaged(const std::string& name, std::string_view how) const {
   return Error(
       "the state file {} is damaged: {}. It has been left as it is, since starting afresh could "
       "repeat ids. Move only the file `{}` out of the directory{}; see \"A damaged state "
-      "directory\" in the manual's storage page",
+      "directory\" in the manual's page on recovery",
       (path_ / name).string(), how, is_memory ? host_state_file : "state",
       is_memory ? "" : ", and run `snowgun store recover`");
 }

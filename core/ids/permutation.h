@@ -1,4 +1,4 @@
-// A keyed one-to-one shuffle of the numbers below `space` (docs/counters.md): a Feistel network
+// A keyed one-to-one shuffle of the numbers below `space` (docs/protocol.md): a Feistel network
 // with AES for its rounds, repeated until the result is in range. Not for two threads at once.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The records that hosts keep in a store, and their JSON (docs/storage.md).
+// The records that hosts keep in a store, and their JSON (docs/internals.md).
 #pragma once
 
 #include <cstdint>

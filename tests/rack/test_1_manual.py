@@ -1,4 +1,4 @@
-"""The server as docs/deploy.md leaves it, and the other settings that the manual shows."""
+"""The server as deploy.md and dpdk.md leave it, and the other settings that the manual shows."""
 import re
 
 import pytest
@@ -11,7 +11,8 @@ from server import CONFIG, V4, eal_for
 
 
 def test_every_block_of_the_deployment_has_run_and_printed_what_it_says(rack):
-    assert len(rack.printed) == manual.page("deploy.md").count("```") // 2
+    pages = manual.page("deploy.md") + manual.page("dpdk.md")
+    assert len(rack.printed) == pages.count("```sh")
     printed = "\n".join(rack.printed.values())
     assert printed.count("is healthy") == 3 and len(re.findall(r"(?m)^ready$", printed)) == 3
     assert "FAIL" not in printed

@@ -5,7 +5,7 @@ import manual
 from server import CONFIG
 from traffic import Traffic
 
-[UPGRADE] = manual.sections("operations.md")["Rolling upgrade"]
+[UPGRADE] = manual.sections("changing.md")["Rolling upgrade"]
 
 
 def test_an_upgrade_keeps_the_state_and_serves(server, ids):

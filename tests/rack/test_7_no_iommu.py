@@ -7,7 +7,7 @@ from server import DROP_INS
 
 
 def test_a_machine_without_an_iommu(server, machine, ids):
-    setup, install, reboot, hand_over = manual.sections("deploy.md")["6. DPDK"]
+    setup, install, reboot, hand_over = manual.sections("dpdk.md")["Setting up"]
     server.configure()
     steps = server.read(f"""rm -r {DROP_INS} snowgun-setup; {setup.strip()} --no-iommu
         echo 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX intel_iommu=off"' >/etc/default/grub.d/z.cfg

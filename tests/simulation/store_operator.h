@@ -1,5 +1,5 @@
 // An operator who moves, wipes and restores stores, and gives hosts the wrong one, in any order.
-// The only rules kept are those of "Where the guarantees end" in docs/guarantees.md.
+// The only rules kept are those of "Where the guarantees end" in docs/concepts.md.
 #pragma once
 
 #include "core/admin/adoption.h"

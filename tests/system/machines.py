@@ -42,6 +42,8 @@ unit=${!#}
 [[ $* != "enable $unit" ]] || exit 0
 setting() { sed -n "s/^$1=//p" "/run/$unit.service"; }
 user=$(setting User) state=$(setting StateDirectory)
+[[ $1 != stop && $1 != disable ]] ||
+  exec start-stop-daemon --stop --quiet --oknodo --retry 20 --pidfile "/run/$unit.pid"
 [[ -z $state ]] || { mkdir -p "/var/lib/$state"; chown -R "$user:" "/var/lib/$state"; }
 [[ $(setting Type) != notify ]] || await=--notify-await
 unset "${!ETCDCTL_@}"

@@ -1,4 +1,4 @@
-// Where keys lie in ZooKeeper's tree. This is a stored format (docs/zookeeper.md).
+// Where keys lie in ZooKeeper's tree. This is a stored format (docs/internals.md).
 #pragma once
 
 #include <compare>

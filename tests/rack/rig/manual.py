@@ -1,5 +1,6 @@
 """The manual's own commands and settings, so that the tests cannot drift from it."""
 import re
+import textwrap
 import tomllib
 
 from programs import ROOT
@@ -12,8 +13,8 @@ def page(name):
 def sections(name):
     """The shell blocks under each second-level heading that has any."""
     parts = (part.split("\n", 1) for part in page(name).split("\n## "))
-    found = {title: re.findall(r"^```sh\n(.*?)^```", text, re.S | re.M) for title, text in parts}
-    return {title: blocks for title, blocks in found.items() if blocks}
+    found = {title: re.findall(r"```sh\n(.*?)^ *```", text, re.S | re.M) for title, text in parts}
+    return {title: [*map(textwrap.dedent, blocks)] for title, blocks in found.items() if blocks}
 
 
 def eal_lines():

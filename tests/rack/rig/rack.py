@@ -28,8 +28,8 @@ class Rack:
         return run(self.programs / "snowgun", *arguments, **options)
 
     def deploy(self):
-        """Runs every block of deploy.md. Between them, it does what the prose tells a person to."""
-        packages, clock, alone, (make_key, etcd), daemon, prometheus, dpdk = \
+        """Runs every block of deploy.md and dpdk.md, and does what the prose between them says."""
+        packages, clock, alone, (make_key, etcd), daemon, prometheus = \
             manual.sections("deploy.md").values()
         self.machine.power_on()
         self.server.run("systemctl is-system-running --wait; cp /mnt/current/*.deb .")
@@ -50,7 +50,7 @@ class Rack:
         self.ids.take(OFFICE_ADDRESS)
         self._see_prometheus_scrape()
 
-        setup, install, reboot, hand_over = dpdk
+        setup, install, reboot, hand_over = manual.sections("dpdk.md")["Setting up"]
         self._type(setup, install)
         self.machine.reboot(reboot)
         self.printed[reboot] = ""

@@ -45,6 +45,44 @@ def test_a_broken_link_is_noticed(link):
     assert is_broken(DOCS / "README.md", *links_in(f"See [this]({link})."))
 
 
+def installed_links(text):
+    return set(re.findall(r"file:///usr/share/doc/snowgun/([\w.#-]+)", text))
+
+
+def test_the_links_of_every_release_still_arrive():
+    """0.2.0's alerts and unit outlive its manual, in Prometheus and on hosts not yet upgraded."""
+    released = {"deploy.md", *(f"runbook.md#snowgun{alert}" for alert in """
+        down notready serversetaside renewalfailing leaselost storerolledback wrongstore
+        streamunnamed storeoutofspace poolfull rangeahead streamconflict clockstepped clockapart
+        capacityhigh counterhigh counterending unsignedtraffic forbiddentraffic layoutending
+        corestalled threadstalled linkdown bondmemberdown""".split())}
+    current = installed_links("".join((ROOT / name).read_text() for name in (
+        "tools/deploy/snowgun.rules.yml", "tools/deploy/snowgun.grafana.json",
+        "tools/deploy/snowgund.service.in", "control/config/config.h")))
+    assert len(current) > len(released)
+    assert [link for link in released | current if is_broken(DOCS / "README.md", link)] == []
+
+
+@functools.cache
+def source_text():
+    """With adjacent string literals joined."""
+    paths = (path for folder in ("core", "control", "dataplane", "tools", "bench")
+             for suffix in ("cpp", "h", "c") for path in (ROOT / folder).rglob(f"*.{suffix}"))
+    return re.sub(r'"\n *"', "", "".join(path.read_text() for path in paths))
+
+
+def test_a_message_that_names_a_heading_of_the_manual_names_one_that_exists():
+    named = re.findall(r'\\"([^"]+)\\" in the manual.s page on (\w+)', source_text())
+    assert len(named) == source_text().count("in the manual's") > 0
+    assert [(heading, page) for heading, page in named
+            if f"\n## {heading}\n" not in (DOCS / f"{page}.md").read_text()] == []
+
+
+def test_a_page_that_the_source_names_exists():
+    named = set(re.findall(r"docs/(\w+\.md)", source_text()))
+    assert named and [name for name in named if not (DOCS / name).exists()] == []
+
+
 def test_the_readme_and_the_contents_put_every_page_in_the_same_part():
     rows = re.findall(r"^\| (\w+) \| (\[.*)", README.split("\n## Manual\n")[1], re.M)
     in_readme = {part: [os.path.basename(each) for each in links_in(row)] for part, row in rows}
@@ -77,7 +115,7 @@ def test_the_readmes_three_lines_take_an_id_from_a_default_daemon(network, serve
 
 def test_one_version_is_named_everywhere():
     version = snowgun("--version").stdout.split()[1]
-    for name, text in [("docs/versions.md", f"This is version {version}."),
+    for name, text in [("docs/README.md", f"This is version {version}."),
                        ("docs/clients.md", f"snowgun-{version}.jar"),
                        ("tools/client/java/pom.xml", f"<version>{version}</version>"),
                        ("tools/client/python/pyproject.toml", f'version = "{version}"')]:

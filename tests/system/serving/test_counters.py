@@ -180,7 +180,7 @@ def test_the_manuals_permutation_and_vectors_are_the_servers(serve, folder):
     (folder / "links.key").touch(0o600)
     (folder / "links.key").write_text(f"1 {secret}\n")
     rows = re.findall(r"\| base(\d+) \| (\d+) \| (\d+) \| (\d+) \| `(\w+)` \|",
-                      (ROOT / "docs/counters.md").read_text())
+                      (ROOT / "docs/protocol.md").read_text())
     assert len(rows) >= 4
     for radix, length, value, number, code in rows:
         assert scramble(int(value), int(radix)**int(length)) == int(number)

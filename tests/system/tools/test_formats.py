@@ -103,7 +103,7 @@ def test_postgresql_keeps_our_order_where_the_manual_says(serve, psql):
 
 
 def test_the_manuals_sql_runs(psql):
-    examples = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/choosing.md").read_text(), re.S)
+    examples = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/kinds.md").read_text(), re.S)
     assert len(examples) >= 3
     assert psql("\n".join([*examples, "SELECT count(*) FROM documents;"])).split()[-1] == "1"
 

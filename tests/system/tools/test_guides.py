@@ -1,4 +1,4 @@
-"""deploy.md and zookeeper.md, run as they are written, and what they leave open to a stranger."""
+"""The operators' guides, run as they are written, and what they leave open to a stranger."""
 import re
 import socket
 import ssl
@@ -66,6 +66,73 @@ def start_daemons(servers, block):
     assert "3 of 3 ready" in servers[0].run(f"snowgun status --config {CONFIG}")
 
 
+def tickets(machine, server, count):
+    return [int(each) for each in machine.run(
+        f"snowgun get --server {server} --stream tickets -n {count} --timeout 100s").split()]
+
+
+def recover_and_start(servers):
+    """With a short lease, since hosts rest for two."""
+    [shown] = blocks("recovery.md", "Recovering the store", "console")
+    command, *lines = shown.removeprefix("$ ").splitlines()
+    at_once(servers, [f"sed -i 's/^.store.$/&\\nlease = \"4s\"/' {CONFIG}"] * len(servers))
+    printed = re.sub(r"\d+", "0", servers[0].run(command))
+    assert [line for line in lines if re.sub(r"\d+", "0", line) not in printed] == []
+    at_once(servers, ["systemctl start snowgund"] * len(servers))
+
+
+def assert_a_restore_repeats_nothing(servers, heading, service):
+    back_up, restore = (f". /etc/profile\n{each}" for each in blocks("recovery.md", heading))
+    servers[0].run(back_up)
+    highest = max(tickets(servers[1], SERVERS["b"], 20_000))
+    for unit in ("snowgund", service):
+        at_once(servers, [f"systemctl stop {unit}"] * 3)
+    servers[0].copy(re.search(r"/root/\S+", back_up)[0], *servers[1:])
+    at_once(servers, [restore] * 3)
+    at_once(servers, [f"systemctl start {service}"] * 3)
+    eventually(lambda: "tickets" in servers[0].run(f"snowgun streams --config {CONFIG}",
+                                                   status=None), 90)
+    recover_and_start(servers)
+    assert all(tickets(servers[0], address, 1)[0] > highest for address in SERVERS.values())
+
+
+def assert_a_host_joins_and_leaves(office, first):
+    new = office.machine("10.0.0.14")
+    first.copy("/etc/snowgun", new)
+    new.run("chown snowgun /etc/snowgun/etcd.*")
+    assert new.run(*blocks("changing.md", "Adding a host")).endswith("ready\n")
+    leases, status = (f"snowgun {each} --config {CONFIG}" for each in ("leases", "status"))
+    assert "4 of 4 ready" in first.run(status)
+    remove, forget = blocks("changing.md", "Removing a host")
+    new.run(remove)
+    assert "host14" not in first.run(leases) and "3 of 3 ready" in first.run(status)
+
+    new.run(f"sed -i 's/^.store.$/&\\nlease = \"4s\"/' {CONFIG}; systemctl start snowgund")
+    tickets(new, "10.0.0.14", 1)
+    new.run("kill -9 $(cat /run/snowgund.pid)")
+    eventually(lambda: "host14" not in first.run(leases), 60)
+    assert "3 of 4 ready" in first.run(status, status=1)
+    first.run(forget.replace("FILE", CONFIG).replace("NAME", "host14:7460"))
+    assert "3 of 3 ready" in first.run(status)
+
+
+def test_one_host_serves_other_machines_and_repeats_nothing_after_a_restore(office):
+    server, client = office.machine(SERVERS["a"]), office.machine(STRANGER)
+    server.run(*blocks("deploy.md", "One host alone"))
+    [config] = blocks("deploy.md", "One host alone", "toml")
+    server.run(f"cat >{CONFIG}; snowgun doctor --config {CONFIG}; systemctl restart snowgund",
+               input=config)
+    assert int(client.run(f"snowgun get --server {SERVERS['a']}")) > 0
+    assert tickets(client, SERVERS["a"], 2) == [1, 3]
+    back_up, restore = blocks("recovery.md", "A file store")
+    server.run(back_up)
+    highest = max(tickets(client, SERVERS["a"], 20_000))
+    server.run(f"systemctl stop snowgund; rm -r /var/lib/snowgun\n{restore}")
+    assert "is a copy" in server.run(f"snowgund --config {CONFIG}", status=1)
+    recover_and_start([server])
+    assert tickets(client, SERVERS["a"], 1)[0] > highest
+
+
 def test_one_host_serves_only_once_its_store_is_made_and_opens_no_port(office):
     server = office.machine(SERVERS["a"])
     [block] = blocks("deploy.md", "One host alone")
@@ -109,6 +176,9 @@ def test_the_guides_cluster_serves_and_a_stranger_reaches_neither_etcd_nor_the_a
     assert first.run("setpriv --reuid=nobody --regid=nogroup --clear-groups "
                      "cat /root/etcd.key /etc/*/etcd.key", status=1).count("denied") == 3
 
+    assert_a_host_joins_and_leaves(office, first)
+    assert_a_restore_repeats_nothing(servers, "etcd", "etcd")
+
 
 def test_the_guides_ensemble_serves_and_a_stranger_reaches_none_of_its_ports(office, servers):
     first = servers[0]
@@ -143,3 +213,5 @@ def test_the_guides_ensemble_serves_and_a_stranger_reaches_none_of_its_ports(off
         client = KazooClient("127.0.0.1")
         client.start()
         client.set("/snowgun/records/ledger/meta=", b"{}")"""))
+
+    assert_a_restore_repeats_nothing(servers, "ZooKeeper", "zookeeper")
