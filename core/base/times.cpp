@@ -91,14 +91,10 @@ std::optional<UnixTime> as_packed_date(std::string_view digits) {
   const bool has_shape = (digits.size() == 8 || digits.size() == 12 || digits.size() == 14) &&
                          (digits.starts_with("19") || digits.starts_with("20"));
   if (!has_shape || !to_unsigned(digits)) return std::nullopt;
-  const auto part = [&](std::size_t at, std::size_t size) {
-    return at < digits.size() ? static_cast<int>(to_unsigned(digits.substr(at, size)).value_or(0))
-                              : 0;
-  };
-  const date::year_month_day day = date::year(part(0, 4)) / part(4, 2) / part(6, 2);
-  if (!day.ok() || part(0, 4) < 1970 || part(8, 2) > 23 || part(10, 2) > 59 || part(12, 2) > 59)
-    return std::nullopt;
-  return date::sys_days(day) + part(8, 2) * 1h + part(10, 2) * 1min + part(12, 2) * 1s;
+  date::sys_seconds time{};
+  std::chrono::minutes unused{};
+  const bool is_date = matches(fmt::format("{:0<14}", digits), "%Y%m%d%H%M%S", time, unused);
+  return is_date && time >= date::sys_days{} ? std::optional<UnixTime>(time) : std::nullopt;
 }
 
 UnixTime parse_unpacked_time(std::string_view text) {

@@ -15,6 +15,23 @@ TEST(Times, EverySpellingOfAnInstantIsTheSameInstant) {
   }
 }
 
+TEST(Times, PackedDatesAreReadFieldByField) {
+  EXPECT_EQ(unix_ms(parse_time("20260301")), 1772323200000);
+  EXPECT_EQ(unix_ms(parse_time("202603011200")), 1772366400000);
+  EXPECT_EQ(unix_ms(parse_time("20260301120059")), 1772366459000);
+  EXPECT_EQ(as_packed_date("19700101"), UnixTime{});
+  EXPECT_EQ(as_packed_date("20991231235959"), parse_time("2099-12-31T23:59:59Z"));
+  EXPECT_EQ(as_packed_date("20240229"), parse_time("2024-02-29"));
+  for (const char* text : {"19691231", "21000101", "20250229", "20251301", "20250100", "2025011",
+                           "202501012400", "202501011260", "20250101120060", "2025010112"}) {
+    EXPECT_FALSE(as_packed_date(text)) << text;
+  }
+}
+
+TEST(Times, TheDigitsOfAnEpochAreMillisecondsEvenIfTheyMakeADate) {
+  EXPECT_EQ(unix_ms(parse_unpacked_time("202503011200")), 202503011200);
+}
+
 TEST(Times, RefusesWhatCouldBeMisread) {
   for (const char* text : {"2025", "1735689600", "01/02/2025", "2025-02-30", "9999-01-01", ""}) {
     EXPECT_NE(error_of([&] { parse_time(text); }), "") << text;
