@@ -11,7 +11,7 @@ endif
 # What any of our servers needs. The gateway links only this, and so starts without libcurl.
 service_deps = [os, json, dependency('libmicrohttpd'), dependency('prometheus-cpp-core'),
   threads]
-service_lib = static_library('snowgun_service', 'http_page.cpp', 'log.cpp', 'log_queue.cpp',
-  'metric_set.cpp', 'tcp_listener.cpp',
-  dependencies: service_deps)
+service_lib = static_library('snowgun_service', 'http_page.cpp', 'log.cpp', 'metric_set.cpp',
+  'tcp_listener.cpp',
+  dependencies: [service_deps, dependency('spdlog', include_type: 'system')])
 service = declare_dependency(link_with: service_lib, dependencies: service_deps)

@@ -1,6 +1,9 @@
 """The log's levels and formats."""
+import fcntl
 import json
+import os
 import re
+import signal
 
 from network import EAL
 from programs import eventually
@@ -57,7 +60,28 @@ def test_a_level_hides_the_lines_below_it_and_changes_by_reload(serve):
     assert entries(daemon.log().splitlines()[-1])[0]["message"].startswith("Reloaded")
 
 
+def has_dropped_lines(daemon):
+    return re.search(r"^snowgun_log_lines_dropped_total [1-9]", daemon.get("/metrics")[1], re.M)
+
+
 def test_lines_that_cannot_be_written_are_counted(make):
     daemon = make(wrapper=["sh", "-c", 'exec "$@" 2>/dev/full', "sh"]).start()
-    eventually(lambda: re.search(r"^snowgun_log_lines_dropped_total [1-9]",
-                                 daemon.get("/metrics")[1], re.M))
+    eventually(lambda: has_dropped_lines(daemon))
+
+
+def test_so_are_those_that_find_no_room_to_wait(stack, make, folder):
+    os.mkfifo(folder / "unread")
+    unread = stack.enter_context(open(folder / "unread", "r+b", buffering=0))
+    fcntl.fcntl(unread, fcntl.F_SETPIPE_SZ, 4096)
+    daemon = make(wrapper=["sh", "-c", 'exec "$@" 2>"$0"', folder / "unread"]).start()
+    daemon.configure("not TOML")
+    assert not has_dropped_lines(daemon)
+
+    def complain_some_more():
+        for _ in range(500):
+            daemon.process.send_signal(signal.SIGHUP)
+            daemon.get("/healthz")
+        return has_dropped_lines(daemon)
+    eventually(complain_some_more, 120)
+    assert daemon.take() > 0
+    daemon.stop()
