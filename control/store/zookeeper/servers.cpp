@@ -5,8 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <cstring>
-#include <memory>
+#include <map>
 #include <thread>
 
 #include "control/os/entropy.h"
@@ -18,27 +17,39 @@ namespace {
 constexpr std::size_t max_status_size = 4096;
 constexpr int interruption_poll_ms = 20;
 
-struct Lookup {
-  std::mutex mutex;
-  std::condition_variable_any changed;
-  std::optional<int> result;
+struct Resolved {
+  int code;
   std::vector<Endpoint> addresses;
-
-  void run(const HostAndPort& server) {
-    const addrinfo hints{.ai_socktype = SOCK_STREAM};
-    addrinfo* found = nullptr;
-    const int code = getaddrinfo(server.host.c_str(), nullptr, &hints, &found);
-    const std::lock_guard lock(mutex);
-    for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-      SocketAddress address{};
-      std::memcpy(&address, each->ai_addr, std::min<std::size_t>(each->ai_addrlen, sizeof address));
-      addresses.push_back({address.address(), server.port});
-    }
-    if (found != nullptr) freeaddrinfo(found);
-    result = code;
-    changed.notify_all();
-  }
 };
+
+// Starts to look the name up, unless that is under way. Nothing until it has ended.
+// A lookup cannot be interrupted, and glibc writes to its request until it ends. So the requests
+// outlive their callers, and the process's destructors, and the next caller takes one over.
+std::optional<Resolved> try_resolve(const HostAndPort& server) {
+  static constexpr addrinfo hints{.ai_socktype = SOCK_STREAM};
+  static std::mutex mutex;
+  static auto& requests = *new std::map<std::string, gaicb>;
+
+  const std::lock_guard lock(mutex);
+  const auto [entry, is_new] = requests.try_emplace(server.host);
+  gaicb* request = &entry->second;
+  Resolved resolved{};
+  if (is_new) {
+    *request = {.ar_name = entry->first.c_str(), .ar_request = &hints};
+    resolved.code = getaddrinfo_a(GAI_NOWAIT, &request, 1, nullptr);
+  }
+  if (resolved.code == 0) resolved.code = gai_error(request);
+  if (resolved.code == EAI_INPROGRESS) return std::nullopt;
+  for (const addrinfo* each = request->ar_result; each != nullptr; each = each->ai_next)
+    resolved.addresses.push_back({SocketAddress::copy_of(*each->ai_addr).address(), server.port});
+  freeaddrinfo(request->ar_result);
+  requests.erase(entry);
+  return resolved;
+}
+
+Failure unresolved(const std::string& problem) {
+  return {Failure::Kind::no_answer, "its name cannot be resolved: " + problem};
+}
 
 void await_socket(int socket, short event, BootTime deadline, const Patience& patience) {
   for (pollfd watched{socket, event}; poll(&watched, 1, interruption_poll_ms) <= 0;) {
@@ -52,20 +63,18 @@ std::vector<Endpoint> addresses_of(const std::string& server, Patience& patience
   const HostAndPort parts = HostAndPort::parse(server, 0);
   if (const auto address = IpAddress::parse(parts.host)) return {{*address, parts.port}};
 
-  // getaddrinfo cannot be interrupted, so a slow one is left to finish by itself.
-  const auto lookup = std::make_shared<Lookup>();
-  std::thread([lookup, parts] { lookup->run(parts); }).detach();
-  std::unique_lock lock(lookup->mutex);
-  std::string problem;
-  try {
-    patience.wait(lookup->changed, lock, [&] { return lookup->result.has_value(); });
-    problem = gai_strerror(lookup->result.value_or(0));
-  } catch (const Failure& failure) {
-    problem = failure.what();
+  // It is polled, since gai_suspend would not see a stop.
+  const BootTime began = boot_now();
+  std::optional<Resolved> resolved;
+  while (!(resolved = try_resolve(parts))) {
+    const Nanos waited = boot_now() - began;
+    patience.longest_wait = std::max(patience.longest_wait, waited);
+    if (patience.stop.stop_requested() || waited >= patience.limit)
+      throw unresolved(patience.exhausted().what());
+    std::this_thread::sleep_for(2ms);
   }
-  std::vector<Endpoint> addresses = lookup->addresses;
-  if (addresses.empty())
-    throw Failure(Failure::Kind::no_answer, "its name cannot be resolved: " + problem);
+  std::vector<Endpoint> addresses = std::move(resolved->addresses);
+  if (addresses.empty()) throw unresolved(gai_strerror(resolved->code));
   std::rotate(addresses.begin(), addresses.begin() + random_seed() % addresses.size(),
               addresses.end());
   return addresses;
