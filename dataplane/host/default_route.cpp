@@ -17,6 +17,7 @@ void add_with_lower(const std::string& name, const HostFiles& host, std::set<std
   }
 }
 
+// From /proc and not by netlink, since the host may be a copy of another's files.
 std::set<std::string> default_route_interfaces(const HostFiles& host) {
   std::set<std::string> names;
   std::string line;

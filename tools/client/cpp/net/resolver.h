@@ -1,5 +1,6 @@
 // Resolves the servers' names again and again in a thread of its own, so that nobody waits for DNS.
-// It starts no thread if every name is an address.
+// It starts no thread if every name is an address. The thread is ours, since in the child of a fork
+// getaddrinfo_a may never answer, and c-ares does not ask the system's other sources of names.
 #pragma once
 
 #include <memory>
