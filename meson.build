@@ -28,7 +28,8 @@ if not client_only
   dpdk = dependency('libdpdk', required: get_option('dpdk'), include_type: 'system')
   uring = dependency('liburing', version: '>= 2.3', required: get_option('io_uring'),
     include_type: 'system')
-  # Debian ships no pkg-config file for these two.
+  # Debian ships no pkg-config file for these.
+  ev = cpp.find_library('ev', has_headers: 'ev++.h')
   csv = cpp.find_library('csv', has_headers: 'csv.h')
   zookeeper = cpp.find_library('zookeeper_mt', has_headers: 'zookeeper/zookeeper.h',
     required: get_option('zookeeper'))
@@ -55,7 +56,7 @@ programs = {
   'snowgun': executable('snowgun', cli_sources, dependencies: [common, control, client, host, lists],
     install: true),
   'snowgun-gateway': executable('snowgun-gateway', gateway_sources,
-    dependencies: [common, service, client], install: true),
+    dependencies: [common, service, client, ev], install: true),
   'snowgun-bench': executable('snowgun-bench', load_sources,
     dependencies: [common, control, dataplane, client, audit], install: true),
 }

@@ -84,7 +84,7 @@ sanitized = [
     cpp_args: '-DSNOWGUN_PROTOCOL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocol.md'),
     # Some tests count allocations, through a sanitizer. This one needs no instrumented code.
     link_args: get_option('b_sanitize') == 'none' ? '-fsanitize=leak' : [],
-    dependencies: [test_deps, frames, audit, client, control]),
+    dependencies: [test_deps, frames, audit, client, control, ev]),
 ]
 # ThreadSanitizer needs only these.
 executable('threaded_tests', threaded_sources, dependencies: [test_deps, client], build_by_default: false)

@@ -1,8 +1,6 @@
 // The gateway's pool, driven one step at a time against a socket that the test answers.
 #include <poll.h>
 
-#include <thread>
-
 #include "tests/unit/client/scripted_server.h"
 #include "tools/gateway/serving/client_pool.h"
 
@@ -49,7 +47,10 @@ class GatewayPool : public testing::Test {
   ScriptedServer server_ = ScriptedServer::counter(1);
 
  protected:
-  EventLoop loop;
+  static TimePoint read_clock() noexcept { return now; }
+
+  static inline TimePoint now = std::chrono::steady_clock::now();
+  EventLoop loop{{read_clock, read_clock}};
   ClientPool pool{loop, {listen()}, {.deadline = 1h}};
   std::optional<Id> id;
 };
@@ -58,7 +59,8 @@ class GatewayPool : public testing::Test {
 // wake a request whose reply was read then and left unserved.
 TEST_F(GatewayPool, AReplyThatArrivesAsARetryFallsDueIsServedAtOnce) {
   ask();
-  while (loop.now() < pool.next_deadline()) loop.run_once(pool.next_deadline(), [] {});
+  now = pool.next_deadline();
+  loop.run_once(loop.now(), [] {});
   answer_one();
   work();
   EXPECT_EQ(id, 1U);
@@ -72,7 +74,7 @@ TEST_F(GatewayPool, AProcessThatWasFrozenInATurnServesNothingByThatTurnsTime) {
     work();
   }
   ASSERT_EQ(id, 1U);
-  std::this_thread::sleep_for(1s);
+  now += 1s;
   EXPECT_FALSE(pool.try_next("default"));
   ask();
   EXPECT_FALSE(id);

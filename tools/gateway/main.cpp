@@ -105,7 +105,7 @@ int run_gateway(const GatewayOptions& given) {
   ClientPool pool(loop, server_list(options.servers), options.client);
   pool.sessions().shared().set_cushion(options.cushion, options.client.max_age);
   bool stopping = false;
-  loop.watch(signalled.get(), [&] {
+  const Watcher signal_watcher(loop, signalled.get(), [&] {
     stopping = signals.wait() != SIGHUP;
     if (!stopping) read_key_again(pool, options.client.key_file);
   });

@@ -75,11 +75,12 @@ HttpServer::HttpServer(EventLoop& loop, ClientPool& pool, File listener, Admissi
       MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_memory, MHD_OPTION_NOTIFY_COMPLETED,
       on_completed, &counts, MHD_OPTION_NOTIFY_CONNECTION, on_connection, &counts, MHD_OPTION_END);
   if (server_ == nullptr) throw Error("cannot start the HTTP server");
-  loop_.watch(MHD_get_daemon_info(server_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-              [this] { due_at_ = {}; });
+  watcher_.emplace(loop_, MHD_get_daemon_info(server_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+                   [this] { due_at_ = {}; });
 }
 
 HttpServer::~HttpServer() {
+  watcher_.reset();
   MHD_run(server_);  // which takes back the connections that were resumed
   MHD_stop_daemon(server_);
 }

@@ -3,6 +3,7 @@
 
 #include <microhttpd.h>
 
+#include "control/os/files.h"
 #include "tools/gateway/protocols/http_routes.h"
 #include "tools/gateway/serving/admission.h"
 #include "tools/gateway/serving/limits.h"
@@ -41,6 +42,7 @@ class HttpServer {
   ConnectionLimits limits_;
   std::function<std::string()> metrics_;
   MHD_Daemon* server_;
+  std::optional<Watcher> watcher_;
   TimePoint due_at_;
 };
 

@@ -44,14 +44,14 @@ ClientPool::ClientPool(EventLoop& loop, const ServerNames& servers, const Client
     log_event(event);
     resolver_.hurry(watch.any_down());
   };
-  loop_.watch(sessions_.fd(), [this] { sessions_.receive(loop_.now()); });
-  loop_.watch(resolver_.fd(), [this, &watch] {
-    const auto names = resolver_.take_change();
-    if (!names) return;
-    log_addresses(*names);
-    sessions_.set_servers(*names);
-    resolver_.hurry(watch.any_down());
-  });
+}
+
+void ClientPool::follow_names() {
+  const auto names = resolver_.take_change();
+  if (!names) return;
+  log_addresses(*names);
+  sessions_.set_servers(*names);
+  resolver_.hurry(sessions_.shared().watch.any_down());
 }
 
 ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
@@ -86,7 +86,7 @@ bool ClientPool::is_idle(const Source& source) const noexcept {
 }
 
 // The clients go by the loop's time, which is old if the process was frozen since the loop woke.
-bool ClientPool::is_behind() const noexcept { return coarse_now() > loop_.now() + longest_turn; }
+bool ClientPool::is_behind() const noexcept { return loop_.turn_length() > longest_turn; }
 
 void ClientPool::use(Source& source) {
   source.used_at = loop_.now();

@@ -58,6 +58,7 @@ class ClientPool {
   using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
 
   ClientPool(EventLoop& loop, const ServerNames& servers, const ClientOptions& options);
+  void follow_names();
   Source& source_for(const IdRequest& request);
   [[nodiscard]] bool is_idle(const Source& source) const noexcept;
   [[nodiscard]] bool is_behind() const noexcept;
@@ -71,6 +72,8 @@ class ClientPool {
   EventLoop& loop_;
   SessionPool sessions_;
   Resolver resolver_;
+  Watcher replies_{loop_, sessions_.fd(), [this] { sessions_.receive(loop_.now()); }};
+  Watcher name_changes_{loop_, resolver_.fd(), [this] { follow_names(); }};
   std::map<SourceKey, Source, std::less<>> sources_;
   std::vector<Source*> touched_;  // since the last service(), so their deadlines may have moved
   TimePoint next_deadline_ = TimePoint::max();

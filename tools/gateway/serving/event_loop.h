@@ -1,66 +1,91 @@
-// The gateway's one thread waits here.
+// The gateway's one thread waits here, in libev, one turn at a time.
 #pragma once
 
+#include <ev++.h>
 #include <snowgun/session.h>
-#include <sys/epoll.h>
 
 #include <functional>
 
-#include "control/os/files.h"
+#include "core/base/times.h"
+#include "tools/client/cpp/session/clocks.h"
 
 namespace snowgun {
+
+struct LoopClocks {
+  TimePoint (*exact)() noexcept = std::chrono::steady_clock::now;
+  TimePoint (*coarse)() noexcept = coarse_now;
+};
 
 class EventLoop {
  public:
   using Handler = std::function<void()>;
 
-  EventLoop() : epoll_(epoll_create1(EPOLL_CLOEXEC)) {
-    if (!epoll_) throw Error("cannot make an epoll descriptor: {}", error_text());
+  explicit EventLoop(LoopClocks clocks = {}) : clocks_(clocks) {
+    timeout_.set<EventLoop, &EventLoop::on_timeout>(this);
+    wake_.set<EventLoop, &EventLoop::begin_turn>(this);
+    wake_.priority = EV_MAXPRI;
+    wake_.start();
   }
 
-  // A handler may be called when there is nothing to do.
-  // It must not watch or forget its own descriptor.
-  void watch(int descriptor, Handler handler) {
-    if (handlers_.size() <= static_cast<std::size_t>(descriptor)) handlers_.resize(descriptor + 1);
-    handlers_[descriptor] = std::make_unique<Handler>(std::move(handler));
-    control(EPOLL_CTL_ADD, descriptor, EPOLLIN);
-  }
-  void change(int descriptor, std::uint32_t events) { control(EPOLL_CTL_MOD, descriptor, events); }
-  void forget(int descriptor) {
-    control(EPOLL_CTL_DEL, descriptor, 0);
-    handlers_[descriptor].reset();
-  }
-
-  // `on_wake` comes before any handler, since ids may have grown old during the wait.
+  // Calls the handlers of the descriptors that are ready, waiting until `until` for one.
+  // `on_wake` comes before any of them, since ids may have grown old during the wait.
   void run_once(TimePoint until, const Handler& on_wake) {
+    on_wake_ = &on_wake;
     // Under load the next request is near, and spinning costs us less than a wake-up costs it.
-    constexpr std::chrono::microseconds spin{30};
-    const auto wait = until <= now_ || now_ < worked_at_ + spin
-                          ? 0
-                          : std::chrono::ceil<std::chrono::milliseconds>(until - now_).count();
-    const int count = epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
-                                 static_cast<int>(wait));
-    now_ = std::chrono::steady_clock::now();
-    if (count > 0) worked_at_ = now_;
-    on_wake();
-    for (int i = 0; i < count; ++i) {
-      if (const auto& handler = handlers_[events_[i].data.fd]) (*handler)();
-    }
+    constexpr Nanos spin = 30us;
+    if (until <= now_ || now_ < worked_at_ + spin) return loop_.run(ev::NOWAIT);
+    timeout_.start(to_seconds(until - now_));
+    loop_.run(ev::ONCE);
+    timeout_.stop();
   }
 
+  // When this turn began.
   [[nodiscard]] TimePoint now() const noexcept { return now_; }
+  [[nodiscard]] Nanos turn_length() const noexcept { return clocks_.coarse() - now_; }
 
  private:
-  void control(int operation, int descriptor, std::uint32_t events) {
-    epoll_event event{.events = events, .data = {.fd = descriptor}};
-    epoll_ctl(epoll_.get(), operation, descriptor, &event);
+  friend class Watcher;
+
+  void on_timeout() {}
+  void begin_turn() {
+    now_ = clocks_.exact();
+    (*on_wake_)();
   }
 
-  File epoll_;
-  std::vector<std::unique_ptr<Handler>> handlers_;  // by descriptor
-  std::array<epoll_event, 256> events_{};
+  LoopClocks clocks_;
+  ev::dynamic_loop loop_{unsigned{EVBACKEND_EPOLL} | EVFLAG_NOENV};
+  ev::timer timeout_{loop_};
+  ev::check wake_{loop_};
+  const Handler* on_wake_ = nullptr;
   TimePoint worked_at_;
-  TimePoint now_ = std::chrono::steady_clock::now();
+  TimePoint now_ = clocks_.exact();
+};
+
+// For as long as it lives, calls its handler when a descriptor is ready: at first, to be read.
+// The handler may find nothing to do, and must not destroy its own watcher.
+class Watcher {
+ public:
+  Watcher(EventLoop& loop, int descriptor, EventLoop::Handler handler)
+      : loop_(loop), io_(loop.loop_), handler_(std::move(handler)) {
+    io_.set<Watcher, &Watcher::on_ready>(this);
+    io_.start(descriptor, ev::READ);
+  }
+
+  void wait_to(bool read, bool write) noexcept {
+    const int events = (read ? EV_READ : 0) | (write ? EV_WRITE : 0);
+    if (events != (io_.events & (EV_READ | EV_WRITE))) io_.set(events);
+  }
+  [[nodiscard]] bool is_reading() const noexcept { return (io_.events & EV_READ) != 0; }
+
+ private:
+  void on_ready() {
+    loop_.worked_at_ = loop_.now_;
+    handler_();
+  }
+
+  EventLoop& loop_;
+  ev::io io_;
+  EventLoop::Handler handler_;
 };
 
 }  // namespace snowgun

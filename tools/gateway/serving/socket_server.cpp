@@ -35,6 +35,7 @@ Connection::Connection(SocketServer& server, File accepted, std::uint64_t number
       socket(std::move(accepted)),
       id(number),
       server_(server),
+      watcher_(server.loop_, socket.get(), [this] { server_.on_ready(*this); }),
       opened_at_(server.loop_.now()),
       active_at_(opened_at_) {}
 
@@ -63,9 +64,7 @@ SocketServer::SocketServer(EventLoop& loop, ClientPool& pool, File listener, Adm
       listener_(std::move(listener)),
       admission_(admission),
       limits_(limits),
-      protocol_(std::move(protocol)) {
-  loop_.watch(listener_.get(), [this] { accept_some(); });
-}
+      protocol_(std::move(protocol)) {}
 
 void SocketServer::accept_some() {
   for (int i = 0; i < accepts_at_once; ++i) {
@@ -86,15 +85,12 @@ void SocketServer::accept_some() {
     connection.conversation_ = protocol_.begin(connection);
     counts.connections = connections_.size();
     count_memory(connection);
-    loop_.watch(number, [this, &connection] { on_ready(connection); });
   }
 }
 
 void SocketServer::on_ready(Connection& connection) {
   if (connection.broken_) return;
-  // With nothing asked for, only a hang-up or an error is reported.
-  if (connection.events_ == 0) connection.broken_ = true;
-  if ((connection.events_ & EPOLLIN) != 0) {
+  if (connection.watcher_.is_reading()) {
     const ssize_t size = recv(connection.socket.get(), chunk_.data(), chunk_.size(), 0);
     if (size > 0) connection.in_.append(chunk_.data(), size);
     connection.input_ended_ = size == 0;
@@ -118,10 +114,7 @@ void SocketServer::proceed(Connection& connection) {
   count_memory(connection);
   // Pausing costs a system call, so a connection that waits is still read, up to a point.
   const bool reading = !at_end && connection.in_.size() < chunk_.size();
-  const std::uint32_t events = (reading ? std::uint32_t{EPOLLIN} : 0) |
-                               (connection.out.empty() ? 0 : std::uint32_t{EPOLLOUT});
-  if (std::exchange(connection.events_, events) != events)
-    loop_.change(connection.socket.get(), events);
+  connection.watcher_.wait_to(reading, !connection.out.empty());
 }
 
 // True if it stopped for want of room for replies.
@@ -186,10 +179,7 @@ bool SocketServer::service() {
         finish(*connection);
     }
   }
-  for (const int number : std::exchange(finished_, {})) {
-    if (connections_.contains(number)) loop_.forget(number);
-    connections_.erase(number);
-  }
+  for (const int number : std::exchange(finished_, {})) connections_.erase(number);
   counts.connections = connections_.size();
   return !resumed.empty();
 }

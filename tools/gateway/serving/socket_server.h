@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "control/os/files.h"
 #include "tools/gateway/serving/admission.h"
 #include "tools/gateway/serving/client_pool.h"
 #include "tools/gateway/serving/limits.h"
@@ -42,13 +43,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   friend class SocketServer;
 
   SocketServer& server_;
+  Watcher watcher_;
   std::unique_ptr<Conversation> conversation_;
   std::string in_;
   std::size_t waiting_ = 0;  // the memory that its request takes in the pool, or 0
   bool hanging_up_ = false;
   bool input_ended_ = false;
   bool broken_ = false;
-  std::uint32_t events_ = EPOLLIN;
   std::size_t counted_ = 0;  // its part of counts.memory
   TimePoint opened_at_;
   TimePoint active_at_;
@@ -88,6 +89,7 @@ class SocketServer {
   EventLoop& loop_;
   ClientPool& pool_;
   File listener_;
+  Watcher arrivals_{loop_, listener_.get(), [this] { accept_some(); }};
   Admission& admission_;
   ConnectionLimits limits_;
   Protocol protocol_;
