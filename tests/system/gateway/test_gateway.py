@@ -2,7 +2,6 @@
 import json
 import resource
 import socket
-import time
 import uuid
 
 import pytest
@@ -160,7 +159,7 @@ def test_with_no_server_it_refuses_within_its_deadline_and_then_recovers(start):
     gateway = start("--timeout", "200ms", "--max-age", "50ms")
     gateway.redis.incr("default")
     gateway.daemon.stop()
-    time.sleep(0.1)
+    eventually(lambda: gateway.get("/id")[0] == 503)
     assert [gateway.get(path)[0] for path in ("/id", "/readyz")] == [503, 503]
     with pytest.raises(redis.ResponseError, match=gateway.daemon.address):
         gateway.redis.incr("default")

@@ -1,16 +1,17 @@
 """Redis clients' connections, Unix sockets, and what an operator sees."""
 import os
+import select
 import signal
 import socket
 import stat
-import time
+import struct
 
 import pytest
 import redis
 
 from application import Gateway
 from javascript import with_redis
-from programs import BUILD, eventually, make_key, run, spawn
+from programs import BUILD, eventually, frozen, make_key, run, spawn
 from sanitizers import also_under
 from test_gateway import STREAMS, connect
 from test_gateway_thrift import SkippingGateway
@@ -85,6 +86,7 @@ def test_unix_sockets(stack, daemon, folder):
 
 def test_clients_that_never_read_cannot_fill_its_memory(stack, build, daemon):
     gateway, prefix = Gateway(stack, build, [daemon], "--max-memory=32M"), "a" * 63
+    connections = []
     for port, request in [
             (gateway.resp, f"IDS default 10000 uuid7 {prefix}\r\n" * 12),
             (gateway.http, f"POST /ids?n=10000&format=uuid7&prefix={prefix} HTTP/1.1\r\n"
@@ -94,13 +96,26 @@ def test_clients_that_never_read_cannot_fill_its_memory(stack, build, daemon):
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
             connection.connect(("127.0.0.1", port))
             connection.sendall(request.encode())
+            connections.append(connection)
     for protocol in ("resp", "http"):
         eventually(lambda: gateway.metric("over_memory_total", protocol=protocol) > 0)
         assert gateway.metric("memory_bytes", protocol=protocol) <= 16e6
-    time.sleep(1)
+    eventually(lambda: select.select(connections, [], [], 0)[0] == connections)
+    eventually(lambda: gateway.metric("ids_total") == gateway.metric("ids_total"))
     assert gateway.redis.incr("invoices") == 1 and gateway.get("/id")[0] == 200
     with open(f"/proc/{gateway.process.pid}/status") as status:
         assert int(status.read().split("VmHWM:")[1].split()[0]) < 90_000
+
+
+def test_a_client_that_vanishes_while_it_waits_is_forgotten(stack, build, daemon):
+    gateway = Gateway(stack, build, [daemon], "--no-prefetch")
+    with frozen(daemon.process), socket.create_connection(("127.0.0.1", gateway.resp)) as client:
+        client.sendall(b"INCR default\r\n")
+        client.shutdown(socket.SHUT_WR)
+        eventually(lambda: gateway.metric("requests_total", protocol="resp") == 1)
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    eventually(lambda: gateway.metric("connections", protocol="resp") == 0)
+    assert gateway.redis.incr("invoices") == 1
 
 
 def test_it_tells_of_a_failover_and_of_a_standbys_health(stack, build, pair):

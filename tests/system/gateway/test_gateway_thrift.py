@@ -1,6 +1,5 @@
 """The gateway throws few of a counter's values away, however long it is idle."""
 import glob
-import time
 import types
 
 import pytest
@@ -134,9 +133,10 @@ def test_when_idle_with_no_values_it_asks_its_servers_nothing(gateway, daemon):
         take(gateway, stream, 100)
     assert gateway.get("/id?stream=none")[0] == 404
     gateway.skip(61)
-    time.sleep(0.3)
+    eventually(lambda: gateway.metric("streams") == 0)
     before = datagrams(daemon)
-    time.sleep(1.5)
+    for _ in range(5):
+        gateway.skip(1)
     assert datagrams(daemon) == before
 
 
