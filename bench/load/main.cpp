@@ -132,7 +132,7 @@ int run_bench(const BenchOptions& options) {
     settings.servers = servers_that_belong(settings.servers, streams, all.front().key);
   }
   const Rig rig(std::move(settings));
-  if (!options.use_up && options.peer.empty()) rig.refuse_finite_streams(streams, all.front());
+  if (options.peer.empty()) rig.check_servers(streams, all.front(), options.use_up);
   Audit audit(std::max(all.front().streams.size(), options.tenants), options.dump);
   for (const Load& load : all) {
     const Outcome outcome = rig.run(load, audit);

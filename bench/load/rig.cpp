@@ -80,9 +80,13 @@ Rig::Rig(RigSettings settings) : settings_(std::move(settings)) {
 #endif
 }
 
-void Rig::refuse_finite_streams(const std::vector<std::string>& streams, const Load& load) const {
+void Rig::check_servers(const std::vector<std::string>& streams, const Load& load,
+                        bool use_up) const {
   const auto check = [&](auto& channel) {
-    for (const std::string& name : streams) refuse_finite_stream(channel, load, name);
+    for (const std::string& name : streams) {
+      refuse_unidentified_server(channel, load, name);
+      if (!use_up) refuse_finite_stream(channel, load, name);
+    }
   };
 #if SNOWGUN_HAS_DPDK
   if (port_) {

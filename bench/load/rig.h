@@ -29,8 +29,9 @@ class Rig {
  public:
   explicit Rig(RigSettings settings);
 
-  // Throws if one of the streams is a counter or a code stream on any server. Takes no ids.
-  void refuse_finite_streams(const std::vector<std::string>& streams, const Load& load) const;
+  // Throws if a server cannot identify itself; or, without `use_up`, if one of the streams is a
+  // counter or a code stream there. Takes no ids.
+  void check_servers(const std::vector<std::string>& streams, const Load& load, bool use_up) const;
   // Shows progress on standard error, if that is a terminal.
   Outcome run(const Load& load, Audit& audit) const;
 

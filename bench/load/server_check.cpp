@@ -57,7 +57,7 @@ std::optional<Identity> identity_if_it_belongs(const UdpSocket& socket, const st
     const std::vector<Grant> answers = ask_questions(socket, questions, crc32c(stream), key);
     const Status status = answers.empty() ? Status::busy : inquiry.read(questions, answers);
     if (status == Status::unknown_stream) return std::nullopt;
-    if (status != Status::ok || inquiry.identity() == nullptr) {
+    if (status != Status::ok || (inquiry.identity() == nullptr && !inquiry.cannot_identify())) {
       trouble = answers.empty() ? "no answer" : name_of(status);
       if (!answers.empty()) std::this_thread::sleep_for(answer_patience);
       ++failures;
@@ -82,6 +82,7 @@ std::vector<Endpoint> servers_that_belong(const std::vector<Endpoint>& servers,
   for (std::size_t i = 0; i < streams.size(); ++i) used.emplace_back(servers.size());
 
   std::vector<Endpoint> kept;
+  std::string last_trouble;
   for (const Endpoint& server : servers) {
     try {
       const UdpSocket socket = connect_udp(server);
@@ -94,10 +95,11 @@ std::vector<Endpoint> servers_that_belong(const std::vector<Endpoint>& servers,
       }
       kept.push_back(server);
     } catch (const Error& error) {
-      complain(fmt::format("warning: {} is set aside: {}", server.text(), error.what()));
+      last_trouble = fmt::format("{} is set aside: {}", server.text(), error.what());
+      complain("warning: " + last_trouble);
     }
   }
-  if (kept.empty()) throw Error("no server could be checked");
+  if (kept.empty()) throw Error("no server could be checked; {}", last_trouble);
   return kept;
 }
 

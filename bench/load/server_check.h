@@ -1,5 +1,5 @@
-// The questions before any load: which servers belong together, and whether load would use up a
-// stream. They take no ids.
+// The questions before any load: who the servers are, whether they belong together, and whether
+// load would use up a stream. They take no ids.
 #pragma once
 
 #include <optional>
@@ -14,6 +14,7 @@
 #include "core/base/text.h"
 #include "core/protocol/address.h"
 #include "core/protocol/description.h"
+#include "tools/client/cpp/checks/belonging.h"
 
 namespace snowgun {
 
@@ -27,15 +28,16 @@ inline constexpr std::string_view silence_advice =
     "no request was answered; check that the server is running at that address. A server with "
     "key_files needs --key-file, and one with an allow list must have this host on it";
 
-// The server's answer to `describe`, or nothing if none came in time. It asks over the load's
+// The server's answer, or nothing if none came in time. It asks over the load's
 // own kind of channel, since a kernel socket may not reach a DPDK server.
 template <class Channel>
-std::optional<Grant> ask_kind(Channel& channel, const Load& load, std::uint32_t stream) {
+std::optional<Grant> ask_once(Channel& channel, const Load& load, Operation operation,
+                              std::uint32_t stream) {
   constexpr Nanos patience = 200ms;
   const std::uint64_t tag = random_seed();
   const std::size_t size = message_size + (load.key ? trailer_size : 0);
   channel.send(1, size, [&](Burst burst) {
-    write_request(burst.front().data, {Operation::describe, 0, tag, 0, stream});
+    write_request(burst.front().data, {operation, 0, tag, 0, stream});
     if (load.key) sign(burst.front().bytes(), *load.key);
   });
   std::optional<Grant> answer;
@@ -56,22 +58,36 @@ std::optional<Grant> ask_kind(Channel& channel, const Load& load, std::uint32_t 
   return answer;
 }
 
-// Throws ConfigError for a counter or a code stream, and Error if the server does not say.
+// Throws Error if the server stays silent.
 template <class Channel>
-void refuse_finite_stream(Channel& channel, const Load& load, const std::string& name) {
+Grant ask_server(Channel& channel, const Load& load, Operation operation, const std::string& name) {
   constexpr int most_attempts = 10;
   std::optional<Grant> answer;
   for (int attempt = 0; attempt < most_attempts && (!answer || answer->status == Status::busy);
        ++attempt) {
-    answer = ask_kind(channel, load, crc32c(name));
+    answer = ask_once(channel, load, operation, crc32c(name));
   }
   if (!answer) throw Error("{}", silence_advice);
+  return *answer;
+}
+
+// Throws Error if the server lacks `identify`.
+template <class Channel>
+void refuse_unidentified_server(Channel& channel, const Load& load, const std::string& name) {
+  if (ask_server(channel, load, Operation::identify, name).status == Status::bad_request)
+    throw Error("the server is refused: {}", Mismatch{Mismatch::Reason::unidentified}.text());
+}
+
+// Throws ConfigError for a counter or a code stream, and Error if the server does not say.
+template <class Channel>
+void refuse_finite_stream(Channel& channel, const Load& load, const std::string& name) {
+  const Grant answer = ask_server(channel, load, Operation::describe, name);
   // The load will be refused in the same way.
-  if (answer->status == Status::unknown_stream || answer->status == Status::forbidden) return;
-  const auto kind = answer->status == Status::ok ? read_description(*answer) : std::nullopt;
+  if (answer.status == Status::unknown_stream || answer.status == Status::forbidden) return;
+  const auto kind = answer.status == Status::ok ? read_description(answer) : std::nullopt;
   if (!kind) {
     throw Error("cannot learn the kind of stream {}: the server answers {}", quote(name),
-                name_of(answer->status));
+                name_of(answer.status));
   }
   if (std::holds_alternative<Layout>(*kind)) return;
   throw ConfigError(

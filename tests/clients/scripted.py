@@ -28,11 +28,12 @@ class Scripted:
     """It serves every stream alike. A test changes its fields, or replaces `deliver`."""
 
     def __init__(self, stack, kind="snowflake", cluster=1, **fields):
-        self.kind, self.cluster = kind, cluster  # None for a server of the first release
+        self.kind, self.cluster = kind, cluster
         self.revision, self.fingerprint, self.links = 0, 7, set()
         self.epoch, self.workers = wire.EPOCH_MS, [(0, 1024)]
         self.start, self.step, self.max, self.max_batch = 1, 1, 2**63, 65536
         self.key_files, self.refusal, self.silent = [], None, False
+        self.identify_refusal = None
         self.position = self.granted = self.takes = 0
         self.tags, self.sources, self.arguments = [], set(), set()
         assert set(fields) <= set(vars(self))
@@ -120,8 +121,8 @@ class Scripted:
         return 0, 0, 0, int.from_bytes(bytes([5, 7, 62, 0]), "little")
 
     def _identify(self, part):
-        if self.cluster is None:
-            return BAD_REQUEST
+        if self.identify_refusal:
+            return self.identify_refusal
         extent = [(0, size, first, 0) for first, size in self.workers]
         if self.kind != "snowflake":
             extent = [(0, 0, self.start, self.step), (0, 0, self.max, 0)]

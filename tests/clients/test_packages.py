@@ -1,5 +1,4 @@
 """Each client as an application gets it: from its package, outside the checkout."""
-import os
 import re
 import shutil
 import subprocess
@@ -122,18 +121,20 @@ def test_a_program_with_fork_handlers_of_its_own_does_not_hang(serve, folder):
     assert run(folder / "a", serve().address).stdout == "200\n"
 
 
-def test_programs_built_against_the_first_release_run_on_todays_library(released, serve, folder):
-    source, old = BUILDS / "released-source", BUILDS / "released/tools/client"
-    today, daemon = BUILD / "tools/client", serve()
-    for compiler, program in [("cc", source / "tools/client/examples/take.c"),
-                              ("c++ -std=c++20", source / "tools/client/examples/epoll_loop.cpp"),
-                              ("c++ -std=c++20", SERVICES / "first_release.cpp")]:
-        run(*compiler.split(), program, f"-I{source}/tools/client/include",
-            f"-I{source}/core/include", f"-L{old}", "-lsnowgun", "-o", folder / "a", timeout=120)
-        ids = run(folder / "a", daemon.address, env={"LD_LIBRARY_PATH": os.fspath(today)}).stdout
-        assert len(set(ids.split())) == 10
+def test_programs_built_against_the_last_release_run_on_todays_library(previous, serve, folder):
+    source, library, daemon = BUILDS / "previous-source", BUILD / "tools/client", serve()
+    headers = source / "tools/client/cpp/include"
 
-    def exported(where):
-        names = run("nm", "-DC", "--defined-only", where / "libsnowgun.so").stdout
-        return set(re.findall(r" T (snowgun.*)", names))
-    assert len(exported(old)) > 40 and exported(old) - exported(today) == set()
+    def output_of(program, **options):
+        compiler = ["cc"] if program.endswith(".c") else ["c++", "-std=c++20"]
+        run(*compiler, source / program, f"-I{headers}", f"-I{source}/core/include", f"-L{library}",
+            f"-Wl,-rpath,{library}", "-lsnowgun", "-o", folder / "a", timeout=300)
+        return run(folder / "a", daemon.address, **options).stdout
+    for example in ("take.c", "epoll_loop.cpp"):
+        assert len(set(output_of(f"tools/client/examples/{example}").split())) == 10
+    assert re.fullmatch(r"ok\nok( \d{18}){3}\nerror bad_request .*\nok 3 .*=true\n", output_of(
+        "tests/clients/drivers/driver.cpp", input="next 3 1 0\nblock 2\nstatistics\n"))
+
+    declared = set(re.findall(r"\b(snowgun_\w+)\(", (headers / "snowgun/snowgun.h").read_text()))
+    exported = run("nm", "-D", "--defined-only", library / "libsnowgun.so").stdout.split()
+    assert len(declared) > 30 and declared <= set(exported)

@@ -187,13 +187,6 @@ def test_a_longer_cushion_rides_out_a_longer_outage(open_client, daemon):
     assert client.statistics().waits == waits
 
 
-def test_it_takes_ids_from_the_first_release(open_client, released):
-    client = open_client(released('[streams.default]\n[streams.c]\nkind = "counter"').start())
-    assert len(client.next(1000)) == 1000 and client.use("c").next(100) == list(range(1, 101))
-    time.sleep(1.2)
-    assert client.next() == [101]
-
-
 def test_it_reaches_a_server_over_ipv6(open_client, serve, network):
     space = network.namespace()
     daemon = serve(host="::1", namespace=space)

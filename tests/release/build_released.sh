@@ -23,5 +23,5 @@ build_release() {
 }
 
 install_missing libspdlog-dev # only the first release needs it
-build_release c9b15dc67df4ff9d3ebe158be97646d4db49d7e8 build/released snowgund tools/client/libsnowgun.so.0.1.0
+build_release c9b15dc67df4ff9d3ebe158be97646d4db49d7e8 build/released snowgund
 build_release 65ba70a4f57e6584b744957fdd87c4a2bbddcfee build/previous snowgund

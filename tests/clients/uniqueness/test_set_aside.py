@@ -15,7 +15,6 @@ STRANGERS = {
     "kind": ({}, COUNTER, "counter"),
     "epoch": ({}, {"epoch": 1420070400000}, "epoch"),
     "code key": (CODE, {**CODE, "fingerprint": 8}, "fingerprint"),
-    "first release": ({**COUNTER, "cluster": None}, {**COUNTER, "cluster": None, "step": 2}, "1"),
 }
 FRIENDS = {
     "one cluster": ({}, {"position": 10**6}),
@@ -24,7 +23,6 @@ FRIENDS = {
     "steps apart": ({**COUNTER, "step": 2}, {**COUNTER, "cluster": 2, "start": 2, "step": 2}),
     "ranges apart": ({**COUNTER, "max": 999}, {**COUNTER, "cluster": 2, "start": 1000}),
     "adopted": (COUNTER, {**COUNTER, "cluster": 2, "links": {1}, "position": 10**6}),
-    "first release": ({"cluster": None}, {"position": 10**6}),
 }
 
 

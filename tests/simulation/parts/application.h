@@ -45,13 +45,12 @@ class Application {
             .ordered = can_order && random.one_in(3)};
   }
 
-  // Servers then answer it as the first release does.
-  static void spoil_identify(Packet& packet) {
-    for (std::size_t at = 0; at < packet.size(); at += message_size) {
-      if (check_requests(std::span(packet).subspan(at, message_size)) != DropReason::none) return;
-      Request request = read_request(&packet[at]);
-      if (request.operation == Operation::identify) request.operation = Operation{0x7f};
-      write_request(&packet[at], request);
+  // The server then claims a link to every cluster that it is asked about.
+  static void forge_links(const Packet& request, Packet& reply) {
+    for (std::size_t at = 0; at < request.size(); at += message_size) {
+      const Request asked = read_request(&request[at]);
+      if (asked.operation == Operation::identify && asked.argument >= least_cluster_id)
+        write_reply(&reply[at], asked.tag, {.count = 1});
     }
   }
 
@@ -73,9 +72,10 @@ class Application {
     while (const auto datagram = session_.next_datagram(now())) {
       carry({datagram->bytes.begin(), datagram->bytes.end()},
             [this, server = datagram->server, flow = datagram->flow](Packet& request) {
-              if (world_.sabotage == Sabotage::ignore_identify) spoil_identify(request);
-              if (!hosts_[server]->answer(flow, request)) return;
-              carry(request,
+              Packet answered = request;
+              if (!hosts_[server]->answer(flow, answered)) return;
+              if (world_.sabotage == Sabotage::ignore_identify) forge_links(request, answered);
+              carry(answered,
                     [this, server](Packet& reply) { session_.on_datagram(server, reply, now()); });
             });
     }

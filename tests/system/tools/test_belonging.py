@@ -26,15 +26,12 @@ def scattered(first, *more):
 
 
 # Two servers' streams, and what the complaint about the second must say.
-SEEN_BY_DESCRIBE = {
+STRANGERS = {
     "kinds": (COUNTER, LOW, ["kind", "counter", "snowflake"]),
     "epochs": (LOW, HIGH + "epoch = 2024-01-01T00:00:00Z", ["epoch", "2024-01-01", "2025-01-01"]),
     "layouts": ('workers = "0-15"', 'workers = "16-31"\nlayout = "js53"', ["layout", "41", "40"]),
     "steps": (COUNTER + ODD, COUNTER + "start = 2\nstep = 3", ["step 2", "step 3"]),
     "code-lengths": (CODE + ODD, CODE + EVEN + "length = 8", ["7 characters", "8 characters"]),
-}
-STRANGERS = {
-    **SEEN_BY_DESCRIBE,
     "counters": (COUNTER, COUNTER, ["cluster", "both counters reach 1 "]),
     "workers": (LOW, 'workers = "48-127"', ["cluster", "workers 48-63"]),
     "scattered-workers": (scattered(0), scattered(2, 360), ["workers 360-360"]),
@@ -123,13 +120,6 @@ def test_a_gateway_sets_a_stranger_aside(gateway_of, make, case):
     expect_set_aside(gateway_of, make(stream(first)), make(stream(second)), words)
 
 
-@pytest.mark.parametrize("case", SEEN_BY_DESCRIBE)
-def test_a_stranger_of_the_first_release_is_known_by_describe(gateway_of, make, released, case):
-    first, second, words = STRANGERS[case]
-    for make_first in (make, released):
-        expect_set_aside(gateway_of, make_first(stream(first)), released(stream(second)), words)
-
-
 @also_under("asan")
 def test_a_host_of_another_namespace_is_named_with_both_clusters(gateway_of, make, etcd):
     hosts = [make(f'{etcd.store()}namespace = "{name}"\n{stream(COUNTER)}') for name in "ab"]
@@ -145,13 +135,6 @@ def test_hosts_of_one_cluster_fail_over(gateway_of, make, etcd, settings):
 @pytest.mark.parametrize("case", SOUND)
 def test_a_sound_fleet_of_file_stores_fails_over(gateway_of, make, case):
     expect_failover(gateway_of, *(make(stream(each)) for each in SOUND[case]))
-
-
-@pytest.mark.parametrize("case", ["workers", "steps", "bounds", "codes"])
-def test_and_so_does_one_with_hosts_of_the_first_release(gateway_of, make, released, case):
-    first, second = map(stream, SOUND[case])
-    for make_first, make_second in ((released, released), (released, make), (make, released)):
-        expect_failover(gateway_of, make_first(first), make_second(second))
 
 
 def test_a_stranger_is_taken_back_once_it_is_mended(gateway_of, make):
@@ -254,12 +237,3 @@ def test_a_busy_client_fails_no_call_across_an_advance(stack, serve):
     daemon.operate("advance", "--stream", "default", "--to", 1000 * MILLION)
     application.finish()
     assert max(map(int, application.ids)) > 1000 * MILLION
-
-
-def test_values_of_the_first_release_are_kept_and_checks_do_not_hold_up_its_drain(gateway_of,
-                                                                                  released):
-    daemon = released(f"[streams.invoices]\n{COUNTER}").start()
-    gateway = gateway_of(daemon)
-    assert [gateway.redis.incr("invoices") for _ in range(21)] == list(range(1, 22))
-    assert "have moved" in daemon.operate("drain", "--wait").stdout
-    assert gateway.redis.incr("invoices") == 22

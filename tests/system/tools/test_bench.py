@@ -9,22 +9,12 @@ import threading
 import pytest
 
 from network import EAL, inside
-from programs import BUILD, ROOT, eventually, free_port, make_key, run, snowgun, spawn
+from programs import BUILD, ROOT, eventually, free_port, make_key, run, spawn
 
 FLEET = [sys.executable, ROOT / "bench/fleet.py", "--hosts=2", "--streams=20", "--lease=2"]
 EVERYONE = 'allow = ["0.0.0.0/0"]'
 THREE_QUEUES = ["--threads=3", "--flows=16", "--window=4", "--source=198.18.0.1",
                 f"--eal={' '.join(EAL)} --vdev=net_af_packet0,iface=s0,qpairs=3"]
-
-
-def test_it_catches_two_servers_that_repeat_each_other_and_so_does_its_dump(released, folder):
-    """They are of the first release, since today's would not pass the check before the load."""
-    first, second = (released('[streams.default]\nkind = "counter"').start() for _ in range(2))
-    result = first.bench("--server", second.address, "--dump", folder / "runs", "--use-up",
-                         status=1)
-    assert result["duplicates"] > 0
-    assert f" {result['duplicates']} duplicates" in snowgun("verify", folder / "runs",
-                                                            status=1).stdout
 
 
 def test_an_open_loop_charges_a_stall_to_every_request_that_it_delayed(serve):

@@ -179,24 +179,6 @@ TEST_F(FreshnessTest, ALateGrantDoesNotBringOldValuesBack) {
   for (Id id = million + 2; id < million + 50; ++id) ASSERT_EQ(next(), id);
 }
 
-TEST_F(FreshnessTest, ValuesOfTheFirstReleaseAreKeptAndItsIdleClientFallsQuiet) {
-  take_21({Server::counter(1).of_first_release()});
-  run_for(3s);
-  EXPECT_EQ(session->try_next(), 22U);
-  run_for(6s);
-  const int datagrams = servers[0].datagrams;
-  run_for(1min);
-  EXPECT_EQ(servers[0].datagrams, datagrams);
-  EXPECT_EQ(next(1ms), 23U);
-}
-
-TEST_F(FreshnessTest, LosingOneServerOfTheFirstReleaseFailsNoCall) {
-  take_21({Server::counter(1, {1, 2}).of_first_release(),
-           Server::counter(2, {2, 2}).of_first_release()});
-  now += 12s;
-  EXPECT_EQ(next_from(1), 2U);
-}
-
 TEST_F(FreshnessTest, AdvanceOutwaitsTheDefaultMaxAge) {
   take_21({Server::counter(1)});
   servers[0].silent = true;
@@ -204,12 +186,13 @@ TEST_F(FreshnessTest, AdvanceOutwaitsTheDefaultMaxAge) {
   EXPECT_FALSE(session->try_next());
 }
 
-TEST_F(FreshnessTest, ValuesFromBeforeAnUpgradeDoNotOutlastAnAdvance) {
-  take_21({Server::counter(1).of_first_release()});
-  servers[0].cluster = cluster_number(1);
-  servers[0].advance_to(million);
+TEST_F(FreshnessTest, AServerThatCannotIdentifyItselfNeitherConfirmsValuesNorDropsThem) {
+  take_21({Server::counter(1)});
+  servers[0].identify_status = Status::bad_request;
   now += 12s;
-  EXPECT_GT(next(), million);
+  EXPECT_EQ(next(), 0U);
+  servers[0].identify_status = Status::ok;
+  EXPECT_EQ(next(), 22U);
 }
 
 }  // namespace snowgun

@@ -25,11 +25,6 @@ struct ScriptedServer {
   static ScriptedServer snowflake(std::uint64_t cluster, WorkerPool pool) {
     return {.cluster = cluster_number(cluster), .kind = SnowflakeSpec{.pool = std::move(pool)}};
   }
-  [[nodiscard]] ScriptedServer of_first_release() const {
-    ScriptedServer old = *this;
-    old.cluster = ClusterId::none;
-    return old;
-  }
   void advance_to(std::uint64_t new_position) {
     position = new_position;
     ++revision;
@@ -63,7 +58,6 @@ struct ScriptedServer {
   }
 
   [[nodiscard]] Grant identify(std::uint64_t part) const {
-    if (cluster == ClusterId::none) return Grant::refusal(Status::bad_request);
     if (identify_status != Status::ok) return Grant::refusal(identify_status);
     if (part == identify_part::cluster)
       return {Status::ok, revision, static_cast<std::uint64_t>(cluster), fingerprint};

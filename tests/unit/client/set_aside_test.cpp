@@ -64,31 +64,35 @@ TEST_F(SetAsideTest, ADifferenceInTheStreamIsNamedWithBothValues) {
   Server second = Server::snowflake(2, {{64, 64}});
   std::get<SnowflakeSpec>(second.kind).layout.epoch -= 24h;
   expect_refused(first, second, {"epoch", "2024-12-31", "2025-01-01"});
-  expect_refused(first.of_first_release(), second.of_first_release(), {"epoch"});
   second = Server::snowflake(2, {{64, 64}});
   std::get<SnowflakeSpec>(second.kind).layout.tick = 2ms;
   expect_refused(first, second, {"layout", "tick 2ms", "tick 1ms"});
 
-  expect_refused(code(1, {1, 2}).of_first_release(), code(2, {2, 2}, {8}), {"8 char", "7 char"});
+  expect_refused(code(1, {1, 2}), code(2, {2, 2}, {8}), {"8 char", "7 char"});
   second = code(2, {2, 2});
   second.fingerprint = 8;
   expect_refused(code(1, {1, 2}), second, {"code key", "00000008", "00000007"});
 }
 
-TEST_F(SetAsideTest, CountersOfTheFirstReleaseAreComparedByTheirSteps) {
-  const Server old = Server::counter(1, {1, 2}).of_first_release();
-  EXPECT_EQ(verdict_on(old, old), "");
-  EXPECT_EQ(verdict_on(old, Server::counter(2, {1, 2})), "");
-  EXPECT_EQ(verdict_on(Server::counter(2, {1, 2}), old), "");
-  EXPECT_EQ(verdict_on(old, Server::counter(2, {2, 4}).of_first_release()), "");
-  expect_refused(old, Server::counter(2, {2, 3}).of_first_release(), {"step 3", "step 2", "5"});
+TEST_F(SetAsideTest, AServerThatCannotIdentifyItselfIsPassedOverEvenIfItAnswersFirst) {
+  open({Server::counter(1), Server::counter(1, {500})});
+  servers[0].identify_status = Status::bad_request;
+  for (Id id = 500; id < 510; ++id) ASSERT_EQ(next(), id);
+  EXPECT_EQ(set_aside(), "a: it cannot identify itself, and must be upgraded\n");
+  EXPECT_EQ(servers[0].takes, 1);
 }
 
-TEST_F(SetAsideTest, AServerThatIsUpgradedInPlaceIsStillUsed) {
-  open({Server::counter(1).of_first_release()});
-  EXPECT_EQ(next(), 1U);
-  servers[0].cluster = cluster_number(1);
-  EXPECT_GT(next(), 1U);
+TEST_F(SetAsideTest, AServerThatIsUpgradedIsTakenBackAndThenJudgedLikeAnyOther) {
+  open({Server::counter(1), Server::counter(2)});
+  EXPECT_EQ(next_from(0), 1U);
+  servers[1].identify_status = Status::bad_request;
+  EXPECT_EQ(next_from(1), 0U);
+  servers[1].identify_status = Status::ok;
+  EXPECT_EQ(next_from(1), 0U);
+  EXPECT_THAT(set_aside(), testing::HasSubstr("b: it is of cluster c000000000000002"));
+  servers[1].cluster = cluster_number(1);
+  EXPECT_NE(next_from(1), 0U);
+  EXPECT_EQ(set_aside(), "");
 }
 
 TEST_F(SetAsideTest, ALoneServerThatBeginsAgainIsCaughtAndTheErrorSaysWhy) {
@@ -98,13 +102,6 @@ TEST_F(SetAsideTest, ALoneServerThatBeginsAgainIsCaughtAndTheErrorSaysWhy) {
   EXPECT_EQ(next(), 0U);
   EXPECT_THAT(session->error(Cause::unavailable).what(),
               testing::HasSubstr("a: set aside: it is of cluster c000000000000002"));
-}
-
-TEST_F(SetAsideTest, AFirstReleaseServerThatIsReplacedByAnotherKindIsCaught) {
-  open({Server::counter(1).of_first_release()});
-  EXPECT_EQ(next(), 1U);
-  servers[0] = Server::snowflake(1, {{0, 1}}).of_first_release();
-  EXPECT_EQ(next(), 0U);
 }
 
 TEST_F(SetAsideTest, AServerIsCheckedAgainstEveryClusterThatWasUsed) {
@@ -127,6 +124,7 @@ TEST_F(SetAsideTest, IdsFromAServerThatCannotSayWhoItIsAreNotUsed) {
   servers[0].identify_status = Status::no_lease;
   EXPECT_EQ(next(), 0U);
   EXPECT_THAT(session->error(Cause::unavailable).what(), testing::HasSubstr("a: no_lease"));
+  EXPECT_EQ(set_aside(), "");
 }
 
 TEST_F(SetAsideTest, ManyStretchesArePagedWithOrWithoutASummary) {

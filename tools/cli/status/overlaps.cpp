@@ -97,6 +97,7 @@ std::optional<std::string> overlap_of(const Issuer& one, const Issuer& other) {
     return fmt::format("they differ in {}: {} and {}", name, quote(field(*one.stream, name)),
                        quote(field(*other.stream, name)));
   }
+  if (one.cluster == ClusterId::none || other.cluster == ClusterId::none) return std::nullopt;
   // Both stores of a move say that they are in one, and share the streams out between them.
   const bool are_linked = one.is_moving() && other.is_moving();
   if (const auto found = are_linked ? std::nullopt : find_mismatch(one.identity, other.identity)) {
@@ -107,8 +108,7 @@ std::optional<std::string> overlap_of(const Issuer& one, const Issuer& other) {
                              found->shared_value);
   }
   const auto shared = held_by_both(one, other);
-  if (!shared || one.cluster == ClusterId::none || other.cluster == ClusterId::none)
-    return std::nullopt;
+  if (!shared) return std::nullopt;
   return fmt::format(
       "both hold workers {}{}", shared->text(),
       one.cluster == other.cluster ? ", so one's store is a copy of the other's" : "");

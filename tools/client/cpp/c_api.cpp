@@ -18,8 +18,8 @@ struct snowgun_poller {
 namespace snowgun {
 namespace {
 
-// The first release's programs pass this much, with zeroes where the newer fields are.
-static_assert(sizeof(snowgun_options) == 120 && offsetof(snowgun_options, background) == 56);
+// Programs that are already built pass this much. A new field takes the place of a reserved one.
+static_assert(sizeof(snowgun_options) == 120 && offsetof(snowgun_options, context) == 88);
 
 thread_local std::string last_error;
 

@@ -18,7 +18,7 @@ const (
 	partsAtFirst = 8
 )
 
-// While its marks stay the same, so does a server's identity. The first release has the cluster 0.
+// While its marks stay the same, so does a server's identity.
 type marks struct {
 	cluster, fingerprint uint64
 	summary, described   answer
@@ -78,22 +78,17 @@ func (i *identity) forgetDenials() {
 }
 
 func (i *identity) isApartFrom(other *identity) bool {
-	return i.cluster != other.cluster && i.cluster != 0 && other.cluster != 0 &&
-		!i.links[other.cluster] && !other.links[i.cluster]
+	return i.cluster != other.cluster && !i.links[other.cluster] && !other.links[i.cluster]
 }
 
 // mismatch says why it does not belong with a server whose ids were used, or is empty.
 func (i *identity) mismatch(used *identity) string {
-	identified := i.cluster != 0 && used.cluster != 0
 	switch {
 	case *i.shape != *used.shape:
 		return fmt.Sprintf("it serves %v, but ids were used from a server of %v", i.shape, used.shape)
-	case identified && i.fingerprint != used.fingerprint:
+	case i.fingerprint != used.fingerprint:
 		return "its fingerprint differs from that of the ids used, as with another code key"
-	case identified && !i.isApartFrom(used):
-		return ""
-	// Without cluster ids, counters of one step may well share a store. Those of two cannot.
-	case !identified && (i.shape.kind != counter || i.values().step == used.values().step):
+	case !i.isApartFrom(used):
 		return ""
 	}
 	shared := i.sharedWith(used)
@@ -127,7 +122,7 @@ func (i *identity) values() progression {
 	if i.hasExtent() && len(i.parts) > 1 {
 		return progression{i.parts[0].value, most(i.parts[0].step, 1), i.parts[1].value}
 	}
-	return progression{i.described.value, most(i.described.granted, 1), math.MaxUint64}
+	return progression{0, 1, math.MaxUint64}
 }
 
 func (i *identity) sharedWith(other *identity) string {

@@ -65,14 +65,15 @@ func (e *engine) do(change func()) {
 	}
 	e.lookForJump()
 	change()
-	now, needed := clock(), false
+	now, needed := clock(), !e.options.NoPrefetch
 	for each := range e.active {
 		needed = needed || len(each.calls) > 0
 	}
 	for _, each := range e.records {
 		// Snowflake ids are usually too old before they need a check.
-		if each.shape != nil && (!each.shape.isSnowflake() || e.options.MaxAge > longestUnchecked) {
-			e.wakeBy(each.check(needed, !e.options.NoPrefetch, now), now)
+		if needed && each.shape != nil &&
+			(!each.shape.isSnowflake() || e.options.MaxAge > longestUnchecked) {
+			e.wakeBy(each.check(now), now)
 		}
 	}
 	for each := range e.active {

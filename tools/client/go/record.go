@@ -14,6 +14,7 @@ const (
 	checkPause       = 100 * time.Millisecond
 	checkSteps       = 3
 	mostUsed         = 256
+	unidentified     = "it cannot identify itself, and must be upgraded"
 )
 
 // An origin is a cluster at one revision. `snowgun advance` makes it obsolete, and its ids with it.
@@ -88,12 +89,15 @@ func (r *record) survey(s *server) (*shape, []question) {
 // readOrigin notes the cluster and its revision. It returns "ok", or why the server did not tell.
 func (r *record) readOrigin(f *flight, answers []answer) string {
 	// `bad_request` is how a server says that it has no such part.
+	if answers[0].status == "bad_request" {
+		return "unidentified"
+	}
 	for at, each := range answers {
 		if f.questions[at].operation != opTake && each.status != "ok" && each.status != "bad_request" {
 			return each.status
 		}
 	}
-	if answers[0].status == "ok" && answers[0].value < leastCluster {
+	if answers[0].value < leastCluster {
 		return "no_lease"
 	}
 	r.confirm(answers[0].value, answers[0].granted, f)
@@ -102,7 +106,16 @@ func (r *record) readOrigin(f *flight, answers []answer) string {
 
 // read returns "ok", "set_aside", "undecided", or the status that kept the server silent.
 func (r *record) read(f *flight, answers []answer) string {
-	if status := r.readOrigin(f, answers); status != "ok" {
+	status := r.readOrigin(f, answers)
+	if status == "unidentified" {
+		delete(r.identities, f.server)
+		return r.putAside(f.server, unidentified)
+	}
+	if status != "ok" {
+		// A server that lacks `identify` would not have refused it in this way.
+		if r.setAside[f.server] == unidentified {
+			r.takeBack(f.server)
+		}
 		return status
 	}
 	seen, known := marks{answers[0].value, answers[0].step, answers[1], answers[2]}, r.identities[f.server]
@@ -131,20 +144,27 @@ func (r *record) judge(s *server, known *identity) string {
 	if len(r.used) >= mostUsed && r.used[known.marks] == nil {
 		why = fmt.Sprintf("ids were used from %d other servers, and no more can be remembered", mostUsed)
 	}
-	before := r.setAside[s]
 	if why == "" {
-		if before != "" {
-			delete(r.setAside, s)
-			r.link.report(TakenBack, s, fmt.Sprintf("%s is taken back for stream %q", s.name, r.name))
-		}
+		r.takeBack(s)
 		return "ok"
 	}
-	if why != before {
+	known.forgetDenials()
+	return r.putAside(s, why)
+}
+
+func (r *record) putAside(s *server, why string) string {
+	if why != r.setAside[s] {
 		r.link.report(SetAside, s, fmt.Sprintf("%s is set aside for stream %q: %s", s.name, r.name, why))
 	}
 	r.setAside[s] = why
-	known.forgetDenials()
 	return "set_aside"
+}
+
+func (r *record) takeBack(s *server) {
+	if r.setAside[s] != "" {
+		delete(r.setAside, s)
+		r.link.report(TakenBack, s, fmt.Sprintf("%s is taken back for stream %q", s.name, r.name))
+	}
 }
 
 // use is for a reply just found to be ok. It gives nil if a later one has shown another revision.
@@ -183,14 +203,11 @@ func (r *record) confirm(cluster, revision uint64, f *flight) {
 	}
 }
 
-// check confirms the origins, if a call waits or ahead of need. It returns when it is next due.
-func (r *record) check(needed, ahead bool, now instant) instant {
+// check confirms the origins. It returns when it is next due.
+func (r *record) check(now instant) instant {
 	due := never
 	for cluster, each := range r.origins {
-		// The first release counts a check as a request, which would hold up `drain --wait`.
-		if needed || ahead && cluster != 0 {
-			due = least(due, r.checkOne(cluster, each, now))
-		}
+		due = least(due, r.checkOne(cluster, each, now))
 	}
 	return due
 }
@@ -227,6 +244,10 @@ func (r *record) forgetDeparted() {
 	for each := range r.identities {
 		if r.link.placeOf(each) < 0 {
 			delete(r.identities, each)
+		}
+	}
+	for each := range r.setAside {
+		if r.link.placeOf(each) < 0 {
 			delete(r.setAside, each)
 		}
 	}

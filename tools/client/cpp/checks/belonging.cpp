@@ -33,9 +33,7 @@ std::optional<Mismatch::Reason> disagreement(const Traits& server, const Traits&
   const auto* code = std::get_if<CodeShape>(&server.description);
   const auto* used_code = std::get_if<CodeShape>(&used.description);
   if (code != nullptr && used_code != nullptr && *code != *used_code) return Reason::code_shape;
-  if (server.cluster != ClusterId::none && used.cluster != ClusterId::none &&
-      server.fingerprint != used.fingerprint)
-    return Reason::fingerprint;
+  if (server.fingerprint != used.fingerprint) return Reason::fingerprint;
   return std::nullopt;
 }
 
@@ -128,8 +126,7 @@ std::optional<std::uint64_t> lowest_shared(Progression one, Progression other) n
 bool must_stay_apart(const Identity& server, const Identity& used) noexcept {
   const ClusterId own = server.traits.cluster;
   const ClusterId other = used.traits.cluster;
-  return own != ClusterId::none && other != ClusterId::none && own != other &&
-         !server.links.contains(other) && !used.links.contains(own);
+  return own != other && !server.links.contains(other) && !used.links.contains(own);
 }
 
 std::optional<Mismatch> find_mismatch(const Identity& server, const Identity& used) noexcept {
@@ -137,12 +134,7 @@ std::optional<Mismatch> find_mismatch(const Identity& server, const Identity& us
   const Traits& own = server.traits;
   const Traits& other = used.traits;
   if (const auto reason = disagreement(own, other)) return Mismatch{*reason, own, other};
-
-  // Without cluster ids, counters of one step may well share a store. Those of two steps cannot.
-  const bool two_steps = std::holds_alternative<CounterShape>(own.description) &&
-                         (own.cluster == ClusterId::none || other.cluster == ClusterId::none) &&
-                         own.values.step != other.values.step;
-  if (!two_steps && !must_stay_apart(server, used)) return std::nullopt;
+  if (!must_stay_apart(server, used)) return std::nullopt;
   if (std::holds_alternative<Layout>(own.description)) {
     const auto shared = server.workers.shared_with(used.workers);
     if (!shared) return std::nullopt;
@@ -150,7 +142,7 @@ std::optional<Mismatch> find_mismatch(const Identity& server, const Identity& us
   }
   const auto shared = lowest_shared(own.values, other.values);
   if (!shared) return std::nullopt;
-  return Mismatch{two_steps ? Reason::steps : Reason::values, own, other, *shared};
+  return Mismatch{Reason::values, own, other, *shared};
 }
 
 std::string Mismatch::text() const {
@@ -165,16 +157,13 @@ std::string Mismatch::text() const {
   };
   const bool is_code = std::holds_alternative<CodeShape>(server.description);
   switch (reason) {
+    case Reason::unidentified: return "it cannot identify itself, and must be upgraded";
     case Reason::kind: return differs("kind of stream");
     case Reason::layout: return differs("layout");
     case Reason::epoch: return differs("epoch");
     case Reason::code_shape: return differs("code");
     case Reason::fingerprint:
       return (is_code ? "it has another code key: " : "") + differs("fingerprint");
-    case Reason::steps:
-      return fmt::format(
-          "its counter has {}, but ids were used from one with {}, and both reach {}",
-          progression_text(server.values), progression_text(used.values), shared_value);
     case Reason::values:
       return fmt::format("{}, and both counters reach {} (its own has {}; the other has {})",
                          clusters(), shared_value, progression_text(server.values),

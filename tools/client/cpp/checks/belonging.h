@@ -62,7 +62,7 @@ std::optional<std::uint64_t> lowest_shared(Progression one, Progression other) n
 // The small part of an identity, which is enough to explain a mismatch.
 struct Traits {
   Description description;
-  ClusterId cluster = ClusterId::none;  // none for a server of the first release
+  ClusterId cluster = ClusterId::none;
   std::uint32_t fingerprint = 0;
   Progression values;  // of a counter, or of the counter behind a code
 };
@@ -75,15 +75,15 @@ struct Identity {
   ClusterSet<max_used_clusters> links;  // clusters that it has taken over, or is handing over to
 };
 
-// Why a server does not belong with a cluster whose ids were used.
+// Why a server is set aside. Most reasons compare it with a cluster whose ids were used.
 struct Mismatch {
   enum class Reason : std::uint8_t {
+    unidentified,
     kind,
     layout,
     epoch,
     code_shape,
     fingerprint,
-    steps,  // of two counters, where one has no cluster id
     values,
     workers,
     too_many_clusters,
@@ -103,7 +103,7 @@ struct Mismatch {
   [[nodiscard]] std::string text() const;
 };
 
-// False if they are one cluster, if they are linked, or if either has no cluster id.
+// False if they are one cluster, or are linked.
 bool must_stay_apart(const Identity& server, const Identity& used) noexcept;
 
 // Nothing if they belong together.

@@ -3,27 +3,23 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/protocol/identify.h"
-
 namespace snowgun {
 
-bool Origin::is_first_release() const noexcept { return source < least_cluster_id; }
-
-std::size_t Freshness::place_of(std::uint64_t source) const noexcept {
-  const auto is_it = [&](const Source& each) { return each.origin.source == source; };
+std::size_t Freshness::place_of(ClusterId cluster) const noexcept {
+  const auto is_it = [&](const Source& each) { return each.origin.cluster == cluster; };
   return std::ranges::find_if(sources_, is_it) - sources_.begin();
 }
 
 bool Freshness::on_report(Origin origin, std::size_t server, TimePoint sent_at) noexcept {
   cut_off_ = false;
   if (check_ && sent_at >= check_->began_at) {
-    if (check_->source == origin.source) {
+    if (check_->cluster == origin.cluster) {
       check_.reset();
     } else {
       check_->answered_by_another = true;
     }
   }
-  const std::size_t place = place_of(origin.source);
+  const std::size_t place = place_of(origin.cluster);
   // Revisions have no order, so only the times of the requests say which answer is out of date.
   if (place == sources_.size() || sent_at < sources_[place].confirmed_at) return false;
   Source& source = sources_[place];
@@ -33,9 +29,9 @@ bool Freshness::on_report(Origin origin, std::size_t server, TimePoint sent_at) 
 }
 
 bool Freshness::watch(Origin origin, std::size_t server, TimePoint sent_at) noexcept {
-  if (place_of(origin.source) < sources_.size()) return false;
+  if (place_of(origin.cluster) < sources_.size()) return false;
   Source& oldest = *std::ranges::min_element(sources_, {}, &Source::confirmed_at);
-  return std::exchange(oldest, {origin, server, sent_at}).origin.source != 0;
+  return std::exchange(oldest, {origin, server, sent_at}).origin.cluster != ClusterId::none;
 }
 
 bool Freshness::conclude(TimePoint now) noexcept {
@@ -45,7 +41,7 @@ bool Freshness::conclude(TimePoint now) noexcept {
   const bool abandoned = now >= check.next_at + longest_unchecked;
   if (!abandoned && check.steps_done < steps) return false;
   check_.reset();
-  const std::size_t place = place_of(check.source);
+  const std::size_t place = place_of(check.cluster);
   if (abandoned || place == sources_.size()) return false;
   if (check.answered_by_another) {
     sources_[place] = {};
@@ -59,39 +55,35 @@ bool Freshness::conclude(TimePoint now) noexcept {
 void Freshness::renumber(const Renumbering& renumbering) noexcept {
   servers_ = renumbering.size();
   check_.reset();
-  for (Source& source : sources_) {
-    const auto place = renumbering.place_of(source.server);
-    if (source.origin.is_first_release() && place != source.server) source = {};
-    source.server = place.value_or(0);
-  }
+  for (Source& source : sources_) source.server = renumbering.place_of(source.server).value_or(0);
 }
 
 bool Freshness::is_obsolete(Origin origin) const noexcept {
-  const std::size_t place = place_of(origin.source);
+  const std::size_t place = place_of(origin.cluster);
   return place == sources_.size() || sources_[place].origin != origin;
 }
 
 TimePoint Freshness::checked_at(Origin origin) const noexcept {
   if (is_obsolete(origin)) return long_ago;
-  const Source& source = sources_[place_of(origin.source)];
+  const Source& source = sources_[place_of(origin.cluster)];
   return std::max(source.confirmed_at, source.unanswered_at);
 }
 
 TimePoint Freshness::trusted_until(Origin origin) const noexcept {
   if (is_obsolete(origin)) return long_ago;
-  const Source& source = sources_[place_of(origin.source)];
+  const Source& source = sources_[place_of(origin.cluster)];
   return std::min(source.confirmed_at + max_age_,
                   std::max(source.confirmed_at, source.unanswered_at) + longest_unchecked);
 }
 
 std::size_t Freshness::last_confirmed_by(Origin origin) const noexcept {
-  const std::size_t place = place_of(origin.source);
+  const std::size_t place = place_of(origin.cluster);
   return place < sources_.size() ? sources_[place].server : 0;
 }
 
 void Freshness::begin_check(Origin origin, Nanos patience, TimePoint now) noexcept {
   check_ =
-      Check{origin.source, last_confirmed_by(origin), std::min(patience, pause_), now, now, now};
+      Check{origin.cluster, last_confirmed_by(origin), std::min(patience, pause_), now, now, now};
 }
 
 std::optional<std::size_t> Freshness::next_to_ask(TimePoint now) noexcept {

@@ -15,18 +15,16 @@
 #include <optional>
 
 #include "core/base/times.h"
+#include "core/protocol/identify.h"
 #include "tools/client/cpp/checks/renumbering.h"
 
 namespace snowgun {
 
 // Where ids came from.
 struct Origin {
-  // A cluster id. A server of the first release has none, so its place in the list, from 1,
-  // stands in.
-  std::uint64_t source = 0;
+  ClusterId cluster = ClusterId::none;
   std::uint32_t revision = 0;  // changes with each advance or recovery
 
-  [[nodiscard]] bool is_first_release() const noexcept;
   bool operator==(const Origin&) const = default;
 };
 
@@ -46,7 +44,6 @@ class Freshness {
   bool watch(Origin origin, std::size_t server, TimePoint sent_at) noexcept;
   // Gives up on a check that has run its course.
   bool conclude(TimePoint now) noexcept;
-  // It may make origins obsolete too: those of the first release, if their servers move.
   void renumber(const Renumbering& renumbering) noexcept;
 
   [[nodiscard]] bool is_obsolete(Origin origin) const noexcept;
@@ -76,13 +73,13 @@ class Freshness {
   static constexpr TimePoint long_ago{-24h};
 
   struct Source {
-    Origin origin;  // with a source of 0 while the place is free
+    Origin origin;  // with no cluster while the place is free
     std::size_t server = 0;
     TimePoint confirmed_at = long_ago;
     TimePoint unanswered_at = long_ago;
   };
   struct Check {
-    std::uint64_t source;
+    ClusterId cluster;
     std::size_t first_server;
     Nanos patience;
     TimePoint began_at;
@@ -94,7 +91,7 @@ class Freshness {
   };
 
   // Past the end if it is not watched.
-  [[nodiscard]] std::size_t place_of(std::uint64_t source) const noexcept;
+  [[nodiscard]] std::size_t place_of(ClusterId cluster) const noexcept;
 
   std::size_t servers_;
   Nanos max_age_;

@@ -27,41 +27,41 @@ void Questions::write(std::uint8_t* to, std::uint32_t stream,
     ++written;
   };
   ask(Operation::identify, identify_part::cluster);
+  ask(Operation::identify, identify_part::extent_summary);
   if (describe) ask(Operation::describe, 0);
-  if (summary) ask(Operation::identify, identify_part::extent_summary);
   for (std::uint32_t i = 0; i < parts; ++i) ask(Operation::identify, first_part + i);
   for (const ClusterId other : links.ids()) ask(Operation::identify, identify_part::link_to(other));
 }
 
 Questions Inquiry::questions(const LinkQuestions& links) const noexcept {
-  if (!known_) return {.describe = true, .summary = true, .parts = parts_at_first, .links = links};
-  if (marks_.cluster == ClusterId::none) return {.describe = true};
+  if (!known_) return {.describe = true, .parts = parts_at_first, .links = links};
   return {.describe = marks_.summary.count == 0,
-          .summary = true,
           .first_part = next_part_.value_or(1),
           .parts = next_part_ ? parts_in_a_page : 0,
           .links = links};
 }
 
 Status Inquiry::read(const Questions& asked, std::span<const Grant> answers) noexcept {
+  cannot_identify_ = answers.front().status == Status::bad_request;
+  if (cannot_identify_) {
+    known_ = false;
+    return Status::ok;
+  }
   if (const auto refusal = std::ranges::find_if(answers, withholds); refusal != answers.end())
     return refusal->status;
   std::size_t at = 0;
   const Grant head = answers[at++];
+  const Grant summary = answers[at++];
   const Grant described = asked.describe ? answers[at++] : described_;
-  const Grant summary = asked.summary ? answers[at++] : Grant{};
   const auto parts = answers.subspan(at, asked.parts);
   const auto links = answers.subspan(at + asked.parts);
 
-  Marks marks;
-  if (head.status == Status::ok) {
-    if (head.value < least_cluster_id) return Status::no_lease;
-    marks = {ClusterId{head.value}, head.step, summary.count > 0 ? summary : Grant{}};
-  }
+  if (head.value < least_cluster_id) return Status::no_lease;
+  const Marks marks{ClusterId{head.value}, head.step, summary.count > 0 ? summary : Grant{}};
   if (!known_ || marks != marks_ || described != described_) {
     known_ = false;
     const bool from_the_start = asked.first_part == 1 && asked.parts > 0;
-    if (!asked.describe || (marks.cluster != ClusterId::none && !from_the_start)) return Status::ok;
+    if (!asked.describe || !from_the_start) return Status::ok;
     if (!begin(marks, described)) return Status::bad_request;
   }
   if (!parts.empty() && asked.first_part == next_part_) {
@@ -83,12 +83,9 @@ bool Inquiry::begin(const Marks& marks, const Grant& described) noexcept {
       described.status == Status::ok ? read_description(described) : std::nullopt;
   if (!description) return false;
   identity_ = {.traits = {*description, marks.cluster, marks.fingerprint}};
-  if (const auto* counter = described_as<CounterShape>(description))
-    identity_.traits.values = {counter->start, counter->step};
   marks_ = marks;
   described_ = described;
-  next_part_.reset();
-  if (marks.cluster != ClusterId::none) next_part_ = 1;
+  next_part_ = 1;
   known_ = true;
   return true;
 }

@@ -13,16 +13,16 @@ namespace snowgun {
 
 using LinkQuestions = ClusterSet<6>;
 
-// They are sent in this order, after part 0 of `identify`, which every datagram begins with.
+// They are sent in this order, after the two parts of `identify` that every datagram begins with:
+// the cluster, and the summary of its extent.
 struct Questions {
   bool describe = false;
-  bool summary = false;
   std::uint32_t first_part = 1;  // of the extent
   std::uint32_t parts = 0;
   LinkQuestions links;
 
   [[nodiscard]] std::size_t size() const noexcept {
-    return 1 + (describe ? 1 : 0) + (summary ? 1 : 0) + parts + links.ids().size();
+    return 2 + (describe ? 1 : 0) + parts + links.ids().size();
   }
   // Writes size() messages, whose tags count up from `first_tag`.
   void write(std::uint8_t* to, std::uint32_t stream, std::uint64_t first_tag) const noexcept;
@@ -36,6 +36,8 @@ class Inquiry {
   Status read(const Questions& asked, std::span<const Grant> answers) noexcept;
 
   [[nodiscard]] const Identity* identity() const noexcept { return known_ ? &identity_ : nullptr; }
+  // Whether its last answer showed that it lacks `identify`.
+  [[nodiscard]] bool cannot_identify() const noexcept { return cannot_identify_; }
   // Whether its whole extent has arrived.
   [[nodiscard]] bool is_complete() const noexcept { return known_ && !next_part_; }
 
@@ -53,6 +55,7 @@ class Inquiry {
   void read_workers(std::span<const Grant> parts) noexcept;
 
   bool known_ = false;
+  bool cannot_identify_ = false;
   Identity identity_;
   Marks marks_;
   Grant described_;

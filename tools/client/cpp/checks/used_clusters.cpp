@@ -14,14 +14,13 @@ LinkQuestions UsedClusters::links_to_ask(const Inquiry& server) const noexcept {
   const Identity* identity = server.identity();
   for (const Identity& used : clusters_) {
     const auto mismatch = identity != nullptr ? find_mismatch(*identity, used) : std::nullopt;
-    if (identity != nullptr ? mismatch && mismatch->is_overlap()
-                            : used.traits.cluster != ClusterId::none)
-      links.add(used.traits.cluster);
+    if (identity == nullptr || (mismatch && mismatch->is_overlap())) links.add(used.traits.cluster);
   }
   return links;
 }
 
 Verdict UsedClusters::judge(const Inquiry& server, const LinkQuestions& asked) const noexcept {
+  if (server.cannot_identify()) return Mismatch{Mismatch::Reason::unidentified};
   const Identity* identity = server.identity();
   if (identity == nullptr) return Undecided{};
   bool undecided = false;

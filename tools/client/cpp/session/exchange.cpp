@@ -12,9 +12,6 @@ constexpr Nanos longest_pause_in_need = 50ms;
 constexpr Nanos longest_pause = 1s;
 // Three of these fit in the half second between the start of a check and the end of the trust.
 constexpr Nanos check_pause = 100ms;
-// A server of the first release counts a check as a request, and `drain --wait` waits for those to
-// stop. So its ids are checked ahead of need only for this long after one was taken.
-constexpr Nanos first_release_checks = 5s;
 // Enough to bring any count down to 1.
 constexpr int most_halvings = 32;
 
@@ -47,8 +44,7 @@ bool Exchange::provide(std::uint32_t count, bool whole) noexcept {
   // Ids that are only waiting for their check need no others to be taken. If no server answers it,
   // the caller asks for one more: a refusal then says why, and a grant confirms them all.
   const bool held_back = cache.is_held_back();
-  need_check_ = held_back && !freshness.is_cut_off();
-  need_ = need_check_ ? 0 : held_back ? 1 : count;
+  need_ = !held_back ? count : freshness.is_cut_off() ? 1 : 0;
   need_whole_ = whole && !held_back;
   return false;
 }
@@ -88,10 +84,7 @@ std::pair<std::size_t, TimePoint> Exchange::next_server(TimePoint now) const noe
 TimePoint Exchange::next_check() const noexcept {
   if (freshness.is_checking()) return freshness.next_step();
   const auto origin = cache.origin_to_check();
-  if (!origin) return TimePoint::max();
-  const TimePoint due = freshness.check_due(*origin);
-  const bool idle = !need_check_ && due > cache.used_at() + first_release_checks;
-  return origin->is_first_release() && idle ? TimePoint::max() : due;
+  return origin ? freshness.check_due(*origin) : TimePoint::max();
 }
 
 // A server that is set aside gets no takes, which would waste its ids and hold up a caller.
@@ -126,7 +119,6 @@ std::optional<std::size_t> Exchange::server_to_probe(TimePoint now) noexcept {
   const auto origin = cache.origin_to_check();
   if (origin && !freshness.is_checking() && next_check() <= now) {
     freshness.begin_check(*origin, servers_[freshness.last_confirmed_by(*origin)].patience(), now);
-    need_check_ = false;
   }
   if (const auto server = freshness.next_to_ask(now)) return server;
   for (std::size_t i = 0; i < servers_.size(); ++i) {
@@ -232,7 +224,6 @@ void Exchange::renumber(std::span<ServerState> servers, const Renumbering& renum
   std::ranges::for_each(flights_, move);
   for (ServerState& server : servers_) std::ranges::for_each(server.probes, move);
   freshness.renumber(renumbering);
-  cache.drop_obsolete();
 }
 
 void Exchange::drop_ids() noexcept {
@@ -243,7 +234,6 @@ void Exchange::drop_ids() noexcept {
 
 void Exchange::give_up() noexcept {
   need_ = 0;
-  need_check_ = false;
   if (settings_.options.prefetch) return;
   flights_ = {};
   if (retry_at_) retry_at_ = TimePoint::min();

@@ -140,7 +140,6 @@ class Exchange {
   std::uint32_t need_ = 0;  // of a caller that went away empty
   bool need_whole_ = false;
   bool came_back_empty_ = false;
-  bool need_check_ = false;  // a caller found ids held back
   std::uint64_t highest_ = 0;
   TimePoint limited_until_ = TimePoint::max();  // by what refusals have taught it
 

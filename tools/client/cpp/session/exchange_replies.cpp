@@ -35,11 +35,6 @@ const char* misuse_of(const ClientOptions& options, const Description& descripti
   return nullptr;
 }
 
-Origin origin_in(const Grant& identified, std::size_t server) noexcept {
-  if (identified.status != Status::ok) return {server + 1};
-  return {identified.value, identified.count};
-}
-
 }  // namespace
 
 Flight* Exchange::find_awaited(std::size_t server, std::uint64_t first_tag) noexcept {
@@ -90,15 +85,19 @@ void Exchange::on_reply(const Flight& flight, std::span<const Grant> grants,
   if (told != Status::ok) {
     if (told == Status::bad_request)
       misuse = "the stream is of a kind that this client does not know";
-    if (told == Status::unknown_stream) {
+    // A server that was set aside for lacking `identify` would not have refused it in this way.
+    const auto& why = used().why_set_aside(flight.server);
+    if (told == Status::unknown_stream || (why && why->reason == Mismatch::Reason::unidentified)) {
       server.has_more_to_say = false;
       take_back(flight.server);
     }
     if (!takes.empty()) on_refusal(flight, granted ? Grant::refusal(told) : takes.front(), now);
     return;
   }
-  const Origin origin = origin_in(grants.front(), flight.server);
-  if (freshness.on_report(origin, flight.server, flight.sent_at)) cache.drop_obsolete();
+  const Origin origin{ClusterId{grants.front().value}, grants.front().count};
+  if (!server.inquiry.cannot_identify() &&
+      freshness.on_report(origin, flight.server, flight.sent_at))
+    cache.drop_obsolete();
   const Verdict verdict = judge(flight);
   if (takes.empty() || std::holds_alternative<Mismatch>(verdict)) return;
 

@@ -99,7 +99,6 @@ void IdCache::age(TimePoint now) noexcept {
   if (now >= usable_until(current_label_)) requeue_current();
   advance(1);
   stale_ = now >= newest_expiry_ - max_age_ / 4;
-  if (std::exchange(used_, used()) != used()) used_at_ = now;
   if (!grown_queue_.empty() && size_ < spare_runs) {
     move_queue_to(first_queue_);
     grown_queue_ = std::vector<Held>();

@@ -80,8 +80,6 @@ class IdCache {
   }
   // Of the current run or the next, whichever will first need a check before it is too old.
   [[nodiscard]] std::optional<Origin> origin_to_check() const noexcept;
-  // When age() last found that ids had been taken.
-  [[nodiscard]] TimePoint used_at() const noexcept { return used_at_; }
   // When age() next has something to do.
   [[nodiscard]] TimePoint next_change() const noexcept;
 
@@ -145,8 +143,6 @@ class IdCache {
   std::uint64_t admitted_ = 0;  // all that were added, less those that were dropped
   std::uint64_t used_at_sample_ = 0;
   TimePoint sampled_at_;
-  std::uint64_t used_ = 0;
-  TimePoint used_at_;
 };
 
 }  // namespace snowgun

@@ -12,7 +12,6 @@ constexpr Nanos longest_patience = 500ms;
 constexpr Nanos up_after = 1s;
 // A server answers questions even while it refuses ids. One that is wanted is asked for ids sooner.
 constexpr Nanos refusal_lapses_after = 60s;
-// Longer than the quiet that `drain --wait` looks for, since the first release counts questions.
 constexpr Nanos roll_call_every = 5s;
 constexpr Nanos roll_call_in_doubt = 1s;
 

@@ -68,7 +68,8 @@ class ClientError : public std::runtime_error {
   Cause cause_;
 };
 
-// A server whose ids are not used, since they could repeat those of the servers that were.
+// A server whose ids are not used, since they could repeat those of the servers that were, or
+// since it cannot identify itself.
 struct SetAsideServer {
   std::string server;
   std::string reason;

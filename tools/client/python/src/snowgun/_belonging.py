@@ -2,7 +2,7 @@
 import math
 from typing import Iterable, Sequence
 
-from ._ids import COUNTER, Shape
+from ._ids import Shape
 from ._wire import DESCRIBE, IDENTIFY, MASK, MAX_MESSAGES, Answer, Question
 
 # A check has no `describe`, which a server counts as a request.
@@ -18,14 +18,14 @@ Marks = tuple[int, int, Answer, Answer]
 
 
 def marks_in(head: Sequence[Answer]) -> Marks:
-    """While these stay the same, so does the identity. The first release has the cluster 0."""
+    """While these stay the same, so does the identity."""
     return head[0].value, head[0].step, head[1], head[2]
 
 
 class Identity:
     def __init__(self, marks: Marks, shape: Shape) -> None:
         self.marks, self.shape = marks, shape
-        self.cluster, self.fingerprint, summary, self._described = marks
+        self.cluster, self.fingerprint, summary, _ = marks
         self._part_count = summary.granted if summary.granted <= _MOST_PARTS else 0
         self._parts: list[Answer] = []
         self.links: dict[int, bool] = {}
@@ -51,13 +51,9 @@ class Identity:
         """Why it does not belong with a server whose ids were used."""
         if self.shape != used.shape:
             return f"it serves {self.shape}, but ids were used from a server of {used.shape}"
-        if self.cluster and used.cluster:
-            if self.fingerprint != used.fingerprint:
-                return "its fingerprint differs from that of the ids used, as with another code key"
-            if not self._is_apart_from(used):
-                return None
-        # Without cluster ids, counters of one step may well share a store. Those of two cannot.
-        elif self.shape.kind != COUNTER or self._values()[1] == used._values()[1]:
+        if self.fingerprint != used.fingerprint:
+            return "its fingerprint differs from that of the ids used, as with another code key"
+        if not self._is_apart_from(used):
             return None
         shared = self._shared_with(used)
         return shared and (
@@ -66,7 +62,7 @@ class Identity:
         )
 
     def _is_apart_from(self, other: "Identity") -> bool:
-        if self.cluster == other.cluster or not self.cluster or not other.cluster:
+        if self.cluster == other.cluster:
             return False
         return not self.links.get(other.cluster) and not other.links.get(self.cluster)
 
@@ -82,7 +78,7 @@ class Identity:
         """Start, step and max. What the server does not say is taken at its widest."""
         if self._has_extent() and len(self._parts) > 1:
             return self._parts[0].value, max(self._parts[0].step, 1), self._parts[1].value
-        return self._described.value, max(self._described.granted, 1), MASK
+        return 0, 1, MASK
 
     def _shared_with(self, other: "Identity") -> str | None:
         if self.shape.is_snowflake:

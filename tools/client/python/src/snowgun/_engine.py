@@ -168,12 +168,14 @@ class Engine:
             self.link.on_error(server, error.strerror or str(error))
 
     def _check(self, now: float) -> float:
-        due, needed = math.inf, any(supply.calls for supply in self._active)
+        due = math.inf
+        if not self.settings.prefetch and not any(supply.calls for supply in self._active):
+            return due
         lasts_long = self.settings.max_age > LONGEST_UNCHECKED
         for record in self._records.values():
             # Snowflake ids are usually too old before they need a check.
             if lasts_long or record.shape and not record.shape.is_snowflake:
-                due = min(due, record.check(needed, self.settings.prefetch, now))
+                due = min(due, record.check(now))
         return due
 
     def _pump(self, now: float) -> float:

@@ -17,6 +17,7 @@ LONGEST_UNCHECKED = 1.0
 _CHECK_PAUSE = 0.1
 _CHECK_STEPS = 3
 _MOST_USED = 256
+_UNIDENTIFIED = "it cannot identify itself, and must be upgraded"
 
 
 @dataclasses.dataclass(eq=False)
@@ -64,17 +65,26 @@ class Record:
     def _read_origin(self, flight: Flight, answers: list[Answer]) -> str:
         """Notes the cluster and its revision. Returns "ok", or why the server did not tell."""
         # `bad_request` is how a server says that it has no such part.
+        if answers[0].status == "bad_request":
+            return "unidentified"
         for question, answer in zip(flight.questions, answers):
             if question.operation != TAKE and answer.status not in ("ok", "bad_request"):
                 return answer.status
-        if answers[0].status == "ok" and answers[0].value < LEAST_CLUSTER:
+        if answers[0].value < LEAST_CLUSTER:
             return "no_lease"
         self._confirm(answers[0].value, answers[0].granted, flight)
         return "ok"
 
     def read(self, flight: Flight, answers: list[Answer]) -> str:
         """Returns "ok", "set_aside", "undecided", or the status that kept the server silent."""
-        if (status := self._read_origin(flight, answers)) != "ok":
+        status = self._read_origin(flight, answers)
+        if status == "unidentified":
+            self._identities.pop(flight.server, None)
+            return self._put_aside(flight.server, _UNIDENTIFIED)
+        if status != "ok":
+            # A server that lacks `identify` would not have refused it in this way.
+            if self.set_aside.get(flight.server) == _UNIDENTIFIED:
+                self._take_back(flight.server)
             return status
         marks, identity = marks_in(answers), self._identities.get(flight.server)
         if identity is None or identity.marks != marks:
@@ -91,17 +101,23 @@ class Record:
         why = next(filter(None, map(identity.mismatch, self.used.values())), None)
         if len(self.used) >= _MOST_USED and identity.marks not in self.used:
             why = f"ids were used from {_MOST_USED} other servers, and no more can be remembered"
-        about = f'for stream "{self.name}"'
         if why is None:
-            if self.set_aside.pop(server, None):
-                self._link.report("taken_back", server.name, f"{server.name} is taken back {about}")
+            self._take_back(server)
             return "ok"
+        identity.forget_denials()
+        return self._put_aside(server, why)
+
+    def _put_aside(self, server: Server, why: str) -> str:
         if self.set_aside.get(server) != why:
-            text = f"{server.name} is set aside {about}: {why}"
+            text = f'{server.name} is set aside for stream "{self.name}": {why}'
             self._link.report("set_aside", server.name, text)
         self.set_aside[server] = why
-        identity.forget_denials()
         return "set_aside"
+
+    def _take_back(self, server: Server) -> None:
+        if self.set_aside.pop(server, None):
+            text = f'{server.name} is taken back for stream "{self.name}"'
+            self._link.report("taken_back", server.name, text)
 
     def use(self, flight: Flight, revision: int) -> Origin | None:
         """For a reply just found to be ok. None if a later one has shown another revision."""
@@ -129,10 +145,9 @@ class Record:
         else:
             origin.server, origin.confirmed_at, origin.asked_at = flight.server, flight.sent_at, []
 
-    def check(self, needed: bool, ahead: bool, now: float) -> float:
-        """Confirms the origins, if a call waits or `ahead` of need. Returns when it is next due."""
-        # The first release counts a check as a request, which would hold up `drain --wait`.
-        origins = [each for each in self._origins.items() if needed or ahead and each[0]]
+    def check(self, now: float) -> float:
+        """Confirms the origins. Returns when it is next due."""
+        origins = list(self._origins.items())
         return min((self._check(*each, now) for each in origins), default=math.inf)
 
     def _check(self, cluster: int, origin: Origin, now: float) -> float:
@@ -161,6 +176,6 @@ class Record:
 
     def forget_departed(self) -> None:
         """Drops what it knows of servers that have left the list."""
-        for server in set(self._identities) - set(self._link.servers):
-            del self._identities[server]
+        for server in {*self._identities, *self.set_aside} - set(self._link.servers):
+            self._identities.pop(server, None)
             self.set_aside.pop(server, None)

@@ -224,13 +224,14 @@ final class Engine {
     }
     selector.selectedKeys().clear();
     long now = Clock.now();
-    boolean needed = active.stream().anyMatch(each -> !each.calls.waiting.isEmpty());
+    boolean needed =
+        settings.prefetch() || active.stream().anyMatch(each -> !each.calls.waiting.isEmpty());
     wakesAt = Clock.NEVER;
     for (StreamRecord each : records.values()) {
       // Snowflake ids are usually too old before they need a check.
-      if (each.shape != null
+      if (needed && each.shape != null
           && (!each.shape.isSnowflake() || settings.maxAge() > Origin.LONGEST_UNCHECKED)) {
-        wakesAt = Math.min(wakesAt, each.check(needed, settings.prefetch(), now));
+        wakesAt = Math.min(wakesAt, each.check(now));
       }
     }
     for (Iterator<Supply> each = active.iterator(); each.hasNext();) {

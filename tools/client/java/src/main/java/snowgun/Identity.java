@@ -15,7 +15,7 @@ final class Identity {
   static final int ROOM = Wire.MAX_MESSAGES - HEAD.size();
   private static final int MOST_PARTS = 4096;
 
-  /** While these stay the same, so does the identity. The first release has the cluster 0. */
+  /** While these stay the same, so does the identity. */
   record Marks(long cluster, long fingerprint, Wire.Answer summary, Wire.Answer described) {}
 
   private record Progression(BigInteger start, BigInteger step, BigInteger max) {
@@ -79,8 +79,7 @@ final class Identity {
   private boolean isApartFrom(Identity other) {
     long own = marks.cluster();
     long others = other.marks.cluster();
-    return own != others && own != 0 && others != 0 && !links.contains(others)
-        && !other.links.contains(own);
+    return own != others && !links.contains(others) && !other.links.contains(own);
   }
 
   /** Why it does not belong with a server whose ids were used; or null. */
@@ -88,15 +87,10 @@ final class Identity {
     if (!shape.equals(used.shape)) {
       return "it serves " + shape + ", but ids were used from a server of " + used.shape;
     }
-    boolean identified = marks.cluster() != 0 && used.marks.cluster() != 0;
-    if (identified && marks.fingerprint() != used.marks.fingerprint()) {
+    if (marks.fingerprint() != used.marks.fingerprint()) {
       return "its fingerprint differs from that of the ids used, as with another code key";
     }
-    // Without cluster ids, counters of one step may well share a store. Those of two cannot.
-    boolean apart = identified
-        ? isApartFrom(used)
-        : shape.kind() == Shape.COUNTER && !values().step().equals(used.values().step());
-    if (!apart) {
+    if (!isApartFrom(used)) {
       return null;
     }
     String shared = shape.isSnowflake() ? sharedWorker(used) : sharedValue(values(), used.values());
@@ -118,7 +112,7 @@ final class Identity {
     if (hasExtent() && parts.size() > 1) {
       return new Progression(parts.get(0).value(), parts.get(0).step(), parts.get(1).value());
     }
-    return new Progression(marks.described().value(), marks.described().granted(), -1);
+    return new Progression(0, 1, -1);
   }
 
   private String sharedWorker(Identity other) {

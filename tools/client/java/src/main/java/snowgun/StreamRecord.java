@@ -14,6 +14,7 @@ final class StreamRecord {
   private static final int CHECK_STEPS = 3;
   private static final int PARTS_AT_FIRST = 8;
   private static final int MOST_USED = 256;
+  private static final String UNIDENTIFIED = "it cannot identify itself, and must be upgraded";
 
   final String name;
   final int crc;
@@ -50,16 +51,19 @@ final class StreamRecord {
 
   /** Notes the cluster and its revision. Returns "ok", or why the server did not tell. */
   private String readOrigin(Link.Flight flight, List<Wire.Answer> answers) {
+    // "bad_request" is how a server says that it has no such part.
+    Wire.Answer first = answers.get(0);
+    if (first.status().equals("bad_request")) {
+      return "unidentified";
+    }
     for (int at = 0; at < answers.size(); at++) {
-      // "bad_request" is how a server says that it has no such part.
       Wire.Answer each = answers.get(at);
       if (flight.questions.get(at).operation() != Wire.TAKE && !each.isOk()
           && !each.status().equals("bad_request")) {
         return each.status();
       }
     }
-    Wire.Answer first = answers.get(0);
-    if (first.isOk() && !Identity.isClusterId(first.value())) {
+    if (!Identity.isClusterId(first.value())) {
       return "no_lease";
     }
     confirm(first.value(), first.granted(), flight);
@@ -69,7 +73,15 @@ final class StreamRecord {
   /** Returns "ok", "set_aside", "undecided", or the status that kept the server silent. */
   String read(Link.Flight flight, List<Wire.Answer> answers) {
     String status = readOrigin(flight, answers);
+    if (status.equals("unidentified")) {
+      identities.remove(flight.server);
+      return putAside(flight.server, UNIDENTIFIED);
+    }
     if (!status.equals("ok")) {
+      // A server that lacks "identify" would not have refused it in this way.
+      if (UNIDENTIFIED.equals(setAside.get(flight.server))) {
+        takeBack(flight.server);
+      }
       return status;
     }
     Wire.Answer first = answers.get(0);
@@ -99,18 +111,27 @@ final class StreamRecord {
     if (used.size() >= MOST_USED && !used.containsKey(known.marks)) {
       why = "ids were used from " + MOST_USED + " other servers, and no more can be remembered";
     }
-    String about = " for stream \"" + name + '"';
     if (why == null) {
-      if (setAside.remove(server) != null) {
-        server.report(Event.Kind.TAKEN_BACK, server.name + " is taken back" + about);
-      }
+      takeBack(server);
       return "ok";
     }
-    if (!why.equals(setAside.put(server, why))) {
-      server.report(Event.Kind.SET_ASIDE, server.name + " is set aside" + about + ": " + why);
-    }
     known.deniedLinks.clear(); // a link can be made later, by "snowgun store adopt"
+    return putAside(server, why);
+  }
+
+  private String putAside(Server server, String why) {
+    if (!why.equals(setAside.put(server, why))) {
+      String text = server.name + " is set aside for stream \"" + name + "\": " + why;
+      server.report(Event.Kind.SET_ASIDE, text);
+    }
     return "set_aside";
+  }
+
+  private void takeBack(Server server) {
+    if (setAside.remove(server) != null) {
+      String text = server.name + " is taken back for stream \"" + name + '"';
+      server.report(Event.Kind.TAKEN_BACK, text);
+    }
   }
 
   /** For a reply just found to be ok. Null if a later one has shown another revision. */
@@ -142,14 +163,11 @@ final class StreamRecord {
     }
   }
 
-  /** Confirms the origins, if a call waits or ahead of need. Returns when it is next due. */
-  long check(boolean needed, boolean ahead, long now) {
+  /** Confirms the origins. Returns when it is next due. */
+  long check(long now) {
     long due = Clock.NEVER;
-    for (Map.Entry<Long, Origin> each : origins.entrySet()) {
-      // The first release counts a check as a request, which would hold up "drain --wait".
-      if (needed || ahead && each.getKey() != 0) {
-        due = Math.min(due, check(each.getValue(), now));
-      }
+    for (Origin each : origins.values()) {
+      due = Math.min(due, check(each, now));
     }
     origins.values().removeIf(each -> each.obsolete);
     return due;
