@@ -123,15 +123,15 @@ class Scripted:
     def _identify(self, part):
         if self.identify_refusal:
             return self.identify_refusal
-        extent = [(0, size, first, 0) for first, size in self.workers]
+        pool = [(0, size, first, 0) for first, size in self.workers]
         if self.kind != "snowflake":
-            extent = [(0, 0, self.start, self.step), (0, 0, self.max, 0)]
+            pool = [(0, 0, self.start, self.step), (0, 0, self.max, 0)]
         if part == 0:
             return 0, self.revision, 0xC << 60 | self.cluster, self.fingerprint
         if part == 2**32:
-            return 0, len(extent), hash(tuple(extent)) % 2**64, 0
+            return 0, len(pool), hash(tuple(pool)) % 2**64, 0
         if part >= 2**33:
             return 0, int(part ^ 0xC << 60 in {self.cluster, *self.links}), 0, 0
-        if part <= len(extent):
-            return extent[part - 1]
+        if part <= len(pool):
+            return pool[part - 1]
         return OK if self.kind == "snowflake" else BAD_REQUEST

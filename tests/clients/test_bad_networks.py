@@ -9,7 +9,7 @@ from programs import make_key
 
 KINDS = pytest.mark.parametrize("kind", ["snowflake", "counter"])
 # These learn a stream's kind before they ask for ids. The C++ client asks for both at once.
-SURVEYING = pytest.mark.parametrize("language", ["go", "java", "python"])
+ASKING_FIRST = pytest.mark.parametrize("language", ["go", "java", "python"])
 
 
 def stale(server, reply):
@@ -137,7 +137,7 @@ def test_without_prefetching_a_late_reply_serves_no_later_call(open_client, scri
     assert client.next()[0] > before
 
 
-@SURVEYING
+@ASKING_FIRST
 def test_a_second_call_needs_no_refill_even_after_a_slow_start(open_client, scripted):
     server = scripted("counter")
 
@@ -149,7 +149,7 @@ def test_a_second_call_needs_no_refill_even_after_a_slow_start(open_client, scri
     assert client.next(2) == [1, 2] and client.statistics().waits == 1
 
 
-@SURVEYING
+@ASKING_FIRST
 def test_a_stalled_first_request_takes_at_most_twice_what_is_used(open_client, scripted):
     server = scripted("counter")
     held = []

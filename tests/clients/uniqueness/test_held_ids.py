@@ -36,7 +36,7 @@ class FakeWallClock:
         self._file.with_suffix(".new").rename(self._file)
 
 
-def stocked(client, server):
+def with_ids_held(client, server):
     client.next(1000)
     eventually(lambda: server.granted > 1000)
     return client
@@ -45,7 +45,7 @@ def stocked(client, server):
 @pytest.mark.parametrize("tenant", [0, 7])
 def test_held_values_outlast_idleness_but_not_an_advance(open_client, scripted, tenant):
     server = scripted("counter")
-    client = stocked(open_client(server, tenant=tenant), server)
+    client = with_ids_held(open_client(server, tenant=tenant), server)
     time.sleep(1.3)
     assert client.next() == [1001]
     server.advance(10**6)
@@ -98,7 +98,7 @@ def test_a_client_that_is_cut_off_gives_nothing_from_before_an_advance(open_clie
 def test_an_outage_stops_held_values_at_max_age_and_leaves_no_gap(open_client, scripted,
                                                                   max_age_ms):
     server = scripted("counter")
-    client = stocked(open_client(server, max_age_ms=max_age_ms, deadline_ms=800), server)
+    client = with_ids_held(open_client(server, max_age_ms=max_age_ms, deadline_ms=800), server)
     server.silent = True
     time.sleep(max_age_ms / 1000)
     with pytest.raises(Refused, match=f"^unavailable .*{server.address}: no answer"):
@@ -109,7 +109,7 @@ def test_an_outage_stops_held_values_at_max_age_and_leaves_no_gap(open_client, s
 
 def test_a_longer_max_age_outlasts_a_longer_outage_but_not_an_advance(open_client, scripted):
     server = scripted("counter")
-    client = stocked(open_client(server, max_age_ms=60_000), server)
+    client = with_ids_held(open_client(server, max_age_ms=60_000), server)
     server.silent = True
     time.sleep(1.3)
     assert client.next() == [1001]
@@ -121,7 +121,7 @@ def test_a_longer_max_age_outlasts_a_longer_outage_but_not_an_advance(open_clien
 
 def test_a_confirmation_counts_from_when_it_was_asked_for(open_client, scripted):
     server = scripted("counter")
-    client = stocked(open_client(server, deadline_ms=2500), server)
+    client = with_ids_held(open_client(server, deadline_ms=2500), server)
     server.deliver = lambda reply: server.send(reply, after=1.1)
     time.sleep(1.05)
     with pytest.raises(Refused, match="^unavailable"):
@@ -148,7 +148,7 @@ def test_losing_the_host_that_gave_them_fails_no_call(open_client, scripted, oth
     second = scripted("counter", max=10**6, position=10**5) if other == "of the cluster" else \
         scripted("counter", cluster=2, start=10**6 + 1)
     second.silent = True
-    client = stocked(open_client(first, second), first)
+    client = with_ids_held(open_client(first, second), first)
     first.silent, second.silent = True, False
     time.sleep(1.3)
     assert client.next() == [1001 if other == "of the cluster" else 10**6 + 1]

@@ -20,7 +20,7 @@ MILLION = 1_000_000
 
 
 def scattered(first, *more):
-    """Too many stretches of workers for one datagram."""
+    """Too many intervals of workers for one datagram."""
     workers = sorted([*range(first, 400, 4), *more])
     return f'workers = "{",".join(map(str, workers))}"\nworkers_per_core = 1\n'
 

@@ -1,4 +1,4 @@
-// The arithmetic of extents, against a search by brute force.
+// The arithmetic of pools, against a search by brute force.
 #include "tools/client/cpp/checks/belonging.h"
 
 #include <gtest/gtest.h>
@@ -56,14 +56,14 @@ TEST(WorkerSets, HoldExactlyWhatWasAdded) {
       one.add({worker, 1});
       ASSERT_EQ(set.shared_with(one).has_value(), added[worker]) << i;
     }
-    EXPECT_EQ(set.stretches().size(), (added & ~(added << 1)).count());
+    EXPECT_EQ(set.intervals().size(), (added & ~(added << 1)).count());
   }
 }
 
 TEST(WorkerSets, LeaveNoWorkerOutPastTheirBound) {
   WorkerSet set;
   for (std::uint32_t worker = 0; worker < 4000; worker += 2) set.add({worker, 1});
-  EXPECT_EQ(set.stretches().size(), WorkerSet::max_stretches);
+  EXPECT_EQ(set.intervals().size(), WorkerSet::max_intervals);
   for (std::uint32_t worker = 0; worker < 4000; worker += 2) {
     WorkerSet one;
     one.add({worker, 1});

@@ -110,7 +110,8 @@ TEST(NewId, TwoCopiesOfASnapshotShareNoRandomBits) {
   for (const auto& [page, size] : wiped) madvise(page, size, MADV_KEEPONFORK);
   const pid_t child = fork();
   for (const auto& [page, size] : wiped) madvise(page, size, MADV_WIPEONFORK);
-  std::this_thread::sleep_for(150ms);
+  constexpr Nanos longer_than_random_bits_are_kept = 150ms;
+  std::this_thread::sleep_for(longer_than_random_bits_are_kept);
   const IdValue own = new_id(Format::uuid4);
   if (child == 0) _exit(write(channel[1], &own, sizeof own) > 0 ? 0 : 1);
   waitpid(child, nullptr, 0);

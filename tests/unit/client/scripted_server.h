@@ -65,7 +65,7 @@ struct ScriptedServer {
       return Grant::refusal(Status::bad_request);
     if (part >= least_cluster_id) return {Status::ok, links.contains(ClusterId{part}) ? 1U : 0U};
 
-    const std::vector<Grant> parts = extent();
+    const std::vector<Grant> parts = pool_parts();
     if (part == identify_part::extent_summary) {
       std::uint64_t sum = 0;
       for (const Grant& each : parts) sum = mix64(mix64(sum + each.value) + each.count + each.step);
@@ -76,7 +76,7 @@ struct ScriptedServer {
                                                        : Grant::refusal(Status::bad_request);
   }
 
-  [[nodiscard]] std::vector<Grant> extent() const {
+  [[nodiscard]] std::vector<Grant> pool_parts() const {
     std::vector<Grant> parts;
     if (const auto* spec = std::get_if<SnowflakeSpec>(&kind)) {
       for (const WorkerRange each : spec->pool)

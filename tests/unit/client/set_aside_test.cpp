@@ -26,9 +26,9 @@ class SetAsideTest : public ScriptedFleet {
     for (const std::string& each : words) EXPECT_THAT(verdict, testing::HasSubstr(each));
   }
 
-  static WorkerPool every_fourth_worker(std::uint32_t first, std::uint32_t stretches) {
+  static WorkerPool every_fourth_worker(std::uint32_t first, std::uint32_t intervals) {
     WorkerPool pool;
-    for (std::uint32_t i = 0; i < stretches; ++i) pool.push_back({first + 4 * i, 1});
+    for (std::uint32_t i = 0; i < intervals; ++i) pool.push_back({first + 4 * i, 1});
     return pool;
   }
   static Server code(std::uint64_t cluster, CounterSpec counter, CodeShape shape = {}) {
@@ -127,13 +127,13 @@ TEST_F(SetAsideTest, IdsFromAServerThatCannotSayWhoItIsAreNotUsed) {
   EXPECT_EQ(set_aside(), "");
 }
 
-TEST_F(SetAsideTest, ManyStretchesArePagedWithOrWithoutASummary) {
+TEST_F(SetAsideTest, ManyIntervalsArePagedWithOrWithoutASummary) {
   for (const bool has_high_parts : {true, false}) {
     Server first = Server::snowflake(1, every_fourth_worker(0, 100));
     Server second = Server::snowflake(2, every_fourth_worker(2, 100));
     first.has_high_parts = second.has_high_parts = has_high_parts;
     EXPECT_EQ(verdict_on(first, second), "");
-    // This is a stretch of the first's that is on no first page, and that no id has shown.
+    // This is an interval of the first's that is on no first page, and that no id has shown.
     std::get<SnowflakeSpec>(second.kind).pool[90] = {360, 1};
     expect_refused(first, second, {"workers 360-360"});
   }
@@ -148,7 +148,7 @@ TEST_F(SetAsideTest, TheWorkersOfItsIdsStandInForAServerThatDiedWhileItWasPaged)
   EXPECT_NE(next_from(2), 0U);
 }
 
-TEST_F(SetAsideTest, AnExtentThatGrowsIsCheckedAgain) {
+TEST_F(SetAsideTest, APoolThatGrowsIsCheckedAgain) {
   EXPECT_EQ(verdict_on(Server::snowflake(1, {{0, 64}}), Server::snowflake(2, {{64, 64}})), "");
   servers[1].kind = SnowflakeSpec{.pool = {{0, 128}}};
   EXPECT_EQ(next(), 0U);

@@ -10,7 +10,7 @@ struct Client::State {
         bool always_supplied)
       : engine(std::move(shared_engine)),
         source(engine->acquire(stream, tenant, always_supplied)),
-        shared(source.own->shared) {}
+        window(source.own->window) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() { engine->release(source, this); }
@@ -41,7 +41,7 @@ struct Client::State {
 
   std::shared_ptr<Engine> engine;
   Source& source;
-  SharedRun& shared;
+  Window& window;
 };
 
 Client::Client(const std::vector<std::string>& servers, const ClientOptions& options)
@@ -62,31 +62,31 @@ Client Client::stream(const std::string& name, std::uint64_t tenant) const {
 }
 
 std::uint64_t Client::next() {
-  if (const auto id = state_->shared.try_next()) [[likely]]
+  if (const auto id = state_->window.try_next()) [[likely]]
     return *id;
   return next_slowly();
 }
 
 // Under the lock.
-void Client::put_back_shared() noexcept {
-  if (const auto rest = state_->shared.take_rest(UINT32_MAX))
-    state_->source.session.put_back_slice(*rest);
+void Client::put_back_window() noexcept {
+  if (const auto rest = state_->window.take_rest(UINT32_MAX))
+    state_->source.session.put_back_window(*rest);
 }
 
 // Under the lock. What has expired goes back to the session, to be checked.
-std::optional<Run> Client::take_shared(std::uint32_t most) noexcept {
-  if (!state_->shared.has_expired()) return state_->shared.take_rest(most);
-  put_back_shared();
+std::optional<Run> Client::take_from_window(std::uint32_t most) noexcept {
+  if (!state_->window.has_expired()) return state_->window.take_rest(most);
+  put_back_window();
   return std::nullopt;
 }
 
 std::uint64_t Client::next_slowly() {
   return state_->wait_for([&]() -> std::optional<std::uint64_t> {
-    if (const auto rest = take_shared(1)) return rest->first;
-    const auto slice = state_->source.session.try_take_slice();
-    if (!slice) return std::nullopt;
-    const auto& [run, expiry] = *slice;
-    state_->shared.replace({run[1], run.count - 1, run.step}, expiry,
+    if (const auto rest = take_from_window(1)) return rest->first;
+    const auto window = state_->source.session.try_take_window();
+    if (!window) return std::nullopt;
+    const auto& [run, expiry] = *window;
+    state_->window.replace({run[1], run.count - 1, run.step}, expiry,
                            state_->engine->wall_offset());
     return run.first;
   });
@@ -95,7 +95,7 @@ std::uint64_t Client::next_slowly() {
 Run Client::take(std::uint32_t count) {
   if (count == 0) return {};
   return state_->wait_for([&] {
-    const auto rest = take_shared(count);
+    const auto rest = take_from_window(count);
     return rest ? rest : state_->source.session.try_take(count);
   });
 }
@@ -103,7 +103,7 @@ Run Client::take(std::uint32_t count) {
 Run Client::take_block(std::uint32_t count) {
   if (count == 0) return {};
   return state_->wait_for([&] {
-    put_back_shared();
+    put_back_window();
     return state_->source.session.try_take_block(count);
   });
 }

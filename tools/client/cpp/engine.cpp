@@ -77,8 +77,8 @@ Engine::~Engine() {
   }
   ForkGuard::remove(*this);
   delete own_->thread;
-  delete own_->thread_bell;
-  delete own_->listener_bell;
+  delete own_->thread_wakeup;
+  delete own_->listener_wakeup;
 }
 
 Source& Engine::acquire(const std::string& stream, std::uint64_t tenant, bool always_supplied) {
@@ -87,7 +87,7 @@ Source& Engine::acquire(const std::string& stream, std::uint64_t tenant, bool al
   auto found = sources_.find(key);
   if (found == sources_.end()) {
     if (sources_.size() >= most_sources) forget_a_source();
-    std::unique_ptr<Source> made(new Source{{pool_, stream, tenant, SessionPool::Stock::ahead}});
+    std::unique_ptr<Source> made(new Source{{pool_, stream, tenant, SessionPool::Caching::ahead}});
     made->session.on_news = [source = made.get()] { source->due = TimePoint::min(); };
     found = sources_.emplace(key, std::move(made)).first;
   }
@@ -116,7 +116,7 @@ void Engine::forget_a_source() noexcept {
   });
   const Source& source = *oldest->second;
   if (source.clients > 0) return;
-  totals_.ids += source.session.ids_taken() - source.own->shared.left();
+  totals_.ids += source.session.ids_taken() - source.own->window.left();
   sources_.erase(oldest);
 }
 
@@ -161,7 +161,7 @@ ClientStatistics Engine::statistics() {
   statistics.waits = totals_.waits;
   statistics.failures = totals_.failures;
   for (const auto& [key, source] : sources_)
-    statistics.ids += source->session.ids_taken() - source->own->shared.left();
+    statistics.ids += source->session.ids_taken() - source->own->window.left();
   return statistics;
 }
 

@@ -14,7 +14,7 @@
 #include "tools/client/cpp/net/resolver.h"
 #include "tools/client/cpp/net/session_pool.h"
 #include "tools/client/cpp/net/threads.h"
-#include "tools/client/cpp/shared_run.h"
+#include "tools/client/cpp/window.h"
 
 namespace snowgun {
 
@@ -24,7 +24,7 @@ struct Source {
   static constexpr Nanos wanted_for = 60s;
 
   struct OwnProcess {
-    SharedRun shared;
+    Window window;
     bool has_call;
   };
 
@@ -74,11 +74,11 @@ class Engine {
     std::mutex mutex;
     std::condition_variable news;
     bool has_listener;
-    bool listener_rung;
+    bool listener_signalled;
     std::thread::id hook_thread;  // which is in the hook now
     const void* running_owner;    // of that hook, which may have been replaced since
-    Bell* listener_bell;
-    Bell* thread_bell;
+    Wakeup* listener_wakeup;
+    Wakeup* thread_wakeup;
     std::thread* thread;
   };
   friend class ForkGuard;

@@ -26,7 +26,7 @@ void wait_on(std::initializer_list<int> descriptors, TimePoint until) noexcept {
 
 void Engine::wait_for(Source& source, const Attempt& attempt) {
   Lock lock(own_->mutex);
-  if (own_->listener_bell == nullptr) own_->listener_bell = new Bell;
+  if (own_->listener_wakeup == nullptr) own_->listener_wakeup = new Wakeup;
   if (background_ && own_->thread == nullptr) start_refilling();
   const std::optional<ClientError> error = work_on(source, attempt, lock);
   totals_.failures += error ? 1 : 0;
@@ -96,18 +96,19 @@ void Engine::sleep_until(TimePoint until, Lock& lock) {
     return;
   }
   own_->has_listener = true;
-  const Bell& bell = *own_->listener_bell;
+  const Wakeup& wakeup = *own_->listener_wakeup;
   const int sockets = pool_.fd();
   lock.unlock();
-  wait_on({sockets, bell.fd()}, until);
+  wait_on({sockets, wakeup.fd()}, until);
   lock.lock();
-  if (std::exchange(own_->listener_rung, false)) bell.hush();
+  if (std::exchange(own_->listener_signalled, false)) wakeup.clear();
   own_->has_listener = false;
 }
 
 void Engine::wake_calls() noexcept {
   own_->news.notify_all();
-  if (own_->has_listener && !std::exchange(own_->listener_rung, true)) own_->listener_bell->ring();
+  if (own_->has_listener && !std::exchange(own_->listener_signalled, true))
+    own_->listener_wakeup->signal();
 }
 
 }  // namespace snowgun

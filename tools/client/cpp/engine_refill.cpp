@@ -4,7 +4,7 @@
 namespace snowgun {
 
 void Engine::start_refilling() {
-  if (own_->thread_bell == nullptr) own_->thread_bell = new Bell;
+  if (own_->thread_wakeup == nullptr) own_->thread_wakeup = new Wakeup;
   names_replaced_ = true;
   own_->thread = new std::thread(start_thread("snowgun-refill", [this] { refill(); }));
 }
@@ -12,7 +12,7 @@ void Engine::start_refilling() {
 void Engine::wake_thread() noexcept {
   if (own_->thread == nullptr) return;
   thread_wakes_at_ = TimePoint::min();
-  own_->thread_bell->ring();
+  own_->thread_wakeup->signal();
 }
 
 TimePoint Engine::refill_due_sources(TimePoint now) noexcept {
@@ -38,7 +38,7 @@ void Engine::refill() noexcept {
   std::optional<Resolver> resolver;
   Lock lock(own_->mutex);
   while (!stopping_) {
-    own_->thread_bell->hush();
+    own_->thread_wakeup->clear();
     try {
       if (std::exchange(names_replaced_, false)) resolver.emplace(names_);
       if (auto change = resolver ? resolver->take_change() : std::nullopt) {
@@ -55,7 +55,7 @@ void Engine::refill() noexcept {
     const TimePoint until = thread_wakes_at_;
     const int sockets = pool_.fd();
     lock.unlock();
-    wait_on({sockets, own_->thread_bell->fd(), resolver ? resolver->fd() : -1}, until);
+    wait_on({sockets, own_->thread_wakeup->fd(), resolver ? resolver->fd() : -1}, until);
     lock.lock();
   }
 }

@@ -18,14 +18,14 @@ const (
 	partsAtFirst = 8
 )
 
-// While its marks stay the same, so does a server's identity.
-type marks struct {
+// While its digest stays the same, so does a server's identity.
+type digest struct {
 	cluster, fingerprint uint64
 	summary, described   answer
 }
 
 type identity struct {
-	marks
+	digest
 	shape *shape
 	parts []answer
 	links map[uint64]bool
@@ -58,7 +58,7 @@ func (i *identity) learn(questions []question, answers []answer) {
 }
 
 // openQuestions are what it must still be asked before it can be judged.
-func (i *identity) openQuestions(used map[marks]*identity) []question {
+func (i *identity) openQuestions(used map[digest]*identity) []question {
 	questions := askParts(len(i.parts)+1, i.partCount())
 	for _, each := range used {
 		if _, asked := i.links[each.cluster]; !asked && i.isApartFrom(each) && len(questions) < room {
@@ -99,7 +99,7 @@ func (i *identity) mismatch(used *identity) string {
 		i.cluster, used.cluster, "and both may use "+shared)
 }
 
-func (i *identity) hasExtent() bool {
+func (i *identity) hasPool() bool {
 	for _, part := range i.parts {
 		if part.status != "ok" {
 			return false
@@ -110,7 +110,7 @@ func (i *identity) hasExtent() bool {
 
 // workers and values take what the server does not say at its widest.
 func (i *identity) workers() []answer {
-	if !i.hasExtent() {
+	if !i.hasPool() {
 		return []answer{{granted: math.MaxUint64}}
 	}
 	return i.parts
@@ -119,7 +119,7 @@ func (i *identity) workers() []answer {
 type progression struct{ start, step, max uint64 }
 
 func (i *identity) values() progression {
-	if i.hasExtent() && len(i.parts) > 1 {
+	if i.hasPool() && len(i.parts) > 1 {
 		return progression{i.parts[0].value, most(i.parts[0].step, 1), i.parts[1].value}
 	}
 	return progression{0, 1, math.MaxUint64}

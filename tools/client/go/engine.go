@@ -63,7 +63,7 @@ func (e *engine) do(change func()) {
 	if e.closed {
 		return
 	}
-	e.lookForJump()
+	e.checkForJump()
 	change()
 	now, needed := clock(), !e.options.NoPrefetch
 	for each := range e.active {
@@ -80,15 +80,15 @@ func (e *engine) do(change func()) {
 		due := each.pump(now)
 		e.wakeBy(due, now)
 		// A stream's own supply stays, so that it refills after an advance.
-		stays := each.tenant == 0 && each.stock.hasHadIDs && !e.options.NoPrefetch
+		stays := each.tenant == 0 && each.cache.hasHadIDs && !e.options.NoPrefetch
 		if due == never && len(each.calls) == 0 && !stays {
 			delete(e.active, each)
 		}
 	}
 }
 
-// lookForJump drops the ids held, and those on their way, if the wall clock has jumped.
-func (e *engine) lookForJump() {
+// checkForJump drops the ids held, and those on their way, if the wall clock has jumped.
+func (e *engine) checkForJump() {
 	before := e.link.wallOffset
 	if e.link.wallOffset = readWallOffset(); before.isFarFrom(e.link.wallOffset) {
 		e.link.flights = map[uint64]*flight{}
@@ -173,7 +173,7 @@ func (e *engine) supply(stream string, tenant uint64) (*supply, error) {
 		e.forgetOldestTenant()
 		e.supplies[wanted] = e.byUse.PushFront(&supply{
 			record: wanted.record, tenant: tenant, link: &e.link, options: &e.options,
-			stock: stock{options: &e.options}, standings: map[*server]*standing{}})
+			cache: cache{options: &e.options}, lastAnswers: map[*server]*lastAnswer{}})
 	}
 	e.byUse.MoveToFront(e.supplies[wanted])
 	return e.supplies[wanted].Value.(*supply), nil
@@ -198,7 +198,7 @@ func (e *engine) begin(s *supply, c *call) {
 		c.err = s.error(ErrClosed, "the client is closed")
 		return
 	}
-	e.lookForJump()
+	e.checkForJump()
 	now := clock()
 	c.beganAt, s.calls, e.active[s] = now, append(s.calls, c), true
 	e.wakeBy(s.pump(now), now)

@@ -42,7 +42,7 @@ type record struct {
 	crc        uint32 // by which servers know it
 	link       *link
 	shape      *shape // set once, before any id is held
-	used       map[marks]*identity
+	used       map[digest]*identity
 	setAside   map[*server]string
 	identities map[*server]*identity
 	origins    map[uint64]*origin
@@ -52,7 +52,7 @@ type record struct {
 }
 
 func newRecord(name string, crc uint32, l *link, maxAge time.Duration) *record {
-	return &record{name: name, crc: crc, link: l, maxAge: maxAge, used: map[marks]*identity{},
+	return &record{name: name, crc: crc, link: l, maxAge: maxAge, used: map[digest]*identity{},
 		setAside: map[*server]string{}, identities: map[*server]*identity{},
 		origins: map[uint64]*origin{}}
 }
@@ -74,8 +74,8 @@ func (r *record) send(f *flight) {
 	r.link.send(r.crc, f)
 }
 
-// survey gives the stream's shape if the server may be asked for ids; or else what to ask it first.
-func (r *record) survey(s *server) (*shape, []question) {
+// questionsFor gives what to ask a server first; or the stream's shape, if it may be asked for ids.
+func (r *record) questionsFor(s *server) (*shape, []question) {
 	known := r.identities[s]
 	if known == nil {
 		return nil, askParts(1, partsAtFirst)
@@ -118,9 +118,9 @@ func (r *record) read(f *flight, answers []answer) string {
 		}
 		return status
 	}
-	seen, known := marks{answers[0].value, answers[0].step, answers[1], answers[2]}, r.identities[f.server]
-	if known == nil || known.marks != seen {
-		known = &identity{marks: seen, shape: readShape(seen.described), links: map[uint64]bool{}}
+	seen, known := digest{answers[0].value, answers[0].step, answers[1], answers[2]}, r.identities[f.server]
+	if known == nil || known.digest != seen {
+		known = &identity{digest: seen, shape: readShape(seen.described), links: map[uint64]bool{}}
 		if known.shape == nil {
 			return "bad_request"
 		}
@@ -141,7 +141,7 @@ func (r *record) judge(s *server, known *identity) string {
 			why = found
 		}
 	}
-	if len(r.used) >= mostUsed && r.used[known.marks] == nil {
+	if len(r.used) >= mostUsed && r.used[known.digest] == nil {
 		why = fmt.Sprintf("ids were used from %d other servers, and no more can be remembered", mostUsed)
 	}
 	if why == "" {
@@ -176,12 +176,12 @@ func (r *record) use(f *flight, revision uint64) *origin {
 	if r.origins[known.cluster].revision != revision {
 		return nil
 	}
-	if r.used[known.marks] == nil {
-		r.used[known.marks] = known
+	if r.used[known.digest] == nil {
+		r.used[known.digest] = known
 	}
 	for cluster, linked := range known.links {
 		if linked {
-			r.used[known.marks].links[cluster] = true
+			r.used[known.digest].links[cluster] = true
 		}
 	}
 	if r.shape == nil {

@@ -30,7 +30,7 @@ func (s *supply) onReply(f *flight, answers []answer, now instant) {
 			runs = append(runs, run)
 		}
 	}
-	switch own, verdict := s.standing(f.server), s.record.read(f, answers); {
+	switch own, verdict := s.lastAnswer(f.server), s.record.read(f, answers); {
 	case verdict == "undecided":
 	case verdict == "set_aside":
 		own.status, own.backoff = "", backoff{until: now + time.Second}
@@ -46,7 +46,7 @@ func (s *supply) onReply(f *flight, answers []answer, now instant) {
 
 func (s *supply) hold(f *flight, revision uint64, runs []Run, now instant) {
 	if now >= s.limitedUntil {
-		s.onlyForCalls, s.standing(f.server).maxBatch = false, maxBatch
+		s.onlyForCalls, s.lastAnswer(f.server).maxBatch = false, maxBatch
 	}
 	// Without prefetching, a call gets only ids that were asked for after it began.
 	if s.options.NoPrefetch && (len(s.calls) == 0 || f.sentAt < s.calls[0].beganAt) {
@@ -68,13 +68,13 @@ func (s *supply) hold(f *flight, revision uint64, runs []Run, now instant) {
 			}
 			s.highest = run.At(run.Count - 1)
 		}
-		s.stock.add(held{run, from, expiry})
+		s.cache.add(held{run, from, expiry})
 	}
 	s.serve(now)
 }
 
 func (s *supply) onRefusal(from *server, a answer, asked uint64, now instant) {
-	own, block := s.standing(from), uint64(0)
+	own, block := s.lastAnswer(from), uint64(0)
 	if len(s.calls) > 0 && s.calls[0].whole {
 		block = s.calls[0].count
 	}
@@ -94,7 +94,7 @@ func (s *supply) onRefusal(from *server, a answer, asked uint64, now instant) {
 		own.backoff.fail(now)
 		// One server may lack a stream that the others have, as while it is being rolled out.
 		for _, each := range s.link.servers {
-			vote := s.standing(each)
+			vote := s.lastAnswer(each)
 			stale := len(s.calls) > 0 && vote.triedAt < s.calls[0].beganAt
 			if each.address.IsValid() && (stale || finalCauses[vote.status] == "") {
 				return

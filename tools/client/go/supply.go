@@ -25,8 +25,8 @@ type call struct {
 	done        chan struct{}
 }
 
-// A standing is how a server last answered this supply.
-type standing struct {
+// A lastAnswer is how a server last answered this supply.
+type lastAnswer struct {
 	backoff  backoff
 	status   string // empty if it has been silent since
 	triedAt  instant
@@ -41,8 +41,8 @@ type supply struct {
 	link         *link
 	options      *Options
 	calls        []*call
-	stock        stock
-	standings    map[*server]*standing
+	cache        cache
+	lastAnswers  map[*server]*lastAnswer
 	awaited      *flight
 	silences     int
 	highest      uint64
@@ -51,11 +51,11 @@ type supply struct {
 	retryAt, limitedUntil instant
 }
 
-func (s *supply) standing(of *server) *standing {
-	if s.standings[of] == nil {
-		s.standings[of] = &standing{triedAt: longAgo, maxBatch: maxBatch}
+func (s *supply) lastAnswer(of *server) *lastAnswer {
+	if s.lastAnswers[of] == nil {
+		s.lastAnswers[of] = &lastAnswer{triedAt: longAgo, maxBatch: maxBatch}
 	}
-	return s.standings[of]
+	return s.lastAnswers[of]
 }
 
 // pump serves calls, and asks for what is lacking. It returns when it is next due.
@@ -67,15 +67,15 @@ func (s *supply) pump(now instant) instant {
 				return s.retryAt
 			}
 			f.server.onSilence(f.sentAt, now)
-			s.standing(f.server).status = ""
-			// A slow survey has used up nothing, so it does not shrink the first take.
-			if f.hasTakes() || s.stock.hasHadIDs {
+			s.lastAnswer(f.server).status = ""
+			// Slow questions have used up nothing, so they do not shrink the first take.
+			if f.hasTakes() || s.cache.hasHadIDs {
 				s.silences++
 			}
 			s.awaited = nil
 		}
 		if s.wanted(s.record.shape, now) == 0 {
-			if staleAt := s.stock.staleAt(); staleAt > now && !s.options.NoPrefetch {
+			if staleAt := s.cache.staleAt(); staleAt > now && !s.options.NoPrefetch {
 				return staleAt
 			}
 			return never
@@ -93,13 +93,13 @@ func (s *supply) serve(now instant) {
 		s.closeWindow()
 	}
 	if len(s.calls) == 0 && s.options.NoPrefetch {
-		s.stock.clear()
+		s.cache.clear()
 	}
-	s.stock.age(now)
+	s.cache.age(now)
 	single := false
 	for !s.refuseMisuse(s.record.shape) {
 		first := s.calls[0]
-		run, ok := s.stock.take(first.count, first.whole, now)
+		run, ok := s.cache.take(first.count, first.whole, now)
 		if !ok {
 			return
 		}
@@ -107,7 +107,7 @@ func (s *supply) serve(now instant) {
 		s.finish(run.Run, nil)
 		single = first.count == 1
 		if s.options.NoPrefetch {
-			s.stock.clear()
+			s.cache.clear()
 		}
 	}
 	if single {
@@ -116,11 +116,11 @@ func (s *supply) serve(now instant) {
 }
 
 func (s *supply) openWindow(now instant) {
-	size := s.stock.target(s.record.shape.isSnowflake()) / 32
+	size := s.cache.target(s.record.shape.isSnowflake()) / 32
 	if size == 0 {
 		return
 	}
-	if run, ok := s.stock.take(size, false, now); ok {
+	if run, ok := s.cache.take(size, false, now); ok {
 		s.link.totals.IDs += run.Count
 		s.window.Store(&window{held: run, until: run.usableUntil(), offset: s.link.wallOffset})
 	}
@@ -130,7 +130,7 @@ func (s *supply) closeWindow() {
 	if w := s.window.Swap(nil); w != nil {
 		if rest := w.close(); rest.Count > 0 {
 			s.link.totals.IDs -= rest.Count
-			s.stock.putBack(rest)
+			s.cache.putBack(rest)
 		}
 	}
 }
@@ -188,12 +188,12 @@ func (s *supply) error(cause Cause, why string) *Error {
 
 func (s *supply) troubles(cause Cause) (all []string) {
 	for _, each := range s.link.servers {
-		trouble := s.standing(each).status
+		trouble := s.lastAnswer(each).status
 		switch {
 		case s.record.setAside[each] != "":
 			trouble = "set aside: " + s.record.setAside[each]
 		case trouble == "too_many":
-			trouble += fmt.Sprintf(": it grants at most %d at once", s.standing(each).maxBatch)
+			trouble += fmt.Sprintf(": it grants at most %d at once", s.lastAnswer(each).maxBatch)
 		case trouble == "ok" && cause == ErrUnavailable:
 			trouble = "no answer in time"
 		case trouble == "":
@@ -213,7 +213,7 @@ func (s *supply) troubles(cause Cause) (all []string) {
 func (s *supply) wanted(of *shape, now instant) (need uint64) {
 	// Ids that only await their check need no others to be taken. If no server answers it, the call
 	// asks for one more: a refusal then says why, and a grant confirms them all.
-	if len(s.calls) > 0 && !s.stock.isHeldBack(now) {
+	if len(s.calls) > 0 && !s.cache.isHeldBack(now) {
 		need = s.calls[0].count
 	} else if len(s.calls) > 0 && s.record.cutOff {
 		need = 1
@@ -223,12 +223,12 @@ func (s *supply) wanted(of *shape, now instant) (need uint64) {
 		return need
 	}
 	// A supply that has never had ids asks only while a call waits.
-	if of == nil || need == 0 && !s.stock.hasHadIDs || s.options.NoPrefetch || s.onlyForCalls {
+	if of == nil || need == 0 && !s.cache.hasHadIDs || s.options.NoPrefetch || s.onlyForCalls {
 		return need
 	}
-	shortfall := s.stock.shortfall(of.isSnowflake(), now)
-	// A first call for one id brings a stock with it, since the first refill is the slowest.
-	if need == 1 && !s.stock.hasHadIDs {
+	shortfall := s.cache.shortfall(of.isSnowflake(), now)
+	// A first call for one id brings a cache with it, since the first refill is the slowest.
+	if need == 1 && !s.cache.hasHadIDs {
 		return need + shortfall
 	}
 	return most(need, shortfall)
@@ -241,7 +241,7 @@ func (s *supply) nextServer(now instant) (best *server, bestAt instant) {
 		longestPause = 50 * time.Millisecond
 	}
 	for _, each := range s.link.servers {
-		own := s.standing(each)
+		own := s.lastAnswer(each)
 		until := most(each.backoff.until, own.backoff.until)
 		if until <= now {
 			return each, now
@@ -254,7 +254,7 @@ func (s *supply) nextServer(now instant) (best *server, bestAt instant) {
 }
 
 func (s *supply) ask(to *server, now instant) {
-	of, questions := s.record.survey(to)
+	of, questions := s.record.questionsFor(to)
 	patience := to.patience()
 	if of != nil {
 		if len(s.calls) > 0 && s.refuseMisuse(of) {
@@ -264,9 +264,9 @@ func (s *supply) ask(to *server, now instant) {
 		if len(s.link.servers) == 1 && !of.isSnowflake() {
 			patience = most(patience, 200*time.Millisecond)
 		}
-		questions = s.takes(of, s.standing(to).maxBatch, now)
+		questions = s.takes(of, s.lastAnswer(to).maxBatch, now)
 	}
-	s.standing(to).triedAt = now
+	s.lastAnswer(to).triedAt = now
 	s.awaited = &flight{server: to, questions: questions, sentAt: now, onReply: s.onReply}
 	s.retryAt = now + least(patience, s.options.Deadline/4)
 	s.record.send(s.awaited)
@@ -277,10 +277,10 @@ func (s *supply) takes(of *shape, size uint64, now instant) (questions []questio
 	if s.options.Ordered {
 		argument = s.highest
 	}
-	if len(s.calls) > 0 && s.calls[0].whole && !s.stock.isHeldBack(now) {
+	if len(s.calls) > 0 && s.calls[0].whole && !s.cache.isHeldBack(now) {
 		return []question{{opTake, argument, s.calls[0].count}}
 	}
-	s.stock.retarget(of.isSnowflake(), now)
+	s.cache.retarget(of.isSnowflake(), now)
 	left := s.wanted(of, now)
 	// A slow server grants every attempt. Halved, all the retries take less than the first did.
 	if !of.isSnowflake() {

@@ -39,7 +39,7 @@ ClientPool::ClientPool(EventLoop& loop, const ServerNames& servers, const Client
     : loop_(loop), sessions_(servers, options), resolver_(servers) {
   log_addresses(servers);
   ServerWatch& watch = sessions_.shared().watch;
-  watch.calls_roll = true;
+  watch.checks_health = true;
   watch.hook = [this, &watch](const ClientEvent& event) {
     log_event(event);
     resolver_.hurry(watch.any_down());
@@ -68,9 +68,9 @@ ClientPool::Source& ClientPool::source_for(const IdRequest& request) {
   }
   // What is fetched ahead for a tenant would be a gap each time that its client makes way for
   // another's.
-  using enum SessionPool::Stock;
-  const auto stock = request.fresh ? none : request.tenant != 0 ? leftovers : ahead;
-  Source& source = sources_.try_emplace(key, sessions_, request, stock).first->second;
+  using enum SessionPool::Caching;
+  const auto caching = request.fresh ? none : request.tenant != 0 ? leftovers : ahead;
+  Source& source = sources_.try_emplace(key, sessions_, request, caching).first->second;
   source.used_at = loop_.now();
   source.client.on_news = [this, &source] { touch(source); };
   return source;
@@ -190,7 +190,7 @@ void ClientPool::drive(Source& source) {
 }
 
 void ClientPool::service() {
-  sessions_.look_for_jump();
+  sessions_.check_for_jump();
   if (loop_.now() >= next_deadline_) {
     sessions_.receive(loop_.now());  // so that nothing is retried whose reply is here
     next_deadline_ = TimePoint::max();

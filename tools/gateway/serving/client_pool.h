@@ -46,8 +46,8 @@ class ClientPool {
     Done done;
   };
   struct Source {
-    Source(SessionPool& sessions, const IdRequest& request, SessionPool::Stock stock)
-        : client(sessions, request.stream, request.tenant, stock) {}
+    Source(SessionPool& sessions, const IdRequest& request, SessionPool::Caching caching)
+        : client(sessions, request.stream, request.tenant, caching) {}
     SessionPool::Member client;
     std::deque<Waiter> waiters;
     TimePoint used_at;

@@ -63,38 +63,38 @@ std::string progression_text(const Progression& values) {
 void WorkerSet::add(WorkerRange range) noexcept {
   range.count = std::min(range.count, UINT32_MAX - range.first);
   if (range.count == 0) return;
-  WorkerRange* const end = stretches_.data() + size_;
+  WorkerRange* const end = intervals_.data() + size_;
   // Those from `first` up to `last` touch the range, and become one with it.
   WorkerRange* const first =
-      std::ranges::lower_bound(stretches_.data(), end, range.first, {}, &WorkerRange::end);
+      std::ranges::lower_bound(intervals_.data(), end, range.first, {}, &WorkerRange::end);
   WorkerRange* const last =
       std::ranges::upper_bound(first, end, range.end(), {}, &WorkerRange::first);
   if (first == last) {
     std::copy_backward(first, end, end + 1);
     *first = range;
-    if (++size_ > max_stretches) close_narrowest_gap();
+    if (++size_ > max_intervals) close_narrowest_gap();
     return;
   }
   const std::uint32_t lowest = std::min(first->first, range.first);
   *first = {lowest, std::max((last - 1)->end(), range.end()) - lowest};
   if (last == first + 1) return;
-  size_ = std::copy(last, end, first + 1) - stretches_.data();
+  size_ = std::copy(last, end, first + 1) - intervals_.data();
 }
 
 void WorkerSet::close_narrowest_gap() noexcept {
   const auto gap_after = [&](std::size_t i) {
-    return stretches_[i + 1].first - stretches_[i].end();
+    return intervals_[i + 1].first - intervals_[i].end();
   };
   std::size_t at = 0;
   for (std::size_t i = 1; i + 1 < size_; ++i) at = gap_after(i) < gap_after(at) ? i : at;
-  stretches_[at].count = stretches_[at + 1].end() - stretches_[at].first;
-  for (--size_; ++at < size_;) stretches_[at] = stretches_[at + 1];
+  intervals_[at].count = intervals_[at + 1].end() - intervals_[at].first;
+  for (--size_; ++at < size_;) intervals_[at] = intervals_[at + 1];
 }
 
 std::optional<WorkerRange> WorkerSet::shared_with(const WorkerSet& other) const noexcept {
   for (std::size_t i = 0, j = 0; i < size_ && j < other.size_;) {
-    const WorkerRange own = stretches_[i];
-    const WorkerRange others = other.stretches_[j];
+    const WorkerRange own = intervals_[i];
+    const WorkerRange others = other.intervals_[j];
     if (own.overlaps(others)) {
       const std::uint32_t first = std::max(own.first, others.first);
       return WorkerRange{first, std::min(own.end(), others.end()) - first};

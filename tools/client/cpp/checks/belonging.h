@@ -15,19 +15,19 @@ namespace snowgun {
 // A set of workers. Past its bound it closes its narrowest gap, so it never leaves a worker out.
 class WorkerSet {
  public:
-  static constexpr std::size_t max_stretches = 512;  // enough for any pool of 10 bits
+  static constexpr std::size_t max_intervals = 512;  // enough for any pool of 10 bits
 
   void add(WorkerRange range) noexcept;
-  // The lowest stretch that is in both.
+  // The lowest interval that is in both.
   [[nodiscard]] std::optional<WorkerRange> shared_with(const WorkerSet& other) const noexcept;
-  [[nodiscard]] std::span<const WorkerRange> stretches() const noexcept {
-    return std::span(stretches_).first(size_);
+  [[nodiscard]] std::span<const WorkerRange> intervals() const noexcept {
+    return std::span(intervals_).first(size_);
   }
 
  private:
   void close_narrowest_gap() noexcept;
 
-  std::array<WorkerRange, max_stretches + 1> stretches_{};  // in order, with gaps between them
+  std::array<WorkerRange, max_intervals + 1> intervals_{};  // in order, with gaps between them
   std::size_t size_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// Knows until when held ids may be handed out without a look for an `advance`, and plans that look.
+// Knows until when held ids may be handed out without a check for an `advance`, and plans it.
 //
 // Invariant: no id is trusted for longer than max_age after the request that last confirmed it was
 // sent. The reply may have been on its way, or unread, for any time.

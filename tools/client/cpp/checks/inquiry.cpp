@@ -5,7 +5,7 @@
 namespace snowgun {
 namespace {
 
-// Most extents have one part or two, so the first datagram keeps its room for takes.
+// Most pools have one part or two, so the first datagram keeps its room for takes.
 constexpr std::uint32_t parts_at_first = 8;
 constexpr std::uint32_t parts_in_a_page = 20;
 // A server with more is taken to use every worker.
@@ -35,7 +35,7 @@ void Questions::write(std::uint8_t* to, std::uint32_t stream,
 
 Questions Inquiry::questions(const LinkQuestions& links) const noexcept {
   if (!known_) return {.describe = true, .parts = parts_at_first, .links = links};
-  return {.describe = marks_.summary.count == 0,
+  return {.describe = digest_.summary.count == 0,
           .first_part = next_part_.value_or(1),
           .parts = next_part_ ? parts_in_a_page : 0,
           .links = links};
@@ -57,12 +57,12 @@ Status Inquiry::read(const Questions& asked, std::span<const Grant> answers) noe
   const auto links = answers.subspan(at + asked.parts);
 
   if (head.value < least_cluster_id) return Status::no_lease;
-  const Marks marks{ClusterId{head.value}, head.step, summary.count > 0 ? summary : Grant{}};
-  if (!known_ || marks != marks_ || described != described_) {
+  const Digest digest{ClusterId{head.value}, head.step, summary.count > 0 ? summary : Grant{}};
+  if (!known_ || digest != digest_ || described != described_) {
     known_ = false;
     const bool from_the_start = asked.first_part == 1 && asked.parts > 0;
     if (!asked.describe || !from_the_start) return Status::ok;
-    if (!begin(marks, described)) return Status::bad_request;
+    if (!begin(digest, described)) return Status::bad_request;
   }
   if (!parts.empty() && asked.first_part == next_part_) {
     if (std::holds_alternative<Layout>(identity_.traits.description)) {
@@ -78,12 +78,12 @@ Status Inquiry::read(const Questions& asked, std::span<const Grant> answers) noe
   return Status::ok;
 }
 
-bool Inquiry::begin(const Marks& marks, const Grant& described) noexcept {
+bool Inquiry::begin(const Digest& digest, const Grant& described) noexcept {
   const auto description =
       described.status == Status::ok ? read_description(described) : std::nullopt;
   if (!description) return false;
-  identity_ = {.traits = {*description, marks.cluster, marks.fingerprint}};
-  marks_ = marks;
+  identity_ = {.traits = {*description, digest.cluster, digest.fingerprint}};
+  digest_ = digest;
   described_ = described;
   next_part_ = 1;
   known_ = true;
@@ -103,11 +103,11 @@ void Inquiry::read_values(std::span<const Grant> parts) noexcept {
 void Inquiry::read_workers(std::span<const Grant> parts) noexcept {
   std::uint32_t part = next_part_.value_or(1);
   next_part_.reset();
-  for (const Grant& stretch : parts) {
-    if (stretch.status != Status::ok || stretch.value > UINT32_MAX || part > most_parts)
+  for (const Grant& interval : parts) {
+    if (interval.status != Status::ok || interval.value > UINT32_MAX || part > most_parts)
       return identity_.workers.add({0, UINT32_MAX});
-    identity_.workers.add({static_cast<std::uint32_t>(stretch.value), stretch.count});
-    if (stretch.count == 0 || part++ == marks_.summary.count) return;
+    identity_.workers.add({static_cast<std::uint32_t>(interval.value), interval.count});
+    if (interval.count == 0 || part++ == digest_.summary.count) return;
   }
   next_part_ = part;
 }

@@ -14,10 +14,10 @@ namespace snowgun {
 using LinkQuestions = ClusterSet<6>;
 
 // They are sent in this order, after the two parts of `identify` that every datagram begins with:
-// the cluster, and the summary of its extent.
+// the cluster, and the summary of its pool.
 struct Questions {
   bool describe = false;
-  std::uint32_t first_part = 1;  // of the extent
+  std::uint32_t first_part = 1;  // of the pool
   std::uint32_t parts = 0;
   LinkQuestions links;
 
@@ -38,26 +38,26 @@ class Inquiry {
   [[nodiscard]] const Identity* identity() const noexcept { return known_ ? &identity_ : nullptr; }
   // Whether its last answer showed that it lacks `identify`.
   [[nodiscard]] bool cannot_identify() const noexcept { return cannot_identify_; }
-  // Whether its whole extent has arrived.
+  // Whether its whole pool has arrived.
   [[nodiscard]] bool is_complete() const noexcept { return known_ && !next_part_; }
 
  private:
-  // While these stay the same, so does the identity.
-  struct Marks {
+  // While this stays the same, so does the identity.
+  struct Digest {
     ClusterId cluster = ClusterId::none;
     std::uint32_t fingerprint = 0;
     Grant summary;  // with a count of 0 if it gives none
-    bool operator==(const Marks&) const = default;
+    bool operator==(const Digest&) const = default;
   };
 
-  bool begin(const Marks& marks, const Grant& described) noexcept;
+  bool begin(const Digest& digest, const Grant& described) noexcept;
   void read_values(std::span<const Grant> parts) noexcept;
   void read_workers(std::span<const Grant> parts) noexcept;
 
   bool known_ = false;
   bool cannot_identify_ = false;
   Identity identity_;
-  Marks marks_;
+  Digest digest_;
   Grant described_;
   std::optional<std::uint32_t> next_part_;
 };

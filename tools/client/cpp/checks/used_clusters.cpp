@@ -57,7 +57,7 @@ void UsedClusters::extend(const Identity& server) noexcept {
   if (place == clusters_.size()) return;
   Identity& used = clusters_[place];
   used.traits.values.max = std::max(used.traits.values.max, server.traits.values.max);
-  for (const WorkerRange stretch : server.workers.stretches()) used.workers.add(stretch);
+  for (const WorkerRange interval : server.workers.intervals()) used.workers.add(interval);
   for (const ClusterId link : server.links.ids()) used.links.add(link);
 }
 

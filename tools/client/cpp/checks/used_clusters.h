@@ -30,9 +30,9 @@ class UsedClusters {
   // These three are for a server that has just been found to belong.
   // Its ids are about to be used.
   void add(const Identity& server) noexcept;
-  // If its cluster has been used, that cluster's extent and links grow to take in the server's.
+  // If its cluster has been used, that cluster's pool and links grow to take in the server's.
   void extend(const Identity& server) noexcept;
-  // The workers of these ids stand in for the part of its extent that has not arrived yet.
+  // The workers of these ids stand in for the part of its pool that has not arrived yet.
   void add_workers_of(const Run& run, const Identity& server) noexcept;
 
   [[nodiscard]] bool empty() const noexcept { return clusters_.empty(); }

@@ -27,7 +27,7 @@ struct Resolver::Shared {
       phase = Phase::resting;
       if (!changed) continue;
       change = names;
-      bell.ring();
+      wakeup.signal();
     }
   }
 
@@ -36,7 +36,7 @@ struct Resolver::Shared {
   Phase phase = Phase::resting;
   std::optional<ServerNames> change;
   std::atomic<bool> hurried = false;
-  Bell bell;
+  Wakeup wakeup;
 };
 
 Resolver::Resolver(ServerNames names) : shared_(std::make_shared<Shared>()) {
@@ -54,11 +54,11 @@ Resolver::~Resolver() {
   before == Shared::Phase::resolving ? thread_.detach() : thread_.join();
 }
 
-int Resolver::fd() const noexcept { return shared_->bell.fd(); }
+int Resolver::fd() const noexcept { return shared_->wakeup.fd(); }
 
 std::optional<ServerNames> Resolver::take_change() {
   const std::lock_guard lock(shared_->mutex);
-  if (shared_->change) shared_->bell.hush();
+  if (shared_->change) shared_->wakeup.clear();
   return std::exchange(shared_->change, std::nullopt);
 }
 

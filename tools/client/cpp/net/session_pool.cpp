@@ -18,8 +18,8 @@ std::uint64_t first_tag_of(ConstBytes datagram) noexcept {
 }  // namespace
 
 SessionPool::Member::Member(SessionPool& pool, const std::string& stream, std::uint64_t tenant,
-                            Stock stock)
-    : Session(pool.settings_for(stream, tenant, stock), std::nullopt),
+                            Caching caching)
+    : Session(pool.settings_for(stream, tenant, caching), std::nullopt),
       pool_(pool),
       stream_(crc32c(stream)),
       used_(pool.records_.at(stream_).used.get()) {
@@ -53,7 +53,7 @@ SessionPool::SessionPool(const ServerNames& servers, ClientOptions options)
       sockets_(servers.addresses(), options_.flows) {}
 
 SessionSettings SessionPool::settings_for(const std::string& stream, std::uint64_t tenant,
-                                          Stock stock) {
+                                          Caching caching) {
   const std::uint32_t name = crc32c(stream);
   if (!records_.contains(name)) {
     if (records_.size() == most_records)
@@ -63,12 +63,12 @@ SessionSettings SessionPool::settings_for(const std::string& stream, std::uint64
   SessionSettings settings{options_, shared_, records_.at(name).used};
   settings.options.stream = stream;
   settings.options.tenant = tenant;
-  settings.options.prefetch &= stock != Stock::none;
-  settings.asks_ahead &= stock == Stock::ahead;
+  settings.options.prefetch &= caching != Caching::none;
+  settings.asks_ahead &= caching == Caching::ahead;
   return settings;
 }
 
-bool SessionPool::look_for_jump() noexcept {
+bool SessionPool::check_for_jump() noexcept {
   if (!wall_offset_.update()) return false;
   for (Member* member : members_) {
     member->drop_ids();
@@ -78,7 +78,7 @@ bool SessionPool::look_for_jump() noexcept {
 }
 
 bool SessionPool::receive(TimePoint now) noexcept {
-  const bool jumped = look_for_jump();
+  const bool jumped = check_for_jump();
   const auto on_datagram = [&](std::size_t server, ConstBytes bytes) {
     if (bytes.size() < message_size || by_latest_tag_.empty()) return;
     auto found = by_latest_tag_.lower_bound(first_tag_of(bytes));

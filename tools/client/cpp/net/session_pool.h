@@ -14,13 +14,13 @@ namespace snowgun {
 class SessionPool {
  public:
   // What a member holds between calls, if the pool's options allow prefetching.
-  enum class Stock : std::uint8_t { none, leftovers, ahead };
+  enum class Caching : std::uint8_t { none, leftovers, ahead };
 
   // It must end before its pool does.
   class Member : public Session {
    public:
     // Throws Error past the bound on streams.
-    Member(SessionPool& pool, const std::string& stream, std::uint64_t tenant, Stock stock);
+    Member(SessionPool& pool, const std::string& stream, std::uint64_t tenant, Caching caching);
     ~Member();
 
     // Sends all that is due.
@@ -31,8 +31,8 @@ class SessionPool {
     using Session::gather;
     using Session::holds_values;
     using Session::ids_taken;
-    using Session::put_back_slice;
-    using Session::try_take_slice;
+    using Session::put_back_window;
+    using Session::try_take_window;
 
     // Called when a reply or an error has come for this member, or its ids have been dropped.
     std::function<void()> on_news;
@@ -52,11 +52,11 @@ class SessionPool {
 
   // Readable when receive() has something to read.
   int fd() noexcept { return sockets_.fd(); }
-  // True if there was anything. It first looks for a jump.
+  // True if there was anything. It first checks for a jump.
   bool receive(TimePoint now) noexcept;
   // Drops every member's ids if the wall clock has jumped, and then returns true.
-  bool look_for_jump() noexcept;
-  // As of the last look.
+  bool check_for_jump() noexcept;
+  // As of the last check for a jump.
   [[nodiscard]] WallOffset wall_offset() const noexcept { return wall_offset_; }
 
   // Any member's deadline may move.
@@ -76,7 +76,7 @@ class SessionPool {
     std::size_t members = 0;
   };
 
-  SessionSettings settings_for(const std::string& stream, std::uint64_t tenant, Stock stock);
+  SessionSettings settings_for(const std::string& stream, std::uint64_t tenant, Caching caching);
   void on_error(std::size_t server, int error, TimePoint now) noexcept;
 
   ClientOptions options_;

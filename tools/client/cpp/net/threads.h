@@ -29,15 +29,15 @@ std::thread start_thread(const char* name, Work&& work) {
   return thread;
 }
 
-// A descriptor that is readable from ring() until hush().
-class Bell {
+// A descriptor that is readable from signal() until clear().
+class Wakeup {
  public:
-  Bell() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  Wakeup() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!descriptor_) throw Error("cannot make an event descriptor: {}", error_text());
   }
 
-  void ring() const noexcept { eventfd_write(fd(), 1); }
-  void hush() const noexcept {
+  void signal() const noexcept { eventfd_write(fd(), 1); }
+  void clear() const noexcept {
     eventfd_t times = 0;
     eventfd_read(fd(), &times);
   }

@@ -78,9 +78,9 @@ class LoopClock {
 
   // True once for each jump of the wall clock.
   bool finds_jump() noexcept { return wall_offset_.update(); }
-  // The same, but it looks only once in each tick of the coarse clock.
+  // The same, but it checks only once in each tick of the coarse clock.
   bool finds_jump(TimePoint tick) noexcept {
-    return std::exchange(looked_at_, tick) != tick && finds_jump();
+    return std::exchange(checked_at_, tick) != tick && finds_jump();
   }
 
  private:
@@ -91,7 +91,7 @@ class LoopClock {
   std::optional<Nanos> ahead_;  // of the machine's clock
   Nanos callers_lag_{};         // at the last poll
   WallOffset wall_offset_ = WallOffset::now();
-  TimePoint looked_at_;
+  TimePoint checked_at_;
 };
 
 }  // namespace snowgun

@@ -90,7 +90,7 @@ TimePoint Exchange::next_check() const noexcept {
 // A server that is set aside gets no takes, which would waste its ids and hold up a caller.
 TimePoint Exchange::next_probe(std::size_t server) const noexcept {
   if (!servers_[server].has_more_to_say && !used().why_set_aside(server))
-    return watch().next_roll_call(server);
+    return watch().next_health_check(server);
   return servers_[server].probed_at + (need_ > 0 ? longest_pause_in_need : longest_pause);
 }
 

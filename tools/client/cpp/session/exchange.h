@@ -63,7 +63,7 @@ struct Flight {
 struct ServerState : ServerHealth {
   Inquiry inquiry;
   std::array<Flight, 4> probes{};  // the newest first
-  bool has_more_to_say = false;    // its extent or its links are still to be asked for
+  bool has_more_to_say = false;    // its pool or its links are still to be asked for
   TimePoint probed_at;
 };
 

@@ -127,7 +127,7 @@ Verdict Exchange::judge(const Flight& flight) noexcept {
       [&](Belongs) {
         take_back(flight.server);
         used().extend(*server.inquiry.identity());
-        // The rest of its extent is fetched now, since it may be dead when that is needed.
+        // The rest of its pool is fetched now, since it may be dead when that is needed.
         server.has_more_to_say = !server.inquiry.is_complete();
       },
       [&](Undecided) { server.has_more_to_say = true; },

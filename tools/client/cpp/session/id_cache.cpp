@@ -183,7 +183,7 @@ std::uint64_t IdCache::target() const noexcept {
 }
 
 // A short burst says little of the rate, so it raises the target at most eightfold, and only a
-// longer look can lower it.
+// longer sample can lower it.
 void IdCache::retarget(Nanos cushion, TimePoint now) noexcept {
   const Nanos elapsed = std::max<Nanos>(now - sampled_at_, 1us);
   const std::uint64_t lately = used() - used_at_sample_;

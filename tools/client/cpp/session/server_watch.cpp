@@ -12,8 +12,8 @@ constexpr Nanos longest_patience = 500ms;
 constexpr Nanos up_after = 1s;
 // A server answers questions even while it refuses ids. One that is wanted is asked for ids sooner.
 constexpr Nanos refusal_lapses_after = 60s;
-constexpr Nanos roll_call_every = 5s;
-constexpr Nanos roll_call_in_doubt = 1s;
+constexpr Nanos health_check_every = 5s;
+constexpr Nanos health_check_in_doubt = 1s;
 
 }  // namespace
 
@@ -134,11 +134,11 @@ TimePoint ServerWatch::avoid_until(std::size_t server) const noexcept {
   return health.failed_at + (health.refusal == Status::draining ? 10s : 1s);
 }
 
-TimePoint ServerWatch::next_roll_call(std::size_t server) const noexcept {
-  if (!calls_roll || first_asked_at_ == TimePoint::max()) return TimePoint::max();
+TimePoint ServerWatch::next_health_check(std::size_t server) const noexcept {
+  if (!checks_health || first_asked_at_ == TimePoint::max()) return TimePoint::max();
   const Health& health = health_[server];
   return std::max(health.asked_at, first_asked_at_) +
-         (health.unanswered_since ? roll_call_in_doubt : roll_call_every);
+         (health.unanswered_since ? health_check_in_doubt : health_check_every);
 }
 
 bool ServerWatch::any_down() const noexcept { return std::ranges::any_of(health_, &Health::down); }

@@ -37,13 +37,13 @@ class ServerWatch {
   // Until when a new session should leave the server to those that have already found it down.
   [[nodiscard]] TimePoint avoid_until(std::size_t server) const noexcept;
   // When it should be asked something, so that its health is known even while it is not needed.
-  [[nodiscard]] TimePoint next_roll_call(std::size_t server) const noexcept;
+  [[nodiscard]] TimePoint next_health_check(std::size_t server) const noexcept;
   [[nodiscard]] bool any_down() const noexcept;
   // Its part of them: the failovers and the servers.
   [[nodiscard]] ClientStatistics statistics() const;
 
   EventHook hook;
-  bool calls_roll = false;
+  bool checks_health = false;
 
  private:
   struct Health {

@@ -122,7 +122,7 @@ std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
   return cut_from(state_->own->current, count);
 }
 
-std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
+std::optional<std::pair<Run, TimePoint>> Session::try_take_window() noexcept {
   Exchange& exchange = state_->live();
   const auto run = try_take(
       exchange.asks_ahead ? static_cast<std::uint32_t>(exchange.cache.target() / 32 + 1) : 1);
@@ -130,7 +130,7 @@ std::optional<std::pair<Run, TimePoint>> Session::try_take_slice() noexcept {
   return std::pair{*run, exchange.lend()};
 }
 
-void Session::put_back_slice(const Run& rest) noexcept { state_->live().cache.put_back(rest); }
+void Session::put_back_window(const Run& rest) noexcept { state_->live().cache.put_back(rest); }
 
 void Session::set_servers(std::vector<std::string> servers) {
   const Renumbering renumbering = state_->settings.shared->watch.set_servers(std::move(servers));

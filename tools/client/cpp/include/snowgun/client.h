@@ -78,8 +78,8 @@ class Client {
 
   explicit Client(std::unique_ptr<State> state) noexcept;
   std::uint64_t next_slowly();
-  void put_back_shared() noexcept;
-  std::optional<Run> take_shared(std::uint32_t most) noexcept;
+  void put_back_window() noexcept;
+  std::optional<Run> take_from_window(std::uint32_t most) noexcept;
 
   std::unique_ptr<State> state_;
 };

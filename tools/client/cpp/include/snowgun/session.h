@@ -180,9 +180,9 @@ class Session {
   // session keeps time: then only try_next may call it.
   bool advance(std::uint32_t count, bool whole) noexcept;
   // A small part of what is held, and until when it may be handed out.
-  std::optional<std::pair<Run, TimePoint>> try_take_slice() noexcept;
-  // What is left of the last slice.
-  void put_back_slice(const Run& rest) noexcept;
+  std::optional<std::pair<Run, TimePoint>> try_take_window() noexcept;
+  // What is left of the last window.
+  void put_back_window(const Run& rest) noexcept;
 
  private:
   struct State;

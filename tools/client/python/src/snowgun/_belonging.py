@@ -14,18 +14,18 @@ ROOM = MAX_MESSAGES - len(HEAD)
 LEAST_CLUSTER = 2**33
 _MOST_PARTS = 4096
 
-Marks = tuple[int, int, Answer, Answer]
+Digest = tuple[int, int, Answer, Answer]
 
 
-def marks_in(head: Sequence[Answer]) -> Marks:
-    """While these stay the same, so does the identity."""
+def digest_in(head: Sequence[Answer]) -> Digest:
+    """While this stays the same, so does the identity."""
     return head[0].value, head[0].step, head[1], head[2]
 
 
 class Identity:
-    def __init__(self, marks: Marks, shape: Shape) -> None:
-        self.marks, self.shape = marks, shape
-        self.cluster, self.fingerprint, summary, _ = marks
+    def __init__(self, digest: Digest, shape: Shape) -> None:
+        self.digest, self.shape = digest, shape
+        self.cluster, self.fingerprint, summary, _ = digest
         self._part_count = summary.granted if summary.granted <= _MOST_PARTS else 0
         self._parts: list[Answer] = []
         self.links: dict[int, bool] = {}
@@ -66,17 +66,17 @@ class Identity:
             return False
         return not self.links.get(other.cluster) and not other.links.get(self.cluster)
 
-    def _has_extent(self) -> bool:
+    def _has_pool(self) -> bool:
         return bool(self._parts) and all(part.status == "ok" for part in self._parts)
 
     def _workers(self) -> list[tuple[int, int]]:
-        if not self._has_extent():
+        if not self._has_pool():
             return [(0, MASK)]
         return [(part.value, part.value + part.granted) for part in self._parts]
 
     def _values(self) -> tuple[int, int, int]:
         """Start, step and max. What the server does not say is taken at its widest."""
-        if self._has_extent() and len(self._parts) > 1:
+        if self._has_pool() and len(self._parts) > 1:
             return self._parts[0].value, max(self._parts[0].step, 1), self._parts[1].value
         return 0, 1, MASK
 

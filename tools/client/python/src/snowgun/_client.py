@@ -69,7 +69,7 @@ class Stream:
         """One id."""
         if self._generation == MARK[0]:
             window = self._supply.window
-            if monotonic() < window.look_at or window.is_good():
+            if monotonic() < window.recheck_at or window.is_good():
                 try:
                     return window.ids.popleft()
                 except IndexError:
@@ -124,7 +124,7 @@ class Stream:
     def _held(self, call: Call) -> int | None:
         if self._generation == MARK[0]:
             window = self._supply.window
-            is_good = monotonic() < window.look_at or window.is_good()
+            is_good = monotonic() < window.recheck_at or window.is_good()
             if is_good and (not call.wide or self._shape().is_snowflake):
                 with contextlib.suppress(IndexError):
                     return window.ids.popleft()

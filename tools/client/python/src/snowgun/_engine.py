@@ -8,7 +8,7 @@ import socket
 import threading
 import time
 
-from ._belonging import Identity, Marks
+from ._belonging import Identity, Digest
 from ._link import Link
 from ._record import LONGEST_UNCHECKED, Record
 from ._servers import Address, Name, Server, resolve
@@ -16,7 +16,7 @@ from ._supply import Call, Supply
 from ._types import Error, Settings, Statistics
 from ._wire import Key, crc32c
 
-Used = dict[int, dict[Marks, Identity]]
+Used = dict[int, dict[Digest, Identity]]
 
 _MOST_STREAMS = 4096
 _MOST_SUPPLIES = 1024
@@ -36,10 +36,10 @@ class Engine:
         self._closed = False
         self._wakes_at = -math.inf
         self._looked_up_at = time.monotonic()  # infinite during a lookup
-        self._bell, self._ear = socket.socketpair()
-        self._bell.setblocking(False)
+        self._wake_writer, self._wake_reader = socket.socketpair()
+        self._wake_writer.setblocking(False)
         self._selector = selectors.DefaultSelector()
-        self._selector.register(self._ear, selectors.EVENT_READ)
+        self._selector.register(self._wake_reader, selectors.EVENT_READ)
         self._watched: dict[Server, socket.socket] = {}
         self.thread = threading.Thread(target=self._run, name="snowgun", daemon=True)
         self.thread.start()
@@ -65,14 +65,14 @@ class Engine:
         with self._lock:
             if self._closed:
                 raise Error("closed", "the client is closed")
-            self._look_for_jump()
+            self._check_for_jump()
             now = call.began_at = time.monotonic()
             supply.calls.append(call)
             self._active[supply] = None
             due = supply.pump(now)
             self.link.waits += call.result is None
             if due < self._wakes_at or call.result is None:
-                self._ring()
+                self._wake_thread()
 
     def abandon(self, supply: Supply, call: Call) -> None:
         """Ends the call with an error, unless it has its result."""
@@ -81,7 +81,7 @@ class Engine:
                 supply.calls.remove(call)
                 call.result = supply.error("unavailable")
                 self.link.failures += 1
-                self._ring()
+                self._wake_thread()
 
     def set_addresses(self, found: dict[Name, list[Address]], if_still: object = None) -> None:
         with self._lock:
@@ -91,7 +91,7 @@ class Engine:
                     record.forget_departed()
             if if_still is not None:
                 self._looked_up_at = time.monotonic()
-            self._ring()
+            self._wake_thread()
 
     def set_key(self, key: Key | None) -> None:
         with self._lock:
@@ -112,11 +112,11 @@ class Engine:
     def close(self) -> None:
         """Takes no lock, since the garbage collector may call it from anywhere."""
         self._closed = True
-        self._ring()
+        self._wake_thread()
 
-    def _ring(self) -> None:
+    def _wake_thread(self) -> None:
         with contextlib.suppress(OSError):
-            self._bell.send(b"!")
+            self._wake_writer.send(b"!")
 
     def _run(self) -> None:
         try:
@@ -130,13 +130,13 @@ class Engine:
                     supply.fail_all("closed", "the client is closed")
                 self._watch_sockets()
                 self._selector.close()
-                for each in (self._bell, self._ear, *self._watched.values()):
+                for each in (self._wake_writer, self._wake_reader, *self._watched.values()):
                     each.close()
 
     def _turn(self) -> None:
         ready = self._selector.select(min(max(self._wakes_at - time.monotonic(), 0), 3600))
         with self._lock:
-            self._look_for_jump()
+            self._check_for_jump()
             for key, _ in ready:
                 self._receive(key.data)
             now = time.monotonic()
@@ -150,14 +150,14 @@ class Engine:
             except BaseException:
                 logging.getLogger("snowgun").exception("on_event failed")
 
-    def _look_for_jump(self) -> None:
-        if self.link.look_for_jump():
+    def _check_for_jump(self) -> None:
+        if self.link.check_for_jump():
             for record in self._records.values():
                 record.drop_ids()
 
     def _receive(self, server: Server | None) -> None:
         if server is None:
-            self._ear.recv(4096)
+            self._wake_reader.recv(4096)
             return
         try:
             for _ in range(64):

@@ -71,7 +71,7 @@ class Link:
         if not flight.server.send(_wire.write_request(flight.questions, stream, tag, self.key)):
             self.on_error(flight.server, flight.server.error)
 
-    def look_for_jump(self) -> bool:
+    def check_for_jump(self) -> bool:
         """True if the wall clock has jumped. Replies on their way are then no longer awaited."""
         before, self.wall_offset = self.wall_offset, wall_offset()
         if jumped := is_jump(before, self.wall_offset):

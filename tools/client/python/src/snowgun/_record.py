@@ -6,7 +6,7 @@ import dataclasses
 import math
 from typing import Sequence
 
-from ._belonging import CHECK, FIRST_PARTS, LEAST_CLUSTER, Identity, Marks, marks_in
+from ._belonging import CHECK, FIRST_PARTS, LEAST_CLUSTER, Identity, Digest, digest_in
 from ._ids import Shape
 from ._link import Flight, Link
 from ._servers import Server
@@ -45,7 +45,7 @@ class Origin:
 
 
 class Record:
-    def __init__(self, name: str, link: Link, used: dict[Marks, Identity], max_age: float) -> None:
+    def __init__(self, name: str, link: Link, used: dict[Digest, Identity], max_age: float) -> None:
         self.name, self.crc, self.used, self._link = name, crc32c(name.encode()), used, link
         self.shape: Shape | None = next((each.shape for each in used.values()), None)
         self.set_aside: dict[Server, str] = {}
@@ -54,7 +54,7 @@ class Record:
         self._max_age, self._heard_at = max_age, -math.inf
         self.cut_off = False  # a check has run its course, and no cluster has answered since
 
-    def survey(self, server: Server) -> Sequence[Question] | Shape:
+    def questions_for(self, server: Server) -> Sequence[Question] | Shape:
         """The stream's shape if the server may be asked for ids; or else what to ask it first."""
         identity = self._identities.get(server)
         if identity is None:
@@ -86,12 +86,12 @@ class Record:
             if self.set_aside.get(flight.server) == _UNIDENTIFIED:
                 self._take_back(flight.server)
             return status
-        marks, identity = marks_in(answers), self._identities.get(flight.server)
-        if identity is None or identity.marks != marks:
+        digest, identity = digest_in(answers), self._identities.get(flight.server)
+        if identity is None or identity.digest != digest:
             shape = Shape.read(answers[2])
             if shape is None:
                 return "bad_request"
-            identity = self._identities[flight.server] = Identity(marks, shape)
+            identity = self._identities[flight.server] = Identity(digest, shape)
         identity.learn(flight.questions, answers)
         if identity.open_questions(self.used.values()):
             return "undecided"
@@ -99,7 +99,7 @@ class Record:
 
     def _judge(self, server: Server, identity: Identity) -> str:
         why = next(filter(None, map(identity.mismatch, self.used.values())), None)
-        if len(self.used) >= _MOST_USED and identity.marks not in self.used:
+        if len(self.used) >= _MOST_USED and identity.digest not in self.used:
             why = f"ids were used from {_MOST_USED} other servers, and no more can be remembered"
         if why is None:
             self._take_back(server)
@@ -128,7 +128,7 @@ class Record:
             self._origins[identity.cluster] = origin
         if origin.revision != revision:
             return None
-        remembered = self.used.setdefault(identity.marks, identity)
+        remembered = self.used.setdefault(identity.digest, identity)
         remembered.links |= {cluster: True for cluster, yes in identity.links.items() if yes}
         self.shape = identity.shape
         return origin

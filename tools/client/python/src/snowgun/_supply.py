@@ -11,7 +11,7 @@ from ._ids import CODE, COUNTER, WORKER_TIME_SEQUENCE, Shape
 from ._link import Flight, Link
 from ._record import Record
 from ._servers import Backoff, Server
-from ._stock import Held, Stock, Window
+from ._cache import Held, Cache, Window
 from ._types import Cause, Error, Settings
 from ._wire import MASK, TAKE, Answer, Question
 
@@ -56,7 +56,7 @@ class Call:
 
 
 @dataclasses.dataclass
-class _Standing:
+class _LastAnswer:
     """How a server last answered this supply."""
 
     backoff: Backoff = dataclasses.field(default_factory=Backoff)
@@ -71,8 +71,8 @@ class Supply:
         self.calls: collections.deque[Call] = collections.deque()
         self.window = Window()
         self._lent: Held | None = None
-        self._stock = Stock(settings)
-        self._standings: dict[Server, _Standing] = collections.defaultdict(_Standing)
+        self._cache = Cache(settings)
+        self._last_answers: dict[Server, _LastAnswer] = collections.defaultdict(_LastAnswer)
         self._awaited: Flight | None = None
         self._retry_at = self._limited_until = -math.inf
         self._only_for_calls = False
@@ -86,13 +86,13 @@ class Supply:
                 if now < self._retry_at and not flight.failed:
                     return self._retry_at
                 flight.server.on_silence(flight.sent_at, now)
-                self._standings[flight.server].status = ""
-                # A slow survey has used up nothing, so it does not shrink the first take.
-                if flight.questions[-1].operation == TAKE or self._stock.has_had_ids:
+                self._last_answers[flight.server].status = ""
+                # Slow questions have used up nothing, so they do not shrink the first take.
+                if flight.questions[-1].operation == TAKE or self._cache.has_had_ids:
                     self._silences += 1
                 self._awaited = None
             if self._wanted(self.record.shape, now) == 0:
-                stale_at = self._stock.stale_at()
+                stale_at = self._cache.stale_at()
                 return stale_at if stale_at > now and self._settings.prefetch else math.inf
             server, at = self._next_server(now)
             if at > now:
@@ -103,22 +103,22 @@ class Supply:
         if self.calls or self._lent and self._lent.origin.obsolete:
             self.close_window()
         if not self.calls and not self._settings.prefetch:
-            self._stock.clear()
-        self._stock.age(now)
+            self._cache.clear()
+        self._cache.age(now)
         single = False
         while self.calls and not self._refuse_misuse(self.record.shape):
             call = self.calls[0]
-            run = self._stock.take(call.count, call.whole, now)
+            run = self._cache.take(call.count, call.whole, now)
             if run is None:
                 return
             self._link.ids += run.count
             self._finish(run.ids())
             single = call.count == 1
             if not self._settings.prefetch:
-                return self._stock.clear()
+                return self._cache.clear()
         if single and self.record.shape:
-            size = min(self._stock.target(self.record.shape.is_snowflake) // 32, _MOST_IN_WINDOW)
-            self._lent = self._stock.take(size, False, now) if size else None
+            size = min(self._cache.target(self.record.shape.is_snowflake) // 32, _MOST_IN_WINDOW)
+            self._lent = self._cache.take(size, False, now) if size else None
             if self._lent:
                 self._link.ids += self._lent.count
                 until = self._lent.usable_until()
@@ -134,7 +134,7 @@ class Supply:
         except IndexError:
             if lent and left:
                 self._link.ids -= left
-                self._stock.put_back(dataclasses.replace(lent, first=lent.ids()[-left], count=left))
+                self._cache.put_back(dataclasses.replace(lent, first=lent.ids()[-left], count=left))
 
     def _finish(self, result: range | Error) -> None:
         call = self.calls.popleft()
@@ -175,31 +175,31 @@ class Supply:
         return Error(cause, f'no ids from stream "{self.record.name}"{tenant}: {why or troubles}')
 
     def _trouble(self, server: Server, cause: Cause) -> str:
-        standing = self._standings[server]
+        last = self._last_answers[server]
         if server in self.record.set_aside:
             return f"set aside: {self.record.set_aside[server]}"
-        if standing.status == "too_many":
-            return f"too_many: it grants at most {standing.max_batch} at once"
-        if standing.status == "ok" and cause == "unavailable":
+        if last.status == "too_many":
+            return f"too_many: it grants at most {last.max_batch} at once"
+        if last.status == "ok" and cause == "unavailable":
             return "no answer in time"
-        return standing.status or server.silence()
+        return last.status or server.silence()
 
     def _wanted(self, shape: Shape | None, now: float) -> int:
         need = self.calls[0].count if self.calls else 0
         # Ids that only await their check need no others to be taken. If no server answers it, the
         # call asks for one more: a refusal then says why, and a grant confirms them all.
-        if need and self._stock.is_held_back(now):
+        if need and self._cache.is_held_back(now):
             need = 1 if self.record.cut_off else 0
         # A supply that has never had ids asks only while a call waits.
-        if shape is None or not (need or self._stock.has_had_ids):
+        if shape is None or not (need or self._cache.has_had_ids):
             return need
         # Tenants are many, so they do not all keep asking through an outage.
         given_up = self.tenant and self._silences >= _SILENCES_FOR_A_TENANT
         if not self._settings.prefetch or self._only_for_calls or given_up:
             return need
-        shortfall = self._stock.shortfall(shape.is_snowflake, now)
-        # A first call for one id brings a stock with it, since the first refill is the slowest.
-        if need == 1 and not self._stock.has_had_ids:
+        shortfall = self._cache.shortfall(shape.is_snowflake, now)
+        # A first call for one id brings a cache with it, since the first refill is the slowest.
+        if need == 1 and not self._cache.has_had_ids:
             return need + shortfall
         return max(need, shortfall)
 
@@ -207,32 +207,32 @@ class Supply:
         """The first that is not being avoided; or else the one that can be tried soonest."""
         soonest = []
         for server in self._link.servers:
-            standing = self._standings[server]
-            until = max(server.backoff.until, standing.backoff.until)
+            last = self._last_answers[server]
+            until = max(server.backoff.until, last.backoff.until)
             if until <= now:
                 return server, now
-            soonest.append((server, min(until, standing.tried_at + (0.05 if self.calls else 1))))
+            soonest.append((server, min(until, last.tried_at + (0.05 if self.calls else 1))))
         return min(soonest, key=lambda each: each[1])
 
     def _ask(self, server: Server, now: float) -> None:
-        questions, patience = self.record.survey(server), server.patience()
+        questions, patience = self.record.questions_for(server), server.patience()
         if isinstance(questions, Shape):
             if self.calls and self._refuse_misuse(questions):
                 return
             # Each retry to a lone server that was only slow leaves a gap, which a counter shows.
             if len(self._link.servers) == 1 and not questions.is_snowflake:
                 patience = max(patience, 0.2)
-            questions = self._takes(questions, self._standings[server].max_batch, now)
-        self._standings[server].tried_at = now
+            questions = self._takes(questions, self._last_answers[server].max_batch, now)
+        self._last_answers[server].tried_at = now
         self._awaited = Flight(server, [*HEAD, *questions], now, self._on_reply)
         self._retry_at = now + min(patience, self._settings.deadline / 4)
         self._link.send(self.record.crc, self._awaited)
 
     def _takes(self, shape: Shape, max_batch: int, now: float) -> list[Question]:
         argument = self._highest if self._settings.ordered else self.tenant
-        if self.calls and self.calls[0].whole and not self._stock.is_held_back(now):
+        if self.calls and self.calls[0].whole and not self._cache.is_held_back(now):
             return [Question(TAKE, argument, self.calls[0].count)]
-        self._stock.retarget(shape.is_snowflake, now)
+        self._cache.retarget(shape.is_snowflake, now)
         # A slow server grants every attempt. Halved, all the retries take less than the first did.
         count = max(self._wanted(shape, now) >> (0 if shape.is_snowflake else self._silences), 1)
         size = 1 if shape.kind == CODE else max_batch
@@ -241,7 +241,7 @@ class Supply:
     def _on_reply(self, flight: Flight, answers: list[Answer], now: float) -> None:
         if flight is self._awaited:
             self._awaited = None
-        standing, verdict = self._standings[flight.server], self.record.read(flight, answers)
+        last, verdict = self._last_answers[flight.server], self.record.read(flight, answers)
         takes = [each for each in zip(flight.questions, answers) if each[0].operation == TAKE]
         runs = [
             got
@@ -252,13 +252,13 @@ class Supply:
         if takes:
             self._silences = 0
         if verdict == "set_aside":
-            standing.status = ""
-            standing.backoff.pause(now + 1)
+            last.status = ""
+            last.backoff.pause(now + 1)
         elif verdict not in ("ok", "undecided"):
             self._on_refusal(flight.server, Answer(verdict, 0, 0, 0), 0, now)
         elif verdict == "ok" and runs:
-            standing.status = "ok"
-            standing.backoff.pause(-math.inf)
+            last.status = "ok"
+            last.backoff.pause(-math.inf)
             self._hold(flight, answers[0].granted, runs, now)
         elif verdict == "ok" and takes:
             self._on_refusal(flight.server, takes[0][1], takes[0][0].wanted, now)
@@ -266,7 +266,7 @@ class Supply:
     def _hold(self, flight: Flight, revision: int, runs: list[Answer], now: float) -> None:
         if now >= self._limited_until:
             self._only_for_calls = False
-            self._standings[flight.server].max_batch = _MAX_BATCH
+            self._last_answers[flight.server].max_batch = _MAX_BATCH
         # Without prefetching, a call gets only ids that were asked for after it began.
         if not self._settings.prefetch:
             if not self.calls or flight.sent_at < self.calls[0].began_at:
@@ -281,28 +281,28 @@ class Supply:
                 if first <= self._highest:  # it was overtaken by a later reply
                     continue
                 self._highest = first + (count - 1) * step
-            self._stock.add(Held(first, count, step, origin, flight.sent_at + life))
+            self._cache.add(Held(first, count, step, origin, flight.sent_at + life))
         self._serve(now)
 
     def _on_refusal(self, server: Server, answer: Answer, asked: int, now: float) -> None:
-        standing, status = self._standings[server], answer.status
+        last, status = self._last_answers[server], answer.status
         block = self.calls[0].count if self.calls and self.calls[0].whole else 0
-        standing.status = status
+        last.status = status
         if status == "busy":
-            standing.backoff.pause(now + min(answer.value / 1e6, 1))
+            last.backoff.pause(now + min(answer.value / 1e6, 1))
         elif status == "too_many" and 0 < answer.value < asked:
-            standing.max_batch, self._limited_until = answer.value, now + _LIMITS_LAST
+            last.max_batch, self._limited_until = answer.value, now + _LIMITS_LAST
             if block > answer.value:
                 self._finish(self.error("too_many"))
         elif status == "exhausted" and asked > max(block, 1):
             # A counter's last values can still be had, a few at a time.
-            standing.max_batch, self._limited_until = asked // 2, now + _LIMITS_LAST
+            last.max_batch, self._limited_until = asked // 2, now + _LIMITS_LAST
             self._only_for_calls = True
         elif status in _FINAL:
-            standing.backoff.fail(now)
+            last.backoff.fail(now)
             # One server may lack a stream that the others have, as while it is being rolled out.
             since = self.calls[0].began_at if self.calls else -math.inf
-            votes = [self._standings[each] for each in self._link.servers if each.address]
+            votes = [self._last_answers[each] for each in self._link.servers if each.address]
             if all(each.status in _FINAL and each.tried_at >= since for each in votes):
                 self._only_for_calls = True
                 if block:
@@ -310,7 +310,7 @@ class Supply:
                 else:
                     self.fail_all(_FINAL[status])
         else:
-            standing.backoff.fail(now)
+            last.backoff.fail(now)
             server.on_failure(status, now)
             if status == "draining":  # long enough for `snowgun drain --wait` to see us gone
-                standing.backoff.pause(now + random.SystemRandom().uniform(10, 20))
+                last.backoff.pause(now + random.SystemRandom().uniform(10, 20))

@@ -7,7 +7,7 @@ import java.util.List;
 final class Calls {
   final StreamRecord record;
   final long tenant;
-  final Stock stock;
+  final Cache cache;
   final ArrayDeque<Call> waiting = new ArrayDeque<>();
   volatile Window window = Window.CLOSED;
 
@@ -19,7 +19,7 @@ final class Calls {
     this.tenant = tenant;
     this.link = link;
     this.settings = settings;
-    stock = new Stock(settings);
+    cache = new Cache(settings);
   }
 
   /** The size of the block that the first call wants, or 0. */
@@ -32,13 +32,13 @@ final class Calls {
       closeWindow();
     }
     if (waiting.isEmpty() && !settings.prefetch()) {
-      stock.clear();
+      cache.clear();
     }
-    stock.age(now);
+    cache.age(now);
     boolean single = false;
     while (!refuseMisuse(record.shape)) {
       Call call = waiting.getFirst();
-      Stock.Held taken = stock.take(call.count, call.whole, now);
+      Cache.Held taken = cache.take(call.count, call.whole, now);
       if (taken == null) {
         return;
       }
@@ -47,11 +47,11 @@ final class Calls {
       waiting.removeFirst().done.countDown();
       single = call.count == 1;
       if (!settings.prefetch()) {
-        stock.clear();
+        cache.clear();
       }
     }
-    long size = single ? stock.target(record.shape.isSnowflake()) / 32 : 0;
-    Stock.Held lent = size > 0 ? stock.take(size, false, now) : null;
+    long size = single ? cache.target(record.shape.isSnowflake()) / 32 : 0;
+    Cache.Held lent = size > 0 ? cache.take(size, false, now) : null;
     if (lent != null) {
       link.ids += lent.run().count();
       window = new Window(lent, link.wallOffset);
@@ -59,11 +59,11 @@ final class Calls {
   }
 
   void closeWindow() {
-    Stock.Held rest = window == Window.CLOSED ? null : window.close();
+    Cache.Held rest = window == Window.CLOSED ? null : window.close();
     window = Window.CLOSED;
     if (rest != null && rest.run().count() > 0) {
       link.ids -= rest.run().count();
-      stock.putBack(rest);
+      cache.putBack(rest);
     }
   }
 

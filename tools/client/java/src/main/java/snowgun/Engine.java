@@ -125,7 +125,7 @@ final class Engine {
       supply.calls.failAll(SnowgunException.Reason.CLOSED, "the client is closed");
       return true;
     }
-    lookForJump();
+    checkForJump();
     active.add(supply);
     long due = supply.pump(call.beganAt);
     boolean served = call.done.getCount() == 0;
@@ -137,8 +137,8 @@ final class Engine {
     return served;
   }
 
-  private void lookForJump() {
-    if (link.lookForJump()) {
+  private void checkForJump() {
+    if (link.checkForJump()) {
       records.values().forEach(StreamRecord::dropIds);
     }
   }
@@ -216,7 +216,7 @@ final class Engine {
     if (isClosed()) {
       return Clock.LONG_AGO;
     }
-    lookForJump();
+    checkForJump();
     for (SelectionKey each : selector.selectedKeys()) {
       if (each.isValid()) {
         link.receive((Server) each.attachment());
@@ -240,7 +240,7 @@ final class Engine {
       wakesAt = Math.min(wakesAt, due);
       // A stream's own supply stays, so that it refills after an advance.
       Calls calls = supply.calls;
-      boolean stays = calls.tenant == 0 && calls.stock.hasHadIds && settings.prefetch();
+      boolean stays = calls.tenant == 0 && calls.cache.hasHadIds && settings.prefetch();
       if (due == Clock.NEVER && calls.waiting.isEmpty() && !stays) {
         each.remove();
       }

@@ -15,8 +15,8 @@ final class Identity {
   static final int ROOM = Wire.MAX_MESSAGES - HEAD.size();
   private static final int MOST_PARTS = 4096;
 
-  /** While these stay the same, so does the identity. */
-  record Marks(long cluster, long fingerprint, Wire.Answer summary, Wire.Answer described) {}
+  /** While this stays the same, so does the identity. */
+  record Digest(long cluster, long fingerprint, Wire.Answer summary, Wire.Answer described) {}
 
   private record Progression(BigInteger start, BigInteger step, BigInteger max) {
     Progression(long start, long step, long max) {
@@ -24,17 +24,17 @@ final class Identity {
     }
   }
 
-  final Marks marks;
+  final Digest digest;
   final Shape shape;
   final Set<Long> links = new HashSet<>();
   final Set<Long> deniedLinks = new HashSet<>();
   private final int partCount;
   private final List<Wire.Answer> parts = new ArrayList<>();
 
-  Identity(Marks marks, Shape shape) {
-    this.marks = marks;
+  Identity(Digest digest, Shape shape) {
+    this.digest = digest;
     this.shape = shape;
-    partCount = marks.summary().granted() > MOST_PARTS ? 0 : (int) marks.summary().granted();
+    partCount = digest.summary().granted() > MOST_PARTS ? 0 : (int) digest.summary().granted();
   }
 
   private static Wire.Question ask(long part) {
@@ -68,7 +68,7 @@ final class Identity {
   List<Wire.Question> openQuestions(Iterable<Identity> used) {
     List<Wire.Question> questions = askParts(parts.size() + 1, partCount);
     for (Identity each : used) {
-      long other = each.marks.cluster();
+      long other = each.digest.cluster();
       if (isApartFrom(each) && !deniedLinks.contains(other) && questions.size() < ROOM) {
         questions.add(ask(other));
       }
@@ -77,8 +77,8 @@ final class Identity {
   }
 
   private boolean isApartFrom(Identity other) {
-    long own = marks.cluster();
-    long others = other.marks.cluster();
+    long own = digest.cluster();
+    long others = other.digest.cluster();
     return own != others && !links.contains(others) && !other.links.contains(own);
   }
 
@@ -87,7 +87,7 @@ final class Identity {
     if (!shape.equals(used.shape)) {
       return "it serves " + shape + ", but ids were used from a server of " + used.shape;
     }
-    if (marks.fingerprint() != used.marks.fingerprint()) {
+    if (digest.fingerprint() != used.digest.fingerprint()) {
       return "its fingerprint differs from that of the ids used, as with another code key";
     }
     if (!isApartFrom(used)) {
@@ -96,20 +96,20 @@ final class Identity {
     String shared = shape.isSnowflake() ? sharedWorker(used) : sharedValue(values(), used.values());
     String text =
         "it is of cluster %016x, but ids were used from cluster %016x, and both may use %s";
-    return shared == null ? null : text.formatted(marks.cluster(), used.marks.cluster(), shared);
+    return shared == null ? null : text.formatted(digest.cluster(), used.digest.cluster(), shared);
   }
 
-  private boolean hasExtent() {
+  private boolean hasPool() {
     return !parts.isEmpty() && parts.stream().allMatch(Wire.Answer::isOk);
   }
 
   /** What the server does not say is taken at its widest, here and for values. */
   private List<Wire.Answer> workers() {
-    return hasExtent() ? parts : List.of(new Wire.Answer("ok", Long.MAX_VALUE, 0, 0));
+    return hasPool() ? parts : List.of(new Wire.Answer("ok", Long.MAX_VALUE, 0, 0));
   }
 
   private Progression values() {
-    if (hasExtent() && parts.size() > 1) {
+    if (hasPool() && parts.size() > 1) {
       return new Progression(parts.get(0).value(), parts.get(0).step(), parts.get(1).value());
     }
     return new Progression(0, 1, -1);

@@ -106,7 +106,7 @@ final class Link {
   }
 
   /** True if the wall clock has jumped. The replies on their way are then no longer awaited. */
-  boolean lookForJump() {
+  boolean checkForJump() {
     long before = wallOffset;
     wallOffset = Clock.wallOffset();
     boolean jumped = Clock.isJump(before, wallOffset);

@@ -24,7 +24,7 @@ final class StreamRecord {
 
   private final Link link;
   private final long maxAge;
-  private final Map<Identity.Marks, Identity> used = new LinkedHashMap<>();
+  private final Map<Identity.Digest, Identity> used = new LinkedHashMap<>();
   private final Map<Server, Identity> identities = new HashMap<>();
   private final Map<Long, Origin> origins = new HashMap<>();
   private long heardAt = Clock.LONG_AGO;
@@ -37,7 +37,7 @@ final class StreamRecord {
   }
 
   /** What the server must be asked before it can be asked for ids. */
-  List<Wire.Question> survey(Server server) {
+  List<Wire.Question> questionsFor(Server server) {
     Identity known = identities.get(server);
     return known == null ? Identity.askParts(1, PARTS_AT_FIRST)
                          : known.openQuestions(used.values());
@@ -45,7 +45,7 @@ final class StreamRecord {
 
   /** Null until the server may be asked for ids. */
   Shape shapeAt(Server server) {
-    boolean ready = survey(server).isEmpty() && !setAside.containsKey(server);
+    boolean ready = questionsFor(server).isEmpty() && !setAside.containsKey(server);
     return ready ? identities.get(server).shape : null;
   }
 
@@ -85,10 +85,10 @@ final class StreamRecord {
       return status;
     }
     Wire.Answer first = answers.get(0);
-    var marks = new Identity.Marks(first.value(), first.step(), answers.get(1), answers.get(2));
+    var digest = new Identity.Digest(first.value(), first.step(), answers.get(1), answers.get(2));
     Identity known = identities.get(flight.server);
-    if (known == null || !known.marks.equals(marks)) {
-      known = new Identity(marks, Shape.read(marks.described()));
+    if (known == null || !known.digest.equals(digest)) {
+      known = new Identity(digest, Shape.read(digest.described()));
       if (known.shape == null) {
         return "bad_request";
       }
@@ -97,7 +97,7 @@ final class StreamRecord {
     for (int at = 0; at < answers.size(); at++) {
       known.learn(flight.questions.get(at), answers.get(at));
     }
-    return survey(flight.server).isEmpty() ? judge(flight.server, known) : "undecided";
+    return questionsFor(flight.server).isEmpty() ? judge(flight.server, known) : "undecided";
   }
 
   private String judge(Server server, Identity known) {
@@ -108,7 +108,7 @@ final class StreamRecord {
         why = known.mismatch(each);
       }
     }
-    if (used.size() >= MOST_USED && !used.containsKey(known.marks)) {
+    if (used.size() >= MOST_USED && !used.containsKey(known.digest)) {
       why = "ids were used from " + MOST_USED + " other servers, and no more can be remembered";
     }
     if (why == null) {
@@ -137,12 +137,12 @@ final class StreamRecord {
   /** For a reply just found to be ok. Null if a later one has shown another revision. */
   Origin use(Link.Flight flight, long revision) {
     Identity known = identities.get(flight.server);
-    Origin origin =
-        origins.computeIfAbsent(known.marks.cluster(), any -> new Origin(revision, flight, maxAge));
+    Origin origin = origins.computeIfAbsent(
+        known.digest.cluster(), any -> new Origin(revision, flight, maxAge));
     if (origin.revision != revision) {
       return null;
     }
-    used.computeIfAbsent(known.marks, any -> known).links.addAll(known.links);
+    used.computeIfAbsent(known.digest, any -> known).links.addAll(known.links);
     shape = known.shape;
     return origin;
   }

@@ -22,7 +22,7 @@ final class Supply {
           Map.entry("forbidden", SnowgunException.Reason.FORBIDDEN));
 
   /** How a server last answered this supply. */
-  private static final class Standing {
+  private static final class LastAnswer {
     final Backoff backoff = new Backoff();
     String status = ""; // empty if it has been silent since
     long triedAt = Clock.LONG_AGO;
@@ -34,7 +34,7 @@ final class Supply {
   private final StreamRecord record;
   private final Link link;
   private final Options.Settings settings;
-  private final Map<Server, Standing> standings = new HashMap<>();
+  private final Map<Server, LastAnswer> lastAnswers = new HashMap<>();
   private Link.Flight awaited;
   private long retryAt;
   private long limitedUntil = Clock.LONG_AGO;
@@ -49,8 +49,8 @@ final class Supply {
     calls = new Calls(record, tenant, link, settings);
   }
 
-  private Standing standing(Server server) {
-    return standings.computeIfAbsent(server, any -> new Standing());
+  private LastAnswer lastAnswer(Server server) {
+    return lastAnswers.computeIfAbsent(server, any -> new LastAnswer());
   }
 
   /** Serves calls, and asks for what is lacking. Returns when it is next due. */
@@ -66,15 +66,15 @@ final class Supply {
           return retryAt;
         }
         awaited.server.onSilence(awaited.sentAt, now);
-        standing(awaited.server).status = "";
-        // A slow survey has used up nothing, so it does not shrink the first take.
-        if (awaited.hasTakes() || calls.stock.hasHadIds) {
+        lastAnswer(awaited.server).status = "";
+        // Slow questions have used up nothing, so they do not shrink the first take.
+        if (awaited.hasTakes() || calls.cache.hasHadIds) {
           silences = Math.min(silences + 1, 32);
         }
         awaited = null;
       }
       if (wanted(record.shape, now) == 0) {
-        long staleAt = calls.stock.staleAt();
+        long staleAt = calls.cache.staleAt();
         return staleAt > now && settings.prefetch() ? staleAt : Clock.NEVER;
       }
       Server server = nextServer(now);
@@ -88,7 +88,7 @@ final class Supply {
   private long wanted(Shape shape, long now) {
     // Ids that only await their check need no others to be taken. If no server answers it, the call
     // asks for one more: a refusal then says why, and a grant confirms them all.
-    boolean heldBack = calls.stock.isHeldBack(now);
+    boolean heldBack = calls.cache.isHeldBack(now);
     boolean lacking = !calls.waiting.isEmpty() && (!heldBack || record.cutOff);
     long need = !lacking ? 0 : heldBack ? 1 : calls.waiting.getFirst().count;
     // Tenants are many, so they do not all keep asking through an outage.
@@ -96,22 +96,22 @@ final class Supply {
       return need;
     }
     // A supply that has never had ids asks only while a call waits.
-    if (shape == null || !lacking && !calls.stock.hasHadIds || !settings.prefetch()
+    if (shape == null || !lacking && !calls.cache.hasHadIds || !settings.prefetch()
         || onlyForCalls) {
       return need;
     }
-    long shortfall = calls.stock.shortfall(shape.isSnowflake(), now);
-    // A first call for one id brings a stock with it, since the first refill is the slowest.
-    return need == 1 && !calls.stock.hasHadIds ? need + shortfall : Math.max(need, shortfall);
+    long shortfall = calls.cache.shortfall(shape.isSnowflake(), now);
+    // A first call for one id brings a cache with it, since the first refill is the slowest.
+    return need == 1 && !calls.cache.hasHadIds ? need + shortfall : Math.max(need, shortfall);
   }
 
   private long avoidUntil(Server server) {
-    return Math.max(server.backoff.until, standing(server).backoff.until);
+    return Math.max(server.backoff.until, lastAnswer(server).backoff.until);
   }
 
   private long readyAt(Server server) {
     long longestPause = calls.waiting.isEmpty() ? Clock.SECOND : 50 * Clock.MILLI;
-    return Math.min(avoidUntil(server), standing(server).triedAt + longestPause);
+    return Math.min(avoidUntil(server), lastAnswer(server).triedAt + longestPause);
   }
 
   /** The first that is not being avoided; or else the one that can be tried soonest. */
@@ -135,21 +135,22 @@ final class Supply {
     boolean wary = link.servers.size() == 1 && shape != null && !shape.isSnowflake();
     long patience = Math.max(server.patience(), wary ? 200 * Clock.MILLI : 0);
     retryAt = now + Math.min(patience, settings.deadline() / 4);
-    standing(server).triedAt = now;
-    var questions = shape == null ? record.survey(server) : takes(shape, standing(server), now);
+    lastAnswer(server).triedAt = now;
+    var questions =
+        shape == null ? record.questionsFor(server) : takes(shape, lastAnswer(server), now);
     awaited = new Link.Flight(server, questions, now);
     link.send(record.crc, awaited, this::onReply);
   }
 
-  private List<Wire.Question> takes(Shape shape, Standing standing, long now) {
+  private List<Wire.Question> takes(Shape shape, LastAnswer last, long now) {
     long argument = settings.ordered() ? highest : calls.tenant;
-    if (calls.block() > 0 && !calls.stock.isHeldBack(now)) {
+    if (calls.block() > 0 && !calls.cache.isHeldBack(now)) {
       return List.of(new Wire.Question(Wire.TAKE, argument, calls.block()));
     }
-    calls.stock.retarget(shape.isSnowflake(), now);
+    calls.cache.retarget(shape.isSnowflake(), now);
     // A slow server grants every attempt. Halved, all the retries take less than the first did.
     long left = Math.max(wanted(shape, now) >> (shape.isSnowflake() ? 0 : silences), 1);
-    long size = shape.kind() == Shape.CODE ? 1 : standing.maxBatch;
+    long size = shape.kind() == Shape.CODE ? 1 : last.maxBatch;
     List<Wire.Question> questions = new ArrayList<>();
     for (; left > 0 && questions.size() < Identity.ROOM; left -= size) {
       questions.add(new Wire.Question(Wire.TAKE, argument, Math.min(size, left)));
@@ -171,14 +172,14 @@ final class Supply {
         runs.add(run);
       }
     }
-    Standing standing = standing(flight.server);
+    LastAnswer last = lastAnswer(flight.server);
     String verdict = record.read(flight, answers);
     if (verdict.equals("set_aside")) {
-      standing.status = "";
-      standing.backoff.pause(now + Clock.SECOND);
+      last.status = "";
+      last.backoff.pause(now + Clock.SECOND);
     } else if (verdict.equals("ok") && !runs.isEmpty()) {
-      standing.status = "ok";
-      standing.backoff.pause(Clock.LONG_AGO);
+      last.status = "ok";
+      last.backoff.pause(Clock.LONG_AGO);
       hold(flight, answers.get(0).granted(), runs, now);
     } else if (verdict.equals("ok") && hasTakes) {
       onRefusal(flight.server, answers.get(first), flight.questions.get(first).wanted(), now);
@@ -190,7 +191,7 @@ final class Supply {
   private void hold(Link.Flight flight, long revision, List<Run> runs, long now) {
     if (now >= limitedUntil) {
       onlyForCalls = false;
-      standing(flight.server).maxBatch = MAX_BATCH;
+      lastAnswer(flight.server).maxBatch = MAX_BATCH;
     }
     // Without prefetching, a call gets only ids that were asked for after it began.
     Call call = calls.waiting.peekFirst();
@@ -205,37 +206,37 @@ final class Supply {
       // A reply can be overtaken by a later one.
       if (!settings.ordered() || Long.compareUnsigned(run.first(), highest) > 0) {
         highest = settings.ordered() ? run.get(run.count() - 1) : 0;
-        calls.stock.add(new Stock.Held(run, origin, expiry));
+        calls.cache.add(new Cache.Held(run, origin, expiry));
       }
     }
     calls.serve(now);
   }
 
   private void onRefusal(Server server, Wire.Answer answer, long asked, long now) {
-    Standing standing = standing(server);
+    LastAnswer last = lastAnswer(server);
     String status = answer.status();
-    standing.status = status;
+    last.status = status;
     if (status.equals("busy")) {
-      standing.backoff.pause(now + Math.min(Math.max(answer.value(), 0), 1_000_000) * 1000);
+      last.backoff.pause(now + Math.min(Math.max(answer.value(), 0), 1_000_000) * 1000);
     } else if (status.equals("too_many") && answer.value() > 0 && answer.value() < asked) {
-      standing.maxBatch = answer.value();
+      last.maxBatch = answer.value();
       limitedUntil = now + LIMITS_LAST;
       if (calls.block() > answer.value()) {
         fail(calls.waiting.getFirst(), SnowgunException.Reason.TOO_MANY);
       }
     } else if (status.equals("exhausted") && asked > Math.max(calls.block(), 1)) {
       // A counter's last values can still be had, a few at a time.
-      standing.maxBatch = asked / 2;
+      last.maxBatch = asked / 2;
       limitedUntil = now + LIMITS_LAST;
       onlyForCalls = true;
     } else if (FINAL.containsKey(status)) {
-      standing.backoff.fail(now);
+      last.backoff.fail(now);
       onFinalRefusal(FINAL.get(status));
     } else {
-      standing.backoff.fail(now);
+      last.backoff.fail(now);
       server.onFailure(status, now);
       if (status.equals("draining")) { // long enough for "snowgun drain --wait" to see us gone
-        standing.backoff.pause(now + Clock.jitter(10 * Clock.SECOND));
+        last.backoff.pause(now + Clock.jitter(10 * Clock.SECOND));
       }
     }
   }
@@ -244,7 +245,7 @@ final class Supply {
     // One server may lack a stream that the others have, as while it is being rolled out.
     long since = calls.waiting.isEmpty() ? Clock.LONG_AGO : calls.waiting.getFirst().beganAt;
     for (Server each : link.servers) {
-      Standing vote = standing(each);
+      LastAnswer vote = lastAnswer(each);
       if (each.address != null && (vote.triedAt < since || !FINAL.containsKey(vote.status))) {
         return;
       }
@@ -265,11 +266,11 @@ final class Supply {
   private String troubles(SnowgunException.Reason reason) {
     List<String> all = new ArrayList<>();
     for (Server each : link.servers) {
-      String trouble = standing(each).status.isEmpty() ? each.silence() : standing(each).status;
+      String trouble = lastAnswer(each).status.isEmpty() ? each.silence() : lastAnswer(each).status;
       if (record.setAside.containsKey(each)) {
         trouble = "set aside: " + record.setAside.get(each);
       } else if (trouble.equals("too_many")) {
-        trouble += ": it grants at most " + standing(each).maxBatch + " at once";
+        trouble += ": it grants at most " + lastAnswer(each).maxBatch + " at once";
       } else if (trouble.equals("ok") && reason == SnowgunException.Reason.UNAVAILABLE) {
         trouble = "no answer in time";
       }

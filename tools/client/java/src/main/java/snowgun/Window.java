@@ -2,11 +2,11 @@ package snowgun;
 
 import java.util.concurrent.atomic.AtomicLong;
 
-/** A small part of the stock, which threads take from without the lock. */
+/** A small part of the cache, which threads take from without the lock. */
 final class Window {
   static final Window CLOSED = new Window(null, new Run(0, 0, 1), Clock.LONG_AGO, 0);
 
-  final Stock.Held lent;
+  final Cache.Held lent;
   final long until;
 
   private final long wallOffset;
@@ -15,13 +15,13 @@ final class Window {
   private final long step;
   private final AtomicLong taken = new AtomicLong();
   // Before this time a call needs only the monotonic clock.
-  private volatile long lookAt = Clock.LONG_AGO;
+  private volatile long recheckAt = Clock.LONG_AGO;
 
-  Window(Stock.Held lent, long wallOffset) {
+  Window(Cache.Held lent, long wallOffset) {
     this(lent, lent.run(), lent.usableUntil(), wallOffset);
   }
 
-  private Window(Stock.Held lent, Run run, long until, long wallOffset) {
+  private Window(Cache.Held lent, Run run, long until, long wallOffset) {
     this.lent = lent;
     this.until = until;
     this.wallOffset = wallOffset;
@@ -34,7 +34,7 @@ final class Window {
   long takeTurn() {
     // Before taking a turn, which would use up a counter value that a check may yet confirm.
     long now = Clock.now();
-    if (now >= lookAt && !isGood(now)) {
+    if (now >= recheckAt && !isGood(now)) {
       return -1;
     }
     long turn = taken.getAndIncrement();
@@ -45,7 +45,7 @@ final class Window {
     if (now >= until || Clock.isJump(wallOffset, Clock.wallOffset())) {
       return false;
     }
-    lookAt = Math.min(now + Clock.MILLI, until);
+    recheckAt = Math.min(now + Clock.MILLI, until);
     return true;
   }
 
@@ -58,7 +58,7 @@ final class Window {
   }
 
   /** Returns what nobody has taken. */
-  Stock.Held close() {
+  Cache.Held close() {
     return lent.with(lent.run().skip(Math.min(taken.getAndSet(count), count)));
   }
 }

@@ -1,13 +1,13 @@
-// The slices that a Client lends to its threads come back in time for a check, and in order.
+// The windows that a Client lends to its threads come back in time for a check, and in order.
 #include "tests/unit/client/scripted_server.h"
 #include "tools/client/cpp/session/exchange.h"
 
 namespace snowgun {
 
-class LendingTest : public testing::Test {
+class WindowTest : public testing::Test {
  protected:
   // Holds the values 1 to 1000.
-  LendingTest() {
+  WindowTest() {
     exchange.provide(1000, false);
     pump();
   }
@@ -19,13 +19,13 @@ class LendingTest : public testing::Test {
       exchange.on_datagram(0, bytes, now);
     }
   }
-  // As Session::try_take_slice does.
+  // As Session::try_take_window does.
   std::pair<snowgun::Run, TimePoint> lend(std::uint32_t count) {
     EXPECT_TRUE(exchange.provide(count, false));
     EXPECT_GE(current.count, count);
-    const snowgun::Run slice{current.first, count};
+    const snowgun::Run window{current.first, count};
     current = {current[count], current.count - count};
-    return {slice, exchange.lend()};
+    return {window, exchange.lend()};
   }
 
   ScriptedServer server = ScriptedServer::counter(1);
@@ -38,42 +38,42 @@ class LendingTest : public testing::Test {
   Exchange exchange{settings, servers, current, 1};
 };
 
-TEST_F(LendingTest, ASliceIsDueBackWhileThereIsStillTimeToCheckIt) {
+TEST_F(WindowTest, AWindowIsDueBackWhileThereIsStillTimeToCheckIt) {
   for (int round = 0; round < 3; ++round) {
-    const auto [slice, due] = lend(100);
-    EXPECT_EQ(slice.first, 1U);
+    const auto [window, due] = lend(100);
+    EXPECT_EQ(window.first, 1U);
     EXPECT_EQ(due, now + Freshness::longest_unchecked / 2);
     now = due;
     pump();
-    exchange.cache.put_back(slice);
+    exchange.cache.put_back(window);
   }
   EXPECT_EQ(server.takes, 1);
 }
 
-TEST_F(LendingTest, ASliceFromBeforeAnAdvanceIsNotTakenBack) {
-  const auto [slice, due] = lend(100);
+TEST_F(WindowTest, AWindowFromBeforeAnAdvanceIsNotTakenBack) {
+  const auto [window, due] = lend(100);
   server.advance_to(1'000'000);
   now = due;
   pump();
-  exchange.cache.put_back(slice);
+  exchange.cache.put_back(window);
   EXPECT_EQ(lend(1).first.first, 1'000'001U);
 }
 
-TEST_F(LendingTest, NorIsOneThatWasOutWhenTheIdsWereDropped) {
-  const snowgun::Run slice = lend(100).first;
+TEST_F(WindowTest, NorIsOneThatWasOutWhenTheIdsWereDropped) {
+  const snowgun::Run window = lend(100).first;
   exchange.drop_ids();
   pump();
-  exchange.cache.put_back(slice);
+  exchange.cache.put_back(window);
   EXPECT_GT(lend(1).first.first, 1000U);
 }
 
-TEST_F(LendingTest, WhatComesBackDoesNotCountAsUsed) {
+TEST_F(WindowTest, WhatComesBackDoesNotCountAsUsed) {
   lend(500);  // so that the rate decides the target, and not the total
   for (int round = 0; round < 50; ++round) {
-    const snowgun::Run slice = lend(100).first;
+    const snowgun::Run window = lend(100).first;
     now += 250ms;
     pump();
-    exchange.cache.put_back(slice);
+    exchange.cache.put_back(window);
     exchange.cache.retarget(250ms, now);
   }
   EXPECT_EQ(exchange.cache.target(), 1U);

@@ -33,25 +33,25 @@ class Held:
 
 
 class Window:
-    """A small part of the stock, which any thread may take from without the lock."""
+    """A small part of the cache, which any thread may take from without the lock."""
 
-    __slots__ = ("ids", "look_at", "_until", "_offset")
+    __slots__ = ("ids", "recheck_at", "_until", "_offset")
 
     def __init__(
         self, ids: Iterable[int] = (), until: float = -math.inf, offset: float = 0
     ) -> None:
         self.ids, self._until, self._offset = collections.deque(ids), until, offset
-        self.look_at = -math.inf  # before this time, a call need not ask is_good()
+        self.recheck_at = -math.inf  # before this time, a call need not ask is_good()
 
     def is_good(self) -> bool:
         now = time.monotonic()
         if now >= self._until or is_jump(self._offset, wall_offset()):
             return False
-        self.look_at = min(now + 0.001, self._until)
+        self.recheck_at = min(now + 0.001, self._until)
         return True
 
 
-class Stock:
+class Cache:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._runs: collections.deque[Held] = collections.deque()
@@ -122,7 +122,7 @@ class Stock:
         return target - fresh if fresh * 4 < target * 3 and len(self._runs) < _MOST_RUNS else 0
 
     def retarget(self, snowflake: bool, now: float) -> None:
-        """A burst says little of the rate, so one look raises the target at most eightfold."""
+        """A burst says little of the rate, so one sample raises the target at most eightfold."""
         cushion, elapsed = self._settings.cushion, max(now - self._sampled_at, 1e-6)
         before = self.target(True) if snowflake else self._by_rate
         lately = self._used - self._used_then

@@ -3,7 +3,7 @@ package snowgun;
 import java.util.ArrayDeque;
 
 /** The ids that are held for one stream or tenant, oldest first, and how many should be. */
-final class Stock {
+final class Cache {
   private static final int MOST_RUNS = 512;
   private static final long MOST_IDS = 1 << 24;
   private static final long LEAST_SNOWFLAKE_IDS = 64;
@@ -39,7 +39,7 @@ final class Stock {
   private long usedThen;
   private long sampledAt = Clock.LONG_AGO;
 
-  Stock(Options.Settings settings) {
+  Cache(Options.Settings settings) {
     this.settings = settings;
   }
 
@@ -127,7 +127,7 @@ final class Stock {
     return fresh * 4 < target * 3 && runs.size() < MOST_RUNS ? target - fresh : 0;
   }
 
-  /** A burst says little of the rate, so one look raises the target at most eightfold. */
+  /** A burst says little of the rate, so one sample raises the target at most eightfold. */
   void retarget(boolean snowflake, long now) {
     long elapsed = Math.max(now - sampledAt, 1);
     long before = snowflake ? target(true) : byRate;

@@ -1,4 +1,4 @@
-// A run that threads take from without a lock. All zeroes is an empty one.
+// A small part of the cache, which threads take from without a lock. All zeroes is an empty one.
 #pragma once
 
 #include <snowgun/session.h>
@@ -12,7 +12,7 @@ namespace snowgun {
 // The high half of `turn` is a version, odd while the run is being replaced; the low half numbers
 // the takers. It starts again with each version, and a taker that misses goes on to replace the
 // run, so it cannot carry over.
-class SharedRun {
+class Window {
  public:
   std::optional<std::uint64_t> try_next() noexcept {
     const TimePoint now = coarse_now();
@@ -21,12 +21,12 @@ class SharedRun {
       offset_read_at_.store(now, std::memory_order_relaxed);
     }
     // The run is read before a turn is taken, since a turn that proved useless would be a gap.
-    View view = look();
+    View view = read_view();
     if (now >= view.expiry) [[unlikely]]
       return std::nullopt;
     const std::uint64_t turn = turn_.fetch_add(1, std::memory_order_acq_rel);
     if (turn >> 32 != view.version) [[unlikely]] {
-      view = look();
+      view = read_view();
       if (turn_.load(std::memory_order_relaxed) >> 32 != turn >> 32) return std::nullopt;
     }
     const auto index = static_cast<std::uint32_t>(turn);
@@ -73,7 +73,7 @@ class SharedRun {
 
   // Whole if the version is even, and is still the same afterwards. Each acquire pairs with a
   // release in replace: whoever sees a new field then sees the new version.
-  [[nodiscard]] View look() const noexcept {
+  [[nodiscard]] View read_view() const noexcept {
     return {turn_.load(std::memory_order_acquire) >> 32,
             {first_.load(std::memory_order_acquire), count_.load(std::memory_order_acquire),
              step_.load(std::memory_order_acquire)},

@@ -24,14 +24,14 @@ func (h held) leadsTo(later held) bool {
 	return later == held{Run{h.At(h.Count), later.Count, h.Step}, h.origin, h.expiry}
 }
 
-// A window is a small part of the stock, which goroutines take from without the lock.
+// A window is a small part of the cache, which goroutines take from without the lock.
 type window struct {
 	held
 	until  instant
 	offset wallOffset
 	// Before this instant a call needs only the monotonic clock.
-	lookAt atomic.Int64
-	taken  atomic.Uint64
+	recheckAt atomic.Int64
+	taken     atomic.Uint64
 }
 
 func (w *window) next() (uint64, bool) {
@@ -39,7 +39,7 @@ func (w *window) next() (uint64, bool) {
 		return 0, false
 	}
 	// Before taking a turn, which would use up a counter value that a check may yet confirm.
-	if now := clock(); now >= instant(w.lookAt.Load()) && !w.isGood(now) {
+	if now := clock(); now >= instant(w.recheckAt.Load()) && !w.isGood(now) {
 		return 0, false
 	}
 	turn := w.taken.Add(1) - 1
@@ -50,7 +50,7 @@ func (w *window) isGood(now instant) bool {
 	if now >= w.until || w.offset.isFarFrom(readWallOffset()) {
 		return false
 	}
-	w.lookAt.Store(int64(least(now+time.Millisecond, w.until)))
+	w.recheckAt.Store(int64(least(now+time.Millisecond, w.until)))
 	return true
 }
 
@@ -63,7 +63,7 @@ func (w *window) close() held {
 	return rest
 }
 
-type stock struct {
+type cache struct {
 	options             *Options
 	runs                []held
 	held, used, skipped uint64
@@ -73,7 +73,7 @@ type stock struct {
 	sampledAt           instant
 }
 
-func (s *stock) add(run held) {
+func (s *cache) add(run held) {
 	s.held += run.Count
 	s.hasHadIDs, s.newestExpiry = true, run.expiry
 	if last := len(s.runs) - 1; last >= 0 && s.runs[last].leadsTo(run) {
@@ -83,7 +83,7 @@ func (s *stock) add(run held) {
 	}
 }
 
-func (s *stock) putBack(run held) {
+func (s *cache) putBack(run held) {
 	s.held += run.Count
 	s.used -= run.Count
 	s.usedThen = least(s.usedThen, s.used)
@@ -94,23 +94,23 @@ func (s *stock) putBack(run held) {
 	}
 }
 
-func (s *stock) clear() { s.runs, s.held = nil, 0 }
+func (s *cache) clear() { s.runs, s.held = nil, 0 }
 
-func (s *stock) dropFirst() { s.held, s.runs = s.held-s.runs[0].Count, s.runs[1:] }
+func (s *cache) dropFirst() { s.held, s.runs = s.held-s.runs[0].Count, s.runs[1:] }
 
-func (s *stock) age(now instant) {
+func (s *cache) age(now instant) {
 	for len(s.runs) > 0 && (s.runs[0].origin.obsolete || s.runs[0].expiry <= now) {
 		s.dropFirst()
 	}
 }
 
 // isHeldBack says whether the next run awaits a check.
-func (s *stock) isHeldBack(now instant) bool {
+func (s *cache) isHeldBack(now instant) bool {
 	return len(s.runs) > 0 && s.runs[0].usableUntil() <= now
 }
 
 // take skips the short runs before a whole block: used later, they would go back.
-func (s *stock) take(count uint64, whole bool, now instant) (held, bool) {
+func (s *cache) take(count uint64, whole bool, now instant) (held, bool) {
 	for at := 0; whole && at < len(s.runs); at++ {
 		if s.runs[at].Count >= count {
 			for ; at > 0; at-- {
@@ -136,7 +136,7 @@ func (s *stock) take(count uint64, whole bool, now instant) (held, bool) {
 }
 
 // target is at most half of the counter values that have been used, since an unused one is a gap.
-func (s *stock) target(snowflake bool) uint64 {
+func (s *cache) target(snowflake bool) uint64 {
 	if snowflake {
 		return most(s.byRate, leastSnowflakeIDs)
 	}
@@ -144,7 +144,7 @@ func (s *stock) target(snowflake bool) uint64 {
 }
 
 // staleAt leaves out the last quarter of the ids' life, so that others arrive in time.
-func (s *stock) staleAt() instant {
+func (s *cache) staleAt() instant {
 	if !s.hasHadIDs || s.newestExpiry == never {
 		return never
 	}
@@ -152,7 +152,7 @@ func (s *stock) staleAt() instant {
 }
 
 // shortfall is 0 until a quarter of the target is missing.
-func (s *stock) shortfall(snowflake bool, now instant) uint64 {
+func (s *cache) shortfall(snowflake bool, now instant) uint64 {
 	fresh, target := s.held, s.target(snowflake)
 	if now >= s.staleAt() {
 		fresh = 0
@@ -164,7 +164,7 @@ func (s *stock) shortfall(snowflake bool, now instant) uint64 {
 }
 
 // retarget raises the target at most eightfold, since a burst says little of the rate.
-func (s *stock) retarget(snowflake bool, now instant) {
+func (s *cache) retarget(snowflake bool, now instant) {
 	cushion, elapsed := s.options.Cushion, most(now-s.sampledAt, 1)
 	before, lately := most(s.byRate, 1), s.used-s.usedThen
 	if snowflake {
