@@ -9,7 +9,7 @@ import time
 import types
 
 import wire
-from programs import free_port
+from programs import eventually, free_port
 from siphash import signed
 
 OK, BAD_REQUEST = (0, 0, 0, 0), (8, 0, 0, 0)
@@ -41,6 +41,7 @@ class Scripted:
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self._outbox, self._order, self._thread = [], itertools.count(), None
+        self._idle_turns = 0
         self.revive()
         stack.callback(self.die)
 
@@ -59,6 +60,11 @@ class Scripted:
     def advance(self, to):
         self.position, self.revision = to, self.revision + 1
 
+    def catch_up(self):
+        """Waits until it has answered all that has come, and has no reply left to send."""
+        before = self._idle_turns  # the turn that is under way may have begun too soon
+        eventually(lambda: self._idle_turns > before + 1)
+
     def deliver(self, reply):
         self.send(reply)
 
@@ -75,6 +81,8 @@ class Scripted:
         while self._alive:
             if select.select([self.socket], [], [], 0.001 if self._outbox else 0.02)[0]:
                 self._answer(*self.socket.recvfrom(2048))
+            elif not self._outbox:
+                self._idle_turns += 1
             while self._outbox and self._outbox[0][0] <= time.monotonic():
                 _, _, datagram, peer, through = heapq.heappop(self._outbox)
                 (through or self.socket).sendto(datagram, peer)

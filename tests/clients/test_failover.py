@@ -7,6 +7,9 @@ from driver import Refused
 from programs import eventually, make_key
 from scripted import refusal
 
+# The longest that a client leaves a failing server alone, in seconds: with a call waiting, and not.
+PAUSE_IN_NEED, PAUSE = 0.05, 1
+
 
 @pytest.fixture
 def two(scripted):
@@ -98,7 +101,7 @@ def test_an_old_refusal_does_not_count_against_a_server(open_client, two):
     with pytest.raises(Refused, match="^unknown_stream"):
         client.next()
     two[1].refusal = None
-    time.sleep(0.1)
+    time.sleep(2 * PAUSE_IN_NEED)
     assert client.next()[0] >> 12 & 1023 == 1
 
 
@@ -107,9 +110,9 @@ def test_an_exhausted_counter_is_asked_only_for_a_call(open_client, scripted):
     client = open_client(server).use("default", 7)
     client.next()
     eventually(lambda: server.takes > 1)
-    time.sleep(0.3)
+    server.catch_up()
     before = server.takes
-    time.sleep(1.2)
+    time.sleep(1.2 * PAUSE)
     assert server.takes == before
 
 

@@ -195,10 +195,15 @@ def test_errors_have_their_codes_and_leave_the_session_whole(database):
 
 
 def test_a_waiting_call_can_be_cancelled_and_times_out(database, daemon):
-    sql = database.sql
+    sql, onlooker = database.sql, database.session()
+
+    def cancel_once_it_runs():
+        eventually(lambda: onlooker("SELECT pid FROM pg_stat_activity WHERE state = 'active' AND "
+                                    "query = 'SELECT snowgun_next()'"))
+        sql.connection.cancel()
     with frozen(daemon.process):
         sql("SET snowgun.timeout = '1h'")
-        threading.Timer(0.3, sql.connection.cancel).start()
+        threading.Thread(target=cancel_once_it_runs).start()
         with pytest.raises(psycopg2.errors.QueryCanceled, match="user request"):
             sql("SELECT snowgun_next()")
         sql("SET statement_timeout = 200")

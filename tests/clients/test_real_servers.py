@@ -169,13 +169,14 @@ def test_losing_the_server_in_use_fails_no_call(open_client, pair, how):
 
 @pytest.mark.parametrize("stream", ["default", "invoices"])
 def test_a_quiet_process_needs_no_server_for_its_next_id(open_client, daemon, stream):
-    client = open_client(daemon, stream=stream, max_age_ms=2000)
+    max_age = 2
+    client = open_client(daemon, stream=stream, max_age_ms=1000 * max_age)
     client.next()
-    time.sleep(2.2)
+    time.sleep(1.1 * max_age)
     with frozen(daemon.process):
         [value] = client.next()
     assert client.statistics().waits == 1
-    assert stream != "default" or time.time() - wire.unix_ms(value) / 1000 < 2.1
+    assert stream != "default" or time.time() - wire.unix_ms(value) / 1000 < max_age + 0.1
 
 
 def test_a_longer_cushion_rides_out_a_longer_outage(open_client, daemon):

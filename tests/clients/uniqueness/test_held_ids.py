@@ -1,7 +1,9 @@
 """What becomes of held ids in an outage, after an advance, and when the clocks jump."""
 import concurrent.futures
+import contextlib
 import glob
 import os
+import pathlib
 import subprocess
 import threading
 import time
@@ -12,6 +14,12 @@ import pytest
 from application import Gateway
 from driver import Refused
 from programs import BUILD, ROOT, eventually, frozen, make_key, run, spawn
+
+MAX_AGE = 1  # the default, in seconds
+# Long enough also for a check that nobody answers to run its course.
+PAST_A_CHECK = MAX_AGE + 0.3
+PAST_MAX_AGE = MAX_AGE + 0.05
+CLOCK_MONOTONIC_COARSE = 6
 
 
 @pytest.fixture
@@ -36,6 +44,17 @@ class FakeWallClock:
         self._file.with_suffix(".new").rename(self._file)
 
 
+@contextlib.contextmanager
+def frozen_with_nothing_asked(client, server):
+    """Every thread of the client has stopped, and the server has answered all that it sent."""
+    with frozen(client.process):
+        threads = pathlib.Path(f"/proc/{client.process.pid}/task")
+        eventually(lambda: all("State:\tT" in (each / "status").read_text()
+                               for each in threads.iterdir()))
+        server.catch_up()
+        yield
+
+
 def with_ids_held(client, server):
     client.next(1000)
     eventually(lambda: server.granted > 1000)
@@ -46,10 +65,10 @@ def with_ids_held(client, server):
 def test_held_values_outlast_idleness_but_not_an_advance(open_client, scripted, tenant):
     server = scripted("counter")
     client = with_ids_held(open_client(server, tenant=tenant), server)
-    time.sleep(1.3)
+    time.sleep(PAST_A_CHECK)
     assert client.next() == [1001]
     server.advance(10**6)
-    time.sleep(1.05)
+    time.sleep(PAST_MAX_AGE)
     assert client.next()[0] > 10**6
 
 
@@ -58,10 +77,9 @@ def test_nor_does_a_frozen_process_miss_an_advance(open_client, scripted, kind):
     server = scripted(kind)
     client = open_client(server)
     client.next(1000)
-    with frozen(client.process):
-        time.sleep(0.1)
+    with frozen_with_nothing_asked(client, server):
         server.advance(10**6)
-        time.sleep(1.1)
+        time.sleep(PAST_MAX_AGE)
         client.tell("next", 1, 1, 0)
     assert int(client.answer()[0]) > (10**6 if kind == "counter" else 10**6 << 22)
 
@@ -71,9 +89,9 @@ def test_nor_does_one_that_was_taking_ids_as_fast_as_it_could(open_client, serve
 
     def freeze_thrice():
         for _ in range(3):
-            time.sleep(0.5)
+            time.sleep(MAX_AGE / 2)  # its cache grows to suit its rate
             with frozen(client.process):
-                time.sleep(1.3)
+                time.sleep(PAST_A_CHECK)
     assert client.oldest(5600, freeze_thrice) < 1100
 
 
@@ -85,7 +103,7 @@ def test_a_client_that_is_cut_off_gives_nothing_from_before_an_advance(open_clie
     eventually(lambda: daemon.granted(stream) > 1000)
     daemon.stop()
     if stream == "links":
-        time.sleep(1)
+        time.sleep(MAX_AGE)
     else:
         daemon.operate("advance", "--stream", stream, "--tenant", tenant, "--to", 2_000_000)
     with pytest.raises(Refused, match=f"^unavailable .*{daemon.address}: .*refused"):
@@ -111,11 +129,11 @@ def test_a_longer_max_age_outlasts_a_longer_outage_but_not_an_advance(open_clien
     server = scripted("counter")
     client = with_ids_held(open_client(server, max_age_ms=60_000), server)
     server.silent = True
-    time.sleep(1.3)
+    time.sleep(PAST_A_CHECK)
     assert client.next() == [1001]
     server.advance(10**6)
     server.silent = False
-    time.sleep(1.05)
+    time.sleep(PAST_MAX_AGE)
     assert client.next()[0] > 10**6
 
 
@@ -123,7 +141,7 @@ def test_a_confirmation_counts_from_when_it_was_asked_for(open_client, scripted)
     server = scripted("counter")
     client = with_ids_held(open_client(server, deadline_ms=2500), server)
     server.deliver = lambda reply: server.send(reply, after=1.1)
-    time.sleep(1.05)
+    time.sleep(PAST_MAX_AGE)
     with pytest.raises(Refused, match="^unavailable"):
         client.next()
     before = server.granted
@@ -137,7 +155,7 @@ def test_values_of_a_stream_that_has_gone_give_way_to_its_refusal(open_client, d
     client.next(1000)
     eventually(lambda: daemon.granted("tickets") > 1000)
     daemon.restart("[streams.default]")
-    time.sleep(1)
+    time.sleep(MAX_AGE)
     with pytest.raises(Refused, match="^unknown_stream"):
         client.next()
 
@@ -150,7 +168,7 @@ def test_losing_the_host_that_gave_them_fails_no_call(open_client, scripted, oth
     second.silent = True
     client = with_ids_held(open_client(first, second), first)
     first.silent, second.silent = True, False
-    time.sleep(1.3)
+    time.sleep(PAST_A_CHECK)
     assert client.next() == [1001 if other == "of the cluster" else 10**6 + 1]
 
 
@@ -169,7 +187,7 @@ def test_nor_does_restarting_each_host_in_turn(open_client, serve, etcd):
             for host in hosts:
                 host.operate("drain")
                 host.stop()
-                time.sleep(1.3)
+                time.sleep(PAST_A_CHECK)
                 idle.next()
                 host.start()
         finally:
@@ -186,8 +204,7 @@ def test_held_ids_are_dropped_when_the_wall_clock_jumps(open_client, scripted, f
     server, clock = scripted(kind), FakeWallClock(folder)
     client = open_client(server, env=clock.env, max_age_ms=60_000)
     client.next(10_000)
-    with frozen(client.process):
-        time.sleep(0.05)
+    with frozen_with_nothing_asked(client, server):
         before = server.position
         clock.set(seconds)
         client.tell("next", 100, 1, 0)
@@ -219,7 +236,7 @@ def test_a_reply_from_before_an_advance_brings_no_old_values_back(open_client, s
             del server.deliver
     server.deliver = deliver
     eventually(lambda: client.next(10)[-1] > 10**6)
-    time.sleep(0.5)
+    server.catch_up()
     assert min(client.next(5000)) > 10**6
 
 
@@ -248,9 +265,12 @@ def test_a_loop_that_takes_before_it_polls_gets_nothing_stale(stack, scripted, f
         pass
     if event == "advance":
         server.advance(10**6)
+        time.sleep(PAST_MAX_AGE)
     else:
         clock.set(3600)
-    time.sleep(1.05 if event == "advance" else 0.05)
+        tick = time.clock_gettime(CLOCK_MONOTONIC_COARSE)  # it checks for a jump once in each
+        eventually(lambda: time.clock_gettime(CLOCK_MONOTONIC_COARSE) > tick)
+    server.catch_up()
     before = server.position
     assert take() > before
 

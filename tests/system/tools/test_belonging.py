@@ -17,6 +17,7 @@ ODD, EVEN = "start = 1\nstep = 2\n", "start = 2\nstep = 2\n"
 CODE = 'kind = "code"\nkey_file = "../1.key"\n'
 LOW, HIGH = 'workers = "0-63"\n', 'workers = "64-127"\n'
 MILLION = 1_000_000
+MAX_AGE = 1  # a client's default, in seconds
 
 
 def scattered(first, *more):
@@ -214,7 +215,7 @@ def test_a_gateway_drops_what_it_holds_at_an_advance(request, gateway_of, serve,
     daemon = serve(f"{store}[streams.default]\n[streams.invoices]\n{COUNTER}")
     gateway = gateway_of(daemon)
     assert [gateway.redis.incr("invoices") for _ in range(21)] == list(range(1, 22))
-    time.sleep(2.5)
+    time.sleep(2.5 * MAX_AGE)
     assert gateway.redis.incr("invoices") == 22
     daemon.operate("advance", "--stream", "invoices", "--to", MILLION)
     assert gateway.redis.incr("invoices") > MILLION
@@ -224,7 +225,7 @@ def test_an_idle_client_skips_no_value_until_an_advance(stack, serve):
     daemon = serve(stream(COUNTER))
     client = CClient(stack, [daemon])
     for first in (1, 5001):
-        time.sleep(1.1)
+        time.sleep(1.1 * MAX_AGE)
         values = [client.next() for _ in range(5000)]
         assert values == list(range(first, first + 5000))
     daemon.operate("advance", "--stream", "default", "--to", 1000 * MILLION)

@@ -18,13 +18,12 @@ THREE_QUEUES = ["--threads=3", "--flows=16", "--window=4", "--source=198.18.0.1"
 
 
 def test_an_open_loop_charges_a_stall_to_every_request_that_it_delayed(serve):
-    daemon = serve()
+    daemon, stall_seconds = serve(), 0.15
 
     def stall():
-        while not daemon.granted("default"):
-            pass
+        eventually(lambda: daemon.granted("default"))
         daemon.process.send_signal(signal.SIGSTOP)
-        threading.Timer(0.15, daemon.process.send_signal, [signal.SIGCONT]).start()
+        threading.Timer(stall_seconds, daemon.process.send_signal, [signal.SIGCONT]).start()
     threading.Thread(target=stall).start()
     result = daemon.bench("--rate", 1000, "--warm-up", "0s", "--requests", 1000)
     assert result["p99_us"] > 50_000

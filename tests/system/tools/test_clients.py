@@ -8,6 +8,8 @@ from lossy import LossyRelay
 from network import inside
 from programs import BUILD, eventually, make_key, run
 
+MAX_AGE = 1  # a client's default, in seconds; after it, every id that it held has been replaced
+
 
 def served(daemon):
     return [lane["ids"] for lane in daemon.status()["streams"][0]["cores"]]
@@ -23,7 +25,7 @@ def test_losing_the_server_in_use_fails_no_call(stack, pair, flags, how):
     else:
         pair[0].process.send_signal(how)
     eventually(lambda: served(pair[1]) > before)
-    assert application.finish(1)["rising"] or flags != ["--ordered"]
+    assert application.finish(after=MAX_AGE)["rising"] or flags != ["--ordered"]
 
 
 def test_returns_to_a_server_that_recovers(stack, pair):
@@ -68,7 +70,7 @@ def test_a_lossy_link_repeats_no_id(stack, serve, network, flags):
             f" udp sport {daemon.port} numgen random mod 5 0 drop;"
             f" udp dport {daemon.port} numgen random mod 5 0 drop; }}; }}")
         application = Application(stack, [LossyRelay(stack, daemon.port)], *flags)
-    application.finish(3)
+    application.finish(after=3 * MAX_AGE)
 
 
 @pytest.mark.parametrize("command", [
