@@ -227,7 +227,7 @@ func (s *supply) wanted(of *shape, now instant) (need uint64) {
 		return need
 	}
 	shortfall := s.cache.shortfall(of.isSnowflake(), now)
-	// A first call for one id brings a cache with it, since the first refill is the slowest.
+	// A first call for one id fills the cache too, since the first refill is the slowest.
 	if need == 1 && !s.cache.hasHadIDs {
 		return need + shortfall
 	}

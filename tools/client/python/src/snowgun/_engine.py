@@ -8,7 +8,7 @@ import socket
 import threading
 import time
 
-from ._belonging import Identity, Digest
+from ._belonging import Digest, Identity
 from ._link import Link
 from ._record import LONGEST_UNCHECKED, Record
 from ._servers import Address, Name, Server, resolve

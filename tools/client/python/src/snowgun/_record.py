@@ -6,7 +6,7 @@ import dataclasses
 import math
 from typing import Sequence
 
-from ._belonging import CHECK, FIRST_PARTS, LEAST_CLUSTER, Identity, Digest, digest_in
+from ._belonging import CHECK, FIRST_PARTS, LEAST_CLUSTER, Digest, Identity, digest_in
 from ._ids import Shape
 from ._link import Flight, Link
 from ._servers import Server

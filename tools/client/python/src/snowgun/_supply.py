@@ -7,11 +7,11 @@ import random
 from typing import Callable
 
 from ._belonging import HEAD, ROOM
+from ._cache import Cache, Held, Window
 from ._ids import CODE, COUNTER, WORKER_TIME_SEQUENCE, Shape
 from ._link import Flight, Link
 from ._record import Record
 from ._servers import Backoff, Server
-from ._cache import Held, Cache, Window
 from ._types import Cause, Error, Settings
 from ._wire import MASK, TAKE, Answer, Question
 
@@ -198,7 +198,7 @@ class Supply:
         if not self._settings.prefetch or self._only_for_calls or given_up:
             return need
         shortfall = self._cache.shortfall(shape.is_snowflake, now)
-        # A first call for one id brings a cache with it, since the first refill is the slowest.
+        # A first call for one id fills the cache too, since the first refill is the slowest.
         if need == 1 and not self._cache.has_had_ids:
             return need + shortfall
         return max(need, shortfall)

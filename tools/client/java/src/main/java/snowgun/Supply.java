@@ -101,7 +101,7 @@ final class Supply {
       return need;
     }
     long shortfall = calls.cache.shortfall(shape.isSnowflake(), now);
-    // A first call for one id brings a cache with it, since the first refill is the slowest.
+    // A first call for one id fills the cache too, since the first refill is the slowest.
     return need == 1 && !calls.cache.hasHadIds ? need + shortfall : Math.max(need, shortfall);
   }
 
