@@ -41,7 +41,7 @@ class OldStore {
  private:
   [[nodiscard]] StoreSettings settings() const {
     if (settings_) return *settings_;
-    // The first release noted only the namespace, which most likely is in the same etcd.
+    // A state without an address has only the namespace, which most likely is in the same etcd.
     const std::string& name = call_.host_state.store;
     const auto* present = std::get_if<EtcdSettings>(&call_.config.store);
     if (present != nullptr && call_.host_state.address.empty() && name.starts_with("etcd:") &&

@@ -70,7 +70,8 @@ CounterLevels levels_in(const Path& state_dir, const StreamSpec& spec) {
   return read_levels(source, *keys.begin(), stored_stream(ledger, *keys.begin()), ledger.meta());
 }
 
-// The first release let a host change stores, and refused its counters until they were advanced.
+// A host's state may list a counter under another store, and the host then refuses that counter
+// until it is advanced.
 // An import counts only for such a host: one that still has its old store may go on with that.
 std::string earlier_source(const HostState& host_state, const Config& config,
                            const StreamSpec& spec) {
@@ -126,9 +127,8 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
   if (call.command.dry_run) return "";
   sleep_for(time_for_clients);
   const Ledger ledger = store.read();
-  const auto older = hosts_of_first_release(ledger);
   std::string text =
-      older.empty() && hosts_serving(ledger, key).empty()
+      hosts_serving(ledger, key).empty()
           ? fmt::format(
                 "No host is serving it from the store {}.\n",
                 call.config.store_choice().describe(ledger.cluster().id) +
@@ -138,14 +138,8 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
           : "The host of this file store has followed, and its clients have dropped what they "
             "held.\n";
   text +=
-      "This cannot reach clients of version 0.1.0. A client that is cut off from every server "
-      "keeps its ids for its max_age, if that is over a second, and one of 0.2.0 for good. Restart "
-      "those.\n";
-  if (!older.empty())
-    text += fmt::format(
-        "Hosts of version 0.1.0 cannot tell their clients. Restart the clients and gateways of "
-        "{} too.\n",
-        join(older));
+      "A client that is cut off from every server keeps its ids for its max_age, if that is over a "
+      "second, and one of 0.2.0 for good. Restart those.\n";
   return text;
 }
 

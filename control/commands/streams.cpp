@@ -113,8 +113,6 @@ std::string list_streams(const StoreCommand& call) {
   call.check_store(ledger);
   if (call.has("tenants")) return list_tenants(call, store, ledger);
   for (const auto& [key, why] : ledger.unreadable()) call.warn(why);
-  if (const auto older = hosts_of_first_release(ledger); !older.empty())
-    call.warn("hosts of version 0.1.0 do not say which counters they serve: " + join(older));
   const auto listed = [](const std::set<std::string>& names) {
     return names.empty() ? "-" : join(names, ",");
   };
@@ -136,9 +134,7 @@ std::string create(const StoreCommand& call) {
   const Ledger before = store.read(StoreEditor::everything(call.host_state.host));
   call.check_store(before);
   const std::string stored = key_of(before, spec.name);
-  // Hosts of the first release do not tell the others what they serve.
-  if (before.stream(stored) != nullptr && !hosts_serving(before, stored).empty() &&
-      hosts_of_first_release(before).empty()) {
+  if (before.stream(stored) != nullptr && !hosts_serving(before, stored).empty()) {
     check_identity(before, spec);
     return fmt::format("Stream {} is being served already.\n", spec.name);
   }

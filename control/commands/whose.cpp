@@ -87,7 +87,7 @@ Finding trace(const StoreEditor& store, const Ledger& ledger, const StreamSpec& 
 std::string in_ms(UnixTime time) { return format_unix_ms(unix_ms(time)); }
 
 std::string why_unknown(const Finding& finding, const Ledger& ledger, Id id) {
-  if (!ledger.meta().rolled_back &&
+  if (!ledger.cluster().sealed && !ledger.meta().rolled_back &&
       !is_plausible(id, finding.stream->snowflake().layout, wall_now())) {
     return fmt::format(
         "the host is not known: in stream {}, the id has a time {}, so it may be a counter's value "
@@ -97,7 +97,8 @@ std::string why_unknown(const Finding& finding, const Ledger& ledger, Id id) {
   }
   const std::optional<UnixTime>& reach = finding.provenance.reaches_back;
   const std::string why =
-      ledger.meta().rolled_back          ? "the store has been rolled back or handed over"
+      ledger.cluster().sealed            ? "the store has been handed over"
+      : ledger.meta().rolled_back        ? "the store has been rolled back"
       : finding.time > wall_now() + 1min ? "that time has not come, so it may be of another layout"
       : !reach                           ? "the history has no holder of that worker"
       : finding.time <= *reach

@@ -39,11 +39,8 @@ void confine(StreamRecord& record, const Ledger& ledger) {
   record.state = record.has_ranges() ? StreamState::active : StreamState::elsewhere;
 }
 
-// No host serves anything from it, but `advance` may have stored streams. Hosts of the first
-// release do not wait.
-bool is_only_waiting(const Ledger& ledger) {
-  return ledger.cluster().arriving == Cluster::awaited && hosts_of_first_release(ledger).empty();
-}
+// No host serves anything from it, but `advance` may have stored streams.
+bool is_only_waiting(const Ledger& ledger) { return ledger.cluster().arriving == Cluster::awaited; }
 
 // Counters that this very step confined, and that the source turns out not to have.
 void reactivate_counters(StoreEditor& destination, const Ledger& before) {
@@ -213,7 +210,7 @@ void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& so
     if (!cluster.arriving_from_files) cluster.arriving = move.from;
     cluster.arriving_from_files = move.from_files;
     Meta meta = ledger.meta();
-    meta.rolled_back = false;
+    meta.rolled_back = false;  // a mark by mistake, or one that was stored with a seal
     // A recovery of the source also covers streams whose records it lost, whatever their names.
     if (std::ranges::all_of(ledger.streams(), [](const auto& each) {
           return each.second.state == StreamState::alias || is_wholly_elsewhere(each.second);

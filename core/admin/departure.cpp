@@ -4,7 +4,6 @@
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
-#include "core/store/stream_names.h"
 #include "core/store/tenures.h"
 
 namespace snowgun {
@@ -71,8 +70,6 @@ void check_fleet(const Ledger& source, const Move& move) {
         "prints. To reuse only this machine, give it a new state directory",
         staying, move.source.describe(source.cluster().id));
   }
-  if (const auto older = hosts_of_first_release(source); !older.empty())
-    throw Error("hosts of version 0.1.0 cannot take part in a move; upgrade {} first", join(older));
 }
 
 // The host's daemon has stopped or is refusing, so its tenure is over.
@@ -94,11 +91,7 @@ void record_successor(StoreEditor& source, const Move& move, bool seals) {
     if (cluster.sealed) return {};
     cluster.successor = move.to;
     cluster.sealed = seals;
-    // The first release knows nothing of a seal, but stops for a rollback.
-    Transaction writes =
-        seals ? plan_rollback_mark(ledger, move.name) : Transaction{.writes = {touch_meta(ledger)}};
-    writes.writes.push_back({Ledger::cluster_key, encode(cluster)});
-    return writes;
+    return {.writes = {touch_meta(ledger), {Ledger::cluster_key, encode(cluster)}}};
   });
 }
 

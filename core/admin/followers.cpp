@@ -4,7 +4,6 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
-#include "core/keeper/lease.h"
 #include "core/store/tenures.h"
 
 namespace snowgun {
@@ -43,8 +42,8 @@ bool may_have_ranges(const Ledger& ledger, const std::string& host, UnixTime pas
 Followers followers_of(const Ledger& ledger, const std::string& key, UnixTime passed) {
   Followers followers;
   for (const auto& [token, tenure] : ledger.tenures()) {
-    // The first release has no record that says which streams it serves.
-    if (tenure.open && (tenure.is_first_release() || !ledger.hosts().contains(tenure.host)))
+    // A host without a record may serve any stream.
+    if (tenure.open && !ledger.hosts().contains(tenure.host))
       followers[tenure.host] = {tenure.name};
   }
   for (const auto& [host, record] : ledger.hosts()) {
@@ -74,8 +73,7 @@ void wait_for(Followers& waiting, Ledger& ledger, const StoreEditor& store, cons
   const auto is_worth_waiting_for = [&](const auto& each) {
     const Tenure* tenure = live_tenure_of(ledger, each.first);
     if (tenure == nullptr) return waited < least_patience;
-    const Nanos lease = tenure->is_first_release() ? longest_lease : tenure->lease_ms * 1ms;
-    return waited < least_patience + 2 * lease;
+    return waited < least_patience + 2 * tenure->lease_ms * 1ms;
   };
   for (auto& [host, follower] : waiting) follower.commits = ledger.commits_of(host);
   while (std::ranges::any_of(waiting, is_worth_waiting_for)) {

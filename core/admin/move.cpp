@@ -130,7 +130,7 @@ std::vector<MovingStream> moving_streams(const Ledger& source, const Ledger& des
   return streams;
 }
 
-// The first release did not note its pool, but had certainly been given what it claimed.
+// Where the state has no pool, the host had at least been given what it claimed.
 WorkerPool earlier_workers(const MovingStream& stream, const HostState& host_state) {
   const ServedStream* served = as_served(stream, host_state);
   if (served != nullptr && !served->workers.empty())

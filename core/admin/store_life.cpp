@@ -167,7 +167,7 @@ Cluster recover_store(StoreEditor& store, const Vantage& vantage, const Recovery
     meta.counters_rest_until = recovery.counters_rest_until;
     // Hosts may remember generations that the rollback has erased, so counting on is not enough.
     meta.generation = std::max<std::uint64_t>(meta.generation + 1, unix_ms(floor));
-    meta.rolled_back = cluster.sealed;  // which is how the first release knows to stay stopped
+    meta.rolled_back = false;
     meta.floor = std::max(meta.floor, floor);
     Transaction renewal{.writes = {{Ledger::meta_key, encode(meta)}}};
     if (cluster.id != ClusterId::none)

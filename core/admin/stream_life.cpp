@@ -13,23 +13,15 @@
 namespace snowgun {
 namespace {
 
-void require_idle(const Ledger& ledger, const std::string& key, bool force) {
+void require_idle(const Ledger& ledger, const std::string& key) {
   if (ledger.cluster().is_moving())
     throw Error("hosts are moving between this store and another; finish that first");
   if (const auto hosts = hosts_serving(ledger, key); !hosts.empty()) {
     throw Error("stream {} is served by {}; take it out of their files, and restart them first",
                 quote(key), join(hosts));
   }
-  const StreamRecord& record = stored_stream(ledger, key);
-  if (record.state == StreamState::elsewhere)
+  if (stored_stream(ledger, key).state == StreamState::elsewhere)
     throw Error("stream {} is another store's, so its highest point is not known here", quote(key));
-  const auto older = hosts_of_first_release(ledger);
-  if (record.has_counters() && record.state == StreamState::active && !older.empty() && !force) {
-    throw Error(
-        "hosts of version 0.1.0 do not say which counters they serve, so {} may serve {}; "
-        "upgrade them first, or if they do not, run `snowgun streams retire {} --force`",
-        join(older), quote(key), printable(key));
-  }
 }
 
 // From then on no host can claim or reserve, so its ceilings and counters are final.
@@ -39,7 +31,7 @@ void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bo
     if (record.state == StreamState::closing) return {};
     if (record.state == StreamState::alias)
       throw Error("stream {} has just been merged", quote(key));
-    require_idle(ledger, key, force);
+    require_idle(ledger, key);
     Transaction shutting;
     // A tenure whose lease has ended can still raise its ceiling, until it is closed.
     for (const auto& [token, tenure] : ledger.tenures()) {

@@ -12,8 +12,7 @@ std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::
                                      const StreamIdentity& identity, UnixTime latest);
 
 // Deletes a stream's ranges or counters, and keeps their highest point. Returns its key. Throws
-// Error if a host serves it; or, without `force`, if one of the first release might, or it has a
-// ceiling after `latest`.
+// Error if a host serves it; or, without `force`, if it has a ceiling after `latest`.
 std::string retire_stream(StoreEditor& store, const std::string& name, UnixTime latest, bool force);
 
 }  // namespace snowgun

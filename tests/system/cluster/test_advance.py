@@ -20,7 +20,7 @@ def test_every_host_has_followed_when_it_returns(etcd, serve):
     other = serve(etcd.store("1h") + "[streams.other]")
     text = advance(daemons[0], 1_000_000)
     assert all(each.take() > 1_000_000 for each in daemons) and other.take(stream="other")
-    assert "clients of version 0.1.0" in text and "cut off from every server" in text
+    assert "cut off from every server" in text
 
 
 @pytest.mark.parametrize("streams", [COUNTER, "[streams.default]\n"], ids=["counter", "ids"])

@@ -261,6 +261,27 @@ def test_steps_out_of_order_are_refused_and_change_nothing(etcd, other_etcd, ser
     assert "handed over" in make(old).start("/healthz").get("/readyz")[1]
 
 
+def test_a_seal_is_no_rollback_and_stops_a_host_of_the_last_release(etcd, serve, previous):
+    daemon = serve(etcd.store() + STREAMS)
+    late = previous(etcd.store() + STREAMS).start()
+    late.stop()
+    adopt(daemon.restart(etcd.store(namespace="new") + STREAMS, "/healthz"))
+    late.start("/healthz")
+    eventually(lambda: "handed over" in late.get("/readyz")[1])
+    assert {late.peer().ask(stream=name).status for name in NAMES} == {"no_lease"}
+    assert not etcd.records()["snowgun/ledger/meta"]["rolled_back"]
+
+
+def test_a_host_moves_back_to_a_store_whose_seal_has_a_rollback_mark(etcd, previous):
+    daemon = previous(etcd.store() + STREAMS).start()
+    adopt(daemon.restart(etcd.store(namespace="new") + STREAMS, "/healthz"))
+    assert etcd.records()["snowgun/ledger/meta"]["rolled_back"]
+    last = daemon.wait().take(stream="tickets")
+    daemon.program = None
+    assert "is finished" in adopt(daemon.restart(etcd.store() + STREAMS, "/healthz"))
+    assert daemon.wait().take(stream="tickets") > last
+
+
 def test_a_cluster_in_service_is_not_given_a_second_fleets_streams(etcd, serve):
     ours = serve(etcd.store(namespace="ours") + STREAMS)
     theirs = [serve(etcd.store(namespace="theirs") + STREAMS) for _ in range(2)]

@@ -209,8 +209,7 @@ void add_streams(Command& program) {
   StoreOptions& retiring = on_store(retire, "retire");
   retiring.before = &listing.source;
   retire.required("NAME", retiring.command.arguments["stream"], "The stream")
-      .flag("--force", retiring.flags["force"],
-            "Allow a ceiling far ahead, or say that no host of version 0.1.0 serves this counter");
+      .flag("--force", retiring.flags["force"], "Allow a ceiling far ahead");
 }
 
 }  // namespace
