@@ -70,7 +70,7 @@ sanitized = [
     'unit/keeper/lease_keeper_test.cpp',
     'unit/keeper/ledger_test.cpp',
     'unit/keeper/standing_test.cpp',
-    'unit/keeper/unnamed_streams_test.cpp',
+    'unit/keeper/dropped_streams_test.cpp',
     'unit/client/protocol_page_test.cpp',
     'unit/frame_test.cpp',
     'unit/gateway_pool_test.cpp',

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/keeper/counter_holder.h"
+#include "core/host/counter_holder.h"
 
 namespace snowgun {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/keeper/block_size.h"
+#include "core/host/block_size.h"
 #include "core/keeper/lease.h"
 
 namespace snowgun {

@@ -22,8 +22,8 @@ inline Nanos time_between_renewals(Nanos lease, const StoreChoice& store) noexce
 }
 
 struct Lease {
-  // However slow the store is, a confirmation leads to a write, and a write to a turn for other
-  // work, before the next confirmation is asked for.
+  // However slow the store is, a confirmation leads to a write, and a write to a call for another
+  // duty, before the next confirmation is asked for. The phases follow each other in this order.
   enum class Phase : std::uint8_t {
     just_confirmed,
     unwritten,  // the write has been tried, and is still owed
@@ -53,6 +53,12 @@ struct Lease {
     return phase != Phase::just_confirmed &&
            (moment.boot >= confirmation_due_at() ||
             (moment.trusted && deadline < moment.now + length / 2));
+  }
+  // True once after each write: the next call is then another duty's.
+  bool gives_way() noexcept {
+    if (phase != Phase::just_written) return false;
+    phase = Phase::resting;
+    return true;
   }
   [[nodiscard]] bool needs_writing() const noexcept {
     return phase == Phase::just_confirmed || phase == Phase::unwritten;

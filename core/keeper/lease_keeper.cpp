@@ -1,334 +1,193 @@
-// How replies move the lease keeper from state to state.
 #include "core/keeper/lease_keeper.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/base/errors.h"
-#include "core/base/match.h"
+#include "core/store/turn.h"
 
 namespace snowgun {
 namespace {
 
 constexpr Nanos retry_after_failure = 200ms;
 constexpr Nanos retry_after_conflict = 10ms;
-constexpr Nanos recovery_poll = 500ms;
+constexpr Nanos time_to_give_back = 1s;
 
 }  // namespace
 
 LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostState host_state)
-    : settings_(std::move(settings)),
-      random_(settings_.seed),
-      streams_(links, settings_.max_offset, random_.next()),
-      unnamed_(settings_.lease),
-      ranges_(links),
-      counters_(links, settings_.lease),
-      history_(std::move(host_state), random_),
-      view_(settings_.sizes),
-      turn_(settings_.lease) {
-  // We hold the state directory, so the process that had this tenure is gone.
-  const HostState& past = history_.host_state();
-  if (!past.token.empty()) state_ = Closing{{past.token}};
-  // This much is known even if the store never answers.
-  if (past.has_served() && past.store != settings_.store.name)
-    state_ = Refusing{explain_standing(Standing::stranger, ledger(), past, settings_.store)};
+    : host_(std::make_unique<KeeperContext>(std::move(settings), links, std::move(host_state))) {
+  for (const DutyRow& row : duty_table()) duties_.push_back({row, row.make(*host_)});
+}
+
+KeeperAction LeaseKeeper::next_action(const Moment& moment) {
+  KeeperContext& host = *host_;
+  host.behind_floor = host.state.floor() > host.latest_worth_waiting(moment.now);
+  if (host.ranges.has_unpublished()) return PublishPermits{};
+  if (unsaved_) return SaveState{host.state.begin_save()};
+  if (moment.boot < retry_at_ || host.tenure.is<Stopped>()) return Wait{retry_at_};
+  if (is_late_save_due(moment)) return SaveState{host.state.begin_save()};
+  if (host.view.is_stale())
+    return send(nullptr, StoreCall::of({.reads = {Ledger::turn_key}}), moment);
+  if (host.view.is_behind() && host.tenure.is<Unleased, Opening, Serving>())
+    return send(nullptr, StoreCall::of(host.view.catch_up()), moment);
+  auto request = ask_duties(moment);
+  // A duty that is due may have given way to the others, which wanted nothing.
+  if (!request && next_ask() <= moment.boot) request = ask_duties(moment);
+  if (request) return std::move(*request);
+  if (unsaved_since_) return SaveState{host.state.begin_save()};
+  return Wait{std::min(next_ask(), moment.boot + settings().lease)};
+}
+
+// A late save waits for an idle moment. If none comes in a lease, it follows a renewal.
+bool LeaseKeeper::is_late_save_due(const Moment& moment) {
+  return unsaved_since_ && moment.boot - *unsaved_since_ >= settings().lease &&
+         host_->tenure.is<Serving>() && host_->lease().gives_way();
+}
+
+std::optional<StoreRequest> LeaseKeeper::ask_duties(const Moment& moment) {
+  for (Slot& slot : duties_) {
+    const bool is_due =
+        slot.row.asked == Asked::always || slot.has_news || slot.ask_again_at <= moment.boot;
+    if (!is_due || !applies(slot)) continue;
+    DutyStep step{moment, slot.has_news};
+    if (auto call = slot.duty->plan(step)) return send(slot.duty.get(), std::move(*call), moment);
+    slot.has_news = false;
+    slot.ask_again_at = step.ask_again_at;
+  }
+  return std::nullopt;
+}
+
+BootTime LeaseKeeper::next_ask() const noexcept {
+  BootTime next = BootTime::max();
+  for (const Slot& slot : duties_) {
+    if (applies(slot)) next = std::min(next, slot.ask_again_at);
+  }
+  return next;
+}
+
+StoreRequest LeaseKeeper::send(Duty* duty, StoreCall call, const Moment& moment) {
+  call_ = {duty, call.request.kind == StoreRequest::Kind::transact, call.is_routine, moment};
+  if (call_.is_transaction) host_->prepare(call.request.transaction, call.peers, moment.boot);
+  return std::move(call.request);
 }
 
 void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
-  at_routine_work_ = false;
   if (!reply.answered()) {
-    if (purpose_ != Purpose::grant && purpose_ != Purpose::confirm) view_.on_failure();
-    on_failure(std::move(reply.error), reply.outcome == StoreReply::Outcome::no_space, moment);
-  } else if (purpose_ == Purpose::grant || purpose_ == Purpose::confirm) {
-    on_lease_reply(reply, moment);
-  } else {
-    on_transaction_reply(std::move(reply), moment);
+    if (call_.is_transaction) host_->view.on_failure();
+    return on_failure(std::move(reply.error), reply.outcome == StoreReply::Outcome::no_space,
+                      moment);
   }
-}
-
-void LeaseKeeper::on_lease_reply(const StoreReply& reply, const Moment& moment) {
-  if (reply.outcome != StoreReply::Outcome::done) {
-    reading_ = Reading::stale;
-    if (const Lease* lease = held_lease()) state_ = Closing{lose(*lease, moment)};
+  if (call_.is_transaction && !take_reading(reply, moment)) return;
+  CallReply answer{reply.outcome == StoreReply::Outcome::done, reply.lease,
+                   std::move(reply.records), call_.sent, moment.boot};
+  if (call_.duty != nullptr) call_.duty->on_reply(answer);
+  if (!call_.is_transaction) {
+    if (!answer.done) host_->view.mark_stale();
     return;
   }
-  if (is<Unleased>()) {
-    const Nanos interval = time_between_renewals(settings_.lease, settings_.store);
-    state_ = Opening{{reply.lease, random_token(random_), settings_.lease, interval}};
-  }
-  if (Lease* lease = held_lease()) lease->confirm(sent_);
+  if (!call_.is_routine) host_->review(moment);
+  apply_once_saved(std::move(answer));
 }
 
-void LeaseKeeper::on_transaction_reply(StoreReply reply, const Moment& moment) {
-  const bool committed = reply.outcome == StoreReply::Outcome::done;
-  const std::uint64_t generation = ledger().meta().generation;
+// False if the host cannot act on it.
+bool LeaseKeeper::take_reading(StoreReply& reply, const Moment& moment) {
+  KeeperContext& host = *host_;
+  const bool is_routine = std::exchange(call_.is_routine, false);
+  const bool done = reply.outcome == StoreReply::Outcome::done;
+  const std::uint64_t generation = host.ledger().meta().generation;
+  bool has_changes = false;
   try {
-    review_owed_ |= view_.take(committed, reply.records, moment.boot);
+    has_changes = host.view.take(done, reply.records, moment.boot);
   } catch (const Error& error) {
-    view_.read_every_stream();
-    return on_failure(error.what(), false, moment);
+    host.view.read_every_stream();
+    on_failure(error.what(), false, moment);
+    return false;
   }
-  call_time_ = moment.boot - sent_.boot;
-  answered_at_ = sent_.boot;
-  store_clock_.reset();
-  if (const auto& clock = reply.clock)
-    store_clock_ = std::clamp(moment.now, *clock, *clock + 1s + call_time_);
-  pause_after(committed, moment);
-  // Only a host that is serving can tell its standing from its own tenure alone.
-  if (!is<Serving>() && view_.last_roll() != LedgerView::Roll::whole &&
-      !ledger().meta().rolled_back) {
-    reading_ = Reading::stale;
-    return;
-  }
-  const bool was_routine = answers_routine_call();
-  reading_ = Reading::fresh;
-  const Standing standing = standing_in(ledger(), history_.host_state(), settings_.store);
-  if (standing != Standing::member) return on_bad_standing(standing, moment);
-  if (!std::exchange(has_read_, true)) history_.catch_up(ledger());
-  if (view_.last_roll() == LedgerView::Roll::whole) history_.note_recovery(ledger());
-  if (ledger().meta().generation != generation) counters_.void_blocks();
-  if (purpose_ == Purpose::survey && unnamed_.is_whole()) streams_.note_hosts(ledger());
-  if (committed && purpose_ == Purpose::announce) announced_ = streams_.keys_to_announce();
-
-  const std::uint64_t next_commit = history_.host_state().commits + 1;
-  state_ = state_after_reading(moment);
-  if (committed) counters_.remember(history_, std::max(next_commit, history_.host_state().commits));
-  at_routine_work_ = was_routine && is<Serving>() && !review_owed_ && !view_.is_behind();
-  if (at_routine_work_) {
-    reading_ = Reading::acted_on;
-  } else {
-    review(moment);
-  }
-  apply_once_saved({committed, committed && purpose_ == Purpose::renew, at_routine_work_,
-                    moment.boot, std::move(reply.records)});
+  host.last_call = LastCall::of(call_.sent.boot, moment, reply.clock);
+  // A routine call's duty knows better how long to wait.
+  if (!done && !is_routine)
+    retry_at_ = moment.boot + host.random.between(0ns, retry_after_conflict);
+  const bool is_member = host.follow_reading(generation, moment);
+  call_.is_routine = is_routine && is_member && !has_changes && host.tenure.is<Serving>() &&
+                     !host.view.is_behind();
+  for (Slot& slot : duties_) slot.has_news |= !call_.is_routine;
+  return is_member;
 }
 
-// A refill, or a look at the turn, must take no longer for all the streams that the host has.
-bool LeaseKeeper::answers_routine_call() const {
-  const bool goes_on_waiting =
-      purpose_ == Purpose::look && !Turn::is_held_by(ledger(), history_.host_state().token);
-  return (purpose_ == Purpose::blocks || goes_on_waiting) && reading_ == Reading::acted_on;
+void LeaseKeeper::apply_once_saved(CallReply reply) {
+  if (host_->state.is_saved()) return apply(reply);
+  if (has_local_store() && host_->tenure.is<Serving>() && host_->state.lacks_only_commits()) {
+    unsaved_since_ = unsaved_since_.value_or(reply.received_at);
+    return apply(reply);
+  }
+  unsaved_ = std::move(reply);
 }
 
-void LeaseKeeper::apply_once_saved(Result result) {
-  if (history_.is_saved()) return apply(result);
-  if (has_local_store() && is<Serving>() && history_.lacks_only_commits()) {
-    unsaved_since_ = unsaved_since_.value_or(result.replied_at);
-    return apply(result);
-  }
-  unsaved_ = std::move(result);
-}
-
-void LeaseKeeper::pause_after(bool committed, const Moment& moment) {
-  if (purpose_ != Purpose::blocks) {
-    if (!committed) retry_at_ = moment.boot + random_.between(0ns, retry_after_conflict);
-    return;
-  }
-  // A refusal brings the counters' present values, which are best tried at once. Only a second one
-  // shows that other hosts are at work on them now.
-  blocks_refused_ = committed ? 0 : blocks_refused_ + 1;
-  if (committed || blocks_refused_ % 2 != 0) return;
-  const Nanos longest = std::max<Nanos>(call_time_, 1ms) *
-                        std::min<std::int64_t>(1 << std::min(blocks_refused_ / 2, 10),
-                                               std::ssize(ledger().tenures()) / 3 + 1);
-  blocks_retry_at_ =
-      moment.boot + random_.between(0ns, std::min(longest, settings_.lease / renewals_per_lease));
+void LeaseKeeper::apply(const CallReply& reply) {
+  if (!call_.is_routine) host_->assign_permits();
+  if (call_.duty != nullptr) call_.duty->on_saved(reply);
 }
 
 void LeaseKeeper::on_saved() {
-  history_.finish_save();
+  host_->state.finish_save();
   unsaved_since_.reset();
-  if (unsaved_ && history_.is_saved()) apply(*std::exchange(unsaved_, std::nullopt));
+  if (unsaved_ && host_->state.is_saved()) apply(*std::exchange(unsaved_, std::nullopt));
 }
 
 void LeaseKeeper::on_save_failed(std::string error, const Moment& moment) {
   unsaved_.reset();
   unsaved_since_.reset();
-  if (!is<Stopping>() && !is<Stopped>()) return on_failure(std::move(error), false, moment);
+  if (!host_->tenure.is<Stopping, Stopped>()) return on_failure(std::move(error), false, moment);
   // Nothing more will be issued, so a bad disk need not keep the ranges from being released.
-  counters_.retry();
-  stats_.error = std::move(error);
+  host_->stats.error = std::move(error);
 }
 
 void LeaseKeeper::on_failure(std::string error, bool out_of_space, const Moment& moment) {
-  at_routine_work_ = false;
-  reading_ = Reading::stale;
-  retry_at_ = moment.boot + random_.between(retry_after_failure / 4, retry_after_failure);
-  counters_.retry();
-  counters_.set_store_reachable(false);
-  ++stats_.failures;
-  stats_.error = std::move(error);
-  stats_.out_of_space = out_of_space;
+  call_.is_routine = false;
+  retry_at_ = moment.boot + host_->random.between(retry_after_failure / 4, retry_after_failure);
+  host_->view.mark_stale();
+  host_->counters.set_store_reachable(false);
+  ++host_->stats.failures;
+  host_->stats.error = std::move(error);
+  host_->stats.out_of_space = out_of_space;
 }
 
-void LeaseKeeper::on_bad_standing(Standing standing, const Moment& moment) {
-  const bool rolled_back = standing == Standing::rolled_back;
-  view_.read_every_stream();
-  if (!rolled_back) streams_.withdraw_identity();
-  counters_.set_store_reachable(false);
-  if (!is<RolledBack>()) counters_.void_blocks();
-  counters_.retry();
-  const Meta& meta = ledger().meta();
-  const bool has_write = rolled_back ? !meta.rolled_back : !plan_refusing(moment).writes.empty();
-  if (!has_write) retry_at_ = moment.boot + recovery_poll;
-  if (is<Stopping>()) {
-    state_ = Stopped{};
-  } else if (rolled_back) {
-    state_ = RolledBack{meta.rolled_back ? meta.noticed_by : settings_.name, leave_tenure()};
-  } else {
-    state_ = Refusing{explain_standing(standing, ledger(), history_.host_state(), settings_.store),
-                      leave_tenure()};
-    stats_.error.clear();
-  }
+bool LeaseKeeper::is_claiming() const {
+  return host_->tenure.is<Serving>() && Turn::is_held_by(host_->ledger(), host_state().token);
 }
 
-// For a reading of a store that this host is a member of.
-LeaseKeeper::State LeaseKeeper::state_after_reading(const Moment& moment) {
-  return match(
-      state_, [](Unleased same) -> State { return same; },
-      [&](const Opening& opening) -> State {
-        if (ledger().tenure(opening.lease.token) == nullptr) return opening;
-        return follow_tenure(opening.lease, moment);
-      },
-      [&](const Serving& serving) -> State {
-        const bool recovered = ledger().meta().generation != history_.host_state().generation;
-        return recovered ? close(halt(serving.lease)) : follow_tenure(serving.lease, moment);
-      },
-      [&](const Closing& closing) { return close(closing.tenure); },
-      [&](const RolledBack& was) { return was.unclosed ? close(*was.unclosed) : Unleased{}; },
-      [&](const Refusing& was) { return was.unclosed ? close(*was.unclosed) : Unleased{}; },
-      [&](const Stopping& stopping) -> State {
-        if (is_open(ledger(), stopping.tenure.token)) return stopping;
-        return Stopped{};
-      },
-      [](Stopped same) -> State { return same; });
+void LeaseKeeper::change_stream(const std::string& known_as, const StreamSpec& spec) {
+  host_->change_stream(known_as, spec);
+  expect_change();
 }
 
-LeaseKeeper::State LeaseKeeper::follow_tenure(const Lease& lease, const Moment& moment) {
-  if (!is_open(ledger(), lease.token) || !ledger().is_live(lease.token))
-    return close(lose(lease, moment));
-  history_.note_tenure(lease.token, ledger(), settings_.store, moment, settings_.boot_id);
-  return Serving{lease};
+void LeaseKeeper::expect_change() noexcept {
+  host_->view.mark_stale();
+  retry_at_ = {};
 }
 
-// Closing is passed over if the reading shows nothing left to close.
-LeaseKeeper::State LeaseKeeper::close(const EndedTenure& tenure) const {
-  if (is_open(ledger(), tenure.token)) return Closing{tenure};
-  return Unleased{};
+void LeaseKeeper::adopt(HostState host_state) {
+  host_->tenure.on_move();
+  host_->state = StateTracker(std::move(host_state), host_->random);
+  host_->view.read_every_stream();
+  expect_change();
 }
 
-EndedTenure LeaseKeeper::lose(const Lease& lease, const Moment& moment) {
-  if (is<Serving>()) {
-    ++stats_.leases_lost;
-    stats_.lost_at = moment.boot;
-  }
-  return halt(lease);
+void LeaseKeeper::begin_stopping(BootTime gives_back_until) {
+  host_->tenure.stop(gives_back_until);
+  host_->counters.void_blocks();
+  retry_at_ = {};
+  // Saved first, so that a restart is immediate even if the store cannot be reached now.
+  if (unsaved_ || host_->state.is_saved()) return;
+  call_ = {};
+  unsaved_.emplace(CallReply{});
 }
 
-EndedTenure LeaseKeeper::halt(const Lease& lease) {
-  return {lease.token, history_.end_tenure(ranges_.halt())};
-}
-
-// Halts the cores if there is a lease. Returns the tenure that is still to be closed, if any.
-std::optional<EndedTenure> LeaseKeeper::leave_tenure() {
-  using Left = std::optional<EndedTenure>;
-  return match(
-      state_, [](Unleased) -> Left { return std::nullopt; },
-      [&](const Opening& opening) -> Left { return halt(opening.lease); },
-      [&](const Serving& serving) -> Left { return halt(serving.lease); },
-      [](const Closing& closing) -> Left { return closing.tenure; },
-      [](const RolledBack& rolled_back) { return rolled_back.unclosed; },
-      [](const Refusing& refusing) { return refusing.unclosed; },
-      [](const Stopping& stopping) -> Left { return stopping.tenure; },
-      [](Stopped) -> Left { return std::nullopt; });
-}
-
-void LeaseKeeper::review(const Moment& moment) {
-  const UnixTime latest = latest_worth_waiting(moment.now);
-  vote_ = count_clock_votes(ledger(), own_tenures_.find(ledger(), history_.id(), settings_.name),
-                            moment.now, settings_.lease, settings_.max_offset, view_.read_at(),
-                            moment.boot, store_clock_);
-  review_owed_ = view_.is_behind();
-  if (review_owed_) return;
-  // A demonstration's stream is neither a rename nor one that a file could have renamed.
-  if (settings_.store.is_demonstration) {
-    streams_.review(ledger(), {});
-  } else {
-    streams_.review(ledger(), history_.host_state());
-    if (is<Serving>()) history_.note_streams(streams_.streams(), ledger());
-  }
-  if (is<Serving>()) history_.note_raised(ledger());
-  unnamed_.review(ledger(), streams_.keys());
-  ranges_.review(ledger(), latest);
-  counters_.set_store_reachable(true);
-  counters_.review(ledger(), history_, counters_rest());
-  note_advances();
-  if (purpose_ == Purpose::survey) unnamed_.survey(ledger(), moment.boot);
-  if (purpose_ != Purpose::renew) return;
-  // The wait ends once another host serves either stream.
-  if (streams_.holds_any_back()) unnamed_.make_whole();
-  for (const std::string& key : ranges_.doubtful_records(ledger())) view_.read_again(key);
-}
-
-// A command knows that a host has followed from the commits that come after it. Making those now
-// spares it a wait for our renewals.
-void LeaseKeeper::note_advances() {
-  auto digest = static_cast<std::uint64_t>(ledger().cluster().successor);
-  for (const auto& [key, record] : ledger().streams())
-    digest += record.advances + static_cast<std::uint64_t>(record.floor.time_since_epoch().count());
-  if (std::exchange(advances_seen_, digest) != digest) commits_owed_ = commits_to_follow;
-}
-
-// The only way for the cores to get a range, a higher ceiling or a block. The state is saved.
-void LeaseKeeper::apply(const Result& result) {
-  Permit terms{.status = clock_forbids_claims() ? Status::clock_fault : Status::no_lease,
-               .floor = history_.floor(),
-               .resets = resets_};
-  std::string token;
-  if (auto* serving = std::get_if<Serving>(&state_)) {
-    token = serving->lease.token;
-    terms.ceiling = ledger().tenure(token)->ceiling;
-    if (result.renewed) note_renewal(serving->lease, result.replied_at);
-  }
-  if (!result.is_routine) ranges_.assign(ledger(), token, terms);
-  counters_.settle(ledger(), result.committed, result.counters);
-}
-
-void LeaseKeeper::note_renewal(Lease& lease, BootTime stored_at) {
-  lease.phase = Lease::Phase::just_written;
-  ++stats_.renewals;
-  stats_.renewed_at = lease.confirmed_at;
-  stats_.last_renewal_took = stored_at - lease.confirmed_at;
-  stats_.time_renewing += stats_.last_renewal_took;
-  stats_.error.clear();
-  stats_.out_of_space = false;
-}
-
-Lease* LeaseKeeper::held_lease() noexcept {
-  if (auto* opening = std::get_if<Opening>(&state_)) return &opening->lease;
-  auto* serving = std::get_if<Serving>(&state_);
-  return serving != nullptr ? &serving->lease : nullptr;
-}
-
-KeeperReport LeaseKeeper::report() const {
-  KeeperReport report{stats_};
-  ranges_.report(report.streams);
-  counters_.report(report.streams);
-  report.unnamed_streams = unnamed_.suspects();
-  report.host = history_.id();
-  report.cluster = history_.host_state().cluster;
-  report.moving = ledger().cluster().is_moving();
-  if (const auto* refusing = std::get_if<Refusing>(&state_)) report.refusal = refusing->reason;
-  if (const auto* rolled_back = std::get_if<RolledBack>(&state_)) {
-    report.rolled_back = true;
-    const StoreAddress& remembered = history_.host_state().address;
-    report.at_new_address = !remembered.empty() && !settings_.store.is_at(remembered);
-    report.noticed_by = rolled_back->noticed_by;
-  }
-  report.vote = vote_;
-  report.host_floor = history_.floor();
-  report.behind_floor = behind_floor_;
-  return report;
+void LeaseKeeper::stop_after_cores(const Moment& moment) {
+  if (!host_->tenure.is<Serving>() || unsaved_) return stop();
+  host_->counters.collect_unused();
+  begin_stopping(moment.boot + time_to_give_back);
 }
 
 }  // namespace snowgun

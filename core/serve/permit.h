@@ -11,10 +11,11 @@ namespace snowgun {
 
 class ServerIdentity;
 
-// Travels with a permit, so that no core shows a new era before it has dropped the old one's ids.
+// Travels with a permit, so that no core shows a new revision before it has dropped the old one's
+// ids.
 struct Identification {
   const ServerIdentity* server_identity = nullptr;  // none while the host does not know its cluster
-  std::uint32_t era = 0;
+  std::uint32_t revision = 0;
 
   bool operator==(const Identification&) const = default;
 };

@@ -165,8 +165,8 @@ void Responder::read_permit(Lane& lane) const noexcept {
 
 Grant Responder::identify(Lane& lane, std::uint64_t part) const noexcept {
   read_permit(lane);
-  const auto [server_identity, era] = lane.identification;
-  return server_identity != nullptr ? server_identity->answer(part, era)
+  const auto [server_identity, revision] = lane.identification;
+  return server_identity != nullptr ? server_identity->answer(part, revision)
                                     : Grant::refusal(Status::no_lease);
 }
 

@@ -36,11 +36,11 @@ std::optional<ChangeLog> change_log_in(const std::optional<std::string>& text) {
 void LedgerView::start_from(Ledger whole) {
   ledger_ = std::move(whole);
   change_log_ = ledger_.unchanged(Ledger::changes_key).value;
-  sweeping_ = false;
+  owes_every_stream_ = false;
 }
 
 void LedgerView::read_every_stream() {
-  sweeping_ = true;
+  owes_every_stream_ = true;
   stream_cursor_.clear();
   settling_.clear();
   settled_.clear();
@@ -62,7 +62,7 @@ Page LedgerView::next_streams(std::size_t bytes) const {
 
 Transaction LedgerView::catch_up() {
   catching_up_ = true;
-  if (sweeping_) return {.pages = {next_streams(sizes_.batch_bytes)}};
+  if (owes_every_stream_) return {.pages = {next_streams(sizes_.batch_bytes)}};
   Transaction reading;
   std::size_t bytes = 0;
   for (const std::string& key : owed_) {
@@ -77,38 +77,39 @@ Transaction LedgerView::catch_up() {
   return reading;
 }
 
-// The audit finds what the change log does not list: other hosts' claims and new streams, and
-// records that were edited by hand.
-void LedgerView::add_audit(Transaction& transaction) {
+// Reading them in rotation finds what the change log does not list: other hosts' claims and new
+// streams, and records that were edited by hand.
+void LedgerView::add_next_streams(Transaction& transaction) {
   // Nor do the first release's commands write the log. Its hosts read as much with every call.
   if (!hosts_of_first_release(ledger_).empty())
     return transaction.reads.push_back(Ledger::stream_key(""));
-  audit_credit_ = std::min(audit_credit_ + sizes_.audit_bytes, sizes_.audit_bytes);
-  if (audit_credit_ > 0) transaction.pages.push_back(next_streams(audit_credit_));
+  rotation_credit_ = std::min(rotation_credit_ + sizes_.rotation_bytes, sizes_.rotation_bytes);
+  if (rotation_credit_ > 0) transaction.pages.push_back(next_streams(rotation_credit_));
 }
 
 void LedgerView::prepare(Transaction& transaction, const std::string& host,
-                         const std::string& token, Roll roll) {
+                         const std::string& token, Peers peers) {
   std::vector<std::string>& reads = transaction.reads;
   reads.insert(reads.end(), {Ledger::meta_key, Ledger::cluster_key, Ledger::changes_key,
                              Ledger::retired_under(host)});
-  if (roll == Roll::whole) {
+  if (peers == Peers::hosts) reads.emplace_back(Ledger::hosts_prefix);
+  if (peers >= Peers::tenures) {
     reads.insert(reads.end(), {Ledger::tenure_key(""), Ledger::live_key(""), Ledger::turn_key});
   } else if (!token.empty()) {
     reads.insert(reads.end(), {Ledger::tenure_key(token), Ledger::live_key(token)});
   }
-  if (roll == Roll::sample) {
+  if (peers == Peers::sample) {
     // Tokens are random, so hosts that start from their own look at different parts.
-    const std::string after = roll_cursor_.value_or(token);
+    const std::string after = tenure_cursor_.value_or(token);
     for (const std::string& prefix : {Ledger::tenure_key(""), Ledger::live_key("")})
       transaction.pages.push_back({prefix, after, sizes_.tenures_in_sample});
   }
   const bool catches_up = std::exchange(catching_up_, false);
-  if (roll != Roll::none && !catches_up && !sweeping_) add_audit(transaction);
+  if (peers != Peers::none && !catches_up && !owes_every_stream_) add_next_streams(transaction);
 
   call_ = {{{}, transaction.writes, reads, transaction.pages},
            Ledger::tenure_key(token),
-           roll,
+           peers,
            catches_up};
   for (const Condition& each : transaction.conditions)
     call_.transaction.conditions.push_back({each.key});
@@ -152,16 +153,16 @@ void LedgerView::drop_absent(const std::string& prefix, const std::string& after
 }
 
 void LedgerView::take_pages(Records& records) {
-  std::string roll_end;
+  std::string tenures_end;
   for (const Page& page : call_.transaction.pages) {
     const std::string last = end_of(page, records);
     if (is_in_ledger_view(page.prefix)) drop_absent(page.prefix, page.after, last, records);
-    if (page.prefix == Ledger::tenure_key("")) roll_cursor_ = roll_end = last;
+    if (page.prefix == Ledger::tenure_key("")) tenure_cursor_ = tenures_end = last;
     if (page.prefix != Ledger::live_key("") || last.empty() ||
-        (!roll_end.empty() && roll_end <= last))
+        (!tenures_end.empty() && tenures_end <= last))
       continue;
     // Live keys that have no tenures have cut this page short, and what lies beyond is unpaired.
-    roll_cursor_ = last;
+    tenure_cursor_ = last;
     std::erase_if(records, [&](const auto& each) {
       return each.first.starts_with(Ledger::tenure_key("")) &&
              each.first > Ledger::tenure_key(last) && each.first != call_.own_tenure;
@@ -171,6 +172,7 @@ void LedgerView::take_pages(Records& records) {
 
 bool LedgerView::take(bool committed, Records& records, BootTime now) {
   const std::pair life{ledger_.meta().generation, ledger_.cluster().id};
+  is_stale_ = false;
   changed_.clear();
   // It can be compared only with a Cluster that was read no later.
   ledger_.set(Ledger::lead_key, std::nullopt);
@@ -204,8 +206,8 @@ bool LedgerView::take(bool committed, Records& records, BootTime now) {
       read_at_[key.substr(tenures.size())] = now;
   }
 
-  const bool is_first = sweeping_ && streams_read && streams_read->first.empty();
-  const bool was_sweeping = sweeping_;
+  const bool is_first = owes_every_stream_ && streams_read && streams_read->first.empty();
+  const bool owed_every_stream = owes_every_stream_;
   const bool heads_changed =
       changed_.contains(Ledger::meta_key) || changed_.contains(Ledger::cluster_key);
   if (streams_read) note_streams_read(streams_read->first, streams_read->second, records);
@@ -218,7 +220,7 @@ bool LedgerView::take(bool committed, Records& records, BootTime now) {
     read_change_log();
   }
   std::erase_if(records, [](const auto& each) { return is_in_ledger_view(each.first); });
-  return heads_changed || was_sweeping != sweeping_ ||
+  return heads_changed || owed_every_stream != owes_every_stream_ ||
          std::ranges::any_of(changed_, [](const std::string& key) {
            return key.starts_with(Ledger::stream_key(""));
          });
@@ -235,9 +237,9 @@ void LedgerView::note_streams_read(const std::string& after, const std::string& 
     owed_.erase(key);
   }
   if (count > 0) stream_bytes_ = bytes / count;
-  if (!sweeping_ && !call_.transaction.pages.empty() &&
+  if (!owes_every_stream_ && !call_.transaction.pages.empty() &&
       call_.transaction.pages.back().prefix == Ledger::stream_key(""))
-    audit_credit_ -= static_cast<std::int64_t>(bytes);
+    rotation_credit_ -= static_cast<std::int64_t>(bytes);
 
   if (after.empty()) {
     settling_.clear();
@@ -248,7 +250,7 @@ void LedgerView::note_streams_read(const std::string& after, const std::string& 
   stream_cursor_ = last;
   if (!last.empty()) return;
   settled_.merge(settling_);
-  sweeping_ = false;
+  owes_every_stream_ = false;
 }
 
 void LedgerView::read_change_log() {

@@ -11,7 +11,8 @@ namespace {
 constexpr Nanos longest_stall = 10s;
 constexpr Nanos shortest_pause = 5ms;
 constexpr Nanos usual_longest_pause = 500ms;
-constexpr Nanos pause_for_each_host = 10ms;  // so that all who wait look 100 times a second at most
+constexpr Nanos pause_for_each_host =
+    10ms;  // so that all who wait read it 100 times a second at most
 
 // One that cannot be read belongs to a host that nobody knows.
 std::optional<TurnRecord> turn_in(const Ledger& ledger) {
@@ -54,22 +55,22 @@ std::optional<Transaction> Turn::plan_taking(const Ledger& ledger, const std::st
   const Tenure* holder = turn ? ledger.tenure(turn->token) : nullptr;
   const Nanos patience = std::min(lease_ / 3, longest_stall) + 4 * call_time;
   if (!turn || (holder != nullptr && !holder->open) || now - waiting_->seen_since > patience) {
-    waiting_->next_look.reset();
+    waiting_->next_read.reset();
     return writing_turn(ledger, encode(TurnRecord{token}), lease);
   }
-  if (!waiting_->next_look) {
+  if (!waiting_->next_read) {
     const Nanos longest = std::max({std::min(lease_ / 8, usual_longest_pause), shortest_pause,
                                     count_other_hosts(ledger, token) * pause_for_each_host});
     const Nanos pause = std::clamp<Nanos>((now - waiting_->since) / 2, shortest_pause, longest);
-    waiting_->next_look = now + random.between(pause / 2, pause + pause / 2);
+    waiting_->next_read = now + random.between(pause / 2, pause + pause / 2);
   }
-  if (now < *waiting_->next_look) return std::nullopt;
-  waiting_->next_look.reset();
+  if (now < *waiting_->next_read) return std::nullopt;
+  waiting_->next_read.reset();
   return Transaction{.reads = {Ledger::turn_key}};
 }
 
-std::optional<BootTime> Turn::next_look() const noexcept {
-  return waiting_ ? waiting_->next_look : std::nullopt;
+BootTime Turn::next_read() const noexcept {
+  return waiting_ ? waiting_->next_read.value_or(BootTime{}) : BootTime::max();
 }
 
 Transaction Turn::plan_keeping(const Ledger& ledger, const std::string& token, LeaseId lease) {

@@ -19,15 +19,11 @@ class Turn {
   // A host that is alone needs none.
   [[nodiscard]] static bool is_needed(const Ledger& ledger, const std::string& token);
 
-  // The next try for it, or the next look at it. Nothing until next_look().
+  // The next try for it, or the next reading of it. Nothing until next_read().
   std::optional<Transaction> plan_taking(const Ledger& ledger, const std::string& token,
                                          LeaseId lease, BootTime now, Nanos call_time,
                                          Random& random);
-  [[nodiscard]] std::optional<BootTime> next_look() const noexcept;
-  // Whether the host is waiting, and plan_taking() has something to decide.
-  [[nodiscard]] bool is_due(BootTime now) const noexcept {
-    return waiting_ && waiting_->next_look.value_or(now) <= now;
-  }
+  [[nodiscard]] BootTime next_read() const noexcept;
   void stop_waiting() noexcept { waiting_.reset(); }
 
   // Both are empty unless `token` holds it. The first shows the others that it is getting on.
@@ -40,7 +36,7 @@ class Turn {
     BootTime since;
     std::optional<std::string> seen;  // the record
     BootTime seen_since;
-    std::optional<BootTime> next_look;
+    std::optional<BootTime> next_read;
   };
 
   Nanos lease_;

@@ -1,4 +1,4 @@
-// One counter (core/keeper/counter_holder.h and core/admin/counters.cpp): hosts reserve blocks,
+// One counter (core/host/counter_holder.h and core/admin/counters.cpp): hosts reserve blocks,
 // give back what they have not used, and follow an advance by way of the change log.
 // Properties: no position is issued twice, and none below an advance once that has returned.
 // Each NO_ switch removes one safeguard. docs/models.md gives the reason for each abstraction.

@@ -59,7 +59,7 @@ std::vector<HostPlan> plan_hosts(Random& random) {
   common.clock.max_offset = random.one_in(2) ? 200ms : 2s;
   common.most_skew =
       std::array<Nanos, 3>{1ms, common.clock.max_offset / 2, 2 * common.lease}[random.below(3)];
-  // In a large fleet, the audit takes long to come round, and much needs several calls.
+  // In a large fleet, the rotation takes long to come round, and much needs several calls.
   if (!random.one_in(3)) {
     common.sizes = {1 + random.below(2), static_cast<std::int64_t>(random.below(3) * 40),
                     std::size_t{1} << random.below(12)};

@@ -51,7 +51,7 @@ std::vector<PhaseCost> cost_of_fleet(std::size_t hosts, std::size_t streams, std
   };
   measure("the first start", [&] { run_until_all_serve(world, fleet); });
   world.run_for(10s);
-  // The audit makes up for a large record over minutes.
+  // The rotation of streams makes up for a large record over minutes.
   measure("an idle minute", [&] { world.run_for(3min); });
   auto& [name, took, idle] = costs.back();
   took /= 3;

@@ -1,7 +1,7 @@
 // How little of a counter is wasted, its limits, and its count of tenants among several hosts.
 #include "core/admin/advance.h"
 #include "core/base/errors.h"
-#include "core/keeper/block_size.h"
+#include "core/host/block_size.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 

@@ -200,11 +200,11 @@ TEST_F(FleetTest, ARecordThatCanGrowNoMoreIsReportedAndNotRetried) {
   EXPECT_EQ(hosts[0].keeper.report().failures, 0U);
 }
 
-// With no audit, only the change log can tell a host of a change.
-class UnauditedFleetTest : public FleetTest {
+// With no reading in rotation, only the change log can tell a host of a change.
+class ChangeLogTest : public FleetTest {
  protected:
-  UnauditedFleetTest() {
-    sizes = {.tenures_in_sample = 1, .audit_bytes = 0, .batch_bytes = 1};
+  ChangeLogTest() {
+    sizes = {.tenures_in_sample = 1, .rotation_bytes = 0, .batch_bytes = 1};
     add_streams(ChangeLog::most_streams + 4);
   }
   [[nodiscard]] UnixTime floor_in(const StreamSpec& spec) const {
@@ -212,7 +212,7 @@ class UnauditedFleetTest : public FleetTest {
   }
 };
 
-TEST_F(UnauditedFleetTest, AHostHasActedOnEveryAdvanceBeforeItSeemsToHaveFollowed) {
+TEST_F(ChangeLogTest, AHostHasActedOnEveryAdvanceBeforeItSeemsToHaveFollowed) {
   start(1);
   TestHost& host = hosts[0];
   StoreEditor editor = editor_of(store, host.moment);
@@ -228,7 +228,7 @@ TEST_F(UnauditedFleetTest, AHostHasActedOnEveryAdvanceBeforeItSeemsToHaveFollowe
   }
 }
 
-TEST_F(UnauditedFleetTest, ALogThatWasDeletedAndMadeAgainHidesNoAdvance) {
+TEST_F(ChangeLogTest, ALogThatWasDeletedAndMadeAgainHidesNoAdvance) {
   start(1);
   StoreEditor editor = editor_of(store, hosts[0].moment);
   for (const Nanos ahead : {1s, 2s}) {
@@ -239,7 +239,7 @@ TEST_F(UnauditedFleetTest, ALogThatWasDeletedAndMadeAgainHidesNoAdvance) {
   }
 }
 
-TEST_F(UnauditedFleetTest, ACommandThatNeverPausesDoesNotStopRenewals) {
+TEST_F(ChangeLogTest, ACommandThatNeverPausesDoesNotStopRenewals) {
   start(1);
   TestHost& host = hosts[0];
   StoreEditor editor = editor_of(store, host.moment);
@@ -251,7 +251,7 @@ TEST_F(UnauditedFleetTest, ACommandThatNeverPausesDoesNotStopRenewals) {
   }
 }
 
-TEST_F(UnauditedFleetTest, BesideAHostOfTheFirstReleaseAnUnloggedChangeIsSeenAtTheNextRenewal) {
+TEST_F(ChangeLogTest, BesideAHostOfTheFirstReleaseAnUnloggedChangeIsSeenAtTheNextRenewal) {
   store.execute({.transaction = {.writes = {{Ledger::tenure_key("old"), encode(Tenure{"old"})},
                                             {Ledger::live_key("old"), "{}"}}}},
                 {});
@@ -277,7 +277,7 @@ TEST_F(FleetTest, AnotherHostsCountIsKeptThoughItOnceHadAHigherOne) {
   }
 }
 
-TEST_F(FleetTest, TheAuditFindsARecordThatWasEditedByHand) {
+TEST_F(FleetTest, ReadingInRotationFindsARecordThatWasEditedByHand) {
   add_streams(40);
   start(1);
   store.execute({.transaction = {.writes = {{Ledger::stream_key("s9"), R"({"format":2})"}}}}, {});

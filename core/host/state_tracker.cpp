@@ -1,4 +1,4 @@
-#include "core/keeper/state_tracker.h"
+#include "core/host/state_tracker.h"
 
 #include <fmt/core.h>
 
@@ -137,7 +137,8 @@ bool StateTracker::lacks_only_commits() const {
   return later == host_state_;
 }
 
-void StateTracker::catch_up(const Ledger& ledger) {
+void StateTracker::note_reading(const Ledger& ledger) {
+  if (std::exchange(has_read_, true)) return;
   floor_ = host_state_.ceiling = std::max(floor_, last_ceiling(host_state_, ledger));
 }
 

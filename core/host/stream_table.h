@@ -31,7 +31,7 @@ class StreamTable {
   StreamTable(const CoreLinks& links, Nanos max_offset, std::uint64_t seed)
       : links_(links), max_offset_(max_offset), seed_(seed) {}
 
-  const HostStream& add(const StreamSpec& spec);
+  const HostStream& add(const StreamSpec& spec, const HostState& host_state);
   // Gives the stream that answers to `known_as` the names and limits that `spec` has.
   void change(const std::string& known_as, const StreamSpec& spec);
   // Throws ConfigError if that change would stop a stream that can be served now.
@@ -40,6 +40,8 @@ class StreamTable {
   void review(const Ledger& ledger, const HostState& host_state);
   // For a reading of all hosts and tenures at once. Parts of two could show a host that is gone.
   void note_hosts(const Ledger& ledger);
+  // Whether a stream has been added whose wait depends on what the other hosts serve now.
+  [[nodiscard]] bool needs_hosts() const noexcept { return needs_hosts_; }
   [[nodiscard]] bool holds_any_back() const noexcept;
   // The store is not this host's, so it can say nothing of its cluster.
   void withdraw_identity();
@@ -65,6 +67,7 @@ class StreamTable {
   std::uint64_t seed_;
   std::deque<HostStream> streams_;
   std::set<std::string> served_;  // by any host
+  bool needs_hosts_ = false;
   ClusterId cluster_{};
   LinkedClusters linked_;
 };

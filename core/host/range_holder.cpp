@@ -1,4 +1,4 @@
-#include "core/keeper/range_holder.h"
+#include "core/host/range_holder.h"
 
 #include <algorithm>
 
@@ -157,13 +157,13 @@ void RangeHolder::assign(const Ledger& ledger, const std::string& token, const P
       const auto holding = current.status == Status::ok
                                ? std::ranges::find(spare, current.range, &Holding::range)
                                : spare.begin();
-      Permit permit{.status = terms.status, .resets = terms.resets};
+      Permit permit{.status = terms.status, .resets = resets_};
       if (holding != spare.end()) {
         permit = {.status = Status::ok,
                   .range = holding->range,
                   .floor = std::max(floor, holding->ceiling),
                   .ceiling = terms.ceiling,
-                  .resets = terms.resets};
+                  .resets = resets_};
         spare.erase(holding);
       }
       assign(stream, core, permit);

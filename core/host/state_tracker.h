@@ -7,7 +7,7 @@
 
 #include "core/base/random.h"
 #include "core/clock/discipline.h"
-#include "core/keeper/stream_table.h"
+#include "core/host/stream_table.h"
 #include "core/store/standing.h"
 
 namespace snowgun {
@@ -30,6 +30,9 @@ class StateTracker {
   // Before its present tenure, this host issued nothing later.
   [[nodiscard]] UnixTime floor() const noexcept { return floor_; }
 
+  // For each reading of its own store. The first supplies the commits that a crash left unsaved.
+  void note_reading(const Ledger& ledger);
+  [[nodiscard]] bool has_read() const noexcept { return has_read_; }
   // The store has shown us our tenure. `boot_id` is the kernel's.
   void note_tenure(const std::string& token, const Ledger& ledger, const StoreChoice& store,
                    const Moment& moment, const std::string& boot_id);
@@ -53,8 +56,6 @@ class StateTracker {
   // Whether all that the disk lacks is a later commit of the same tenure. A store on that same disk
   // has that too, so cores need not wait for it to be saved.
   [[nodiscard]] bool lacks_only_commits() const;
-  // Takes such commits from the store, after a crash.
-  void catch_up(const Ledger& ledger);
   // Returns what to save. Until finish_save() the disk's content is unknown, since a save that
   // fails may still have replaced the file.
   const HostState& begin_save();
@@ -66,6 +67,7 @@ class StateTracker {
   HostState host_state_;
   std::string id_;
   UnixTime floor_;
+  bool has_read_ = false;
   HostState saving_;
   std::optional<HostState> on_disk_;
 };

@@ -1,8 +1,8 @@
 // Which dropped streams hold a new one back.
-#include "core/keeper/unnamed_streams.h"
+#include "core/host/dropped_streams.h"
 
 #include "core/base/random.h"
-#include "core/keeper/state_tracker.h"
+#include "core/host/state_tracker.h"
 #include "tests/support/ledgers.h"
 #include "tests/support/property.h"
 
@@ -13,20 +13,19 @@ TEST(DroppedStreamsTest, OneThatLeftBeforeTheStoreHadItsNewNameIsKnownByItsAlias
   const StreamRecord record{.identity = renamed.identity()};
   const Ledger ledger = LedgerBuilder().put(Ledger::stream_key("invoices"), encode(record)).build();
   Random random(1);
-  StateTracker history({}, random);
-  history.note_streams({HostStream{.spec = renamed}}, ledger);
-  history.note_streams({}, ledger);
+  StateTracker state({}, random);
+  state.note_streams({HostStream{.spec = renamed}}, ledger);
+  state.note_streams({}, ledger);
 
   const StreamSpec fresh{.name = "tabs", .kind = CounterSpec{}};
-  EXPECT_THAT(
-      DroppedStreams(ledger, history.host_state(), {"tabs"}, {}).objection_to(fresh, "tabs"),
-      testing::HasSubstr(R"(aliases = ["invoices"])"));
-  EXPECT_EQ(DroppedStreams(ledger, history.host_state(), {"tabs"}, {"invoices"})
+  EXPECT_THAT(DroppedStreams(ledger, state.host_state(), {"tabs"}, {}).objection_to(fresh, "tabs"),
+              testing::HasSubstr(R"(aliases = ["invoices"])"));
+  EXPECT_EQ(DroppedStreams(ledger, state.host_state(), {"tabs"}, {"invoices"})
                 .objection_to(fresh, "tabs"),
             "");
 }
 
-TEST(DroppedStreamsTest, TheCountersThatTheFirstReleaseServedAreNotNewAfterAnUpgrade) {
+TEST(DroppedStreamsTest, CountersInAStateWithNoListOfStreamsAreNotNew) {
   const StreamSpec kept{.name = "kept", .kind = CounterSpec{}};
   const std::string record = encode(StreamRecord{.identity = kept.identity()});
   LedgerBuilder builder;

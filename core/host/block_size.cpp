@@ -1,4 +1,4 @@
-#include "core/keeper/block_size.h"
+#include "core/host/block_size.h"
 
 #include <algorithm>
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/keeper/report.h"
-#include "core/keeper/stream_table.h"
+#include "core/host/stream_report.h"
+#include "core/host/stream_table.h"
 #include "core/serve/core_link.h"
 #include "core/store/claims.h"
 
@@ -62,6 +62,9 @@ class RangeHolder {
   // last halt exceeds.
   UnixTime halt();
 
+  // An operator has accepted an earlier clock. The next permits let the cores' ticks go back.
+  void allow_earlier_ticks() noexcept { ++resets_; }
+
   // Cores see what they were assigned only after this.
   void publish();
   [[nodiscard]] bool has_unpublished() const noexcept { return !unpublished_.empty(); }
@@ -82,6 +85,7 @@ class RangeHolder {
 
   const CoreLinks& links_;
   Listener listener_;
+  std::uint32_t resets_ = 0;  // as in a Permit
   std::deque<Stream> streams_;
   std::vector<std::pair<const Stream*, std::size_t>> unpublished_;  // with the core
 };

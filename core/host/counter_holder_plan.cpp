@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/keeper/block_size.h"
-#include "core/keeper/counter_holder.h"
+#include "core/host/block_size.h"
+#include "core/host/counter_holder.h"
 
 namespace snowgun {
 namespace {
@@ -21,6 +21,13 @@ std::uint64_t start_of_stretch(std::vector<Block>& blocks, std::uint64_t end) {
 }
 
 }  // namespace
+
+void CounterHolder::forget_unsettled() {
+  // Values may have been given back, and be another host's by now. A second try could free those.
+  returning_.clear();
+  visits_.clear();
+  requeue_jobs();
+}
 
 void CounterHolder::collect(BootTime now) {
   // An outage says nothing of how long the next refill will take.
@@ -163,6 +170,7 @@ void CounterHolder::plan_idle_allowances(Reservations& batch, BootTime idle_sinc
 
 Transaction CounterHolder::plan(const Ledger& ledger, const Moment& moment, Nanos call_time) {
   const BootTime now = moment.boot;
+  forget_unsettled();
   collect(now);
   Reservations batch(ledger);
   for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
@@ -202,6 +210,7 @@ void CounterHolder::collect_unused() {
 }
 
 Transaction CounterHolder::plan_returns(const Ledger& ledger) {
+  forget_unsettled();
   Reservations batch(ledger);
   plan_idle_allowances(batch, BootTime::max());
   for (; !unused_.empty() && !batch.is_full(); unused_.pop_front()) {

@@ -1,5 +1,5 @@
 // What the counter holder makes of the store's replies, and what it tells the cores.
-#include "core/keeper/counter_holder.h"
+#include "core/host/counter_holder.h"
 
 #include <algorithm>
 #include <new>
@@ -26,14 +26,14 @@ void CounterHolder::add_stream(const HostStream& stream) {
   for (std::size_t core = 0; core < links_.size(); ++core) refills_.push_back({&added, core});
 }
 
-void CounterHolder::review(const Ledger& ledger, StateTracker& history, bool rests) {
-  const HostState& host_state = history.host_state();
+void CounterHolder::review(const Ledger& ledger, StateTracker& state, bool rests) {
+  const HostState& host_state = state.host_state();
   for (Stream& stream : streams_) {
     const std::string& key = stream.entry.binding.key;
     const StreamRecord* record = ledger.stream(key);
-    const Era era{key, !ledger.unreadable().contains(Ledger::stream_key(key)),
-                  ledger.meta().generation, record == nullptr ? 0 : record->advances};
-    if (std::exchange(stream.era, era).value_or(era) != era) {
+    const Revision revision{key, !ledger.unreadable().contains(Ledger::stream_key(key)),
+                            ledger.meta().generation, record == nullptr ? 0 : record->advances};
+    if (std::exchange(stream.revision, revision).value_or(revision) != revision) {
       ++stream.resets;
       stream.known.clear();
       stream.damage.clear();
@@ -56,8 +56,8 @@ void CounterHolder::review(const Ledger& ledger, StateTracker& history, bool res
       publish(stream);
       continue;
     }
-    // The first release let a host change stores, and refused only its counters.
-    std::string& served_from = history.counter_served_from(key);
+    // A state with no cluster id may have changed stores with no move.
+    std::string& served_from = state.counter_served_from(key);
     const std::string earlier_store = served_from.substr(0, served_from.find(' '));
     if (!served_from.empty() && earlier_store != host_state.store &&
         (record == nullptr || !record->adopted.contains(served_from))) {
@@ -172,9 +172,9 @@ void CounterHolder::learn_room(Stream& stream, const Visit& visit, const Ledger&
     room.exact_count = record != nullptr ? record->tenants : 0;
 }
 
-void CounterHolder::remember(StateTracker& history, std::uint64_t commit) const {
+void CounterHolder::remember(StateTracker& state, std::uint64_t commit) const {
   for (const Job& job : in_flight_) {
-    if (job.refill) history.note_reserved(job.stream->entry, job.refill->block.end(), commit);
+    if (job.refill) state.note_reserved(job.stream->entry, job.refill->block.end(), commit);
   }
 }
 
@@ -203,13 +203,6 @@ void CounterHolder::settle(const Ledger& ledger, bool committed, const Records& 
     if (has_no_room) turn_away(job);
     return has_no_room;
   });
-  requeue_jobs();
-}
-
-void CounterHolder::retry() {
-  // Values may have been given back, and be another host's by now. A second try could free those.
-  returning_.clear();
-  visits_.clear();
   requeue_jobs();
 }
 

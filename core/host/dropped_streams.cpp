@@ -1,4 +1,4 @@
-#include "core/keeper/unnamed_streams.h"
+#include "core/host/dropped_streams.h"
 
 #include <utility>
 
@@ -55,7 +55,7 @@ DroppedStreams::DroppedStreams(const Ledger& ledger, const HostState& host_state
     }
   }
   for (const auto& [name, left] : host_state.dropped_streams) add_earlier(note(name, left));
-  // The first release kept no other list of its streams.
+  // A state with no list of streams still names its counters.
   for (const auto& [name, store] : host_state.counters)
     add_earlier(note(name, host_state.streams.empty() ? in_use : 0));
 }
@@ -77,44 +77,6 @@ std::string DroppedStreams::objection_to(const StreamSpec& fresh, const std::str
       keys.size() == 1 ? "a stream" : "the streams", join(keys),
       keys.size() == 1 ? "that one" : "one of those", keys.size() == 1 ? *keys.begin() : "OLD",
       fresh.name);
-}
-
-void UnnamedStreams::review(const Ledger& ledger, const std::set<std::string>& named) {
-  std::set<std::string> unnamed;
-  for (const auto& [key, record] : ledger.streams()) {
-    if (record.state == StreamState::active && !named.contains(key)) unnamed.insert(key);
-  }
-  if (unnamed != unnamed_) survey_at_ = {};
-  unnamed_ = std::move(unnamed);
-  std::erase_if(suspects_, [&](const std::string& key) { return !unnamed_.contains(key); });
-}
-
-Transaction UnnamedStreams::plan_survey(const Ledger& ledger) {
-  constexpr std::size_t hosts_at_once = 5;
-  if (whole_) return {.reads = {Ledger::hosts_prefix}};
-  const Page page{Ledger::hosts_prefix, std::exchange(cursor_, ""), hosts_at_once};
-  auto host = ledger.hosts().upper_bound(page.after);
-  for (std::size_t count = 1; host != ledger.hosts().end() && count <= page.most; ++host, ++count) {
-    if (count == page.most) cursor_ = host->first;
-  }
-  return {.pages = {page}};
-}
-
-void UnnamedStreams::survey(const Ledger& ledger, BootTime now) {
-  const bool counters_unknown = !hosts_of_first_release(ledger).empty();
-  const bool was_whole = std::exchange(whole_, false);
-  const std::set<std::string> before = std::exchange(suspects_, {});
-  for (const std::string& key : unnamed_) {
-    const bool may_be_served = !hosts_serving(ledger, key).empty() ||
-                               (counters_unknown && ledger.stream(key)->has_counters());
-    if (may_be_served) continue;
-    if (was_whole || before.contains(key)) {
-      suspects_.insert(key);
-    } else {
-      whole_ = true;
-    }
-  }
-  survey_at_ = now + interval_;
 }
 
 }  // namespace snowgun

@@ -1,4 +1,4 @@
-#include "core/keeper/stream_table.h"
+#include "core/host/stream_table.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "core/base/errors.h"
 #include "core/base/random.h"
 #include "core/base/text.h"
-#include "core/keeper/unnamed_streams.h"
+#include "core/host/dropped_streams.h"
 #include "core/store/claims.h"
 
 namespace snowgun {
@@ -36,17 +36,18 @@ std::string conflict_of_max(const Ledger& ledger, const StreamSpec& spec) {
 }
 
 // The same on every host that has read the same records.
-std::uint32_t era_of(const Ledger& ledger, const std::string& key) {
-  std::uint64_t era = mix64(ledger.meta().generation);
+std::uint32_t revision_of(const Ledger& ledger, const std::string& key) {
+  std::uint64_t revision = mix64(ledger.meta().generation);
   const StreamRecord* record = ledger.stream(key);
-  era = mix64(era + (record != nullptr ? record->advances : 0));
-  era = mix64(era + (record != nullptr ? record->floor.time_since_epoch().count() : 0));
-  return static_cast<std::uint32_t>(era);
+  revision = mix64(revision + (record != nullptr ? record->advances : 0));
+  revision = mix64(revision + (record != nullptr ? record->floor.time_since_epoch().count() : 0));
+  return static_cast<std::uint32_t>(revision);
 }
 
 }  // namespace
 
-const HostStream& StreamTable::add(const StreamSpec& spec) {
+const HostStream& StreamTable::add(const StreamSpec& spec, const HostState& host_state) {
+  needs_hosts_ |= host_state.has_served() && !host_state.streams.contains(spec.name);
   HostStream& stream = streams_.emplace_back(HostStream{
       .spec = spec, .identity = spec.identity(), .number = streams_.size(), .stored = spec});
   for (const auto& link : links_)
@@ -109,7 +110,10 @@ void StreamTable::review(const Ledger& ledger, const HostState& host_state) {
   hold_back_new_streams(ledger, host_state);
 }
 
-void StreamTable::note_hosts(const Ledger& ledger) { served_ = streams_served(ledger); }
+void StreamTable::note_hosts(const Ledger& ledger) {
+  served_ = streams_served(ledger);
+  needs_hosts_ = false;
+}
 
 bool StreamTable::holds_any_back() const noexcept {
   return std::ranges::any_of(streams_, &HostStream::may_be_renamed);
@@ -159,7 +163,7 @@ void StreamTable::identify(HostStream& stream, const Ledger& ledger, bool cluste
     stream.workers = std::move(workers);
     server_identity = links_.front()->keep({stream.spec, stream.workers, cluster_, linked_});
   }
-  stream.identification.era = era_of(ledger, stream.binding.key);
+  stream.identification.revision = revision_of(ledger, stream.binding.key);
 }
 
 void StreamTable::withdraw_identity() {

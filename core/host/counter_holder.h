@@ -7,8 +7,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/keeper/report.h"
-#include "core/keeper/state_tracker.h"
+#include "core/host/state_tracker.h"
+#include "core/host/stream_report.h"
 #include "core/serve/core_link.h"
 #include "core/store/ledger.h"
 #include "core/store/reservations.h"
@@ -27,8 +27,8 @@ class CounterHolder {
   [[nodiscard]] bool empty() const noexcept { return streams_.empty(); }
 
   // Notes conflicts, advances and recoveries in a new reading.
-  // Records in `history` which store serves each stream. While they rest, none reserves.
-  void review(const Ledger& ledger, StateTracker& history, bool rests);
+  // Records in `state` which store serves each stream. While they rest, none reserves.
+  void review(const Ledger& ledger, StateTracker& state, bool rests);
   // Tells the cores this stream's present limits.
   void note_limits(const std::string& name);
   // Makes the cores drop every block.
@@ -36,12 +36,11 @@ class CounterHolder {
   void set_store_reachable(bool reachable);
 
   // The next reservations and look-ups, from the reading last reviewed. It has no reads if there
-  // are none. Otherwise settle() or retry() must follow.
+  // are none. If settle() does not follow, the next plan tries them again.
   Transaction plan(const Ledger& ledger, const Moment& moment, Nanos call_time);
   // Between the two, if the transaction was committed.
-  void remember(StateTracker& history, std::uint64_t commit) const;
+  void remember(StateTracker& state, std::uint64_t commit) const;
   void settle(const Ledger& ledger, bool committed, const Records& records);
-  void retry();
 
   // Only once the cores have stopped for good. Takes what they have not used.
   void collect_unused();
@@ -52,18 +51,18 @@ class CounterHolder {
 
  private:
   // Blocks are void once any of it changes.
-  struct Era {
+  struct Revision {
     std::string key;
     bool readable;
     std::uint64_t generation;
     std::uint64_t advances;
-    bool operator==(const Era&) const = default;
+    bool operator==(const Revision&) const = default;
   };
   struct Stream {
     const HostStream& entry;
     StreamReport report;
     std::unordered_map<std::uint64_t, StoredCounter> known;  // by tenant, as last read
-    std::optional<Era> era;
+    std::optional<Revision> revision;
     std::uint32_t resets = 0;
     std::string damage;
     std::set<std::uint64_t> unreadable;  // tenants whose records are damaged or too new
@@ -95,6 +94,7 @@ class CounterHolder {
   };
 
   // Planning a transaction: counter_holder_plan.cpp.
+  void forget_unsettled();
   void collect(BootTime now);
   bool waits_for_allowance(const Job& job, Reservations& batch, BootTime now);
   bool plan_job(Job& job, Reservations& batch, const Moment& moment, Nanos call_time);

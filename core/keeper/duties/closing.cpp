@@ -1,0 +1,45 @@
+// Closing this host's own tenure, which lowers its ceiling to the last tick that the cores issued.
+#include "core/keeper/duty.h"
+#include "core/store/turn.h"
+
+namespace snowgun::duties {
+
+namespace {
+
+Transaction plan_closing_own(const Ledger& ledger, const EndedTenure& tenure) {
+  Transaction closing = plan_closing(ledger, tenure);
+  closing.join(Turn::plan_leaving(ledger, tenure.token));
+  return closing;
+}
+
+}  // namespace
+
+// Before it opens another.
+class TenureClosing : public Duty {
+ public:
+  using Duty::Duty;
+
+  std::optional<StoreCall> plan(DutyStep& /*step*/) override {
+    return StoreCall::of(plan_closing_own(ledger(), host_.tenure.as<Closing>()->tenure));
+  }
+};
+
+// Before the process ends.
+class Leaving : public Duty {
+ public:
+  using Duty::Duty;
+
+  std::optional<StoreCall> plan(DutyStep& /*step*/) override {
+    // The other hosts must still hear of a rollback, and no tenure is closed on its evidence.
+    if (host_.standing() == Standing::rolled_back)
+      return StoreCall::of(plan_rollback_mark(ledger(), host_.settings.name));
+    Transaction closing = plan_closing_own(ledger(), host_.tenure.as<Stopping>()->tenure);
+    closing.writes.push_back({Ledger::host_key(host_.state.id()), std::nullopt});
+    return StoreCall::of(std::move(closing));
+  }
+};
+
+}  // namespace snowgun::duties
+
+template struct snowgun::DutyMaker<snowgun::duties::TenureClosing>;
+template struct snowgun::DutyMaker<snowgun::duties::Leaving>;
