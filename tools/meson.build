@@ -41,10 +41,10 @@ cli_sources = files(
   'cli/setup/plan.cpp',
   'cli/setup/setup.cpp',
   'cli/status/cluster_view.cpp',
+  'cli/status/host_status.cpp',
   'cli/status/host_view.cpp',
   'cli/status/overlaps.cpp',
   'cli/status/status.cpp',
-  'cli/status/survey.cpp',
   'cli/status/tables.cpp',
 )
 drop_in_texts = ''

@@ -104,18 +104,6 @@ def test_a_restored_store_does_not_blame_the_host_that_its_backup_shows(etcd, fo
     assert "not known" in unknown(beta, id)
 
 
-def test_beside_the_first_release_it_is_right_or_says_that_it_does_not_know(etcd, make, released):
-    new = make(f'name = "new"\n{etcd.store()}{ONE_RANGE}')
-    old = released(f'name = "old"\n{etcd.store()}{ONE_RANGE}')
-    ids = []
-    for host in (new, new, old, new):
-        ids.append(host.start().take())
-        host.stop()
-    assert [whose(new, ids[at]) for at in (0, 2, 3)] == ["new", "old", "new"]
-    # The first release wrote no history when it took the range over.
-    assert "no holder of that worker at that time" in unknown(new, ids[1])
-
-
 def test_each_range_claimed_and_released_is_logged_and_counted(etcd, serve):
     daemon = serve(f'{etcd.store()}[log]\nformat = "json"\n[dataplane]\ncores = [0, 1]\n'
                    '[streams.default]\naliases = ["other"]')

@@ -116,22 +116,40 @@ def test_a_dead_host_is_listed_until_another_takes_its_place(etcd, serve):
     assert "2 of 2 ready" in alive.operate("status").stdout
 
 
-def test_shows_a_host_of_the_first_release_once_its_address_is_given(etcd, serve, released):
-    new, old = serve(etcd.store()), released('name = "old"\n' + etcd.store()).start()
-    assert "old: it does not say where its admin port is" in new.operate("status", status=1).stdout
-    assert "2 of 2 ready" in new.operate("status", "--admin", old.admin).stdout
+def test_reads_a_host_of_the_last_release(etcd, serve, previous):
+    new, old = serve(etcd.store()), previous('name = "old"\n' + etcd.store()).start()
     old.take(9)
+    shown = new.operate("status").stdout
+    assert "2 of 2 ready" in shown and table_in(shown, "STREAM")[0]["IDS"] == 9
     assert table_in(snowgun("status", "--admin", old.admin).stdout, "STREAM")[0]["IDS"] == 9
 
 
-@pytest.mark.parametrize("body", ["<html>", '{"clock": {"time": "2027-01-01"}}',
+@pytest.fixture
+def answering(stack):
+    """Gives the address of an HTTP server that answers once, with that body."""
+    def started(body):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{body}".encode())
+        server = stack.enter_context(http.server.HTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.handle_request).start()
+        return f"127.0.0.1:{server.server_port}"
+    return started
+
+
+@pytest.mark.parametrize("body", ["<html>", '{"host": "a", "clock": {"time": "2027-01-01"}}',
                                   '{"clock": {"time": "2027-01-01"}, "x": ' + "[" * 10**6
                                   + "]" * 10**6 + "}"], ids=["html", "partial", "deep"])
-def test_another_kind_of_server_gets_a_plain_error(stack, body):
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{body}".encode())
-    server = stack.enter_context(http.server.HTTPServer(("127.0.0.1", 0), Handler))
-    threading.Thread(target=server.handle_request).start()
-    assert "not as a Snowgun admin port does" in \
-        snowgun("status", "--admin", f"127.0.0.1:{server.server_port}", status=1).stderr
+def test_another_kind_of_server_gets_a_plain_error(answering, body):
+    address = answering(body)
+    assert f"{address} answers, but not as a Snowgun admin port does" in \
+        snowgun("status", "--admin", address, status=1).stderr
+
+
+def test_a_host_that_does_not_say_which_it_is_is_named_and_hides_no_other(serve, answering):
+    daemon = serve()
+    address = answering(json.dumps({name: value for name, value in daemon.status().items()
+                                    if name != "host"}))
+    shown = snowgun("status", "--admin", f"{daemon.admin},{address}", status=1).stdout
+    assert "1 of 2 ready" in shown and f"{address}: {address} answers, but not as" in shown
+    assert "a version that this one cannot read" in shown

@@ -9,7 +9,7 @@
 namespace snowgun {
 namespace {
 
-std::string name_of(const SurveyedHost& host) {
+std::string name_of(const HostStatus& host) {
   if (!host.status.is_null()) return field(host.status, "name");
   return host.name.empty() ? printable(host.admin) : host.name;
 }
@@ -20,7 +20,7 @@ std::string state_of(const Json& status) {
                                          : "not ready";
 }
 
-std::string clock_of(const SurveyedHost& host) {
+std::string clock_of(const HostStatus& host) {
   std::string state = field(host.status.at("clock"), "state");
   std::ranges::replace(state, '_', ' ');
   return fmt::format("{:+} ms{}",
@@ -28,28 +28,27 @@ std::string clock_of(const SurveyedHost& host) {
                      state == "following" ? "" : ", " + state);
 }
 
-std::string hosts_table(const std::vector<SurveyedHost>& hosts) {
+std::string hosts_table(const std::vector<HostStatus>& hosts) {
   std::vector<Row> rows{{"HOST", "ADMIN", "VERSION", "STATE", "CLOCK VS OURS", "BUSIEST CORE",
                          "REQUESTS/S", "IDS/S"}};
   RequestCounts total;
   std::size_t ready = 0;
-  for (const SurveyedHost& host : hosts) {
+  for (const HostStatus& host : hosts) {
     const Json& status = host.status;
-    Row& row = rows.emplace_back(Row{name_of(host), host.admin.empty() ? "-" : host.admin});
+    Row& row = rows.emplace_back(Row{name_of(host), host.admin});
     if (status.is_null()) {
       row.insert(row.end(), {"-", "no answer"});
     } else {
       ready += status.at("ready") == true ? 1 : 0;
       row.insert(row.end(), {field(status, "version"), state_of(status), clock_of(host)});
-      double load = -1;  // a daemon of the first release has no rates
-      for (const Json& core : status.at("cores")) load = std::max(load, core.value("load", -1.0));
+      double load = 0;
+      for (const Json& core : status.at("cores"))
+        load = std::max(load, core.at("load").get<double>());
       const RequestCounts counts = total_of(status);
       total += counts;
-      if (load >= 0) {
-        row.insert(row.end(),
-                   {fmt::format("{:.0f}%", load * 100), std::to_string(counts.requests_per_s),
-                    std::to_string(counts.ids_per_s)});
-      }
+      row.insert(row.end(),
+                 {fmt::format("{:.0f}%", load * 100), std::to_string(counts.requests_per_s),
+                  std::to_string(counts.ids_per_s)});
     }
     row.resize(rows.front().size(), "-");
   }
@@ -58,8 +57,8 @@ std::string hosts_table(const std::vector<SurveyedHost>& hosts) {
   return format_table(rows);
 }
 
-void note_hosts(const std::vector<SurveyedHost>& hosts, std::string& notes) {
-  for (const SurveyedHost& host : hosts) {
+void note_hosts(const std::vector<HostStatus>& hosts, std::string& notes) {
+  for (const HostStatus& host : hosts) {
     const auto note = [&](const std::string& text) {
       notes += fmt::format("{}: {}\n", name_of(host), text);
     };
@@ -82,7 +81,7 @@ void note_streams(const Statuses& statuses, std::string& notes) {
   for (const Json* status : statuses) {
     for (const Json& stream : status->at("streams")) {
       servers[*streams.insert(field(stream, "name")).first].insert(status);
-      for (const Json& alias : stream.value("aliases", Json::array()))
+      for (const Json& alias : stream.at("aliases"))
         servers[printable(alias.get<std::string>())].insert(status);
     }
   }
@@ -103,8 +102,8 @@ void note_access(const Statuses& statuses, std::string& notes) {
   std::map<Json, std::vector<std::string>> hosts;
   for (const Json* status : statuses) {
     Json access{{"keys", Json::array()},
-                {"clients", status->value("clients", Json::array())},
-                {"allow_unsigned", status->value("allow_unsigned", false)}};
+                {"clients", status->at("clients")},
+                {"allow_unsigned", status->at("allow_unsigned")}};
     for (const Json& key : status->value("keys", Json::array()))
       access["keys"].push_back(key.at("number"));
     for (Json& client : access["clients"]) {
@@ -139,10 +138,10 @@ void note_clusters(const Statuses& statuses, std::string& notes) {
 
 }  // namespace
 
-std::string cluster_view(const std::vector<SurveyedHost>& hosts,
+std::string cluster_view(const std::vector<HostStatus>& hosts,
                          const std::vector<std::string>& overlaps) {
   Statuses statuses;
-  for (const SurveyedHost& host : hosts) {
+  for (const HostStatus& host : hosts) {
     if (!host.status.is_null()) statuses.push_back(&host.status);
   }
   std::string notes;

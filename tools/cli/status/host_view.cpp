@@ -7,18 +7,15 @@ namespace snowgun {
 namespace {
 
 std::string describe_link(const Json& link) {
-  const Json speed = link.value("speed_mbps", Json());
+  const Json& speed = link.at("speed_mbps");
   const std::string driver = field(link, "driver");
-  // A daemon of the first release says only whether it is up.
-  const std::string state = link.value("link", link.at("link_up") == true ? "up" : "down");
   return fmt::format("{}{}, link {}{}", field(link, "name"), driver.empty() ? "" : ", " + driver,
-                     printable(state),
+                     field(link, "link"),
                      speed.is_null() ? "" : fmt::format(" at {} Mb/s", speed.get<unsigned>()));
 }
 
 void add_port_rows(const Json& port, std::vector<Row>& rows) {
   rows.push_back({"port", describe_link(port) + ", MAC " + field(port, "mac")});
-  if (!port.contains("queues")) return;
   const std::string offloads = printable(join(port.at("offloads")));
   rows.push_back(
       {"queues", field(port, "queues") +
@@ -33,7 +30,7 @@ void add_port_rows(const Json& port, std::vector<Row>& rows) {
 
 void add_access_rows(const Json& status, std::vector<Row>& rows) {
   std::map<Json, std::string> owners;
-  for (const Json& client : status.value("clients", Json::array())) {
+  for (const Json& client : status.at("clients")) {
     const Json& streams = client.at("may_use");
     rows.push_back(
         {"client", fmt::format("{} may use {}, {}", field(client, "name"),
@@ -47,7 +44,7 @@ void add_access_rows(const Json& status, std::vector<Row>& rows) {
     rows.push_back({"key " + field(key, "number"),
                     field(key, "requests") + " signed messages" + owners[key.at("number")]});
   }
-  if (status.value("allow_unsigned", false))
+  if (status.at("allow_unsigned") == true)
     rows.push_back({"no key", field(status, "unsigned_requests") + " unsigned messages, allowed"});
 }
 
@@ -68,7 +65,7 @@ std::string host_view(const Json& status) {
        fmt::format("{}, lease {} s, {}", field(store, "kind"), store.value("lease_s", 0.0),
                    renewed.is_null() ? "never renewed"
                                      : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))},
-      {"cluster", field(store, "cluster") + (store.value("moving", false) ? ", in a move" : "")}};
+      {"cluster", field(store, "cluster") + (store.at("moving") == true ? ", in a move" : "")}};
   if (status.contains("port")) add_port_rows(status.at("port"), rows);
   add_access_rows(status, rows);
   for (const Json& alert : status.at("alerts")) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/cli/status/survey.h"
+#include "tools/cli/status/host_status.h"
 
 namespace snowgun {
 

@@ -19,11 +19,11 @@ constexpr std::array fingerprint_fields{"kind",   "layout",   "epoch",
 
 // One host's part in one stream.
 struct Server {
-  const SurveyedHost* host;
+  const HostStatus* host;
   const Json* stream;
   ClusterId cluster;
 
-  [[nodiscard]] bool is_moving() const { return host->status.at("store").value("moving", false); }
+  [[nodiscard]] bool is_moving() const { return host->status.at("store").at("moving") == true; }
   [[nodiscard]] std::string text() const {
     return fmt::format("{} ({})", field(host->status, "name"), host->admin);
   }
@@ -33,7 +33,7 @@ struct Server {
 // another store, so each is given an id of its own.
 ClusterId cluster_of(const Json& status, std::size_t index) {
   const Json& store = status.at("store");
-  if (store.value("cluster", Json()).is_null()) return ClusterId::none;
+  if (store.at("cluster").is_null()) return ClusterId::none;
   return field(store, "kind") == file_store_name ? ClusterId{index + 1}
                                                  : parse_cluster_id(field(store, "cluster"));
 }
@@ -97,6 +97,7 @@ std::optional<std::string> overlap_of(const Issuer& one, const Issuer& other) {
     return fmt::format("they differ in {}: {} and {}", name, quote(field(*one.stream, name)),
                        quote(field(*other.stream, name)));
   }
+  // A host that has not reached its store holds nothing, and cannot say whose it is.
   if (one.cluster == ClusterId::none || other.cluster == ClusterId::none) return std::nullopt;
   // Both stores of a move say that they are in one, and share the streams out between them.
   const bool are_linked = one.is_moving() && other.is_moving();
@@ -119,7 +120,7 @@ bool is_served(const Json& stream) {
 }
 
 // By every name that a client could use.
-std::map<std::string, std::vector<Server>> servers_by_name(const std::vector<SurveyedHost>& hosts) {
+std::map<std::string, std::vector<Server>> servers_by_name(const std::vector<HostStatus>& hosts) {
   std::map<std::string, std::vector<Server>> servers;
   for (std::size_t index = 0; index < hosts.size(); ++index) {
     const Json& status = hosts[index].status;
@@ -128,7 +129,7 @@ std::map<std::string, std::vector<Server>> servers_by_name(const std::vector<Sur
       if (!is_served(stream) && status.at("draining") != true) continue;
       const Server server{&hosts[index], &stream, cluster_of(status, index)};
       servers[field(stream, "name")].push_back(server);
-      for (const Json& alias : stream.value("aliases", Json::array()))
+      for (const Json& alias : stream.at("aliases"))
         servers[printable(alias.get<std::string>())].push_back(server);
     }
   }
@@ -137,7 +138,7 @@ std::map<std::string, std::vector<Server>> servers_by_name(const std::vector<Sur
 
 }  // namespace
 
-std::vector<std::string> find_overlaps(const std::vector<SurveyedHost>& hosts) {
+std::vector<std::string> find_overlaps(const std::vector<HostStatus>& hosts) {
   std::vector<std::string> lines;
   std::set<const Json*> named;  // a host's stream is named once, with the first that it meets
   for (const auto& [name, servers] : servers_by_name(hosts)) {

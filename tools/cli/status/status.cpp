@@ -20,9 +20,9 @@ struct StatusOptions {
   bool json = false;
 };
 
-std::vector<SurveyedHost> hosts_to_show(const StatusOptions& options,
-                                        const std::optional<Config>& config) {
-  std::vector<SurveyedHost> hosts;
+std::vector<HostStatus> hosts_to_show(const StatusOptions& options,
+                                      const std::optional<Config>& config) {
+  std::vector<HostStatus> hosts;
   if (config && is_shared(config->store)) {
     hosts = hosts_in_store(*config);
   } else if (config) {
@@ -35,9 +35,9 @@ std::vector<SurveyedHost> hosts_to_show(const StatusOptions& options,
   return hosts;
 }
 
-std::string json_lines(const std::vector<SurveyedHost>& hosts) {
+std::string json_lines(const std::vector<HostStatus>& hosts) {
   std::string lines;
-  for (const SurveyedHost& host : hosts) {
+  for (const HostStatus& host : hosts) {
     const Json failure{{"name", host.name}, {"admin", host.admin}, {"error", host.problem}};
     lines += (host.status.is_null() ? failure : host.status).dump() + '\n';
   }
@@ -50,12 +50,12 @@ struct View {
   std::vector<std::string> overlaps;
 };
 
-View look_once(const StatusOptions& options, const std::optional<Config>& config) {
-  std::vector<SurveyedHost> hosts = hosts_to_show(options, config);
+View read_view_once(const StatusOptions& options, const std::optional<Config>& config) {
+  std::vector<HostStatus> hosts = hosts_to_show(options, config);
   const bool is_one = hosts.size() == 1 && hosts.front().id.empty();
-  survey(hosts);
+  read_statuses(hosts);
   const bool all_answered =
-      std::ranges::none_of(hosts, [](const SurveyedHost& each) { return each.status.is_null(); });
+      std::ranges::none_of(hosts, [](const HostStatus& each) { return each.status.is_null(); });
   if (is_one && !all_answered) throw Error("{}", hosts.front().problem);
   try {
     const std::vector<std::string> overlaps = find_overlaps(hosts);
@@ -64,16 +64,15 @@ View look_once(const StatusOptions& options, const std::optional<Config>& config
                          : cluster_view(hosts, overlaps),
             all_answered, overlaps};
   } catch (const Json::exception&) {
-    throw Error("{} answers, but not as a Snowgun admin port does",
-                is_one ? hosts.front().admin : "one of the hosts");
+    throw Error("{}", unreadable_answer(is_one ? hosts.front().admin : "one of the hosts"));
   }
 }
 
 // Hosts answer at different moments, and a range can change hands between them. So an overlap is
-// believed only at a second look.
-View look(const StatusOptions& options, const std::optional<Config>& config) {
-  const View view = look_once(options, config);
-  return view.overlaps.empty() ? view : look_once(options, config);
+// believed only if a second read shows it too.
+View read_view(const StatusOptions& options, const std::optional<Config>& config) {
+  const View view = read_view_once(options, config);
+  return view.overlaps.empty() ? view : read_view_once(options, config);
 }
 
 void show(const View& view, const StatusOptions& options) {
@@ -100,7 +99,7 @@ int run_status(const StatusOptions& given) {
   const auto config =
       options.config ? std::optional(load_config({.file = options.config})) : std::nullopt;
   if (!options.watch) {
-    const View view = look(options, config);
+    const View view = read_view(options, config);
     show(view, options);
     return view.all_answered && view.overlaps.empty() ? 0 : 1;
   }
@@ -109,7 +108,7 @@ int run_status(const StatusOptions& given) {
     View view{};
     std::string problem;
     try {
-      view = look(options, config);
+      view = read_view(options, config);
     } catch (const Error& error) {
       problem = error.what();
     }
@@ -123,7 +122,7 @@ int run_status(const StatusOptions& given) {
 
 void add_status(Command& program) {
   Command command = program.subcommand(
-      "status", "Look at one daemon, or at a whole cluster",
+      "status", "Show one daemon, or a whole cluster",
       {"snowgun status", "snowgun status --watch --admin host-a:7461 --admin host-b:7461",
        "snowgun status --config /etc/snowgun/snowgun.toml"});
   StatusOptions& options = command.keep(run_status);
@@ -131,7 +130,7 @@ void add_status(Command& program) {
       .option("--admin ADDR:PORT", options.admins,
               "A daemon's admin port; may be repeated (default: 127.0.0.1:7461)")
       .option("--config FILE", options.config, "Find the hosts in this configuration's store")
-      .flag("--watch", options.watch, "Look again every second")
+      .flag("--watch", options.watch, "Read again every second")
       .flag("--json", options.json, "Print what /status returns, a line for each host");
 }
 

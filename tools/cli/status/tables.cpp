@@ -60,9 +60,8 @@ std::string list_of(const Reasons& reasons) {
   return parts.empty() ? "-" : join(parts, "; ");
 }
 
-// A daemon of the first release has no rates.
 std::uint64_t rate_in(const Json& object, const char* name) {
-  return std::llround(std::clamp(object.value(name, 0.0), 0.0, 1e18));
+  return std::llround(std::clamp(object.at(name).get<double>(), 0.0, 1e18));
 }
 
 std::uint64_t less(std::uint64_t whole, std::uint64_t part) {
@@ -86,7 +85,7 @@ RequestCounts strays_of(const Json& status) {
 
 // The streams' counts less the clients' cannot tell: a busy core counts on while they are read.
 bool has_unnamed_requests(const Json& status) {
-  const Json clients = status.value("clients", Json::array());
+  const Json& clients = status.at("clients");
   if (clients.empty() || status.at("unsigned_requests") > 0) return true;
   std::set<Json> named;
   for (const Json& client : clients)
@@ -204,9 +203,8 @@ std::string cores_table(const Json& status) {
     DatagramCounts counts;
     counts.add(core);
     total.add(core);
-    rows.push_back(counts.after(
-        {field(core, "core"), field(core, "cpu"),
-         core.contains("load") ? fmt::format("{:.0f}%", core.value("load", 0.0) * 100) : "-"}));
+    rows.push_back(counts.after({field(core, "core"), field(core, "cpu"),
+                                 fmt::format("{:.0f}%", core.at("load").get<double>() * 100)}));
   }
   if (rows.size() > 2) rows.push_back(total.after({"total", "-", "-"}));
   return format_table(rows);
@@ -225,7 +223,7 @@ std::string clients_table(const Statuses& statuses) {
   RequestCounts rest;
   for (const Json* status : statuses) {
     RequestCounts unnamed = total_of(*status);
-    for (const Json& client : status->value("clients", Json::array())) {
+    for (const Json& client : status->at("clients")) {
       if (client.at("streams").empty()) accounts[{field(client, "name"), "-"}];
       for (const Json& account : client.at("streams")) {
         RequestCounts counts = counts_in(account);
@@ -262,7 +260,7 @@ std::string sources_table(const Statuses& statuses) {
   using Rates = std::array<double, fields.size()>;
   std::map<std::string, Rates> sources;
   for (const Json* status : statuses) {
-    for (const Json& source : status->value("sources", Json::array())) {
+    for (const Json& source : status->at("sources")) {
       for (std::size_t i = 0; i < fields.size(); ++i)
         sources[field(source, "address")][i] += source.value(fields[i], 0.0);
     }

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/cli/status/survey.h"
+#include "tools/cli/status/host_status.h"
 
 namespace snowgun {
 

@@ -1,4 +1,4 @@
-#include "tools/cli/status/survey.h"
+#include "tools/cli/status/host_status.h"
 
 #include <atomic>
 #include <deque>
@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t most_at_once = 64;
 
-std::string hint_for(const SurveyedHost& host) {
+std::string hint_for(const HostStatus& host) {
   if (host.id.empty()) return "; start it, or name it with --admin";
   if (!host.has_lease) return "; its lease has ended, so it is down or cut off from the store";
   const auto address = IpAddress::parse(HostAndPort::parse(host.admin, default_admin_port).host);
@@ -26,8 +26,7 @@ std::string hint_for(const SurveyedHost& host) {
 }
 
 // Throws Error.
-void fetch_status(HttpClient& http, SurveyedHost& host) {
-  if (host.admin.empty()) throw Error("it does not say where its admin port is; add --admin");
+void read_status(HttpClient& http, HostStatus& host) {
   const UnixTime asked_at = wall_now();
   const HttpResponse response = http.fetch(
       {.url = "http://" + HostAndPort::parse(host.admin, default_admin_port).text() + "/status",
@@ -40,11 +39,11 @@ void fetch_status(HttpClient& http, SurveyedHost& host) {
   try {
     Json status = Json::parse(is_shallow_json(response.body) ? response.body : "");
     host.ahead_by = parse_time(status.at("clock").at("time").get<std::string>()) - midway;
-    if (!host.id.empty() && status.value("host", "") != host.id)
+    if (const std::string id = status.at("host"); !host.id.empty() && id != host.id)
       throw Error("another daemon answers at {}{}", host.admin, hint_for(host));
     host.status = std::move(status);
   } catch (const Json::exception&) {
-    throw Error("{} answers, but not as a Snowgun admin port does", host.admin);
+    throw Error("{}", unreadable_answer(host.admin));
   }
 }
 
@@ -53,61 +52,53 @@ std::string daemon_of(const Json& status) {
   return field(status, "host") + ' ' + field(status, "process");
 }
 
-// A daemon of the first release has no id in its status, and none has a record in the store.
-void drop_repeats(std::vector<SurveyedHost>& hosts) {
+// A host may be both in the store and named by its address. An answer counts before a failure.
+void drop_repeats(std::vector<HostStatus>& hosts) {
   std::set<std::string> ids;
-  std::set<std::string> older_names;
   std::set<std::string> addresses;
-  for (const SurveyedHost& host : hosts) {
+  for (const HostStatus& host : hosts) {
     if (!host.id.empty()) addresses.insert(host.admin);
-    if (host.status.contains("host"))
-      ids.insert(field(host.status, "host"));
-    else if (!host.status.is_null())
-      older_names.insert(field(host.status, "name"));
+    if (!host.status.is_null()) ids.insert(field(host.status, "host"));
   }
   std::set<std::string> shown;
-  std::vector<SurveyedHost> kept;
-  for (SurveyedHost& host : hosts) {
-    const bool is_repeat =
-        host.status.contains("host") ? !shown.insert(daemon_of(host.status)).second
-        : host.id.empty()
-            ? !addresses.insert(host.admin).second && host.status.is_null()
-            : ids.contains(host.id) || (host.admin.empty() && older_names.contains(host.name));
-    if (!is_repeat) kept.push_back(std::move(host));
+  const auto is_repeat = [&](const HostStatus& host) {
+    if (!host.status.is_null()) return !shown.insert(daemon_of(host.status)).second;
+    return host.id.empty() ? !addresses.insert(host.admin).second : ids.contains(host.id);
+  };
+  std::vector<HostStatus> kept;
+  for (HostStatus& host : hosts) {
+    if (!is_repeat(host)) kept.push_back(std::move(host));
   }
   hosts = std::move(kept);
 }
 
 }  // namespace
 
-std::vector<SurveyedHost> hosts_in_store(const Config& config) {
+std::vector<HostStatus> hosts_in_store(const Config& config) {
   const auto store = open_store(
       config.store, []() -> const StateDir& { throw Error("a file store has no other hosts"); });
   const Ledger ledger =
       editor_for(*store).read({Ledger::hosts_prefix, Ledger::tenure_key(""), Ledger::live_key("")});
   require_pinned(ledger, config.store_choice());
-  std::vector<SurveyedHost> hosts;
+  std::vector<HostStatus> hosts;
   std::set<std::string> leased;
   std::set<std::pair<std::string, std::string>> places_in_use;
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (!tenure.open || !ledger.is_live(token) || !leased.insert(tenure.host).second) continue;
     const auto record = ledger.hosts().find(tenure.host);
-    if (record == ledger.hosts().end()) {
-      hosts.push_back({"", printable(tenure.name), tenure.host});
-    } else {
-      places_in_use.emplace(record->second.name, record->second.admin);
-    }
+    if (!tenure.open || !ledger.is_live(token) || record == ledger.hosts().end()) continue;
+    leased.insert(tenure.host);
+    places_in_use.emplace(record->second.name, record->second.admin);
   }
   for (const auto& [id, record] : ledger.hosts()) {
     // A machine that is given a new state directory leaves its old record behind.
     if (leased.contains(id) || !places_in_use.contains({record.name, record.admin}))
       hosts.push_back({printable(record.admin), printable(record.name), id, leased.contains(id)});
   }
-  std::ranges::stable_sort(hosts, {}, &SurveyedHost::name);
+  std::ranges::stable_sort(hosts, {}, &HostStatus::name);
   return hosts;
 }
 
-void survey(std::vector<SurveyedHost>& hosts) {
+void read_statuses(std::vector<HostStatus>& hosts) {
   std::deque<HttpClient> clients(std::min(hosts.size(), most_at_once));
   std::atomic<std::size_t> next = 0;
   std::vector<std::jthread> threads;
@@ -116,7 +107,7 @@ void survey(std::vector<SurveyedHost>& hosts) {
     threads.emplace_back([&hosts, &next, &http] {
       for (std::size_t at = next++; at < hosts.size(); at = next++) {
         try {
-          fetch_status(http, hosts[at]);
+          read_status(http, hosts[at]);
         } catch (const Error& error) {
           hosts[at].problem = printable(error.what());
         }
@@ -125,6 +116,13 @@ void survey(std::vector<SurveyedHost>& hosts) {
   }
   threads.clear();
   drop_repeats(hosts);
+}
+
+std::string unreadable_answer(std::string_view from) {
+  return fmt::format(
+      "{} answers, but not as a Snowgun admin port does: it is another program, or a version that "
+      "this one cannot read",
+      from);
 }
 
 std::string field(const Json& object, const char* name) {
