@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the disk of a bare server with this machine's release of Debian. It boots through GRUB, and
 # its apt has a repository on the disk, so that the manual's commands need no network. Needs root.
-# Usage: build_guest.sh DISK PACKAGE.deb...   The repository gets what these packages depend on.
+# Usage: build_guest.sh DISK DIRECTORY...   The repository gets what the packages in each depend on.
 set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/../../tools/prepare.sh"
@@ -46,12 +46,13 @@ put fill_repository <<'END'
 set -eu
 fetch() { apt-get install -qq --download-only -o Dir::Cache::Archives=/srv/repository "$@"; }
 mkdir -p /srv/repository/partial
-fetch libspdlog-dev # brings the library that only the first release's packages need
-fetch -o APT::Install-Recommends=true /wanted/*.deb chrony etcd-server etcd-client dpdk driverctl
+for release in /wanted/*; do
+  fetch -o APT::Install-Recommends=true "$release"/*.deb chrony etcd-server etcd-client dpdk driverctl
+done
 fetch -o APT::Install-Recommends=false '?name(^librte-)'
 rm -r /wanted /fill_repository
 END
-install -D -t "$work/files/wanted" "$@"
+for release in "$@"; do install -D -t "$work/files/wanted/${release##*/}" "$release"/*.deb; done
 
 apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$work/proxy" || true
 # The last --include has what is slow to install under emulation, and no test's concern.

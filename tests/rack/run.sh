@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/../../tools/prepare.sh"
 cache=$root/build/rack
-first_release=c9b15dc67df4ff9d3ebe158be97646d4db49d7e8
+last_release=65ba70a4f57e6584b744957fdd87c4a2bbddcfee # 0.2.0
 
 [[ $EUID -eq 0 ]] || { echo "This needs root, to build a guest and its network." >&2 && exit 1; }
 install_missing git python3-pytest iproute2 ethtool tshark etcd-server util-linux
@@ -45,17 +45,18 @@ package() {
 # All that the guest is made of. Its repository has every DPDK library, whichever we name.
 recipe() {
   cat "$root/tests/rack/build_guest.sh" /etc/debian_version
-  for file in "$cache"/packages/current/*.deb; do dpkg-deb --field "$file" Depends Recommends; done |
-    tr ',' '\n' | sed 's/ *(.*//; /librte/d'
+  for file in "$cache"/packages/{previous,current}/*.deb; do
+    dpkg-deb --field "$file" Depends Recommends
+  done | tr ',' '\n' | sed 's/ *(.*//; /librte/d'
 }
 
 has_qemu_9 || install_qemu >&2
 has_qemu_9 || { echo "This needs QEMU 9 or later, which this system does not offer." >&2 && exit 1; }
-package released $first_release
+package previous $last_release
 package current "$(git -C "$root" rev-parse HEAD)"
 if [[ ! -f $cache/guest.img ]] || ! recipe | cmp -s - "$cache/recipe"; then
   echo "Building the guest" >&2
-  "$root/tests/rack/build_guest.sh" "$cache/guest.img" "$cache"/packages/current/*.deb >&2
+  "$root/tests/rack/build_guest.sh" "$cache/guest.img" "$cache"/packages/{previous,current} >&2
   recipe >"$cache/recipe"
 fi
 
