@@ -19,7 +19,7 @@ def listening(command: Sequence[object], port: int, peer: str) -> Iterator[Targe
     with running([*ON_SERVER_CPU, *command]) as process:
         wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close(), process)
         address = f"127.0.0.1:{port}"
-        yield Target(generator(address, f"--peer={peer}"), address=address)
+        yield Target(generator(address, f"--peer={peer}"), address=address, process=process)
 
 
 def redis() -> contextlib.AbstractContextManager[Target]:

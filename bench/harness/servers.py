@@ -16,7 +16,7 @@ import time
 import urllib.request
 from typing import Any, Callable, Iterator, Sequence
 
-BUILD = pathlib.Path(__file__).resolve().parents[2] / "build"
+BUILD = pathlib.Path(__file__).resolve().parents[2] / os.environ.get("SNOWGUN_BUILD", "build")
 CLIENT_CPU, SERVER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 EAL = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry --log-level=error"
 
@@ -135,10 +135,10 @@ def veth_pair() -> Iterator[str]:
 
 def wiring(driver: str, folder: str, stack: contextlib.ExitStack) -> tuple[str, list[str]]:
     """The server's [dataplane] keys, and the command that reaches it."""
-    if driver == "af_xdp":
+    if driver in ("af_xdp", "af_packet"):
         client = stack.enter_context(veth_pair())
         return (f'driver = "dpdk"\nlisten = "198.18.0.1"\n{EVERYONE}\n'
-                f'eal = "{EAL} --vdev=net_af_xdp0,iface=s0"',
+                f'eal = "{EAL} --vdev=net_{driver}0,iface=s0"',
                 ["ip", "netns", "exec", client, *generator("198.18.0.1")])
     if driver == "memif":
         eal = f"{EAL} --vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="
@@ -149,7 +149,8 @@ def wiring(driver: str, folder: str, stack: contextlib.ExitStack) -> tuple[str, 
 
 
 @contextlib.contextmanager
-def configured(driver: str, extra: str) -> Iterator[tuple[pathlib.Path, list[str]]]:
+def configured(driver: str, extra: str,
+               idle: str = "spin") -> Iterator[tuple[pathlib.Path, list[str]]]:
     with tempfile.TemporaryDirectory(prefix="snowgun-") as folder, contextlib.ExitStack() as stack:
         dataplane, command = wiring(driver, folder, stack)
         if "key_files" in extra:
@@ -157,7 +158,7 @@ def configured(driver: str, extra: str) -> Iterator[tuple[pathlib.Path, list[str
             command.append(f"--key-file={folder}/key")
         config = pathlib.Path(folder) / "snowgun.toml"
         config.write_text(f'state_dir = "state"\n[dataplane]\ncores = [{SERVER_CPU}]\n'
-                          f'idle = "spin"\n{dataplane}\n{extra}\n')
+                          f'idle = "{idle}"\n{dataplane}\n{extra}\n')
         make_store(config)
         yield config, command
 
@@ -167,14 +168,14 @@ def stream(workers_per_core: int = 64, name: str = "default") -> str:
 
 
 @contextlib.contextmanager
-def daemon(driver: str, extra: str = stream()) -> Iterator[Target]:
+def daemon(driver: str, extra: str = stream(), idle: str = "spin") -> Iterator[Target]:
     admin = free_port()
 
     def work() -> tuple[float, float]:
         core = json.loads(fetch(admin, "/status"))["cores"][0]
         return core["datagrams"], core["busy_s"]
 
-    with configured(driver, extra) as (config, command), running(
+    with configured(driver, extra, idle) as (config, command), running(
             [BUILD / "snowgund", "--config", config, f"--admin=127.0.0.1:{admin}"]) as process:
         wait_for(work, process)
         address = next(word[9:] for word in command if word.startswith("--server="))
