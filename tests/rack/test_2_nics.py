@@ -109,7 +109,7 @@ def test_a_link_that_comes_up_late_pages_nobody(server, machine, undo, ids):
     undo(machine.set_cable, "igb0", True)
     machine.set_cable("igb0", False)
     server.restart()
-    time.sleep(3)
+    time.sleep(3)  # how late the link is
     assert server.get("/readyz") == (503, "the link is down\n")
     machine.set_cable("igb0", True)
     server.wait_until_ready()

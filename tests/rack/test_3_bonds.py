@@ -44,8 +44,8 @@ def switch(rack, server, machine, undo):
 def expect_no_loss(ids):
     for host in (V4, V6):
         with Traffic(ids, host) as traffic:
-            time.sleep(4)
-        assert len(traffic.exchanges()) > 3 * Traffic.FLOWS and traffic.failures() == []
+            traffic.wait_for_requests(6 * Traffic.FLOWS)
+        assert traffic.failures() == []
 
 
 def recovery_time(traffic, event, start, end):
@@ -64,7 +64,7 @@ def expect_recovery(server, ids, number, set_cable, healthy):
         traffic.wait_until_served()
         pulled_at = time.monotonic()
         set_cable(False)
-        time.sleep(5)
+        eventually(lambda: server.members()[number] == "down")
         traffic.wait_until_served()
         status = server.status()
         assert status["ready"] and server.members()[number] == "down"

@@ -51,7 +51,7 @@ def test_a_nic_that_is_bound_a_minute_late(server, ids):
     server.unbind("e1000e")
     server.configure(eal_for("e1000e"))
     server.run("systemctl restart snowgund", 1)
-    time.sleep(60)
+    time.sleep(60)  # how late it is: systemd must not give up meanwhile
     assert int(server.unit("NRestarts")) > 5
     server.bind("e1000e")
     server.wait_until_ready(30)
@@ -86,9 +86,10 @@ def test_a_reboot(server, machine, traffic):
 
 def test_a_power_cut(server, machine, traffic):
     server.run("sync")  # the operator's files, not the daemon's: it writes on meanwhile
-    time.sleep(12)
+    renewals = server.status()["store"]["renewals"]
+    eventually(lambda: server.status()["store"]["renewals"] > renewals + 1, 90, every=1)
     machine.cut_power()
-    time.sleep(1)
+    traffic.wait_for_requests(Traffic.FLOWS)  # for the last replies
     before = len(traffic.values["default"])
     machine.power_on()
     traffic.wait_until_served(180)
@@ -102,7 +103,7 @@ def test_a_boot_with_the_clock_an_hour_behind(rack, server, machine, undo, traff
     machine.cut_power()
     undo(rack.lan.time_server.send_signal, signal.SIGCONT)
     rack.lan.time_server.send_signal(signal.SIGSTOP)
-    time.sleep(1)
+    traffic.wait_for_requests(Traffic.FLOWS)  # for the last replies
     before = len(traffic.values["default"])
     machine.power_on(clock_offset=-3600)
     eventually(lambda: "clock_fault" in server.status().get("reason", ""), 180)

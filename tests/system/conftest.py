@@ -1,14 +1,20 @@
-"""A ZooKeeper; a small disk; and one daemon on each driver, for tests that all must pass."""
+"""A ZooKeeper, a small disk, systemd; and a daemon on each driver, for tests that all must pass."""
 import pytest
 
 from ensemble import Ensemble
 from network import dpdk_config
 from programs import run
+from watchdog import Systemd
 
 
 @pytest.fixture
 def zookeeper(stack, folder):
     return Ensemble(stack, folder).start()
+
+
+@pytest.fixture
+def systemd(stack, folder):
+    return Systemd(stack, folder)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import threading
 import time
 
 import wire
+from programs import eventually
 from server import PORT, V4
 
 STREAMS = ("default", "tickets")
@@ -92,10 +93,13 @@ class Traffic(contextlib.AbstractContextManager):
     def failures(self, since=0):
         return [each for each in self.exchanges(since) if each.status != "ok"]
 
+    def wait_for_requests(self, count):
+        """Until so many more have been sent, and what came meanwhile has been read."""
+        wanted = len(self.sent) + count
+        eventually(lambda: len(self.sent) > wanted, 90)
+
     def wait_until_served(self, seconds=90):
         """Until every flow has been served twice running, from now on."""
         start = time.monotonic()
-        while "1" * 2 * self.FLOWS not in "".join("01"[each.status == "ok"]
-                                                  for each in self.exchanges(start)):
-            assert time.monotonic() < start + seconds, f"not served after {seconds} s"
-            time.sleep(0.2)
+        eventually(lambda: "1" * 2 * self.FLOWS in "".join(
+            "01"[each.status == "ok"] for each in self.exchanges(start)), seconds, every=0.2)

@@ -20,7 +20,7 @@ class Application:
         assert self.process.stdout.readline() == b"warm\n"
 
     def finish(self, after=0.5):
-        """Expects that no call failed and no id came twice."""
+        """Lets the load run on for so long. Expects that no call failed and no id came twice."""
         time.sleep(after)
         self.process.terminate()
         summary, *ids = self.process.stdout.read().split()

@@ -6,7 +6,6 @@ import pathlib
 import re
 import signal
 import subprocess
-import time
 
 import wire
 from network import inside
@@ -166,16 +165,34 @@ class Daemon:
         return {int(task.name): (task / "comm").read_text().strip()
                 for task in pathlib.Path(f"/proc/{self.process.pid}/task").iterdir()}
 
-    def sleeps_per_second(self, meanwhile=lambda: time.sleep(2)):
-        """How often its quietest core gives up the CPU."""
-        files = [pathlib.Path(f"/proc/{thread}/status")
-                 for thread, name in self.threads().items() if name.startswith("poll-")]
+    def scheduling(self, thread, field):
+        """A line of what the kernel says of the thread with that name."""
+        [number] = [number for number, name in self.threads().items() if name == thread]
+        status = pathlib.Path(f"/proc/{number}/status").read_text()
+        return status.split(f"\n{field}:")[1].split()[0]
 
-        def sleeps(file):
-            return int(file.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
-        before, start = {file: sleeps(file) for file in files}, time.monotonic()
-        meanwhile()
-        return min(sleeps(file) - before[file] for file in files) / (time.monotonic() - start)
+    def sleeps(self, thread):
+        """The thread "clock" sleeps once for each sample, ten times a second."""
+        return int(self.scheduling(thread, "voluntary_ctxt_switches"))
+
+    def sleeps_per_clock_sample(self, meanwhile=lambda: None):
+        """Of its quietest core, over 20 samples. Both follow timers, whatever the machine."""
+        cores = [name for name in self.threads().values() if name.startswith("poll-")]
+        before = {name: self.sleeps(name) for name in [*cores, "clock"]}
+
+        def since(name):
+            return self.sleeps(name) - before[name]
+
+        def is_over():
+            meanwhile()
+            return since("clock") >= 20
+        eventually(is_over)
+        return min(map(since, cores)) / since("clock")
+
+    def wait_for_renewals(self, count):
+        """One that was already under way does not count."""
+        wanted = self.status()["store"]["renewals"] + count + 1
+        eventually(lambda: self.status()["store"]["renewals"] >= wanted)
 
     def bench(self, *arguments, **options):
         with inside(self.client_namespace):

@@ -1,10 +1,12 @@
 """Steady requests in the background, through whatever happens to the servers."""
 import collections
 import contextlib
+import datetime
 import threading
 import time
 
 import wire
+from programs import eventually
 
 LOST_AFTER = 3  # seconds. A busy machine may answer late, and that is no loss.
 
@@ -13,7 +15,7 @@ class Load(contextlib.AbstractContextManager):
     def __init__(self, daemons, streams=("default",), count=50):
         self.granted = collections.defaultdict(list)  # by daemon and stream, in order
         self.refused = collections.Counter()  # by status; "lost" if no reply came
-        self._streams, self._count = streams, count
+        self._daemons, self._streams, self._count = daemons, streams, count
         self._running = True
         self._threads = [threading.Thread(target=self._run, args=(daemon, daemon.peer(0.2).socket))
                          for daemon in daemons]
@@ -23,7 +25,7 @@ class Load(contextlib.AbstractContextManager):
     def _run(self, daemon, link):
         awaited = {}  # when each tag was sent
         while self._running or awaited:
-            time.sleep(0.001)
+            time.sleep(0.001)  # the pace
             try:
                 if self._running:
                     datagram = b"".join(wire.request(self._count, each) for each in self._streams)
@@ -63,6 +65,27 @@ class Load(contextlib.AbstractContextManager):
 
     def grants(self, daemon, stream="default"):
         return len(self.granted[daemon, stream])
+
+    def wait_until_served(self):
+        """By every daemon, in every stream, from now on."""
+        before = {(daemon, stream): self.grants(daemon, stream)
+                  for daemon in self._daemons for stream in self._streams}
+        eventually(lambda: all(self.grants(*key) > count for key, count in before.items()))
+
+    def outlast_leases(self, count=1):
+        """Until each daemon grants ids above the ceiling that it has now; so many times over."""
+        stream = self._streams[0]
+
+        def ceiling_ms(daemon):
+            [cores] = [each["cores"] for each in daemon.status()["streams"]
+                       if each["name"] == stream]
+            return 1000 * max(datetime.datetime.fromisoformat(each["ceiling"]).timestamp()
+                              for each in cores)
+        self.wait_until_served()
+        for _ in range(count):
+            ceilings = {daemon: ceiling_ms(daemon) for daemon in self._daemons}
+            eventually(lambda: all(wire.unix_ms(self.granted[daemon, stream][-1].value) > ceiling
+                                   for daemon, ceiling in ceilings.items()), 40)
 
     def check(self, scrambled=()):
         """No id came twice, and each daemon's ids rose."""

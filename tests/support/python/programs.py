@@ -81,11 +81,11 @@ def kill_members(processes, members):
         process.wait()
 
 
-def eventually(condition, seconds=20):
+def eventually(condition, seconds=20, every=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(every)
     return result
 
 

@@ -1,6 +1,5 @@
 """Three daemons and three members of a store under load, through every kind of fault."""
 import signal
-import time
 
 import pytest
 
@@ -38,10 +37,10 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve, kind):
 
     with Load(daemons, list(STREAMS), count=1000) as load:
         all_serve(load)
-        time.sleep(6)  # a lease, by when the codes' blocks too have grown to the load
+        load.outlast_leases()  # by when the codes' blocks too have grown to the load
         load.refused.clear()
         store.kill(store.leader())
-        time.sleep(8)
+        load.outlast_leases()
         assert not load.refused
         store.start()
 

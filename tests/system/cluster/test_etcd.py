@@ -1,6 +1,5 @@
 """Reaching etcd: the store contract, failover, TLS, passwords and a full quota."""
 import socket
-import time
 
 from etcd import Etcd
 from load import Load
@@ -55,7 +54,7 @@ def test_passwords_work_past_the_life_of_a_token(stack, folder, serve, make):
     config = etcd.store("3s") + f'user = "ids"\npassword_file = "{folder}/'
     daemon = serve(config + 'right"')
     with Load([daemon]) as load:
-        time.sleep(5)
+        load.outlast_leases(2)  # the second takes a renewal after the first token's end
     assert load.grants(daemon) and not load.refused
     assert "s3cret" not in daemon.log() + daemon.get("/status")[1]
     wrong = make(config + 'wrong"', init=False).start("/healthz")

@@ -4,7 +4,6 @@ import pathlib
 import re
 import resource
 import signal
-import time
 
 import pytest
 
@@ -64,9 +63,9 @@ def test_the_default_file_store_rides_out_a_disk_that_takes_half_a_second(make, 
     daemon = make(STREAMS, env={"LD_PRELOAD": BUILD / "tests/libslow_disk.so",
                                 "SNOWGUN_SLOW_DISK": slow}).start()
     with Load([daemon], ["default", "tickets"], count=100) as load:
-        time.sleep(1)
+        load.wait_until_served()
         slow.touch()
-        time.sleep(6)
+        load.outlast_leases(3)
     assert set(load.refused) <= {"busy"}
     load.check()
     last = daemon.take()

@@ -137,7 +137,7 @@ def test_every_stream_is_renewed(etcd, serve):
     names = [f"s{number}" for number in range(150)]
     daemon = serve(etcd.store() + "".join(f"[streams.{name}]\n" for name in names))
     with Load([daemon], names[::10]) as load:
-        time.sleep(6)
+        load.outlast_leases(3)
     load.check()
     assert not load.refused
     assert [each["state"] for each in holdings(daemon)] == ["held"] * 150
@@ -149,7 +149,8 @@ def test_a_rollback_stops_every_host_until_recovery(etcd, serve, make, folder, r
     etcd.ctl("snapshot", "save", folder / "backup")
     second = serve(etcd.store())
     with Load([first, second]) as load:
-        time.sleep(1)
+        load.wait_until_served()
+        first.wait_for_renewals(1)  # which the backup lacks
         etcd.replace_data(folder / "backup" if restored else None)
         eventually(lambda: all("SnowgunStoreRolledBack" in each.alerts()
                                for each in (first, second)))

@@ -18,7 +18,7 @@ def test_a_flickering_clock_causes_no_pause(serve):
     with Load([daemon]) as load:
         for _ in range(60):
             daemon.set_clock(choices.choice([0, -0.1]))
-            time.sleep(0.03)
+            time.sleep(0.03)  # the pace of the flicker
     load.check()
     assert not load.refused
 
@@ -60,8 +60,7 @@ def test_a_step_forward_is_neither_followed_nor_stored(serve):
     daemon = serve('[store]\nlease = "600ms"', clock=0)
     daemon.set_clock(YEAR)
     daemon.answers("clock_fault")
-    renewals = daemon.status()["store"]["renewals"]
-    eventually(lambda: daemon.status()["store"]["renewals"] > renewals + 2)
+    daemon.wait_for_renewals(2)
     daemon.set_clock(0)
     assert abs(wire.unix_ms(daemon.wait().take()) / 1000 - time.time()) < 2
     daemon.kill()
@@ -133,7 +132,8 @@ def test_a_host_that_starts_behind_resumes_by_itself_when_its_clock_is_corrected
 @pytest.mark.parametrize("end", ["stop", "kill"])
 def test_shortening_the_lease_is_no_clock_fault(etcd, serve, end):
     daemons = [serve(etcd.store("10m")) for _ in range(3)]
-    time.sleep(4.5)  # until the others' last ballots are older than the short lease allows
+    # Until the last ballots are older than the short lease allows.
+    eventually(lambda: all(each.status()["store"]["renewed_s_ago"] > 4.5 for each in daemons))
     for daemon in daemons:
         getattr(daemon, end)()
         daemon.configure(etcd.store("2s"))
@@ -149,7 +149,7 @@ def test_holdover_alerts_and_goes_on(serve):
     with Load([daemon]) as load:
         daemon.set_clock(-3600)
         eventually(lambda: "SnowgunClockStepped" in daemon.alerts())
-        time.sleep(2.5)
+        load.outlast_leases()
     load.check()
     assert not load.refused
 

@@ -66,36 +66,21 @@ def test_serves_a_verified_load(on_driver):
     assert (result["duplicates"], result["damaged"], result["refused"]) == (0, 0, 0)
 
 
-def test_an_idle_daemon_uses_under_two_percent_of_a_core(on_driver):
+def test_an_idle_core_sleeps_and_seldom_wakes(on_driver):
+    """Waking is nearly all that an idle core costs. bench/idle.py measures the price."""
     daemon = on_driver()
     daemon.take()
-
-    def cpu_ns():
-        tasks = pathlib.Path(f"/proc/{daemon.process.pid}/task").glob("*/schedstat")
-        return sum(int(task.read_text().split()[0]) for task in tasks)
-    before, start = cpu_ns(), time.monotonic_ns()
-    time.sleep(2)
-    assert (cpu_ns() - before) / (time.monotonic_ns() - start) < 0.02
+    assert 0 < daemon.sleeps_per_clock_sample() < 5
 
 
-def test_an_idle_core_seldom_wakes(on_driver):
-    """Waking is nearly all that an idle core costs, and its price depends on the machine."""
+def test_a_request_wakes_a_core_that_sleeps(on_driver):
+    """Left alone, each driver's sleep lasts for at least one sample of the clock."""
     daemon = on_driver()
-    daemon.take()
-    assert 0 < daemon.sleeps_per_second() < 50
-
-
-def test_a_request_wakes_a_core_that_has_been_idle(on_driver):
-    """Left alone, each driver would sleep for at least 50 ms more."""
-    peer = on_driver().peer()
-
-    def is_answered_early():
+    peer, before, requests = daemon.peer(), daemon.sleeps("clock"), 100
+    for _ in range(requests):
+        eventually(lambda: daemon.scheduling("poll-0", "State") == "S", every=0.001)
         peer.take()
-        time.sleep(0.05)
-        start = time.monotonic()
-        peer.take()
-        return time.monotonic() - start < 0.02
-    assert sum(is_answered_early() for _ in range(10)) >= 5
+    assert daemon.sleeps("clock") - before < requests / 2
 
 
 def test_no_other_thread_may_run_on_a_poll_core(on_driver):

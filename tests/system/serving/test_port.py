@@ -61,7 +61,7 @@ def test_a_core_sleeps_while_its_interface_is_down(link, device):
     """Until it is cleared, an AF_PACKET socket's error ends every wait at once."""
     daemon = link[0](device).start()
     run("ip", "-n", daemon.namespace, "link", "set", "s0", "down")
-    assert 5 < daemon.sleeps_per_second() < 50
+    assert 0.5 < daemon.sleeps_per_clock_sample() < 5
 
 
 def test_one_queues_frames_do_not_wake_another_queues_core(link):
@@ -70,10 +70,10 @@ def test_one_queues_frames_do_not_wake_another_queues_core(link):
     peer = daemon.peer()
 
     def ask_on_one_flow():
-        for _ in range(3000):
+        for _ in range(300):
             peer.take()
-            time.sleep(0.0003)
-    assert daemon.sleeps_per_second(ask_on_one_flow) < 400  # naps of 4 ms make 250
+            time.sleep(0.0003)  # the pace, which lets a core fall asleep between them
+    assert daemon.sleeps_per_clock_sample(ask_on_one_flow) < 40  # naps of 4 ms make 25
 
 
 @pytest.mark.parametrize("idle", ["sleep", "spin"])
@@ -83,9 +83,9 @@ def test_answers_the_first_request_after_its_interface_was_down(link, eal, idle)
     """The client knows the MAC, so that no ARP reply can push a held frame out."""
     daemon = link[0](*eal, idle=idle).start()
     peer = daemon.peer()
-    time.sleep(1)  # nor can an announcement
+    eventually(lambda: len(link[1].read("arp.isgratuitous")) >= 3)  # nor can an announcement
     run("ip", "-n", daemon.namespace, "link", "set", "s0", "down")
-    time.sleep(1)
+    eventually(lambda: "SnowgunLinkDown" in daemon.alerts())
     run("ip", "-n", daemon.namespace, "link", "set", "s0", "up")
     for namespace, name in (daemon.namespace, "s0"), (daemon.client_namespace, "c0"):
         eventually(lambda: "state UP" in run("ip", "-n", namespace, "link", "show", name).stdout)

@@ -85,7 +85,7 @@ def test_a_link_that_never_comes_up_pages_only_after_half_a_minute(link):
     eventually(lambda: "NO-CARRIER" in run("ip", "-n", daemon.namespace, "link").stdout)
     started = time.monotonic()
     daemon.start("/healthz")
-    eventually(lambda: time.sleep(1) or daemon.alerts() == {"SnowgunLinkDown"}, 60)
+    eventually(lambda: daemon.alerts() == {"SnowgunLinkDown"}, 60, every=1)
     assert time.monotonic() - started > 30
 
 

@@ -17,7 +17,7 @@ def test_200_crashes_under_load_repeat_nothing(make):
             daemon.launch()
             if choices.random() < 0.7:  # the others die while they start
                 eventually(lambda: load.grants(daemon) > grants + 1)
-            time.sleep(choices.random() * 0.05)
+            time.sleep(choices.random() * 0.05)  # so that the crash falls at any moment
             daemon.kill()
     load.check()
 

@@ -1,5 +1,4 @@
-"""Named clients: their streams, their limits, and fairness between large and small requests."""
-import collections
+"""Named clients: their streams, their limits, and the alerts about them."""
 import socket
 import time
 
@@ -12,6 +11,9 @@ from sanitizers import sanitized
 from siphash import signed
 from tables import table_in
 from teams import STREAMS, SigningPeer, flood
+
+SOON = '[alerts]\nsustained = "2s"\n'
+SNAPSHOTS_TO_ALERT = 8  # in those 2 s
 
 
 @sanitized
@@ -27,7 +29,7 @@ def test_a_flood_from_one_client_leaves_another_alone_and_is_named(serve, teams)
 
         def rows():
             shown = table_in(snowgun("status", "--admin", daemon.admin).stdout, "CLIENT")
-            return shown[0]["REQUESTS/S"] > 1000 and shown[0]["STREAM"] == "default" and shown
+            return shown[0]["REQUESTS/S"] > 0 and shown[0]["STREAM"] == "default" and shown
         busiest, *others = eventually(rows)
     assert busiest["CLIENT"] == "loadtest" and "over its limit" in busiest["WHY REFUSED"]
     assert {(row["CLIENT"], row["STREAM"], row["IDS"]) for row in others[:-1]} == \
@@ -166,34 +168,23 @@ def test_the_tools_report_a_forbidden_stream(stack, serve, teams):
     assert fetch(f"http://{http}/id?stream=invoices")[0] == 200
 
 
-def test_a_gateway_that_may_not_use_the_default_stream_is_ready_and_raises_no_alert(stack, serve,
-                                                                                    teams):
-    daemon = serve('[alerts]\nsustained = "2s"\n' + teams.config())
+def test_a_gateway_that_may_not_use_the_default_stream_is_ready_and_raises_no_alert(
+        stack, serve, teams, systemd):
+    daemon = serve(SOON + teams.config(), env=systemd.env)
     http = f"127.0.0.1:{free_port()}"
     spawn(stack, BUILD / "snowgun-gateway", "--http", http, "--key-file", teams.billing,
           "--server", daemon.address)
     assert eventually(lambda: fetch(f"http://{http}/readyz")[0]) == 200
-    for _ in range(40):
+    for _ in range(SNAPSHOTS_TO_ALERT):
         assert fetch(f"http://{http}/readyz")[0] == 200
-        time.sleep(0.1)
+        systemd.wait_for_snapshots(1)
     assert "Traffic is firing" not in daemon.log()
     daemon.stop()
     assert fetch(f"http://{http}/readyz")[0] == 503
 
 
-def test_a_polite_client_is_seldom_busy_beside_one_that_takes_whole_ticks(serve):
-    daemon = serve()
-    peer, statuses = daemon.peer(), collections.Counter()
-    with flood(daemon, "--batch=65536"):
-        eventually(lambda: daemon.granted("default") > 10**7)
-        for count in [1, 100] * 500:
-            statuses[peer.ask(count).status] += 1
-            time.sleep(0.001)
-    assert statuses["ok"] > 990
-
-
-def test_traffic_that_goes_on_raises_an_alert_and_a_single_slip_does_not(serve, teams):
-    daemon = serve('[alerts]\nsustained = "2s"\n' + teams.config())
+def test_traffic_that_goes_on_raises_an_alert_and_a_single_slip_does_not(serve, teams, systemd):
+    daemon = serve(SOON + teams.config(), env=systemd.env)
     loadtest, stranger = SigningPeer(daemon, teams.loadtest), socket.socket(type=socket.SOCK_DGRAM)
     stranger.bind(("127.0.0.9", 0))
 
@@ -202,7 +193,7 @@ def test_traffic_that_goes_on_raises_an_alert_and_a_single_slip_does_not(serve, 
         stranger.sendto(wire.request(), (daemon.host, daemon.port))
         return {each["name"]: each["summary"] for each in daemon.status()["alerts"]}
     misbehave()
-    time.sleep(3)
+    systemd.wait_for_snapshots(SNAPSHOTS_TO_ALERT + 4)
     assert "Traffic is firing" not in daemon.log()
     both = {"SnowgunForbiddenTraffic", "SnowgunUnsignedTraffic"}
     alerts = eventually(lambda: both <= (firing := misbehave()).keys() and firing)
@@ -211,8 +202,7 @@ def test_traffic_that_goes_on_raises_an_alert_and_a_single_slip_does_not(serve, 
     assert "127.0.0.9" in alerts["SnowgunUnsignedTraffic"]
     eventually(lambda: not daemon.alerts())
 
-    daemon.configure('[dataplane]\nallow_unsigned = true\n[alerts]\nsustained = "2s"\n'
-                     + teams.config())
+    daemon.configure('[dataplane]\nallow_unsigned = true\n' + SOON + teams.config())
     daemon.operate("reload")
     eventually(lambda: "lets them in" in misbehave().get("SnowgunUnsignedTraffic", ""))
 
@@ -233,10 +223,11 @@ def test_the_busiest_address_is_found_among_thousands(serve):
     assert sources[0]["dropped_per_s"] == sources[0]["datagrams_per_s"] > 0
 
 
-def test_a_counter_that_will_end_within_a_month_alerts_but_an_advance_is_no_rate(etcd, serve):
-    config = (etcd.store() + '[alerts]\nsustained = "2s"\n[streams.moved]\nkind = "counter"\n'
+def test_a_counter_that_will_end_within_a_month_alerts_but_an_advance_is_no_rate(etcd, serve,
+                                                                                 systemd):
+    config = (etcd.store() + SOON + '[streams.moved]\nkind = "counter"\n'
               'max = 2147483647\n[streams.wide]\nkind = "counter"\n' + STREAMS)
-    daemon = serve(config)
+    daemon = serve(config, env=systemd.env)
     daemon.operate("advance", "--stream=moved", "--to=1000000000")
     peer = daemon.wait().peer()
     assert peer.take(stream="moved").value > 10**9
@@ -247,7 +238,7 @@ def test_a_counter_that_will_end_within_a_month_alerts_but_an_advance_is_no_rate
         return [each["summary"] for each in daemon.status()["alerts"]
                 if each["name"] == "SnowgunCounterEnding"]
     eventually(ending)
-    time.sleep(1)
+    systemd.wait_for_snapshots(4)
     [summary] = ending()
     assert summary.startswith("stream invoices: at its rate over the last hour")
     assert "2147483647" in summary

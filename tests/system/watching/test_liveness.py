@@ -7,7 +7,6 @@ import re
 import signal
 import socket
 import subprocess
-import threading
 import time
 
 import pytest
@@ -26,29 +25,6 @@ def stalled_threads(daemon):
                       daemon.get("/metrics")[1])
 
 
-@pytest.fixture
-def systemd(stack, folder):
-    """What a daemon needs to notify it, and a function that says if the watchdog is being fed."""
-    listener = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
-    listener.bind(str(folder / "notify"))
-    fed = threading.Event()
-
-    def listen():
-        while message := listener.recv(4096):
-            if b"WATCHDOG=1" in message:
-                fed.set()
-    thread = threading.Thread(target=listen)
-    thread.start()
-    stack.callback(thread.join)
-    stack.callback(listener.shutdown, socket.SHUT_RDWR)
-
-    def is_fed():
-        time.sleep(0.5)
-        fed.clear()
-        return fed.wait(3)
-    return {"NOTIFY_SOCKET": str(folder / "notify")}, is_fed
-
-
 def start_with_full_log(stack, daemon):
     """Its standard error is a pipe with no room. Returns the end to read."""
     daemon.cluster()
@@ -62,15 +38,14 @@ def start_with_full_log(stack, daemon):
 
 @sanitized
 def test_a_log_that_nobody_reads_holds_nothing_up(stack, make, systemd):
-    env, is_fed = systemd
-    daemon = make(env=env)
+    daemon = make(env=systemd.env)
     start_with_full_log(stack, daemon)
     daemon.wait()
     assert "Draining" in daemon.operate("drain", timeout=10).stdout
     daemon.answers("draining")
     daemon.operate("resume", timeout=10)
     assert "Reloaded" in daemon.operate("reload", timeout=10).stdout
-    assert daemon.take() > 0 and is_fed()
+    assert daemon.take() > 0 and systemd.is_fed()
     daemon.stop()
 
 
@@ -112,8 +87,7 @@ def hung_disk(make, folder):
 
 @pytest.mark.parametrize("streams", ["", COUNTER], ids=["snowflake", "counter"])
 def test_with_a_hung_disk_commands_answer_and_the_host_is_not_ready(hung_disk, systemd, streams):
-    env, is_fed = systemd
-    daemon, hung = hung_disk(streams, **env)
+    daemon, hung = hung_disk(streams, **systemd.env)
     before = daemon.take()
     with hung():
         eventually(lambda: stalled_threads(daemon) == ["leases"])
@@ -123,15 +97,20 @@ def test_with_a_hung_disk_commands_answer_and_the_host_is_not_ready(hung_disk, s
             assert "has waited for the disk" in daemon.operate(command, status=1, timeout=10).stderr
         assert "Draining" in daemon.operate("drain", timeout=10).stdout
         daemon.operate("resume", timeout=10)
-        assert is_fed(), "a restart would not mend the disk"
+        assert systemd.is_fed(), "a restart would not mend the disk"
     assert daemon.wait().take() > before
     assert "CEILING" in daemon.operate("leases").stdout
     eventually(lambda: not daemon.alerts())
 
 
-def test_a_command_whose_own_write_hangs_says_so_and_holds_up_no_other(hung_disk):
-    daemon, hung = hung_disk(f'[store]\nlease = "1m"\n{COUNTER}')
-    eventually(lambda: time.sleep(0.5) or not (daemon.state / "host.new").exists())
+def test_a_command_whose_own_write_hangs_says_so_and_holds_up_no_other(hung_disk, systemd):
+    daemon, hung = hung_disk(f'[store]\nlease = "1m"\n{COUNTER}', **systemd.env)
+
+    def has_stopped_writing():
+        before = daemon.state.stat().st_mtime_ns
+        systemd.wait_for_snapshots(1)
+        return daemon.state.stat().st_mtime_ns == before and not list(daemon.state.glob("*.new"))
+    eventually(has_stopped_writing)
     with hung():
         advance = subprocess.Popen([BUILD / "snowgun", "advance", "--stream=default", "--to=5000",
                                     "--config", daemon.config], stderr=subprocess.PIPE, text=True)
@@ -170,26 +149,25 @@ def test_sigterm_ends_a_daemon_whose_disk_hangs_and_no_id_repeats(hung_disk):
 
 @pytest.mark.parametrize("thread", ["clock", "leases", "watch"])
 def test_a_frozen_control_thread_alerts_and_is_not_ready(root, serve, systemd, thread):
-    env, is_fed = systemd
-    daemon = serve('[store]\nlease = "1m"', env=env)
-    assert is_fed()
+    daemon = serve('[store]\nlease = "1m"', env=systemd.env)
+    assert systemd.is_fed()
     with frozen_thread(daemon, thread):
         eventually(lambda: stalled_threads(daemon) == [thread])
         status, reason = daemon.get("/readyz")
         assert status == 503 and f'the thread "{thread}"' in reason
         daemon.operate("drain", timeout=10)
         daemon.operate("resume", timeout=10)
-        assert not is_fed()
+        assert not systemd.is_fed(within=3)
     assert daemon.wait().take() > 0
     eventually(lambda: not daemon.alerts())
 
 
-def test_a_pause_of_the_whole_process_is_blamed_on_no_thread(serve):
-    daemon = serve('[store]\nlease = "1m"')
+def test_a_pause_of_the_whole_process_is_blamed_on_no_thread(serve, systemd):
+    daemon = serve('[store]\nlease = "1m"', env=systemd.env)
     daemon.process.send_signal(signal.SIGSTOP)
-    time.sleep(6)
+    time.sleep(6)  # the pause: longer than any thread may take over one step
     daemon.process.send_signal(signal.SIGCONT)
-    time.sleep(1)
+    systemd.wait_for_snapshots(4)
     assert daemon.wait().take() > 0 and "Stalled" not in daemon.log()
 
 
@@ -209,8 +187,7 @@ def test_idle_connections_to_the_admin_port_harm_neither_it_nor_issuing(stack, s
         for number in range(300):
             idle = stack.enter_context(socket.create_connection((host, int(port))))
             idle.send(b"GET /status HTTP/1.1\r\n"[:number % 2 * 20])
-        renewals = daemon.status()["store"]["renewals"]
-        eventually(lambda: daemon.status()["store"]["renewals"] > renewals + 4)
+        daemon.wait_for_renewals(4)
         run("curl", "--fail", "--noproxy", "*", "--max-time", "3", f"{daemon.admin}/healthz")
         daemon.operate("reload")
     assert set(load.refused) <= {"busy"} and daemon.status()["store"]["failures"] == 0

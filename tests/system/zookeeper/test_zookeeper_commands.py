@@ -1,6 +1,4 @@
 """Operating a store in ZooKeeper: the commands, the doctor, moves and restores."""
-import time
-
 import pytest
 
 from load import Load
@@ -69,7 +67,8 @@ def test_a_rollback_stops_every_host_until_recovery(zookeeper, serve, make, fold
     backup = zookeeper.back_up(folder / "backup")
     second = serve(config)
     with Load([first, second], NAMES, count=5) as load:
-        time.sleep(1)
+        load.wait_until_served()
+        first.wait_for_renewals(1)  # which the backup lacks
         if loss == "deleteall":
             with zookeeper.client() as client:
                 eventually(lambda: delete_at_once(client, "/apps"))

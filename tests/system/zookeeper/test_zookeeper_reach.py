@@ -2,7 +2,6 @@
 import re
 import signal
 import socket
-import time
 
 import pytest
 from kazoo.exceptions import NoAuthError
@@ -64,7 +63,7 @@ def test_a_server_that_is_down_is_named_at_once_and_the_library_says_nothing(mak
     daemon = make(f'[store]\nzookeeper = "127.0.0.1:{port}"\nlease = "1h"', init=False)
     daemon.start("/healthz")
     eventually(lambda: f"ZooKeeper at 127.0.0.1:{port}: Connection refused"
-               in daemon.get("/readyz")[1], 2)
+               in daemon.get("/readyz")[1])  # a call's own timeout is ten minutes
     assert "ZOO_" not in daemon.log() + daemon.operate("leases", status=1).stderr
 
 
@@ -95,7 +94,7 @@ def test_a_hung_member_costs_no_request_and_a_lost_quorum_is_named(stack, folder
     ensemble.start()
     with Load([daemon]) as load:
         ensemble.processes[hung].send_signal(signal.SIGSTOP)
-        time.sleep(11)
+        load.outlast_leases()
     assert load.grants(daemon) and not load.refused
     assert daemon.status()["store"]["leases_lost"] == 0
     ensemble.kill(hung, leader)
@@ -122,7 +121,7 @@ def test_a_lease_works_beyond_the_bounds_of_a_session(stack, folder, serve):
     with zookeeper.client() as client:
         live = "/snowgun/records/ledger/live"
         eventually(lambda: len(client.get_children(live)) == 2)
-        time.sleep(1)  # by now a session has passed since the long lease was last renewed
+        eventually(lambda: long.status()["store"]["renewed_s_ago"] > 5)  # well over a session
         assert len(client.get_children(live)) == 2
     assert short.take() and long.take()
 
