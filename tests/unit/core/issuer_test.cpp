@@ -1,6 +1,7 @@
 #include "core/serve/issuer.h"
 
-#include <map>
+#include <array>
+#include <vector>
 
 #include "core/base/random.h"
 #include "tests/support/fixtures.h"
@@ -177,15 +178,16 @@ TEST(Issuer, EveryLayoutEndsWithExhausted) {
 
 TEST_F(IssuerTest, IdsTakenSlowlySpreadEvenlyOverShards) {
   constexpr int each = 100 * 1024;
-  std::map<std::tuple<int, Id, Id>, int> shards;  // by consumer, modulus and remainder
-  for (int i = 0; i < 2 * each; ++i) {
-    const Id id = issuer.take(1, 0, test_time + i * 7ms).value;
-    for (const Id modulus : {2, 16, 1024}) ++shards[{i % 2, modulus, id % modulus}];
-  }
-  ASSERT_EQ(shards.size(), 2U * (2 + 16 + 1024));
-  for (const auto& [shard, count] : shards) {
-    const double expected = static_cast<double>(each) / static_cast<double>(std::get<1>(shard));
-    EXPECT_NEAR(count, expected, 5 * std::sqrt(expected));
+  std::array<std::vector<Id>, 2> taken;  // by two consumers, in turn
+  for (int i = 0; i < 2 * each; ++i)
+    taken[i % 2].push_back(issuer.take(1, 0, test_time + i * 7ms).value);
+  for (const std::vector<Id>& ids : taken) {
+    for (const int modulus : {2, 16, 1024}) {
+      std::vector<int> shards(modulus);
+      for (const Id id : ids) ++shards[id % modulus];
+      const double expected = static_cast<double>(each) / modulus;
+      for (const int count : shards) EXPECT_NEAR(count, expected, 5 * std::sqrt(expected));
+    }
   }
 }
 

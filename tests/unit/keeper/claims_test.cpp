@@ -75,25 +75,26 @@ TEST_F(ClaimsTest, NoWorkersCeilingFallsAndNoHeldWorkerChangesHands) {
   check_property([](std::uint64_t seed) {
     constexpr std::uint32_t workers = 32;
     Random random(seed);
-    LedgerBuilder ledger;
+    LedgerBuilder written;
+    Ledger ledger;
     std::array<UnixTime, workers> ceilings{};
     std::array<std::string, workers> owners;
     for (int round = 0; round < 30; ++round) {
       const std::string token = std::to_string(round);
       const StreamSpec spec = stream_of({{0, workers}}, 1U << random.below(5));
       const ClaimPlan claimed =
-          plan_claim(ledger.build(), spec, token, 1 + random.below(3), test_time, latest);
+          plan_claim(ledger, spec, token, 1 + random.below(3), test_time, latest);
       const Tenure tenure{.ceiling = test_time + random.between<Nanos>(-4s, 4s),
                           .open = random.one_in(8)};
-      ledger.holdings(claimed.record.holdings).tenure(token, tenure);
+      written.holdings(claimed.record.holdings).tenure(token, tenure);
+      for (const auto& [key, text] : written.records) ledger.set(key, text);
 
-      const Ledger after = ledger.build();
       std::array<UnixTime, workers> now{};
       for (const Holding& holding : claimed.record.holdings) {
         for (std::uint32_t worker = holding.range.first; worker < holding.range.end(); ++worker) {
-          now.at(worker) = after.ceiling_of(holding);
+          now.at(worker) = ledger.ceiling_of(holding);
           RC_ASSERT(owners.at(worker).empty() || owners.at(worker) == holding.owner);
-          if (after.is_held(holding)) owners.at(worker) = holding.owner;
+          if (ledger.is_held(holding)) owners.at(worker) = holding.owner;
         }
       }
       RC_ASSERT(std::ranges::equal(ceilings, now, std::less_equal()));
