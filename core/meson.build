@@ -30,6 +30,15 @@ endif
 duties = run_command('sh', '-c', 'ls keeper/duties/*.cpp', files('keeper/duty_table.cpp'),
   check: true).stdout().split()
 
+# Unoptimised, the JSON library would take a third of the unit tests' time.
+record_codec = files('records/records.cpp')
+optimised = []
+if get_option('optimization') == '0'
+  optimised = static_library('snowgun_record_codec', record_codec, dependencies: [base, json],
+    override_options: 'optimization=1')
+  record_codec = []
+endif
+
 core_lib = static_library('snowgun_core',
   'admin/adoption.cpp',
   'admin/advance.cpp',
@@ -69,7 +78,7 @@ core_lib = static_library('snowgun_core',
   'records/cluster_id.cpp',
   'records/host_state.cpp',
   'records/plain_holdings.cpp',
-  'records/records.cpp',
+  record_codec,
   'serve/core_link.cpp',
   'serve/counter_lane.cpp',
   'serve/dataplane_settings.cpp',
@@ -91,5 +100,6 @@ core_lib = static_library('snowgun_core',
   'store/tenures.cpp',
   'store/turn.cpp',
   duties,
+  link_whole: optimised,
   dependencies: [base, json, dependency('libcrypto')])
 core = declare_dependency(link_with: core_lib, dependencies: base)
