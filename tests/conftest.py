@@ -64,7 +64,7 @@ def make(stack, folder, build):
 
 def maker_of(request, make, program):
     if not program.exists():
-        lack(request, "needs an earlier release, from the repository's history")
+        lack(request, "needs an earlier release: run tests/release/build_released.sh")
     return functools.partial(make, program=program, init=False)
 
 

@@ -7,7 +7,7 @@ import os
 import subprocess
 import types
 
-from programs import BUILD, BUILDS, ROOT, spawn
+from programs import BUILD, BUILDS, ROOT, require_clients, spawn
 from wire import EPOCH_MS
 
 CLIENTS = BUILDS / "clients"
@@ -30,6 +30,8 @@ def list_of(servers):
 
 class Driver:
     def __init__(self, stack, language, servers, wrapper=(), env=None, **options):
+        if language != "cpp":
+            require_clients()
         self.seen = {}
         self._stream = options.get("stream", "default"), str(options.get("tenant", 0))
         self.process = spawn(

@@ -8,13 +8,14 @@ import pytest
 import wire
 from driver import CLIENTS
 from postgres import Postgres, keyed_orders
-from programs import BUILD, BUILDS, ROOT, eventually, make_key, run, spawn
+from programs import BUILD, BUILDS, ROOT, eventually, make_key, require_clients, run, spawn
 
 SERVICES = ROOT / "tests/clients/services"
 GO = {"GOFLAGS": "-mod=mod", "GOPROXY": "off", "GO111MODULE": "on"}
 
 
 def package(pattern):
+    require_clients()
     [found] = (CLIENTS / "packages").glob(pattern)
     return found
 

@@ -8,7 +8,12 @@ import threading
 import pytest
 
 from driver import CLIENTS
-from programs import ROOT, eventually, frozen, run
+from programs import ROOT, eventually, frozen, require_clients, run
+
+
+@pytest.fixture(autouse=True)
+def wheel():
+    require_clients()
 
 
 @pytest.fixture

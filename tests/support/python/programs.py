@@ -101,6 +101,12 @@ def fetch(url, **options):
         return 0, str(error)
 
 
+def require_clients():
+    """The whole of tools/test.sh builds them, so there a test without them fails."""
+    if BUILD != BUILDS and not (BUILDS / "clients/node/node_modules").exists():
+        pytest.skip("needs the Go, Java, Python and JavaScript clients: run tests/clients/build.sh")
+
+
 def reference(name):
     """A file of the reference material that may lie beside the repository."""
     path = ROOT.parent / "shared" / name

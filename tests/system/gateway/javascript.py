@@ -1,5 +1,5 @@
 """Runs scripts in Node and in Bun, with the real Redis clients."""
-from programs import BUILDS, run
+from programs import BUILDS, require_clients, run
 
 MODULES = BUILDS / "clients/node/node_modules"
 BUN = MODULES / "@oven/bun-linux-x64/bin/bun"
@@ -16,6 +16,7 @@ REDIS_CLIENTS = {
 
 def script(runtime, body):
     """What it prints."""
+    require_clients()
     return run(BUN if runtime == "bun" else "node", "-e",
                f"(async () => {{ {body}; process.exit(0) }})()",
                env={"NODE_PATH": str(MODULES), "DO_NOT_TRACK": "1"}).stdout
