@@ -1,4 +1,5 @@
 """A snowgund under test, with its own ports, state and, if asked, its own wall clock."""
+import contextlib
 import glob
 import json
 import os
@@ -162,8 +163,12 @@ class Daemon:
         return int(status.split("VmHWM:")[1].split()[0]) << 10
 
     def threads(self):
-        return {int(task.name): (task / "comm").read_text().strip()
-                for task in pathlib.Path(f"/proc/{self.process.pid}/task").iterdir()}
+        """Their names, by number. One that ends meanwhile is left out."""
+        names = {}
+        for task in pathlib.Path(f"/proc/{self.process.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                names[int(task.name)] = (task / "comm").read_text().strip()
+        return names
 
     def scheduling(self, thread, field):
         """A line of what the kernel says of the thread with that name."""

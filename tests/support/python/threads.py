@@ -2,14 +2,11 @@
 import contextlib
 import ctypes
 import os
-import pathlib
 
 
 @contextlib.contextmanager
 def frozen_thread(daemon, name):
-    [thread] = [int(path.parent.name) for path in
-                pathlib.Path(f"/proc/{daemon.process.pid}/task").glob("*/comm")
-                if path.read_text() == name + "\n"]
+    [thread] = [number for number, each in daemon.threads().items() if each == name]
     ptrace, seize, interrupt, detach = ctypes.CDLL(None).ptrace, 0x4206, 0x4207, 17
     assert ptrace(seize, thread, None, None) == ptrace(interrupt, thread, None, None) == 0
     os.waitpid(thread, 0x40000000)  # __WALL
