@@ -267,8 +267,8 @@ std::string ControlPlane::on_command(const AdminCommand& command) {
                                  : run_store_command(call);
 }
 
-Adoption ControlPlane::adopt(const StoreCommand& call) {
-  std::optional<Adoption> adoption;
+MoveOutcome ControlPlane::adopt(const StoreCommand& call) {
+  std::optional<MoveOutcome> adoption;
   // A keeper that is refusing waits meanwhile, or it would judge a store that is half changed.
   leases_->call([&](LeaseKeeper& keeper, Store& store) {
     const KeeperReport report = keeper.report();

@@ -36,7 +36,7 @@ class ControlPlane {
 
  private:
   std::string on_command(const AdminCommand& command);
-  Adoption adopt(const StoreCommand& call);
+  MoveOutcome adopt(const StoreCommand& call);
   std::string accept_clock(LeaseKeeper& keeper, Store& store, const AdminCommand& command);
   std::string apply_reload();
   void watch();

@@ -61,7 +61,7 @@ class OldStore {
 
 }  // namespace
 
-Adoption adopt_store(const StoreCommand& call, const StateDir& directory, bool may_switch) {
+MoveOutcome adopt_store(const StoreCommand& call, const StateDir& directory, bool may_switch) {
   const Config& config = call.config;
   OldStore old(call, directory);
   const MoveRequest request{.host = call.vantage(),
@@ -98,13 +98,13 @@ Adoption adopt_store(const StoreCommand& call, const StateDir& directory, bool m
   }
   StoreEditor source([&old](const Transaction& transaction) { return old.transact(transaction); });
   if (call.command.dry_run) source = source.rehearsal();
-  Adoption adoption = adopt_host(source, destination, request);
+  MoveOutcome adoption = move_host(source, destination, request);
   if (adoption.host_state && !call.command.dry_run)
     directory.write_host_state(*adoption.host_state);
   return adoption;
 }
 
-std::string see_adoption_through(const StoreCommand& call, const Adoption& adoption) {
+std::string see_adoption_through(const StoreCommand& call, const MoveOutcome& adoption) {
   std::set<std::string> behind;
   for (const std::string& key : adoption.raised) {
     if (behind.empty()) behind = call.wait_for_hosts(key);

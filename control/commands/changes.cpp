@@ -86,7 +86,7 @@ void StoreCommand::check_not_stranger(const Ledger& ledger) const {
 std::set<std::string> StoreCommand::wait_for_hosts(const std::string& key) const {
   // Whoever has a file store open holds its directory, so no daemon is running.
   if (command.dry_run || (!is_shared(config.store) && !in_daemon)) return {};
-  return snowgun::wait_for_hosts(editor_for(store), key,
+  return snowgun::wait_for_hosts(editor_for(store), {key},
                                  wall_now() - config.lease - config.clock.max_offset, sleep_for);
 }
 

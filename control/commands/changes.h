@@ -45,7 +45,7 @@ struct StoreCommand {
   }
   // In a dry run, it writes nothing.
   [[nodiscard]] StoreEditor editor() const;
-  [[nodiscard]] Vantage vantage() const { return {host_state, config.store_choice(), wall_now()}; }
+  [[nodiscard]] CommandContext vantage() const { return {host_state, config.store_choice(), wall_now()}; }
   // Throws if there is no store, or it is not the pinned one, or it fails the next check.
   void check_store(const Ledger& ledger) const;
   // If the store is not this host's, warns; or for a change by a host of another shared one,

@@ -212,7 +212,7 @@ std::string init_cluster(const StoreCommand& call) {
 std::string recover_cluster(const StoreCommand& call) {
   StoreEditor store = call.editor();
   const Ledger ledger = store.read();
-  const Vantage vantage = call.vantage();
+  const CommandContext vantage = call.vantage();
   const bool is_ours = call.host_state.store == vantage.store.name;
   if (!is_ours) call.check_not_stranger(ledger);
   const auto store_clock = insist(call.store, {.reads = {Ledger::meta_key}}).clock;

@@ -1,7 +1,6 @@
 #include "core/admin/counters.h"
 
 #include <algorithm>
-#include <span>
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
@@ -16,25 +15,23 @@ CounterRecord counter_in(const Ledger& ledger, const std::string& key) {
   return text ? decode<CounterRecord>(*text, "the record " + key) : CounterRecord{};
 }
 
-// Calls `plan` with a reading of the stream's record and of each batch of these tenants' counters.
+// Each calls `plan` with a reading of the stream's record and of a batch of the tenants' counters.
 template <class Plan>
-bool change_in_batches(StoreEditor& store, const std::string& key,
-                       const std::vector<std::uint64_t>& tenants, Plan plan) {
-  bool changed = false;
+void add_batches(StoreEditor::Steps& steps, const std::string& key,
+                 const std::vector<std::uint64_t>& tenants, Plan plan) {
   for (std::size_t at = 0; at < tenants.size(); at += counters_at_once) {
-    const auto batch =
-        std::span(tenants).subspan(at, std::min(counters_at_once, tenants.size() - at));
+    const std::vector batch(tenants.data() + at,
+                            tenants.data() + std::min(at + counters_at_once, tenants.size()));
     StoreEditor::Keys keys{Ledger::stream_key(key)};
     for (const std::uint64_t tenant : batch) keys.push_back(Ledger::counter_key(key, tenant));
-    changed |= store.change(keys, [&](const Ledger& ledger) {
-      StreamRecord record = stored_stream(ledger, key);
-      Transaction transaction{.writes = plan(ledger, record, batch)};
-      if (!transaction.writes.empty())
-        transaction.writes.push_back({Ledger::stream_key(key), encode(record)});
-      return transaction;
-    });
+    steps.push_back({std::move(keys), [key, batch, plan](const Ledger& ledger) {
+                       StreamRecord record = stored_stream(ledger, key);
+                       std::vector<Write> writes = plan(ledger, record, batch);
+                       if (!writes.empty())
+                         writes.push_back({Ledger::stream_key(key), encode(record)});
+                       return writes;
+                     }});
   }
-  return changed;
 }
 
 // Leaves the stream's count of tenants exact. Hosts that are making tenants take new allowances.
@@ -62,14 +59,61 @@ std::uint64_t tenant_in(const std::string& key, const std::string& prefix) {
   return *tenant;
 }
 
+void require_open(const StreamRecord& record, const std::string& key) {
+  if (is_shut(record)) throw Error("stream {} is being retired or merged", quote(key));
+}
+
+std::vector<std::uint64_t> tenants_to_raise(const StoreEditor& store, const StreamLevels& stream) {
+  // One reading of them all spares a transaction for each batch that needs nothing.
+  CounterLevels stored;
+  if (stream.levels.by_tenant.size() > counters_at_once) {
+    const Ledger ledger = store.read({Ledger::stream_key(stream.key)});
+    stored = read_levels(store, stream.key, stored_stream(ledger, stream.key), ledger.meta());
+  }
+  std::vector<std::uint64_t> tenants;
+  for (const auto& [tenant, next] : stream.levels.by_tenant) {
+    if (next > stored.by_tenant[tenant]) tenants.push_back(tenant);
+  }
+  return tenants;
+}
+
+std::vector<Write> plan_raised_tenants(const Ledger& ledger, StreamRecord& record,
+                                       const StreamLevels& stream,
+                                       const std::vector<std::uint64_t>& tenants,
+                                       std::uint64_t max_tenants) {
+  require_open(record, stream.key);
+  ++record.advances;
+  std::vector<Write> writes;
+  for (const std::uint64_t tenant : tenants) {
+    const std::string name = Ledger::counter_key(stream.key, tenant);
+    const CounterRecord old = counter_in(ledger, name);
+    const std::uint64_t next = stream.levels.by_tenant.at(tenant);
+    if (next <= record.next_of(old, ledger.meta())) continue;
+    if (tenant != 0 && !ledger.unchanged(name).value && ++record.tenants > max_tenants) {
+      throw ConfigError("tenant {} would be one more than the stream's max_tenants, {}", tenant,
+                        max_tenants);
+    }
+    writes.push_back(
+        {name, encode(CounterRecord{next, ledger.meta().skipped, old.unknown, {}, old.max})});
+  }
+  return writes;
+}
+
 }  // namespace
 
 CounterLevels read_levels(const StoreEditor& store, const std::string& key,
                           const StreamRecord& record, const Meta& meta) {
+  return levels_among(store.read_all(Ledger::counters_prefix(key)), key, record, meta);
+}
+
+CounterLevels levels_among(const Records& counters, const std::string& key,
+                           const StreamRecord& record, const Meta& meta) {
   CounterLevels levels{.least = record.next_of({}, meta)};
   levels.by_tenant[0] = levels.least;
   const std::string prefix = Ledger::counters_prefix(key);
-  for (const auto& [name, text] : store.read_all(prefix)) {
+  for (auto at = counters.lower_bound(prefix);
+       at != counters.end() && at->first.starts_with(prefix); ++at) {
+    const auto& [name, text] = *at;
     levels.by_tenant[tenant_in(name, prefix)] =
         record.next_of(decode<CounterRecord>(text, "the record " + name), meta);
   }
@@ -90,58 +134,39 @@ CounterLevels translate_levels(CounterLevels levels, const CounterSpec& from,
   return levels;
 }
 
-bool raise_counters(StoreEditor& store, const std::string& key, CounterLevels levels,
-                    std::uint64_t max_tenants) {
-  const auto require_open = [&](const StreamRecord& record) {
-    if (is_shut(record)) throw Error("stream {} is being retired or merged", quote(key));
-  };
-  bool raised = store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
-    require_open(record);
-    if (levels.least <= record.next_of({}, ledger.meta())) return;
-    record.raise_least(levels.least, ledger.meta());
-    ++record.advances;
-  });
-  // One reading of them all spares a transaction for each batch that needs nothing.
-  CounterLevels stored;
-  if (levels.by_tenant.size() > counters_at_once) {
-    const Ledger ledger = store.read({Ledger::stream_key(key)});
-    stored = read_levels(store, key, stored_stream(ledger, key), ledger.meta());
+std::set<std::string> raise_counters(StoreEditor& store, const std::vector<StreamLevels>& streams,
+                                     std::uint64_t max_tenants) {
+  std::set<std::string> raised;
+  StoreEditor::Steps steps;
+  for (const StreamLevels& stream : streams) {
+    steps.push_back(
+        StoreEditor::edit_stream(stream.key, [&](StreamRecord& record, const Ledger& ledger) {
+          require_open(record, stream.key);
+          if (stream.levels.least <= record.next_of({}, ledger.meta())) return;
+          record.raise_least(stream.levels.least, ledger.meta());
+          ++record.advances;
+          raised.insert(stream.key);
+        }));
+    const std::vector<std::uint64_t> tenants = tenants_to_raise(store, stream);
+    if (max_tenants != UINT64_MAX && !tenants.empty() && tenants.back() != 0)
+      end_allowances(store, stream.key);
+    add_batches(steps, stream.key, tenants,
+                [&](const Ledger& ledger, StreamRecord& record, const auto& batch) {
+                  auto writes = plan_raised_tenants(ledger, record, stream, batch, max_tenants);
+                  if (!writes.empty()) raised.insert(stream.key);
+                  return writes;
+                });
   }
-  std::vector<std::uint64_t> tenants;
-  for (const auto& [tenant, next] : levels.by_tenant) {
-    if (next > stored.by_tenant[tenant]) tenants.push_back(tenant);
-  }
-  if (max_tenants != UINT64_MAX && !tenants.empty() && tenants.back() != 0)
-    end_allowances(store, key);
-  raised |= change_in_batches(
-      store, key, tenants, [&](const Ledger& ledger, StreamRecord& record, auto batch) {
-        require_open(record);
-        ++record.advances;
-        std::vector<Write> writes;
-        for (const std::uint64_t tenant : batch) {
-          const std::string name = Ledger::counter_key(key, tenant);
-          const CounterRecord old = counter_in(ledger, name);
-          const std::uint64_t next = levels.by_tenant.at(tenant);
-          if (next <= record.next_of(old, ledger.meta())) continue;
-          if (tenant != 0 && !ledger.unchanged(name).value && ++record.tenants > max_tenants) {
-            throw ConfigError("tenant {} would be one more than the stream's max_tenants, {}",
-                              tenant, max_tenants);
-          }
-          writes.push_back(
-              {name, encode(CounterRecord{next, ledger.meta().skipped, old.unknown, {}, old.max})});
-        }
-        return writes;
-      });
+  store.change_all(steps);
   return raised;
 }
 
 void raise_past_blocks(StoreEditor& store, const std::string& key, const CounterLevels& levels,
-                       std::uint64_t max_tenants,
-                       const std::function<void(StreamRecord&, const Ledger&)>& edit) {
+                       std::uint64_t max_tenants, const StoreEditor::StreamEdit& edit) {
   constexpr int most_rounds = 20;
   for (int round = 0; round < most_rounds; ++round) {
     const std::uint64_t returns = stored_stream(store.read({Ledger::stream_key(key)}), key).claims;
-    raise_counters(store, key, levels, max_tenants);
+    raise_counters(store, {{key, levels}}, max_tenants);
     // A host that stopped meanwhile may have taken a counter back below its level.
     bool has_held = false;
     store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
@@ -160,8 +185,9 @@ void delete_counters(StoreEditor& store, const std::string& key) {
   std::vector<std::uint64_t> tenants;
   for (const auto& [name, text] : store.read_all(prefix))
     tenants.push_back(tenant_in(name, prefix));
-  change_in_batches(
-      store, key, tenants, [&](const Ledger& ledger, StreamRecord& record, auto batch) {
+  StoreEditor::Steps steps;
+  add_batches(
+      steps, key, tenants, [&](const Ledger& ledger, StreamRecord& record, const auto& batch) {
         if (!is_shut(record)) throw Error("stream {} has come back into use meanwhile", quote(key));
         std::vector<Write> writes;
         for (const std::uint64_t tenant : batch) {
@@ -174,6 +200,7 @@ void delete_counters(StoreEditor& store, const std::string& key) {
         }
         return writes;
       });
+  store.change_all(steps);
 }
 
 }  // namespace snowgun

@@ -1,7 +1,10 @@
 #include "core/admin/editor.h"
 
 #include <algorithm>
+#include <set>
+#include <span>
 
+#include "core/admin/receipts.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
 
@@ -10,10 +13,30 @@ namespace {
 
 constexpr int most_conflicts = 50;
 constexpr std::size_t records_per_page = 5000;
+constexpr std::size_t bytes_per_batch = 512 << 10;  // of old and new values together
 
 void require_unchanged(Transaction& transaction, const Ledger& ledger, const std::string& key) {
   if (std::ranges::count(transaction.conditions, key, &Condition::key) == 0)
     transaction.conditions.push_back(ledger.unchanged(key));
+}
+
+// Plans at least one step, each from what those before it have left. Returns how many.
+std::size_t plan_batch(std::span<const StoreEditor::Step> steps, Ledger ledger,
+                       Transaction& transaction) {
+  std::map<std::string, std::optional<std::string>> written;
+  std::size_t planned = 0;
+  for (std::size_t bytes = 0; planned < steps.size(); ++planned) {
+    Transaction step{.writes = steps[planned].plan(ledger)};
+    for (const Write& write : step.writes) step.conditions.push_back(ledger.unchanged(write.key));
+    bytes += step.bytes();
+    if (planned > 0 && bytes > bytes_per_batch) break;
+    for (Write& write : step.writes) {
+      if (planned + 1 < steps.size()) ledger.set(write.key, write.value);
+      written[write.key] = std::move(write.value);
+    }
+  }
+  for (auto& [key, value] : written) transaction.writes.push_back({key, std::move(value)});
+  return planned;
 }
 
 }  // namespace
@@ -30,8 +53,15 @@ StoreEditor::Keys StoreEditor::everything(const std::string& host) {
   return keys;
 }
 
-StoreEditor::Keys StoreEditor::stream_and_tenures(const std::string& key) {
-  return {Ledger::stream_key(key), Ledger::tenure_key("")};
+StoreEditor::Step StoreEditor::edit_stream(const std::string& key, StreamEdit edit) {
+  return {{Ledger::stream_key(key), Ledger::tenure_key("")},
+          [key, edit = std::move(edit)](const Ledger& ledger) -> std::vector<Write> {
+            StreamRecord record = stored_stream(ledger, key);
+            edit(record, ledger);
+            Write write{Ledger::stream_key(key), encode(record)};
+            if (write.value == ledger.unchanged(write.key).value) return {};
+            return {std::move(write)};
+          }};
 }
 
 void StoreEditor::overlay(const std::string& key_or_prefix, Records& records) const {
@@ -68,9 +98,13 @@ Records StoreEditor::read_all(const std::string& prefix) const {
   return records;
 }
 
-bool StoreEditor::change(const Keys& keys, const Plan& plan) {
+bool StoreEditor::change(Keys keys, const Plan& plan) {
+  keys.emplace_back(receipts_key);
+  std::string receipt;
   for (int attempt = 0; attempt < most_conflicts; ++attempt) {
     const Ledger ledger = read(keys);
+    // The refusal may have been of a second sending, after the first had been carried out.
+    if (attempt > 0 && has_receipt(ledger, receipt)) return true;
     Transaction transaction = plan(ledger);
     if (transaction.writes.empty()) return false;
     log_changes(transaction, ledger);
@@ -78,6 +112,7 @@ bool StoreEditor::change(const Keys& keys, const Plan& plan) {
       for (const Write& write : transaction.writes) (*rehearsed_)[write.key] = write.value;
       return true;
     }
+    receipt = add_receipt(transaction, ledger);
     require_unchanged(transaction, ledger, Ledger::meta_key);
     require_unchanged(transaction, ledger, Ledger::cluster_key);
     for (const Write& write : transaction.writes) require_unchanged(transaction, ledger, write.key);
@@ -86,15 +121,23 @@ bool StoreEditor::change(const Keys& keys, const Plan& plan) {
   throw Error("the records kept changing meanwhile; try again");
 }
 
-bool StoreEditor::change_stream(const std::string& key,
-                                const std::function<void(StreamRecord&, const Ledger&)>& edit) {
-  return change(stream_and_tenures(key), [&](const Ledger& ledger) -> Transaction {
-    StreamRecord record = stored_stream(ledger, key);
-    edit(record, ledger);
-    Write write{Ledger::stream_key(key), encode(record)};
-    if (write.value == ledger.unchanged(write.key).value) return {};
-    return {.writes = {std::move(write)}};
-  });
+bool StoreEditor::change_all(const Steps& steps) {
+  bool changed = false;
+  for (std::span<const Step> left = steps; !left.empty();) {
+    std::set<std::string> keys;
+    std::size_t count = 0;
+    do {
+      keys.insert(left[count].keys.begin(), left[count].keys.end());
+    } while (++count < left.size() && keys.size() + left[count].keys.size() <= most_writes);
+    std::size_t planned = 0;
+    changed |= change({keys.begin(), keys.end()}, [&](const Ledger& ledger) {
+      Transaction transaction;
+      planned = plan_batch(left.first(count), ledger, transaction);
+      return transaction;
+    });
+    left = left.subspan(planned);
+  }
+  return changed;
 }
 
 Write touch_meta(const Ledger& ledger) {

@@ -18,6 +18,17 @@ class StoreEditor {
  public:
   using Keys = std::vector<std::string>;
   using Plan = std::function<Transaction(const Ledger&)>;
+  using StreamEdit = std::function<void(StreamRecord&, const Ledger&)>;
+
+  // A change that can share a transaction. It writes only records that it names in `keys`.
+  struct Step {
+    Keys keys;
+    std::function<std::vector<Write>(const Ledger&)> plan;
+  };
+  using Steps = std::vector<Step>;
+
+  // For one plan. The rest of a transaction is for what the editor adds.
+  static constexpr std::size_t most_writes = max_transaction_size - 8;
 
   explicit StoreEditor(Transact transact) : transact_(std::move(transact)) {}
 
@@ -28,21 +39,25 @@ class StoreEditor {
 
   // All but the counters. With a host's id, also what holds its count of commits.
   static Keys everything(const std::string& host = "");
-  // What a change to one stream's record needs.
-  static Keys stream_and_tenures(const std::string& key);
+  // The stream must exist. `edit` is given a reading of its record and of the tenures.
+  static Step edit_stream(const std::string& key, StreamEdit edit);
 
   // The Meta, the Cluster and the change log are always read too.
   [[nodiscard]] Ledger read(Keys keys = everything()) const;
   // Any number of records, a page at a time, and so not at one instant.
   [[nodiscard]] Records read_all(const std::string& prefix) const;
 
-  // Plans from a new reading of `keys` until the plan is carried out. It is conditional on the
-  // Meta, the Cluster and each record that it writes. False if it had no writes.
-  bool change(const Keys& keys, const Plan& plan);
+  // Plans from a new reading of `keys` until the plan is carried out, which happens once even if a
+  // reply is lost. It is conditional on the Meta, the Cluster and each record that it writes. False
+  // if it had no writes.
+  bool change(Keys keys, const Plan& plan);
 
-  // The same for the record of a stream, which must exist.
-  bool change_stream(const std::string& key,
-                     const std::function<void(StreamRecord&, const Ledger&)>& edit);
+  // The same for each step in turn, with as many in one transaction as fit.
+  bool change_all(const Steps& steps);
+
+  bool change_stream(const std::string& key, StreamEdit edit) {
+    return change_all({edit_stream(key, std::move(edit))});
+  }
 
  private:
   void overlay(const std::string& key_or_prefix, Records& records) const;

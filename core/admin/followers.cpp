@@ -97,12 +97,13 @@ void wait_for_live_hosts(const StoreEditor& store, const Pause& pause) {
   wait_for(waiting, ledger, store, pause);
 }
 
-std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
+std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<std::string>& streams,
                                      UnixTime passed, const Pause& pause) {
   StoreEditor::Keys keys = keys_of_hosts();
-  keys.push_back(Ledger::stream_key(key));
+  keys.push_back(Ledger::stream_key(""));
   Ledger ledger = store.read(keys);
-  Followers waiting = followers_of(ledger, key, passed);
+  Followers waiting;
+  for (const std::string& key : streams) waiting.merge(followers_of(ledger, key, passed));
   wait_for(waiting, ledger, store, pause);
   std::set<std::string> names;
   for (const auto& [host, follower] : waiting) names.insert(printable(follower.name));

@@ -1,4 +1,4 @@
-// Waits until hosts have acted on a change to a stream.
+// Waits until hosts have acted on a change to streams.
 #pragma once
 
 #include <set>
@@ -14,9 +14,10 @@ using Pause = std::function<void(Nanos)>;
 // sleep too short for the client to notice. Count it from when the last host followed or stopped.
 inline constexpr Nanos time_for_clients = 1200ms;
 
-// Call it after the change. Returns the names of the hosts that may serve the stream and have not
-// followed. It waits for each while its lease lasts. Every host's clock is past `passed`.
-std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::string& key,
+// Call it after the change. Returns the names of the hosts that may serve one of the streams, given
+// by key, and have not followed. It waits for each while its lease lasts. Every host's clock is
+// past `passed`.
+std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<std::string>& streams,
                                      UnixTime passed, const Pause& pause);
 
 // For a change that concerns every running host, and is safe even if one does not follow.

@@ -11,15 +11,15 @@
 namespace snowgun {
 namespace {
 
-bool comes_from_elsewhere(const Vantage& vantage) {
-  const HostState& host_state = vantage.host_state;
+bool comes_from_elsewhere(const CommandContext& context) {
+  const HostState& host_state = context.host_state;
   return host_state.has_served() &&
-         (host_state.store != vantage.store.name ||
-          (!host_state.address.empty() && !vantage.store.is_at(host_state.address)));
+         (host_state.store != context.store.name ||
+          (!host_state.address.empty() && !context.store.is_at(host_state.address)));
 }
 
-Cluster recovered_cluster(const Ledger& ledger, const Vantage& vantage) {
-  const auto& [host_state, store, now] = vantage;
+Cluster recovered_cluster(const Ledger& ledger, const CommandContext& context) {
+  const auto& [host_state, store, now] = context;
   Cluster cluster = ledger.cluster();
   cluster.is_demonstration = false;
   cluster.lead = ledger.lead();
@@ -65,7 +65,7 @@ std::set<std::string> missing_owners(const Ledger& ledger) {
           ledger.unchanged(Ledger::tenure_key(holding.owner)).value) {
         continue;
       }
-      if (missing.size() + 2 < max_transaction_size) missing.insert(holding.owner);
+      if (missing.size() + 2 < StoreEditor::most_writes) missing.insert(holding.owner);
     }
   }
   return missing;
@@ -73,28 +73,29 @@ std::set<std::string> missing_owners(const Ledger& ledger) {
 
 // For a stream with no tenants. Its `least` then says where it goes on, which tells every host
 // whether to raise it.
-void raise_to_own_counter(StoreEditor& store, const std::string& key) {
-  const StoreEditor::Keys records{Ledger::stream_key(key), Ledger::counter_key(key, 0)};
-  store.change(records, [&](const Ledger& ledger) -> Transaction {
-    StreamRecord record = stored_stream(ledger, key);
-    const auto counter = ledger.counter(key, 0);
-    if (!counter) return {};
-    record.raise_least(counter->next_in(ledger.meta()), ledger.meta());
-    return {.writes = {{Ledger::stream_key(key), encode(record)}}};
-  });
+StoreEditor::Step raise_to_own_counter(const std::string& key) {
+  StoreEditor::Step step =
+      StoreEditor::edit_stream(key, [key](StreamRecord& record, const Ledger& ledger) {
+        if (const auto counter = ledger.counter(key, 0))
+          record.raise_least(counter->next_in(ledger.meta()), ledger.meta());
+      });
+  step.keys.push_back(Ledger::counter_key(key, 0));
+  return step;
 }
 
 // The mark keeps hosts out until the recovery's last write, even if the command is interrupted.
-void raise_counter_streams(StoreEditor& store, const Vantage& vantage) {
-  HostState host_state = vantage.host_state;
+void raise_counter_streams(StoreEditor& store, const CommandContext& context) {
+  HostState host_state = context.host_state;
   const Ledger ledger = store.read(StoreEditor::everything(host_state.host));
   note_losses(host_state, ledger);
-  const Cluster cluster = recovered_cluster(ledger, vantage);
+  const Cluster cluster = recovered_cluster(ledger, context);
   store.change({}, [](const Ledger& now) { return plan_rollback_mark(now, "store recover"); });
+  StoreEditor::Steps raisings;
   for (const auto& [key, record] : ledger.streams()) {
-    if (record.has_counters() && record.tenants == 0) raise_to_own_counter(store, key);
+    if (record.has_counters() && record.tenants == 0) raisings.push_back(raise_to_own_counter(key));
   }
-  if (host_state.store != vantage.store.name) return;
+  store.change_all(raisings);
+  if (host_state.store != context.store.name) return;
   for (const auto& entry : host_state.reserved) {
     const std::string& name = entry.first;
     StoreEditor::Keys records;
@@ -117,21 +118,21 @@ void require_pinned(const Ledger& ledger, const StoreChoice& store) {
     throw ConfigError("{}", explain_standing(Standing::not_pinned, ledger, {}, store));
 }
 
-Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh) {
+Cluster init_store(StoreEditor& store, const CommandContext& context, ClusterId fresh) {
   Cluster cluster;
-  store.change(StoreEditor::everything(vantage.host_state.host), [&](const Ledger& ledger) {
-    require_pinned(ledger, vantage.store);
-    const bool is_moving = comes_from_elsewhere(vantage);
+  store.change(StoreEditor::everything(context.host_state.host), [&](const Ledger& ledger) {
+    require_pinned(ledger, context.store);
+    const bool is_moving = comes_from_elsewhere(context);
     // A new id would make its hosts take it for someone else's, and not for their own after a wipe.
     if (!is_moving && ledger.cluster().id == ClusterId::none &&
-        standing_by_history(ledger, vantage.host_state, vantage.store) == Standing::rolled_back)
+        standing_by_history(ledger, context.host_state, context.store) == Standing::rolled_back)
       throw Error(
           "this host has served from the store {}, which has since been wiped or restored; run "
           "`snowgun store recover`",
-          vantage.store.describe({}));
-    Transaction naming = is_moving ? plan_awaiting(ledger, fresh, vantage.now) : Transaction{};
+          context.store.describe({}));
+    Transaction naming = is_moving ? plan_awaiting(ledger, fresh, context.now) : Transaction{};
     if (naming.writes.empty() && ledger.cluster().id == ClusterId::none)
-      naming = plan_cluster_id(ledger, {}, fresh, vantage.now);
+      naming = plan_cluster_id(ledger, {}, fresh, context.now);
     cluster = naming.writes.empty()
                   ? ledger.cluster()
                   : decode<Cluster>(*naming.writes.front().value, Ledger::cluster_key);
@@ -142,10 +143,10 @@ Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh) 
   return cluster;
 }
 
-void init_demonstration(StoreEditor& store, const Vantage& vantage, ClusterId fresh) {
+void init_demonstration(StoreEditor& store, const CommandContext& context, ClusterId fresh) {
   store.change(StoreEditor::everything(), [&](const Ledger& ledger) -> Transaction {
-    if (standing_in(ledger, vantage.host_state, vantage.store) != Standing::no_store) return {};
-    const Cluster cluster{.id = fresh, .made = vantage.now, .is_demonstration = true};
+    if (standing_in(ledger, context.host_state, context.store) != Standing::no_store) return {};
+    const Cluster cluster{.id = fresh, .made = context.now, .is_demonstration = true};
     return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
   });
 }
@@ -156,12 +157,12 @@ Nanos longest_lease_in(const Ledger& ledger, Nanos least) {
   return least;
 }
 
-Cluster recover_store(StoreEditor& store, const Vantage& vantage, const Recovery& recovery) {
-  raise_counter_streams(store, vantage);
+Cluster recover_store(StoreEditor& store, const CommandContext& context, const Recovery& recovery) {
+  raise_counter_streams(store, context);
   const UnixTime floor = recovery.floor;
   Cluster cluster;
-  store.change(StoreEditor::everything(vantage.host_state.host), [&](const Ledger& ledger) {
-    cluster = recovered_cluster(ledger, vantage);
+  store.change(StoreEditor::everything(context.host_state.host), [&](const Ledger& ledger) {
+    cluster = recovered_cluster(ledger, context);
     Meta meta = ledger.meta();
     meta.skipped += std::min(recovery.margin, UINT64_MAX - meta.skipped);
     meta.counters_rest_until = recovery.counters_rest_until;

@@ -6,8 +6,8 @@
 
 namespace snowgun {
 
-// The host on which a command runs, and the store that its file names.
-struct Vantage {
+// The host on which a command runs, the store that its file names, and when.
+struct CommandContext {
   HostState host_state;
   StoreChoice store;
   UnixTime now;
@@ -18,10 +18,10 @@ void require_pinned(const Ledger& ledger, const StoreChoice& store);
 
 // Makes the store, with the id `fresh`, unless it exists. If the store is new and the host has
 // served from another, it waits for that one's hosts, and serves nothing before they come.
-Cluster init_store(StoreEditor& store, const Vantage& vantage, ClusterId fresh);
+Cluster init_store(StoreEditor& store, const CommandContext& context, ClusterId fresh);
 
 // For a daemon with no configuration. It makes one only where there has never been any.
-void init_demonstration(StoreEditor& store, const Vantage& vantage, ClusterId fresh);
+void init_demonstration(StoreEditor& store, const CommandContext& context, ClusterId fresh);
 
 // The longest lease that a stored tenure has, or `least`.
 Nanos longest_lease_in(const Ledger& ledger, Nanos least);
@@ -39,7 +39,7 @@ struct Recovery {
 // Starts a new generation. Each counter stream is raised past all that the host has reserved in
 // it, and then skips the margin. A store that was handing over is sealed, since it may have
 // forgotten what it gave.
-Cluster recover_store(StoreEditor& store, const Vantage& vantage, const Recovery& recovery);
+Cluster recover_store(StoreEditor& store, const CommandContext& context, const Recovery& recovery);
 
 // Tells a copy of a store from another way to the same one. `original` must have been read first,
 // and `copy` with its retired tenures.

@@ -39,10 +39,10 @@ void StoreOperator::back_up_or_restore() {
   if (world.random.one_in(16) && world.tempts(Fault::wipe)) restore(*store, {}, Fault::wipe);
 }
 
-void StoreOperator::recover(StoreEditor& editor, const Vantage& vantage) {
+void StoreOperator::recover(StoreEditor& editor, const CommandContext& context) {
   recover_store(
-      editor, vantage,
-      {vantage.now + clearance_, fleet_.world.highest_position + 1, vantage.now + clearance_});
+      editor, context,
+      {context.now + clearance_, fleet_.world.highest_position + 1, context.now + clearance_});
 }
 
 // The manual's procedure: hosts are kept away until recovery, which must report any move.
@@ -101,12 +101,12 @@ ClusterId StoreOperator::init(SimulatedStore& store) {
   World& world = fleet_.world;
   const HostState& host_state = fleet_.any_host().disk();
   if (!host_state.has_served()) return {};
-  const Vantage vantage{world.sabotage == Sabotage::skip_awaiting ? HostState{} : host_state,
-                        store.choice(), world.true_time()};
+  const CommandContext context{world.sabotage == Sabotage::skip_awaiting ? HostState{} : host_state,
+                               store.choice(), world.true_time()};
   StoreEditor editor = fleet_.editor_of(store);
   ClusterId id{};
   fleet_.attempt("store init",
-                 [&] { id = init_store(editor, vantage, random_cluster_id(world.random)).id; });
+                 [&] { id = init_store(editor, context, random_cluster_id(world.random)).id; });
   return id;
 }
 
@@ -210,8 +210,8 @@ bool StoreOperator::adopt(Host& host, SimulatedStore& source, bool last, bool fo
                                          : sabotage == Sabotage::skip_copy      ? lose_counters
                                                                                 : nullptr);
   return fleet_.attempt("store adopt", [&] {
-    const Adoption adoption = adopt_host(from, to, request_for(host, source, last, force));
-    if (adoption.host_state) host.replace_disk(*adoption.host_state);
+    const MoveOutcome outcome = move_host(from, to, request_for(host, source, last, force));
+    if (outcome.host_state) host.replace_disk(*outcome.host_state);
     fleet_.world.count(Fault::adoption);
   });
 }

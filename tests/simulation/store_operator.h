@@ -2,7 +2,7 @@
 // The only rules kept are those of "Where the guarantees end" in docs/concepts.md.
 #pragma once
 
-#include "core/admin/adoption.h"
+#include "core/admin/move/move.h"
 #include "tests/simulation/fleet.h"
 
 namespace snowgun::simulation {
@@ -20,7 +20,7 @@ class StoreOperator {
 
  private:
   void restore(SimulatedStore& store, const Records& records, Fault fault);
-  void recover(StoreEditor& editor, const Vantage& vantage);
+  void recover(StoreEditor& editor, const CommandContext& context);
   ClusterId init(SimulatedStore& store);
   void misdirect(Host& host);
   void replace_directory(Host& host);

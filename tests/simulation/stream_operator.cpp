@@ -119,7 +119,7 @@ void StreamOperator::advance(Host& host) {
     const UnixTime passed =
         world.true_time() - fleet_.common().most_skew - fleet_.common().clock.max_offset;
     if (world.sabotage != Sabotage::skip_followers &&
-        !wait_for_hosts(store, key, passed, [&](Nanos span) { fleet_.pause(span); }).empty())
+        !wait_for_hosts(store, {key}, passed, [&](Nanos span) { fleet_.pause(span); }).empty())
       throw Error("some host has not followed");
     if (store.read({}).cluster().is_moving()) throw Error("a move is not finished");
     world.count(Fault::advance);

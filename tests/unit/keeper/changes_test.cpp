@@ -1,8 +1,8 @@
 // Operators' commands, with the production keeper beside them, on stores in memory.
-#include "core/admin/adoption.h"
 #include "core/admin/advance.h"
 #include "core/admin/ceilings.h"
 #include "core/admin/followers.h"
+#include "core/admin/move/move.h"
 #include "core/admin/stream_life.h"
 #include "core/base/errors.h"
 #include "tests/support/property.h"
@@ -93,7 +93,7 @@ TEST_F(ChangesTest, AnAdvanceCountsAHostWhoseLeaseWasRevokedUntilItsCeiling) {
   store.revoke(store.leases().at(0));
   advance_ceilings(editor, snowflake_stream(), test_time + 1s);
   const auto behind = [&](UnixTime passed) {
-    return wait_for_hosts(editor, "default", passed, [](Nanos) {});
+    return wait_for_hosts(editor, {"default"}, passed, [](Nanos) {});
   };
   EXPECT_THAT(behind(host.disk.ceiling - 1ns), testing::ElementsAre("host1"));
   EXPECT_TRUE(behind(host.disk.ceiling).empty());
@@ -102,7 +102,7 @@ TEST_F(ChangesTest, AnAdvanceCountsAHostWhoseLeaseWasRevokedUntilItsCeiling) {
 TEST_F(ChangesTest, AnAdvanceWaitsForARenewalAndNoLonger) {
   serve(counter());
   advance_counters(editor, counter(), {{{{0, 5000}}}});
-  EXPECT_TRUE(wait_for_hosts(editor, "default", test_time, [&](Nanos span) {
+  EXPECT_TRUE(wait_for_hosts(editor, {"default"}, test_time, [&](Nanos span) {
                 host.run_for(span);
               }).empty());
   EXPECT_LT(host.moment.now, test_time + 2 * TestHost::lease / renewals_per_lease);
@@ -115,7 +115,7 @@ TEST_F(ChangesTest, AMoveCarriesARecoverysMarginToStreamsThatWereLost) {
   serve(snowflake_stream());
   stop();
   recover_store(editor, {}, {test_time, 9000});
-  adopt_host(editor, destination, move_with({snowflake_stream()}));
+  move_host(editor, destination, move_with({snowflake_stream()}));
   advance_counters(destination, counter("lost"), {});
   EXPECT_EQ(levels_in(destination, "lost").by_tenant.at(0), 9000U);
 }
@@ -126,12 +126,12 @@ TEST_F(ChangesTest, AFileStoreThatHasIssuedNothingIsNotTakenForTheOnlyOne) {
   stop();
   MoveRequest request = move_with({snowflake_stream()});
   request.from_files = true;
-  EXPECT_THAT(error_of([&] { adopt_host(editor, destination, request); }),
+  EXPECT_THAT(error_of([&] { move_host(editor, destination, request); }),
               testing::HasSubstr("may be in another's"));
   EXPECT_TRUE(other.records().empty());
 }
 
-TEST_F(ChangesTest, AnAdoptionThatIsInterruptedAnywhereCanBeRunAgain) {
+TEST_F(ChangesTest, AMoveThatIsInterruptedAnywhereCanBeRunAgain) {
   serve(counter());
   stop();
   const Records before = store.records();
@@ -148,19 +148,82 @@ TEST_F(ChangesTest, AnAdoptionThatIsInterruptedAnywhereCanBeRunAgain) {
     };
     StoreEditor from = failing(store);
     StoreEditor to = failing(other);
-    done = error_of([&] { adopt_host(from, to, move_with({counter()})); }).empty();
+    done = error_of([&] { move_host(from, to, move_with({counter()})); }).empty();
     const bool both_serve = !editor.read().cluster().sealed &&
                             destination.read().stream("default") != nullptr &&
                             destination.read().stream("default")->state == StreamState::active;
     ASSERT_FALSE(both_serve) << interruptions;
-    TestHost moved(other, 2,
-                   adopt_host(editor, destination, move_with({counter()})).host_state.value(),
-                   "new");
+    TestHost moved(
+        other, 2, move_host(editor, destination, move_with({counter()})).host_state.value(), "new");
     moved.keeper.add_stream(counter());
     moved.run();
     ASSERT_EQ(moved.ask().value, 1001U) << interruptions;
   }
   EXPECT_GT(interruptions, 6);
+}
+
+TEST_F(ChangesTest, AMoveOfManyStreamsTakesFewerCallsThanStreams) {
+  std::vector<StreamSpec> streams;
+  for (std::uint32_t number = 1; number <= 200; ++number) {
+    streams.push_back(counter("c" + std::to_string(number)));
+    advance_counters(editor, streams.back(), {{{{0, number}, {7, 2 * number}}}});
+    streams.push_back(snowflake_stream());
+    streams.back().name = "s" + std::to_string(number);
+    advance_ceilings(editor, streams.back(), test_time - number * 1s);
+  }
+  serve(streams[1]);
+  stop();
+  std::size_t calls = 0;
+  const auto counting = [&](MemoryStore& real) {
+    return StoreEditor([&](const Transaction& each) {
+      ++calls;
+      StoreReply reply = real.execute({.transaction = each}, host.moment.boot);
+      if (!reply.answered()) throw Error("{}", reply.error);
+      return reply;
+    });
+  };
+  StoreEditor from = counting(store);
+  StoreEditor to = counting(other);
+  move_host(from, to, move_with(streams));
+  EXPECT_LT(calls, streams.size() / 2);
+  const Ledger moved = destination.read();
+  const Records counters = destination.read_all(Ledger::all_counters_prefix);
+  for (std::uint32_t number = 1; number <= 200; ++number) {
+    const std::string key = "c" + std::to_string(number);
+    const StreamRecord& ids = stored_stream(moved, "s" + std::to_string(number));
+    ASSERT_EQ(stored_stream(moved, key).state, StreamState::active);
+    ASSERT_THAT(levels_among(counters, key, stored_stream(moved, key), moved.meta()).by_tenant,
+                testing::ElementsAre(testing::Pair(0, number), testing::Pair(7, 2 * number)));
+    ASSERT_TRUE(ids.floor == test_time - number * 1s && workers_elsewhere(ids).empty());
+  }
+}
+
+TEST_F(ChangesTest, StepsTooLargeForOneTransactionAreSplit) {
+  StoreEditor::Steps steps;
+  for (int number = 0; number < 10; ++number) {
+    const Write write{"large/" + std::to_string(number), std::string(200'000, 'x')};
+    steps.push_back({{write.key}, [write](const Ledger&) { return std::vector{write}; }});
+  }
+  editor.change_all(steps);
+  EXPECT_EQ(editor.read_all("large/").size(), steps.size());
+}
+
+TEST_F(ChangesTest, AWriteThatIsSentTwiceCountsOnceThoughOthersFollowedIt) {
+  StoreEditor resending([&](const Transaction& each) {
+    if (!each.writes.empty()) {
+      store.execute({.transaction = each}, host.moment.boot);
+      editor.change({}, [](const Ledger& now) { return Transaction{.writes = {touch_meta(now)}}; });
+    }
+    return store.execute({.transaction = each}, host.moment.boot);
+  });
+  recover_store(resending, {}, {test_time, 9000});
+  EXPECT_EQ(editor.read().meta().skipped, 9000U);
+
+  advance_counters(editor, counter("old"), {{{{0, 20'000}}}});
+  advance_counters(editor, counter("new"), {});
+  EXPECT_THAT(raise_counters(resending, {{"new", {{{0, 10'000}}}}}), testing::ElementsAre("new"));
+  EXPECT_EQ(unite_names(resending, {"new", "old"}, counter().identity(), test_time).size(), 1U);
+  EXPECT_EQ(levels_in(editor, "new").by_tenant.at(0), 20'000U);
 }
 
 // An advance stores a stream, which only the waiting held back. The move's first write ends that.
@@ -188,7 +251,7 @@ TEST_F(ChangesTest, AStreamAdvancedInAWaitingStoreIsNotServedBeforeItIsCopied) {
       if (!each.writes.empty() && left-- == 0) throw Error("interrupted");
       return other.execute({.transaction = each}, host.moment.boot);
     });
-    const bool done = error_of([&] { adopt_host(editor, failing, move_with(streams)); }).empty();
+    const bool done = error_of([&] { move_host(editor, failing, move_with(streams)); }).empty();
 
     TestHost newcomer(other, 2, {}, "new");
     for (const StreamSpec& spec : streams) newcomer.keeper.add_stream(spec);

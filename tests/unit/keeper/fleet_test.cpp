@@ -223,7 +223,7 @@ TEST_F(ChangeLogTest, AHostHasActedOnEveryAdvanceBeforeItSeemsToHaveFollowed) {
     const auto one_step = [&](Nanos) {
       if (!host.step()) host.pass(100ms);
     };
-    EXPECT_TRUE(wait_for_hosts(editor_of(store, host.moment), "default", {}, one_step).empty());
+    EXPECT_TRUE(wait_for_hosts(editor_of(store, host.moment), {"default"}, {}, one_step).empty());
     for (std::size_t i = 0; i < count; ++i) EXPECT_EQ(floor_in(streams[i]), time) << count;
   }
 }

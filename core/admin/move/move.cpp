@@ -1,11 +1,9 @@
-#include "core/admin/adoption.h"
+#include "core/admin/move/move.h"
 
-#include <algorithm>
-
-#include "core/admin/arrival.h"
 #include "core/admin/ceilings.h"
-#include "core/admin/departure.h"
-#include "core/admin/overlap.h"
+#include "core/admin/move/destination.h"
+#include "core/admin/move/overlap.h"
+#include "core/admin/move/source.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
@@ -18,6 +16,9 @@ constexpr const char* finished_text = "The move is finished.\n";
 constexpr const char* files_left_text =
     "Workers that other hosts with file stores may have are kept back. Move those hosts too. When "
     "none is left, run `snowgun store adopt --last`.\n";
+constexpr const char* others_left_text =
+    "It has moved already. Other hosts of the old store have not: run `snowgun store adopt` on "
+    "each. If none is left, run it here with --from-config and a file that names that store.\n";
 
 bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
               const std::vector<MovingStream>& streams) {
@@ -75,7 +76,7 @@ std::string describe_step(const Ledger& source, const Move& move, std::size_t st
              join(hosts_staying(source, move.host.host_state)));
 }
 
-Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {
+MoveOutcome carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {
   const auto keys = StoreEditor::everything(request.host.host_state.host);
   Ledger there = source.read(keys);
   const Ledger here = destination.read(keys);
@@ -96,36 +97,31 @@ Adoption carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequ
       throw Error("the old store has changed meanwhile; try again");
     return plan_cluster_id(ledger, {}, move.from, move.host.now);
   });
-  open_arrival(destination, here, there.meta(), move);
+  begin_move(destination, here, there.meta(), move);
   const bool goes_on = there.cluster().successor == move.to && here.cluster().arriving == move.from;
   if (!move.finishes && !move.from_files && !goes_on)
     check_unused(destination.read(), move, streams);
 
   // Copied before as well as after, so that counters are out of service only for what has changed.
-  Adoption adoption;
-  const auto copy = [&](const MovingStream& stream) {
-    if (copy_stream(destination, source, there, stream, move))
-      adoption.raised.insert(stream.to_key);
-  };
-  std::ranges::for_each(streams, copy);
-  depart(source, move, streams);
+  MoveOutcome outcome{.raised = copy_streams(destination, source, there, streams, move)};
+  hand_over(source, move, streams);
   there = source.read(keys);
   streams = moving_streams(there, destination.read(), move);
-  std::ranges::for_each(streams, copy);
+  outcome.raised.merge(copy_streams(destination, source, there, streams, move));
   link_clusters(destination, there.cluster(), move);
-  for (const MovingStream& stream : streams) admit_stream(destination, stream, move);
-  if (move.finishes) close_arrival(destination, here, there, move);
+  admit_streams(destination, streams, move);
+  if (move.finishes) finish_move(destination, here, there, move);
   if (!move.finishes) check_room(destination.read(), move);
   if (!move.has_moved) {
     HostState host_state = move.host.host_state;
     note_losses(host_state, there);
-    adoption.host_state = join_store(destination, move, std::move(host_state));
-    adoption.host_state->ceiling = last_ceiling(move.host.host_state, there);
+    outcome.host_state = join_store(destination, move, std::move(host_state));
+    outcome.host_state->ceiling = last_ceiling(move.host.host_state, there);
   }
   // An id that is only rehearsed would mislead whoever pinned it.
   const ClusterId shown = destination.is_rehearsal() ? here.cluster().id : move.to;
-  adoption.text = joined_text(move, shown) + describe_step(there, move, streams.size());
-  return adoption;
+  outcome.text = joined_text(move, shown) + describe_step(there, move, streams.size());
+  return outcome;
 }
 
 // The destination has all that the host's store had, and that store is gone or has moved on.
@@ -146,11 +142,11 @@ bool needs_no_source(const StoreEditor& source, const Ledger& destination,
 
 }  // namespace
 
-bool has_moved(const Ledger& destination, const Vantage& host) {
+bool has_moved(const Ledger& destination, const CommandContext& host) {
   return standing_by_history(destination, host.host_state, host.store) == Standing::member;
 }
 
-Adoption adopt_host(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {
+MoveOutcome move_host(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {
   const Ledger here = destination.read();
   require_pinned(here, request.host.store);
   if (needs_no_source(source, here, request.host.host_state)) {
@@ -165,7 +161,7 @@ Adoption adopt_host(StoreEditor& source, StoreEditor& destination, const MoveReq
   return carry_out(source, destination, request);
 }
 
-Adoption review_move(StoreEditor& destination, const MoveRequest& request) {
+MoveOutcome review_move(StoreEditor& destination, const MoveRequest& request) {
   const HostState& host_state = request.host.host_state;
   const Ledger ledger = destination.read(StoreEditor::everything(host_state.host));
   const Cluster& cluster = ledger.cluster();
@@ -179,13 +175,15 @@ Adoption review_move(StoreEditor& destination, const MoveRequest& request) {
   if (cluster.arriving == ClusterId::none && !lost)
     return {.text = text + "There is nothing to move.\n"};
   if (!request.last && cluster.arriving_from_files) return {.text = text + files_left_text};
+  if (!request.last && !lost && host_state.has_served() && cluster.arriving != Cluster::awaited)
+    return {.text = text + others_left_text};
   if (!cluster.arriving_from_files && !(request.last && request.force)) {
     throw Error(
         "the move into this store is not finished. Run `snowgun store adopt` on each host of the "
         "old store. If none is left, run it here with --from-config and a file that names that "
         "store. If that store is lost too, and none of its hosts can run, add --last --force");
   }
-  end_arrival(destination, request);
+  finish_without_source(destination, request);
   return {.text = text + finished_text};
 }
 

@@ -8,23 +8,23 @@
 
 #include <set>
 
-#include "core/admin/move.h"
+#include "core/admin/move/streams.h"
 
 namespace snowgun {
 
-struct Adoption {
+struct MoveOutcome {
   std::optional<HostState> host_state;  // to save, before the host uses the destination
   std::set<std::string> raised;         // streams that the destination's hosts must follow, by key
   std::string text;
 };
 
 // Whether the host has nothing to bring: it is the destination's already, or has never served.
-bool has_moved(const Ledger& destination, const Vantage& host);
+bool has_moved(const Ledger& destination, const CommandContext& host);
 
 // Rehearses the whole of it first, so that a refusal changes nothing. Throws Error.
-Adoption adopt_host(StoreEditor& source, StoreEditor& destination, const MoveRequest& request);
+MoveOutcome move_host(StoreEditor& source, StoreEditor& destination, const MoveRequest& request);
 
 // For a host that has moved, with no source named. With `last`, it finishes the move.
-Adoption review_move(StoreEditor& destination, const MoveRequest& request);
+MoveOutcome review_move(StoreEditor& destination, const MoveRequest& request);
 
 }  // namespace snowgun

@@ -1,4 +1,4 @@
-#include "core/admin/move.h"
+#include "core/admin/move/streams.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // Each throws Error, which says how to go on.
 #pragma once
 
-#include "core/admin/move.h"
+#include "core/admin/move/streams.h"
 
 namespace snowgun {
 

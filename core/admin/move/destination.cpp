@@ -1,4 +1,4 @@
-#include "core/admin/arrival.h"
+#include "core/admin/move/destination.h"
 
 #include <algorithm>
 #include <utility>
@@ -44,46 +44,44 @@ bool is_only_waiting(const Ledger& ledger) { return ledger.cluster().arriving ==
 
 // Counters that this very step confined, and that the source turns out not to have.
 void reactivate_counters(StoreEditor& destination, const Ledger& before) {
+  StoreEditor::Steps steps;
   for (const auto& [key, earlier] : before.streams()) {
     if (earlier.state != StreamState::active) continue;
-    destination.change_stream(key, [](StreamRecord& record, const Ledger&) {
+    steps.push_back(StoreEditor::edit_stream(key, [](StreamRecord& record, const Ledger&) {
       if (record.state == StreamState::elsewhere) record.state = StreamState::active;
-    });
+    }));
   }
+  destination.change_all(steps);
 }
 
-void store_names(StoreEditor& destination, const MovingStream& stream) {
-  for (const std::string& name : stream.names) {
-    destination.change(
-        {Ledger::stream_key(name), Ledger::stream_key(stream.to_key)}, [&](const Ledger& ledger) {
-          Transaction naming;
-          if (ledger.stream(stream.to_key) == nullptr) {
-            StreamRecord record{.identity = stream.identity, .unknown = stream.stored.unknown};
-            confine(record, ledger);
-            naming.writes.push_back({Ledger::stream_key(stream.to_key), encode(record)});
-          }
-          if (name != stream.to_key && ledger.stream(name) == nullptr)
-            naming.writes.push_back(
-                {Ledger::stream_key(name), encode(alias_record(stream.to_key))});
-          return naming;
-        });
-  }
+StoreEditor::Step store_name(const MovingStream& stream, const std::string& name) {
+  return {{Ledger::stream_key(name), Ledger::stream_key(stream.to_key)}, [&](const Ledger& ledger) {
+            std::vector<Write> writes;
+            if (ledger.stream(stream.to_key) == nullptr) {
+              StreamRecord record{.identity = stream.identity, .unknown = stream.stored.unknown};
+              confine(record, ledger);
+              writes.push_back({Ledger::stream_key(stream.to_key), encode(record)});
+            }
+            if (name != stream.to_key && ledger.stream(name) == nullptr)
+              writes.push_back({Ledger::stream_key(name), encode(alias_record(stream.to_key))});
+            return writes;
+          }};
 }
 
-bool copy_ceilings(StoreEditor& destination, const Ledger& source, const MovingStream& stream,
-                   const Move& move) {
+// `bearable` is the latest ceiling that may stop a host here unasked.
+StoreEditor::Step copy_ceilings(const Ledger& source, const MovingStream& stream, const Move& move,
+                                UnixTime bearable, std::set<std::string>& in_use) {
   const UnixTime floor = std::max(source.meta().floor, stream.stored.floor);
   const std::vector<Holding> ceilings = ceilings_of(source, stream.stored);
-  const UnixTime bearable = move.latest() + longest_lease_in(source, move.lease);
-  bool in_use = false;
-  destination.change_stream(stream.to_key, [&](StreamRecord& record, const Ledger& ledger) {
+  return StoreEditor::edit_stream(stream.to_key, [&, floor, ceilings, bearable](
+                                                     StreamRecord& record, const Ledger& ledger) {
     const auto raising = [&](WorkerRange range, UnixTime ceiling) {
       for (const Holding& each : record.holdings) {
         const Tenure* owner = ledger.tenure(each.owner);
         if (owner == nullptr || !owner->open || !each.range.overlaps(range) ||
             ceiling <= std::max({each.ceiling, record.floor, move.host.now}))
           continue;
-        in_use = true;
+        in_use.insert(stream.to_key);
         if (ceiling <= bearable || move.force) continue;
         throw Error(
             "stream {} has a ceiling of {} in the old store, which would stop {} until then; add "
@@ -98,7 +96,6 @@ bool copy_ceilings(StoreEditor& destination, const Ledger& source, const MovingS
       raise_ceilings(record, each.range, each.ceiling);
     }
   });
-  return in_use;
 }
 
 // As when a host of a low shard has moved before one of a higher.
@@ -114,38 +111,66 @@ void require_values_left(const CounterLevels& levels, const MovingStream& stream
       quote(stream.from_key), from.start, counter.max);
 }
 
-bool copy_counters(StoreEditor& destination, const StoreEditor& source, const Ledger& ledger,
-                   const MovingStream& stream, const Move& move) {
+StreamLevels levels_to_copy(const Records& counters, const Meta& source, const MovingStream& stream,
+                            const Move& move) {
   const CounterSpec counter =
       stream.spec != nullptr ? stream.spec->counter() : counter_of({.identity = stream.identity});
-  const CounterLevels levels = read_levels(source, stream.from_key, stream.stored, ledger.meta());
+  const CounterLevels levels = levels_among(counters, stream.from_key, stream.stored, source);
   require_values_left(levels, stream, counter, move);
-  const bool raised = raise_counters(destination, stream.to_key,
-                                     translate_levels(levels, counter_of(stream.stored), counter));
-  bool in_use = false;
-  destination.change_stream(stream.to_key, [&](StreamRecord& record, const Ledger& here) {
-    record.adopted.insert(stream.stored.adopted.begin(), stream.stored.adopted.end());
-    // Blocks that were reserved here before the first copy may lie below the source's values.
-    in_use = record.state == StreamState::active &&
-             (raised || !here.cluster().adopted.contains(move.from));
-    if (in_use) ++record.advances;
+  return {stream.to_key, translate_levels(levels, counter_of(stream.stored), counter)};
+}
+
+StoreEditor::Step void_blocks(const MovingStream& stream, const Move& move, bool raised,
+                              std::set<std::string>& in_use) {
+  return StoreEditor::edit_stream(
+      stream.to_key, [&, raised](StreamRecord& record, const Ledger& here) {
+        record.adopted.insert(stream.stored.adopted.begin(), stream.stored.adopted.end());
+        // Blocks that were reserved here before the first copy may lie below the source's values.
+        if (record.state != StreamState::active ||
+            (!raised && here.cluster().adopted.contains(move.from)))
+          return;
+        ++record.advances;
+        in_use.insert(stream.to_key);
+      });
+}
+
+StoreEditor::Step admit_stream(const MovingStream& stream, const Move& move) {
+  return StoreEditor::edit_stream(stream.to_key, [&](StreamRecord& record, const Ledger& ledger) {
+    const bool is_all_ours =
+        move.finishes || (!move.from_files && stream.stored.state != StreamState::active);
+    // What the host's file asks for has been checked against what its file store had.
+    const bool is_own_share = move.from_files && !stream.is_lost &&
+                              (stream.spec != nullptr || record.identity == stream.stored.identity);
+    if (is_all_ours && stream.stored.state == StreamState::retired && is_wholly_elsewhere(record)) {
+      record.floor = highest_ceiling(ledger, record);
+      record.holdings.clear();
+      record.state = StreamState::retired;
+    } else if (record.has_ranges()) {
+      for (const WorkerRange range : move.from_files ? earlier_workers(stream, move.host.host_state)
+                                                     : workers_elsewhere(stream.stored))
+        release_workers(record, range);
+    } else if (record.state == StreamState::elsewhere && (is_all_ours || is_own_share)) {
+      record.state = StreamState::active;
+      if (!is_all_ours) record.max_in_move = earlier_counter(stream, move.host.host_state).max;
+    }
   });
-  return in_use;
 }
 
 void free_everything(StoreEditor& destination, UnixTime ceiling, bool counters_too) {
   const Ledger ledger = destination.read();
+  StoreEditor::Steps steps;
   for (const auto& [key, stored] : ledger.streams()) {
     if (stored.state != StreamState::elsewhere && workers_elsewhere(stored).empty() &&
         stored.max_in_move == 0)
       continue;
-    destination.change_stream(key, [&](StreamRecord& record, const Ledger&) {
+    steps.push_back(StoreEditor::edit_stream(key, [&](StreamRecord& record, const Ledger&) {
       record.max_in_move = 0;
       if (record.has_ranges()) release_workers(record, all_workers(record), ceiling);
       if (record.state == StreamState::elsewhere && counters_too)
         record.state = StreamState::active;
-    });
+    }));
   }
+  destination.change_all(steps);
 }
 
 // A file store's lease is short, and its hosts have been stopped for a while.
@@ -155,12 +180,15 @@ UnixTime ceiling_of_unknown_hosts(const MoveRequest& request, bool had_files) {
 
 // A host that is cut off still serves its blocks, and `advance` must know of it.
 void copy_hosts(StoreEditor& destination, const Ledger& source) {
+  StoreEditor::Steps steps;
   for (const auto& entry : source.hosts()) {
     const Write record{Ledger::host_key(entry.first), encode(entry.second)};
-    destination.change({record.key}, [&](const Ledger& ledger) {
-      return ledger.unchanged(record.key).value ? Transaction{} : Transaction{.writes = {record}};
-    });
+    steps.push_back({{record.key}, [record](const Ledger& ledger) {
+                       return ledger.unchanged(record.key).value ? std::vector<Write>()
+                                                                 : std::vector{record};
+                     }});
   }
+  destination.change_all(steps);
 }
 
 }  // namespace
@@ -178,18 +206,21 @@ void check_destination(const Ledger& source, const Ledger& destination, const Mo
     throw Error("{}", explain_standing(Standing::rolled_back, destination, {}, move.host.store));
 }
 
-void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& source,
-                  const Move& move) {
+void begin_move(StoreEditor& destination, const Ledger& before, const Meta& source,
+                const Move& move) {
   // All that it has is out of date: its hosts are coming back, or it has only had imports.
   const auto is_stale = [&](const Ledger& ledger) {
     return ledger.cluster().sealed || is_only_waiting(ledger) ||
            (move.from_files && is_unserved(ledger));
   };
-  for (const auto& [key, record] : before.streams()) {
-    if (!is_stale(before)) break;
-    destination.change_stream(key, [&](StreamRecord& stale, const Ledger& ledger) {
-      if (is_stale(ledger)) confine(stale, ledger);
-    });
+  if (is_stale(before)) {
+    StoreEditor::Steps steps;
+    for (const auto& [key, record] : before.streams()) {
+      steps.push_back(StoreEditor::edit_stream(key, [&](StreamRecord& stale, const Ledger& ledger) {
+        if (is_stale(ledger)) confine(stale, ledger);
+      }));
+    }
+    destination.change_all(steps);
   }
   destination.change({Ledger::stream_key("")}, [&](const Ledger& ledger) -> Transaction {
     const bool as_checked = ledger.unchanged(Ledger::cluster_key).value ==
@@ -222,33 +253,38 @@ void open_arrival(StoreEditor& destination, const Ledger& before, const Meta& so
   });
 }
 
-bool copy_stream(StoreEditor& destination, const StoreEditor& source, const Ledger& ledger,
-                 const MovingStream& stream, const Move& move) {
-  store_names(destination, stream);
-  return stream.stored.has_ranges() ? copy_ceilings(destination, ledger, stream, move)
-                                    : copy_counters(destination, source, ledger, stream, move);
+std::set<std::string> copy_streams(StoreEditor& destination, const StoreEditor& source,
+                                   const Ledger& ledger, const std::vector<MovingStream>& streams,
+                                   const Move& move) {
+  const UnixTime bearable = move.latest() + longest_lease_in(ledger, move.lease);
+  const Records counters = source.read_all(Ledger::all_counters_prefix);
+  std::set<std::string> in_use;
+  std::vector<StreamLevels> levels;
+  StoreEditor::Steps steps;
+  for (const MovingStream& stream : streams) {
+    for (const std::string& name : stream.names) steps.push_back(store_name(stream, name));
+    if (stream.stored.has_ranges()) {
+      steps.push_back(copy_ceilings(ledger, stream, move, bearable, in_use));
+    } else {
+      levels.push_back(levels_to_copy(counters, ledger.meta(), stream, move));
+    }
+  }
+  destination.change_all(steps);
+  const std::set<std::string> raised = raise_counters(destination, levels);
+  steps.clear();
+  for (const MovingStream& stream : streams) {
+    if (!stream.stored.has_ranges())
+      steps.push_back(void_blocks(stream, move, raised.contains(stream.to_key), in_use));
+  }
+  destination.change_all(steps);
+  return in_use;
 }
 
-void admit_stream(StoreEditor& destination, const MovingStream& stream, const Move& move) {
-  destination.change_stream(stream.to_key, [&](StreamRecord& record, const Ledger& ledger) {
-    const bool is_all_ours =
-        move.finishes || (!move.from_files && stream.stored.state != StreamState::active);
-    // What the host's file asks for has been checked against what its file store had.
-    const bool is_own_share = move.from_files && !stream.is_lost &&
-                              (stream.spec != nullptr || record.identity == stream.stored.identity);
-    if (is_all_ours && stream.stored.state == StreamState::retired && is_wholly_elsewhere(record)) {
-      record.floor = highest_ceiling(ledger, record);
-      record.holdings.clear();
-      record.state = StreamState::retired;
-    } else if (record.has_ranges()) {
-      for (const WorkerRange range : move.from_files ? earlier_workers(stream, move.host.host_state)
-                                                     : workers_elsewhere(stream.stored))
-        release_workers(record, range);
-    } else if (record.state == StreamState::elsewhere && (is_all_ours || is_own_share)) {
-      record.state = StreamState::active;
-      if (!is_all_ours) record.max_in_move = earlier_counter(stream, move.host.host_state).max;
-    }
-  });
+void admit_streams(StoreEditor& destination, const std::vector<MovingStream>& streams,
+                   const Move& move) {
+  StoreEditor::Steps steps;
+  for (const MovingStream& stream : streams) steps.push_back(admit_stream(stream, move));
+  destination.change_all(steps);
 }
 
 void link_clusters(StoreEditor& destination, const Cluster& source, const Move& move) {
@@ -262,8 +298,8 @@ void link_clusters(StoreEditor& destination, const Cluster& source, const Move& 
   });
 }
 
-void close_arrival(StoreEditor& destination, const Ledger& before, const Ledger& source,
-                   const Move& move) {
+void finish_move(StoreEditor& destination, const Ledger& before, const Ledger& source,
+                 const Move& move) {
   copy_hosts(destination, source);
   if (is_only_waiting(before)) reactivate_counters(destination, before);
   free_everything(destination, move.from_files ? ceiling_of_unknown_hosts(move, true) : UnixTime{},
@@ -275,7 +311,7 @@ void close_arrival(StoreEditor& destination, const Ledger& before, const Ledger&
   });
 }
 
-void end_arrival(StoreEditor& destination, const MoveRequest& request) {
+void finish_without_source(StoreEditor& destination, const MoveRequest& request) {
   const bool had_files = destination.read({}).cluster().arriving_from_files;
   free_everything(destination, ceiling_of_unknown_hosts(request, had_files), had_files);
   destination.change({}, [&](const Ledger& ledger) -> Transaction {

@@ -1,5 +1,5 @@
-// One host's step in a move between two stores, the source and the destination: what it has been
-// asked to do, and which streams that concerns.
+// What one host's move between two stores, the source and the destination, has been asked to do,
+// and which streams that concerns.
 // Invariant of a move: at any time, each worker and each counter is served by one of them at most.
 #pragma once
 
@@ -13,7 +13,7 @@
 namespace snowgun {
 
 struct MoveRequest {
-  Vantage host;  // its store is the destination
+  CommandContext host;  // its store is the destination
   std::string name;
   std::vector<StreamSpec> streams;
   std::size_t cores = 1;

@@ -1,4 +1,4 @@
-#include "core/admin/overlap.h"
+#include "core/admin/move/overlap.h"
 
 #include <algorithm>
 #include <utility>

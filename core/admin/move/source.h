@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "core/admin/move.h"
+#include "core/admin/move/streams.h"
 
 namespace snowgun {
 
@@ -16,6 +16,6 @@ void check_source(const Ledger& source, const Ledger& destination, const Move& m
 // Seals the source if it is a file store or the move finishes. Otherwise it gives up a range for
 // each of the host's cores, and the counters that the host serves. After this, what it has given
 // up never changes in it.
-void depart(StoreEditor& source, const Move& move, const std::vector<MovingStream>& streams);
+void hand_over(StoreEditor& source, const Move& move, const std::vector<MovingStream>& streams);
 
 }  // namespace snowgun

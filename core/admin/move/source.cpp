@@ -1,4 +1,4 @@
-#include "core/admin/departure.h"
+#include "core/admin/move/source.h"
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
@@ -73,7 +73,7 @@ void check_fleet(const Ledger& source, const Move& move) {
 }
 
 // The host's daemon has stopped or is refusing, so its tenure is over.
-void take_leave(StoreEditor& source, const Move& move) {
+void close_own_tenure(StoreEditor& source, const Move& move) {
   const HostState& host_state = move.host.host_state;
   source.change(StoreEditor::everything(), [&](const Ledger& ledger) {
     Transaction leaving = plan_closing(ledger, {host_state.token});
@@ -95,8 +95,8 @@ void record_successor(StoreEditor& source, const Move& move, bool seals) {
   });
 }
 
-void give_up(StoreEditor& source, const Move& move, const MovingStream& stream) {
-  source.change_stream(stream.from_key, [&](StreamRecord& record, const Ledger& ledger) {
+StoreEditor::Step give_up(const Move& move, const MovingStream& stream) {
+  return StoreEditor::edit_stream(stream.from_key, [&](StreamRecord& record, const Ledger& ledger) {
     if (record.state != StreamState::active) return;
     if (record.has_counters()) {
       record.state = StreamState::elsewhere;
@@ -140,19 +140,21 @@ void check_source(const Ledger& source, const Ledger& destination, const Move& m
   if (!move.finishes && !move.from_files) check_fleet(source, move);
 }
 
-void depart(StoreEditor& source, const Move& move, const std::vector<MovingStream>& streams) {
+void hand_over(StoreEditor& source, const Move& move, const std::vector<MovingStream>& streams) {
   const bool seals = move.finishes || move.from_files;
-  if (!move.has_moved) take_leave(source, move);
+  if (!move.has_moved) close_own_tenure(source, move);
   const bool begins = source.read({}).cluster().successor == ClusterId::none;
   record_successor(source, move, seals);
   if (seals) return;
   // Until they know of the move, a client of the new store would take them for strangers.
   if (begins && !source.is_rehearsal()) wait_for_live_hosts(source, move.pause);
+  const Ledger stored = source.read({Ledger::stream_key("")});
+  StoreEditor::Steps steps;
   for (const MovingStream& stream : streams) {
-    if (stream.spec != nullptr &&
-        source.read({Ledger::stream_key(stream.from_key)}).stream(stream.from_key) != nullptr)
-      give_up(source, move, stream);
+    if (stream.spec != nullptr && stored.stream(stream.from_key) != nullptr)
+      steps.push_back(give_up(move, stream));
   }
+  source.change_all(steps);
   source.change({},
                 [](const Ledger& ledger) { return Transaction{.writes = {touch_meta(ledger)}}; });
 }
