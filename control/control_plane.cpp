@@ -1,12 +1,10 @@
 #include "control/control_plane.h"
 
+#include <pthread.h>
 #include <systemd/sd-daemon.h>
 
-#include "control/commands/adopt.h"
-#include "control/commands/store_commands.h"
 #include "control/commands/stored_streams.h"
 #include "control/config/memory_need.h"
-#include "control/config/reload.h"
 #include "control/os/entropy.h"
 #include "control/os/log.h"
 #include "control/os/tcp_listener.h"
@@ -19,54 +17,6 @@ namespace snowgun {
 namespace {
 
 constexpr Nanos first_claim_patience = 2s;
-
-// Only requests for ids hold up a drain: a client that has moved may still ask questions.
-std::uint64_t count_turned_away(const Snapshot& snapshot) {
-  std::uint64_t total = 0;
-  for (const StreamSnapshot& stream : snapshot.streams) {
-    for (const LaneSnapshot& lane : stream.lanes) total += lane.count_of(Status::draining);
-  }
-  return total;
-}
-
-void check_limits(const LeaseKeeper& keeper, const StreamChanges& changes) {
-  for (const StreamSpec& stream : changes.limited) keeper.check_change(stream.name, stream);
-  for (const Renaming& each : changes.renamed) keeper.check_change(each.known_as, each.renamed);
-}
-
-// Returns what the operator should know of the outcome.
-std::string change_limits(LeaseKeeper& keeper, const std::vector<StreamSpec>& streams) {
-  for (const StreamSpec& stream : streams) keeper.change_stream(stream.name, stream);
-  keeper.publish_permits();
-  const KeeperReport report = keeper.report();
-  std::string notes;
-  for (const StreamSpec& stream : streams) {
-    if (report.streams.at(stream.name).counter_used < 1) continue;
-    notes += fmt::format(
-        "Stream {} has reserved every value up to its max, and is exhausted once those are used. ",
-        quote(stream.name));
-  }
-  return notes;
-}
-
-void add_names(LeaseKeeper& keeper, const StreamChanges& changes, const CoreLink& link) {
-  std::size_t fresh = 0;
-  const auto count = [&](const StreamSpec& stream) {
-    for (const std::string& name : stream.names())
-      fresh += link.find(crc32c(name)) == nullptr ? 1 : 0;
-  };
-  std::ranges::for_each(changes.added, count);
-  for (const Renaming& each : changes.renamed) count(each.renamed);
-  if (fresh > link.room_for_names())
-    throw ConfigError(
-        "so many names have come and gone that there is no room for {} more, which needs a restart",
-        fresh);
-  for (const Renaming& each : changes.renamed)
-    keeper.change_stream(each.known_as, each.with_all_names);
-  for (const StreamSpec& stream : changes.added) keeper.add_stream(stream);
-}
-
-void log_warning(const std::string& text) { log(LogLevel::warning, "{}", text); }
 
 }  // namespace
 
@@ -128,16 +78,17 @@ void ControlPlane::start_watching(DataplaneView dataplane) {
                     tsc_.is_real);
   alerter_.emplace(*config_);
   alerter_->update(snapshot());
+  daemon_.emplace(RunningDaemon{source_, links_, directory_, *clock_, *leases_, access_, *observer_,
+                                stopping_.get_token(), config_});
+  const auto lock = daemon_->take_turn();
   commands_.emplace(config_->state_dir,
-                    [this](const AdminCommand& command) { return on_command(command); });
+                    [this](const CommandRequest& request) { return daemon_->run(request); });
+  reloader_ = std::jthread([this](const std::stop_token& stop) { run_reloads(stop); });
   admin_.emplace(std::move(admin_listener_), config_->admin_allow, *observer_);
   watcher_ = start_ticker("watch", Observer::interval, [this] { watch(); });
-  {
-    const std::lock_guard lock(command_mutex_);
-    memory_at_start_ = memory_use();
-    if (const std::string why = memory_shortfall(*config_, memory_at_start_); !why.empty())
-      log_warning(why);
-  }
+  daemon_->memory_at_start = memory_use();
+  if (const std::string why = memory_shortfall(*config_, daemon_->memory_at_start); !why.empty())
+    log(LogLevel::warning, "{}", why);
   // Readiness waits for neither the store nor the clock: systemd would only restart us, to no end.
   sd_notify(0, "READY=1");
 }
@@ -154,146 +105,34 @@ void ControlPlane::watch() {
   sd_notifyf(0, "WATCHDOG=1\nSTATUS=%s", why.empty() ? "ready" : printable(why).c_str());
 }
 
-std::unique_lock<std::mutex> ControlPlane::wait_for_other_commands() {
-  std::unique_lock lock(command_mutex_, std::defer_lock);
-  while (!lock.try_lock()) {
-    if (const auto stall = leases_->lasting_stall()) throw Error("{}", stall->text());
-    std::this_thread::sleep_for(10ms);
-  }
-  return lock;
+void ControlPlane::request_reload() {
+  const std::lock_guard lock(reload_mutex_);
+  reload_wanted_ = true;
+  reload_requested_.notify_one();
 }
 
-std::string ControlPlane::reload() {
-  try {
-    const auto lock = wait_for_other_commands();
-    const std::string outcome = apply_reload();
-    log(LogLevel::info, "{}", outcome);
-    return outcome + '\n';
-  } catch (const Error& error) {
-    log(LogLevel::error, "not reloaded; the running configuration stays: {}", error.what());
-    throw;
+void ControlPlane::run_reloads(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "reload");
+  std::unique_lock lock(reload_mutex_);
+  while (reload_requested_.wait(lock, stop, [&] { return std::exchange(reload_wanted_, false); })) {
+    lock.unlock();
+    try {
+      daemon_->run({"reload"});
+    } catch (const std::exception&) {
+      // It has been logged, and nobody else is there to be told.
+    }
+    lock.lock();
   }
-}
-
-std::string ControlPlane::apply_reload() {
-  if (!source_.file)
-    throw ConfigError("the daemon was started without --config, so there is nothing to reload");
-  auto next = std::make_shared<const Config>(load_config_to_serve(source_));
-  const StreamChanges changes = stream_changes(*config_, *next);
-  // A file that needs no more than the running one is taken, even if neither can fit.
-  if (memory_need_of(*next).at_most > memory_need_of(*config_).at_most) {
-    if (const std::string why = memory_shortfall(*next, memory_at_start_); !why.empty())
-      throw ConfigError("{}", why);
-  }
-  if (!changes.limited.empty() || !changes.renamed.empty()) {
-    leases_->call([&](LeaseKeeper& keeper, Store&) {
-      check_limits(keeper, changes);
-      return "";
-    });
-  }
-  const bool has_aliases = std::ranges::any_of(
-      next->streams, [](const StreamSpec& each) { return !each.aliases.empty(); });
-  std::string notes;
-  if (has_aliases || !changes.added.empty() || !changes.renamed.empty()) {
-    LentStore store(*leases_);
-    notes = prepare_reload(*next, changes.renamed, store, leases_->host_state());
-  }
-  // One call, since a second could be given up with the first done. Nothing after it may throw.
-  if (!changes.added.empty() || !changes.renamed.empty() || !changes.limited.empty()) {
-    notes += leases_->call([&](LeaseKeeper& keeper, Store&) {
-      add_names(keeper, changes, *links_.front());
-      return changes.limited.empty() ? "" : change_limits(keeper, changes.limited);
-    });
-  }
-  access_.publish(*next);
-  configure_log(next->log);
-  observer_->set_config(config_ = next);
-  // Only now, since the observer looks streams up by the names in its configuration.
-  for (const Renaming& each : changes.renamed) {
-    const std::vector<std::string>& all = each.with_all_names.aliases;
-    for (const std::string& name : std::span(all).subspan(each.renamed.aliases.size()))
-      notes += fmt::format("The name {} is no longer served. ", quote(name));
-    leases_->insist_on([each](LeaseKeeper& keeper, Store&) {
-      keeper.change_stream(each.known_as, each.renamed);
-      return "";
-    });
-  }
-  const AccessSettings& access = next->access;
-  return fmt::format(
-      "Reloaded. New streams: {}; {}{}{}keys: {}; allowed networks: {}.{}", changes.added.size(),
-      changes.renamed.empty() ? "" : fmt::format("renamed: {}; ", changes.renamed.size()),
-      changes.limited.empty() ? "" : fmt::format("with new limits: {}; ", changes.limited.size()),
-      access.clients.empty() ? "" : fmt::format("clients: {}; ", access.clients.size()),
-      access.key_count(), access.allow.empty() ? "all" : std::to_string(access.allow.size()),
-      notes.empty() ? "" : " " + std::string(trim(notes)));
 }
 
 void ControlPlane::stop_watching() {
   sd_notify(0, "STOPPING=1");
   watcher_ = {};
+  stopping_.request_stop();
+  leases_->end_calls();
+  reloader_ = {};
   commands_.reset();
   admin_.reset();
-}
-
-std::string ControlPlane::on_command(const AdminCommand& command) {
-  if (command.name == "reload") return reload();
-  if (command.name == "count requests") return std::to_string(count_turned_away(snapshot()));
-  if (!command.dry_run && !command.only_reads()) {
-    log(LogLevel::info, "an operator has asked for {}", quote(command.name));
-  }
-  if (command.name == "drain" || command.name == "resume") {
-    const bool draining = command.name == "drain";
-    for (const auto& link : links_) link->set_draining(draining);
-    return draining ? "Draining: clients are told to go elsewhere. The ranges are kept.\n"
-                    : "In service.\n";
-  }
-  const auto lock = wait_for_other_commands();
-  if (command.name == "clock accept")
-    return leases_->call(
-        [&](LeaseKeeper& keeper, Store& store) { return accept_clock(keeper, store, command); });
-  // The file may have been edited since this daemon read it.
-  const auto named = command.arguments.find("store");
-  const std::string own = config_->store_choice().describe(
-      command.name == "adopt" ? config_->cluster : ClusterId::none);
-  if (named != command.arguments.end() && named->second != own) {
-    throw Error(
-        "a daemon is running in {} with the store {}, not {}; stop it, or restart it with this "
-        "file",
-        config_->state_dir.string(), own, named->second);
-  }
-  LentStore store(*leases_);
-  const StoreCommand call{command, *config_, store, leases_->host_state(), true, log_warning};
-  return command.name == "adopt" ? see_adoption_through(call, adopt(call))
-                                 : run_store_command(call);
-}
-
-MoveOutcome ControlPlane::adopt(const StoreCommand& call) {
-  std::optional<MoveOutcome> adoption;
-  // A keeper that is refusing waits meanwhile, or it would judge a store that is half changed.
-  leases_->call([&](LeaseKeeper& keeper, Store& store) {
-    const KeeperReport report = keeper.report();
-    if (report.refusal.empty() && !report.rolled_back) return "";
-    adoption = adopt_store({call.command, *config_, store, keeper.host_state(), true, log_warning},
-                           directory_, true);
-    if (adoption->host_state && !call.command.dry_run) keeper.adopt(*adoption->host_state);
-    keeper.expect_change();
-    return "";
-  });
-  if (!adoption) return adopt_store(call, directory_, false);
-  leases_->wait_until_settled(first_claim_patience);
-  return *adoption;
-}
-
-std::string ControlPlane::accept_clock(LeaseKeeper& keeper, Store& store,
-                                       const AdminCommand& command) {
-  const UnixTime wall = wall_now();
-  const auto [needed, effect] = keeper.accept_clock(wall, clock_->moment(), command.dry_run, [&] {
-    return editor_for(store).read({Ledger::prefix});
-  });
-  if (!needed) return "The clock agrees with the wall clock; there is nothing to accept.\n";
-  if (!command.dry_run) clock_->accept();
-  return with_dry_run_note(command, fmt::format("The wall clock's time, {}, is adopted.\n{}\n",
-                                                format_time(wall), effect));
 }
 
 }  // namespace snowgun

@@ -1,14 +1,13 @@
 // Everything that is not on a request's path, started in order and stopped in reverse.
 #pragma once
 
+#include <condition_variable>
 #include <memory>
 #include <optional>
 
-#include "control/commands/adopt.h"
-#include "control/commands/command_socket.h"
+#include "control/commands/running_daemon.h"
 #include "control/monitor/alerter.h"
 #include "control/monitor/observer.h"
-#include "control/os/memory_limits.h"
 #include "control/pages/admin_http.h"
 #include "control/store/state_dir.h"
 
@@ -25,29 +24,21 @@ class ControlPlane {
 
   // Starts to watch the cores, which must be polling, and to answer operators.
   void start_watching(DataplaneView dataplane);
+  // Cuts short any command or reload that is waiting.
   void stop_watching();
 
-  // Reads the configuration again, and says what changed. If it throws Error, nothing did. Either
-  // way it logs.
-  std::string reload();
+  // Returns at once. The reload runs on a thread of its own, and logs its outcome.
+  void request_reload();
 
   [[nodiscard]] ReadTsc read_tsc() const noexcept { return tsc_.read; }
   [[nodiscard]] Snapshot snapshot() const { return observer_->snapshot(); }
 
  private:
-  std::string on_command(const AdminCommand& command);
-  MoveOutcome adopt(const StoreCommand& call);
-  std::string accept_clock(LeaseKeeper& keeper, Store& store, const AdminCommand& command);
-  std::string apply_reload();
   void watch();
-  std::unique_lock<std::mutex> wait_for_other_commands();
+  void run_reloads(const std::stop_token& stop);
 
   ConfigSource source_;
-  // Commands come from the socket and from signals, and may replace config_. Draining needs no
-  // lock.
-  std::mutex command_mutex_;
-  MemoryUse memory_at_start_;  // under that
-  std::shared_ptr<const Config> config_;
+  const std::shared_ptr<const Config> config_;  // as it was at the start
   const CoreLinks& links_;
   AccessService access_{links_};
   TscSource tsc_;
@@ -61,7 +52,13 @@ class ControlPlane {
   std::optional<Observer> observer_;
   std::optional<Alerter> alerter_;
   std::optional<AdminHttp> admin_;
+  std::stop_source stopping_;
+  std::optional<RunningDaemon> daemon_;
   std::optional<CommandSocket> commands_;
+  std::mutex reload_mutex_;
+  std::condition_variable_any reload_requested_;
+  bool reload_wanted_ = false;
+  std::jthread reloader_;
   std::jthread watcher_;
 };
 

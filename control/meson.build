@@ -21,19 +21,11 @@ foreach kind : ['html', 'css', 'js']
   home_texts += {kind: import('fs').read('pages/home/page.' + kind)}
 endforeach
 configure_file(input: 'pages/home_texts.inc.in', output: 'home_texts.inc', configuration: home_texts)
+# A new command needs no line here. The table is an argument so that an edit of it lists them again.
+command_sources = files(run_command('sh', '-c', 'find commands -name "*.cpp" | LC_ALL=C sort',
+  files('commands/table.cpp'), check: true).stdout().split())
 control_lib = static_library('snowgun_control',
-  'commands/adopt.cpp',
-  'commands/advance.cpp',
-  'commands/advance_target.cpp',
-  'commands/changes.cpp',
-  'commands/command_socket.cpp',
-  'commands/lease_listing.cpp',
-  'commands/state_place.cpp',
-  'commands/store_commands.cpp',
-  'commands/store_life.cpp',
-  'commands/stored_streams.cpp',
-  'commands/streams.cpp',
-  'commands/whose.cpp',
+  command_sources,
   'config/access_config.cpp',
   'config/config.cpp',
   'config/counter_config.cpp',

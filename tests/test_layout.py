@@ -14,7 +14,8 @@ CORE = ["core/include/snowgun", "core/base", "core/ids", "core/protocol", "core/
 DATAPLANE = ["dataplane/frames", "dataplane/host", "dataplane/dpdk", "dataplane/kernel",
              "dataplane"]
 CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/store",
-           "control/services", "control/monitor", "control/pages", "control/commands", "control"]
+           "control/services", "control/monitor", "control/pages", "control/commands",
+           "control/commands/daemon", "control/commands/store", "control"]
 CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks",
           "tools/client/cpp/session", "tools/client/cpp/net", "tools/client/cpp",
           "tools/client/examples", "tools/client/postgresql"]

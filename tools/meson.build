@@ -19,8 +19,7 @@ lists = declare_dependency(link_with: lists_lib, dependencies: [common, os, csv]
 
 cli_sources = files(
   'cli/admin/keys.cpp',
-  'cli/admin/steering.cpp',
-  'cli/admin/store_admin.cpp',
+  'cli/admin/table_commands.cpp',
   'cli/doctor/doctor.cpp',
   'cli/doctor/host_checks.cpp',
   'cli/doctor/nic_checks.cpp',

@@ -20,10 +20,7 @@ constexpr const char* socket_name = "admin.sock";
 constexpr std::size_t max_command_size = 4096;
 constexpr std::size_t max_commands_at_once = 16;
 constexpr std::size_t max_answer_size = 64 << 20;
-constexpr time_t command_timeout_s = 2;
-constexpr time_t answer_timeout_s = 60;
-// For those that may have a million counters to go through.
-constexpr time_t slow_answer_timeout_s = 3600;
+constexpr Nanos transfer_patience = 2s;
 
 // A socket's path may have only 107 bytes, so it is reached through the directory's descriptor.
 template <class Call>
@@ -36,8 +33,8 @@ int at_socket(const Path& state_dir, const File& socket, Call call) {
   return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
-void set_timeout(const File& socket, time_t seconds) {
-  const timeval limit{seconds, 0};
+void set_timeout(const File& socket, Nanos patience) {
+  const timeval limit{patience / 1s, 0};
   setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
 }
@@ -76,7 +73,7 @@ void CommandSocket::run(const std::stop_token& stop) const {
     }
     running.remove_if(
         [](const auto& each) { return each.wait_for(0s) == std::future_status::ready; });
-    const auto answer = [this, connection] { serve(File(connection->release())); };
+    const auto answer = [this, connection, stop] { serve(File(connection->release()), stop); };
     try {
       if (running.size() < max_commands_at_once)
         running.push_back(std::async(std::launch::async, answer));
@@ -90,11 +87,14 @@ void CommandSocket::run(const std::stop_token& stop) const {
 
 CommandSocket::~CommandSocket() { unlink(path_.c_str()); }
 
-void CommandSocket::serve(const File& connection) const {
-  set_timeout(connection, command_timeout_s);
+void CommandSocket::serve(const File& connection, const std::stop_token& stop) const {
+  set_timeout(connection, transfer_patience);
+  // What has been sent can still be read, and answered.
+  const std::stop_callback wake(stop, [&] { shutdown(connection.get(), SHUT_RD); });
   try {
     const Json request = Json::parse(read_all(connection, "the command", max_command_size));
-    const AdminCommand command{request.at("name"), request.at("dry_run"), request.at("arguments")};
+    const CommandRequest command{request.at("name"), request.at("dry_run"),
+                                 request.at("arguments")};
     send_object(connection, {{"text", handler_(command)}});
   } catch (const ConfigError& error) {
     send_object(connection, {{"error", error.what()}, {"usage", true}});
@@ -103,16 +103,15 @@ void CommandSocket::serve(const File& connection) const {
   }
 }
 
-bool has_daemon(const Path& state_dir) {
+DaemonPresence daemon_in(const Path& state_dir) {
   const File probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  return at_socket(state_dir, probe, connect) == 0 || errno == EAGAIN;
+  if (at_socket(state_dir, probe, connect) == 0 || errno == EAGAIN) return DaemonPresence::running;
+  return errno == EACCES ? DaemonPresence::closed_to_us : DaemonPresence::absent;
 }
 
-std::string send_command(const Path& state_dir, const AdminCommand& command) {
+std::string send_command(const Path& state_dir, const CommandRequest& request, Nanos patience) {
   const File connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const bool slow =
-      command.name == "adopt" || command.name == "retire" || command.name == "advance";
-  set_timeout(connection, slow ? slow_answer_timeout_s : answer_timeout_s);
+  set_timeout(connection, patience);
   if (at_socket(state_dir, connection, connect) != 0) {
     const int error = errno;
     throw Error("cannot reach a daemon in {}: {}; {}", state_dir.string(), error_text(error),
@@ -121,9 +120,14 @@ std::string send_command(const Path& state_dir, const AdminCommand& command) {
   }
   send_object(
       connection,
-      {{"name", command.name}, {"dry_run", command.dry_run}, {"arguments", command.arguments}});
-  const Json answer =
-      Json::parse(read_all(connection, "the daemon's answer", max_answer_size), nullptr, false);
+      {{"name", request.name}, {"dry_run", request.dry_run}, {"arguments", request.arguments}});
+  Json answer;
+  try {
+    answer =
+        Json::parse(read_all(connection, "the daemon's answer", max_answer_size), nullptr, false);
+  } catch (const FileError& error) {
+    throw Error("{}; the command may yet be carried out", error.what());
+  }
   if (!answer.is_object()) throw Error("the daemon stopped before it answered");
   if (answer.contains("text")) return answer["text"];
   if (answer.value("usage", false)) throw ConfigError("{}", answer.value("error", ""));

@@ -3,29 +3,27 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <thread>
 
-#include "control/os/files.h"
+#include "control/commands/arguments.h"
 
 namespace snowgun {
 
-struct AdminCommand {
+struct CommandRequest {
+  // Among the arguments: the store that the sender's file names.
+  static constexpr const char* store_key = "store";
+
   std::string name;
   bool dry_run = false;
-  std::map<std::string, std::string> arguments;
-
-  [[nodiscard]] bool only_reads() const {
-    return name == "leases" || name == "streams" || name == "whose";
-  }
+  ArgumentTexts arguments;
 };
 
 class CommandSocket {
  public:
   // Returns the text to show, or throws Error. Several may run at once, so that a command which
   // waits holds up no other.
-  using Handler = std::function<std::string(const AdminCommand&)>;
+  using Handler = std::function<std::string(const CommandRequest&)>;
 
   // The caller must hold the directory's lock.
   CommandSocket(const Path& state_dir, Handler handler);
@@ -35,7 +33,7 @@ class CommandSocket {
 
  private:
   void run(const std::stop_token& stop) const;
-  void serve(const File& connection) const;
+  void serve(const File& connection, const std::stop_token& stop) const;
 
   Path path_;
   Handler handler_;
@@ -43,10 +41,10 @@ class CommandSocket {
   std::jthread thread_;
 };
 
-// Whether one is listening there, that this user may steer.
-bool has_daemon(const Path& state_dir);
+enum class DaemonPresence : std::uint8_t { absent, running, closed_to_us };
+DaemonPresence daemon_in(const Path& state_dir);
 
 // Returns what the daemon's handler returned, or throws what it threw.
-std::string send_command(const Path& state_dir, const AdminCommand& command);
+std::string send_command(const Path& state_dir, const CommandRequest& request, Nanos patience);
 
 }  // namespace snowgun

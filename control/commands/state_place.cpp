@@ -9,7 +9,7 @@ namespace {
 enum class Use : std::uint8_t { none, earlier, running };
 
 Use use_of(const Path& directory) {
-  if (has_daemon(directory)) return Use::running;
+  if (daemon_in(directory) == DaemonPresence::running) return Use::running;
   return is_closed(directory) || host_state_if_readable(directory).has_served() ? Use::earlier
                                                                                 : Use::none;
 }

@@ -2,7 +2,7 @@
 // A store that cannot be read passes: the keeper makes the same tests before every claim.
 #pragma once
 
-#include "control/commands/changes.h"
+#include "control/commands/store_access.h"
 #include "control/config/reload.h"
 
 namespace snowgun {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "control/os/ticker.h"
-#include "core/base/errors.h"
 
 namespace snowgun {
 namespace {
@@ -66,7 +65,6 @@ ClockReport ClockService::report() const {
 }
 
 void ClockService::accept() {
-  if (const auto stall = heartbeat_.stall()) throw Error("{}", stall->text());
   const std::lock_guard lock(mutex_);
   discipline_.accept(sample_clocks(read_tsc_));
   publish();

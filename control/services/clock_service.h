@@ -22,7 +22,7 @@ class ClockService {
   [[nodiscard]] Moment moment() const;
   [[nodiscard]] ClockReport report() const;
   [[nodiscard]] const Heartbeat& heartbeat() const noexcept { return heartbeat_; }
-  // Throws Error if the thread has stalled.
+  // It cannot fail, but it waits if the thread has stalled in the middle of a sample.
   void accept();
 
   // `listener` is called, on the clock's thread, when the clock has been set, has lost or regained

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "control/os/log.h"
+#include "control/services/stopping.h"
 #include "core/base/match.h"
 #include "core/base/text.h"
 
@@ -62,10 +63,20 @@ LeaseService::LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store
 LeaseService::~LeaseService() {
   clock_.on_change({});
   thread_.request_stop();
+  wait_or_interrupt([&] { return released_; });
+}
+
+void LeaseService::end_calls() {
+  takes_calls_ = false;
+  changed_.notify_all();
+  wait_or_interrupt([&] { return !is_awaited_; });
+}
+
+void LeaseService::wait_or_interrupt(const std::function<bool()>& is_done) {
   std::unique_lock lock(mutex_);
   // A slow store gets time for the call in flight, and for those that release the ranges.
   const Nanos patience = release_patience + 2 * report_->last_renewal_took;
-  if (!changed_.wait_for(lock, patience, [&] { return released_; })) {
+  if (!changed_.wait_for(lock, patience, is_done)) {
     out_of_patience_ = true;
     store_.interrupt();
   }
@@ -88,7 +99,7 @@ void LeaseService::run(const std::stop_token& stop) {
                             ? std::clamp<Nanos>((boot_now() - worked_at) / 8, 200us, 5ms)
                             : longest_wait;
     const Nanos wait = std::clamp<Nanos>(idle->until - boot_now(), 0ns, limit);
-    changed_.wait_for(lock, stop, wait, [&] { return !calls_.empty() || clock_changed_; });
+    changed_.wait_for(lock, stop, wait, [&] { return has_call() || clock_changed_; });
     clock_changed_ = false;
   }
   release();
@@ -176,9 +187,10 @@ void LeaseService::publish_report() {
 
 void LeaseService::run_tasks() {
   std::unique_lock lock(mutex_);
-  for (std::size_t left = calls_.size(); left > 0 && !calls_.empty(); --left) {
+  for (std::size_t left = calls_.size(); left > 0 && has_call(); --left) {
     const std::shared_ptr<Call> call = std::move(calls_.front());
     calls_.pop_front();
+    is_awaited_ = call->on_stall == OnStall::withdraw_if_waiting;
     lock.unlock();
     beat_before(store_activity_);
     try {
@@ -189,6 +201,7 @@ void LeaseService::run_tasks() {
     }
     lock.lock();
     call->done = true;
+    is_awaited_ = false;
     settled_ = false;
     changed_.notify_all();
   }
@@ -208,7 +221,7 @@ void LeaseService::release() {
 
 void LeaseService::wait_until_settled(Nanos limit) {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, limit, [&] { return settled_; });
+  changed_.wait_for(lock, limit, [&] { return settled_ || !takes_calls_; });
 }
 
 std::string LeaseService::call(Task task) {
@@ -226,7 +239,9 @@ StoreReply LeaseService::execute(const StoreRequest& request) {
     if (!request.transaction.writes.empty()) keeper.expect_change();
     return "";
   };
-  wait_for(std::make_shared<Call>(Call{std::move(task), OnStall::withdraw_or_abandon}));
+  const OnStall on_stall =
+      request.transaction.writes.empty() ? OnStall::abandon_read : OnStall::abandon_write;
+  wait_for(std::make_shared<Call>(Call{std::move(task), on_stall}));
   return std::move(*reply);
 }
 
@@ -234,14 +249,17 @@ std::string LeaseService::wait_for(const std::shared_ptr<Call>& call) {
   std::unique_lock lock(mutex_);
   calls_.push_back(call);
   changed_.notify_all();
-  // One look is not enough: the whole process may just have been paused.
-  for (bool looked_stuck = false; !changed_.wait_for(lock, 250ms, [&] { return call->done; });) {
+  // One check is not enough: the whole process may just have been paused.
+  for (bool seemed_stuck = false; !changed_.wait_for(lock, 250ms, [&] { return call->done; });) {
     const auto stall = lasting_stall();
-    if (!std::exchange(looked_stuck, stall.has_value()) || !stall) continue;
+    const bool is_stuck = std::exchange(seemed_stuck, stall.has_value()) && stall;
+    if (!is_stuck && takes_calls_) continue;
+    const std::string why = stall ? stall->text() : cut_short_by_stop;
     if (call->on_stall == OnStall::leave_queued) return "";
-    if (std::erase(calls_, call) > 0) throw Error("{}", stall->text());
-    if (call->on_stall == OnStall::withdraw_or_abandon)
-      throw Error("{}; the change may yet be made", stall->text());
+    if (std::erase(calls_, call) > 0 || call->on_stall == OnStall::abandon_read)
+      throw Error("{}", why);
+    if (call->on_stall == OnStall::abandon_write)
+      throw Error("{}; the change may yet be made", why);
   }
   // Both are taken out, so that the other thread never frees them.
   if (call->error) std::rethrow_exception(std::exchange(call->error, {}));

@@ -35,12 +35,15 @@ class LeaseService {
   void wait_until_settled(Nanos limit);
 
   // Runs `task` on the keeper's thread, between two steps. Throws what that throws, or Error if the
-  // thread is stuck before it gets there.
+  // thread is stuck before it gets there, or calls have ended.
   std::string call(Task task);
   // If the thread is stuck, this returns and the task runs later. So it must own what it uses.
   void insist_on(Task task);
   // One request to the store. Unlike call(), it is also given up if the thread sticks in it.
   StoreReply execute(const StoreRequest& request);
+  // For a stop: no more calls begin, and their callers are told. One that cannot be given up has a
+  // few seconds, and then the store is interrupted.
+  void end_calls();
 
   [[nodiscard]] const Heartbeat& heartbeat() const noexcept { return heartbeat_; }
   // A stall that no command should wait out.
@@ -50,8 +53,14 @@ class LeaseService {
   [[nodiscard]] HostState host_state();
 
  private:
-  // What becomes of a call if the thread is stuck.
-  enum class OnStall : std::uint8_t { withdraw_if_waiting, withdraw_or_abandon, leave_queued };
+  // What becomes of a call if the thread is stuck, or calls have ended. All but the last are
+  // withdrawn if they have not begun.
+  enum class OnStall : std::uint8_t {
+    withdraw_if_waiting,
+    abandon_read,
+    abandon_write,
+    leave_queued
+  };
   struct Call {
     Task task;
     OnStall on_stall = OnStall::withdraw_if_waiting;
@@ -61,6 +70,8 @@ class LeaseService {
   };
 
   std::string wait_for(const std::shared_ptr<Call>& call);
+  [[nodiscard]] bool has_call() const { return takes_calls_ && !calls_.empty(); }
+  void wait_or_interrupt(const std::function<bool()>& is_done);
   void beat_before(Activity activity) noexcept;
   void run(const std::stop_token& stop);
   // Nothing, if there was work. Otherwise when there will be some.
@@ -91,6 +102,8 @@ class LeaseService {
   bool settled_ = false;
   bool clock_changed_ = false;
   bool released_ = false;
+  bool is_awaited_ = false;  // a call is running that its caller cannot give up
+  std::atomic<bool> takes_calls_ = true;
   std::atomic<bool> out_of_patience_ = false;
   std::jthread thread_;
 };

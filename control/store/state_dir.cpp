@@ -52,7 +52,7 @@ StateDir::StateDir(Path path) : path_(std::move(path)) {
   for (int attempt = 1; flock(directory_.get(), LOCK_EX | LOCK_NB) != 0; ++attempt) {
     if (errno != EWOULDBLOCK) throw FileError("lock", path_);
     if (attempt == lock_attempts) {
-      throw StateDirBusy(
+      throw Error(
           "the state directory {} is in use by another daemon; stop that one, or "
           "choose another directory",
           path_.string());

@@ -13,14 +13,9 @@
 
 namespace snowgun {
 
-class StateDirBusy : public Error {
- public:
-  using Error::Error;
-};
-
 class StateDir {
  public:
-  // Makes it if need be. Throws StateDirBusy if another process has it.
+  // Makes it if need be. Throws Error if another process has it.
   explicit StateDir(Path path);
 
   // Only for reading, beside a daemon that may be running.

@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
                          "snowgun get --help"}};
   return run_program(program, argc, argv, [](Command& command) {
     for (const auto add : {add_get, add_inspect, add_convert, add_bounds, add_verify, add_status,
-                           add_steering, add_store_commands, add_keys, add_doctor, add_setup}) {
+                           add_table_commands, add_keys, add_doctor, add_setup}) {
       add(command);
     }
   });

@@ -131,13 +131,7 @@ void serve(const ConfigSource& source, const Config& config) {
   const Watching watching(control, dataplane);
   log_start(control.snapshot());
 
-  while (next_signal(signals, dataplane) == SIGHUP) {
-    try {
-      control.reload();
-    } catch (const Error&) {
-      // It has been logged, and nobody else is there to be told.
-    }
-  }
+  while (next_signal(signals, dataplane) == SIGHUP) control.request_reload();
   log(LogLevel::info, "stopping");
   stop_deadline = start_stop_deadline(control.snapshot().stalls);
 }

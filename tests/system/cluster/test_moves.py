@@ -1,5 +1,6 @@
 """Moving hosts from file stores to etcd, and from one etcd to another (docs/moving.md)."""
 import json
+import re
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import wire
 from application import Application, Gateway
 from load import Load
-from programs import eventually, make_key
+from programs import eventually, fetch, make_key
 from sanitizers import sanitized
 
 NAMES = ["default", "tickets"]
@@ -259,6 +260,44 @@ def test_steps_out_of_order_are_refused_and_change_nothing(etcd, other_etcd, ser
     second.configure(new + STREAMS)
     assert "is finished" in adopt(second)
     assert "handed over" in make(old).start("/healthz").get("/readyz")[1]
+
+
+def test_a_move_takes_fewer_calls_than_it_has_streams(etcd, serve):
+    def calls():
+        metrics = fetch(etcd.urls[0] + "/metrics")[1]
+        return int(re.search(r'grpc_server_started_total{grpc_method="Txn".* (\d+)', metrics)[1])
+    streams = "".join(f'[streams.ids{each}]\n[streams.count{each}]\nkind = "counter"\n'
+                      for each in range(100))
+    daemon = serve(etcd.store("30s") + streams)
+    last = daemon.take(stream="count99")
+    daemon.stop()
+    daemon.configure(etcd.store("30s", namespace="new") + streams)
+    before = calls()
+    assert ": 200." in adopt(daemon) and calls() - before < 150
+    assert daemon.start().take(stream="count99") > last
+
+
+def test_a_host_that_has_moved_and_a_sealed_store_say_so(etcd, serve, make):
+    first, second = (serve(etcd.store() + STREAMS) for _ in range(2))
+    first.stop()
+    first.configure(etcd.store(namespace="new") + STREAMS)
+    cluster = first.cluster()
+    new = etcd.store(namespace="new", cluster=cluster) + STREAMS
+    first.configure(new)
+    assert "Still to move" in adopt(first)
+    assert "has moved already. Other hosts of the old store have not" in adopt(first)
+    second.stop()
+    second.configure(new)
+    assert "is finished" in adopt(second) and "nothing to move" in adopt(first)
+
+    first.configure(etcd.store() + STREAMS)
+    before = etcd.records("snowgun/")
+    for host in (first, make(etcd.store() + STREAMS, init=False)):
+        for words in (["advance", "--stream", "default", "--to", "2026-01-01"],
+                      ["streams", "retire", "tickets"], ["streams", "create", "tickets"]):
+            message = host.operate(*words, status=1).stderr
+            assert f"has been handed over to cluster {cluster}" in message
+    assert etcd.records("snowgun/") == before
 
 
 def test_a_seal_is_no_rollback_and_stops_a_host_of_the_last_release(etcd, serve, previous):

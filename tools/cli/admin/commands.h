@@ -6,7 +6,6 @@
 namespace snowgun {
 
 void add_keys(Command& program);            // keygen, code decode
-void add_steering(Command& program);        // drain, resume, reload, clock accept
-void add_store_commands(Command& program);  // leases, advance, store recover
+void add_table_commands(Command& program);  // those of control/commands/table.cpp
 
 }  // namespace snowgun

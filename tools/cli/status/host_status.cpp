@@ -5,7 +5,7 @@
 #include <set>
 #include <thread>
 
-#include "control/commands/changes.h"
+#include "control/commands/store_access.h"
 #include "control/os/http_client.h"
 #include "control/store/open_store.h"
 #include "core/base/json_depth.h"

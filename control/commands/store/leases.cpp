@@ -1,17 +1,33 @@
-#include "control/commands/lease_listing.h"
-
+// `snowgun leases`: who holds which workers, and until when.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "control/commands/command.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
 
 namespace snowgun {
 
-std::string list_leases(const Ledger& ledger, bool as_json) {
+struct LeasesCommand {
+  bool as_json = false;
+
+  static CommandInfo info() {
+    return {.words = "leases",
+            .summary = "List who holds which workers, and until when",
+            .examples = {"snowgun leases --config /etc/snowgun/snowgun.toml"}};
+  }
+
+  Arguments arguments() { return {{"--json", &as_json, "Print an object a line"}}; }
+
+  [[nodiscard]] std::string run(const StoreContext& context) const;
+};
+template AdminCommand make_command<LeasesCommand>();
+
+std::string LeasesCommand::run(const StoreContext& context) const {
+  const Ledger ledger = context.read_checked();
   std::vector<std::vector<std::string>> rows{{"STREAM", "WORKERS", "STATE", "HOST", "CEILING"}};
   for (const auto& [name, record] : ledger.streams()) {
     for (const Holding& holding : record.holdings) {

@@ -1,13 +1,37 @@
-#include "control/commands/whose.h"
-
+// `snowgun whose`: the host that issued a Snowflake id. It fails if the store does not know.
 #include <nlohmann/json.hpp>
 
+#include "control/commands/command.h"
 #include "core/base/text.h"
 #include "core/ids/recognise.h"
 #include "core/store/history.h"
 #include "core/store/stream_names.h"
 
 namespace snowgun {
+
+struct WhoseCommand {
+  std::string id_text;
+  std::optional<std::string> stream_name;
+  bool as_json = false;
+
+  static CommandInfo info() {
+    return {
+        .words = "whose",
+        .summary = "Name the host that issued a Snowflake id",
+        .examples = {
+            "snowgun whose 209715200000151557 --config /etc/snowgun/snowgun.toml --stream orders"}};
+  }
+
+  Arguments arguments() {
+    return {{"ID", &id_text, "The id"},
+            {"--stream NAME", &stream_name, "Its stream, if the file has several"},
+            {"--json", &as_json, "Print an object"}};
+  }
+
+  [[nodiscard]] std::string run(const StoreContext& context) const;
+};
+template AdminCommand make_command<WhoseCommand>();
+
 namespace {
 
 constexpr std::size_t most_streams_to_try = 16;
@@ -32,11 +56,12 @@ Id parse_id(const std::string& text) {
       quote(text));
 }
 
-std::vector<const StreamSpec*> streams_to_try(const StoreCommand& call, Id id) {
-  const StreamSpec* named = call.has("stream") ? &call.config.stream(call.at("stream")) : nullptr;
+std::vector<const StreamSpec*> streams_to_try(const Config& config,
+                                              const std::optional<std::string>& name, Id id) {
+  const StreamSpec* named = name ? &config.stream(*name) : nullptr;
   std::vector<const StreamSpec*> streams;
   bool any_has_workers = false;
-  for (const StreamSpec& stream : call.config.streams) {
+  for (const StreamSpec& stream : config.streams) {
     const auto* snowflake = std::get_if<SnowflakeSpec>(&stream.kind);
     if (snowflake == nullptr || (named != nullptr && named != &stream)) continue;
     any_has_workers = true;
@@ -52,7 +77,7 @@ std::vector<const StreamSpec*> streams_to_try(const StoreCommand& call, Id id) {
 }
 
 // Only a host's file says how to take a stream's ids apart, so no other stream can be ruled out.
-void require_no_other_stream(const StoreCommand& call, const Ledger& ledger) {
+void require_no_other_stream(const Config& config, const Ledger& ledger) {
   std::set<std::string> others;
   for (const auto& [key, record] : ledger.streams()) {
     if (record.has_ranges()) others.insert(key);
@@ -61,7 +86,7 @@ void require_no_other_stream(const StoreCommand& call, const Ledger& ledger) {
     if (key.starts_with(Ledger::stream_key("")))
       others.insert(key.substr(Ledger::stream_key("").size()));
   }
-  for (const StreamSpec& stream : call.config.streams) {
+  for (const StreamSpec& stream : config.streams) {
     for (const std::string& key : keys_of(ledger, stream.names())) others.erase(key);
   }
   if (others.empty()) return;
@@ -132,13 +157,12 @@ std::string describe(const Finding& finding, const Span& span, bool as_json) {
 
 }  // namespace
 
-std::string name_issuer(const StoreCommand& call) {
-  const Id id = parse_id(call.at("id"));
-  const std::vector<const StreamSpec*> streams = streams_to_try(call, id);
-  const StoreEditor store = call.editor();
-  const Ledger ledger = store.read(StoreEditor::everything(call.host_state.host));
-  call.check_store(ledger);
-  if (!call.has("stream")) require_no_other_stream(call, ledger);
+std::string WhoseCommand::run(const StoreContext& context) const {
+  const Id id = parse_id(id_text);
+  const std::vector<const StreamSpec*> streams = streams_to_try(context.config, stream_name, id);
+  const StoreEditor store = context.editor();
+  const Ledger ledger = context.read_checked();
+  if (!stream_name) require_no_other_stream(context.config, ledger);
 
   std::vector<Finding> findings;
   std::vector<std::string> names;
@@ -161,11 +185,10 @@ std::string name_issuer(const StoreCommand& call) {
   std::vector<std::string> parts;
   for (const Finding& finding : findings) {
     const std::optional<Span>& span = finding.provenance.span;
-    parts.push_back(span ? describe(finding, *span, call.has("json"))
-                         : why_unknown(finding, ledger, id));
+    parts.push_back(span ? describe(finding, *span, as_json) : why_unknown(finding, ledger, id));
   }
   if (!findings.front().provenance.span) throw Error("{}", join(parts, "; "));
-  return join(parts, call.has("json") ? "" : "\n");
+  return join(parts, as_json ? "" : "\n");
 }
 
 }  // namespace snowgun

@@ -1,10 +1,11 @@
-#include "control/commands/advance.h"
-
+// `snowgun advance`: raises a stream's ceilings, or its counters, and waits until that holds. It
+// fails, after making the change, if some host may not have followed.
 #include <snowgun/id.h>
 
 #include <utility>
 
-#include "control/commands/advance_target.h"
+#include "control/commands/command.h"
+#include "control/commands/store/advance_target.h"
 #include "control/store/file_store.h"
 #include "core/admin/advance.h"
 #include "core/admin/followers.h"
@@ -13,6 +14,43 @@
 #include "core/store/stream_names.h"
 
 namespace snowgun {
+
+struct AdvanceCommand {
+  std::string stream;
+  std::optional<std::string> to;
+  bool as_id = false;
+  std::optional<std::string> tenant;
+  std::optional<Path> from;
+  std::vector<std::string> forgotten;
+  bool force = false;
+
+  static CommandInfo info() {
+    return {.words = "advance",
+            .summary = "Make a stream continue above an id; it never lowers anything",
+            .examples = {"snowgun advance --config snowgun.toml --stream tweets --to "
+                         "1050118621198921728 --dry-run"},
+            .effect = Effect::changes};
+  }
+
+  Arguments arguments() {
+    return {
+        {"--stream NAME", &stream, "The stream"},
+        {"--to VALUE", &to, "The last id or value in use elsewhere; or for ids, a date and time"},
+        {"--as-id", &as_id, "--to is an id, though it looks like a time"},
+        {"--tenant N", &tenant, "The number or name of the tenant whose counter it is"},
+        {"--from-state-dir DIR", &from,
+         "Instead of --to: pass every counter of this stopped file store", "from"},
+        {"--forget NAME", &forgotten,
+         "Stop waiting for a host that has gone for good; may be repeated"},
+        {"--force", &force,
+         "Allow a time over an hour ahead, or a counter's end; or say that every tenant has been "
+         "moved"}};
+  }
+
+  [[nodiscard]] std::string run(const StoreContext& context) const;
+};
+template AdminCommand make_command<AdvanceCommand>();
+
 namespace {
 
 constexpr Nanos furthest_advance = 1h;
@@ -22,14 +60,14 @@ struct Advanced {
   std::string text;
 };
 
-Advanced advance_ids(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
-  if (call.has("tenant") || call.has("from"))
+Advanced advance_ids(const AdvanceCommand& command, StoreEditor& store, const StreamSpec& spec) {
+  if (command.tenant || command.from)
     throw ConfigError(
         "--tenant and --from-state-dir are for counters; give a Snowflake stream --to");
   const UnixTime time =
-      advance_target(call.at("to"), spec.snowflake().layout, call.has("as_id"), wall_now());
+      advance_target(command.to.value_or(""), spec.snowflake().layout, command.as_id, wall_now());
   const Nanos wait = time - wall_now();
-  if (wait > furthest_advance && !call.has("force")) {
+  if (wait > furthest_advance && !command.force) {
     throw ConfigError(
         "that is {}: the stream would issue nothing for {}, and that cannot be undone; "
         "add --force if you mean it",
@@ -44,12 +82,12 @@ Advanced advance_ids(const StoreCommand& call, StoreEditor& store, const StreamS
                            wait > 0ns ? ", which is in " + describe_duration(wait) : "")};
 }
 
-CounterLevels level_after(const StoreCommand& call, const CounterSpec& counter) {
-  const auto value = to_unsigned(trim(call.at("to")));
+CounterLevels level_after(const AdvanceCommand& command, const CounterSpec& counter) {
+  const auto value = to_unsigned(trim(command.to.value_or("")));
   if (!value) throw ConfigError("for a counter, --to is a whole number");
-  const std::string name = call.has("tenant") ? std::string(call.at("tenant")) : "0";
+  const std::string name = command.tenant.value_or("0");
   if (trim(name).empty()) throw ConfigError("--tenant: give a number or a name");
-  if (counter.position_after(*value) == counter.positions() && !call.has("force")) {
+  if (counter.position_after(*value) == counter.positions() && !command.force) {
     throw ConfigError(
         "the counter ends at {}, so it would have nothing left; add --force if you mean it",
         counter.max);
@@ -82,24 +120,25 @@ std::string earlier_source(const HostState& host_state, const Config& config,
   return has_switched ? source->second : "";
 }
 
-Advanced import_counters(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
-  const Path directory = call.at("from");
+Advanced import_counters(const Path& directory, const StoreContext& context, StoreEditor& store,
+                         const StreamSpec& spec) {
   const CounterLevels levels = levels_in(directory, spec);
   const HostState host_state = StateDir(directory, StateDir::Unlocked{}).read_host_state();
-  return {advance_counters(store, spec, {levels, earlier_source(host_state, call.config, spec)}),
+  return {advance_counters(store, spec, {levels, earlier_source(host_state, context.config, spec)}),
           fmt::format("Stream {} goes on past all {} of that store's counters, as they are now.\n",
                       spec.name, levels.by_tenant.size())};
 }
 
-Advanced advance_counter(const StoreCommand& call, StoreEditor& store, const StreamSpec& spec) {
-  CounterAdvance advance{level_after(call, spec.counter()),
-                         earlier_source(call.host_state, call.config, spec), call.has("force")};
+Advanced advance_counter(const AdvanceCommand& command, const StoreContext& context,
+                         StoreEditor& store, const StreamSpec& spec) {
+  CounterAdvance advance{level_after(command, spec.counter()),
+                         earlier_source(context.host_state, context.config, spec), command.force};
   const std::uint64_t tenant = advance.levels.by_tenant.begin()->first;
-  std::string text =
-      fmt::format("Stream {} gives {}only values above {}.\n", spec.name,
-                  tenant == 0 ? "" : fmt::format("tenant {} ", tenant), trim(call.at("to")));
+  std::string text = fmt::format("Stream {} gives {}only values above {}.\n", spec.name,
+                                 tenant == 0 ? "" : fmt::format("tenant {} ", tenant),
+                                 trim(command.to.value_or("")));
   // One value says nothing of the other tenants.
-  if (spec.counter().max_tenants > 0 && !call.has("force") &&
+  if (spec.counter().max_tenants > 0 && !command.force &&
       !std::exchange(advance.adopted, "").empty()) {
     text +=
         "This host comes from another store, and refuses the stream until --force says that every "
@@ -109,9 +148,9 @@ Advanced advance_counter(const StoreCommand& call, StoreEditor& store, const Str
 }
 
 // What the command can vouch for once it has waited.
-std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
+std::string see_it_through(const StoreContext& context, const StoreEditor& store,
                            const std::string& key) {
-  if (const auto behind = call.wait_for_hosts(key); !behind.empty()) {
+  if (const auto behind = context.wait_for_hosts({key}); !behind.empty()) {
     throw Error(
         "the store is advanced, but these hosts have not followed, and may still give lower ids: "
         "{}. Mend their way to the store or stop them, and run this again. For one that has gone "
@@ -124,16 +163,17 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
         "the store is advanced, but a move is not finished, and hosts of the other store may still "
         "give lower ids. Finish it with `snowgun store adopt`, and run this again");
   }
-  if (call.command.dry_run) return "";
-  sleep_for(time_for_clients);
+  if (context.dry_run) return "";
+  context.pause(time_for_clients);
   const Ledger ledger = store.read();
   std::string text =
       hosts_serving(ledger, key).empty()
           ? fmt::format(
                 "No host is serving it from the store {}.\n",
-                call.config.store_choice().describe(ledger.cluster().id) +
-                    (is_shared(call.config.store) ? "" : " in " + call.config.state_dir.string()))
-      : is_shared(call.config.store)
+                context.config.store_choice().describe(ledger.cluster().id) +
+                    (is_shared(context.config.store) ? ""
+                                                     : " in " + context.config.state_dir.string()))
+      : is_shared(context.config.store)
           ? "Every host has followed, and their clients have dropped what they held.\n"
           : "The host of this file store has followed, and its clients have dropped what they "
             "held.\n";
@@ -145,23 +185,25 @@ std::string see_it_through(const StoreCommand& call, const StoreEditor& store,
 
 }  // namespace
 
-std::string advance_stream(const StoreCommand& call) {
-  if (call.has("to") == call.has("from"))
+std::string AdvanceCommand::run(const StoreContext& context) const {
+  if (to.has_value() == from.has_value())
     throw ConfigError("give one of --to and --from-state-dir");
-  const StreamSpec& spec = call.config.stream(call.at("stream"));
-  StoreEditor store = call.editor();
-  call.check_store(store.read(StoreEditor::everything(call.host_state.host)));
-  if (call.has("forget")) {
-    for (const std::string_view name : split(call.at("forget"), "\n"))
-      forget_host(store, std::string(name));
-  }
+  if (from && (tenant || as_id))
+    throw ConfigError("--tenant and --as-id go with --to; --from-state-dir passes every counter");
+  const StreamSpec& spec = context.config.stream(stream);
+  context.read_checked(force);
+  StoreEditor store = context.editor();
+  // Tried first and done last, so that whichever part is refused, nothing has changed.
+  StoreEditor trial = store.rehearsal();
+  for (const std::string& name : forgotten) forget_host(trial, name);
   const auto [key, text] =
-      spec.match_source([&](const SnowflakeSpec&) { return advance_ids(call, store, spec); },
+      spec.match_source([&](const SnowflakeSpec&) { return advance_ids(*this, store, spec); },
                         [&](const CounterSpec&) {
-                          return call.has("from") ? import_counters(call, store, spec)
-                                                  : advance_counter(call, store, spec);
+                          return from ? import_counters(*from, context, store, spec)
+                                      : advance_counter(*this, context, store, spec);
                         });
-  return text + see_it_through(call, store, key);
+  for (const std::string& name : forgotten) forget_host(store, name);
+  return text + see_it_through(context, store, key);
 }
 
 }  // namespace snowgun

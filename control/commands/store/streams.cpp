@@ -1,8 +1,8 @@
-#include "control/commands/streams.h"
-
+// `snowgun streams`, `streams create` and `streams retire`.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "control/commands/command.h"
 #include "core/admin/advance.h"
 #include "core/admin/stream_life.h"
 #include "core/base/text.h"
@@ -35,7 +35,7 @@ std::string latest_time(const Ledger& ledger, const std::string& key) {
   return format_time(std::chrono::ceil<std::chrono::milliseconds>(latest));
 }
 
-ListedStream look_at(const StoreEditor& store, const Ledger& ledger, const std::string& key) {
+ListedStream read_stream(const StoreEditor& store, const Ledger& ledger, const std::string& key) {
   const StreamRecord& record = *ledger.stream(key);
   ListedStream listed{.name = printable(key),
                       .kind = printable(record.identity.at("kind")),
@@ -59,10 +59,10 @@ ListedStream look_at(const StoreEditor& store, const Ledger& ledger, const std::
   return listed;
 }
 
-std::map<std::string, ListedStream> look_at_all(const StoreEditor& store, const Ledger& ledger) {
+std::map<std::string, ListedStream> read_streams(const StoreEditor& store, const Ledger& ledger) {
   std::map<std::string, ListedStream> streams;
   for (const auto& [key, record] : ledger.streams()) {
-    if (record.state != StreamState::alias) streams[key] = look_at(store, ledger, key);
+    if (record.state != StreamState::alias) streams[key] = read_stream(store, ledger, key);
   }
   const std::string prefix = Ledger::stream_key("");
   for (const auto& [key, why] : ledger.unreadable()) {
@@ -88,71 +88,126 @@ std::string json_line(const ListedStream& stream) {
   return object.dump() + '\n';
 }
 
-std::string list_tenants(const StoreCommand& call, const StoreEditor& store, const Ledger& ledger) {
-  const std::string key = key_of(ledger, call.at("tenants"));
+std::string list_tenants(const StoreEditor& store, const Ledger& ledger, const std::string& name,
+                         bool as_json) {
+  const std::string key = key_of(ledger, name);
   const StreamRecord& record = stored_stream(ledger, key);
   if (!record.has_counters()) throw ConfigError("--tenants: stream {} has no counters", quote(key));
   std::vector<std::vector<std::string>> rows{{"TENANT", "NEXT"}};
   std::string lines;
   for (const auto& [tenant, next] : read_levels(store, key, record, ledger.meta()).by_tenant) {
-    if (call.has("json")) {
+    if (as_json) {
       lines +=
           fmt::format(R"({{"tenant":"{}","next":"{}"}})", tenant, value_at(record, next)) + '\n';
     } else {
       rows.push_back({std::to_string(tenant), value_at(record, next)});
     }
   }
-  return call.has("json") ? lines : format_table(rows);
+  return as_json ? lines : format_table(rows);
 }
 
 }  // namespace
 
-std::string list_streams(const StoreCommand& call) {
-  const StoreEditor store = call.editor();
-  const Ledger ledger = store.read(StoreEditor::everything(call.host_state.host));
-  call.check_store(ledger);
-  if (call.has("tenants")) return list_tenants(call, store, ledger);
-  for (const auto& [key, why] : ledger.unreadable()) call.warn(why);
+struct StreamsCommand {
+  bool as_json = false;
+  std::optional<std::string> tenants_of;
+
+  static CommandInfo info() {
+    return {.words = "streams",
+            .summary = "List the store's streams, or create or retire one",
+            .examples = {"snowgun streams --config /etc/snowgun/snowgun.toml",
+                         "snowgun streams retire tickets --config snowgun.toml --dry-run"}};
+  }
+
+  Arguments arguments() {
+    return {{"--json", &as_json, "Print an object a line"},
+            {"--tenants NAME", &tenants_of, "List this stream's counters, by tenant"}};
+  }
+
+  [[nodiscard]] std::string run(const StoreContext& context) const;
+};
+template AdminCommand make_command<StreamsCommand>();
+
+std::string StreamsCommand::run(const StoreContext& context) const {
+  const StoreEditor store = context.editor();
+  const Ledger ledger = context.read_checked();
+  if (tenants_of) return list_tenants(store, ledger, *tenants_of, as_json);
+  for (const auto& [key, why] : ledger.unreadable()) context.warn(why);
   const auto listed = [](const std::set<std::string>& names) {
     return names.empty() ? "-" : join(names, ",");
   };
   std::vector<std::vector<std::string>> rows{
       {"STREAM", "ALIASES", "KIND", "STATE", "POSITION", "TENANTS", "HOSTS"}};
   std::string lines;
-  for (const auto& [key, stream] : look_at_all(store, ledger)) {
+  for (const auto& [key, stream] : read_streams(store, ledger)) {
     lines += json_line(stream);
     rows.push_back({stream.name, listed(stream.aliases), stream.kind, stream.state,
                     stream.next.value_or(stream.ceiling.value_or("-")),
                     stream.next ? std::to_string(stream.tenants) : "-", listed(stream.hosts)});
   }
-  return call.has("json") ? lines : format_table(rows);
+  return as_json ? lines : format_table(rows);
 }
 
-std::string create(const StoreCommand& call) {
-  const StreamSpec& spec = call.config.stream(call.at("stream"));
-  StoreEditor store = call.editor();
-  const Ledger before = store.read(StoreEditor::everything(call.host_state.host));
-  call.check_store(before);
-  const std::string stored = key_of(before, spec.name);
-  if (before.stream(stored) != nullptr && !hosts_serving(before, stored).empty()) {
-    check_identity(before, spec);
-    return fmt::format("Stream {} is being served already.\n", spec.name);
+struct StreamsCreateCommand {
+  std::string name;
+  bool force = false;
+
+  static CommandInfo info() {
+    return {.words = "streams create",
+            .summary = "Say that a stream in the file is new, and is no other stream renamed",
+            .examples = {"snowgun streams create jobs --config snowgun.toml"},
+            .effect = Effect::changes,
+            .sent_as = "create"};
   }
-  const std::string key = create_stream(store, spec);
-  return fmt::format("Stream {} {}. Its ids may equal those of any other stream.\n", spec.name,
-                     before.stream(key) == nullptr ? "is created" : "goes on from where it was");
-}
 
-std::string retire(const StoreCommand& call) {
-  StoreEditor store = call.editor();
-  call.check_store(store.read(StoreEditor::everything(call.host_state.host)));
-  const std::string key =
-      retire_stream(store, call.at("stream"), latest_sound_ceiling(), call.has("force"));
-  const Ledger ledger = store.read();
-  const ListedStream stream = look_at(store, ledger, key);
-  return fmt::format(
-      "Stream {} is retired. If a host's file names it again, it goes on {}.\n", stream.name,
-      stream.next ? "from " + *stream.next : "after " + stream.ceiling.value_or("-"));
-}
+  Arguments arguments() {
+    return {{"NAME", &name, "The stream", "stream"}, {"--force", &force, force_help}};
+  }
+
+  [[nodiscard]] std::string run(const StoreContext& context) const {
+    const StreamSpec& spec = context.config.stream(name);
+    StoreEditor store = context.editor();
+    const Ledger before = context.read_checked(force);
+    const std::string stored = key_of(before, spec.name);
+    if (before.stream(stored) != nullptr && !hosts_serving(before, stored).empty()) {
+      check_identity(before, spec);
+      return fmt::format("Stream {} is being served already.\n", spec.name);
+    }
+    const std::string key = create_stream(store, spec);
+    return fmt::format("Stream {} {}. Its ids may equal those of any other stream.\n", spec.name,
+                       before.stream(key) == nullptr ? "is created" : "goes on from where it was");
+  }
+};
+template AdminCommand make_command<StreamsCreateCommand>();
+
+struct StreamsRetireCommand {
+  std::string name;
+  bool force = false;
+
+  static CommandInfo info() {
+    return {.words = "streams retire",
+            .summary = "Free a stream's records, and keep its highest point",
+            .examples = {"snowgun streams retire tickets --config snowgun.toml --dry-run"},
+            .effect = Effect::changes,
+            .sent_as = "retire"};
+  }
+
+  Arguments arguments() {
+    return {{"NAME", &name, "The stream", "stream"},
+            {"--force", &force, "Allow a ceiling far ahead"}};
+  }
+
+  [[nodiscard]] std::string run(const StoreContext& context) const {
+    StoreEditor store = context.editor();
+    context.read_checked(force);
+    const std::string key = retire_stream(store, name, latest_sound_ceiling(), force);
+    const Ledger ledger = store.read();
+    const ListedStream stream = read_stream(store, ledger, key);
+    return fmt::format(
+        "Stream {} is retired. If a host's file names it again, it goes on {}.\n", stream.name,
+        stream.next ? "from " + *stream.next : "after " + stream.ceiling.value_or("-"));
+  }
+};
+template AdminCommand make_command<StreamsRetireCommand>();
 
 }  // namespace snowgun

@@ -1,25 +1,52 @@
-#include "control/commands/store_life.h"
-
+// `snowgun store recover`: makes a restored or wiped store safe to use.
 #include <algorithm>
 
-#include "control/os/entropy.h"
+#include "control/commands/command.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/stream_names.h"
 
 namespace snowgun {
+
+struct StoreRecoverCommand {
+  std::optional<std::uint64_t> margin;
+  std::optional<std::string> to;
+  bool force = false;
+
+  static CommandInfo info() {
+    return {.words = "store recover",
+            .summary = "Make a restored or wiped store safe to use",
+            .examples = {"snowgun store recover --config snowgun.toml --dry-run"},
+            .effect = Effect::changes,
+            .needs = Needs::stated_place,
+            .changes_copies = true,
+            .sent_as = "recover"};
+  }
+
+  Arguments arguments() {
+    return {
+        {"--margin N", &margin,
+         "How many values every counter skips, beyond what this host remembers; needed if there "
+         "are any"},
+        {"--to TIME", &to, "Raise ceilings at least to this time, if some clock has been ahead"},
+        {"--force", &force, force_help}};
+  }
+
+  [[nodiscard]] std::string run(const StoreContext& context) const;
+};
+template AdminCommand make_command<StoreRecoverCommand>();
+
 namespace {
 
-std::uint64_t margin_for(const StoreCommand& call, const Ledger& ledger) {
-  if (call.has("margin")) return to_unsigned(call.at("margin")).value();
+void require_no_counters(const Config& config, const Ledger& ledger) {
   const auto is_stored_counter = [](const auto& entry) { return entry.second.has_counters(); };
   const auto is_counter = [](const StreamSpec& spec) {
     return spec.match_source([](const SnowflakeSpec&) { return false; },
                              [](const CounterSpec&) { return true; });
   };
-  if (std::ranges::none_of(call.config.streams, is_counter) &&
+  if (std::ranges::none_of(config.streams, is_counter) &&
       std::ranges::none_of(ledger.streams(), is_stored_counter)) {
-    return 0;
+    return;
   }
   throw ConfigError(
       "there are counters, which may have gone on since the backup. They are raised past all that "
@@ -27,8 +54,8 @@ std::uint64_t margin_for(const StoreCommand& call, const Ledger& ledger) {
       "beyond that, through other hosts or while this directory was not in use");
 }
 
-void check_clocks(const StoreCommand& call, UnixTime now, std::optional<UnixTime> theirs) {
-  if (theirs && abs(now - *theirs) > call.config.lease + call.config.clock.max_offset) {
+void check_clocks(const StoreContext& context, UnixTime now, std::optional<UnixTime> theirs) {
+  if (theirs && abs(now - *theirs) > context.config.lease + context.config.clock.max_offset) {
     throw ConfigError(
         "this machine's clock says {} and the store's says {}. Recovery by a wrong clock cannot be "
         "undone; mend it, or add --force if this one is right",
@@ -38,34 +65,34 @@ void check_clocks(const StoreCommand& call, UnixTime now, std::optional<UnixTime
 
 // A mistaken recovery would give a second store the cluster's id, and no client could tell them
 // apart.
-void check_no_twin(const StoreCommand& call, const Ledger& ledger) {
+void check_no_twin(const StoreContext& context, const Ledger& ledger) {
   const ClusterId id = ledger.cluster().id;
-  const ClusterId pinned = call.config.cluster;
-  const StoreChoice store = call.config.store_choice();
-  const bool has_served_it = call.host_state.store == store.name &&
-                             (pinned == ClusterId::none || call.host_state.cluster == pinned);
+  const ClusterId pinned = context.config.cluster;
+  const StoreChoice store = context.config.store_choice();
+  const bool has_served_it = context.host_state.store == store.name &&
+                             (pinned == ClusterId::none || context.host_state.cluster == pinned);
   const bool is_absent = pinned != ClusterId::none
                              ? id == ClusterId::none
-                             : is_shared(call.config.store) && !is_made(ledger, store);
+                             : is_shared(context.config.store) && !is_made(ledger, store);
   if (is_absent && !has_served_it) {
     throw ConfigError(
         "this host has never served from the store {}, so it cannot tell a wipe from a mistake in "
         "[store]. Run this on a host that has. If none is left, check [store], and add --force",
         store.describe(pinned));
   }
-  const auto earlier = read_earlier_address(call.config, call.host_state);
-  if (!earlier || earlier->cluster().id != call.host_state.cluster) return;
+  const auto earlier = read_earlier_address(context.config, context.host_state);
+  if (!earlier || earlier->cluster().id != context.host_state.cluster) return;
   const ClusterId successor = earlier->cluster().successor;
   if (successor != ClusterId::none && successor == (id != ClusterId::none ? id : pinned)) return;
   const StoreEditor::Keys with_counts{Ledger::prefix, Ledger::retired_prefix};
-  if (id == call.host_state.cluster &&
-      !lacks_commits_of(editor_for(call.store).read(with_counts), *earlier))
+  if (id == context.host_state.cluster &&
+      !lacks_commits_of(context.editor().read(with_counts), *earlier))
     return;
   throw ConfigError(
       "the store {} still has this cluster, so the one in the file has not replaced it; to move "
       "there, use `snowgun store adopt`. If no host will ever use the old one again, add --force",
-      StoreChoice{call.host_state.store, call.host_state.address}.describe(
-          call.host_state.cluster));
+      StoreChoice{context.host_state.store, context.host_state.address}.describe(
+          context.host_state.cluster));
 }
 
 UnixTime named_floor(const std::string& text) {
@@ -82,11 +109,12 @@ UnixTime named_floor(const std::string& text) {
 }
 
 // `usual` covers every clock that was sound. The host's own ceiling shows if its clock was not.
-UnixTime floor_for(const StoreCommand& call, UnixTime usual, bool is_ours) {
-  const UnixTime floor = call.has("to") ? std::max(usual, named_floor(call.at("to"))) : usual;
-  const UnixTime own = is_ours ? call.host_state.ceiling : UnixTime{};
+UnixTime floor_for(const StoreRecoverCommand& command, const StoreContext& context, UnixTime usual,
+                   bool is_ours) {
+  const UnixTime floor = command.to ? std::max(usual, named_floor(*command.to)) : usual;
+  const UnixTime own = is_ours ? context.host_state.ceiling : UnixTime{};
   if (own <= std::max(floor, latest_sound_ceiling())) return std::max(floor, own);
-  if (call.has("force")) return floor;
+  if (command.force) return floor;
   throw ConfigError(
       "this host may have issued ids dated up to {0}. Give --to {0}, which stops every Snowflake "
       "stream until then. Or take this host's workers out of `workers`, and add --force",
@@ -149,16 +177,15 @@ std::map<std::string, NamedCounter> known_counters(const Config& config, const L
 
 // Says which counters were raised by more than the margin. A recovery cannot be undone, so it must
 // not end one unasked.
-std::string review_counters(const StoreCommand& call, const Ledger& before, const Ledger& after,
-                            const StoreEditor& unchanged) {
+std::string review_counters(const Config& config, bool force, const Ledger& before,
+                            const Ledger& after, const StoreEditor& unchanged) {
   std::string text;
-  for (const auto& [key, named] : known_counters(call.config, after, unchanged)) {
+  for (const auto& [key, named] : known_counters(config, after, unchanged)) {
     const auto& [name, counter, is_in_file] = named;
     const StreamRecord* record = after.stream(key);
     const std::uint64_t next = next_position(after, key);
     const StreamRecord* earlier = before.stream(key);
-    const std::size_t ended =
-        call.has("force") ? 0 : counters_ended(unchanged, before, after, key, counter);
+    const std::size_t ended = force ? 0 : counters_ended(unchanged, before, after, key, counter);
     if (ended > 0) {
       throw ConfigError(
           "stream {} ends at {}, so {} would have nothing left. {}, or add --force if you mean it. "
@@ -184,63 +211,40 @@ std::string review_counters(const StoreCommand& call, const Ledger& before, cons
 
 }  // namespace
 
-std::string init_cluster(const StoreCommand& call) {
-  StoreEditor store = call.editor();
-  const Ledger before = store.read();
-  if (before.cluster().id == ClusterId::none && call.config.cluster != ClusterId::none) {
-    throw ConfigError(
-        "store.cluster is set, but the store {} has no cluster id. If it is new, remove that line "
-        "until this has printed its id. If it has been wiped, run `snowgun store recover`",
-        call.config.store_choice().describe({}));
-  }
-  // A store that hosts are moving to gets their streams from the old one.
-  if (!is_made(before, call.config.store_choice()) && !call.host_state.has_served()) {
-    for (const StreamSpec& spec : call.config.streams) check_servable(before, spec);
-  }
-  Random random(random_seed());
-  const Cluster cluster = init_store(store, call.vantage(), random_cluster_id(random));
-  if (cluster.arriving == Cluster::awaited) {
-    call.warn(
-        "this host has served from another store, so the new one waits for a move. It serves "
-        "nothing until `snowgun store adopt` has been run");
-  }
-  if (call.command.dry_run && before.cluster().id == ClusterId::none)
-    return "A store is made, with a new cluster id.\n";
-  return format_cluster_id(cluster.id) + '\n';
-}
-
-std::string recover_cluster(const StoreCommand& call) {
-  StoreEditor store = call.editor();
+std::string StoreRecoverCommand::run(const StoreContext& context) const {
+  StoreEditor store = context.editor();
   const Ledger ledger = store.read();
-  const CommandContext vantage = call.vantage();
-  const bool is_ours = call.host_state.store == vantage.store.name;
-  if (!is_ours) call.check_not_stranger(ledger);
-  const auto store_clock = insist(call.store, {.reads = {Ledger::meta_key}}).clock;
-  if (!call.has("force")) {
-    check_clocks(call, vantage.now, store_clock);
-    check_no_twin(call, ledger);
+  const CommandContext present = context.at_present();
+  const bool is_ours = context.host_state.store == present.store.name;
+  if (!is_ours) context.check_not_stranger(ledger, force);
+  const auto store_clock = insist(context.store, {.reads = {Ledger::meta_key}}, context.stop).clock;
+  if (!force) {
+    check_clocks(context, present.now, store_clock);
+    check_no_twin(context, ledger);
   }
   const Nanos lease =
-      std::max<Nanos>(call.config.lease, is_ours ? call.host_state.lease_ms * 1ms : 0ms);
+      std::max<Nanos>(context.config.lease, is_ours ? context.host_state.lease_ms * 1ms : 0ms);
   const Nanos clearance =
-      recovery_clearance(longest_lease_in(ledger, lease), call.config.clock.max_offset);
-  const UnixTime floor = floor_for(call, vantage.now + clearance, is_ours);
-  const std::uint64_t margin = margin_for(call, ledger);
-  const Recovery recovery{floor, margin, store_clock ? *store_clock + clearance : UnixTime{}};
+      recovery_clearance(longest_lease_in(ledger, lease), context.config.clock.max_offset);
+  const UnixTime floor = floor_for(*this, context, present.now + clearance, is_ours);
+  if (!margin) require_no_counters(context.config, ledger);
+  const Recovery recovery{floor, margin.value_or(0),
+                          store_clock ? *store_clock + clearance : UnixTime{}};
   StoreEditor trial = store.rehearsal();
-  recover_store(trial, vantage, recovery);
-  const std::string raised = review_counters(call, ledger, trial.read(), store);
-  const Cluster cluster = recover_store(store, vantage, recovery);
+  recover_store(trial, present, recovery);
+  const std::string raised = review_counters(context.config, force, ledger, trial.read(), store);
+  const Cluster cluster = recover_store(store, present, recovery);
   return fmt::format(
       "A new generation starts, with every ceiling raised to {}.\n{}{}{}", format_time(floor),
-      raised, margin > 0 ? fmt::format("Every counter skips {} values.\n", margin) : "",
+      raised,
+      recovery.margin > 0 ? fmt::format("Every counter skips {} values.\n", recovery.margin) : "",
       cluster.sealed ? fmt::format("The store was handing over to cluster {}, and is now sealed. "
                                    "Move its hosts with `snowgun store adopt`.\n",
                                    format_cluster_id(cluster.successor))
       : cluster.is_moving()
           ? "A move into this store is not finished. Go on with `snowgun store adopt`.\n"
           : fmt::format("Hosts serve again by themselves in {}.\n",
-                        describe_duration(floor - vantage.now)));
+                        describe_duration(floor - present.now)));
 }
 
 }  // namespace snowgun

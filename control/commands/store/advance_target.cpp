@@ -1,4 +1,4 @@
-#include "control/commands/advance_target.h"
+#include "control/commands/store/advance_target.h"
 
 #include <optional>
 
