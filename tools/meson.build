@@ -3,19 +3,17 @@ common_lib = static_library('snowgun_common', 'common/command_line.cpp', 'common
 common = declare_dependency(link_with: common_lib, dependencies: base)
 
 daemon_sources = files('daemon/main.cpp')
+icu = dependency('icu-uc', include_type: 'system')
 lists_lib = static_library('snowgun_lists',
-  'cli/lists/cells.cpp',
-  'cli/lists/column_numbers.cpp',
   'cli/lists/columns.cpp',
-  'cli/lists/grid.cpp',
   'cli/lists/id_list.cpp',
   'cli/lists/json_reader.cpp',
   'cli/lists/rows.cpp',
-  'cli/lists/table_plan.cpp',
   'cli/lists/table_reader.cpp',
+  'cli/lists/table_top.cpp',
   'cli/lists/text_input.cpp',
-  dependencies: [common, os, json, csv])
-lists = declare_dependency(link_with: lists_lib, dependencies: [common, os, csv])
+  dependencies: [common, os, json, csv, icu])
+lists = declare_dependency(link_with: lists_lib, dependencies: [common, os, csv, icu])
 
 cli_sources = files(
   'cli/admin/keys.cpp',

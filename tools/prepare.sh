@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(g++ meson ninja-build pkg-config libdpdk-dev liburing-dev libtomlplusplus-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsodium-dev
   libssl-dev libsystemd-dev libmicrohttpd-dev libcurl4-openssl-dev libhowardhinnant-date-dev python3
-  libzookeeper-mt-dev libcsv-dev libev-dev libspdlog-dev dpkg-dev)
+  libzookeeper-mt-dev libcsv-dev libicu-dev libev-dev libspdlog-dev dpkg-dev)
 
 as_root() {
   if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi

@@ -1,15 +1,19 @@
 """Whether a saved list reads as the clean one does."""
+import re
+
 import pytest
 
 from programs import snowgun
 
 COMMANDS = [["inspect"], ["convert", "--format", "hex"], ["verify"]]
+NOTES = re.compile(r"standard input: (reading column|skipped|\d+ rows have an empty).*\n")
 
 
 def results(saved, flags):
     content = saved if isinstance(saved, bytes) else saved.encode()
     runs = [snowgun(*command, *flags, input=content, status=None) for command in COMMANDS]
-    return [(each.returncode, each.stdout.decode(), each.stderr.decode()) for each in runs]
+    return [(each.returncode, each.stdout.decode(), NOTES.sub("", each.stderr.decode()))
+            for each in runs]
 
 
 @pytest.fixture

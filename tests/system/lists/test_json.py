@@ -22,9 +22,14 @@ def verify(text, *flags, status=0):
     json.dumps(USERS, indent=1).replace("\n", "\r\n").encode("utf-16"),
     json.dumps(USERS).encode("utf-8-sig"), f"```json\n{json.dumps(IDS)}\n```\n",
     f"// orders\n[{A}, // the first\n{B}, {A}]",
+    f"window.YTD.likes.part0 = {json.dumps([{'like': {'id_str': str(each)}} for each in IDS])};",
 ], ids=lambda saved: repr(saved)[:50])
 def test_the_only_ids_are_found(reads_as, saved):
     reads_as(saved, IDS)
+
+
+def test_small_numbers_are_read_under_a_key_that_names_ids(reads_as):
+    reads_as('[{"orderId": 7}, {"orderId": 8}]', [7, 8])
 
 
 def test_large_numbers_are_read_exactly():
@@ -56,9 +61,29 @@ def test_a_second_column_of_ids_is_noticed_however_late_it_comes(reads_as):
     reads_as(late, [A], "--column", "more")
 
 
-def test_documents_that_lack_the_column_are_counted():
-    result = verify(f'{{"id": {A}}} {{"Id": {A}}} {{"data": {{"id": {A}}}}}', "--column", "id")
-    assert '2 of its 3 documents have no "id"' in result.stderr
+@pytest.mark.parametrize("rows", [
+    [{"id": 7}, {"id": {"$numberLong": str(A)}}, {"id": {"$numberLong": str(A)}}, {"id": 9}],
+    [{"id": 7}, {"ID": A}, {"Id": A}, {"id": 9}]], ids=["MongoDB", "letter case"])
+@pytest.mark.parametrize("flags", [[], ["--column", "id"]], ids=" ".join)
+def test_a_key_is_read_however_its_rows_write_it(reads_as, rows, flags):
+    reads_as("\n".join(map(json.dumps, rows)), [7, A, A, 9], *flags)
+    reads_as(json.dumps(rows), [7, A, A, 9], *flags)
+
+
+@pytest.mark.parametrize("odd", [{"name": "Bo"}, {}, {"data": {"id": A}}, {"id": {"low": A}}])
+@pytest.mark.parametrize("before", [1, 2000])
+def test_a_row_without_the_key_is_invalid(odd, before):
+    rows = [*({"id": A + n} for n in range(before)), odd, {"id": 5}]
+    for saved, key in (("\n".join(map(json.dumps, rows)), "id"), (json.dumps(rows), "id"),
+                       (json.dumps({"all": rows}), "all.id")):
+        result = verify(saved, "--column", key, status=1)
+        assert result.stdout == f"{before + 1} ids, 0 duplicates, 1 invalid lines\n"
+        assert f'the row has no "{key}"' in result.stderr
+
+
+def test_a_null_or_an_empty_array_on_the_way_to_the_key_is_no_fault(reads_as):
+    pages = [{"posts": []}, {"posts": [{"user": None}, {"user": {"id": A}}]}, {"posts": None}]
+    reads_as("\n".join(map(json.dumps, pages)), [A], "--column", "user.id")
 
 
 def test_arrays_that_could_be_rows_or_batches_are_refused():
@@ -68,7 +93,7 @@ def test_arrays_that_could_be_rows_or_batches_are_refused():
 def test_json_without_ids(reads_as):
     assert "--column" in verify(json.dumps({A: 5}), status=2).stderr
     reads_as('{"ids": []}', [])
-    assert "no column that looks like ids" in verify('{"error": "busy"}', status=2).stderr
+    assert "no column that clearly holds ids" in verify('{"error": "busy"}', status=2).stderr
 
 
 def test_a_uuid_in_braces_is_not_json():

@@ -6,6 +6,7 @@ import random
 import string
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -47,22 +48,27 @@ def test_the_heading_of_a_list_does_not_hide_its_duplicate():
         f"{A} appears 2 times\n2 ids, 1 duplicates\n"
 
 
-@pytest.mark.parametrize("heading, ids", [
-    *((name, ["0FUUzcs9Bv7", "0FUUzcs9Bv8"])
-      for name in ("ApplicantId", "Application", "ApplicantNo", "EmployeeNbr", "ConsigneeTo")),
-    *((name, ["4fQz0Ab", "x9Zk2Qp"]) for name in ("orderId", "orderNo", "linkKey"))])
-def test_a_heading_that_has_the_ids_own_shape_is_skipped_with_a_note(heading, ids):
-    result = verify("\n".join([heading, *ids]))
-    assert result.stdout == "2 ids, 0 duplicates\n" and f':1: "{heading}" is taken' in result.stderr
+@pytest.mark.parametrize("heading", ["ApplicantId", "Application", "EmployeeNbr", "ConsigneeTo"])
+def test_a_heading_that_is_valid_base62_above_such_ids_is_asked_about(reads_as, heading):
+    ids = ["0FUUzcs9Bv7", "0FUUzcs9Bv8"]
+    saved = "\n".join([heading, *ids])
+    assert f':1: "{heading}" could be an id' in verify(saved, status=2).stderr
+    assert "--skip-lines 0 to read it, or --skip-lines 1 to" in verify(saved, status=2).stderr
+    reads_as(saved, ids, "--skip-lines", 1)
+    reads_as(saved, ids, "--column", heading)
+    assert verify(saved, "--skip-lines", 0).stdout == "3 ids, 0 duplicates\n"
 
 
-@pytest.mark.parametrize("text", ["KfuzoId\n3fQz0Ab\nKfuzoId\n", "KfuzoId\nKfuzoId\n3fQz0Ab\n"])
-def test_if_such_a_heading_comes_again_the_list_does_not_pass(text):
-    assert "repeats it" in verify(text, status=1).stderr
+@pytest.mark.parametrize("word", ["Voucher", "orderId"])
+def test_a_word_as_long_as_the_codes_under_it_is_read_as_one(word):
+    result = verify(f"{word}\n4fQz0Ab\n")
+    assert result.stdout == "2 ids, 0 duplicates\n" and "give --skip-lines 1" in result.stderr
+    assert verify(f"{word}\n4fQz0Ab\n", "--skip-lines", 1).stdout == "1 ids, 0 duplicates\n"
 
 
 @pytest.mark.parametrize("lines, flags", [
     ("ZTXC ZTXC 3099", []), ("lnk_nmxqt lnk_ajed9 lnk_nmxqt lnk_01234", []),
+    ("KfuzoId 3fQz0Ab KfuzoId", []), ("KfuzoId KfuzoId 3fQz0Ab", []),
     ("sku ord_pEwm ord_pEwm", []), ("pthrdzmkvebj pthrdzmkvebj 0fdvd5yry9dc", []),
     ("lnk_ZSNHVu3_Q7qB97-Ucdlg_A lnk_AX8i4nmwfMOYxNwMDAc5jw lnk_ZSNHVu3_Q7qB97-Ucdlg_A", []),
     ("code,items 4418,1 QVCX,2 QVCX,3", ["--column=code", "--as=code"]),
@@ -71,19 +77,16 @@ def test_ids_that_look_like_words_still_show_their_duplicate(lines, flags):
     assert verify(lines.replace(" ", "\n"), *flags, status=1).stdout.endswith(" 1 duplicates\n")
 
 
-def test_a_word_that_is_as_likely_a_code_is_kept_with_a_note():
-    result = verify("Voucher\n4fQz0Ab\n")
-    assert result.stdout == "2 ids, 0 duplicates\n" and "could be a heading" in result.stderr
+def test_a_code_above_one_that_is_all_digits_is_read():
+    assert verify("ZTXC\n3099\n", "--as=code").stdout == "2 ids, 0 duplicates\n"
 
 
-@pytest.mark.parametrize("top", ["error: connection refused", "undefined\nNaN", "None",
-                                 "no server answered within the time that was allowed"])
-def test_an_error_above_the_ids_is_no_heading(top):
-    assert "invalid" in verify(f"{top}\n{LIST}", "--as", "decimal", status=1).stdout
-
-
-def test_a_phrase_above_the_ids_gets_a_note():
-    assert ':1: "Connection refused" is taken' in verify(f"Connection refused\n{A}\n").stderr
+@pytest.mark.parametrize("top, rows", [("error: connection refused", 1), ("undefined\nNaN", 2),
+                                       ("orders_2025\n\nid", 2)])
+def test_the_rows_above_the_first_id_are_counted(top, rows):
+    result = verify(f"{top}\n{A}\n")
+    assert result.stdout == "1 ids, 0 duplicates\n"
+    assert f'skipped {rows} rows above the first id, from "{top[:9]}' in result.stderr
 
 
 @pytest.mark.parametrize("name", ["Empty set (red)", "Time: 5 ms", "```x", "3 rows", "---"])
@@ -91,9 +94,22 @@ def test_a_row_that_starts_like_a_footer_is_a_row(reads_as, name):
     reads_as(f"name,id\n{name},{A}\nAl,{A}\n", [A, A])
 
 
-def test_a_title_that_could_be_an_id_with_a_prefix_gets_a_note():
-    result = verify(f"orders_2025\nid\n{A}\n")
-    assert result.stdout == "1 ids, 0 duplicates\n" and ':1: "orders_2025"' in result.stderr
+@pytest.mark.parametrize("top, lines", [("2025\nid\n", 2), ("Orders\n20260802\nid\n", 3)])
+def test_a_number_above_the_heading_is_asked_about(reads_as, top, lines):
+    assert f"or --skip-lines {lines} to skip it" in verify(top + LIST, status=2).stderr
+    reads_as(top + LIST, IDS, "--skip-lines", lines)
+
+
+def test_so_are_ids_in_short_rows_at_the_top(reads_as):
+    saved = "11\n11\n12,x\n13,y\n14,z\n"
+    assert "--skip-lines 0 to read it" in verify(saved, "--column", 1, status=2).stderr
+    reads_as(saved, [11, 11, 12, 13, 14], "--column", 1, "--skip-lines", 0)
+
+
+def test_so_is_one_in_the_ids_column_of_a_title(reads_as):
+    saved = as_csv([["Rows", 3, "", ""], ["By", "the shop", "", ""], *ORDERS])
+    assert ':1: "3" could be an id' in verify(saved, status=2).stderr
+    reads_as(saved, IDS, "--skip-lines", 3, "--column", "id")
 
 
 @pytest.mark.parametrize("length, alphabet", [
@@ -121,7 +137,7 @@ def test_a_small_number_with_a_prefix_is_no_heading(reads_as, ids):
     "Orders\nid", "Orders export 2026-08-02\n\nApplicantId", "sep=,\nid", '"sep=;"\nid',
     "sep=\t\nid", "Orders, March 2026\nid", "Orders\n======\n\nid", "# exported today",
     "Exported 2026-08-02T12:00:00.123456Z\nRows: 3\nOrder ID", f"Orders after {A}\nid", "```",
-    "2025\nid", "Orders\n20260802\nid", "[Export]\nid", "shop=# select id from orders;\n id\n----"])
+    "Order IDs\nid", "[Export]\nid", "shop=# select id from orders;\n id\n----"])
 def test_a_title_is_skipped(reads_as, top):
     reads_as(f"{top}\n{LIST}", IDS)
 
@@ -143,17 +159,19 @@ def test_a_word_among_the_ids_is_invalid(word):
 
 
 def test_counter_values_that_look_like_years_are_no_title(reads_as):
-    reads_as("2024\n2025\nid\n2026\n", [2024, 2025, 2026])
+    assert verify("2024\n2025\nid\n2026\n", status=1).stdout == \
+        "3 ids, 0 duplicates, 1 invalid lines\n"
     reads_as(f"2025\n{A}\n", [2025, A])
 
 
 def test_text_with_no_id_in_it_is_invalid():
-    assert "2 invalid" in verify("no server answered\ntry again later\n", status=1).stdout
+    assert "has no ids" in verify("no server answered\ntry again later\n", status=1).stderr
+    assert "--as code" in verify("Forbidden\n", status=1).stderr
 
 
 def test_joined_files_may_repeat_their_heading(reads_as):
-    reads_as(f"ApplicantId\n{A}\nApplicantId\n{B}\n\ufeffid\n{A}\n", IDS)
-    reads_as(f"{A}\n{B}\nApplicantId\n{A}\n", IDS)
+    reads_as(f"ApplicantId\n{A}\nApplicantId\n{B}\n\ufeffApplicantId\n{A}\n", IDS)
+    assert ":3: " in verify(f"{A}\n{B}\nApplicantId\n", status=1).stderr
     reads_as(("\ufeff" + as_csv(quoting=csv.QUOTE_ALL)) * 2, IDS * 2)
     assert "1 invalid" in verify(f"id,user_id\n{A},1\nuser_id,id\n", "--column=id", status=1).stdout
 
@@ -208,13 +226,19 @@ def test_other_tables(reads_as, table):
     reads_as(table, IDS)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
-                                      "cp1252", "mac-roman"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "mac-roman"])
 @pytest.mark.parametrize("end", ["\r\n", "\n", "\r"], ids=repr)
 def test_a_list_and_a_csv_in_each_encoding_and_line_end(reads_as, encoding, end):
     reads_as(f"Número\n{LIST}".replace("\n", end).encode(encoding), IDS)
     for separator in ",;\t":
         reads_as(as_csv(delimiter=separator).replace("\r\n", end).encode(encoding), IDS)
+
+
+def test_utf16_needs_its_byte_order_mark(reads_as):
+    for order in ("utf-16-le", "utf-16-be"):
+        reads_as(f"\ufeff{LIST}".encode(order), IDS)
+        assert b"byte order mark" in verify(LIST.encode(order), status=1).stderr
+    assert b"1 invalid" in verify(f"{A}\n{B}".encode("utf-16")[:-1], status=1).stdout
 
 
 @pytest.mark.parametrize("saved", [
@@ -223,7 +247,9 @@ def test_a_list_and_a_csv_in_each_encoding_and_line_end(reads_as, encoding, end)
     as_csv([row + [""] for row in ORDERS]), as_csv([row[::-1] for row in ORDERS]),
     as_csv([["Orders of 2026", "", "", ""], [""] * 4, *ORDERS]),
     as_csv([["Orders"], ["Rows", 3], ["Exported", "2026-08-02"], [], *ORDERS]),
-    as_csv([["Rows", 3, "", ""], ["By", "the shop", "", ""], *ORDERS]),
+    as_csv([["Exported", "2026-08-02", "", ""], ["By", "the shop", "", ""], *ORDERS]),
+    as_csv([["orders_2025", "", "", ""], *ORDERS]), as_csv(delimiter="|"),
+    as_csv().replace("Lee", "Lee\0"),
     as_csv([["Customer", "", "Sale", ""], *ORDERS]), as_csv().replace("id", " ID "),
     as_csv().replace(str(A), f'="{A}"'), as_csv().replace(str(A), f'"=""{A}"""'),
     as_csv().replace(str(A), f"'{A}"), as_csv().replace(str(A), f'"\t{A}"'),
@@ -254,12 +280,36 @@ def test_a_column_of_counts_is_not_taken_for_the_ids_unasked(key):
         assert 'among 1 "key", 2 "items"' in verify(saved, status=2).stderr
 
 
-def test_the_only_likely_column_is_named_unless_its_heading_says_id():
-    result = verify(f"name,key\nAnn,{A}\n")
-    assert result.stdout == "1 ids, 0 duplicates\n" and 'column 2 "key"' in result.stderr
+@pytest.mark.parametrize("heading", ["id", "ref"])
+def test_it_says_which_column_it_read(heading):
+    for saved in (f"name,{heading}\nAnn,{A}\n", json.dumps([{"name": "Ann", heading: A}])):
+        result = verify(saved)
+        assert result.stdout == "1 ids, 0 duplicates\n"
+        assert result.stderr == f'standard input: reading column 2 "{heading}"\n'
 
 
-@pytest.mark.parametrize("column, words", [("nome", 'no column "nome"'), (5, "no column 5"),
+@pytest.mark.parametrize("name, cells", [("public_id", [""] * 70 + [A, A]),
+                                         ("code", ["pear", "fig", "pear"]),
+                                         ("slug", ["banana", "cherry", "banana"])])
+def test_a_second_column_that_could_hold_ids_is_asked_about(name, cells):
+    saved = as_csv([["id", name], *enumerate(cells, 1)])
+    assert f'among 1 "id", 2 "{name}"' in verify(saved, status=2).stderr
+
+
+@pytest.mark.parametrize("heading", ["Order Id", "ORDER-ID", "orderId"])
+def test_a_heading_matches_however_its_words_are_joined(reads_as, heading):
+    reads_as(f"items,{heading}\n1,{A}\n", [A], "--column", "order_id")
+
+
+@pytest.mark.parametrize("saved, column", [
+    (f'note\tid\n"Hi" said Bo\t{A}\nfine\t{B}\n3" nail\t{A}\n', "id"),
+    (f'{A},"nail 3\\""\n{B},"a, b"\n{A},"two\nlines"\n', 1),
+    (f'name,id\n"Ann,{A}\n"Cy",{B}\n"Di,{A}\n', "id")], ids=["batch", "outfile", "stray"])
+def test_a_quote_that_is_only_text_loses_no_row(reads_as, saved, column):
+    reads_as(saved, IDS, "--column", column)
+
+
+@pytest.mark.parametrize("column, words", [("nome", 'no column "nome"'), (5, 'no column "5"'),
                                            (0, "number from 1"), ("", "name")])
 def test_a_wrong_column_is_refused(column, words):
     assert words in verify(as_csv(), "--column", column, status=2).stderr
@@ -272,9 +322,8 @@ def test_a_file_given_as_an_id_gets_a_hint(folder):
 
 
 @pytest.mark.parametrize("row, words", [
-    (f"Lee, Ann,{B}", "this row has 3"), ("Ann", "this row has 1"), (f'"Ann,{B}', "never closed"),
-    (f'"Ann,{B}\nBo,{B}\nCy",{B}', "inside a quote that line 3"),
-    (f'"Ann,{B}\n"Cy",{B}', "inside a quote that line 3")])
+    (f"Lee, Ann,{B}", "this row has 3"), ("Ann", "this row has 1"),
+    ('Ann,"2097', "is not an id"), (f'"Ann,{B}\nBo,{B}\nCy",{B}', ":3: a quote opens here")])
 def test_a_broken_row_is_reported_and_hides_no_id(row, words):
     assert words in verify(f"name,id\nDi,{A}\n{row}\n", "--column", "id", status=1).stderr
 
@@ -282,7 +331,8 @@ def test_a_broken_row_is_reported_and_hides_no_id(row, words):
 def test_limits_of_a_table():
     assert verify(f"id,note\n{A},{'x ' * 500_000}\n").stdout == "1 ids, 0 duplicates\n"
     assert "1 MiB" in verify(f"id,note\n{A},{'x ' * 530_000}\n", status=1).stderr
-    assert "1 MiB" in verify(f'id,note\n{A},x\n{B},"' + "x\n" * 530_000, status=1).stderr
+    unclosed = f'id,note\n{A},x\n{B},"' + f"{'x' * 999}\n" * 1100
+    assert verify(unclosed, status=1).stdout == "2 ids, 0 duplicates, 1099 invalid lines\n"
     assert verify(",".join(["7"] * 4096), "--column", 4096).stdout == "1 ids, 0 duplicates\n"
     assert "4096 columns" in verify(",".join(["7"] * 4097), "--column", 1, status=1).stderr
 
@@ -301,13 +351,22 @@ def test_a_display_that_is_not_read_is_named(table, words):
 
 
 @pytest.mark.parametrize("top", ["", "id\n", "OrderNumber\n", " id\n----\n"])
-@pytest.mark.parametrize("first", [5, "ord_1"])
+@pytest.mark.parametrize("first", [B, f"ord_{B}"])
 def test_each_line_of_a_slow_pipe_is_answered_before_the_next_comes(stack, top, first):
     inspect = spawn(stack, "timeout", 30, BUILD / "snowgun", "inspect", "--json", text=True,
                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     inspect.stdin.write(top)
-    for each in (first, A, U):
+    for each in (first, 5, U):
         print(each, file=inspect.stdin, flush=True)
         assert json.loads(inspect.stdout.readline())["id"] == str(each)
     inspect.stdin.close()
     assert inspect.wait() == 0
+
+
+def test_a_pause_after_the_title_changes_nothing(stack):
+    command = spawn(stack, BUILD / "snowgun", "verify", text=True, stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE)
+    print("orders_2025", file=command.stdin, flush=True)
+    time.sleep(1)  # the pause itself
+    assert command.communicate(as_csv())[0] == verify("orders_2025\n" + as_csv(), status=1).stdout \
+        == f"{A} appears 2 times\n3 ids, 1 duplicates\n"

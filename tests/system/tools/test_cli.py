@@ -121,7 +121,7 @@ def test_verify_names_bad_lines_and_refuses_endless_ones():
     assert snowgun("verify", input="1\n2\n").stdout == "2 ids, 0 duplicates\n"
     result = snowgun("verify", input="1\n2.09715E+17\n3\n", status=1)
     assert ":2:" in result.stderr and "spreadsheet" in result.stderr and "2 ids" in result.stdout
-    assert "1024 bytes" in snowgun("verify", "/dev/zero", status=1).stderr
+    assert "is not text" in snowgun("verify", "/dev/zero", status=1).stderr
 
 
 @sanitized

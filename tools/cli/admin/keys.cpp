@@ -4,7 +4,7 @@
 #include "control/config/config.h"
 #include "core/ids/permutation.h"
 #include "tools/cli/admin/commands.h"
-#include "tools/cli/lists/cells.h"
+#include "tools/cli/lists/columns.h"
 #include "tools/cli/lists/id_list.h"
 #include "tools/client/cpp/session/entropy.h"
 #include "tools/common/output.h"
@@ -34,7 +34,7 @@ int run_keygen(const KeygenOptions& options) {
 struct DecodeOptions {
   std::string config;
   std::optional<std::string> stream;
-  std::optional<std::string> column;
+  ListFlags list{.has_codes = true};
   std::vector<std::string> codes;
 };
 
@@ -48,11 +48,11 @@ int run_decode(const DecodeOptions& options) {
     throw ConfigError("name one code stream of the configuration with --stream");
   const auto& spec = std::get<CodeSpec>(streams.front().kind);
   Permutation permutation(spec.key, spec.shape.space());
-  const std::size_t invalid =
-      read_id_arguments(options.codes, ColumnChoice(options.column), [&](std::string_view code) {
-        print("{}\n", permutation.unscramble(spec.shape.parse(without_prefix(code))));
-      });
-  return invalid == 0 ? 0 : 1;
+  IdList list(options.list, [&](std::string_view code) {
+    print("{}\n", permutation.unscramble(spec.shape.parse(without_prefix(code))));
+  });
+  list.read_arguments(options.codes);
+  return list.invalid == 0 ? 0 : 1;
 }
 
 }  // namespace
@@ -75,8 +75,8 @@ void add_keys(Command& program) {
   decode
       .required("--config FILE", decoding.config, "A configuration that has the stream and its key")
       .option("--stream NAME", decoding.stream, "The stream, if there are several")
-      .option("--column NAME_OR_NUMBER", decoding.column, column_help)
       .option("CODE", decoding.codes, "The codes (default: standard input)");
+  decoding.list.add_to(decode);
 }
 
 }  // namespace snowgun

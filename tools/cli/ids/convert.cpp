@@ -2,7 +2,6 @@
 #include "tools/cli/ids/commands.h"
 #include "tools/cli/ids/format_flags.h"
 #include "tools/cli/ids/list_format.h"
-#include "tools/cli/lists/id_list.h"
 
 namespace snowgun {
 namespace {
@@ -18,14 +17,14 @@ int run_convert(const ConvertOptions& options) {
   if (!format) throw ConfigError("--format is required; see --help");
   const IdReader reader(options.input);
   const ByteOrder order = spells_bytes(*format) ? reader.byte_order() : ByteOrder::rfc;
-  ListFormat list(reader, [&](const IdValue& id) {
+  ListFormat values(reader, [&](const IdValue& id) {
     write_id(to_string(to_stored_order(id, order), *format, options.format.prefix.value_or("")),
              format);
   });
-  const std::size_t invalid = read_id_arguments(options.ids, ColumnChoice(options.input.column),
-                                                [&](std::string_view text) { list.read(text); });
-  list.finish();
-  return invalid + list.invalid == 0 ? 0 : 1;
+  IdList list(options.input.list, [&](std::string_view text) { values.read(text); });
+  list.read_arguments(options.ids);
+  values.finish();
+  return list.invalid + values.invalid == 0 ? 0 : 1;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "tools/cli/ids/id_reader.h"
 
 #include "tools/cli/ids/format_flags.h"
-#include "tools/cli/lists/columns.h"
 
 namespace snowgun {
 namespace {
@@ -20,7 +19,8 @@ std::optional<Format> input_format(const std::optional<std::string>& name) {
 }  // namespace
 
 void InputFlags::add_to(Command& command, std::string_view more_formats) {
-  command.option("--column NAME_OR_NUMBER", column, column_help)
+  list.add_to(command);
+  command
       .option("--as F", as,
               fmt::format("Read the ids in this format{}, instead of recognising it", more_formats))
       .option("--byte-order ORDER", byte_order,
@@ -46,6 +46,8 @@ std::vector<Reading> IdReader::read(std::string_view text) const {
       reading.value = from_stored_order(reading.value, byte_order_);
     if (is_reordered && has_version) parse_id(to_string(reading.value, Format::uuid), *format_);
   }
+  if (readings.size() > 1 && readings[0].format == Format::decimal && is_padded(text))
+    std::swap(readings[0], readings[1]);
   return readings;
 }
 

@@ -5,17 +5,24 @@
 #include "core/ids/recognise.h"
 #include "tools/cli/ids/byte_order.h"
 #include "tools/cli/ids/layout_flags.h"
+#include "tools/cli/lists/id_list.h"
 
 namespace snowgun {
 
 struct InputFlags {
   std::optional<std::string> as;
-  std::optional<std::string> column;
   std::optional<std::string> byte_order;
+  ListFlags list;
   LayoutFlags layout;
 
   void add_to(Command& command, std::string_view more_formats = "");
 };
+
+// Zeroes in front are how `get` writes hex and base62, and seldom how anyone writes a number.
+inline bool is_padded(std::string_view text) {
+  const std::string_view body = text.substr(text.rfind('_') + 1);
+  return body.size() > 1 && body.front() == '0';
+}
 
 class IdReader {
  public:

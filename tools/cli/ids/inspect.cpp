@@ -7,7 +7,6 @@
 #include "tools/cli/ids/format_flags.h"
 #include "tools/cli/ids/id_fields.h"
 #include "tools/cli/ids/id_reader.h"
-#include "tools/cli/lists/id_list.h"
 #include "tools/common/output.h"
 
 namespace snowgun {
@@ -33,26 +32,23 @@ std::string as_line(const Fields& fields) {
 int run_inspect(const InspectOptions& options) {
   const IdReader reader(options.input);
   as_usage([&] { check_prefix(options.prefix.value_or(""), Format::decimal); });
-  const std::size_t invalid = read_id_arguments(
-      options.ids, ColumnChoice(options.input.column),
-      [&](std::string_view text) {
-        std::vector<Reading> readings = reader.read(text);
-        std::erase_if(readings, [&](const Reading& each) {
-          return options.prefix && each.prefix != *options.prefix;
-        });
-        if (readings.empty())
-          throw InvalidId(
-              fmt::format("{} does not have the prefix {}", quote(text), quote(*options.prefix)));
-        Fields fields = fields_of(text, readings.front(), reader.layout(), wall_now());
-        if (readings.size() > 1) {
-          fields["ambiguous"] =
-              fmt::format("read as {}, but could be {}; say which with --as",
-                          name_of(readings[0].format), name_of(readings[1].format));
-        }
-        print("{}\n", options.json ? fields.dump() : as_line(fields));
-      },
-      reader.format().has_value());
-  return invalid == 0 ? 0 : 1;
+  IdList list(options.input.list, [&](std::string_view text) {
+    std::vector<Reading> readings = reader.read(text);
+    std::erase_if(readings, [&](const Reading& each) {
+      return options.prefix && each.prefix != *options.prefix;
+    });
+    if (readings.empty())
+      throw InvalidId(
+          fmt::format("{} does not have the prefix {}", quote(text), quote(*options.prefix)));
+    Fields fields = fields_of(text, readings.front(), reader.layout(), wall_now());
+    if (readings.size() > 1) {
+      fields["ambiguous"] = fmt::format("read as {}, but could be {}; say which with --as",
+                                        name_of(readings[0].format), name_of(readings[1].format));
+    }
+    print("{}\n", options.json ? fields.dump() : as_line(fields));
+  });
+  list.read_arguments(options.ids, reader.format().has_value());
+  return list.invalid == 0 ? 0 : 1;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "core/base/text.h"
@@ -22,10 +23,14 @@ class ListFormat {
   void read(std::string_view text) {
     if (const auto uuid = as_next_uuid(text)) return on_value_(*uuid);
     const std::vector<Reading> readings = reader_.read(text);
-    if (readings.size() == 1) settled_ = readings.front().format;
-    if (const Reading* reading = settled_reading(readings)) {
+    // 0000000000000005 is 5 in hex too, so it says nothing of the list.
+    const bool is_either =
+        readings.size() == 1 && readings[0].format == Format::decimal && is_padded(text);
+    if (is_either && doubtful_.empty()) return on_value_(readings[0].value);
+    if (readings.size() == 1 && !is_either) settled_ = readings[0].format;
+    if (const Reading* reading = is_either ? nullptr : settled_reading(text, readings)) {
       finish();
-      return on_value_(reading->value);
+      return pass_on(*reading);
     }
     doubtful_.emplace_back(text);
     if (doubtful_.size() == most_doubtful) finish();
@@ -40,14 +45,15 @@ class ListFormat {
   void finish() {
     for (const std::string& text : std::exchange(doubtful_, {})) {
       const std::vector<Reading> readings = reader_.read(text);
-      if (settled_reading(readings) == nullptr) {
+      if (settled_reading(text, readings) == nullptr) {
         settled_ = readings[0].format;
+        guessed_bytes = readings[0].value.bytes().size();
         complain(
             fmt::format("{} is ambiguous: it is read as {}, but could be {}; say which with --as",
                         quote(text), name_of(readings[0].format), name_of(readings[1].format)));
       }
       try {
-        on_value_(settled_reading(readings)->value);
+        pass_on(*settled_reading(text, readings));
       } catch (const InvalidId& error) {
         complain(fmt::format("{}: {}", quote(text), error.what()));
         ++invalid;
@@ -55,7 +61,9 @@ class ListFormat {
     }
   }
 
-  std::size_t invalid = 0;  // among those that were held back
+  std::size_t invalid = 0;                           // among those that were held back
+  std::size_t guessed_bytes = 0;                     // of the ids whose format no line settled
+  std::set<std::pair<std::size_t, Format>> formats;  // that were read, with their ids' bytes
 
  private:
   static constexpr std::size_t most_doubtful = 100'000;
@@ -69,10 +77,17 @@ class ListFormat {
     return parse_body(text, reader_.format().value_or(Format::uuid), why);
   }
 
-  [[nodiscard]] const Reading* settled_reading(const std::vector<Reading>& readings) const {
-    const auto found = std::ranges::find_if(
-        readings, [&](const Reading& each) { return each.format == settled_; });
+  [[nodiscard]] const Reading* settled_reading(std::string_view text,
+                                               const std::vector<Reading>& readings) const {
+    if (readings.size() == 1) return readings.data();
+    if (settled_ == Format::decimal && is_padded(text)) return nullptr;
+    const auto found = std::ranges::find(readings, settled_, &Reading::format);
     return found == readings.end() ? nullptr : &*found;
+  }
+
+  void pass_on(const Reading& reading) {
+    formats.emplace(reading.value.bytes().size(), reading.format);
+    on_value_(reading.value);
   }
 
   const IdReader& reader_;

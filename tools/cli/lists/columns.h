@@ -1,4 +1,4 @@
-// Which column of a table, or which key of JSON, has the ids.
+// What a cell holds, and which column of a table, or which key of JSON, has the ids.
 #pragma once
 
 #include <optional>
@@ -8,41 +8,39 @@
 
 namespace snowgun {
 
-inline constexpr const char* column_help =
-    "The column of a table or CSV, or the key of JSON, that has the ids";
+inline constexpr std::size_t max_columns = 4096;
+
+// Without the spaces, quotes and commas around it.
+std::string_view bare_id(std::string_view text);
+// For a code, which has no "_" of its own.
+std::string_view without_prefix(std::string_view text);
+
+// An id that has a digit. One without may as well be a word: "Application" is valid base62.
+bool is_id(std::string_view cell);
+// One that is too long to be a count, a time or a name.
+bool is_long_id(std::string_view cell);
+// "id", "Order ID", "order_ids", "orderId", "uuid", "key", "code"; but not "paid".
+bool names_ids(std::string_view heading);
+// Whether two names differ only in letter case, spaces, "_" and "-".
+bool is_same_name(std::string_view one, std::string_view other);
 
 struct Column {
   std::string name;     // empty without a heading; in JSON, the keys that lead to it: "user.id"
   std::string example;  // its first value
-  bool holds_ids = false;
-  bool holds_clear_ids = false;  // and not only numbers that could as well be counts or times
+  bool has_ids = false;
+  bool has_long_ids = false;
+  bool has_only_codes = true;  // words of one length
 
-  // Takes note of one of its values.
-  void sample(std::string_view value, bool is_id);
-  [[nodiscard]] bool is_candidate() const;
+  void see(std::string_view value);
+  [[nodiscard]] bool could_hold_ids() const;
 };
 
-// The value of --column: a number from 1, or a name in any letter case.
-class ColumnChoice {
- public:
-  ColumnChoice() = default;
-  // Throws ConfigError for 0, or for nothing at all.
-  explicit ColumnChoice(const std::optional<std::string>& flag);
+// The columns that the value of --column could mean: a number from 1, a name, or a path's end.
+std::vector<std::size_t> columns_meant(const std::vector<Column>& columns, std::string_view asked);
 
-  [[nodiscard]] bool is_stated() const noexcept { return number_ > 0 || !name_.empty(); }
-  [[nodiscard]] std::size_t number() const noexcept { return number_; }
-  [[nodiscard]] bool is_named(std::string_view name) const;
-  // Whether the name is the end of a path of keys: "id" of "user.id".
-  [[nodiscard]] bool ends(std::string_view path) const;
-
-  // The index of the stated column, or else of the only one that could hold ids. Throws
-  // ConfigError, which lists the columns.
-  [[nodiscard]] std::size_t among(const std::vector<Column>& columns,
-                                  const std::string& source) const;
-
- private:
-  std::size_t number_ = 0;
-  std::string name_;
-};
+// The column that was asked for; or else the only one that could hold ids, which it names on
+// standard error. Throws ConfigError, which lists the columns.
+std::size_t choose_column(const std::vector<Column>& columns,
+                          const std::optional<std::string>& asked, const std::string& source);
 
 }  // namespace snowgun

@@ -1,56 +1,49 @@
 #include "tools/cli/lists/id_list.h"
 
-#include <fcntl.h>
+#include <snowgun/id.h>
 
-#include <array>
-
-#include "control/os/files.h"
-#include "tools/cli/lists/cells.h"
-#include "tools/cli/lists/json_reader.h"
-#include "tools/cli/lists/table_reader.h"
+#include "tools/cli/lists/columns.h"
+#include "tools/cli/lists/text_input.h"
+#include "tools/common/output.h"
 
 namespace snowgun {
-namespace {
 
-void refuse_packed_files(TextInput& input) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> signatures{{
-      {"PK\x03\x04", "a workbook or a zip file; save the sheet as CSV, or unpack it"},
-      {"\xD0\xCF\x11\xE0", "an Excel workbook; save the sheet as CSV"},
-      {"\x1F\x8B", "compressed; pass it through zcat"},
-  }};
-  for (const auto& [signature, what] : signatures) {
-    if (input.has_at(0, signature)) throw Error("{} is {}", input.name(), what);
-  }
+constexpr std::size_t max_id_bytes = 1024;
+constexpr std::size_t max_complaints = 100;
+
+void ListFlags::add_to(Command& command) {
+  command
+      .option("--column NAME_OR_NUMBER", column,
+              "The column of a table or CSV, or the key of JSON, that has the ids")
+      .option("--skip-lines N", skip_lines,
+              "The first N lines of a list or table are its title and heading, and the rest data");
 }
 
-}  // namespace
-
-std::size_t read_id_files(const std::vector<std::string>& files, const ColumnChoice& column,
-                          const OnId& on_id) {
-  std::size_t invalid = 0;
-  for (const std::string& name : files.empty() ? std::vector<std::string>{"-"} : files) {
-    const File file(name == "-" ? dup(STDIN_FILENO) : open(name.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file) throw FileError("read", name);
-    TextInput input(name == "-" ? "standard input" : name, file.get());
-    refuse_packed_files(input);
-    IdSink sink(input.name(), on_id, invalid);
-    (starts_as_json(input) ? read_json : read_table)(input, column, sink);
-    sink.finish();
-  }
-  return invalid;
+IdList::IdList(ListFlags stated, OnId on_id) : flags(std::move(stated)), on_id_(std::move(on_id)) {
+  if (flags.column && (trim(*flags.column).empty() || flags.column == "0"))
+    throw ConfigError("--column: give a column's name, or its number from 1");
+  if (flags.skip_lines && !to_unsigned(*flags.skip_lines))
+    throw ConfigError("--skip-lines: give a number of lines, or 0 if there is no heading");
 }
 
-std::size_t read_id_arguments(const std::vector<std::string>& arguments, const ColumnChoice& column,
-                              const OnId& on_id, bool exact) {
-  if (arguments.empty() || arguments == std::vector<std::string>{"-"})
-    return read_id_files({}, column, on_id);
-  if (column.is_stated())
-    throw ConfigError("--column is for a table on standard input; give the file with < FILE");
-  std::size_t invalid = 0;
-  RoundingWatch rounding;
+void IdList::read_file(const std::string& path) {
+  TextInput input(path);
+  source = input.name;
+  if (!read_json(input, *this)) read_table(input, *this);
+  flush_output();
+  if (absent > 0) complain(fmt::format("{}: {} rows have an empty or null id", source, absent));
+  if (const std::string warning = rounding.warning(); !warning.empty())
+    complain(fmt::format("warning: {}: {}", source, warning));
+}
+
+void IdList::read_arguments(const std::vector<std::string>& arguments, bool exact) {
+  if (arguments.empty() || arguments == std::vector<std::string>{"-"}) return read_file("-");
+  if (flags.column || flags.skip_lines)
+    throw ConfigError(
+        "--column and --skip-lines are for standard input; give the file with < FILE");
   for (const std::string& argument : arguments) {
     try {
-      on_id(exact ? argument : bare_id(argument));
+      on_id_(exact ? argument : bare_id(argument));
       rounding.see(bare_id(argument));
     } catch (const InvalidId& error) {
       ++invalid;
@@ -60,7 +53,27 @@ std::size_t read_id_arguments(const std::vector<std::string>& arguments, const C
   }
   if (const std::string warning = rounding.warning(); !warning.empty())
     complain("warning: " + warning);
-  return invalid;
+}
+
+void IdList::take(std::size_t line, std::string_view id) {
+  if (id.empty()) {
+    ++absent;
+    return;
+  }
+  try {
+    if (id.size() > max_id_bytes)
+      throw InvalidId("the id is longer than 1024 bytes; put one id on each line");
+    on_id_(id);
+    rounding.see(id);
+    ++valid;
+  } catch (const InvalidId& error) {
+    reject(line, error.what());
+  }
+}
+
+void IdList::reject(std::size_t line, std::string_view why) {
+  if (++invalid <= max_complaints) complain(fmt::format("{}:{}: {}", source, line, why));
+  if (invalid == max_complaints + 1) complain("further invalid ids are only counted");
 }
 
 }  // namespace snowgun

@@ -1,22 +1,57 @@
-// Reads ids as people have them: one a line, in CSV, in a database's table or in JSON; in UTF-8 or
-// UTF-16; with titles, headings, quotes and any line ends.
+// Reads ids as people have them: one a line, in CSV, in a database's table or in JSON.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "tools/cli/lists/columns.h"
-#include "tools/cli/lists/id_sink.h"
+#include "tools/cli/lists/rounding.h"
+#include "tools/common/command_line.h"
 
 namespace snowgun {
 
-// Each returns how many ids were invalid, having reported the place and the reason on standard
-// error and gone on. Input that cannot be read any further throws Error, and an unclear column
-// ConfigError. No files, or "-", is standard input.
-std::size_t read_id_files(const std::vector<std::string>& files, const ColumnChoice& column,
-                          const OnId& on_id);
-// With no arguments, standard input. With `exact`, spaces and quotes are not taken off an argument.
-std::size_t read_id_arguments(const std::vector<std::string>& arguments, const ColumnChoice& column,
-                              const OnId& on_id, bool exact = false);
+struct ListFlags {
+  std::optional<std::string> column;
+  std::optional<std::string> skip_lines;
+  bool has_codes = false;  // known to be short codes, which may be all digits by chance
+
+  void add_to(Command& command);
+};
+
+// Hands the ids of one source to a command. An invalid one is reported with its place, and the rest
+// are still read. What cannot be read any further throws Error, and what is ambiguous ConfigError.
+class IdList {
+ public:
+  // Throws InvalidId for an id that it cannot use.
+  using OnId = std::function<void(std::string_view id)>;
+
+  IdList(ListFlags stated, OnId on_id);
+
+  // "-" is standard input.
+  void read_file(const std::string& path);
+  // With none, standard input. With `exact`, spaces and quotes are not taken off an argument.
+  void read_arguments(const std::vector<std::string>& arguments, bool exact = false);
+
+  // For the readers of tables and JSON.
+  void take(std::size_t line, std::string_view id);
+  void reject(std::size_t line, std::string_view why);
+
+  const ListFlags flags;
+  std::string source;
+  std::size_t valid = 0;
+  std::size_t invalid = 0;
+  std::size_t absent = 0;  // empty, or null
+  RoundingWatch rounding;
+
+ private:
+  OnId on_id_;
+};
+
+class TextInput;
+
+void read_table(TextInput& input, IdList& list);
+// False, with nothing read, unless an object or an array comes first.
+bool read_json(TextInput& input, IdList& list);
 
 }  // namespace snowgun

@@ -1,138 +1,101 @@
-#include "tools/cli/lists/json_reader.h"
-
+// Reads the ids of JSON, or of several documents one after another, without holding it whole.
+// A value's column is the path of keys that leads to it, such as "users.id". An array adds nothing
+// to the path, unless it is inside another: then its places are numbered. Documents and the
+// elements of arrays are rows, and each row on the way to the column must have it.
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "core/base/errors.h"
 #include "core/base/json_depth.h"
-#include "core/base/text.h"
-#include "tools/cli/lists/cells.h"
-#include "tools/cli/lists/rows.h"
+#include "tools/cli/lists/columns.h"
+#include "tools/cli/lists/id_list.h"
+#include "tools/cli/lists/text_input.h"
 
 namespace snowgun {
 namespace {
 
 constexpr std::size_t sample_values = 1000;
-constexpr std::size_t samples_per_column = 64;
 constexpr std::size_t longest_key = 256;
-constexpr std::size_t longest_reason = 200;
 
-// How far the next document is, past white space, byte order marks, comments and code fences.
-std::size_t gap_at(TextInput& input, std::size_t start) {
-  std::size_t at = start;
-  bool in_remark = false;
-  for (; at < max_record_bytes && input.peek(at); ++at) {
-    const char letter = input.peek(at).value_or('\0');
-    in_remark = letter != '\n' && letter != '\r' &&
-                (in_remark || input.has_at(at, "```") || input.has_at(at, "//"));
-    if (input.has_at(at, "\xEF\xBB\xBF")) {
-      at += 2;
-    } else if (!in_remark &&
-               std::string_view(" \t\r\n\x1A").find(letter) == std::string_view::npos) {
-      break;
-    }
-  }
-  return at - start;
-}
-
-// Gathers each column's values until it is clear which has the ids, and then passes those on.
-class ValueRouter {
+// Holds the first values until it is clear which column has the ids, and then passes those on.
+class JsonColumns {
  public:
-  ValueRouter(const ColumnChoice& choice, const std::string& source, IdSink& sink)
-      : choice_(choice), source_(source), sink_(sink) {}
+  enum class Kind : std::uint8_t { value, nothing, row_start, row_end };
 
-  void add(const std::string& path, std::size_t line, std::string_view value) {
-    const bool is_chosen = chosen_ && path == columns_[*chosen_].name;
-    if (chosen_ && choice_.is_stated() && !is_chosen) return;
-    const std::size_t index = is_chosen ? *chosen_ : column_at(path);
-    Tally& tally = tallies_[index];
-    if (std::exchange(tally.last_document, documents_) != documents_ && ++tally.documents > 1 &&
-        path.empty()) {
-      throw Error(
-          "{}:{}: one array follows another, and they could be rows or batches; join batches in "
-          "one array, or put the rows in an outer array and use --column",
-          source_, line);
-    }
-    if (is_chosen) return pass_on(line, value);
-    Column& column = columns_[index];
-    if (!value.empty() && tally.samples++ < samples_per_column) {
-      const CellKind kind = kind_of_cell(value);
-      column.sample(value, kind == CellKind::id || kind == CellKind::numbered_word);
-    }
-    // A second column of ids may come at any point, and makes it a choice after all.
-    if (chosen_) return column.is_candidate() ? choose() : void();
+  explicit JsonColumns(IdList& list) : list_(list) {}
 
-    const bool is_stated = index + 1 == choice_.number() || choice_.is_named(path);
-    if (choice_.is_stated() && !is_stated && !choice_.ends(path)) return;
-    held_.push_back({index, line, std::string(value.substr(0, max_id_bytes + 1))});
-    if (is_stated || held_.size() == sample_values) choose();
+  void add(Kind kind, const std::string& written, std::size_t line, std::string_view value = "") {
+    const std::string path = lower(written);
+    if (kind == Kind::value && chosen_ != path && !(chosen_ && asked_)) see(written, value);
+    if (chosen_) return pass_on(kind, path, line, value);
+    held_.push_back({kind, path, line, std::string(value.substr(0, 1025))});
+    const bool is_asked = kind == Kind::value && asked_ && path == lower(*asked_);
+    // A key may first come after the sample. It is then known only by its whole path.
+    const bool is_full = values_ == sample_values || held_.size() == 100 * sample_values;
+    if (is_full && asked_ && columns_meant(columns_, *asked_).empty()) see(*asked_, "");
+    if (is_asked || is_full) choose();
   }
 
-  void start_document() noexcept { ++documents_; }
-
-  void pass_on_held() {
-    if (!chosen_ && !columns_.empty()) choose();
-  }
-
-  void finish() {
-    pass_on_held();
-    if (!chosen_ || tallies_[*chosen_].documents == documents_) return;
-    complain(fmt::format("{}: {} of its {} documents have no {}", source_,
-                         documents_ - tallies_[*chosen_].documents, documents_,
-                         quote(columns_[*chosen_].name)));
+  void choose() {
+    if (chosen_) return;
+    chosen_ =
+        columns_.empty() ? "" : lower(columns_[choose_column(columns_, asked_, list_.source)].name);
+    for (const Held& each : std::exchange(held_, {})) {
+      if (!columns_.empty()) pass_on(each.kind, each.path, each.line, each.value);
+    }
   }
 
  private:
-  struct Tally {
-    std::size_t samples = 0;
-    std::size_t documents = 0;  // that have the column
-    std::size_t last_document = 0;
-  };
-
   struct Held {
-    std::size_t column;
+    Kind kind;
+    std::string path;
     std::size_t line;
     std::string value;
   };
 
-  std::size_t column_at(const std::string& path) {
-    const auto [found, is_new] = indexes_.try_emplace(path, columns_.size());
-    if (is_new) {
-      if (columns_.size() == max_columns)
-        throw Error("{} has more than {} different keys; ids are read only from values", source_,
-                    max_columns);
-      columns_.push_back({path});
-      tallies_.emplace_back();
+  void see(const std::string& path, std::string_view value) {
+    const auto [found, is_new] = indexes_.try_emplace(lower(path), columns_.size());
+    if (is_new) columns_.push_back({path});
+    if (columns_.size() > max_columns)
+      throw Error("{} has more than {} different keys", list_.source, max_columns);
+    ++values_;
+    Column& column = columns_[found->second];
+    if (chosen_ && !column.example.empty()) return;
+    column.see(value);
+    // A second column of ids may come at any point, and makes it a choice after all.
+    if (chosen_ && column.could_hold_ids()) choose_column(columns_, asked_, list_.source);
+  }
+
+  void pass_on(Kind kind, const std::string& path, std::size_t line, std::string_view value) {
+    const std::string_view chosen = *chosen_;
+    if (!chosen.starts_with(path)) return;
+    if (!path.empty() && chosen.size() > path.size() && chosen[path.size()] != '.') return;
+    if (kind == Kind::row_start) {
+      is_answered_ = false;
+    } else if (kind == Kind::row_end) {
+      if (!std::exchange(is_answered_, true)) list_.reject(line, "the row has no " + quote(chosen));
+    } else if (chosen == path || kind == Kind::nothing) {
+      is_answered_ = true;
+      if (kind == Kind::value) list_.take(line, value);
     }
-    return found->second;
   }
 
-  void choose() {
-    chosen_ = choice_.among(columns_, source_);
-    for (const Held& held : std::exchange(held_, {})) {
-      if (held.column == chosen_) pass_on(held.line, held.value);
-    }
-  }
-
-  void pass_on(std::size_t line, std::string_view value) {
-    if (!value.empty()) sink_.take(line, value);
-  }
-
-  const ColumnChoice& choice_;
-  const std::string& source_;
-  IdSink& sink_;
+  IdList& list_;
+  const std::optional<std::string>& asked_ = list_.flags.column;
   std::vector<Column> columns_;
-  std::vector<Tally> tallies_;  // of each column
-  std::size_t documents_ = 0;
   std::unordered_map<std::string, std::size_t> indexes_;
   std::vector<Held> held_;
-  std::optional<std::size_t> chosen_;
+  std::size_t values_ = 0;
+  std::optional<std::string> chosen_;  // in small letters, as all paths are compared
+  bool is_answered_ = true;            // the row has given an id, a null or an empty array
 };
 
 // Takes the parser's events, and gives it its bytes.
 class JsonReader {
  public:
-  JsonReader(TextInput& input, ValueRouter& router) : input_(input), router_(router) {}
+  using enum JsonColumns::Kind;
+
+  JsonReader(TextInput& input, JsonColumns& columns) : input_(input), columns_(columns) {}
 
   // An input iterator. Any that is compared with the end asks the input.
   struct Bytes {
@@ -142,24 +105,21 @@ class JsonReader {
     using pointer = const char*;
     using reference = char;
 
-    char operator*() const { return reader->input_.peek().value_or('\0'); }
-    Bytes& operator++() {
-      reader->pass_byte();
-      return *this;
-    }
-    bool operator==(const Bytes&) const { return !reader->input_.peek(); }
+    char operator*() const { return reader->input_.peek(); }
+    void operator++() const { reader->pass_byte(); }
+    bool operator==(const Bytes&) const { return **this == 0; }
 
     JsonReader* reader;
   };
 
-  bool null() { return value(""); }
-  bool boolean(bool truth) { return value(truth ? "true" : "false"); }
-  bool number_integer(std::int64_t number) { return token(std::to_string(number)); }
-  bool number_unsigned(std::uint64_t number) { return token(std::to_string(number)); }
+  bool null() { return scalar("", true); }
+  bool boolean(bool) { return scalar("true or false"); }
+  bool number_integer(std::int64_t number) { return scalar(std::to_string(number)); }
+  bool number_unsigned(std::uint64_t number) { return scalar(std::to_string(number)); }
   // As written, since a double has lost digits.
-  bool number_float(double, const std::string& text) { return token(text); }
-  bool string(const std::string& text) { return token(bare_id(text)); }
-  bool binary(const nlohmann::json::binary_t&) { return value(""); }
+  bool number_float(double, const std::string& text) { return scalar(text); }
+  bool string(const std::string& text) { return scalar(bare_id(text)); }
+  static bool binary(const nlohmann::json::binary_t&) { return true; }
   bool start_object(std::size_t) { return open(false); }
   bool start_array(std::size_t) { return open(true); }
   bool end_object() { return close(); }
@@ -167,115 +127,142 @@ class JsonReader {
 
   bool key(const std::string& name) {
     held_bytes_ = 0;
-    name_place(std::string_view(name).substr(0, longest_key));
+    // MongoDB wraps a value in its type: {"$numberLong": "5"}.
+    const bool is_type = name.starts_with("$number") || name == "$uuid";
+    name_place(is_type ? "" : name.substr(0, longest_key));
     return true;
   }
 
   bool parse_error(std::size_t, const std::string&, const std::exception& error) {
     // Its own count of lines starts again with each document.
     const std::string_view what = error.what();
-    const std::size_t colon = what.find(": ");
-    fail(fmt::format("the JSON is not well formed: {}",
-                     what.substr(colon == std::string_view::npos ? 0 : colon + 2, longest_reason)));
+    fail(fmt::format("the JSON is not well formed:{}", what.substr(what.find(": ") + 1, 200)));
   }
 
  private:
   struct Level {
     std::size_t path_size;
     bool is_array;
-    bool is_row;
+    bool is_numbered;
     std::size_t places = 0;
   };
 
   [[noreturn]] void fail(std::string_view why) {
     try {
-      router_.pass_on_held();
+      columns_.choose();
     } catch (const ConfigError&) {
       // Which column was meant matters less than this fault.
     }
-    throw Error("{}:{}: {}", input_.name(), line_, why);
+    throw Error("{}:{}: {}", input_.name, line_, why);
   }
 
   // The parser keeps every byte since the last string or number.
   void pass_byte() {
-    if (input_.peek() > ' ') line_ = input_.lines_ended() + 1;
+    if (input_.peek() > ' ') line_ = input_.lines_ended + 1;
     input_.skip();
     if (++held_bytes_ > max_record_bytes) fail("no string or number ends within 1 MiB");
   }
 
-  void name_place(std::string_view name) {
+  void name_place(const std::string& name) {
     path_.resize(levels_.back().path_size);
-    path_.append(path_.empty() ? "" : ".").append(name);
+    path_.append(path_.empty() || name.empty() ? "" : ".").append(name);
   }
 
-  void enter_place() {
-    if (levels_.empty()) {
-      path_.clear();
-      held_bytes_ = 0;
-    } else if (levels_.back().is_row) {
-      name_place(std::to_string(++levels_.back().places));
-    } else if (levels_.back().is_array) {
-      path_.resize(levels_.back().path_size);
+  [[nodiscard]] bool is_at_row() const {
+    return levels_.empty() || (levels_.back().is_array && !levels_.back().is_numbered);
+  }
+
+  void enter() {
+    if (!levels_.empty() && levels_.back().is_array) {
+      const std::size_t place = ++levels_.back().places;
+      name_place(levels_.back().is_numbered ? std::to_string(place) : "");
     }
+    if (is_at_row()) columns_.add(row_start, path_, line_);
   }
 
-  bool value(std::string_view text) {
-    enter_place();
-    router_.add(path_, line_, text);
+  bool leave() {
+    if (is_at_row()) columns_.add(row_end, path_, line_);
+    if (levels_.empty()) {
+      ++documents_;
+      held_bytes_ = 0;
+    }
     return true;
   }
 
-  bool token(std::string_view text) {
-    held_bytes_ = 0;
-    return value(text);
+  bool scalar(std::string_view text, bool is_null = false) {
+    enter();
+    if (path_.empty() && !levels_.empty() && documents_ > 0) {
+      fail(
+          "one array follows another, and they could be rows or batches; join batches in one "
+          "array, or put the rows in an outer array and use --column");
+    }
+    if (is_null) columns_.add(nothing, path_, line_);
+    if (!is_null) held_bytes_ = 0;
+    columns_.add(value, path_, line_, text);
+    return leave();
   }
 
   bool open(bool is_array) {
     if (levels_.size() == max_json_depth)
       fail(fmt::format("the JSON is nested more than {} deep", max_json_depth));
-    enter_place();
+    enter();
     levels_.push_back(
         {path_.size(), is_array, is_array && !levels_.empty() && levels_.back().is_array});
     return true;
   }
 
   bool close() {
+    path_.resize(levels_.back().path_size);
+    if (levels_.back().is_array && levels_.back().places == 0) columns_.add(nothing, path_, line_);
     levels_.pop_back();
-    return true;
+    return leave();
   }
 
   TextInput& input_;
-  ValueRouter& router_;
+  JsonColumns& columns_;
   std::vector<Level> levels_;
   std::string path_;
   std::size_t line_ = 1;  // of the last byte that was not white space
   std::size_t held_bytes_ = 0;
+  std::size_t documents_ = 0;
 };
+
+// Where the next token is, past white space, byte order marks, comments and Markdown's fences.
+std::size_t next_token(TextInput& input, std::size_t at) {
+  for (bool in_remark = false; at < max_record_bytes && input.peek(at) != 0; ++at) {
+    const char letter = input.peek(at);
+    in_remark = letter != '\n' &&
+                (in_remark || ((letter == '`' || letter == '/') && input.peek(at + 1) == letter));
+    if (!in_remark && std::strchr(" \t\n;\x1A\xEF\xBB\xBF", letter) == nullptr) break;
+  }
+  return at;
+}
 
 }  // namespace
 
-bool starts_as_json(TextInput& input) {
-  const std::size_t at = gap_at(input, 0);
-  const char first = input.peek(at).value_or('\0');
-  if (first != '{' && first != '[') return false;
+bool read_json(TextInput& input, IdList& list) {
+  std::size_t at = next_token(input, 0);
+  // JavaScript's "name = [", as in Twitter's archives.
+  std::size_t name_end = at;
+  while (name_end < at + longest_key && std::strchr("\n=,;\t|{[", input.peek(name_end)) == nullptr)
+    ++name_end;
+  if (input.peek(name_end) == '=') at = next_token(input, name_end + 1);
   // A UUID may be in braces, and a title in brackets.
-  const std::size_t next_at = at + 1 + gap_at(input, at + 1);
-  const std::string_view may_follow = first == '{' ? "\"}" : "\"{[]-0123456789";
-  return may_follow.find(input.peek(next_at).value_or('"')) != std::string_view::npos ||
-         input.has_at(next_at, "null");
-}
-
-void read_json(TextInput& input, const ColumnChoice& choice, IdSink& sink) {
-  ValueRouter router(choice, input.name(), sink);
-  JsonReader reader(input, router);
+  const char first = input.peek(at);
+  if ((first != '{' && first != '[') ||
+      std::strchr(first == '{' ? "\"}" : "\"{[]-0123456789n",
+                  input.peek(next_token(input, at + 1))) == nullptr)
+    return false;
+  JsonColumns columns(list);
+  JsonReader reader(input, columns);
   const JsonReader::Bytes bytes{&reader};
-  for (;;) {
-    for (std::size_t gap = gap_at(input, 0); gap > 0; --gap) input.skip();
-    if (!input.peek()) return router.finish();
-    router.start_document();
+  for (; input.peek(at) != 0; at = next_token(input, 0)) {
+    while (at-- > 0) input.skip();
     nlohmann::json::sax_parse(bytes, bytes, &reader, nlohmann::json::input_format_t::json,
                               /*strict=*/false, /*ignore_comments=*/true);
   }
+  columns.choose();
+  return true;
 }
 
 }  // namespace snowgun

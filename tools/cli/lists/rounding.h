@@ -1,5 +1,5 @@
 // Notices a list whose ids have been through floating point. Each is still a valid number, so only
-// the whole list shows it: nearly all end in zeroes from the same digit on.
+// the whole list shows it: too many end in zeroes from the same digit on.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +30,8 @@ class RoundingWatch {
   // Empty if the list looks whole.
   [[nodiscard]] std::string warning() const {
     for (const Culprit& each : culprits_) {
-      if (each.zeroes < zeroes_beyond_chance || 10 * each.round_ids < 9 * each.long_ids) continue;
+      // Each such zero counts for rounding, and each id without them against it.
+      if (each.zeroes < zeroes_beyond_chance + each.long_ids - each.round_ids) continue;
       return fmt::format(
           "{} of {} long ids have only zeroes after their first {} digits, so {} has probably "
           "rounded them. "

@@ -1,135 +1,129 @@
 #include "tools/cli/lists/rows.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
-#include <new>
+#include <regex>
+#include <sstream>
 
 #include "core/base/text.h"
-#include "tools/cli/lists/cells.h"
+#include "tools/cli/lists/columns.h"
+#include "tools/cli/lists/text_input.h"
 
 namespace snowgun {
 namespace {
 
-// U+2500 to U+257F, in UTF-8.
-bool starts_with_box_drawing(std::string_view text) {
-  return text.size() >= 3 && (text.starts_with("\xE2\x94") || text.starts_with("\xE2\x95"));
+bool is_rule(std::string_view line) {
+  return line.find_first_not_of("-=+:| \t,;") == std::string_view::npos &&
+         line.find_first_of("-=") != std::string_view::npos;
 }
 
-std::size_t bar_size_at(std::string_view text) {
-  if (text.starts_with('|')) return 1;
-  constexpr std::array<std::string_view, 4> drawn{"│", "┃", "║", "┆"};
-  return starts_with_box_drawing(text) && std::ranges::count(drawn, text.substr(0, 3)) > 0 ? 3 : 0;
-}
-
-bool is_rule(std::string_view text) {
-  bool has_stroke = false;
-  while (!text.empty()) {
-    const std::size_t bar = bar_size_at(text);
-    const bool is_drawn = starts_with_box_drawing(text);
-    if (bar == 0 && !is_drawn && text.find_first_of("-=+: \t,;") != 0) return false;
-    has_stroke = has_stroke || (bar == 0 && (is_drawn || text[0] == '-' || text[0] == '='));
-    text.remove_prefix(is_drawn ? 3 : 1);
-  }
-  return has_stroke;
-}
-
-// What psql, in any language, and the clients of other databases print under a table.
-bool is_footer(std::string_view text) {
-  if (has_separator(text)) return false;
-  if (text.starts_with("Empty set (") ||
-      (text.starts_with("Time: ") && text.find(" ms") != std::string_view::npos))
-    return true;
-  const bool in_brackets = text.starts_with('(') && text.ends_with(')');
-  text.remove_prefix(in_brackets ? 1 : 0);
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const std::string_view rest = text.substr(digits);
-  if (digits == 0 || digits > 10) return false;
-  return rest.starts_with(" row") || (in_brackets && is_wording(rest));
+// What the clients of databases print under a table, psql's in any language; or Markdown's fence.
+bool is_footer(std::string_view line) {
+  static const std::regex footer(
+      R"(\(\d{1,10} [^\d]+\)|\d{1,10} rows?\b.*|Empty set \(.*|Time: .* ms.*|```\w*)");
+  return line.size() < 80 && (line.starts_with('`') || line.find(' ') != std::string_view::npos) &&
+         line.find_first_of(",;\t|") == std::string_view::npos &&
+         std::regex_match(line.begin(), line.end(), footer);
 }
 
 }  // namespace
 
-LineKind kind_of_line(std::string_view line) {
-  // A rule starts with a stroke or a corner, and a footer has a space. Most rows are told so.
-  if (!line.empty() && std::isalnum(static_cast<unsigned char>(line[0])) != 0 &&
-      line.find(' ') == std::string_view::npos)
-    return LineKind::row;
-  const bool is_fence =
-      line.starts_with("```") && !has_separator(line) && !line.substr(3).ends_with('`');
-  line = bare_id(line);
-  if (line.empty() || is_fence) return LineKind::nothing;
-  return is_rule(line) ? LineKind::rule : is_footer(line) ? LineKind::nothing : LineKind::row;
+std::string in_ascii_strokes(std::string_view line) {
+  std::string text;
+  for (std::size_t at = 0; (at = line.find('\xE2')) != std::string_view::npos;) {
+    const std::string_view letter = line.substr(at, 3);
+    const bool is_bar = letter == "│" || letter == "┃" || letter == "║" || letter == "┆";
+    const bool is_stroke = letter >= "─" && letter <= "╿";
+    text.append(line.substr(0, at)).append(is_bar ? "|" : is_stroke ? "-" : letter);
+    line.remove_prefix(at + letter.size());
+  }
+  return text.append(line);
 }
 
-RowSplitter::RowSplitter(Dialect dialect) : dialect_(dialect) {
+std::vector<std::string> split_plainly(std::string_view line, char separator) {
+  std::vector<std::string> cells;
+  std::istringstream pieces(std::string(line) + separator);
+  // An odd quote stays, since the id may have been cut short.
+  for (std::string cell; cells.size() <= max_columns && std::getline(pieces, cell, separator);)
+    cells.emplace_back(std::ranges::count(cell, '"') % 2 == 0 ? bare_id(cell) : cell);
+  return cells;
+}
+
+RowSplitter::RowSplitter(char separator, bool has_border, std::function<void(const Row&)> on_row)
+    : separator_(separator), has_border_(has_border), on_row_(std::move(on_row)) {
   csv_init(&parser_, 0);
-  csv_set_delim(&parser_, dialect.separator);
+  csv_set_delim(&parser_, separator);
   csv_set_blk_size(&parser_, 1 << 16);
 }
 
-LineKind RowSplitter::feed(std::string_view line) {
-  if (const LineKind kind = open_bytes_ > 0 ? LineKind::row : kind_of_line(line);
-      kind != LineKind::row) {
-    return kind;
-  }
-  cells_.clear();
-  switch (dialect_.kind) {
-    case Dialect::Kind::list: cells_.push_back(line); break;
-    case Dialect::Kind::bordered:
-    case Dialect::Kind::barred: split_at_bars(line); break;
-    case Dialect::Kind::csv: return split_csv(line) ? LineKind::row : LineKind::nothing;
-  }
-  return LineKind::row;
-}
-
-void RowSplitter::split_at_bars(std::string_view line) {
-  std::size_t start = 0;
-  for (std::size_t at = 0; at < line.size() && cells_.size() < max_columns; ++at) {
-    if (const std::size_t bar = bar_size_at(line.substr(at)); bar > 0) {
-      cells_.push_back(line.substr(start, at - start));
-      start = at + bar;
+void RowSplitter::feed(std::size_t number, std::string_view line) {
+  std::string redrawn;
+  if (line.find('\xE2') != std::string_view::npos) line = redrawn = in_ascii_strokes(line);
+  const std::string_view text = trim(line);
+  if (has_border_ && text.size() > 1 && text.starts_with('|') && text.ends_with('|'))
+    line = text.substr(1, text.size() - 2);
+  if (parsed_ == Parsed::open_quote) {
+    if (row_.quoted.size() < max_record_bytes && parse(line, false) != Parsed::malformed) {
+      row_.quoted.append("\n").append(line);
+      if (parsed_ == Parsed::row) pass_on();
+      return;
     }
+    finish();
   }
-  cells_.push_back(line.substr(start));
-  if (dialect_.kind != Dialect::Kind::bordered) return;
-  if (cells_.size() > 2 && trim(cells_.front()).empty() && trim(cells_.back()).empty()) {
-    cells_.pop_back();
-    cells_.erase(cells_.begin());
-  } else {
-    cells_.assign(1, line);
+  if (is_rule(text)) {
+    row_.is_under_rule = true;
+    return;
   }
+  if (text.empty() || is_footer(text)) return;
+  row_.line = number;
+  if (separator_ == '\n') {
+    row_.cells.resize(1);
+    row_.cells[0] = bare_id(line);
+    return pass_on();
+  }
+  // The byte order mark would hide the first cell's quote.
+  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  row_.quoted = line.find('"') == std::string_view::npos ? "" : line;
+  if (parse(line, true) == Parsed::row) pass_on();
 }
 
-bool RowSplitter::split_csv(std::string_view line) {
-  if (open_bytes_ == 0) {
-    text_.clear();
-    ends_.clear();
-    // Where files were joined, a byte order mark would hide the first cell's quote.
-    if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+void RowSplitter::finish() {
+  if (parsed_ == Parsed::row) return;
+  std::istringstream lines(row_.quoted);
+  for (; std::getline(lines, row_.quoted); ++row_.line) {
+    if (parse(row_.quoted, true) != Parsed::row)
+      row_.cells = split_plainly(row_.quoted, separator_);
+    if (!is_rule(row_.quoted) && !is_footer(row_.quoted)) pass_on();
   }
-  open_bytes_ += line.size() + 1;
-  const auto on_cell = [](void* letters, std::size_t size, void* splitter) noexcept {
-    auto& self = *static_cast<RowSplitter*>(splitter);
-    if (self.ends_.size() > max_columns) return;
-    self.text_.append(static_cast<const char*>(letters), size);
-    self.ends_.push_back(self.text_.size());
+  parsed_ = Parsed::row;
+}
+
+RowSplitter::Parsed RowSplitter::parse(std::string_view line, bool is_first) {
+  // Only a row of several lines can hide others, so only that is held to the letter of CSV.
+  csv_set_opts(&parser_, is_first ? 0 : CSV_STRICT);
+  if (is_first) {
+    csv_fini(&parser_, nullptr, nullptr, nullptr);
+    row_.cells.clear();
+  }
+  const auto on_cell = [](void* letters, std::size_t size, void* self) noexcept {
+    auto& cells = static_cast<RowSplitter*>(self)->row_.cells;
+    if (cells.size() <= max_columns)
+      cells.emplace_back(bare_id({static_cast<char*>(letters), size}));
   };
-  const auto on_row = [](int, void* splitter) noexcept {
-    static_cast<RowSplitter*>(splitter)->open_bytes_ = 0;
+  const auto on_end = [](int, void* self) noexcept {
+    static_cast<RowSplitter*>(self)->parsed_ = Parsed::row;
   };
-  // Outside its strict mode, the parser fails only for want of memory.
+  parsed_ = Parsed::open_quote;
   for (const std::string_view piece : {line, std::string_view("\n")}) {
-    if (csv_parse(&parser_, piece.data(), piece.size(), on_cell, on_row, this) != piece.size())
-      throw std::bad_alloc();
+    if (csv_parse(&parser_, piece.data(), piece.size(), on_cell, on_end, this) != piece.size())
+      return parsed_ = Parsed::malformed;
   }
-  if (open_bytes_ > 0) return false;
-  std::size_t start = 0;
-  for (const std::size_t end : ends_) {
-    cells_.push_back(std::string_view(text_).substr(start, end - start));
-    start = end;
-  }
-  return true;
+  return parsed_;
+}
+
+void RowSplitter::pass_on() {
+  if (std::ranges::all_of(row_.cells, &std::string::empty)) return;
+  on_row_(row_);
+  row_.is_under_rule = false;
 }
 
 }  // namespace snowgun

@@ -1,60 +1,54 @@
-// Splits lines into rows of cells, and passes over rules, row counts and blank lines.
+// Splits lines into rows of cells, and passes over rules, row counts and empty rows.
 #pragma once
 
 #include <csv.h>
 
-#include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace snowgun {
 
-inline constexpr std::size_t max_columns = 4096;
-
-struct Dialect {
-  enum class Kind : std::uint8_t {
-    list,      // a line is one cell
-    bordered,  // | a | b |
-    barred,    // a | b
-    csv,       // a cell in quotes may hold separators and line ends
-  };
-  Kind kind = Kind::list;
-  char separator = ',';
+struct Row {
+  std::size_t line = 0;
+  std::vector<std::string> cells;  // bare
+  std::string quoted;              // the lines as written, if they have a quote
+  bool is_under_rule = false;
 };
 
-enum class LineKind : std::uint8_t { nothing, rule, row };
+// With a drawn table's lines as "|" and "-".
+std::string in_ascii_strokes(std::string_view line);
 
-// Of a line that is not inside quotes.
-LineKind kind_of_line(std::string_view line);
+// At every separator, as if quotes meant nothing.
+std::vector<std::string> split_plainly(std::string_view line, char separator);
 
+// A quote may hold separators and line ends, as in CSV. But MySQL and PostgreSQL write quotes that
+// are only text. So where a quote is not closed as CSV has it, its line is split plainly.
 class RowSplitter {
  public:
-  explicit RowSplitter(Dialect dialect);
+  // With the separator '\n', a line is one cell. `has_border` is for "| a | b |".
+  RowSplitter(char separator, bool has_border, std::function<void(const Row&)> on_row);
   RowSplitter(const RowSplitter&) = delete;
   RowSplitter& operator=(const RowSplitter&) = delete;
   ~RowSplitter() { csv_free(&parser_); }
 
-  // Says "row" for the line that ends one.
-  LineKind feed(std::string_view line);
-
-  // As they are written, but without CSV's quotes. They last until the next line is fed. A row that
-  // is too wide is cut at max_columns + 1.
-  [[nodiscard]] const std::vector<std::string_view>& cells() const noexcept { return cells_; }
-
-  // How much of a row has been read whose quotes are still open; otherwise 0.
-  [[nodiscard]] std::size_t open_bytes() const noexcept { return open_bytes_; }
+  void feed(std::size_t number, std::string_view line);
+  // Gives up on an open quote.
+  void finish();
 
  private:
-  void split_at_bars(std::string_view line);
-  bool split_csv(std::string_view line);
+  enum class Parsed : std::uint8_t { row, open_quote, malformed };
 
-  Dialect dialect_;
-  std::vector<std::string_view> cells_;
+  Parsed parse(std::string_view line, bool is_first);
+  void pass_on();
+
+  char separator_;
+  bool has_border_;
+  std::function<void(const Row&)> on_row_;
   csv_parser parser_{};
-  std::string text_;               // a CSV row's cells, end to end
-  std::vector<std::size_t> ends_;  // of each in text_
-  std::size_t open_bytes_ = 0;
+  Row row_;
+  Parsed parsed_ = Parsed::row;
 };
 
 }  // namespace snowgun

@@ -1,137 +1,87 @@
-#include "tools/cli/lists/table_reader.h"
-
+// Reads the ids of a list, a CSV file or a database's table.
 #include <algorithm>
-#include <utility>
+#include <regex>
+#include <span>
 
-#include "core/base/errors.h"
-#include "core/base/text.h"
-#include "tools/cli/lists/table_plan.h"
+#include "tools/cli/lists/columns.h"
+#include "tools/cli/lists/table_top.h"
+#include "tools/cli/lists/text_input.h"
 
 namespace snowgun {
 namespace {
 
 constexpr std::size_t sample_rows = 64;
-// Whoever writes to a pipe may be waiting for the answer to its first id.
-constexpr std::chrono::milliseconds longest_wait(200);
 
-std::vector<NumberedLine> read_sample(TextInput& input) {
-  std::vector<NumberedLine> sample;
-  std::size_t bytes = 0;
-  std::size_t rows = 0;
-  auto patience = longest_wait;
-  while (rows < sample_rows && bytes < max_record_bytes) {
-    if (is_likely_list(sample) && !input.has_more_within(patience)) break;
+// It ends early at a long id alone on its line, since a pipe's writer may wait for the answer.
+std::vector<std::string> read_sample(TextInput& input, std::size_t skipped) {
+  static const std::regex unread(R"(-\[ RECORD .*|\*+ 1\. row \*+|--+( +--+)+)");
+  std::vector<std::string> lines;
+  for (std::size_t rows = 0, bytes = 0; rows < sample_rows && bytes < max_record_bytes;) {
     const auto line = input.next_line();
     if (!line) break;
-    if (trim(*line).empty()) continue;
-    sample.push_back({input.lines_ended(), std::string(*line)});
-    bytes += line->size() + sizeof(NumberedLine);
-    rows += kind_of_line(*line) == LineKind::row ? 1 : 0;
+    lines.emplace_back(*line);
+    bytes += line->size() + 1;
+    if (lines.size() <= skipped) continue;
+    if (std::regex_match(std::string(trim(line->substr(0, 200))), unread)) {
+      throw Error(
+          "{} is an expanded display, or has columns that only spaces separate; export it as CSV",
+          input.name);
+    }
+    if (is_long_id(trim(*line))) break;
+    rows += bare_id(*line).empty() ? 0 : 1;
   }
-  return sample;
+  return lines;
 }
 
-class TableReader {
- public:
-  TableReader(TablePlan plan, const std::string& source, IdSink& sink)
-      : plan_(std::move(plan)), source_(source), sink_(sink) {}
+// Whether a quote holds lines that would be rows, if it were only text.
+bool hides_rows(const Row& row, const TableTop& top) {
+  return row.quoted.find('\n') != std::string::npos &&
+         std::ranges::count_if(split(row.quoted, "\n"), [&](std::string_view line) {
+           const auto cells = split_plainly(line, top.separator);
+           return cells.size() >= top.width && cells[top.column].size() == top.first_id.size() &&
+                  is_id(cells[top.column]);
+         }) > 1;
+}
 
-  void feed(std::size_t number, std::string_view line) {
-    const bool continues = splitter_.open_bytes() > 0;
-    if (!continues) {
-      row_line_ = number;
-      lines_like_rows_ = 0;
-    }
-    if (splitter_.feed(line) == LineKind::row && !is_skipped()) take_row(splitter_.cells());
-    // A stray quote would otherwise hide every row up to the next quote.
-    if ((continues || splitter_.open_bytes() > 0) && is_like_a_row(line) &&
-        ++lines_like_rows_ > 1) {
-      sink_.reject(number, fmt::format("this looks like a row, but is inside a quote that line {} "
-                                       "opened; close or remove that quote",
-                                       row_line_));
-    }
-    if (splitter_.open_bytes() > max_record_bytes)
-      throw Error("{}:{}: a quote is not closed within 1 MiB", source_, row_line_);
+// Empty cells at a row's end may be missing or extra. Nothing moves the first of a drawn table.
+bool has_cells_in_place(const Row& row, const TableTop& top) {
+  const std::size_t size = row.cells.size();
+  if (size < top.width) return top.column == 0 || (top.column < size && row.quoted.empty());
+  return (top.separator == '|' && top.column == 0) ||
+         std::ranges::all_of(std::span(row.cells).subspan(top.width), &std::string::empty);
+}
+
+void take_row(const Row& row, const TableTop& top, IdList& list) {
+  if (hides_rows(row, top))
+    return list.reject(row.line, "a quote opens here that holds other rows; close or remove it");
+  // The heading comes again where files were joined.
+  if (row.line < top.first_line || row.cells == top.heading) return;
+  if (!has_cells_in_place(row, top)) {
+    return list.reject(row.line, fmt::format("the table has {} columns, but this row has {}",
+                                             top.width, row.cells.size()));
   }
-
-  void finish() {
-    if (splitter_.open_bytes() > 0) sink_.reject(row_line_, "a quote is never closed");
-  }
-
- private:
-  [[nodiscard]] bool is_skipped() const {
-    return !plan_.skipped.empty() && row_line_ <= *plan_.skipped.rbegin() &&
-           plan_.skipped.contains(row_line_);
-  }
-
-  // Whether it would have an id in the column, if quotes meant nothing.
-  [[nodiscard]] bool is_like_a_row(std::string_view line) const {
-    const char separator = plan_.dialect.separator;
-    if (std::cmp_less(std::ranges::count(line, separator) + 1, plan_.width)) return false;
-    for (std::size_t i = 0; i < plan_.column; ++i) line.remove_prefix(line.find(separator) + 1);
-    const std::string_view cell = bare_id(line.substr(0, line.find(separator)));
-    return kind_of_cell(cell) == CellKind::id && plan_.shape && plan_.shape->is_like(IdShape(cell));
-  }
-
-  void take_row(const std::vector<std::string_view>& cells) {
-    if (cells.size() != plan_.width) {
-      const auto is_filled = [](std::string_view cell) { return !bare_id(cell).empty(); };
-      // Nothing quotes a bar in a table's text, but it cannot move the first column.
-      const bool is_in_place = plan_.dialect.kind != Dialect::Kind::csv && plan_.column == 0;
-      const bool is_unclear =
-          cells.size() > plan_.width
-              ? !is_in_place &&
-                    std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(plan_.width),
-                                cells.end(), is_filled)
-              : cells.size() <= plan_.column && std::ranges::any_of(cells, is_filled);
-      if (is_unclear) {
-        return sink_.reject(row_line_, fmt::format("the table has {} columns, but this row has {}",
-                                                   plan_.width, cells.size()));
-      }
-    }
-    if (plan_.column < cells.size()) take_cell(bare_id(cells[plan_.column]));
-  }
-
-  void take_cell(std::string_view cell) {
-    if (plan_.doubtful.contains(cell))
-      return sink_.reject(row_line_,
-                          quote(cell) + " is the heading again, or else an id that repeats it");
-    // A heading comes again where files were joined.
-    if (cell.empty() || cell == plan_.heading || cell == "\\N") return;
-    if (is_out_of_place(cell)) {
-      const bool is_heading =
-          plan_.width == 1 && cell.find(' ') == std::string_view::npos && names_an_id(cell);
-      if (is_heading || cell == "NULL") return;
-      if (names_an_id(cell) || (is_plain_wording(cell) && kind_of_cell(cell) == CellKind::wording))
-        return sink_.reject(row_line_,
-                            quote(cell) + " is not an id: it is a word, unlike the ids before it");
-    }
-    sink_.take(row_line_, cell);
-  }
-
-  // Whether it may be a word. Most ids start with a digit, or else are as long as the first.
-  [[nodiscard]] bool is_out_of_place(std::string_view cell) const {
-    if (!plan_.shape || (cell.front() >= '0' && cell.front() <= '9')) return false;
-    if (cell.size() != plan_.shape->prefix.size() + plan_.shape->length) return true;
-    return plan_.shape->is_number && (cell == "NULL" || names_an_id(cell));
-  }
-
-  TablePlan plan_;
-  const std::string& source_;
-  IdSink& sink_;
-  RowSplitter splitter_{plan_.dialect};
-  std::size_t row_line_ = 0;
-  std::size_t lines_like_rows_ = 0;  // among those of one row
-};
+  const std::string& cell = row.cells[top.column];
+  if (cell == "\\N" || (cell == "NULL" && (top.first_id.size() != 4 || to_unsigned(top.first_id))))
+    return list.take(row.line, "");
+  const bool is_word = cell.size() == 11 && cell.size() != top.first_id.size() &&
+                       cell.find_first_of("0123456789_") == std::string::npos;
+  if (is_word || (!cell.empty() && !top.heading.empty() && cell == top.heading[top.column]))
+    return list.reject(row.line, quote(cell) + " is not an id: it is a word, or the heading again");
+  list.take(row.line, cell);
+}
 
 }  // namespace
 
-void read_table(TextInput& input, const ColumnChoice& choice, IdSink& sink) {
-  const std::vector<NumberedLine> sample = read_sample(input);
-  TableReader reader(plan_table(sample, choice, input.name()), input.name(), sink);
-  for (const NumberedLine& line : sample) reader.feed(line.number, line.text);
-  while (const auto line = input.next_line()) reader.feed(input.lines_ended(), *line);
-  reader.finish();
+void read_table(TextInput& input, IdList& list) {
+  const std::size_t skipped = to_unsigned(list.flags.skip_lines.value_or("")).value_or(0);
+  const std::vector<std::string> sample = read_sample(input, skipped);
+  if (sample.empty()) return;
+  const TableTop top = read_top(sample, list);
+  RowSplitter splitter(top.separator, top.has_border,
+                       [&](const Row& row) { take_row(row, top, list); });
+  for (std::size_t i = 0; i < sample.size(); ++i) splitter.feed(i + 1, sample[i]);
+  while (const auto line = input.next_line()) splitter.feed(input.lines_ended, *line);
+  splitter.finish();
 }
 
 }  // namespace snowgun

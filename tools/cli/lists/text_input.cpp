@@ -1,67 +1,80 @@
 #include "tools/cli/lists/text_input.h"
 
-#include <poll.h>
+#include <fcntl.h>
 
-#include <algorithm>
-#include <cstring>
-
-#include "control/os/files.h"
 #include "tools/common/output.h"
 
 namespace snowgun {
 
+TextInput::TextInput(const std::string& path)
+    : name(path == "-" ? "standard input" : path),
+      file_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (!file_) throw FileError("read", name);
+}
+
+// What is not valid, such as a name in a code page, becomes U+FFFD, which no id has.
+std::string TextInput::decode(std::string_view bytes) {
+  UErrorCode status = U_ZERO_ERROR;
+  if (from_.isNull()) {
+    // Two bytes show UTF-16's mark. With more, an id in base64 could pass for that of UTF-7.
+    const char* marked =
+        ucnv_detectUnicodeSignature(bytes.data(), bytes.size() < 2 ? 0 : 2, nullptr, &status);
+    from_.adoptInstead(ucnv_open(marked != nullptr ? marked : "UTF-8", &status));
+    to_.adoptInstead(ucnv_open("UTF-8", &status));
+  }
+  std::string text(3 * bytes.size() + 16, '\0');
+  char* out = text.data();
+  const char* in = bytes.data();
+  ucnv_convertEx(to_.getAlias(), from_.getAlias(), &out, out + text.size(), &in, in + bytes.size(),
+                 pivot_.begin(), &pivot_read_, &pivot_written_, pivot_.end(), /*reset=*/0,
+                 /*flush=*/static_cast<UBool>(has_ended_), &status);
+  if (status > U_ZERO_ERROR) throw Error("cannot decode {}: {}", name, u_errorName(status));
+  text.resize(out - text.data());
+  return text;
+}
+
 bool TextInput::read_more() {
+  if (is_binary_) {
+    throw Error(
+        "{} is not text in UTF-8, or in UTF-16 with its byte order mark; if it is a workbook, save "
+        "the sheet as CSV, and if it is compressed, pass it through zcat",
+        name);
+  }
   if (has_ended_) return false;
   flush_output();
-  buffer_.erase(0, std::exchange(at_, 0));
-  const ssize_t size = read(descriptor_, chunk_.data(), chunk_.size());
-  if (size < 0 && errno != EINTR) throw FileError("read", name_);
-  if (size > 0) buffer_ += decoder_.decode({chunk_.data(), static_cast<std::size_t>(size)});
-  has_ended_ = size == 0;
-  if (has_ended_ && decoder_.is_cut_short())
-    throw Error("{} is damaged UTF-16; save it as UTF-8", name_);
-  return !has_ended_;
-}
-
-bool TextInput::has_at(std::size_t ahead, std::string_view text) {
-  return std::ranges::all_of(text, [&](char letter) { return peek(ahead++) == letter; });
-}
-
-bool TextInput::has_more_within(std::chrono::milliseconds& patience) const {
-  if (buffer_.find_first_not_of("\r\n", at_) != std::string::npos) return true;
-  pollfd input{descriptor_, POLLIN, 0};
-  const auto start = std::chrono::steady_clock::now();
-  const bool has_more = poll(&input, 1, static_cast<int>(patience.count())) != 0;
-  const auto waited = std::chrono::steady_clock::now() - start;
-  patience -= std::min(patience, std::chrono::floor<std::chrono::milliseconds>(waited));
-  return has_more;
+  std::string bytes(1 << 16, '\0');
+  std::size_t size = 0;
+  while (!has_ended_ && size < (from_.isNull() ? 2U : 1U)) {
+    const ssize_t count = read(file_.get(), &bytes[size], bytes.size() - size);
+    if (count < 0 && errno != EINTR) throw FileError("read", name);
+    has_ended_ = count == 0;
+    size += std::max<ssize_t>(count, 0);
+  }
+  text_.erase(0, std::exchange(at_, 0));
+  for (char letter : decode({bytes.data(), size})) {
+    // Archives, workbooks and unmarked UTF-16 have a zero at once. A later one is a stray.
+    is_binary_ = letter == '\0' && is_in_first_line_;
+    if (is_binary_) break;
+    const bool was_after_return = std::exchange(after_return_, letter == '\r');
+    if (letter == '\n' && was_after_return) continue;
+    letter = letter == '\r' ? '\n' : letter == '\0' ? '?' : letter;
+    is_in_first_line_ = is_in_first_line_ && letter != '\n';
+    text_ += letter;
+  }
+  return true;
 }
 
 std::optional<std::string_view> TextInput::next_line() {
-  if (after_return_ && peek() == '\n') skip();
+  if (peek() == 0) return std::nullopt;
   std::size_t size = 0;
-  while (peek(size)) {
-    const std::string_view rest = std::string_view(buffer_).substr(at_);
-    // The search also stops at a zero byte, of which the buffer has one at its end.
-    size += std::strcspn(rest.data() + size, "\r\n");
-    const auto* end = rest.begin() + size;
-    if (size > max_record_bytes) {
-      throw Error("{}:{}: the line does not end within 1 MiB, and an id may have only {} bytes",
-                  name_, lines_ended_ + 1, max_id_bytes);
-    }
-    if (end == rest.end()) continue;
-    if (*end == '\0') {
-      ++size;
-      continue;
-    }
-    at_ += size + 1;
-    ++lines_ended_;
-    after_return_ = *end == '\r';
-    return rest.substr(0, size);
-  }
-  if (size == 0) return std::nullopt;
-  ++lines_ended_;
-  return std::string_view(buffer_).substr(std::exchange(at_, buffer_.size()));
+  while (size <= max_record_bytes && peek(size) != 0 && peek(size) != '\n')
+    size = std::min(text_.find('\n', at_ + size), text_.size()) - at_;
+  ++lines_ended;
+  if (size > max_record_bytes)
+    throw Error("{}:{}: the line does not end within 1 MiB", name, lines_ended);
+  const std::string_view line(&text_[at_], size);
+  at_ = std::min(at_ + size + 1, text_.size());
+  return line;
 }
 
 }  // namespace snowgun

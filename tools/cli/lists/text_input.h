@@ -1,63 +1,57 @@
-// A file or a pipe as UTF-8, a line or a byte at a time. It never waits for more than was asked
-// for, and flushes the output first, so that a command answers each line of a slow pipe.
+// A file or a pipe as UTF-8 with LF line ends, a line or a byte at a time. It never waits for more
+// than was asked for, and flushes the output first, so that a command answers a slow pipe.
 #pragma once
 
-#include <chrono>
+#include <unicode/ucnv.h>
+
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "control/os/text_decoder.h"
+#include "control/os/files.h"
 
 namespace snowgun {
 
 // Of a line, a row or a JSON value: what must be held at once.
 inline constexpr std::size_t max_record_bytes = 1 << 20;
-inline constexpr std::size_t max_id_bytes = 1024;
 
 class TextInput {
  public:
-  TextInput(std::string name, int descriptor) : name_(std::move(name)), descriptor_(descriptor) {}
+  // "-" is standard input.
+  explicit TextInput(const std::string& path);
 
-  // Without its end, which is LF, CRLF or CR. It lasts until the next call. Throws Error for a line
-  // of over max_record_bytes.
+  // Without its end. It lasts until the next call.
   std::optional<std::string_view> next_line();
 
-  // The byte that far ahead, or nothing past the end.
-  std::optional<char> peek(std::size_t ahead = 0) {
-    while (at_ + ahead >= buffer_.size()) {
-      if (!read_more()) return std::nullopt;
+  // The byte that far ahead, or 0 past the end. Text has no 0 of its own.
+  char peek(std::size_t ahead = 0) {
+    while (at_ + ahead >= text_.size()) {
+      if (!read_more()) return 0;
     }
-    return buffer_[at_ + ahead];
+    return text_[at_ + ahead];
   }
-  bool has_at(std::size_t ahead, std::string_view text);
-
-  // Whether more input, or its end, is there within `patience`, which is lessened by the wait.
-  [[nodiscard]] bool has_more_within(std::chrono::milliseconds& patience) const;
-
   // Passes a byte that peek() has shown.
-  void skip() noexcept {
-    const char letter = buffer_[at_++];
-    lines_ended_ += letter == '\r' || (letter == '\n' && !after_return_) ? 1 : 0;
-    after_return_ = letter == '\r';
-  }
+  void skip() noexcept { lines_ended += text_[at_++] == '\n' ? 1 : 0; }
 
-  // The number of the line that next_line() gave last.
-  [[nodiscard]] std::size_t lines_ended() const noexcept { return lines_ended_; }
-  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  const std::string name;
+  std::size_t lines_ended = 0;
 
  private:
   bool read_more();
+  std::string decode(std::string_view bytes);
 
-  std::string name_;
-  int descriptor_;
-  TextDecoder decoder_;
-  std::string chunk_ = std::string(1 << 16, '\0');
-  std::string buffer_;
+  File file_;
+  icu::LocalUConverterPointer from_, to_;
+  std::array<UChar, 1024> pivot_{};
+  UChar* pivot_read_ = pivot_.data();
+  UChar* pivot_written_ = pivot_.data();
+  std::string text_;
   std::size_t at_ = 0;
-  std::size_t lines_ended_ = 0;
   bool after_return_ = false;
   bool has_ended_ = false;
+  bool is_in_first_line_ = true;
+  bool is_binary_ = false;
 };
 
 }  // namespace snowgun
