@@ -76,7 +76,6 @@ sanitized = [
     'unit/gateway_pool_test.cpp',
     'unit/overlap_checker_test.cpp',
     'unit/reload_test.cpp',
-    'unit/text_decoder_test.cpp',
     'unit/trends_test.cpp',
     gateway_pool_sources,
     session_test_sources,

@@ -9,8 +9,11 @@ namespace snowgun {
 
 std::string read_password(const std::string& path) {
   constexpr std::size_t max_password_size = 4096;
-  std::string password = read_text_file(path, max_password_size);
-  while (password.ends_with('\n')) password.pop_back();
+  std::string password = read_file(path, max_password_size);
+  if (password.find('\0') != std::string::npos)
+    throw Error("{} is not UTF-8; save the file as UTF-8", path);
+  if (password.starts_with("\xEF\xBB\xBF")) password.erase(0, 3);
+  password.erase(password.find_last_not_of("\r\n") + 1);
   return password;
 }
 

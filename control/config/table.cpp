@@ -8,8 +8,6 @@
 #include <set>
 #include <sstream>
 
-#include "control/config/toml_text.h"
-#include "control/os/text_decoder.h"
 #include "core/base/text.h"
 
 namespace snowgun {
@@ -38,14 +36,15 @@ std::string plain_name(std::string_view name) {
 
 // What word processors, web pages and DOS put into text is hard to see in it, so it is named.
 std::string remedy_for(std::string_view line) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> strays{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> strays{
       {{"“", "a curly quote"},
        {"”", "a curly quote"},
        {"‘", "a curly quote"},
        {"’", "a curly quote"},
        {"\xC2\xA0", "a no-break space"},
        {"\xE2\x80\x8B", "a zero-width space"},
-       {"\x1A", "a Ctrl-Z"}}};
+       {"\x1A", "a Ctrl-Z"},
+       {"\r", "a carriage return with no line feed"}}};
   for (const auto& [stray, name] : strays) {
     if (line.find(stray) == std::string_view::npos) continue;
     return fmt::format(
@@ -56,30 +55,42 @@ std::string remedy_for(std::string_view line) {
   return "write UTF-8 TOML, with text in quotes: key = \"value\"";
 }
 
-toml::table parse_text(const std::string& saved, const Path& file) {
-  const std::string text = with_ascii_comments(saved);
+// The parser bounds nesting at 256, but recurses without bound over the dotted parts of keys. Each
+// level of nesting can have a line of them, so the lines with many dots share one limit.
+constexpr std::ptrdiff_t few_dots = 16;
+constexpr std::ptrdiff_t most_dots = 8192;
+
+toml::table parse_text(const std::string& text, const Path& file) {
   std::vector<std::string> lines;
   std::istringstream in(text);
+  std::ptrdiff_t all_dots = 0;
   for (std::string line; std::getline(in, line); lines.push_back(line)) {
     if (line.size() > Table::max_line_size) {
       throw ConfigError("{}:{}: the line is longer than {} bytes; split it", file.string(),
                         lines.size() + 1, Table::max_line_size);
     }
-    // The parser would blame the last good character, which may be on the line before.
-    if (!is_utf8(line)) {
-      throw ConfigError("{}:{}: {} is not UTF-8; save the file as UTF-8", file.string(),
-                        lines.size() + 1, quote(line));
+    if (const auto dots = std::ranges::count(line, '.'); dots > few_dots) all_dots += dots;
+    if (all_dots > most_dots) {
+      throw ConfigError(
+          "{}:{}: the lines that have over {} dots have over {} in all; write one value on each "
+          "line",
+          file.string(), lines.size() + 1, few_dots, most_dots);
     }
+    if (line.ends_with('\r')) line.pop_back();
   }
-  if (const auto excess = find_toml_excess(text))
-    throw ConfigError("{}:{}: {}", file.string(), excess->line, excess->problem);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
-    const std::size_t number = error.source().begin.line;
-    const std::string line = number - 1 < lines.size() ? lines[number - 1] : "";
-    throw ConfigError("{}:{}: {}: {}; {}", file.string(), number, quote(trim(line)),
-                      printable(error.description()), remedy_for(line));
+    lines.resize(std::max<std::size_t>(lines.size(), error.source().begin.line) + 1);
+    std::size_t number = std::max<std::size_t>(error.source().begin.line, 1);
+    if (error.description().find("utf-8") != std::string_view::npos) {
+      // The parser blames the last good character, which may be the end of the line before.
+      if (error.source().begin.column > lines[number - 1].size()) ++number;
+      throw ConfigError("{}:{}: {} is not UTF-8; save the file as UTF-8", file.string(), number,
+                        quote(lines[number - 1]));
+    }
+    throw ConfigError("{}:{}: {}: {}; {}", file.string(), number, quote(trim(lines[number - 1])),
+                      printable(error.description()), remedy_for(lines[number - 1]));
   }
 }
 
@@ -107,7 +118,7 @@ Table Table::load(const std::optional<Path>& file) {
   if (file) {
     std::string text;
     try {
-      text = read_text_file(*file, max_file_size);
+      text = read_file(*file, max_file_size);
     } catch (const Error& error) {
       throw ConfigError("{}; check the path of the configuration", error.what());
     }

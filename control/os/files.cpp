@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include "control/os/text_decoder.h"
-
 namespace snowgun {
 
 FileError::FileError(std::string_view action, const Path& path, int code)
@@ -34,22 +32,6 @@ std::string read_file(const Path& path, std::size_t limit) {
   const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw FileError("read", path);
   return read_all(file, path, limit);
-}
-
-std::string read_text_file(const Path& path, std::size_t limit) {
-  TextDecoder decoder;
-  const std::string saved(decoder.decode(read_file(path, limit)));
-  if (decoder.is_cut_short() || decoder.saw_damage())
-    throw Error("{} is damaged UTF-16; save it as UTF-8", path.string());
-  std::string text;
-  for (std::size_t i = saved.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < saved.size(); ++i) {
-    if (saved[i] != '\r') {
-      text += saved[i];
-    } else if (saved[i + 1] != '\n') {
-      text += '\n';
-    }
-  }
-  return text;
 }
 
 void write_synced(const File& file, const Path& path, std::string_view bytes, std::size_t offset) {

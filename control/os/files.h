@@ -31,10 +31,6 @@ bool is_closed(const Path& directory);
 std::string read_all(const File& file, const Path& path, std::size_t limit);
 std::string read_file(const Path& path, std::size_t limit);
 
-// As an editor would show it: UTF-8 with LF line ends and no byte order mark, whether it was saved
-// so or as UTF-16, or with CRLF or CR.
-std::string read_text_file(const Path& path, std::size_t limit);
-
 // Returns once the bytes are on the disk.
 void write_synced(const File& file, const Path& path, std::string_view bytes,
                   std::size_t offset = 0);

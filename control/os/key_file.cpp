@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "control/os/files.h"
-#include "control/os/text_decoder.h"
 
 namespace snowgun {
 
@@ -21,8 +20,8 @@ Key read_key_file(const std::string& path) {
         path);
   }
   text.resize(size);
-  text = std::string(TextDecoder().decode(text));
-  std::erase(text, '\0');  // some tools end a string with one
+  // A key is ASCII. Without these bytes, UTF-16 and a byte order mark leave just that.
+  std::erase_if(text, [](unsigned char byte) { return byte == 0 || byte >= 0xBB; });
   try {
     return Key::parse(text);
   } catch (const ConfigError& error) {

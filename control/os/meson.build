@@ -1,6 +1,5 @@
 # What the client library needs too.
 os_lib = static_library('snowgun_os', 'entropy.cpp', 'files.cpp', 'key_file.cpp',
-  'text_decoder.cpp',
   gnu_symbol_visibility: 'hidden', dependencies: base)
 os = declare_dependency(link_with: os_lib, dependencies: base)
 

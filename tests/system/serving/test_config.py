@@ -30,10 +30,9 @@ def test_check_prints_capacity_and_end(check):
 
 
 @pytest.mark.parametrize("saved", [
-    CLEAN.encode("utf-8-sig"), CLEAN.encode("utf-16"), CLEAN.replace("\n", "\r\n"),
-    *(f"# Café\nname = 'a#b' # l’été\n{CLEAN}".replace("\n", "\r\n").encode(encoding)
-      for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
-    CLEAN.replace("\n", "\r"), CLEAN.replace("\n", "  \n\n\t"), CLEAN.replace('"', "'"),
+    CLEAN.encode("utf-8-sig"), CLEAN.replace("\n", "\r\n"),
+    f"# Café\nname = 'a#b' # l’été\n{CLEAN}".replace("\n", "\r\n").encode("utf-8-sig"),
+    CLEAN.replace("\n", "  \n\n\t"), CLEAN.replace('"', "'"),
     CLEAN.replace('"js53"', "'JS53'"), CLEAN.replace("driver", "Driver").replace("sock", "SOCK"),
     CLEAN.replace("T00:00:00Z", ""), CLEAN.replace("= 4", '= " 4 "'),
     CLEAN.replace('"js53"', '{ order = "time,worker,sequence", bits = [40, 5, 8], tick = "1ms" }'),
@@ -55,15 +54,16 @@ def test_reads_the_same_however_it_was_saved(check, saved):
     ("[streams.a]\nepoch = 2200-01-01", [":2:", "has not come yet"]),
     ('[dataplane]\nlisten = "198.18.0.1:7460"', ["set workers"]),
     ("[store]\nlease = 30", [":2:", "30s"]),
-    ("\n" + "a." * 16 + "a = 1", [":2:", "16 parts"]),
-    ("[" + "a." * 16 + "a]", [":1:", "16 parts"]),
-    ("'a' . " * 16 + '"a" = 1', [":1:", "16 parts"]),
-    ("a." * 15 + "a = 1", ["unknown key"]),
-    ("a = " + "[\n" * 17 + "]" * 17, [":17:", "16 deep"]),
-    ("a = " + "{b = " * 17 + "1" + "}" * 17, [":1:", "16 deep"]),
-    ("a = " + "[" * 16 + "]" * 16, ["unknown key"]),
-    ('a = ["\\"", """x"""", \'\\\', ' + "[" * 16 + "]" * 17, [":1:", "16 deep"]),
-    ("a = [“#”, " + "[" * 16 + "]" * 17, [":1:", "curly quote"]),
+    ("a." * 2000 + "a = 1", ["unknown key"]),
+    ("a = " + "[" * 257 + "]" * 257, [":1:", "256"]),
+    ("a = " + "[" * 256 + "]" * 256, ["unknown key"]),
+    (("#" + "." * 2048 + "\n") * 4 + "a = 1", ["unknown key"]),
+    (("#" + "." * 2048 + "\n") * 4 + "a." * 17 + "a = 1", [":5:", "8192", "one value on each"]),
+    ("a = [“#”]", [":1:", "curly quote"]),
+    (CLEAN.encode("utf-16"), [":1:", "save the file as UTF-8"]),
+    (CLEAN.encode("utf-16-le"), [":1:", "UTF-8"]),
+    (f"{CLEAN}# Café".encode("cp1252"), [":8:", "save the file as UTF-8"]),
+    (CLEAN.replace("\n", "\r"), [":1:", "carriage return"]),
     ('\n[streams.a]\nlayout = “js53”', [":3:", "curly quote", "retype"]),
     ("\nname = ‘a’", [":2:", "curly quote", "retype"]),
     ("[streams.a]\n\u00a0\u00a0kind = 'counter'", [":2:", "no-break space", "retype"]),
@@ -88,14 +88,14 @@ def test_a_mistake_names_its_place_and_its_remedy(check, content, expected):
 
 
 @pytest.mark.parametrize("name", ["bob’s", "no\u00a0break", "zero\u200bwidth", "“a” #é"])
-def test_a_comment_in_a_code_page_changes_no_path(make, name):
+def test_a_byte_order_mark_changes_no_path(make, name):
     daemon = make('[streams.tickets]\nkind = "counter"')
     text = daemon.config.read_text().replace(str(daemon.state), str(daemon.folder / name))
     daemon.state = daemon.folder / name
     daemon.config.write_text(text)
     before = daemon.start().take(stream="tickets")
     daemon.stop()
-    daemon.config.write_bytes("# Café\n".encode("latin-1") + text.encode())
+    daemon.config.write_bytes(text.encode("utf-8-sig"))
     assert daemon.start().take(stream="tickets") > before
     assert [each.name for each in daemon.folder.iterdir() if each.is_dir()] == [name]
 
@@ -109,8 +109,11 @@ def test_dots_and_brackets_in_text_and_comments_are_no_nesting(check, quotes):
 def test_a_reload_of_a_deeply_nested_file_is_refused_and_the_daemon_serves_on(serve):
     daemon = serve()
     daemon.configure(("a." * 1999 + "a = [\n{") * 120 + "}]" * 120)
-    assert "16 parts" in snowgun("reload", "--state-dir", daemon.state, status=2).stderr
-    assert "16 parts" in daemon.operate("leases", status=2).stderr
+    assert "dots" in snowgun("reload", "--state-dir", daemon.state, status=2).stderr
+    assert "dots" in daemon.operate("leases", status=2).stderr
+    deepest = ("a." * 2000 + "a = {b = [\n], ") * 4 + ("a." * 16 + "a = {b = [\n], ") * 250
+    daemon.configure(deepest + "c = 1" + "}" * 254)
+    assert "unknown key" in snowgun("reload", "--state-dir", daemon.state, status=2).stderr
     assert daemon.take() > 0
 
 
