@@ -183,7 +183,10 @@ TableTop read_top(const std::vector<std::string>& lines, const IdList& list) {
     top.heading = start.heading->cells;
   top.first_line = start.data == 0 ? 1 : rows[start.data - 1].line + 1;
   if (flags.skip_lines) top.first_line = to_unsigned(*flags.skip_lines).value_or(0) + 1;
-  if (start.data > (start.is_stated && top.width > 1 ? 1U : 0U)) {
+  // A heading needs no note if it is known for one, or was named with the column that is read.
+  const bool is_known =
+      top.width > 1 && start.heading != nullptr && (start.is_stated || !flags.column);
+  if (start.data > (is_known ? 1U : 0U)) {
     complain(fmt::format("{}: skipped {} rows above the first id, from {}", list.source, start.data,
                          quote(trim(lines[rows[0].line - 1]))));
   }
