@@ -116,7 +116,7 @@ OrderedJson core_json(const Snapshot& snapshot, std::size_t index) {
 
 // All the workers that the host may claim, as it tells clients.
 WorkerPool workers_of(const ServerIdentity& server_identity) {
-  WorkerPool pool(server_identity.answer(identify_part::extent_summary, 0).count);
+  WorkerPool pool(server_identity.answer(identify_part::pool_summary, 0).count);
   for (std::size_t i = 0; i < pool.size(); ++i) {
     const Grant part = server_identity.answer(i + 1, 0);
     pool[i] = {static_cast<std::uint32_t>(part.value), part.count};

@@ -17,13 +17,13 @@ namespace identify_part {
 // Value: the cluster id. Count: changes with each advance or recovery. Step: the fingerprint.
 inline constexpr std::uint64_t cluster = 0;
 
-// The parts from 1 give the server's extent: all that it may issue. On a Snowflake stream each is a
-// stretch of workers. A counter has these two.
+// The parts from 1 give the server's pool: all that it may issue. On a Snowflake stream each is an
+// interval of workers. A counter has these two.
 inline constexpr std::uint64_t counter_start_and_step = 1;
 inline constexpr std::uint64_t counter_max = 2;
 
-// Value: changes whenever the extent does. Count: how many parts the extent has.
-inline constexpr std::uint64_t extent_summary = std::uint64_t{1} << 32;
+// Value: changes whenever the pool does. Count: how many parts the pool has.
+inline constexpr std::uint64_t pool_summary = std::uint64_t{1} << 32;
 
 // Count: 1 if the server's cluster is `other`, has taken it over or is handing over to it; else 0.
 constexpr std::uint64_t link_to(ClusterId other) noexcept {

@@ -20,16 +20,16 @@ class ServerIdentity {
   ServerIdentity(const StreamSpec& spec, const WorkerPool& workers, ClusterId cluster,
                  LinkedClusters links);
 
-  // `era` changes with each advance or recovery.
-  [[nodiscard]] Grant answer(std::uint64_t part, std::uint32_t era) const noexcept;
+  // `revision` changes with each advance or recovery.
+  [[nodiscard]] Grant answer(std::uint64_t part, std::uint32_t revision) const noexcept;
 
  private:
   ClusterId cluster_;
   LinkedClusters links_;
   std::uint32_t fingerprint_;
-  std::vector<Grant> extent_;
-  Grant past_extent_;
-  std::uint64_t extent_digest_ = 0;
+  std::vector<Grant> pool_parts_;
+  Grant past_pool_;
+  std::uint64_t pool_digest_ = 0;
 };
 
 }  // namespace snowgun

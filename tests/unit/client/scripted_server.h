@@ -61,12 +61,12 @@ struct ScriptedServer {
     if (identify_status != Status::ok) return Grant::refusal(identify_status);
     if (part == identify_part::cluster)
       return {Status::ok, revision, static_cast<std::uint64_t>(cluster), fingerprint};
-    if (part >= identify_part::extent_summary && !has_high_parts)
+    if (part >= identify_part::pool_summary && !has_high_parts)
       return Grant::refusal(Status::bad_request);
     if (part >= least_cluster_id) return {Status::ok, links.contains(ClusterId{part}) ? 1U : 0U};
 
     const std::vector<Grant> parts = pool_parts();
-    if (part == identify_part::extent_summary) {
+    if (part == identify_part::pool_summary) {
       std::uint64_t sum = 0;
       for (const Grant& each : parts) sum = mix64(mix64(sum + each.value) + each.count + each.step);
       return {Status::ok, static_cast<std::uint32_t>(parts.size()), sum};

@@ -314,8 +314,8 @@ TEST_F(ChangesTest, IdentifyHasEachPartAndARevisionThatAnAdvanceChanges) {
   EXPECT_EQ(ClusterId{first.value}, host.disk.cluster);
   EXPECT_EQ(std::pair(identify(2).value, identify(2).count), std::pair(64UL, 16U));
   EXPECT_EQ(identify(3).count, 0U);
-  EXPECT_EQ(identify(identify_part::extent_summary).count, 2U);
-  EXPECT_EQ(identify(identify_part::extent_summary + 1).status, Status::bad_request);
+  EXPECT_EQ(identify(identify_part::pool_summary).count, 2U);
+  EXPECT_EQ(identify(identify_part::pool_summary + 1).status, Status::bad_request);
   EXPECT_EQ(identify(first.value).count, 1U);
   EXPECT_EQ(identify(first.value ^ 1).count, 0U);
   host.run_for(1s);

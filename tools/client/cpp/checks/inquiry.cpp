@@ -27,7 +27,7 @@ void Questions::write(std::uint8_t* to, std::uint32_t stream,
     ++written;
   };
   ask(Operation::identify, identify_part::cluster);
-  ask(Operation::identify, identify_part::extent_summary);
+  ask(Operation::identify, identify_part::pool_summary);
   if (describe) ask(Operation::describe, 0);
   for (std::uint32_t i = 0; i < parts; ++i) ask(Operation::identify, first_part + i);
   for (const ClusterId other : links.ids()) ask(Operation::identify, identify_part::link_to(other));
