@@ -5,8 +5,7 @@
 //
 //     static CommandInfo info() { return {.words = "count", .summary = "Count the streams"}; }
 //     Arguments arguments() { return {{"--json", &json, "Print an object"}}; }  // if it has any
-//     std::string run(const StoreContext& call) const;  // or another kind of context: see
-//     context.h
+//     std::string run(const StoreContext& context) const;  // context.h has the other kinds
 //   };
 //   template AdminCommand make_command<CountCommand>();
 #pragma once

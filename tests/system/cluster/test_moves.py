@@ -269,12 +269,13 @@ def test_a_move_takes_fewer_calls_than_it_has_streams(etcd, serve):
     streams = "".join(f'[streams.ids{each}]\n[streams.count{each}]\nkind = "counter"\n'
                       for each in range(100))
     daemon = serve(etcd.store("30s") + streams)
-    last = daemon.take(stream="count99")
+    last = {f"count{each}": daemon.take(stream=f"count{each}") for each in range(100)}
     daemon.stop()
     daemon.configure(etcd.store("30s", namespace="new") + streams)
     before = calls()
     assert ": 200." in adopt(daemon) and calls() - before < 150
-    assert daemon.start().take(stream="count99") > last
+    daemon.start()
+    assert all(daemon.take(stream=name) > value for name, value in last.items())
 
 
 def test_a_host_that_has_moved_and_a_sealed_store_say_so(etcd, serve, make):
