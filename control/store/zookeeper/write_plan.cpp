@@ -9,7 +9,7 @@ namespace {
 using Act = Operation::Kind;
 
 // A second reads the nodes that the first found missing. More are needed only if keys come and go.
-constexpr int most_surveys = 8;
+constexpr int most_readings = 8;
 
 struct Target {
   std::string path;
@@ -31,46 +31,46 @@ struct Target {
   }
 };
 
-struct Survey {
+struct NodesRead {
   std::map<std::string, Target> targets;                // by key
   std::map<std::string, std::optional<NodeStat>> rest;  // directories and counts, by path
 };
 
-Survey survey_for(Connection& connection, const Paths& paths, const Transaction& transaction) {
-  Survey survey;
-  for (const Condition& each : transaction.conditions) survey.targets[each.key].is_compared = true;
-  for (const Write& each : transaction.writes) survey.targets[each.key].write = &each;
-  for (auto& [key, target] : survey.targets) {
+NodesRead read_nodes(Connection& connection, const Paths& paths, const Transaction& transaction) {
+  NodesRead nodes;
+  for (const Condition& each : transaction.conditions) nodes.targets[each.key].is_compared = true;
+  for (const Write& each : transaction.writes) nodes.targets[each.key].write = &each;
+  for (auto& [key, target] : nodes.targets) {
     target.path = paths.of(Entry{key});
     target.deletions_path = paths.deletions_of(key);
-    survey.rest[target.deletions_path];
-    survey.rest[parent_of(target.path)];
+    nodes.rest[target.deletions_path];
+    nodes.rest[parent_of(target.path)];
   }
   // The counts first: a deletion between the two reads must fail the multi.
   std::vector<Query> queries;
-  queries.reserve(survey.rest.size() + survey.targets.size());
-  for (const auto& [path, stat] : survey.rest) queries.push_back({Query::Kind::stat, path});
-  for (const auto& [key, target] : survey.targets)
+  queries.reserve(nodes.rest.size() + nodes.targets.size());
+  for (const auto& [path, stat] : nodes.rest) queries.push_back({Query::Kind::stat, path});
+  for (const auto& [key, target] : nodes.targets)
     queries.push_back({target.is_compared ? Query::Kind::value : Query::Kind::stat, target.path});
-  std::vector<Node> nodes = connection.read(queries);
-  auto next = nodes.begin();
-  for (auto& [path, stat] : survey.rest) stat = (next++)->stat;
-  for (auto& [key, target] : survey.targets) target.node = std::move(*next++);
-  return survey;
+  std::vector<Node> answers = connection.read(queries);
+  auto next = answers.begin();
+  for (auto& [path, stat] : nodes.rest) stat = (next++)->stat;
+  for (auto& [key, target] : nodes.targets) target.node = std::move(*next++);
+  return nodes;
 }
 
-bool meets(const Survey& survey, const std::vector<Condition>& conditions) {
+bool meets(const NodesRead& nodes, const std::vector<Condition>& conditions) {
   return std::ranges::all_of(conditions, [&](const Condition& each) {
-    const Node& node = survey.targets.at(each.key).node;
+    const Node& node = nodes.targets.at(each.key).node;
     return node.stat ? each.value == node.value : !each.value;
   });
 }
 
-std::set<std::string> missing_in(const Survey& survey) {
+std::set<std::string> missing_in(const NodesRead& nodes) {
   std::set<std::string> missing;
-  for (const auto& [key, target] : survey.targets) {
+  for (const auto& [key, target] : nodes.targets) {
     std::string needed = target.node.stat ? target.deletions_path : parent_of(target.path);
-    if (!survey.rest.at(needed)) missing.insert(std::move(needed));
+    if (!nodes.rest.at(needed)) missing.insert(std::move(needed));
   }
   return missing;
 }
@@ -115,21 +115,21 @@ void add_operations(const Target& target, Multi& multi) {
                    Operation::any_version, write->value.value_or("")});
 }
 
-Multi multi_for(const Survey& survey, const Paths& paths) {
+Multi multi_for(const NodesRead& nodes, const Paths& paths) {
   std::map<std::string, Operation> guards;
-  for (const auto& [key, target] : survey.targets) {
+  for (const auto& [key, target] : nodes.targets) {
     if (!target.is_relied_on() && !target.is_removed()) continue;
     const std::string& path = target.deletions_path;
     Operation& count = guards.try_emplace(path, Operation{Act::check, path}).first->second;
     if (target.is_removed()) count.kind = Act::set;
     if (!target.is_relied_on()) continue;
-    count.version = survey.rest.at(path).value().version;
+    count.version = nodes.rest.at(path).value().version;
     if (const SessionId owner = target.node.stat.value().owner; owner != SessionId::none)
       guards.try_emplace(paths.of(owner), Operation{Act::check, paths.of(owner)});
   }
   Multi multi;
   for (auto& [path, guard] : guards) multi.push_back(std::move(guard));
-  for (const auto& [key, target] : survey.targets) add_operations(target, multi);
+  for (const auto& [key, target] : nodes.targets) add_operations(target, multi);
   return multi;
 }
 
@@ -154,17 +154,17 @@ void announce_session(Connection& connection, const Paths& paths) {
 std::optional<Multi> plan_writes(Connection& connection, const Paths& paths,
                                  const Transaction& transaction) {
   const std::string fence = paths.of(connection.session());
-  for (int i = 0; i < most_surveys; ++i) {
-    const Survey survey = survey_for(connection, paths, transaction);
-    if (!meets(survey, transaction.conditions)) return std::nullopt;
-    const std::set<std::string> missing = missing_in(survey);
+  for (int i = 0; i < most_readings; ++i) {
+    const NodesRead nodes = read_nodes(connection, paths, transaction);
+    if (!meets(nodes, transaction.conditions)) return std::nullopt;
+    const std::set<std::string> missing = missing_in(nodes);
     if (!missing.empty()) make_nodes(connection, missing);
     // Only this session writes its node, so a backup that has this version has all that was read.
     const Verdict fenced = connection.write({{Act::set, fence}});
     if (fenced.code == Verdict::Code::denied) throw denial_at(fence);
     if (!fenced.applied()) announce_session(connection, paths);
     if (!fenced.applied() || !missing.empty()) continue;
-    Multi multi = multi_for(survey, paths);
+    Multi multi = multi_for(nodes, paths);
     multi.push_back({Act::set, fence, fenced.stat.version});
     return multi;
   }
