@@ -1,4 +1,4 @@
-"""A folder is a module, and includes run one way (docs/architecture.md)."""
+"""A folder is a module, and includes run one way (docs/internals.md)."""
 import collections
 import pathlib
 import re

@@ -1,7 +1,7 @@
 // One counter (core/host/counter_holder.h and core/admin/counters.cpp): hosts reserve blocks,
 // give back what they have not used, and follow an advance by way of the change log.
 // Properties: no position is issued twice, and none below an advance once that has returned.
-// Each NO_ switch removes one safeguard. docs/models.md gives the reason for each abstraction.
+// Each NO_ switch removes one safeguard. README.md gives the reason for each abstraction.
 
 #define HOSTS 2
 #define POSITIONS 3

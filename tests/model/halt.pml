@@ -1,7 +1,7 @@
 // The halt handshake between control and one core (core/serve/tick_gate.cpp). Each access to a
 // shared atomic is a step of its own, so either thread may be frozen between any two of them.
 // Property: the next owner, who starts above what the halt returned, repeats no tick of the core's.
-// Each NO_ switch removes one safeguard. See docs/models.md.
+// Each NO_ switch removes one safeguard. See README.md.
 
 #define LANES 2  // streams, which share the core's gate
 #define TICKS 2  // enough, since ticks are only compared

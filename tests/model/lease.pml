@@ -1,6 +1,6 @@
 // The lease protocol (core/keeper and core/store), as it bears on one worker id.
 // Property: no tick of that worker is issued twice.
-// Each NO_ switch removes one safeguard. docs/models.md gives the reason for each abstraction.
+// Each NO_ switch removes one safeguard. README.md gives the reason for each abstraction.
 //
 // There are no clocks and no leases here. A host may choose any time wherever the code reads its
 // clock, and may find any lease alive or ended wherever the code asks the store.

@@ -1,5 +1,4 @@
-"""Checks the Promela models with spin, and that each of their safeguards is needed
-(docs/models.md)."""
+"""Checks the Promela models with spin, and that each of their safeguards is needed."""
 import pathlib
 import re
 import shutil
@@ -9,7 +8,7 @@ import pytest
 from programs import ROOT, run
 
 MODELS = sorted(pathlib.Path(__file__).parent.glob("*.pml"))
-MANUAL = ROOT / "docs/models.md"
+MANUAL = ROOT / "tests/model/README.md"
 
 # A small model shows a fault soonest. Each of these only takes behaviour from the full one.
 TWO_HOSTS = "HOSTS=2 DELAYED=1 BACKUPS=NEVER"

@@ -130,7 +130,7 @@ TEST_P(StoreContract, ALeaseTakesItsKeysWithItAndCannotBeRevived) {
   for (int i = 0; i < 200 && read("k/").size() == 2; ++i) std::this_thread::sleep_for(50ms);
   EXPECT_EQ(read("k/"), (Records{{"k/kept", "1"}}));
   EXPECT_EQ(execute(keep_alive).outcome, refused);
-  // Uniqueness needs the whole of such a transaction to fail (docs/models.md).
+  // Uniqueness needs the whole of such a transaction to fail (tests/model/README.md).
   EXPECT_EQ(transact({.writes = {{"k/kept", "2"}, {"k/leased", "1", lease}}}).outcome, failed);
   EXPECT_EQ(read("k/"), (Records{{"k/kept", "1"}}));
 }

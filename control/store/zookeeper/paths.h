@@ -1,4 +1,4 @@
-// Where keys lie in ZooKeeper's tree. This is a stored format (docs/internals.md).
+// Where keys lie in ZooKeeper's tree. This is a stored format (docs/formats.md).
 #pragma once
 
 #include <compare>

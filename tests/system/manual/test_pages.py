@@ -10,8 +10,8 @@ from programs import BUILD, ROOT, run, snowgun
 
 DOCS = ROOT / "docs"
 README = (ROOT / "README.md").read_text()
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md")),
-         *sorted(ROOT.glob("tools/client/*/README.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "tests/model/README.md",
+         *sorted(DOCS.glob("*.md")), *sorted(ROOT.glob("tools/client/*/README.md"))]
 
 
 def prose_of(page):
