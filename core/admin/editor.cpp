@@ -99,7 +99,7 @@ Records StoreEditor::read_all(const std::string& prefix) const {
 }
 
 bool StoreEditor::change(Keys keys, const Plan& plan) {
-  keys.emplace_back(receipts_key);
+  keys.insert(keys.end(), {receipts_key, Ledger::fence_key});
   std::string receipt;
   for (int attempt = 0; attempt < most_conflicts; ++attempt) {
     const Ledger ledger = read(keys);
@@ -113,6 +113,7 @@ bool StoreEditor::change(Keys keys, const Plan& plan) {
       return true;
     }
     receipt = add_receipt(transaction, ledger);
+    add_fence(transaction, ledger);
     require_unchanged(transaction, ledger, Ledger::meta_key);
     require_unchanged(transaction, ledger, Ledger::cluster_key);
     for (const Write& write : transaction.writes) require_unchanged(transaction, ledger, write.key);

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/keeper/lease.h"
-
 namespace snowgun {
 namespace {
 
@@ -17,13 +15,6 @@ Nanos ahead_of_median(std::vector<UnixTime> clocks, UnixTime now) {
   // Of two clocks, both should hear that they disagree. Of more, a tie goes in this host's favour.
   if (clocks.size() == 2) return to_lower + to_upper;
   return abs(to_lower) < abs(to_upper) ? to_lower : to_upper;
-}
-
-// A ballot is as old as its host's last renewal, which with a long lease is long ago.
-Nanos lease_of(const Tenure& tenure) {
-  if (!tenure.is_first_release()) return std::chrono::milliseconds(tenure.lease_ms);
-  // The first release does not say. Its ceiling shows it, unless it serves only counters.
-  return tenure.ceiling > tenure.clock ? tenure.ceiling - tenure.clock : longest_lease;
 }
 
 }  // namespace
@@ -63,7 +54,8 @@ ClockVote count_clock_votes(const Ledger& ledger, const std::set<std::string>& o
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (!own_tenures.contains(token) && tenure.open && tenure.clock != UnixTime{} &&
         ledger.is_live(token)) {
-      const Nanos older_by = std::max(lease_of(tenure) - lease, 0ns);
+      // A ballot is as old as its host's last renewal, which with a long lease is long ago.
+      const Nanos older_by = std::max<Nanos>(tenure.lease_ms * 1ms - lease, 0ns);
       const auto read = read_at.find(token);
       const UnixTime clock = tenure.clock + (read != read_at.end() ? boot - read->second : 0ns);
       clocks.push_back(std::clamp(now, clock, clock + older_by));

@@ -64,6 +64,7 @@ void KeeperContext::prepare(Transaction& transaction, Peers wanted, BootTime now
   if (!transaction.writes.empty()) {
     transaction.conditions.push_back(ledger().unchanged(Ledger::meta_key));
     transaction.conditions.push_back(ledger().unchanged(Ledger::cluster_key));
+    add_fence(transaction, ledger());
   }
   // No store is restored between two calls that it answers, unless they are far apart.
   const bool lost_touch = view.is_stale() || now - last_call.sent_at > settings.lease / 3;

@@ -71,7 +71,7 @@ struct HostState {
   // Where each counter stream was last served from: the store, a space, and this host's id in it.
   std::map<std::string, std::string> counters;
 
-  // The first release wrote none of the rest.
+  // A stored state may lack all the rest.
   ClusterId cluster{};
   StoreAddress address;
   UnixTime committed_at;

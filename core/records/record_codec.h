@@ -36,7 +36,7 @@ struct nlohmann::adl_serializer<snowgun::ClusterId> {
 
 namespace snowgun {
 
-// A record lists its fields in `void fields(Record&, auto& visit)`. The first release wrote every
+// A record lists its fields in `void fields(Record&, auto& visit)`. Every stored record has each
 // `visit.always`. A `visit.if_set` is left out while it has its default value.
 class FieldWriter {
  public:

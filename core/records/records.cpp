@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::array<std::string_view, 5> stream_state_names{"active", "alias", "closing",
                                                              "retired", "elsewhere"};
-constexpr const char* kind_suffix_mark = "; ";
 
 }  // namespace
 
@@ -162,16 +161,10 @@ Record decode(std::string_view text, std::string_view where) {
 
 template <>
 std::string encode(const StreamRecord& record) {
-  StreamRecord marked = record;
-  if (record.state != StreamState::active || record.least.next > 0) {
-    marked.identity["kind"] +=
-        fmt::format("{}{}, upgrade to serve it", kind_suffix_mark, name_of(record.state));
-  }
-  std::vector<Holding> holdings = std::exchange(marked.holdings, {});
-  if (auto text = join_plain_holdings({encode_fields(marked), std::move(holdings)}))
-    return std::move(*text);
-  marked.holdings = record.holdings;
-  return encode_fields(marked);
+  StreamRecord rest = record;
+  std::vector<Holding> holdings = std::exchange(rest.holdings, {});
+  auto text = join_plain_holdings({encode_fields(rest), std::move(holdings)});
+  return text ? std::move(*text) : encode_fields(record);
 }
 
 template <>
@@ -189,8 +182,9 @@ StreamRecord decode(std::string_view text, std::string_view where) {
       next = first + count;
     }
     if (!record.identity.contains("kind")) throw std::out_of_range("it has no kind");
+    // A stored kind may be followed by a remark.
     std::string& kind = record.identity["kind"];
-    kind.resize(std::min(kind.find(kind_suffix_mark), kind.size()));
+    kind.resize(std::min(kind.find("; "), kind.size()));
   });
 }
 

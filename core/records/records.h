@@ -1,4 +1,4 @@
-// The records that hosts keep in a store, and their JSON (docs/internals.md).
+// The records that hosts keep in a store, and their JSON (docs/formats.md).
 #pragma once
 
 #include <cstdint>
@@ -58,7 +58,7 @@ struct Cluster {
   // For `arriving`, before any host has come and said from where. No store has this id.
   static constexpr ClusterId awaited{1};
 
-  ClusterId id{};  // none in a store of the first release, until a later host gives it one
+  ClusterId id{};  // a store that has none gets one from its next host
   UnixTime made;
   std::set<ClusterId> replaced;  // ids that this store had before it was wiped
   std::set<ClusterId> adopted;   // stores whose hosts have moved here
@@ -97,8 +97,6 @@ struct Tenure {
   std::int64_t lease_ms = 0;
   UnixTime first_claim;  // only for the history, which can do without it
   UnknownFields unknown;
-
-  [[nodiscard]] bool is_first_release() const noexcept { return lease_ms == 0; }
 };
 
 // Written with a host's first commit, and deleted when it stops cleanly. It outlasts the lease,
@@ -112,7 +110,7 @@ struct HostRecord {
 
 // The ceiling of these workers is the greater of this one, inherited, and their owner's.
 struct Holding {
-  // An owner with no tenure, so that hosts of every release leave its workers alone.
+  // An owner with no tenure, so that hosts leave its workers alone.
   static constexpr const char* other_store = "elsewhere";
 
   WorkerRange range;
@@ -187,8 +185,6 @@ enum class StreamState : std::uint8_t {
 };
 std::string_view name_of(StreamState state) noexcept;
 
-// Hosts of the first release know nothing of `state` or `least`. Where either matters, the stored
-// kind gets a suffix, so that they refuse the stream and never write its record.
 struct StreamRecord {
   StreamIdentity identity;
   std::uint64_t claims = 0;       // of ranges; for a counter, the times that values were given back

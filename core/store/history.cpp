@@ -19,7 +19,7 @@ std::optional<Span> span_of(const Ledger& ledger, const StreamSpec& stored,
   const Tenure* owner = ledger.tenure(holding.owner);
   // A restored store may show a ceiling that its host went on to lower, for another host to use.
   if (owner == nullptr || owner->name.empty() || ledger.meta().rolled_back) return std::nullopt;
-  // The first release does not say when it claimed. Before this store was named, or below the floor
+  // A tenure may not say when it claimed. Before this store was named, or below the floor
   // of an advance or a recovery, some other issuer may have had the workers.
   const UnixTime claimed =
       owner->first_claim != UnixTime{} ? owner->first_claim : ledger.cluster().made;

@@ -36,7 +36,7 @@ bool Ledger::set(const std::string& key, std::optional<std::string> text) {
   if (found == records_.end() ? !text : found->second == text) return false;
   if (key == meta_key) meta_ = text ? decode<Meta>(*text, "the record " + key) : Meta{};
   if (key == cluster_key) cluster_ = text ? decode<Cluster>(*text, "the record " + key) : Cluster{};
-  set_in(tenures_, tenure_key(""), key, text);
+  if (key != fence_key) set_in(tenures_, tenure_key(""), key, text);
   set_in(streams_, stream_key(""), key, text);
   set_in(retired_, retired_prefix, key, text);
   set_in(hosts_, hosts_prefix, key, text);
@@ -100,6 +100,11 @@ bool Ledger::is_held(const Holding& holding) const {
 UnixTime Ledger::ceiling_of(const Holding& holding) const {
   const Tenure* owner = tenure(holding.owner);
   return owner == nullptr ? holding.ceiling : std::max(holding.ceiling, owner->ceiling);
+}
+
+void add_fence(Transaction& transaction, const Ledger& ledger) {
+  if (!transaction.writes.empty() && !ledger.records().contains(Ledger::fence_key))
+    transaction.writes.push_back({Ledger::fence_key, R"({"format":2})"});
 }
 
 void log_changes(Transaction& transaction, const Ledger& ledger) {

@@ -20,6 +20,8 @@ class Ledger {
   static constexpr const char* turn_key = "turn";
   // Nobody writes it. A store that knows its present LogLead answers a read with that.
   static constexpr const char* lead_key = "lead";
+  // No tenure, though it lies among them: see add_fence().
+  static constexpr const char* fence_key = "ledger/tenures/fence";
   static std::string tenure_key(const std::string& token) { return "ledger/tenures/" + token; }
   static std::string live_key(const std::string& token) { return "ledger/live/" + token; }
   static std::string stream_key(const std::string& name) { return "ledger/streams/" + name; }
@@ -115,6 +117,11 @@ class Ledger {
   std::map<std::string, Tenure> retired_;
   std::map<std::string, StreamRecord> streams_;
 };
+
+// Adds the fence to a transaction with writes, unless the ledger has it. The fence has a format
+// that nobody reads. A program that cannot set such a record aside would also miss seals, aliases
+// and retirements, and so it must stop.
+void add_fence(Transaction& transaction, const Ledger& ledger);
 
 // Adds the streams that it writes to the change log. Hosts do not read one again until then.
 void log_changes(Transaction& transaction, const Ledger& ledger);

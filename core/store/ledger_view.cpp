@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/base/errors.h"
-#include "core/store/stream_names.h"
 
 namespace snowgun {
 namespace {
@@ -80,9 +79,6 @@ Transaction LedgerView::catch_up() {
 // Reading them in rotation finds what the change log does not list: other hosts' claims and new
 // streams, and records that were edited by hand.
 void LedgerView::add_next_streams(Transaction& transaction) {
-  // Nor do the first release's commands write the log. Its hosts read as much with every call.
-  if (!hosts_of_first_release(ledger_).empty())
-    return transaction.reads.push_back(Ledger::stream_key(""));
   rotation_credit_ = std::min(rotation_credit_ + sizes_.rotation_bytes, sizes_.rotation_bytes);
   if (rotation_credit_ > 0) transaction.pages.push_back(next_streams(rotation_credit_));
 }
@@ -184,7 +180,6 @@ bool LedgerView::take(bool committed, Records& records, BootTime now) {
   } else {
     owe_conditions();
   }
-  std::optional<std::pair<std::string, std::string>> streams_read;  // after one, up to the other
   for (const std::string& key : call_.transaction.reads) {
     if (key.ends_with('/')) {
       // With the count of the host that this one was copied from, which is never read again.
@@ -194,8 +189,8 @@ bool LedgerView::take(bool committed, Records& records, BootTime now) {
     } else if (owed_.erase(key); !records.contains(key)) {
       set(key, std::nullopt);
     }
-    if (key == Ledger::stream_key("")) streams_read.emplace();
   }
+  std::optional<std::pair<std::string, std::string>> streams_read;  // after one, up to the other
   for (const Page& page : call_.transaction.pages) {
     if (page.prefix == Ledger::stream_key("")) streams_read = {page.after, end_of(page, records)};
   }
@@ -237,9 +232,7 @@ void LedgerView::note_streams_read(const std::string& after, const std::string& 
     owed_.erase(key);
   }
   if (count > 0) stream_bytes_ = bytes / count;
-  if (!owes_every_stream_ && !call_.transaction.pages.empty() &&
-      call_.transaction.pages.back().prefix == Ledger::stream_key(""))
-    rotation_credit_ -= static_cast<std::int64_t>(bytes);
+  if (!owes_every_stream_) rotation_credit_ -= static_cast<std::int64_t>(bytes);
 
   if (after.empty()) {
     settling_.clear();

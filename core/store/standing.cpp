@@ -10,7 +10,7 @@
 namespace snowgun {
 namespace {
 
-// The first release did not note it, but set its ceiling at most a lease after it.
+// A state that does not say has its ceiling at most a lease after it.
 UnixTime last_commit_of(const HostState& host_state) {
   return host_state.committed_at != UnixTime{}
              ? host_state.committed_at
@@ -28,15 +28,6 @@ bool lacks_commits(const Ledger& ledger, const HostState& host_state) {
   return ledger.commits_of(host_state.host) < host_state.commits &&
          !ledger.unreadable().contains(Ledger::tenure_key(host_state.token)) &&
          !ledger.has_unreadable_under(Ledger::retired_under(host_state.host));
-}
-
-// Only hosts of the first release serve without giving the store an id.
-bool is_a_first_release_cluster(const Ledger& ledger, const HostState& host_state,
-                                const StoreChoice& store) {
-  return ledger.cluster().id == ClusterId::none && !store.is_at(host_state.address) &&
-         ledger.commits_of(host_state.host) == 0 &&
-         std::ranges::any_of(ledger.tenures(),
-                             [&](const auto& each) { return ledger.is_live(each.first); });
 }
 
 // For a store that does not have the cluster id that the host remembers.
@@ -121,13 +112,9 @@ Standing standing_by_history(const Ledger& ledger, const HostState& host_state,
   const Cluster& cluster = ledger.cluster();
   if (!host_state.has_served()) return Standing::member;
   if (host_state.store != store.name) return Standing::stranger;
-  if (host_state.cluster != ClusterId::none && host_state.cluster != cluster.id) {
-    return is_a_first_release_cluster(ledger, host_state, store)
-               ? Standing::stranger
-               : without_own_id(ledger, host_state, store.pinned);
-  }
-  // A directory of the first release remembers no id. An old store that has never heard of it is
-  // not its own.
+  if (host_state.cluster != ClusterId::none && host_state.cluster != cluster.id)
+    return without_own_id(ledger, host_state, store.pinned);
+  // To a state with no cluster id, an older store that has never heard of it is not its own.
   if (host_state.cluster == ClusterId::none && cluster.id != ClusterId::none &&
       ledger.commits_of(host_state.host) == 0 && cluster.made <= last_commit_of(host_state)) {
     return Standing::stranger;
@@ -157,9 +144,8 @@ bool has_lost_arrival(const Cluster& cluster, const HostState& host_state) {
 bool is_unserved(const Ledger& ledger) {
   const Cluster& cluster = ledger.cluster();
   const bool waits = cluster.arriving == Cluster::awaited;
-  const auto has_waited = [&](const auto& each) {
-    return waits && !each.second.is_first_release();
-  };
+  // A tenure that states no lease was stored by a host that knew nothing of waiting.
+  const auto has_waited = [&](const auto& each) { return waits && each.second.lease_ms > 0; };
   return ledger.meta().generation == Meta{}.generation && cluster.adopted.empty() &&
          (waits || !cluster.is_moving()) && ledger.unreadable().empty() &&
          std::ranges::all_of(ledger.tenures(), has_waited);

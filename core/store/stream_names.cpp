@@ -168,13 +168,4 @@ std::set<std::string> hosts_serving(const Ledger& ledger, const std::string& key
   return names;
 }
 
-std::set<std::string> hosts_of_first_release(const Ledger& ledger) {
-  std::set<std::string> names;
-  for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.open && ledger.is_live(token) && tenure.is_first_release())
-      names.insert(printable(tenure.name));
-  }
-  return names;
-}
-
 }  // namespace snowgun

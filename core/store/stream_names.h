@@ -50,7 +50,4 @@ StreamRecord alias_record(const std::string& key);
 // The names of the running hosts that serve the stream. The ledger must include the host records.
 std::set<std::string> hosts_serving(const Ledger& ledger, const std::string& key);
 
-// The names of the running hosts of the first release. They do not say which counters they serve.
-std::set<std::string> hosts_of_first_release(const Ledger& ledger);
-
 }  // namespace snowgun

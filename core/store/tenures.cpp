@@ -6,7 +6,7 @@
 namespace snowgun {
 namespace {
 
-// The first release did not bound a host's name, and a write must fit beside its condition.
+// A stored name may be of any length, and a write must fit beside its condition.
 Tenure as_closed(Tenure tenure) {
   tenure.open = false;
   if (tenure.name.size() > max_host_name_bytes) tenure.name = tenure.host;

@@ -10,7 +10,7 @@ namespace snowgun {
 
 // A host makes each commit from a reading that shows its last one, and only after reading the
 // streams that the change log then named. So once it has made this many since a change, it has
-// read that change and acted on it. That is so in every release.
+// read that change and acted on it.
 inline constexpr int commits_to_follow = 2;
 
 // What goes with a tenure's first write: the key that lasts as long as its lease, and the Meta if

@@ -110,9 +110,10 @@ void SimulatedStore::sabotage(Transaction& transaction) const {
   if (world_.sabotage != Sabotage::lower_too_far) return;
   for (Write& write : transaction.writes) {
     if (!write.value || !write.key.starts_with(Ledger::tenure_key(""))) continue;
-    auto tenure = decode<Tenure>(*write.value, write.key);
-    if (!tenure.open) tenure.ceiling = {};
-    write.value = encode(tenure);
+    auto tenure = decode_if_readable<Tenure>(*write.value);
+    if (!tenure || tenure->open) continue;
+    tenure->ceiling = {};
+    write.value = encode(*tenure);
   }
 }
 

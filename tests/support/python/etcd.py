@@ -63,5 +63,8 @@ class Etcd:
         lines = self.ctl("get", "--prefix", prefix).stdout.splitlines()
         return {key: json.loads(value) for key, value in zip(lines[::2], lines[1::2])}
 
+    def tenures(self):
+        return self.records("snowgun/ledger/tenures/").keys() - {"snowgun/ledger/tenures/fence"}
+
     def edit(self, key, **fields):
         self.ctl("put", key, json.dumps({**self.records(key)[key], **fields}))

@@ -41,7 +41,7 @@ def test_a_host_whose_lease_ended_long_ago_still_counts_until_it_is_forgotten(et
     near = serve('name = "near"\n' + etcd.store() + COUNTER)
     far = serve('name = "far"\n' + etcd.store(urls=relay.urls) + COUNTER)
     relay.cut = True
-    eventually(lambda: len(etcd.records("snowgun/ledger/tenures/")) == 1)
+    eventually(lambda: len(etcd.tenures()) == 1)
     assert ": far." in advance(near, 1_000_000, status=1) and far.take() < 1_000_000
     assert "no host" in advance(near, 1_000_000, "--forget", "near", status=2)
     far.kill()

@@ -129,8 +129,7 @@ def test_crashes_leak_no_range_and_no_record(etcd, make, serve):
     for daemon in daemons:
         daemon.launch()
     assert {wire.worker(daemon.wait().take()) // 16 for daemon in daemons} == {0, 1, 2, 3}
-    eventually(lambda: etcd.ctl("get", "--prefix", "--keys-only", "snowgun/ledger/tenures/")
-               .stdout.count("tenures") == 4)
+    eventually(lambda: len(etcd.tenures()) == 4)
 
 
 def test_every_stream_is_renewed(etcd, serve):
@@ -179,8 +178,7 @@ def test_hosts_that_have_left_do_not_swell_the_ledger_and_can_return(etcd, serve
     for _ in range(3):
         gone[-1].stop()
         gone.append(serve(etcd.store() + ONE_RANGE))
-    eventually(lambda: etcd.ctl("get", "--prefix", "--keys-only", "snowgun/ledger/tenures/")
-               .stdout.count("tenures") == 1)
+    eventually(lambda: len(etcd.tenures()) == 1)
     gone[-1].stop()
     assert gone[0].start().take() > 0
 

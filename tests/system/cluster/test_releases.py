@@ -1,9 +1,8 @@
-"""Today's daemon beside the first release's real one, and beside records of a later release."""
+"""What earlier releases' real daemons have stored or meet, and records of a later release."""
 import json
 
 import pytest
 
-from application import Application
 from load import Load
 from programs import eventually
 
@@ -17,66 +16,63 @@ def renews(daemon):
     return daemon
 
 
-def upgrade(daemon):
-    daemon.stop()
-    daemon.program = None
-    return daemon.start()
+def is_fenced_out(daemon):
+    """It has said why, and gives no more Snowflake ids and no new block of a counter."""
+    eventually(lambda: daemon.peer().ask().status == "no_lease")
+    daemon.answers("no_lease", stream="tickets", count=60000)
+    return "upgrade Snowgun" in str(daemon.status())
 
 
-def test_a_rolling_upgrade_and_a_step_back_fail_no_call(stack, etcd, released):
-    daemons = [released(etcd.store("10s") + STREAMS).start() for _ in range(3)]
-    first_release = daemons[0].program
-    clients = [Application(stack, daemons), Application(stack, daemons, "--stream", "tickets")]
-    with Load(daemons, NAMES, count=1) as load:
-        for daemon in daemons[:2]:
-            upgrade(daemon)
-        cluster = daemons[0].cluster()
-        assert not renews(daemons[2]).alerts() and daemons[2].get("/readyz")[0] == 200
-        daemons[0].stop()
-        daemons[0].program = first_release
-        daemons[0].start()
-        for daemon in (daemons[0], daemons[2]):
-            upgrade(daemon)
+def test_a_host_of_the_first_release_stops_once_a_new_one_has_joined(etcd, released, serve):
+    old = released(etcd.store() + STREAMS).start()
+    last = old.take(), old.take(5000, "tickets") + 4999
+    new = serve(etcd.store() + STREAMS)
+    with Load([old, new], NAMES, count=1) as load:
+        assert is_fenced_out(old)
     load.check()
-    for client in clients:
-        client.finish(0.1)
-    assert all(each.status()["store"]["cluster"] == cluster and not each.alerts()
-               for each in daemons)
+    old.stop()
+    old.program = None
+    assert old.start().take() > last[0] and old.take(1, "tickets") > last[1]
+    assert not renews(old).alerts() and not new.alerts()
 
 
-def test_the_first_release_serves_through_renames_advances_and_retirements(etcd, released, serve):
-    old = released('name = "old"\n' + etcd.store() + STREAMS).start()
+def test_it_stops_too_once_a_command_has_changed_the_store(etcd, released, make):
+    old = released(etcd.store() + STREAMS).start()
+    old.take(1, "tickets")
+    operator = make(etcd.store() + STREAMS, init=False)
+    operator.operate("streams")
+    operator.operate("advance", "--stream", "tickets", "--to", 10**6, "--dry-run")
+    assert not renews(old).alerts()
+    operator.operate("advance", "--stream", "tickets", "--to", 10**6, status=None)
+    assert is_fenced_out(old)
+
+
+@pytest.mark.parametrize("store", ["file", "etcd"])
+def test_it_cannot_begin_a_renamed_stream_again(etcd, released, store):
+    place = etcd.store() if store == "etcd" else ""
+    daemon = released(place + STREAMS).start()
+    daemon.take(1, "tickets")
+    first_release, daemon.program = daemon.program, None
+    daemon.restart(place + STREAMS.replace("tickets]", 'bills]\naliases = ["tickets"]')).stop()
+    daemon.program = first_release
+    daemon.configure(place + STREAMS.replace("tickets]", "bills]"))
+    assert "upgrade Snowgun" in daemon.refusal(1)
+
+
+def test_the_last_release_serves_through_renames_advances_and_retirements(etcd, previous, serve):
+    old = previous(etcd.store() + STREAMS).start()
     new = serve(etcd.store() + STREAMS + '[streams.gone]\nkind = "counter"')
+    gone = new.take(5000, "gone") + 4999
     renamed = etcd.store() + STREAMS.replace("tickets]", 'bills]\naliases = ["tickets"]')
     with Load([old, new], NAMES, count=1) as load:
-        text = new.restart(renamed).operate("advance", "--stream", "bills", "--to", 10**6).stdout
-        assert "Restart the clients and gateways of old" in text
+        new.restart(renamed).operate("advance", "--stream", "bills", "--to", 10**6)
         assert old.take(stream="tickets") > 1_000_000
-        assert "old may serve" in new.operate("streams", "retire", "gone", status=1).stderr
-        new.operate("streams", "retire", "gone", "--force")
+        new.operate("streams", "retire", "gone")
         assert not renews(old).alerts() and old.take(1, "tickets", 5) != new.take(1, "bills", 5)
     load.check()
-    assert all(each["format"] == 1 for each in etcd.records("snowgun/ledger/").values())
-    # It cannot follow an alias or a retirement, so it must not begin those names afresh.
-    for name in ("bills", "gone"):
-        config = etcd.store() + f'[streams.{name}]\nkind = "counter"'
-        assert "upgrade" in released(config).refusal(2)
-
-
-def test_a_fleet_moves_only_once_every_host_is_upgraded(etcd, released, serve):
-    old = released('name = "old"\n' + etcd.store() + STREAMS).start()
-    new = serve(etcd.store() + STREAMS)
-    new.stop()
-    new.configure(etcd.store(namespace="new") + STREAMS)
-    new.configure(etcd.store(namespace="new", cluster=new.cluster()) + STREAMS)
-    assert "upgrade old first" in new.operate("store", "adopt", status=1).stderr
-    last = old.take(5000, "tickets") + 4999
-    old.stop()
-    new.operate("store", "adopt")
-    assert new.start().take(stream="tickets") > last
-    for daemon in (old, released(etcd.store() + STREAMS)):
-        eventually(daemon.start("/healthz").alerts)
-        assert {daemon.peer().ask(stream=name).status for name in NAMES} == {"no_lease"}
+    old.restart(etcd.store() + STREAMS.replace("tickets]", "bills]")
+                + '[streams.gone]\nkind = "counter"')
+    assert old.take(stream="bills") > 1_000_000 and old.take(stream="gone") > gone
 
 
 @pytest.mark.parametrize("store", ["file", "etcd"])

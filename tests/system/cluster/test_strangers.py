@@ -145,14 +145,6 @@ def test_init_does_not_hide_a_wipe(etcd, serve):
     assert not etcd.records()
 
 
-def test_a_staging_host_does_not_stop_production_of_the_first_release(etcd, other_etcd, serve,
-                                                                      released):
-    production = released(etcd.store() + STREAMS).start()
-    refuses(serve(other_etcd.store() + STREAMS).restart(etcd.store() + STREAMS, "/healthz"))
-    assert not etcd.records("snowgun/ledger/meta")["snowgun/ledger/meta"]["rolled_back"]
-    assert production.take(5000, "tickets")
-
-
 def test_a_pinned_file_store_lends_its_id_to_no_etcd(etcd, serve):
     daemon = serve(STREAMS)
     daemon.restart(etcd.store(cluster=daemon.cluster()) + STREAMS, "/healthz")

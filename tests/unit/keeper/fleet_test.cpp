@@ -175,7 +175,7 @@ TEST_F(FleetTest, OneWideRangeCanReplaceThoseOfMoreOwnersThanATransactionCanName
             test_time - 1s + 255ms);
 }
 
-TEST_F(FleetTest, ADeadHostOfTheFirstReleaseWithAVeryLongNameHoldsNobodyUp) {
+TEST_F(FleetTest, ADeadHostWithAVeryLongNameHoldsNobodyUp) {
   add_streams(1);
   Records records;
   for (const std::size_t size : {900'000, 901'000, 1'550'000})
@@ -249,19 +249,6 @@ TEST_F(ChangeLogTest, ACommandThatNeverPausesDoesNotStopRenewals) {
     host.pass(10ms);
     ASSERT_EQ(host.ask().status, Status::ok) << step;
   }
-}
-
-TEST_F(ChangeLogTest, BesideAHostOfTheFirstReleaseAnUnloggedChangeIsSeenAtTheNextRenewal) {
-  store.execute({.transaction = {.writes = {{Ledger::tenure_key("old"), encode(Tenure{"old"})},
-                                            {Ledger::live_key("old"), "{}"}}}},
-                {});
-  start(1);
-  StreamRecord record = *ledger_in(store).stream(streams.back().name);
-  record.floor = test_time + 1s;
-  store.execute(
-      {.transaction = {.writes = {{Ledger::stream_key(streams.back().name), encode(record)}}}}, {});
-  run_for(TestHost::lease / renewals_per_lease + 10ms);
-  EXPECT_EQ(floor_in(streams.back()), record.floor);
 }
 
 TEST_F(FleetTest, AnotherHostsCountIsKeptThoughItOnceHadAHigherOne) {

@@ -99,7 +99,7 @@ TEST_F(StandingTest, APinKeepsOutANewHostButStillLetsAnOldOneReportAWipe) {
   EXPECT_EQ(in({ours}), Standing::member);
 }
 
-TEST_F(StandingTest, ADirectoryOfTheFirstReleaseBelongsWhereItsCommitsAre) {
+TEST_F(StandingTest, AStateWithNoClusterIdBelongsWhereItsCommitsAre) {
   host_state.cluster = {};
   EXPECT_EQ(in({theirs}), Standing::member);
   host_state.host = "unknown there";
