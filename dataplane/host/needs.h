@@ -25,13 +25,13 @@ inline constexpr std::string_view udev_rules_file = "/etc/udev/rules.d/90-snowgu
 // A line of that file. It opens the NIC's whole IOMMU group to the service, and no other group.
 std::string vfio_udev_rule(const PciNic& nic, NicAccess access);
 
-// A device of `device_names` is there, is bound, and has its driver: in the order to mend them.
+// A device of `device_names` is there, is bound, and has its driver: in the order to fix them.
 std::vector<Need> needs_of_device(const std::string& name, const DataplaneSettings& settings,
                                   const HostFiles& host);
 // The driver of buffer pools, and huge pages.
 std::vector<Need> needs_of_memory(const DataplaneSettings& settings, const HostFiles& host);
 
-// Commands that mend things.
+// Commands that fix things.
 std::string add_kernel_arguments(const std::string& arguments);
 std::string install_drop_in(std::string_view name);
 std::string open_vfio_to_the_service(const PciNic& nic);

@@ -12,7 +12,7 @@ bool may_lock(std::uint64_t megabytes);
 // Whether a NIC needs them, and this process may not look them up.
 bool is_denied_physical_addresses(const DataplaneSettings& settings);
 
-// The first cause and the command that mends it; or nothing, if no cause is found.
+// The first cause and the command that fixes it; or nothing, if no cause is found.
 std::string obstacle_to_port(const DataplaneSettings& settings);
 
 // Whether a cause is found for a bond's member; and the members for which one is.

@@ -22,6 +22,5 @@ build_release() {
   build "$directory" "$@"
 }
 
-install_missing libspdlog-dev # only the first release needs it
 build_release c9b15dc67df4ff9d3ebe158be97646d4db49d7e8 build/released snowgund
 build_release 65ba70a4f57e6584b744957fdd87c4a2bbddcfee build/previous snowgund

@@ -215,7 +215,7 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
     world.run_for(common.lease / 8 + world.up_to(1ms));
     all_serve = std::ranges::count_if(servers, &Host::take_ids) == std::ssize(servers) && settled &&
                 (!application || application->take_ids() ||
-                 (may_be_set_aside && world.has_struck(Fault::adoption)));
+                 (may_be_set_aside && world.has_struck(Fault::move)));
   }
   return {world.now(),
           checker.grants,

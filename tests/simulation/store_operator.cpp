@@ -80,7 +80,7 @@ void StoreOperator::meddle() {
   if (world.random.one_in(2) && world.tempts(Fault::stranger)) misdirect(fleet_.any_host());
   if (world.random.one_in(2) && world.tempts(Fault::new_directory))
     replace_directory(fleet_.any_host());
-  if (target_ == nullptr && world.tempts(Fault::adoption)) choose_target();
+  if (target_ == nullptr && world.tempts(Fault::move)) choose_target();
   if (target_ != nullptr && world.random.one_in(6)) move(fleet_.any_host());
   if (target_ != nullptr && world.random.one_in(6)) finish_move();
   Host& host = fleet_.any_host();
@@ -204,7 +204,7 @@ MoveRequest StoreOperator::request_for(Host& host, SimulatedStore& source, bool 
 bool StoreOperator::adopt(Host& host, SimulatedStore& source, bool last, bool force) {
   const Sabotage sabotage = fleet_.world.sabotage;
   StoreEditor from = fleet_.editor_of(source);
-  if (sabotage == Sabotage::skip_departure) from = from.rehearsal();
+  if (sabotage == Sabotage::skip_handover) from = from.rehearsal();
   StoreEditor to =
       fleet_.editor_of(*host.file.store, sabotage == Sabotage::skip_confinement ? free_all_workers
                                          : sabotage == Sabotage::skip_copy      ? lose_counters
@@ -212,7 +212,7 @@ bool StoreOperator::adopt(Host& host, SimulatedStore& source, bool last, bool fo
   return fleet_.attempt("store adopt", [&] {
     const MoveOutcome outcome = move_host(from, to, request_for(host, source, last, force));
     if (outcome.host_state) host.replace_disk(*outcome.host_state);
-    fleet_.world.count(Fault::adoption);
+    fleet_.world.count(Fault::move);
   });
 }
 

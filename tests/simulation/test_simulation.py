@@ -5,7 +5,7 @@ from programs import BUILD, run
 
 SABOTAGES = """ignore-ceiling ignore-floor blind-write lower-too-far ignore-halt return-too-much
     ignore-host-state ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement
-    skip-departure skip-copy skip-followers forget-highest forget-move skip-change-log
+    skip-handover skip-copy skip-followers forget-highest forget-move skip-change-log
     make-any-store ignore-copy ignore-log ignore-store-clock forget-reserved skip-rest
     forget-streams""".split()
 

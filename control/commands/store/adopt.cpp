@@ -169,7 +169,7 @@ std::string StoreAdoptCommand::run(const HostContext& context) const {
     throw Error(
         "this host has moved, but these hosts of the new store have not followed, and may repeat "
         "the old store's ids: {}. "
-        "Mend their way to the store, or stop them",
+        "Reconnect them to the store, or stop them",
         join(behind));
   }
   return outcome.text;

@@ -153,7 +153,7 @@ std::string see_it_through(const StoreContext& context, const StoreEditor& store
   if (const auto behind = context.wait_for_hosts({key}); !behind.empty()) {
     throw Error(
         "the store is advanced, but these hosts have not followed, and may still give lower ids: "
-        "{}. Mend their way to the store or stop them, and run this again. For one that has gone "
+        "{}. Reconnect them to the store or stop them, and run this again. For one that has gone "
         "for good, add --forget NAME",
         join(behind));
   }

@@ -58,7 +58,7 @@ void check_clocks(const StoreContext& context, UnixTime now, std::optional<UnixT
   if (theirs && abs(now - *theirs) > context.config.lease + context.config.clock.max_offset) {
     throw ConfigError(
         "this machine's clock says {} and the store's says {}. Recovery by a wrong clock cannot be "
-        "undone; mend it, or add --force if this one is right",
+        "undone; correct it, or add --force if this one is right",
         format_time(now), format_time(*theirs));
   }
 }
