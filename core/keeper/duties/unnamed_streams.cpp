@@ -39,7 +39,9 @@ class UnnamedStreams : public Duty {
     const std::set<std::string> ours = host_.streams.keys();
     std::set<std::string> keys;
     for (const auto& [key, record] : ledger().streams()) {
-      if (record.state == StreamState::active && !ours.contains(key)) keys.insert(key);
+      // One that an operator has just created is waiting for its first host.
+      if (record.state == StreamState::active && !record.vouched && !ours.contains(key))
+        keys.insert(key);
     }
     if (keys != not_ours_) next_read_ = {};
     not_ours_ = std::move(keys);

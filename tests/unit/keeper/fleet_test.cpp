@@ -288,6 +288,21 @@ TEST_F(FleetTest, SamplesOfTheRollCloseTheDeadAndNeverTheLiving) {
   }
 }
 
+TEST_F(FleetTest, AStreamThatWasCreatedForAHostYetToStartIsNotReported) {
+  add_streams(1);
+  start(1);
+  StoreEditor editor = editor_of(store, hosts[0].moment);
+  const StreamIdentity identity = StreamSpec{.kind = CounterSpec{}}.identity();
+  for (const std::string name : {"created", "left"}) {
+    editor.change({Ledger::stream_key(name)}, [&](const Ledger&) -> Transaction {
+      const StreamRecord record{.identity = identity, .vouched = name == "created"};
+      return {.writes = {{Ledger::stream_key(name), encode(record)}}};
+    });
+  }
+  run_for(TestHost::lease);
+  EXPECT_THAT(hosts[0].keeper.report().unnamed_streams, testing::ElementsAre("left"));
+}
+
 TEST_F(FleetTest, AStreamThatOnlyOtherHostsServeIsNotReportedUntilTheyHaveGone) {
   add_streams(1);
   start(12);
