@@ -113,8 +113,7 @@ void LedgerView::prepare(Transaction& transaction, const std::string& host,
 
 void LedgerView::owe_conditions() {
   for (const Condition& each : call_.transaction.conditions) {
-    const bool is_always_read = each.key == Ledger::meta_key || each.key == call_.own_tenure;
-    if (each.key.starts_with(Ledger::prefix) && !is_always_read) owed_.insert(each.key);
+    if (is_in_ledger_view(each.key)) owed_.insert(each.key);
   }
 }
 
