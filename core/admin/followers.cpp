@@ -22,7 +22,7 @@ using Followers = std::map<std::string, Follower>;  // by host
 
 const Tenure* live_tenure_of(const Ledger& ledger, const std::string& host) {
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.host == host && tenure.open && ledger.is_live(token)) return &tenure;
+    if (tenure.host == host && ledger.is_running(token)) return &tenure;
   }
   return nullptr;
 }

@@ -41,8 +41,8 @@ Cluster recovered_cluster(const Ledger& ledger, const CommandContext& context) {
     // The backup may be from an earlier move, whose end must not pass for the end of this one.
     if (host_state.arriving != ClusterId::none && host_state.arriving != cluster.arriving &&
         !cluster.adopted.contains(host_state.arriving))
-      cluster.end_arrival();
-    if (has_lost_arrival(cluster, host_state)) cluster.arriving = Cluster::awaited;
+      cluster.end_move_in();
+    if (has_lost_move_in(cluster, host_state)) cluster.arriving = Cluster::awaited;
     if (cluster.successor == ClusterId::none && !cluster.adopted.contains(host_state.successor))
       cluster.successor = host_state.successor;
   }
@@ -52,7 +52,7 @@ Cluster recovered_cluster(const Ledger& ledger, const CommandContext& context) {
     cluster.successor = host_state.cluster;
   cluster.sealed = cluster.successor != ClusterId::none;
   if (cluster.sealed)
-    cluster.end_arrival();  // of an earlier move, which the backup has brought back
+    cluster.end_move_in();  // of an earlier move, which the backup has brought back
   return cluster;
 }
 

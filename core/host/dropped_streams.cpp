@@ -11,7 +11,7 @@ std::set<std::string> streams_served(const Ledger& ledger) {
   std::set<std::string> keys;
   for (const auto& [token, tenure] : ledger.tenures()) {
     const auto host = ledger.hosts().find(tenure.host);
-    if (tenure.open && ledger.is_live(token) && host != ledger.hosts().end())
+    if (ledger.is_running(token) && host != ledger.hosts().end())
       keys.insert(host->second.streams.begin(), host->second.streams.end());
   }
   return keys;

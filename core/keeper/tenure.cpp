@@ -72,7 +72,7 @@ void TenureMachine::stop(BootTime gives_back_until) {
 }
 
 TenureMachine::State TenureMachine::follow(const Lease& lease, const Ledger& ledger, BootTime now) {
-  if (is_open(ledger, lease.token) && ledger.is_live(lease.token)) return Serving{lease};
+  if (ledger.is_running(lease.token)) return Serving{lease};
   return close(lose(lease, now), ledger);
 }
 

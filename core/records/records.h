@@ -79,7 +79,7 @@ struct Cluster {
   [[nodiscard]] bool is_moving() const noexcept {
     return arriving != ClusterId::none || successor != ClusterId::none;
   }
-  void end_arrival() noexcept {
+  void end_move_in() noexcept {
     arriving = {};
     arriving_from_files = false;
   }

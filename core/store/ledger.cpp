@@ -81,6 +81,11 @@ const StreamRecord* Ledger::stream(const std::string& name) const {
 
 bool Ledger::is_live(const std::string& token) const { return records_.contains(live_key(token)); }
 
+bool Ledger::is_running(const std::string& token) const {
+  const Tenure* stored = tenure(token);
+  return stored != nullptr && stored->open && is_live(token);
+}
+
 std::uint64_t Ledger::commits_of(const std::string& host) const {
   std::uint64_t commits = 0;
   for (const auto* group : {&tenures_, &retired_}) {

@@ -94,6 +94,9 @@ class Ledger {
   // Whether the tenure's lease is still running.
   [[nodiscard]] bool is_live(const std::string& token) const;
 
+  // That, and nobody has closed it.
+  [[nodiscard]] bool is_running(const std::string& token) const;
+
   // The highest count that any of the host's tenures has reached.
   [[nodiscard]] std::uint64_t commits_of(const std::string& host) const;
 

@@ -55,7 +55,7 @@ Standing without_own_id(const Ledger& ledger, const HostState& host_state, Clust
 bool may_have_lost_a_move(const Ledger& ledger, const HostState& host_state) {
   const Cluster& cluster = ledger.cluster();
   if (!host_state.has_served() || ledger.meta().generation == host_state.generation) return false;
-  return has_lost_arrival(cluster, host_state) || (host_state.successor != ClusterId::none &&
+  return has_lost_move_in(cluster, host_state) || (host_state.successor != ClusterId::none &&
                                                    !cluster.adopted.contains(host_state.successor));
 }
 
@@ -135,7 +135,7 @@ UnixTime last_ceiling(const HostState& host_state, const Ledger& ledger) {
   return is_behind ? std::max(host_state.ceiling, stored->ceiling) : host_state.ceiling;
 }
 
-bool has_lost_arrival(const Cluster& cluster, const HostState& host_state) {
+bool has_lost_move_in(const Cluster& cluster, const HostState& host_state) {
   if (host_state.arriving == ClusterId::none || cluster.arriving != ClusterId::none) return false;
   return host_state.arriving == Cluster::awaited ? cluster.adopted.empty()
                                                  : !cluster.adopted.contains(host_state.arriving);

@@ -54,7 +54,7 @@ bool needs_recovery(const Ledger& ledger);
 UnixTime last_ceiling(const HostState& host_state, const Ledger& ledger);
 
 // Whether the host saw hosts arriving here, and the store shows neither that move nor its end.
-bool has_lost_arrival(const Cluster& cluster, const HostState& host_state);
+bool has_lost_move_in(const Cluster& cluster, const HostState& host_state);
 
 // Whether no id has come from the store, and no move has begun.
 bool is_unserved(const Ledger& ledger);

@@ -29,7 +29,7 @@ Transaction writing_turn(const Ledger& ledger, std::optional<std::string> text, 
 
 std::int64_t count_other_hosts(const Ledger& ledger, const std::string& token) {
   return std::ranges::count_if(ledger.tenures(), [&](const auto& each) {
-    return each.first != token && each.second.open && ledger.is_live(each.first);
+    return each.first != token && ledger.is_running(each.first);
   });
 }
 

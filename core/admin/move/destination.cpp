@@ -306,7 +306,7 @@ void finish_move(StoreEditor& destination, const Ledger& before, const Ledger& s
                   move.from_files);
   destination.change({}, [&](const Ledger& ledger) -> Transaction {
     Cluster cluster = ledger.cluster();
-    if (cluster.arriving == move.from || cluster.arriving_from_files) cluster.end_arrival();
+    if (cluster.arriving == move.from || cluster.arriving_from_files) cluster.end_move_in();
     return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
   });
 }
@@ -321,7 +321,7 @@ void finish_without_source(StoreEditor& destination, const MoveRequest& request)
     if (remembered != ClusterId::none &&
         (cluster.arriving == ClusterId::none || cluster.arriving == Cluster::awaited))
       cluster.adopted.insert(remembered);
-    cluster.end_arrival();
+    cluster.end_move_in();
     return {.writes = {{Ledger::cluster_key, encode(cluster)}}};
   });
 }

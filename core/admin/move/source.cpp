@@ -113,8 +113,7 @@ StoreEditor::Step give_up(const Move& move, const MovingStream& stream) {
 std::set<std::string> hosts_staying(const Ledger& source, const HostState& host_state) {
   std::set<std::string> names;
   for (const auto& [token, tenure] : source.tenures()) {
-    if (tenure.open && source.is_live(token) &&
-        (host_state.is_copy || tenure.host != host_state.host))
+    if (source.is_running(token) && (host_state.is_copy || tenure.host != host_state.host))
       names.insert(printable(tenure.name));
   }
   return names;
