@@ -108,7 +108,9 @@ UnixTime Ledger::ceiling_of(const Holding& holding) const {
 }
 
 void add_fence(Transaction& transaction, const Ledger& ledger) {
-  if (!transaction.writes.empty() && !ledger.records().contains(Ledger::fence_key))
+  if (transaction.writes.empty() || ledger.records().contains(Ledger::fence_key)) return;
+  if (ledger.has_meta() ||
+      std::ranges::count(transaction.writes, Ledger::meta_key, &Write::key) > 0)
     transaction.writes.push_back({Ledger::fence_key, R"({"format":2})"});
 }
 

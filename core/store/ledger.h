@@ -123,7 +123,8 @@ class Ledger {
 
 // Adds the fence to a transaction with writes, unless the ledger has it. The fence has a format
 // that nobody reads. A program that cannot set such a record aside would also miss seals, aliases
-// and retirements, and so it must stop.
+// and retirements, and so it must stop. It comes no sooner than the Meta, since a store with an
+// unreadable record does not count as new.
 void add_fence(Transaction& transaction, const Ledger& ledger);
 
 // Adds the streams that it writes to the change log. Hosts do not read one again until then.

@@ -13,6 +13,19 @@ Tenure as_closed(Tenure tenure) {
   return tenure;
 }
 
+// A host's record outlasts its lease, to show that it may still hold blocks. The host of a tenure
+// that states no lease wrote none, and could be serving any counter.
+Transaction plan_missing_record(const Ledger& ledger, const Tenure& tenure) {
+  const std::string key = Ledger::host_key(tenure.host);
+  if (tenure.lease_ms > 0 || ledger.records().contains(key)) return {};
+  HostRecord record{as_closed(tenure).name};
+  for (const auto& [name, stream] : ledger.streams()) {
+    if (stream.has_counters()) record.streams.insert(name);
+  }
+  if (record.streams.empty()) return {};
+  return {{ledger.unchanged(key)}, {{key, encode(record)}}};
+}
+
 }  // namespace
 
 Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease) {
@@ -57,6 +70,10 @@ Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& sett
     const std::string key = Ledger::tenure_key(token);
     if (tidying.bytes() + ledger.records().at(key).size() > max_planned_bytes) continue;
     if (tenure.open) {
+      if (Transaction record = plan_missing_record(ledger, tenure); !record.writes.empty()) {
+        record.join(plan_closing(ledger, {token}));
+        return record;
+      }
       tidying.writes.push_back({key, encode(as_closed(tenure))});
     } else {
       // A host's latest tenure holds the count that would reveal a rollback, so it is kept aside.

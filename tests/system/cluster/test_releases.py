@@ -36,6 +36,18 @@ def test_a_host_of_the_first_release_stops_once_a_new_one_has_joined(etcd, relea
     assert not renews(old).alerts() and not new.alerts()
 
 
+def test_an_advance_names_it_for_as_long_as_it_may_hold_values(etcd, released, serve):
+    old = released('name = "old"\n' + etcd.store() + STREAMS).start()
+    old.take(1, "tickets")
+    new = serve(etcd.store() + STREAMS)
+    eventually(lambda: sum(each.get("open", False) for each in
+                           etcd.records("snowgun/ledger/tenures/").values()) == 1)
+    advance = ["advance", "--stream", "tickets", "--to", 41000]
+    assert ": old. " in new.operate(*advance, status=1).stderr
+    old.kill()
+    assert "Every host has followed" in new.operate(*advance, "--forget", "old").stdout
+
+
 def test_it_stops_too_once_a_command_has_changed_the_store(etcd, released, make):
     old = released(etcd.store() + STREAMS).start()
     old.take(1, "tickets")
@@ -57,6 +69,16 @@ def test_it_cannot_begin_a_renamed_stream_again(etcd, released, store):
     daemon.program = first_release
     daemon.configure(place + STREAMS.replace("tickets]", "bills]"))
     assert "upgrade Snowgun" in daemon.refusal(1)
+
+
+def test_the_last_release_still_holds_a_new_store_back_for_its_move(etcd, previous, make):
+    old = previous(STREAMS).start()
+    old.take(1, "tickets")
+    new = make(etcd.store() + STREAMS, init=False)
+    new.operate("store", "init")
+    old.restart(etcd.store() + STREAMS, "/healthz")
+    eventually(lambda: "arriving" in etcd.records("snowgun/cluster")["snowgun/cluster"], 5)
+    assert renews(new.start("/healthz")).peer().ask(stream="tickets").status == "no_lease"
 
 
 def test_the_last_release_serves_through_renames_advances_and_retirements(etcd, previous, serve):
