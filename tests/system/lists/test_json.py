@@ -52,6 +52,8 @@ def test_a_choice_of_keys_is_listed_and_then_made(reads_as):
     reads_as(posts, [7, 8], "--column", 2)
     reads_as(json.dumps([[1, A], [2, B]]), [A, B], "--column", 2)
     reads_as(json.dumps([{"user": {"id": 7}, "id": A}]), [A], "--column", "id")
+    assert 'reading column "id", and not "result.id"' in verify(
+        json.dumps({"result": [{"id": A}, {"id": A}], "id": 1}), "--column", "id").stderr
     reads_as(snowgun("inspect", "--json", A, B).stdout, [A, B], "--column", "id")
 
 

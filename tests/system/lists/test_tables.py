@@ -100,6 +100,26 @@ def test_a_number_above_the_heading_is_asked_about(reads_as, top, lines):
     reads_as(top + LIST, IDS, "--skip-lines", lines)
 
 
+@pytest.mark.parametrize("top, rest", [
+    (f"{A} Ann", LIST), (f"id: {A}", LIST), (f"Orders after {A}", LIST), (f"{U} first", U),
+    ("17 Ann", "18\n17"), (f"{A} (test),Ann", f"{B},Bo\n{A},Cy"),
+    ("SKoQvID,x", "4pOfnSh,y\n4pOfnSh,x")])
+def test_so_is_any_text_to_be_skipped_that_may_hold_one_of_the_ids(top, rest):
+    saved = f"{top}\n{rest}"
+    assert "--skip-lines 0 to read it" in verify(saved, "--column", 1, status=2).stderr
+    assert verify(saved, "--column", 1, "--skip-lines", 1, status=None).stdout.count(
+        f"{len(rest.split())} ids") == 1
+
+
+@pytest.mark.parametrize("codes", ["abcDefg hijKlmn SKoQvID", "tm0qb4e 3pqrstv", "090 aZx Qrt",
+                                   "0fdvd5yry9d pthrdzmkveb zzhrdzmkve1"])
+@pytest.mark.parametrize("heading", ["", "link_id\n"])
+def test_a_clean_list_of_codes_is_read_with_no_question(codes, heading):
+    result = verify(heading + codes.replace(" ", "\n"))
+    assert result.stdout == f"{len(codes.split())} ids, 0 duplicates\n"
+    assert "--skip-lines" not in result.stderr
+
+
 def test_so_are_ids_in_short_rows_at_the_top(reads_as):
     saved = "11\n11\n12,x\n13,y\n14,z\n"
     assert "--skip-lines 0 to read it" in verify(saved, "--column", 1, status=2).stderr
@@ -136,7 +156,7 @@ def test_a_small_number_with_a_prefix_is_no_heading(reads_as, ids):
 @pytest.mark.parametrize("top", [
     "Orders\nid", "Orders export 2026-08-02\n\nApplicantId", "sep=,\nid", '"sep=;"\nid',
     "sep=\t\nid", "Orders, March 2026\nid", "Orders\n======\n\nid", "# exported today",
-    "Exported 2026-08-02T12:00:00.123456Z\nRows: 3\nOrder ID", f"Orders after {A}\nid", "```",
+    "Exported 2026-08-02T12:00:00.123456Z\nRows: 3\nOrder ID", "```",
     "Order IDs\nid", "[Export]\nid", "shop=# select id from orders;\n id\n----"])
 def test_a_title_is_skipped(reads_as, top):
     reads_as(f"{top}\n{LIST}", IDS)

@@ -1,4 +1,6 @@
 """`verify` exits 0 only if it read every row and found no duplicate."""
+import random
+
 import pytest
 
 from programs import BUILD, run, snowgun
@@ -51,7 +53,7 @@ def test_a_guessed_format_beside_another_does_not_pass(verify):
 def test_ids_beside_their_copy_from_a_spreadsheet_do_not_pass(verify):
     ids = [A + n * 7_777_777 for n in range(20)]
     copy = [each // 1000 * 1000 for each in ids]
-    for lists in ([ids, copy], [ids + copy]):
+    for lists in ([ids, copy], [ids + copy], [[*range(A + 1, A + 5000, 2), *copy]]):
         assert "spreadsheet" in verify(*lists, status=1).stderr
     verify(ids, status=0)
 
@@ -60,3 +62,8 @@ def test_more_ids_than_fit_in_memory_are_not_taken_for_a_duplicate():
     result = run("prlimit", f"--data={8 << 20}", BUILD / "snowgun", "verify", status=2,
                  input="\n".join(map(str, range(1_100_000))))
     assert "do not fit in memory" in result.stderr and "| sort | uniq -d" in result.stderr
+
+
+def test_ids_that_are_often_round_by_chance_pass(verify):
+    chance = random.Random(1)
+    verify({(chance.randrange(2**35, 2**36) << 22) for _ in range(100_000)}, status=0)

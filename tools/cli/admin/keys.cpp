@@ -34,7 +34,7 @@ int run_keygen(const KeygenOptions& options) {
 struct DecodeOptions {
   std::string config;
   std::optional<std::string> stream;
-  ListFlags list{.has_codes = true};
+  ListFlags list{.codes = Codes::stated};
   std::vector<std::string> codes;
 };
 

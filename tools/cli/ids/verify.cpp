@@ -17,16 +17,17 @@ namespace {
 constexpr std::size_t max_ids = std::size_t{1} << 30;  // 8 GiB
 constexpr std::size_t max_listed = 1000;
 constexpr std::string_view way_to_verify_more =
-    "sort them on disk instead: snowgun convert --format hex < FILE | sort | uniq -d";
+    "sort them on disk instead: snowgun convert --format hex < FILE | sort | uniq -d, or for short "
+    "codes, sort FILE | uniq -d";
 
 struct VerifyOptions {
   std::vector<std::string> files;
   InputFlags input;
 };
 
-// Short codes say nothing of themselves. A list is taken for one if its first id is of no other
-// kind.
-std::optional<CodeShape> shape_of_code(std::string_view text, bool stated) {
+// Short codes say nothing of themselves. A list is taken for one if its first id, or most of its
+// first rows, are of no other kind.
+std::optional<CodeShape> shape_of_code(std::string_view text, bool stated, bool by_most) {
   const std::string_view body = without_prefix(text);
   const CodeShape shape{static_cast<std::uint8_t>(std::min<std::size_t>(body.size(), 12)),
                         static_cast<std::uint8_t>(body.size() > 10 ? 32 : 62)};
@@ -36,7 +37,7 @@ std::optional<CodeShape> shape_of_code(std::string_view text, bool stated) {
   } catch (const InvalidId&) {
     return std::nullopt;
   }
-  return is_recognised(text) ? std::nullopt : std::optional(shape);
+  return is_recognised(text) && !by_most ? std::nullopt : std::optional(shape);
 }
 
 class Repeats {
@@ -67,7 +68,11 @@ class Verifier {
       if (id.bytes().size() == 8) return keep(narrow_, id.number());
       keep(wide_, id);
     });
-    IdList list(flags_.list, [&](std::string_view text) { read(text, values); });
+    IdList list(flags_.list, [&](std::string_view text) {
+      if (std::exchange(is_first_, false) && !flags_.as)
+        code_ = shape_of_code(text, as_code_, list.seems_to_have_codes);
+      read(text, values);
+    });
     list.read_file(path);
     values.finish();
     invalid_ += list.invalid + values.invalid;
@@ -111,7 +116,6 @@ class Verifier {
 
  private:
   void read(std::string_view text, ListFormat& values) {
-    if (std::exchange(is_first_, false) && !flags_.as) code_ = shape_of_code(text, as_code_);
     if (code_) return keep(narrow_, code_->parse(without_prefix(text)));
     const bool is_plain = values.is_decimal() && text.front() != '0';
     if (const auto number = is_plain ? to_unsigned(text) : std::nullopt)
@@ -144,7 +148,7 @@ int run_verify(const VerifyOptions& options) {
   const bool as_code = options.input.as == "code";
   InputFlags flags = options.input;
   if (as_code) flags.as.reset();
-  flags.list.has_codes = as_code;
+  flags.list.codes = as_code ? Codes::stated : Codes::possible;
   try {
     Verifier verifier(flags, as_code);
     if (options.files.empty()) verifier.read_file("-");

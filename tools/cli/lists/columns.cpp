@@ -84,6 +84,7 @@ bool is_same_name(std::string_view one, std::string_view other) {
 void Column::see(std::string_view value) {
   if (value.empty() || value == "NULL") return;
   if (example.empty()) example = value.substr(0, longest_name + 1);
+  lead_of_words += value.size() == example.size() && !is_recognised(value) ? 1 : -1;
   has_ids = has_ids || is_id(value);
   has_long_ids = has_long_ids || is_long_id(value);
   const std::string_view body = without_prefix(value);

@@ -30,8 +30,10 @@ struct Column {
   bool has_ids = false;
   bool has_long_ids = false;
   bool has_only_codes = true;  // words of one length
+  int lead_of_words = 0;       // over the values that are ids
 
   void see(std::string_view value);
+  [[nodiscard]] bool is_mostly_words() const noexcept { return lead_of_words > 0; }
   [[nodiscard]] bool could_hold_ids() const;
 };
 

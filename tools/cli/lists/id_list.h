@@ -11,10 +11,13 @@
 
 namespace snowgun {
 
+// Whether the list has short codes, which may look like words, or like other ids by chance.
+enum class Codes : std::uint8_t { none, possible, stated };
+
 struct ListFlags {
   std::optional<std::string> column;
   std::optional<std::string> skip_lines;
-  bool has_codes = false;  // known to be short codes, which may be all digits by chance
+  Codes codes = Codes::none;
 
   void add_to(Command& command);
 };
@@ -39,6 +42,7 @@ class IdList {
 
   const ListFlags flags;
   std::string source;
+  bool seems_to_have_codes = false;  // from its first rows
   std::size_t valid = 0;
   std::size_t invalid = 0;
   std::size_t absent = 0;  // empty, or null

@@ -10,6 +10,7 @@
 #include "tools/cli/lists/columns.h"
 #include "tools/cli/lists/id_list.h"
 #include "tools/cli/lists/text_input.h"
+#include "tools/common/output.h"
 
 namespace snowgun {
 namespace {
@@ -68,6 +69,10 @@ class JsonColumns {
 
   void pass_on(Kind kind, const std::string& path, std::size_t line, std::string_view value) {
     const std::string_view chosen = *chosen_;
+    if (kind == Kind::value && path.size() > chosen.size() && path.ends_with('.' + *chosen_) &&
+        !std::exchange(has_named_another_, true))
+      complain(fmt::format("{}: reading column {}, and not {}", list_.source, quote(chosen),
+                           quote(path)));
     if (!chosen.starts_with(path)) return;
     if (!path.empty() && chosen.size() > path.size() && chosen[path.size()] != '.') return;
     if (kind == Kind::row_start) {
@@ -87,6 +92,7 @@ class JsonColumns {
   std::vector<Held> held_;
   std::size_t values_ = 0;
   std::optional<std::string> chosen_;  // in small letters, as all paths are compared
+  bool has_named_another_ = false;     // whose path ends as the chosen one does
   bool is_answered_ = true;            // the row has given an id, a null or an empty array
 };
 

@@ -1,9 +1,10 @@
 // Notices a list whose ids have been through floating point. Each is still a valid number, so only
-// the whole list shows it: too many end in zeroes from the same digit on.
+// a stretch of the list shows it: too many end in zeroes from the same digit on.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -21,17 +22,24 @@ class RoundingWatch {
     for (Culprit& each : culprits_) {
       if (id.size() <= each.digits_kept) continue;
       ++each.long_ids;
-      if (id.find_last_not_of('0') >= each.digits_kept || !to_unsigned(id)) continue;
+      // Each zero past those digits counts for rounding, and each id without them against it.
+      if (id.find_last_not_of('0') >= each.digits_kept || !to_unsigned(id)) {
+        each.evidence -= each.evidence > 0 ? 1 : 0;
+        continue;
+      }
       ++each.round_ids;
-      each.zeroes += id.size() - each.digits_kept;
+      each.evidence += id.size() - each.digits_kept;
+      // A longer list has more chances of a stretch that only looks rounded.
+      const auto tenfolds =
+          static_cast<std::size_t>(std::log10(static_cast<double>(each.long_ids)));
+      each.is_guilty |= each.evidence >= zeroes_beyond_chance + 4 * tenfolds;
     }
   }
 
   // Empty if the list looks whole.
   [[nodiscard]] std::string warning() const {
     for (const Culprit& each : culprits_) {
-      // Each such zero counts for rounding, and each id without them against it.
-      if (each.zeroes < zeroes_beyond_chance + each.long_ids - each.round_ids) continue;
+      if (!each.is_guilty) continue;
       return fmt::format(
           "{} of {} long ids have only zeroes after their first {} digits, so {} has probably "
           "rounded them. "
@@ -49,7 +57,8 @@ class RoundingWatch {
     std::size_t digits_kept;
     std::size_t long_ids = 0;
     std::size_t round_ids = 0;
-    std::size_t zeroes = 0;
+    std::size_t evidence = 0;  // in the latest stretch
+    bool is_guilty = false;
   };
   std::array<Culprit, 2> culprits_{
       {{"a spreadsheet", 15}, {"floating point, as in JavaScript or jq,", 17}}};

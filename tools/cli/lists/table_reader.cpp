@@ -12,8 +12,10 @@ namespace {
 
 constexpr std::size_t sample_rows = 64;
 
-// It ends early at a long id alone on its line, since a pipe's writer may wait for the answer.
-std::vector<std::string> read_sample(TextInput& input, std::size_t skipped) {
+// It ends early at a long id alone on its line, since a pipe's writer may wait for the answer. But
+// one row cannot tell such an id from a code.
+std::vector<std::string> read_sample(TextInput& input, const ListFlags& flags) {
+  const std::size_t skipped = to_unsigned(flags.skip_lines.value_or("")).value_or(0);
   static const std::regex unread(R"(-\[ RECORD .*|\*+ 1\. row \*+|--+( +--+)+)");
   std::vector<std::string> lines;
   for (std::size_t rows = 0, bytes = 0; rows < sample_rows && bytes < max_record_bytes;) {
@@ -27,7 +29,7 @@ std::vector<std::string> read_sample(TextInput& input, std::size_t skipped) {
           "{} is an expanded display, or has columns that only spaces separate; export it as CSV",
           input.name);
     }
-    if (is_long_id(trim(*line))) break;
+    if (flags.codes != Codes::possible && is_long_id(trim(*line))) break;
     rows += bare_id(*line).empty() ? 0 : 1;
   }
   return lines;
@@ -73,10 +75,10 @@ void take_row(const Row& row, const TableTop& top, IdList& list) {
 }  // namespace
 
 void read_table(TextInput& input, IdList& list) {
-  const std::size_t skipped = to_unsigned(list.flags.skip_lines.value_or("")).value_or(0);
-  const std::vector<std::string> sample = read_sample(input, skipped);
+  const std::vector<std::string> sample = read_sample(input, list.flags);
   if (sample.empty()) return;
   const TableTop top = read_top(sample, list);
+  list.seems_to_have_codes = top.has_codes;
   RowSplitter splitter(top.separator, top.has_border,
                        [&](const Row& row) { take_row(row, top, list); });
   for (std::size_t i = 0; i < sample.size(); ++i) splitter.feed(i + 1, sample[i]);

@@ -21,6 +21,25 @@ bool is_value(std::string_view cell) {
          (is_digit(cell[0]) || std::ranges::count_if(cell, is_digit) > 8 || is_id(cell));
 }
 
+// As short codes are.
+bool is_alike(std::string_view cell, std::string_view id) {
+  const auto has_any = [](std::string_view text, char letter) {
+    return text.find(letter) != std::string_view::npos;
+  };
+  return !cell.empty() && cell.size() == id.size() && !to_unsigned(cell) && !has_any(cell, ' ') &&
+         (has_any(id, '_') || !has_any(cell, '_') || is_recognised(cell));
+}
+
+// Whether the cell starts with an id of the same prefix, or has a long one anywhere.
+bool may_hold_id(std::string_view cell, std::string_view id) {
+  const auto prefix_of = [](std::string_view text) {
+    return text.substr(0, text.size() - without_prefix(text).size());
+  };
+  const auto words = split(cell, " \t");
+  return std::ranges::any_of(words, is_long_id) ||
+         (!words.empty() && is_id(words[0]) && prefix_of(words[0]) == prefix_of(id));
+}
+
 bool has(const Row& row, bool (*kind)(std::string_view)) {
   return std::ranges::any_of(row.cells, kind);
 }
@@ -70,6 +89,7 @@ struct Start {
   const Row* heading = nullptr;
   std::size_t data = 0;    // the index of its first row
   bool is_stated = false;  // the heading is known for one, whatever it looks like
+  bool is_named = false;   // it is that, or a row of a table that seems to name ids
 };
 
 // The heading is the row that names the column, or else the fullest above the first id.
@@ -78,8 +98,11 @@ Start find_start(Rows rows, std::size_t width, const ListFlags& flags) {
     if (flags.skip_lines) return row.line > to_unsigned(*flags.skip_lines);
     return has(row, row.cells.size() < width ? is_long_id : is_value);
   });
-  // Short codes need have no digit.
-  if (id == rows.size() && !flags.skip_lines && !has(rows.back(), names_ids)) --id;
+  // Short codes need have no digit, but they have one length.
+  if (id == rows.size() && !flags.skip_lines &&
+      (!has(rows.back(), names_ids) ||
+       (id > 1 && is_alike(rows[id - 2].cells[0], rows.back().cells[0]))))
+    --id;
   // Small numbers may be part of a title, if a named heading and long ids follow.
   const std::size_t long_id = first_of(rows, [](const Row& row) { return has(row, is_long_id); });
   const std::size_t end = flags.skip_lines || long_id == rows.size() ? id : long_id;
@@ -97,7 +120,7 @@ Start find_start(Rows rows, std::size_t width, const ListFlags& flags) {
     const std::tuple rank(is_asked, is_named, filled(row));
     if (rank > best || (rank == best && i < id && (width == 1 || flags.skip_lines))) {
       best = rank;
-      start = {&row, flags.skip_lines ? id : i + 1,
+      start = {&row, flags.skip_lines ? id : i + 1, is_asked || is_ruled,
                is_asked || is_ruled || (is_named && width > 1)};
     } else if (is_ruled && start.data == i) {
       ++start.data;  // a heading of two rows, such as names and types
@@ -114,34 +137,30 @@ ConfigError doubt(const IdList& list, std::size_t line, std::string_view cell,
       list.source, line, quote(cell), line - 1, top_lines);
 }
 
-// Moves the start up to a word that is as long as the ids, as a short code is.
+// Moves the start up to a word that is like the codes under it. Asks about any other text in the
+// ids' column that could be one of them.
 void keep_every_id(Rows rows, const TableTop& top, const IdList& list, Start& start) {
   const auto cell_of = [&](const Row& row) {
     // Above a heading that is known for one, a row narrower than the table is a title.
-    const std::size_t least = start.is_stated ? top.width : top.column + 1;
+    const std::size_t least = start.is_named ? top.width : top.column + 1;
     return row.cells.size() < least ? std::string_view() : row.cells[top.column];
   };
-  const auto is_like_the_ids = [&](const Row& row) {
-    const std::string_view cell = cell_of(row);
-    return !cell.empty() && cell.size() == top.first_id.size() && !to_unsigned(cell) &&
-           cell.find(' ') == std::string_view::npos;
-  };
-  const auto prefix_of = [](std::string_view id) {
-    return id.substr(0, id.size() - without_prefix(id).size());
-  };
+  const auto is_like_the_ids = [&](const Row& row) { return is_alike(cell_of(row), top.first_id); };
   for (std::size_t i = 0; i < start.data; ++i) {
     const Row& row = rows[i];
     const std::string_view cell = cell_of(row);
     if (&row == start.heading && start.is_stated) return;
     const bool is_kept =
-        is_like_the_ids(row) &&
-        (list.flags.has_codes || std::ranges::any_of(rows.subspan(i + 1), is_like_the_ids));
+        is_like_the_ids(row) && (list.flags.codes == Codes::stated ||
+                                 std::ranges::any_of(rows.subspan(i + 1), is_like_the_ids));
     const bool is_base62_word = cell.size() == 11 && is_recognised(cell) && top.first_id[0] <= '9';
-    if (is_kept ? is_base62_word || (start.is_stated && top.width > 1)
-                : is_id(cell) && prefix_of(cell) == prefix_of(top.first_id))
+    if (is_kept ? is_base62_word || (start.is_named && top.width > 1)
+                : may_hold_id(cell, top.first_id))
       throw doubt(list, row.line, cell, rows[start.data - 1].line);
     if (!is_kept) continue;
-    if (names_ids(cell) || (!is_value(cell) && cell.substr(1) == lower(cell.substr(1)))) {
+    if (names_ids(cell) || std::ranges::all_of(cell.substr(1), [](char letter) {
+          return letter >= 'a' && letter <= 'z';
+        })) {
       complain(fmt::format("{}:{}: {} is read as an id; if it is a heading, give --skip-lines {}",
                            list.source, row.line, quote(cell), row.line));
     }
@@ -179,16 +198,17 @@ TableTop read_top(const std::vector<std::string>& lines, const IdList& list) {
     throw doubt(list, data[0].line, top.first_id, data[0].line);
   if (!flags.skip_lines && !top.first_id.empty()) keep_every_id(rows, top, list, start);
 
+  top.has_codes = columns[top.column].is_mostly_words();
   if (start.heading != nullptr && !is_id(start.heading->cells[top.column]))
     top.heading = start.heading->cells;
   top.first_line = start.data == 0 ? 1 : rows[start.data - 1].line + 1;
   if (flags.skip_lines) top.first_line = to_unsigned(*flags.skip_lines).value_or(0) + 1;
   // A heading needs no note if it is known for one, or was named with the column that is read.
   const bool is_known =
-      top.width > 1 && start.heading != nullptr && (start.is_stated || !flags.column);
+      top.width > 1 && start.heading != nullptr && (start.is_named || !flags.column);
   if (start.data > (is_known ? 1U : 0U)) {
     complain(fmt::format("{}: skipped {} rows above the first id, from {}", list.source, start.data,
-                         quote(trim(lines[rows[0].line - 1]))));
+                         quote(trim(in_ascii_strokes(lines[rows[0].line - 1])))));
   }
   return top;
 }

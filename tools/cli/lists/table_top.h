@@ -19,6 +19,7 @@ struct TableTop {
   std::size_t first_line = 0;        // of the data
   std::vector<std::string> heading;  // empty if it could be mistaken for data
   std::string first_id;
+  bool has_codes = false;
 };
 
 // Throws ConfigError, which names the flag to give.
