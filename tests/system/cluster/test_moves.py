@@ -91,6 +91,18 @@ def test_a_fleet_moves_to_another_etcd_with_no_failed_call(stack, etcd, other_et
                                for each in daemons))
 
 
+@pytest.mark.parametrize("source", ["file", "etcd"])
+def test_a_lone_host_moves_in_the_manuals_three_steps(etcd, other_etcd, serve, source):
+    daemon = serve((etcd.store() if source == "etcd" else "") + STREAMS)
+    before = {name: daemon.take(100, name) + 99 for name in NAMES}
+    daemon.restart(other_etcd.store() + STREAMS, "/healthz")
+    text = adopt(daemon, "--last")
+    cluster = daemon.cluster()
+    assert cluster in text and text.rstrip().endswith("The move is finished.")
+    daemon.restart(other_etcd.store(cluster=cluster) + STREAMS)
+    assert all(daemon.take(stream=name) > before[name] for name in NAMES)
+
+
 @sanitized
 def test_hosts_that_leave_file_stores_and_drop_workers_repeat_nothing(etcd, serve, make):
     daemons = [serve(share(number)) for number in range(3)]
