@@ -98,6 +98,14 @@ def test_json_without_ids(reads_as):
     assert "no column that clearly holds ids" in verify('{"error": "busy"}', status=2).stderr
 
 
+@pytest.mark.parametrize("count, rest", [
+    (10, {"archived": [{"id": A}]}), (1500, {"archived": [{"id": A}]}), (1500, {"id": A})])
+def test_the_end_of_a_path_is_in_doubt_however_late_another_ends_so(count, rest):
+    saved = json.dumps({"orders": [{"id": A + n} for n in range(count)], **rest})
+    assert 'several columns "id"' in verify(saved, "--column", "id", status=2).stderr
+    assert verify(saved, "--column", "orders.id").stdout == f"{count} ids, 0 duplicates\n"
+
+
 def test_a_uuid_in_braces_is_not_json():
     assert verify("{017f22e2-79b0-7cc3-98c4-dc0c0c07398f}\n").stdout == "1 ids, 0 duplicates\n"
 

@@ -67,12 +67,25 @@ class JsonColumns {
     if (chosen_ && column.could_hold_ids()) choose_column(columns_, asked_, list_.source);
   }
 
+  // The end of a path is enough only if no other path ends so, however late that comes.
+  void see_another(const std::string& path) {
+    const auto ends_as = [](std::string_view whole, std::string_view end) {
+      return whole.ends_with(end) && (whole == end || whole[whole.size() - end.size() - 1] == '.');
+    };
+    const std::string name = lower(asked_.value_or(*chosen_));
+    if (!ends_as(path, name) || !ends_as(*chosen_, name)) return;
+    if (name != chosen_) {
+      throw ConfigError("{} has several columns {}; give --column the whole path, such as {} or {}",
+                        list_.source, quote(name), quote(*chosen_), quote(path));
+    }
+    if (!std::exchange(has_named_another_, true))
+      complain(
+          fmt::format("{}: reading column {}, and not {}", list_.source, quote(name), quote(path)));
+  }
+
   void pass_on(Kind kind, const std::string& path, std::size_t line, std::string_view value) {
     const std::string_view chosen = *chosen_;
-    if (kind == Kind::value && path.size() > chosen.size() && path.ends_with('.' + *chosen_) &&
-        !std::exchange(has_named_another_, true))
-      complain(fmt::format("{}: reading column {}, and not {}", list_.source, quote(chosen),
-                           quote(path)));
+    if (kind == Kind::value && path != chosen) see_another(path);
     if (!chosen.starts_with(path)) return;
     if (!path.empty() && chosen.size() > path.size() && chosen[path.size()] != '.') return;
     if (kind == Kind::row_start) {
