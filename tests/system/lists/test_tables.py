@@ -103,12 +103,20 @@ def test_a_number_above_the_heading_is_asked_about(reads_as, top, lines):
 @pytest.mark.parametrize("top, rest", [
     (f"{A} Ann", LIST), (f"id: {A}", LIST), (f"Orders after {A}", LIST), (f"{U} first", U),
     ("17 Ann", "18\n17"), (f"{A} (test),Ann", f"{B},Bo\n{A},Cy"),
+    (f"IN ({A},", LIST), ("aB3xYz Ann", "qW9rTy\nzX1cVb\naB3xYz"),
     ("SKoQvID,x", "4pOfnSh,y\n4pOfnSh,x")])
 def test_so_is_any_text_to_be_skipped_that_may_hold_one_of_the_ids(top, rest):
     saved = f"{top}\n{rest}"
     assert "--skip-lines 0 to read it" in verify(saved, "--column", 1, status=2).stderr
     assert verify(saved, "--column", 1, "--skip-lines", 1, status=None).stdout.count(
         f"{len(rest.split())} ids") == 1
+
+
+@pytest.mark.parametrize("saved", [
+    f"{A} Ann\nid,name\n{B},Bo\n{A},Cy", f"Ann\t{A}\nBo,{B}\nCy,{A}",
+    "4096\n4097\nid,name\n4096,Bo\n4099,Ann"])
+def test_so_is_such_text_in_a_row_that_is_narrower_than_the_table(saved):
+    assert "--skip-lines 0 to read it" in verify(saved, status=2).stderr
 
 
 @pytest.mark.parametrize("codes", ["abcDefg hijKlmn SKoQvID", "tm0qb4e 3pqrstv", "090 aZx Qrt",

@@ -30,14 +30,23 @@ bool is_alike(std::string_view cell, std::string_view id) {
          (has_any(id, '_') || !has_any(cell, '_') || is_recognised(cell));
 }
 
-// Whether the cell starts with an id of the same prefix, or has a long one anywhere.
-bool may_hold_id(std::string_view cell, std::string_view id) {
+bool is_plain_word(std::string_view text) {
+  return std::ranges::all_of(text.substr(1), [](char each) { return each >= 'a' && each <= 'z'; });
+}
+
+bool has_long_id_within(std::string_view cell) {
+  return std::ranges::any_of(split(cell, " \t,;|:()[]\"'"), is_long_id);
+}
+
+// Whether the cell's first word is an id of the same prefix, or is like the code.
+bool starts_with_id(std::string_view cell, std::string_view id) {
   const auto prefix_of = [](std::string_view text) {
     return text.substr(0, text.size() - without_prefix(text).size());
   };
   const auto words = split(cell, " \t");
-  return std::ranges::any_of(words, is_long_id) ||
-         (!words.empty() && is_id(words[0]) && prefix_of(words[0]) == prefix_of(id));
+  if (words.empty()) return false;
+  if (is_id(words[0])) return prefix_of(words[0]) == prefix_of(id);
+  return words.size() > 1 && !to_unsigned(id) && is_alike(words[0], id) && !is_plain_word(words[0]);
 }
 
 bool has(const Row& row, bool (*kind)(std::string_view)) {
@@ -137,8 +146,8 @@ ConfigError doubt(const IdList& list, std::size_t line, std::string_view cell,
       list.source, line, quote(cell), line - 1, top_lines);
 }
 
-// Moves the start up to a word that is like the codes under it. Asks about any other text in the
-// ids' column that could be one of them.
+// Moves the start up to a word that is like the codes under it. Asks about any other text above
+// it that could be one of the ids.
 void keep_every_id(Rows rows, const TableTop& top, const IdList& list, Start& start) {
   const auto cell_of = [&](const Row& row) {
     // Above a heading that is known for one, a row narrower than the table is a title.
@@ -154,13 +163,20 @@ void keep_every_id(Rows rows, const TableTop& top, const IdList& list, Start& st
         is_like_the_ids(row) && (list.flags.codes == Codes::stated ||
                                  std::ranges::any_of(rows.subspan(i + 1), is_like_the_ids));
     const bool is_base62_word = cell.size() == 11 && is_recognised(cell) && top.first_id[0] <= '9';
+    const auto ask_about = [&](std::string_view text) {
+      return doubt(list, row.line, text, rows[start.data - 1].line);
+    };
     if (is_kept ? is_base62_word || (start.is_named && top.width > 1)
-                : may_hold_id(cell, top.first_id))
-      throw doubt(list, row.line, cell, rows[start.data - 1].line);
-    if (!is_kept) continue;
-    if (names_ids(cell) || std::ranges::all_of(cell.substr(1), [](char letter) {
-          return letter >= 'a' && letter <= 'z';
-        })) {
+                : starts_with_id(cell, top.first_id))
+      throw ask_about(cell);
+    if (!is_kept) {
+      for (const std::string& text : row.cells) {
+        const bool is_bare_id = row.cells.size() == 1 && is_id(text) && !is_long_id(top.first_id);
+        if (is_bare_id || has_long_id_within(text)) throw ask_about(text);
+      }
+      continue;
+    }
+    if (names_ids(cell) || is_plain_word(cell)) {
       complain(fmt::format("{}:{}: {} is read as an id; if it is a heading, give --skip-lines {}",
                            list.source, row.line, quote(cell), row.line));
     }
