@@ -58,6 +58,11 @@ def test_ids_beside_their_copy_from_a_spreadsheet_do_not_pass(verify):
     verify(ids, status=0)
 
 
+def test_a_dozen_ids_show_that_javascript_has_rounded_them(verify):
+    assert "JavaScript" in verify([(A + n * 7_777_777) // 10 * 10 for n in range(12)],
+                                  status=1).stderr
+
+
 def test_more_ids_than_fit_in_memory_are_not_taken_for_a_duplicate():
     result = run("prlimit", f"--data={8 << 20}", BUILD / "snowgun", "verify", status=2,
                  input="\n".join(map(str, range(1_100_000))))

@@ -29,9 +29,9 @@ class RoundingWatch {
       }
       ++each.round_ids;
       each.evidence += id.size() - each.digits_kept;
-      // A longer list has more chances of a stretch that only looks rounded.
-      const auto tenfolds =
-          static_cast<std::size_t>(std::log10(static_cast<double>(each.long_ids)));
+      // The more whole ids a list has, the more chances of a stretch that only looks rounded.
+      const auto tenfolds = static_cast<std::size_t>(
+          std::log10(static_cast<double>(1 + each.long_ids - each.round_ids)));
       each.is_guilty |= each.evidence >= zeroes_beyond_chance + 4 * tenfolds;
     }
   }
