@@ -1,6 +1,7 @@
 #include "core/admin/stream_life.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/admin/ceilings.h"
 #include "core/admin/counters.h"
@@ -33,10 +34,13 @@ void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bo
       throw Error("stream {} has just been merged", quote(key));
     require_idle(ledger, key);
     Transaction shutting;
+    std::set<std::string> hosts;
     // A tenure whose lease has ended can still raise its ceiling, until it is closed.
     for (const auto& [token, tenure] : ledger.tenures()) {
-      if (tenure.open && std::ranges::count(record.holdings, token, &Holding::owner) > 0)
-        shutting.writes.push_back(plan_closing(ledger, {token}).writes.front());
+      if (!tenure.open || std::ranges::count(record.holdings, token, &Holding::owner) == 0)
+        continue;
+      shutting.writes.push_back(plan_closing(ledger, {token}).writes.front());
+      if (hosts.insert(tenure.host).second) shutting.join(plan_missing_record(ledger, tenure));
     }
     record.floor = highest_ceiling(ledger, record);
     if (record.floor > latest && !force) {

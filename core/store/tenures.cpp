@@ -13,8 +13,8 @@ Tenure as_closed(Tenure tenure) {
   return tenure;
 }
 
-// A host's record outlasts its lease, to show that it may still hold blocks. The host of a tenure
-// that states no lease wrote none, and could be serving any counter.
+}  // namespace
+
 Transaction plan_missing_record(const Ledger& ledger, const Tenure& tenure) {
   const std::string key = Ledger::host_key(tenure.host);
   if (tenure.lease_ms > 0 || ledger.records().contains(key)) return {};
@@ -25,8 +25,6 @@ Transaction plan_missing_record(const Ledger& ledger, const Tenure& tenure) {
   if (record.streams.empty()) return {};
   return {{ledger.unchanged(key)}, {{key, encode(record)}}};
 }
-
-}  // namespace
 
 Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease) {
   Transaction opening{.writes = {{Ledger::live_key(token), R"({"format":1})", lease}}};

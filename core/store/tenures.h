@@ -28,6 +28,11 @@ bool is_open(const Ledger& ledger, const std::string& token);
 // By its own host. No writes if it is not open.
 Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended);
 
+// What goes with closing another host's tenure. A host's record outlasts its lease, to show that it
+// may still hold blocks. The host of a tenure that states no lease wrote none, and could be serving
+// any counter. No writes for any other.
+Transaction plan_missing_record(const Ledger& ledger, const Tenure& tenure);
+
 // By any host. Closes tenures whose leases have ended, which fixes their ceilings for good and lets
 // their ranges be claimed. Deletes those of `settled` that nothing needs: they were
 // closed before the ledger's streams were read. No writes if all is tidy.

@@ -48,6 +48,18 @@ def test_an_advance_names_it_for_as_long_as_it_may_hold_values(etcd, released, s
     assert "Every host has followed" in new.operate(*advance, "--forget", "old").stdout
 
 
+def test_so_it_does_once_a_retirement_has_closed_its_tenure(etcd, released, make):
+    old = released('name = "old"\n' + etcd.store() + STREAMS).start()
+    old.take(1, "tickets")
+    operator = make(etcd.store() + STREAMS + "[streams.other]", init=False)
+    operator.operate("streams", "create", "other")
+    eventually(lambda: not etcd.records("snowgun/ledger/live/"))
+    operator.configure(etcd.store() + STREAMS.replace("[streams.default]", ""))
+    operator.operate("streams", "retire", "default")
+    assert ": old. " in operator.operate("advance", "--stream", "tickets", "--to", 41000,
+                                         status=1).stderr
+
+
 def test_it_stops_too_once_a_command_has_changed_the_store(etcd, released, make):
     old = released(etcd.store() + STREAMS).start()
     old.take(1, "tickets")
