@@ -63,4 +63,4 @@ def test_so_does_the_gateway(stack, build, hosts, moving):
         status, text = gateway.get("/id")
         return int(text) >> 12 & 1023 if status == 200 else None
     follow(hosts[0], moving, worker_of_next)
-    assert f"servers: 127.0.0.2:{moving[0].port}" in gateway.log()
+    assert gateway.logs(f"servers: 127.0.0.2:{moving[0].port}")

@@ -58,6 +58,10 @@ class Gateway:
     def log(self):
         return self._log.read_text()
 
+    def logs(self, words):
+        """Waits for them, since a thread of its own writes the log."""
+        return eventually(lambda: words in self.log())
+
 
 class CClient:
     """A snowgun_client of the default stream in this process, which works only when called."""

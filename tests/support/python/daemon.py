@@ -115,6 +115,10 @@ class Daemon:
     def log(self):
         return (self.folder / "log").read_text() if (self.folder / "log").exists() else ""
 
+    def logs(self, words):
+        """Waits for them, since a thread of its own writes the log."""
+        return eventually(lambda: words in self.log())
+
     def get(self, path):
         with inside(self.namespace):
             return fetch(f"http://{self.admin}{path}")

@@ -87,7 +87,7 @@ def test_alertmanager_gets_an_alert_its_repeat_and_its_resolution(stack, alertma
     eventually(lambda: active()[0]["updatedAt"] != alert["updatedAt"])
     daemon.set_clock(0)
     eventually(lambda: not active())
-    assert "is firing" in daemon.log() and "is resolved" in daemon.log()
+    assert daemon.logs("is firing") and daemon.logs("is resolved")
 
 
 def test_a_range_near_its_capacity_alerts(serve):

@@ -50,7 +50,7 @@ def test_streams_that_are_both_served_are_merged_only_by_a_restart(etcd, serve):
     hasty.configure(etcd.store("1m") + stream("bills", aliases=["invoices"]))
     assert "as separate streams" in hasty.operate("reload", status=1).stderr
     hasty.kill()
-    assert hasty.start().take(1, "bills") > last and "now merged" in hasty.log()
+    assert hasty.start().take(1, "bills") > last and hasty.logs("now merged")
 
 
 @KINDS

@@ -133,7 +133,7 @@ def test_it_tells_of_a_failover_and_of_a_standbys_health(stack, build, pair):
     eventually(lambda: up() == [0, 1] and gateway.metric("failovers_total") == 1)
     for line in (f"{second.address} is up again", f"warning {first.address} is down: Connection",
                  f"ids now come from {second.address}, in place of {first.address}"):
-        assert gateway.log().count(line) == 1
+        assert gateway.logs(line) and gateway.log().count(line) == 1
     run("promtool", "check", "metrics", input=gateway.get("/metrics")[1])
 
 

@@ -166,7 +166,7 @@ def test_the_layout_ends_with_exhausted(make):
 def test_serves_from_clock_gettime_and_says_so(serve):
     daemon = serve('[clock]\ncounter = "clock_gettime"')
     assert abs(wire.unix_ms(daemon.take()) / 1000 - time.time()) < 2
-    assert "counted with clock_gettime" in daemon.log()
+    assert daemon.logs("counted with clock_gettime")
 
 
 def test_time_zones_and_spellings_of_the_epoch_change_nothing(make):

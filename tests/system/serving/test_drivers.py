@@ -88,7 +88,7 @@ def test_no_other_thread_may_run_on_a_poll_core(on_driver):
     cpu = min(os.sched_getaffinity(0))
     daemon = on_driver(f"cores = [{cpu}]")
     daemon.process.send_signal(signal.SIGHUP)
-    eventually(lambda: "Reloaded" in daemon.log())
+    daemon.logs("Reloaded")
     threads = daemon.threads()
     assert {"clock", "leases", "watch"} < set(threads.values())
     assert [name for thread, name in threads.items()
@@ -99,7 +99,7 @@ def test_no_other_thread_may_run_on_a_poll_core(on_driver):
 def test_says_so_when_every_cpu_polls(serve):
     cpu = min(os.sched_getaffinity(0))
     daemon = serve(f"[dataplane]\ncores = [{cpu}]", wrapper=["taskset", "-c", str(cpu)])
-    assert "leave one out" in daemon.log() and daemon.take() > 0
+    assert daemon.logs("leave one out") and daemon.take() > 0
 
 
 def test_a_poll_core_has_its_memory_before_its_first_load(on_driver, folder):
@@ -164,7 +164,7 @@ def test_joined_datagrams_are_served_one_by_one(serve, driver):
 def test_falls_back_to_sockets_where_io_uring_is_blocked(serve, make):
     blocked = [BUILD / "tests/without_io_uring"]
     daemon = serve(wrapper=blocked)
-    assert daemon.status()["driver"] == "socket" and "io_uring cannot be used" in daemon.log()
+    assert daemon.status()["driver"] == "socket" and daemon.logs("io_uring cannot be used")
     assert daemon.take() > 0
     assert "socket" in make('[dataplane]\ndriver = "io_uring"', wrapper=blocked).refusal(1)
 

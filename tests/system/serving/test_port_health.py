@@ -59,7 +59,7 @@ def test_warns_of_an_interface_with_queues_that_no_core_reads_and_the_fix_works(
     daemon = make(dpdk_config(AF_XDP, dataplane='listen = "198.18.0.1"'), host="198.18.0.1",
                   namespace=server, client_namespace=client).start()
     [warning] = daemon.status()["port"]["warnings"]
-    assert "reads 1 of its interface's 3 queues" in warning and warning in daemon.log()
+    assert "reads 1 of its interface's 3 queues" in warning and daemon.logs(warning)
     daemon.stop()
     advice = re.search(r"warn +interface s0: receives on 3 .*\n +fix: (.*)",
                        daemon.operate("doctor").stdout)

@@ -89,7 +89,7 @@ def test_every_driver_tells_clients_apart_and_takes_unsigned_requests_if_told(on
     reply = peer.socket.recv(2048)
     assert [wire.parse_reply(reply[at:at + 32]).status for at in (0, 32)] == ["forbidden", "ok"]
     assert reply == signed(reply[:-16], teams.billing) and daemon.drops()["trailer"] == 1
-    assert "allow_unsigned is set" in daemon.log()
+    assert daemon.logs("allow_unsigned is set")
 
 
 @sanitized

@@ -97,6 +97,7 @@ def expect_set_aside(gateway_of, first, second, words):
     gateway = gateway_of(first.start(), second)
     ids, error = fail_over(gateway, first, second)
     assert len(set(ids)) == len(ids) and f"{second.address}: set aside" in str(error)
+    gateway.logs("is set aside")
     [warning] = [line for line in gateway.log().splitlines() if "is set aside" in line]
     for word in [second.address, *words]:
         assert word in warning and word in error

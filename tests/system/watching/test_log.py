@@ -22,9 +22,9 @@ def entries(text):
 def test_every_line_is_an_object_and_an_alert_has_fields(serve):
     daemon = serve(JSON, clock=0)
     daemon.set_clock(-3600)
-    eventually(lambda: "is firing" in daemon.log())
+    daemon.logs("is firing")
     daemon.set_clock(0)
-    eventually(lambda: "is resolved" in daemon.log())
+    daemon.logs("is resolved")
     daemon.stop()
     assert [(each["event"], each["level"]) for each in entries(daemon.log())
             if each.get("alert") == "SnowgunClockStepped"] == \
@@ -37,6 +37,7 @@ def test_text_from_the_operator_cannot_break_out_of_its_line(make):
     daemon.configure(JSON)
     daemon.start().configure(JSON + '[dataplane]\nkey_files = "absent"')
     daemon.operate("reload", status=2)
+    daemon.logs("not reloaded")
     assert 'é"}\n{\x1b' in entries(daemon.log())[-1]["message"] and daemon.log().isascii()
 
 
@@ -54,9 +55,10 @@ def test_a_level_hides_the_lines_below_it_and_changes_by_reload(serve):
     assert " info " not in daemon.log()
     daemon.configure('[log]\nlevel = "loud"')
     assert "info, warning, error" in daemon.operate("reload", status=2).stderr
-    assert " error not reloaded" in daemon.log()
+    assert daemon.logs(" error not reloaded")
     daemon.configure(JSON)
     daemon.operate("reload")
+    daemon.logs('"Reloaded')
     assert entries(daemon.log().splitlines()[-1])[0]["message"].startswith("Reloaded")
 
 

@@ -113,7 +113,7 @@ def test_a_lease_works_beyond_the_bounds_of_a_session(stack, folder, serve):
     short, exact, long = (serve(zookeeper.store(lease)) for lease in ("2s", "3s", "1h"))
     for daemon, words in [(short, "a crashed host holds its ranges for 3"),
                           (long, "a host that is cut off for 3")]:
-        assert words in daemon.log()
+        assert daemon.logs(words)
         assert re.search("warn  zookeeper sessions.*" + words, daemon.operate("doctor").stdout)
     assert "sessions last" not in exact.log()
     assert "ok    zookeeper sessions" in exact.operate("doctor").stdout
