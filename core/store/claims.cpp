@@ -185,8 +185,12 @@ std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream
 WorkerPool workers_ahead(const Ledger& ledger, const StreamSpec& spec, UnixTime latest) {
   const WorkerPool& pool = spec.snowflake().pool;
   if (stream_floor(ledger, spec.name) > latest) return pool;
+  // Nearly always false, which saves looking up every holding's owner after every reply.
+  const bool is_any_owner_ahead = std::ranges::any_of(
+      ledger.tenures(), [&](const auto& each) { return each.second.ceiling > latest; });
   WorkerPool ahead;
   for (const Holding& holding : holdings_in(ledger, spec.name)) {
+    if (!is_any_owner_ahead && holding.ceiling <= latest) continue;
     if (!ledger.is_held(holding) && ledger.ceiling_of(holding) > latest &&
         std::ranges::any_of(pool, [&](auto part) { return part.overlaps(holding.range); })) {
       ahead.push_back(holding.range);
