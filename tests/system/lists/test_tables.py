@@ -104,6 +104,7 @@ def test_a_number_above_the_heading_is_asked_about(reads_as, top, lines):
     (f"{A} Ann", LIST), (f"id: {A}", LIST), (f"Orders after {A}", LIST), (f"{U} first", U),
     ("17 Ann", "18\n17"), (f"{A} (test),Ann", f"{B},Bo\n{A},Cy"),
     (f"IN ({A},", LIST), ("aB3xYz Ann", "qW9rTy\nzX1cVb\naB3xYz"),
+    ("kqzvbw first order", "x7kp2q\nkqzvbw"), ("Kqzvbw Ann", "x7Kp2q\nKqzvbw"),
     ("SKoQvID,x", "4pOfnSh,y\n4pOfnSh,x")])
 def test_so_is_any_text_to_be_skipped_that_may_hold_one_of_the_ids(top, rest):
     saved = f"{top}\n{rest}"

@@ -46,7 +46,7 @@ bool starts_with_id(std::string_view cell, std::string_view id) {
   const auto words = split(cell, " \t");
   if (words.empty()) return false;
   if (is_id(words[0])) return prefix_of(words[0]) == prefix_of(id);
-  return words.size() > 1 && !to_unsigned(id) && is_alike(words[0], id) && !is_plain_word(words[0]);
+  return words.size() > 1 && !to_unsigned(id) && is_alike(words[0], id);
 }
 
 bool has(const Row& row, bool (*kind)(std::string_view)) {
