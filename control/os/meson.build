@@ -10,8 +10,8 @@ endif
 # What any of our servers needs. The gateway links only this, and so starts without libcurl.
 service_deps = [os, json, dependency('libmicrohttpd'), dependency('prometheus-cpp-core'),
   threads]
-# Only its headers, and without thread-local storage. Its shared library has some, which shifts the
-# poll threads' stacks, and cost 5% of the frames on a Zen 5.
+# Only its headers, and without thread-local storage. Its shared library has some, and merely
+# loading that costs a poll core up to 5% of its frames on a Zen 5.
 spdlog = declare_dependency(compile_args: ['-DSPDLOG_NO_TLS', '-DSPDLOG_FMT_EXTERNAL=1'],
   dependencies: dependency('spdlog', include_type: 'system').partial_dependency(includes: true))
 service_lib = static_library('snowgun_service', 'http_page.cpp', 'log.cpp', 'metric_set.cpp',
