@@ -71,3 +71,49 @@ def test_a_new_list_of_servers_forgets_no_cluster(open_client, scripted):
     client.set_servers([scripted("counter", cluster=2)])
     with pytest.raises(Refused, match="set aside"):
         client.next()
+
+
+GROWN = {
+    "workers": ({"workers": [(0, 64)]}, {"workers": [(0, 64), (64, 1)]}, {"workers": [(64, 64)]}),
+    "values": ({**COUNTER, "max": 999}, {"max": 2000, "position": 999}, {**COUNTER, "start": 1000}),
+    "steps": ({**COUNTER, "step": 2}, {"step": 1, "position": 11},
+              {**COUNTER, "start": 2, "step": 2}),
+    "codes": ({**CODE, "max": 999}, {"max": 2000, "position": 999}, {**CODE, "start": 1000}),
+}
+
+
+@pytest.mark.parametrize("case", GROWN)
+def test_a_pool_that_grows_into_one_that_was_used_gives_no_id(open_client, scripted, case):
+    fields, growth, others = GROWN[case]
+    first, second = scripted(**fields), scripted(cluster=2, **others)
+    client = open_client(first, second, prefetch=0, deadline_ms=500)
+    for alive in (first, second, first):
+        first.silent, second.silent = alive is second, alive is first
+        client.next(2)
+    vars(first).update(growth)
+    with pytest.raises(Refused, match=f"{first.address}: set aside"):
+        client.next()
+
+
+@pytest.mark.parametrize("case", GROWN)
+def test_ids_from_a_pool_that_has_grown_keep_out_a_cluster_that_has_them(open_client, scripted,
+                                                                         case):
+    fields, growth, others = GROWN[case]
+    first, second = scripted(**fields), scripted(cluster=2, silent=True, **others)
+    client = open_client(first, second, prefetch=0, deadline_ms=500)
+    client.next(2)
+    vars(first).update(growth)
+    client.next(2)
+    first.silent, second.silent = True, False
+    with pytest.raises(Refused, match=f"{second.address}: set aside"):
+        client.next()
+
+
+def test_a_server_that_issues_outside_the_pool_that_it_states_is_still_used(open_client, scripted):
+    server = scripted(workers=[(0, 64)])
+    stated = server._identify
+    answers = {part: stated(part) for part in (1, 2**32)}
+    server._identify = lambda part: answers.get(part) or stated(part)
+    server.workers = [(100, 1)]
+    assert len(open_client(server, prefetch=0).next(20)) == 20
+    assert server.takes < 30

@@ -8,7 +8,8 @@ import (
 	"math/big"
 )
 
-// All datagrams but checks begin with these, since the server behind an address can be replaced.
+// Every datagram begins with the first of these, since the server behind an address can be
+// replaced. Together they tell whether all of an identity still holds.
 var head = [...]question{{opIdentify, 0, 0}, {opIdentify, 1 << 32, 0}, {opDescribe, 0, 0}}
 
 const (
@@ -22,6 +23,10 @@ const (
 type digest struct {
 	cluster, fingerprint uint64
 	summary, described   answer
+}
+
+func digestIn(answers []answer) digest {
+	return digest{answers[0].value, answers[0].step, answers[1], answers[2]}
 }
 
 type identity struct {
@@ -123,6 +128,23 @@ func (i *identity) values() progression {
 		return progression{i.parts[0].value, most(i.parts[0].step, 1), i.parts[1].value}
 	}
 	return progression{0, 1, math.MaxUint64}
+}
+
+// covers says whether granted ids lie in its pool. A code does not show that.
+func (i *identity) covers(run answer) bool {
+	last := run.value + (run.granted-1)*run.step
+	if !i.shape.isSnowflake() {
+		pool := i.values()
+		return (run.value-pool.start)%pool.step == 0 && run.step%pool.step == 0 &&
+			pool.start <= run.value && last <= pool.max
+	}
+	low, high := i.shape.workerOf(run.value), i.shape.workerOf(last)
+	for _, each := range i.workers() {
+		if each.value <= low && low <= high && high-each.value < each.granted {
+			return true
+		}
+	}
+	return false
 }
 
 func (i *identity) sharedWith(other *identity) string {

@@ -97,6 +97,11 @@ func readShape(a answer) *shape {
 
 func (s *shape) isSnowflake() bool { return s.kind < counter }
 
+func (s *shape) workerOf(id uint64) uint64 {
+	below := [...]int{s.bits[2], 0, s.bits[0] + s.bits[2]}[s.kind-1]
+	return id >> below & (1<<s.bits[1] - 1)
+}
+
 func (s *shape) String() string {
 	switch s.kind {
 	case counter:

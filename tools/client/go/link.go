@@ -25,7 +25,15 @@ type flight struct {
 	failed    bool // the system has said that no reply will come
 }
 
-func (f *flight) hasTakes() bool { return f.questions[len(f.questions)-1].operation == opTake }
+func (f *flight) hasTakes() bool { return f.firstTake() < len(f.questions) }
+
+// firstTake is past the end if there is none. Takes come last.
+func (f *flight) firstTake() (at int) {
+	for at < len(f.questions) && f.questions[at].operation != opTake {
+		at++
+	}
+	return at
+}
 
 type link struct {
 	key     *key

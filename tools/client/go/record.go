@@ -49,6 +49,8 @@ type record struct {
 	heardAt    instant
 	maxAge     time.Duration
 	cutOff     bool // a check has run its course, and no cluster has answered since
+	// Ids have come from outside the pool that a server had stated.
+	poolsChange bool
 }
 
 func newRecord(name string, crc uint32, l *link, maxAge time.Duration) *record {
@@ -69,8 +71,14 @@ func (r *record) dropIDs() {
 	}
 }
 
-func (r *record) send(f *flight) {
-	f.questions = append(head[:len(head):len(head)], f.questions...)
+// send puts a head before the flight's questions. They are takes if it is given their shape.
+func (r *record) send(f *flight, of *shape) {
+	size := len(head)
+	// Ids that show their own place in the pool need no question about it.
+	if of != nil && of.kind != code && !r.poolsChange {
+		size = 1
+	}
+	f.questions = append(head[:size:size], f.questions...)
 	r.link.send(r.crc, f)
 }
 
@@ -118,8 +126,13 @@ func (r *record) read(f *flight, answers []answer) string {
 		}
 		return status
 	}
-	seen, known := digest{answers[0].value, answers[0].step, answers[1], answers[2]}, r.identities[f.server]
-	if known == nil || known.digest != seen {
+	known := r.identities[f.server]
+	if f.questions[1].operation == opTake {
+		if known == nil || !r.stillHolds(known, answers) {
+			delete(r.identities, f.server)
+			return "undecided"
+		}
+	} else if seen := digestIn(answers); known == nil || known.digest != seen {
 		known = &identity{digest: seen, shape: readShape(seen.described), links: map[uint64]bool{}}
 		if known.shape == nil {
 			return "bad_request"
@@ -131,6 +144,20 @@ func (r *record) read(f *flight, answers []answer) string {
 		return "undecided"
 	}
 	return r.judge(f.server, known)
+}
+
+// stillHolds goes by the answers to a check and to takes.
+func (r *record) stillHolds(known *identity, answers []answer) bool {
+	if answers[0].value != known.cluster || answers[0].step != known.fingerprint {
+		return false
+	}
+	for _, each := range answers[1:] {
+		if each.status == "ok" && !known.covers(each) {
+			r.poolsChange = true
+			return false
+		}
+	}
+	return true
 }
 
 func (r *record) judge(s *server, known *identity) string {

@@ -21,8 +21,8 @@ func (s *supply) onReply(f *flight, answers []answer, now instant) {
 		s.awaited = nil
 	}
 	var runs []Run
-	firstTake, hasTakes := len(head), f.hasTakes()
-	for at := firstTake; hasTakes && at < len(answers); at++ {
+	firstTake := f.firstTake()
+	for at := firstTake; at < len(answers); at++ {
 		s.silences = 0
 		run := Run{answers[at].value, answers[at].granted, answers[at].step}
 		if answers[at].status == "ok" && run.Count > 0 && run.Count <= f.questions[at].wanted &&
@@ -39,7 +39,7 @@ func (s *supply) onReply(f *flight, answers []answer, now instant) {
 	case len(runs) > 0:
 		own.status, own.backoff = "ok", backoff{}
 		s.hold(f, answers[0].granted, runs, now)
-	case hasTakes:
+	case f.hasTakes():
 		s.onRefusal(f.server, answers[firstTake], f.questions[firstTake].wanted, now)
 	}
 }

@@ -269,7 +269,7 @@ func (s *supply) ask(to *server, now instant) {
 	s.lastAnswer(to).triedAt = now
 	s.awaited = &flight{server: to, questions: questions, sentAt: now, onReply: s.onReply}
 	s.retryAt = now + least(patience, s.options.Deadline/4)
-	s.record.send(s.awaited)
+	s.record.send(s.awaited, of)
 }
 
 func (s *supply) takes(of *shape, size uint64, now instant) (questions []question) {

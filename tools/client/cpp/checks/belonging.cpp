@@ -123,6 +123,20 @@ std::optional<std::uint64_t> lowest_shared(Progression one, Progression other) n
   return static_cast<std::uint64_t>(value);
 }
 
+bool Identity::covers(const Grant& run) const noexcept {
+  if (const auto* layout = std::get_if<Layout>(&traits.description)) {
+    const std::uint32_t low = layout->decompose(run.value).worker;
+    const std::uint32_t high = layout->decompose(run.last()).worker;
+    return std::ranges::any_of(workers.intervals(), [&](WorkerRange each) {
+      return each.first <= low && low <= high && high < each.end();
+    });
+  }
+  const Progression& pool = traits.values;
+  const std::uint32_t step = std::max(pool.step, 1U);
+  return (run.value - pool.start) % step == 0 && run.step % step == 0 && pool.start <= run.value &&
+         run.last() <= pool.max;
+}
+
 bool must_stay_apart(const Identity& server, const Identity& used) noexcept {
   const ClusterId own = server.traits.cluster;
   const ClusterId other = used.traits.cluster;

@@ -73,6 +73,9 @@ struct Identity {
   Traits traits;
   WorkerSet workers;                    // of a Snowflake stream
   ClusterSet<max_used_clusters> links;  // clusters that it has taken over, or is handing over to
+
+  // Whether granted ids lie in its pool. A code does not show that.
+  [[nodiscard]] bool covers(const Grant& run) const noexcept;
 };
 
 // Why a server is set aside. Most reasons compare it with a cluster whose ids were used.

@@ -27,7 +27,7 @@ void Questions::write(std::uint8_t* to, std::uint32_t stream,
     ++written;
   };
   ask(Operation::identify, identify_part::cluster);
-  ask(Operation::identify, identify_part::pool_summary);
+  if (summary) ask(Operation::identify, identify_part::pool_summary);
   if (describe) ask(Operation::describe, 0);
   for (std::uint32_t i = 0; i < parts; ++i) ask(Operation::identify, first_part + i);
   for (const ClusterId other : links.ids()) ask(Operation::identify, identify_part::link_to(other));
@@ -41,7 +41,14 @@ Questions Inquiry::questions(const LinkQuestions& links) const noexcept {
           .links = links};
 }
 
-Status Inquiry::read(const Questions& asked, std::span<const Grant> answers) noexcept {
+Questions Inquiry::questions_before_takes(const LinkQuestions& links) const noexcept {
+  const bool brief = is_complete() && links.ids().empty() && !pool_changes_ &&
+                     !std::holds_alternative<CodeShape>(identity_.traits.description);
+  return brief ? Questions{.summary = false} : questions(links);
+}
+
+Status Inquiry::read(const Questions& asked, std::span<const Grant> reply) noexcept {
+  const auto answers = reply.first(asked.size());
   cannot_identify_ = answers.front().status == Status::bad_request;
   if (cannot_identify_) {
     known_ = false;
@@ -51,12 +58,16 @@ Status Inquiry::read(const Questions& asked, std::span<const Grant> answers) noe
     return refusal->status;
   std::size_t at = 0;
   const Grant head = answers[at++];
+  if (head.value < least_cluster_id) return Status::no_lease;
+  if (!asked.summary) {
+    known_ = is_complete() && still_holds(head, reply.subspan(at));
+    return Status::ok;
+  }
   const Grant summary = answers[at++];
   const Grant described = asked.describe ? answers[at++] : described_;
   const auto parts = answers.subspan(at, asked.parts);
   const auto links = answers.subspan(at + asked.parts);
 
-  if (head.value < least_cluster_id) return Status::no_lease;
   const Digest digest{ClusterId{head.value}, head.step, summary.count > 0 ? summary : Grant{}};
   if (!known_ || digest != digest_ || described != described_) {
     known_ = false;
@@ -76,6 +87,15 @@ Status Inquiry::read(const Questions& asked, std::span<const Grant> answers) noe
       identity_.links.add(asked.links.ids()[i]);
   }
   return Status::ok;
+}
+
+bool Inquiry::still_holds(const Grant& head, std::span<const Grant> takes) noexcept {
+  if (ClusterId{head.value} != digest_.cluster || head.step != digest_.fingerprint) return false;
+  const bool covered = std::ranges::all_of(takes, [&](const Grant& each) {
+    return each.status != Status::ok || identity_.covers(each);
+  });
+  pool_changes_ = pool_changes_ || !covered;
+  return covered;
 }
 
 bool Inquiry::begin(const Digest& digest, const Grant& described) noexcept {

@@ -13,16 +13,16 @@ namespace snowgun {
 
 using LinkQuestions = ClusterSet<6>;
 
-// They are sent in this order, after the two parts of `identify` that every datagram begins with:
-// the cluster, and the summary of its pool.
+// They are sent in this order, after the question of its cluster that every datagram begins with.
 struct Questions {
+  bool summary = true;  // of its pool. Without it, no other is asked
   bool describe = false;
   std::uint32_t first_part = 1;  // of the pool
   std::uint32_t parts = 0;
   LinkQuestions links;
 
   [[nodiscard]] std::size_t size() const noexcept {
-    return 2 + (describe ? 1 : 0) + parts + links.ids().size();
+    return 1 + (summary ? 1 : 0) + (describe ? 1 : 0) + parts + links.ids().size();
   }
   // Writes size() messages, whose tags count up from `first_tag`.
   void write(std::uint8_t* to, std::uint32_t stream, std::uint64_t first_tag) const noexcept;
@@ -32,8 +32,11 @@ class Inquiry {
  public:
   // What is not known yet, and enough to notice a change. They leave room for three takes.
   [[nodiscard]] Questions questions(const LinkQuestions& links) const noexcept;
-  // `ok`, or the refusal that kept the server from saying who it is.
-  Status read(const Questions& asked, std::span<const Grant> answers) noexcept;
+  // The same to go before takes. Ids that show their own place in the pool need no question
+  // about it.
+  [[nodiscard]] Questions questions_before_takes(const LinkQuestions& links) const noexcept;
+  // `ok`, or the refusal that kept the server from saying who it is. `reply` is the whole of one.
+  Status read(const Questions& asked, std::span<const Grant> reply) noexcept;
 
   [[nodiscard]] const Identity* identity() const noexcept { return known_ ? &identity_ : nullptr; }
   // Whether its last answer showed that it lacks `identify`.
@@ -50,12 +53,14 @@ class Inquiry {
     bool operator==(const Digest&) const = default;
   };
 
+  bool still_holds(const Grant& head, std::span<const Grant> takes) noexcept;
   bool begin(const Digest& digest, const Grant& described) noexcept;
   void read_values(std::span<const Grant> parts) noexcept;
   void read_workers(std::span<const Grant> parts) noexcept;
 
   bool known_ = false;
   bool cannot_identify_ = false;
+  bool pool_changes_ = false;  // ids have come from outside the pool that it had stated
   Identity identity_;
   Digest digest_;
   Grant described_;

@@ -81,7 +81,7 @@ void Exchange::on_reply(const Flight& flight, std::span<const Grant> grants,
   const auto takes = grants.subspan(flight.questions.size());
   // A counter can refuse a large request and grant a smaller one behind it.
   const bool granted = std::ranges::count(takes, Status::ok, &Grant::status) > 0;
-  const Status told = server.inquiry.read(flight.questions, grants.first(flight.questions.size()));
+  const Status told = server.inquiry.read(flight.questions, grants);
   if (told != Status::ok) {
     if (told == Status::bad_request)
       misuse = "the stream is of a kind that this client does not know";

@@ -5,9 +5,9 @@ from typing import Iterable, Sequence
 from ._ids import Shape
 from ._wire import DESCRIBE, IDENTIFY, MASK, MAX_MESSAGES, Answer, Question
 
-# A check has no `describe`, which a server counts as a request.
+# Every datagram begins with this, since the server behind an address can be replaced.
 CHECK = (Question(IDENTIFY, 0),)
-# Every other datagram begins with these, since the server behind an address can be replaced.
+# These tell whether all of an identity still holds.
 HEAD = (*CHECK, Question(IDENTIFY, 2**32), Question(DESCRIBE))
 FIRST_PARTS = tuple(Question(IDENTIFY, part) for part in range(1, 9))
 ROOM = MAX_MESSAGES - len(HEAD)
@@ -60,6 +60,16 @@ class Identity:
             f"it is of cluster {self.cluster:016x}, but ids were used from cluster "
             f"{used.cluster:016x}, and both may use {shared}"
         )
+
+    def covers(self, run: Answer) -> bool:
+        """Whether granted ids lie in its pool. A code does not show that."""
+        last = run.value + (run.granted - 1) * run.step
+        if self.shape.is_snowflake:
+            low, high = self.shape.worker_of(run.value), self.shape.worker_of(last)
+            return any(first <= low <= high < end for first, end in self._workers())
+        start, step, most = self._values()
+        in_step = (run.value - start) % step == 0 == run.step % step
+        return in_step and start <= run.value and last <= most
 
     def _is_apart_from(self, other: "Identity") -> bool:
         if self.cluster == other.cluster:

@@ -51,6 +51,11 @@ class Shape:
             return "a counter"
         return f"codes of {self.bits[0]} characters in base {self.bits[1]}"
 
+    def worker_of(self, number: int) -> int:
+        time_bits, worker_bits, sequence_bits = self.bits
+        below = (sequence_bits, 0, time_bits + sequence_bits)[self.kind - 1]
+        return number >> below & (1 << worker_bits) - 1
+
     def widen(self, number: int, unit_ns: int, tail_bits: int, random: int) -> tuple[int, int]:
         """The id's time in units, and a tail: the rest of its time, its other bits, `random`."""
         time_bits, worker_bits, sequence_bits = self.bits

@@ -6,8 +6,8 @@ import dataclasses
 import math
 from typing import Sequence
 
-from ._belonging import CHECK, FIRST_PARTS, LEAST_CLUSTER, Digest, Identity, digest_in
-from ._ids import Shape
+from ._belonging import CHECK, FIRST_PARTS, HEAD, LEAST_CLUSTER, Digest, Identity, digest_in
+from ._ids import CODE, Shape
 from ._link import Flight, Link
 from ._servers import Server
 from ._wire import TAKE, Answer, Question, crc32c
@@ -53,6 +53,7 @@ class Record:
         self._origins: dict[int, Origin] = {}
         self._max_age, self._heard_at = max_age, -math.inf
         self.cut_off = False  # a check has run its course, and no cluster has answered since
+        self._pools_change = False  # ids have come from outside the pool that a server had stated
 
     def questions_for(self, server: Server) -> Sequence[Question] | Shape:
         """The stream's shape if the server may be asked for ids; or else what to ask it first."""
@@ -61,6 +62,10 @@ class Record:
             return FIRST_PARTS
         questions = identity.open_questions(self.used.values())
         return questions if questions or server in self.set_aside else identity.shape
+
+    def head_of_takes(self, shape: Shape) -> Sequence[Question]:
+        """Ids that show their own place in the pool need no question about it."""
+        return HEAD if self._pools_change or shape.kind == CODE else CHECK
 
     def _read_origin(self, flight: Flight, answers: list[Answer]) -> str:
         """Notes the cluster and its revision. Returns "ok", or why the server did not tell."""
@@ -86,16 +91,28 @@ class Record:
             if self.set_aside.get(flight.server) == _UNIDENTIFIED:
                 self._take_back(flight.server)
             return status
-        digest, identity = digest_in(answers), self._identities.get(flight.server)
-        if identity is None or identity.digest != digest:
+        identity = self._identities.get(flight.server)
+        if flight.questions[1].operation == TAKE:
+            if identity is None or not self._still_holds(identity, answers):
+                self._identities.pop(flight.server, None)
+                return "undecided"
+        elif identity is None or identity.digest != digest_in(answers):
             shape = Shape.read(answers[2])
             if shape is None:
                 return "bad_request"
-            identity = self._identities[flight.server] = Identity(digest, shape)
+            identity = self._identities[flight.server] = Identity(digest_in(answers), shape)
         identity.learn(flight.questions, answers)
         if identity.open_questions(self.used.values()):
             return "undecided"
         return self._judge(flight.server, identity)
+
+    def _still_holds(self, identity: Identity, answers: list[Answer]) -> bool:
+        """By the answers to a check and to takes."""
+        if (answers[0].value, answers[0].step) != (identity.cluster, identity.fingerprint):
+            return False
+        covered = all(identity.covers(each) for each in answers[1:] if each.status == "ok")
+        self._pools_change |= not covered
+        return covered
 
     def _judge(self, server: Server, identity: Identity) -> str:
         why = next(filter(None, map(identity.mismatch, self.used.values())), None)

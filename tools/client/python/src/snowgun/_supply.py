@@ -4,6 +4,7 @@ import dataclasses
 import math
 import operator
 import random
+from typing import Sequence
 from typing import Callable
 
 from ._belonging import HEAD, ROOM
@@ -216,15 +217,17 @@ class Supply:
 
     def _ask(self, server: Server, now: float) -> None:
         questions, patience = self.record.questions_for(server), server.patience()
+        head: Sequence[Question] = HEAD
         if isinstance(questions, Shape):
             if self.calls and self._refuse_misuse(questions):
                 return
             # Each retry to a lone server that was only slow leaves a gap, which a counter shows.
             if len(self._link.servers) == 1 and not questions.is_snowflake:
                 patience = max(patience, 0.2)
+            head = self.record.head_of_takes(questions)
             questions = self._takes(questions, self._last_answers[server].max_batch, now)
         self._last_answers[server].tried_at = now
-        self._awaited = Flight(server, [*HEAD, *questions], now, self._on_reply)
+        self._awaited = Flight(server, [*head, *questions], now, self._on_reply)
         self._retry_at = now + min(patience, self._settings.deadline / 4)
         self._link.send(self.record.crc, self._awaited)
 

@@ -8,7 +8,10 @@ import java.util.Set;
 
 /** What a server says of itself, and whether its ids can be used beside another's. */
 final class Identity {
-  /** All datagrams but checks begin with these: the server behind an address can be replaced. */
+  /** Every datagram begins with this, since the server behind an address can be replaced. */
+  static final List<Wire.Question> CHECK = List.of(ask(0));
+
+  /** These tell whether all of an identity still holds. */
   static final List<Wire.Question> HEAD =
       List.of(ask(0), ask(1L << 32), new Wire.Question(Wire.DESCRIBE, 0, 0));
 
@@ -113,6 +116,27 @@ final class Identity {
       return new Progression(parts.get(0).value(), parts.get(0).step(), parts.get(1).value());
     }
     return new Progression(0, 1, -1);
+  }
+
+  /** Whether granted ids lie in its pool. A code does not show that. */
+  boolean covers(Wire.Answer run) {
+    long last = run.value() + (run.granted() - 1) * run.step();
+    if (!shape.isSnowflake()) {
+      Progression pool = values();
+      long start = pool.start().longValue();
+      long step = pool.step().longValue();
+      return Long.remainderUnsigned(run.value() - start, step) == 0 && run.step() % step == 0
+          && Long.compareUnsigned(start, run.value()) <= 0
+          && Long.compareUnsigned(last, pool.max().longValue()) <= 0;
+    }
+    long low = shape.workerOf(run.value());
+    long high = shape.workerOf(last);
+    for (Wire.Answer each : workers()) {
+      if (each.value() <= low && low <= high && high - each.value() < each.granted()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private String sharedWorker(Identity other) {

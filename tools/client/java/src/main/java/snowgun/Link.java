@@ -30,22 +30,19 @@ final class Link {
 
   static final class Flight {
     final Server server;
-    final List<Wire.Question> questions = new ArrayList<>(Identity.HEAD.subList(0, 1));
+    final List<Wire.Question> questions = new ArrayList<>();
+    final int headSize;
     final long sentAt;
     boolean failed; // the system has said that no reply will come
     private Reader reader;
     private Key key;
 
-    /** A check. It has no "describe", which a server counts as a request. */
-    Flight(Server server, long now) {
+    Flight(Server server, List<Wire.Question> head, List<Wire.Question> rest, long now) {
       this.server = server;
+      questions.addAll(head);
+      questions.addAll(rest);
+      headSize = head.size();
       sentAt = now;
-    }
-
-    Flight(Server server, List<Wire.Question> afterHead, long now) {
-      this(server, now);
-      questions.addAll(Identity.HEAD.subList(1, Identity.HEAD.size()));
-      questions.addAll(afterHead);
     }
 
     boolean hasTakes() {

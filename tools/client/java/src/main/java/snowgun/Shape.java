@@ -54,6 +54,11 @@ record Shape(int kind, List<Integer> bits, long epochMs, long tickNs) {
     return value & (1L << width) - 1;
   }
 
+  long workerOf(long id) {
+    int[] below = {bits.get(2), 0, bits.get(0) + bits.get(2)};
+    return low(id >>> below[kind - 1], bits.get(1));
+  }
+
   /** The id's time in units, and a tail: the rest of its time, its other bits, and random ones. */
   private BigInteger widen(long id, long unitNs, int tailBits, byte[] random) {
     int sequenceBits = bits.get(2);

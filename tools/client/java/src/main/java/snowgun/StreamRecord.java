@@ -28,6 +28,7 @@ final class StreamRecord {
   private final Map<Server, Identity> identities = new HashMap<>();
   private final Map<Long, Origin> origins = new HashMap<>();
   private long heardAt = Clock.LONG_AGO;
+  private boolean poolsChange; // ids have come from outside the pool that a server had stated
 
   StreamRecord(String name, Link link, long maxAge) {
     this.name = name;
@@ -47,6 +48,15 @@ final class StreamRecord {
   Shape shapeAt(Server server) {
     boolean ready = questionsFor(server).isEmpty() && !setAside.containsKey(server);
     return ready ? identities.get(server).shape : null;
+  }
+
+  /**
+   * What stands before takes of that shape, or with null before questions. Ids that show their own
+   * place in the pool need no question about it.
+   */
+  List<Wire.Question> headFor(Shape taken) {
+    boolean brief = taken != null && taken.kind() != Shape.CODE && !poolsChange;
+    return brief ? Identity.CHECK : Identity.HEAD;
   }
 
   /** Notes the cluster and its revision. Returns "ok", or why the server did not tell. */
@@ -84,20 +94,42 @@ final class StreamRecord {
       }
       return status;
     }
-    Wire.Answer first = answers.get(0);
-    var digest = new Identity.Digest(first.value(), first.step(), answers.get(1), answers.get(2));
     Identity known = identities.get(flight.server);
-    if (known == null || !known.digest.equals(digest)) {
-      known = new Identity(digest, Shape.read(digest.described()));
-      if (known.shape == null) {
-        return "bad_request";
+    if (flight.headSize == Identity.CHECK.size()) {
+      if (known == null || !stillHolds(known, answers)) {
+        identities.remove(flight.server);
+        return "undecided";
       }
-      identities.put(flight.server, known);
+    } else {
+      Wire.Answer first = answers.get(0);
+      var digest = new Identity.Digest(first.value(), first.step(), answers.get(1), answers.get(2));
+      if (known == null || !known.digest.equals(digest)) {
+        known = new Identity(digest, Shape.read(digest.described()));
+        if (known.shape == null) {
+          return "bad_request";
+        }
+        identities.put(flight.server, known);
+      }
     }
     for (int at = 0; at < answers.size(); at++) {
       known.learn(flight.questions.get(at), answers.get(at));
     }
     return questionsFor(flight.server).isEmpty() ? judge(flight.server, known) : "undecided";
+  }
+
+  /** Goes by the answers to a check and to takes. */
+  private boolean stillHolds(Identity known, List<Wire.Answer> answers) {
+    Wire.Answer first = answers.get(0);
+    if (first.value() != known.digest.cluster() || first.step() != known.digest.fingerprint()) {
+      return false;
+    }
+    for (Wire.Answer each : answers.subList(1, answers.size())) {
+      if (each.isOk() && !known.covers(each)) {
+        poolsChange = true;
+        return false;
+      }
+    }
+    return true;
   }
 
   private String judge(Server server, Identity known) {
@@ -183,7 +215,8 @@ final class StreamRecord {
     if (steps < CHECK_STEPS) {
       for (Server each : link.servers) {
         if (steps > 0 || each == origin.server) {
-          link.send(crc, new Link.Flight(each, now), (sent, got, at) -> readOrigin(sent, got));
+          var check = new Link.Flight(each, Identity.CHECK, List.of(), now);
+          link.send(crc, check, (sent, got, at) -> readOrigin(sent, got));
         }
       }
       askedAt.add(now);

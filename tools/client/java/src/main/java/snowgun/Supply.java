@@ -138,7 +138,7 @@ final class Supply {
     lastAnswer(server).triedAt = now;
     var questions =
         shape == null ? record.questionsFor(server) : takes(shape, lastAnswer(server), now);
-    awaited = new Link.Flight(server, questions, now);
+    awaited = new Link.Flight(server, record.headFor(shape), questions, now);
     link.send(record.crc, awaited, this::onReply);
   }
 
@@ -160,7 +160,7 @@ final class Supply {
 
   private void onReply(Link.Flight flight, List<Wire.Answer> answers, long now) {
     awaited = flight == awaited ? null : awaited;
-    int first = Identity.HEAD.size();
+    int first = flight.headSize;
     boolean hasTakes = flight.hasTakes();
     List<Run> runs = new ArrayList<>();
     for (int at = first; hasTakes && at < answers.size(); at++) {
