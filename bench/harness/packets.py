@@ -50,6 +50,11 @@ def secret(key: int) -> bytes:
     return bytes(range(12)) + key.to_bytes(4, "big")
 
 
+def write_key(path: pathlib.Path, key: int) -> None:
+    path.write_text(f"{key} {secret(key).hex()}\n")
+    path.chmod(0o600)
+
+
 def with_trailer(messages: bytes, key: int) -> bytes:
     text, digest = messages + key.to_bytes(8, "little"), ctypes.create_string_buffer(8)
     sodium().crypto_shorthash_siphash24(digest, text, ctypes.c_ulonglong(len(text)), secret(key))

@@ -43,8 +43,7 @@ def started(build: Build, workload: Workload, folder: pathlib.Path, device: str,
             cpus: Sequence[int]) -> Iterator[Callable[[], Result]]:
     """A daemon on the pcap device. It gives a function that reads its /status."""
     for key in range(max(workload.clients, 1)):
-        (folder / f"{key}.key").write_text(f"{key} {packets.secret(key).hex()}\n")
-        (folder / f"{key}.key").chmod(0o600)
+        packets.write_key(folder / f"{key}.key", key)
     head = (f'state_dir = "state"\n[dataplane]\ndriver = "dpdk"\ncores = {list(cpus)}\n'
             f'{build.keys}\neal = "{EAL} --vdev=net_pcap0,{device}"\n')
     config, rest = folder / "config", workload.config(len(cpus))
@@ -85,7 +84,7 @@ def daemon(build: Build, workload: Workload,
         device = f"rx_pcap={folder}/requests," * len(cpus) + "infinite_rx=1"
         with started(build, workload, folder, device, cpus) as status:
             yield lambda: sum(int(lane["replies"]["ok"]) for stream in status()["streams"]
-                              for lane in stream["cores"]) // workload.requests
+                              for lane in stream["cores"]) // workload.counted()
 
 
 def can_pack_testpmd() -> bool:

@@ -1,6 +1,7 @@
 """The frames that are replayed, the configuration that serves them, and a check of the replies."""
 import dataclasses
 import ipaddress
+import pathlib
 import random
 
 from harness import packets
@@ -10,20 +11,36 @@ FRAMES = 256
 SERVERS = {4: ipaddress.ip_address("198.18.0.1"), 6: ipaddress.ip_address("fd00::1")}
 NETWORKS = {4: [ipaddress.ip_network(f"10.{n}.0.0/16") for n in range(10)],
             6: [ipaddress.ip_network(f"fd00:{n + 1}::/64") for n in range(10)]}
-TAKE, OK = 1, 0x80
+TAKE, IDENTIFY, OK = 1, 3, 0x80
+CAPTURES = pathlib.Path(__file__).resolve().parents[1] / "captures"
 
 # Each is an IP version and a VLAN, or 0 for none.
 PLAIN, TAGGED, IPV6, TAGGED_IPV6 = (4, 0), (4, 7), (6, 0), (6, 7)
 
 
 @dataclasses.dataclass(frozen=True)
+class Request:
+    operation: int
+    count: int
+    tag: int
+    argument: int
+    stream: int
+
+    def untagged(self) -> "Request":
+        return dataclasses.replace(self, tag=0)
+
+
+def messages_in(datagram: bytes) -> list[Request]:
+    return [Request(*MESSAGE.unpack_from(datagram, at)[1:])
+            for at in range(0, len(datagram) - MESSAGE_SIZE + 1, MESSAGE_SIZE)]
+
+
+@dataclasses.dataclass(frozen=True)
 class Asked:
-    """One frame's requests, which differ only in their tags."""
+    """One frame."""
     client: Station
     vlan: int
-    stream: str
-    count: int
-    tags: list[int]
+    requests: list[Request]
     key: int
 
     def server(self, mac: bytes) -> Station:
@@ -40,6 +57,7 @@ class Workload:
     signed: bool = False
     filtered: bool = False
     clients: int = 0  # named ones, each with a key, and a limit that it does not reach
+    captured: tuple[bytes, ...] = ()  # datagrams to send, in place of made-up ones
 
     def asked(self) -> list[Asked]:
         draw, keys = random.Random(1), random.Random(2)
@@ -49,20 +67,28 @@ class Workload:
             client = Station(b"\x02" + draw.randbytes(5),
                              draw.choice(NETWORKS[version])[draw.randrange(1, 60000)],
                              draw.randrange(1024, 65536))
-            return Asked(client, vlan, draw.choice(self.streams), draw.randint(1, self.most_ids),
-                         [draw.getrandbits(64) for _ in range(self.requests)],
+            if self.captured:
+                return Asked(client, vlan, messages_in(draw.choice(self.captured)), 0)
+            stream, count = draw.choice(self.streams), draw.randint(1, self.most_ids)
+            return Asked(client, vlan,
+                         [Request(TAKE, count, draw.getrandbits(64), 0,
+                                  packets.crc32c(stream.encode())) for _ in range(self.requests)],
                          keys.randrange(max(self.clients, 1)))
         return [one() for _ in range(FRAMES)]
+
+    def counted(self) -> int:
+        """How many of a frame's requests the daemon counts."""
+        [count] = {sum(request.operation != IDENTIFY for request in each.requests)
+                   for each in self.asked()}
+        return count
 
     def payload(self, messages: list[bytes], key: int = 0) -> bytes:
         return packets.with_trailer(b"".join(messages), key) if self.signed else b"".join(messages)
 
     def frames(self) -> list[bytes]:
         return [packets.udp_frame(each.client, each.server(b"\x02\0\0\0\0\x01"), each.vlan,
-                                  self.payload([packets.message(
-                                      TAKE, each.count, tag, 0,
-                                      packets.crc32c(each.stream.encode())) for tag in each.tags],
-                                      each.key))
+                                  self.payload([packets.message(*dataclasses.astuple(request))
+                                                for request in each.requests], each.key))
                 for each in self.asked()]
 
     def config(self, cores: int) -> str:
@@ -78,19 +104,26 @@ class Workload:
                           for key in range(self.clients)))
 
     def check(self, replies: list[bytes], server_mac: bytes) -> None:
-        """Every byte must be as expected, and each stream's ids must rise. Raises RuntimeError."""
+        """Every byte must be as expected, each stream's ids must rise, and a question must always
+        get the same answer. Raises RuntimeError."""
         if len(replies) != FRAMES:
             raise RuntimeError(f"{self.title}: {len(replies)} of {FRAMES} frames were answered")
-        unused = dict.fromkeys(self.streams, 1)
-        size = self.requests * MESSAGE_SIZE + (packets.TRAILER_SIZE if self.signed else 0)
+        unused: dict[int, int] = {}
+        answers: dict[Request, tuple[int, int, int]] = {}
         for number, (each, reply) in enumerate(zip(self.asked(), replies), 1):
+            size = len(each.requests) * MESSAGE_SIZE + packets.TRAILER_SIZE * self.signed
             messages = []
-            for index, tag in enumerate(each.tags):
-                first = MESSAGE.unpack_from(reply[-size:], index * MESSAGE_SIZE)[4]
-                if first < unused[each.stream]:
-                    raise RuntimeError(f"{self.title}: reply {number} goes back, to {first}")
-                unused[each.stream] = first + each.count
-                messages.append(packets.message(OK, each.count, tag, first, 1))
+            for index, request in enumerate(each.requests):
+                _, _, count, _, value, step = MESSAGE.unpack_from(reply[-size:],
+                                                                  index * MESSAGE_SIZE)
+                if request.operation != TAKE:
+                    count, value, step = answers.setdefault(request.untagged(),
+                                                            (count, value, step))
+                elif value < unused.get(request.stream, 1):
+                    raise RuntimeError(f"{self.title}: reply {number} goes back, to {value}")
+                else:
+                    count, step, unused[request.stream] = request.count, 1, value + request.count
+                messages.append(packets.message(OK, count, request.tag, value, step))
             expected = packets.udp_frame(each.server(server_mac), each.client, each.vlan,
                                          self.payload(messages, each.key))
             if reply != expected:
@@ -98,9 +131,23 @@ class Workload:
                     f"{self.title}: reply {number} is\n{reply.hex()}, not\n{expected.hex()}")
 
 
+def sent_by(release: str, languages: tuple[str, ...], signed: bool, title: str) -> Workload:
+    lines = [line.split() for line in (CAPTURES / f"{release}.txt").read_text().splitlines()]
+    datagrams = [bytes.fromhex(text) for language, text in lines if language in languages]
+    return Workload(title, signed=signed, captured=tuple(
+        each for each in datagrams if signed == bool(len(each) % MESSAGE_SIZE)))
+
+
+CPP, PORTS = ("cpp",), ("go", "java", "python")
 MIXED = Workload("Mixed, behind 20 allowed networks", (PLAIN, TAGGED, IPV6, TAGGED_IPV6),
                  ("default", "orders", "events", "users"), most_ids=100, filtered=True)
 WORKLOADS = {
+    "libraries": sent_by("current", CPP + PORTS, False, "The libraries' datagram"),
+    "libraries-signed": sent_by("current", CPP + PORTS, True, "The libraries', signed"),
+    "0.2.0-cpp": sent_by("0.2.0", CPP, False, "That of 0.2.0's C++ library"),
+    "0.2.0-cpp-signed": sent_by("0.2.0", CPP, True, "0.2.0's C++ one, signed"),
+    "0.2.0-others": sent_by("0.2.0", PORTS, False, "That of 0.2.0's other libraries"),
+    "0.2.0-others-signed": sent_by("0.2.0", PORTS, True, "0.2.0's others, signed"),
     "ipv4": Workload("One request, IPv4"),
     "vlan": Workload("With a VLAN tag", (TAGGED,)),
     "ipv6": Workload("In IPv6", (IPV6,)),

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from programs import BUILD, ROOT, VECTORS, eventually, run
+from programs import BUILD, BUILDS, ROOT, VECTORS, eventually, require_clients, run
 
 sys.path.append(str(ROOT / "bench"))
 from harness import packets, replayers  # noqa: E402
 from harness.servers import SERVER_CPU  # noqa: E402
-from harness.workloads import SERVERS, WORKLOADS  # noqa: E402
+from harness.workloads import CAPTURES, SERVERS, WORKLOADS, messages_in  # noqa: E402
 
 
 def replay(*arguments, **options):
@@ -23,6 +23,23 @@ def replay(*arguments, **options):
 def test_a_port_answers_full_bursts_of_every_kind_of_frame_to_the_byte(vectors):
     build = replayers.Build(BUILD, f'vectors = "{vectors}"\nidle = "sleep"')
     assert {replayers.check_replies(build, each) for each in WORKLOADS.values()} == {vectors}
+
+
+@pytest.mark.parametrize("name", [name for name, each in WORKLOADS.items() if each.captured])
+def test_a_captured_datagram_is_replayed_as_it_was_sent(name):
+    workload = WORKLOADS[name]
+    assert {frame[42:] for frame in workload.frames()} == set(workload.captured)
+
+
+def test_the_libraries_still_send_what_was_captured():
+    def untagged(text):
+        return [(language, len(digits), [each.untagged()
+                                         for each in messages_in(bytes.fromhex(digits))])
+                for language, digits in map(str.split, text.splitlines())]
+    require_clients()
+    sent = untagged(run(sys.executable, ROOT / "bench/capture.py", "--build", BUILDS,
+                        timeout=120).stdout)
+    assert len(sent) == 8 and sent == untagged((CAPTURES / "current.txt").read_text())
 
 
 def test_frames_that_any_stage_drops_or_answers_leave_the_rest_of_their_burst_alone(folder):
@@ -58,7 +75,7 @@ def test_the_check_notices_a_wrong_byte_a_repeated_id_and_a_missing_reply():
 
     def replies(firsts):
         return [packets.udp_frame(each.server(mac), each.client, 0, workload.payload(
-            [packets.message(0x80, 1, each.tags[0], first, 1)]))
+            [packets.message(0x80, 1, each.requests[0].tag, first, 1)]))
             for each, first in zip(workload.asked(), firsts)]
     good = replies(range(1, 257))
     workload.check(good, mac)
