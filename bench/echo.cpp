@@ -12,7 +12,7 @@ namespace {
 
 struct BareEcho {
   static TscTicks begin_burst(ReadTsc read_tsc) noexcept { return read_tsc(); }
-  static void serve(Burst /*burst*/) noexcept {}
+  static void serve(Burst& /*burst*/) noexcept {}
   [[nodiscard]] CoreStats& stats() const noexcept { return link.stats; }
 
   CoreLink& link;

@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--build", type=pathlib.Path, default=BUILD, metavar="DIR",
                         help="the directory of the snowgund to measure (default: build)")
     parser.add_argument("--vectors", choices=["avx512", "avx2", "portable"],
-                        help="its vector code (default: the best that the processor has)")
+                        help="the daemons' vector code (default: the best that the processor has)")
     parser.add_argument("--json", action="store_true", help="print every race's rates")
     parser.add_argument("--unnamed", action="store_true",
                         help="with --against: that build gets every frame under one plain key")
@@ -114,7 +114,8 @@ def choose_race(arguments: argparse.Namespace,
         return ["two daemons"], repeated(against_two_daemons)
     if arguments.against:
         return ["the other build"], repeated(
-            partial(against_build, Build(arguments.against.resolve()), arguments.unnamed))
+            partial(against_build, Build(arguments.against.resolve(), build.keys),
+                    arguments.unnamed))
     return list(TESTPMDS), repeated(against_testpmd)
 
 

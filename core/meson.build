@@ -73,9 +73,7 @@ core_lib = static_library('snowgun_core',
   'keeper/lease_keeper.cpp',
   'keeper/tenure.cpp',
   'protocol/burst_access.cpp',
-  'protocol/request_groups.cpp',
   'protocol/server_identity.cpp',
-  'protocol/siphash.cpp',
   'records/cluster_id.cpp',
   'records/host_state.cpp',
   'records/plain_holdings.cpp',
@@ -102,5 +100,6 @@ core_lib = static_library('snowgun_core',
   'store/turn.cpp',
   duties,
   link_whole: optimised,
+  gnu_symbol_visibility: 'hidden',  # or no call between its functions could be inlined
   dependencies: [base, json, dependency('libcrypto')])
 core = declare_dependency(link_with: core_lib, dependencies: base)

@@ -1,6 +1,6 @@
 # These two are apart from the drivers, so that tests and the command line can do without DPDK.
-frames_lib = static_library('snowgun_frames', 'frames/checksum.cpp', 'frames/frame.cpp',
-  'frames/neighbour.cpp', dependencies: core)
+frames_lib = static_library('snowgun_frames', 'frames/checksum.cpp', 'frames/frame_burst.cpp',
+  'frames/neighbour.cpp', dependencies: core, gnu_symbol_visibility: 'hidden')
 frames = declare_dependency(link_with: frames_lib, dependencies: core)
 
 dpdk_plugins = dpdk.found() ? cpp.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk,
@@ -25,6 +25,7 @@ if dpdk.found()
   driver_deps += [dpdk, cpp.find_library('rte_net_bond')]
 endif
 dataplane_lib = static_library('snowgun_dataplane', driver_sources, dependencies: driver_deps,
+  gnu_symbol_visibility: 'hidden',
   # Joining a header's fields in a vector takes more instructions than storing them one by one.
   cpp_args: ['-fno-tree-slp-vectorize',
     # DPDK 22.11 counts the kernel's request for a device among these.

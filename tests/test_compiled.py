@@ -22,7 +22,7 @@ def test_fuzzer_finds_nothing(name, folder):
         # A run is a whole burst, and the first recipes are long enough to fill one.
         (folder / "corpus").mkdir()
         for seed in range(50):
-            (folder / f"corpus/{seed}").write_bytes(random.Random(seed).randbytes(600))
+            (folder / f"corpus/{seed}").write_bytes(random.Random(seed).randbytes(1100))
         runs, more = 10000, [folder / "corpus"]
     result = run("setarch", "-R", BUILDS / f"asan/tests/fuzz_{name}", "-seed=1", f"-runs={runs}",
                  "-max_len=1200", f"-artifact_prefix={folder}/", *more, timeout=300)

@@ -58,13 +58,13 @@ DpdkChannel::~DpdkChannel() {
   rte_thread_unregister();
 }
 
-Burst DpdkChannel::receive_own() noexcept {
+bool DpdkChannel::receive_own() noexcept {
   if (held_ > spare_.size() - max_burst) {
     held_ -= max_burst;
     rte_pktmbuf_free_bulk(&spare_[held_], max_burst);
   }
   rte_mbuf** const kept = &spare_[held_];
-  std::size_t count = 0;
+  burst_.clear();
   for (rte_mbuf* const buffer :
        std::span(kept, rte_eth_rx_burst(port_.id(), queue_, kept, max_burst))) {
     auto* frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
@@ -78,11 +78,11 @@ Burst DpdkChannel::receive_own() noexcept {
       router_.pass_on(buffer, port);
       continue;
     }
-    datagrams_[count] = payload_of(buffer);
-    kept[count++] = buffer;
+    kept[burst_.size] = buffer;
+    burst_.add(payload_of(buffer));
   }
-  held_ += count;
-  return {datagrams_.data(), count};
+  held_ += burst_.size;
+  return burst_.size > 0;
 }
 
 // A router, or a server on a kernel driver, asks for our MAC again during a long run.
@@ -97,7 +97,7 @@ void DpdkChannel::answer_neighbour(rte_mbuf* buffer) noexcept {
 }
 
 void DpdkChannel::help_others() noexcept {
-  while (!router_.all_finished()) receive([](Burst /*late*/) {});
+  while (!router_.all_finished()) receive([](Burst& /*late*/) {});
 }
 
 }  // namespace snowgun

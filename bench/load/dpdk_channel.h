@@ -32,15 +32,17 @@ class DpdkChannel {
         return;
       held_ = count;
     }
+    burst_.clear();
     for (std::size_t i = 0; i < count; ++i) {
       rte_mbuf* buffer = outgoing_[i] = spare_[--held_];
       buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(headers_size + size);
       buffer->ol_flags = 0;
-      datagrams_[i] = payload_of(buffer);
+      burst_.add(payload_of(buffer));
     }
-    fill(Burst(datagrams_.data(), count));
-    for (const Datagram& datagram : Burst(datagrams_.data(), count)) {
-      headers_.write(datagram.data - headers_size, static_cast<std::uint16_t>(first_port_ + flow_));
+    fill(burst_);
+    for (std::size_t i = 0; i < count; ++i) {
+      headers_.write(burst_.data[i] - headers_size,
+                     static_cast<std::uint16_t>(first_port_ + flow_));
       flow_ = flow_ + 1 == flows_ ? 0 : flow_ + 1;
     }
     unsent_ = {outgoing_.data(), count};
@@ -50,14 +52,15 @@ class DpdkChannel {
   template <class OnBurst>
   bool receive(OnBurst&& on_burst) {
     flush();
-    const Burst own = receive_own();
-    if (!own.empty()) on_burst(own);
+    const bool has_own = receive_own();
+    if (has_own) on_burst(burst_);
     // These came to other queues. They are not sent again, since a queue sends from one pool.
     std::array<rte_mbuf*, max_burst> room;
     const std::span<rte_mbuf*> passed = router_.collect(queue_, room);
-    if (passed.empty()) return !own.empty();
-    std::ranges::transform(passed, datagrams_.begin(), payload_of);
-    on_burst(Burst(datagrams_.data(), passed.size()));
+    if (passed.empty()) return has_own;
+    burst_.clear();
+    for (const rte_mbuf* buffer : passed) burst_.add(payload_of(buffer));
+    on_burst(burst_);
     rte_pktmbuf_free_bulk(passed.data(), static_cast<unsigned>(passed.size()));
     return true;
   }
@@ -68,10 +71,8 @@ class DpdkChannel {
  private:
   static constexpr std::size_t headers_size = RequestHeaders::size;
 
-  static Datagram payload_of(const rte_mbuf* buffer) noexcept {
-    return {{},
-            rte_pktmbuf_mtod(buffer, std::uint8_t*) + headers_size,
-            static_cast<std::uint32_t>(buffer->data_len - headers_size)};
+  static Bytes payload_of(const rte_mbuf* buffer) noexcept {
+    return Bytes(rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len).subspan(headers_size);
   }
 
   bool flush() noexcept {
@@ -81,8 +82,8 @@ class DpdkChannel {
     return unsent_.empty();
   }
 
-  // This thread's replies in its own queue. They last until it next sends or receives.
-  Burst receive_own() noexcept;
+  // Fills the burst with this thread's replies in its own queue, if there are any.
+  bool receive_own() noexcept;
   void answer_neighbour(rte_mbuf* buffer) noexcept;
 
   const DpdkPort& port_;
@@ -97,7 +98,7 @@ class DpdkChannel {
   std::size_t held_ = 0;
   std::array<rte_mbuf*, max_burst> outgoing_{};
   std::span<rte_mbuf*> unsent_;
-  std::array<Datagram, max_burst> datagrams_{};
+  Burst burst_;
 };
 
 }  // namespace snowgun

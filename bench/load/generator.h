@@ -75,7 +75,7 @@ class Generator {
     for (std::uint64_t now = 0; now < end || in_flight_ > 0;) {
       const bool sent = now < end && send_due(now);
       received_at_ = 0;
-      const bool received = channel_.receive([this](Burst burst) { on_burst(burst); });
+      const bool received = channel_.receive([this](Burst& burst) { on_burst(burst); });
       const std::uint64_t before = std::exchange(now, elapsed());
       if (!sent && !received && before >= measured_from_ && now < end)
         totals_.idle_ticks += now - before;
@@ -113,15 +113,16 @@ class Generator {
   }
 
   bool send_due(std::uint64_t now) {
+    constexpr std::uint64_t most_at_once = 32;  // of the longest, as many as a segmented send takes
     std::uint64_t wanted = load_.window - in_flight_;
     if (interval_ > 0) {
       wanted = static_cast<std::uint64_t>(static_cast<double>(now) / interval_) + 1 - next_;
     }
-    wanted = std::min({wanted, max_burst, max_in_flight - (next_ - oldest_)});
+    wanted = std::min({wanted, most_at_once, max_in_flight - (next_ - oldest_)});
     if (wanted == 0) return false;
-    channel_.send(wanted, datagram_size(), [&](Burst burst) {
+    channel_.send(wanted, datagram_size(), [&](Burst& burst) {
       with_crc_chosen([&]() __attribute__((always_inline)) {
-        for (const Datagram& datagram : burst) fill(datagram.bytes(), now);
+        for (const std::size_t i : burst.live) fill(burst.bytes(i), now);
       });
       if (load_.key) [[unlikely]]
         signatures_.sign_with(*load_.key, burst);
@@ -152,14 +153,14 @@ class Generator {
     ++in_flight_;
   }
 
-  void on_burst(Burst burst) {
+  void on_burst(Burst& burst) {
     if (received_at_ == 0) received_at_ = elapsed();
     if (load_.key) [[unlikely]]
       signatures_.check(burst, rules_);
     with_crc_chosen([&]() __attribute__((always_inline)) {
-      for (const Datagram& datagram : burst) {
-        if (datagram.is_live() && datagram.size == datagram_size()) [[likely]] {
-          on_datagram(datagram.bytes());
+      for (std::size_t i = 0; i < burst.size; ++i) {
+        if (burst.live.has(i) && burst.sizes[i] == datagram_size()) [[likely]] {
+          on_datagram(burst.bytes(i));
         } else {
           ++totals_.damaged;
         }

@@ -36,17 +36,18 @@ std::optional<Grant> ask_once(Channel& channel, const Load& load, Operation oper
   constexpr Nanos patience = 200ms;
   const std::uint64_t tag = random_seed();
   const std::size_t size = message_size + (load.key ? trailer_size : 0);
-  channel.send(1, size, [&](Burst burst) {
-    write_request(burst.front().data, {operation, 0, tag, 0, stream});
-    if (load.key) sign(burst.front().bytes(), *load.key);
+  channel.send(1, size, [&](Burst& burst) {
+    write_request(burst.data[0], {operation, 0, tag, 0, stream});
+    if (load.key) sign(burst.bytes(0), *load.key);
   });
   std::optional<Grant> answer;
-  const auto read = [&](Burst burst) {
-    for (const Datagram& datagram : burst) {
-      if (datagram.size != size || (load.key && !is_signed(datagram.bytes(), *load.key))) continue;
-      if (const auto reply = read_reply(datagram.data)) {
+  const auto read = [&](const Burst& burst) {
+    for (const std::size_t i : burst.live) {
+      const Bytes datagram = burst.bytes(i);
+      if (datagram.size() != size || (load.key && !is_signed(datagram, *load.key))) continue;
+      if (const auto reply = read_reply(datagram.data())) {
         if (reply->tag == tag) answer = reply->grant;
-      } else if (load.echo && read_request(datagram.data).tag == tag) {
+      } else if (load.echo && read_request(datagram.data()).tag == tag) {
         answer = {Status::unknown_stream};  // an echo has no streams
       }
     }

@@ -19,27 +19,28 @@ class SocketChannel {
 
   template <class Fill>
   void send(std::size_t count, std::size_t size, Fill&& fill) {
-    for (std::size_t i = 0; i < count; ++i)
-      datagrams_[i] = {{}, &outgoing_[i * size], static_cast<std::uint32_t>(size)};
-    fill(Burst(datagrams_.data(), count));
+    burst_.clear();
+    for (std::size_t i = 0; i < count; ++i) burst_.add({&outgoing_[i * size], size});
+    fill(burst_);
     transmit(count, size);
   }
 
   template <class OnBurst>
   bool receive(OnBurst&& on_burst) {
     const std::size_t count = fetch();
-    std::size_t held = 0;
+    burst_.clear();
     for (std::size_t i = 0; i < count; ++i) {
       // What GRO has joined is all of the size that was sent.
       const Bytes bytes(static_cast<std::uint8_t*>(pieces_[i].iov_base), headers_[i].msg_len);
       const std::size_t size = gso_ ? size_ : bytes.size();
       for (std::size_t at = 0; at < bytes.size(); at += size) {
-        datagrams_[held++] = {
-            {}, &bytes[at], static_cast<std::uint32_t>(std::min(size, bytes.size() - at))};
-        if (held == max_burst) on_burst(Burst(datagrams_.data(), std::exchange(held, 0)));
+        burst_.add(bytes.subspan(at, std::min(size, bytes.size() - at)));
+        if (burst_.size < max_burst) continue;
+        on_burst(burst_);
+        burst_.clear();
       }
     }
-    if (held > 0) on_burst(Burst(datagrams_.data(), held));
+    if (burst_.size > 0) on_burst(burst_);
     return count > 0;
   }
 
@@ -54,7 +55,7 @@ class SocketChannel {
   std::size_t turn_ = 0;
   std::size_t size_ = message_size;
   std::array<std::uint8_t, max_burst*(max_datagram_size + trailer_size)> outgoing_{};
-  std::array<Datagram, max_burst> datagrams_{};
+  Burst burst_;
   std::vector<std::uint8_t> incoming_;
   std::array<iovec, max_burst> pieces_{};
   std::array<mmsghdr, max_burst> headers_{};

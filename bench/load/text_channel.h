@@ -21,8 +21,9 @@ class TextChannel {
     size_ = size;
     for (std::size_t i = 0; i < count; ++i) {
       std::array<std::uint8_t, max_datagram_size + trailer_size> requests;
-      Datagram datagram{{}, requests.data(), static_cast<std::uint32_t>(size)};
-      fill(Burst(&datagram, 1));
+      burst_.clear();
+      burst_.add({requests.data(), size});
+      fill(burst_);
       tags_.push_back(read_request(requests.data()).tag);
       for (std::size_t left = size / message_size; left > 0; --left) unsent_ += command_;
     }
@@ -41,8 +42,9 @@ class TextChannel {
       write_reply(&reply_[filled_], value == 0 ? 0 : tags_.front() + filled_ / message_size,
                   {Status::ok, 1, value, 1});
       if ((filled_ += message_size) < size_) continue;
-      Datagram datagram{{}, reply_.data(), static_cast<std::uint32_t>(std::exchange(filled_, 0))};
-      on_burst(Burst(&datagram, 1));
+      burst_.clear();
+      burst_.add({reply_.data(), std::exchange(filled_, 0)});
+      on_burst(burst_);
       tags_.pop_front();
     }
     return !text.empty();
@@ -56,6 +58,7 @@ class TextChannel {
   std::string_view command_;
   std::string unsent_;
   std::deque<std::uint64_t> tags_;  // the first of each datagram that awaits its answers
+  Burst burst_;
   std::size_t size_ = 0;
   std::array<std::uint8_t, max_datagram_size + message_size> reply_{};
   std::size_t filled_ = 0;

@@ -87,8 +87,8 @@ void request(benchmark::State& state, const StreamKind& kind, Vectors vectors = 
   BenchCore core(kind, vectors);
   const Message asked = take_one();
   std::array<Message, max_burst> messages{};
-  std::array<Datagram, max_burst> burst{};
-  for (std::size_t i = 0; i < max_burst; ++i) burst[i] = {{}, messages[i].data(), message_size};
+  Burst burst;
+  for (Message& message : messages) burst.add(message);
   while (state.KeepRunning()) {
     messages.fill(asked);
     core.responder.begin_burst(read_tsc);

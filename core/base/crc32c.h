@@ -42,7 +42,7 @@ inline constexpr std::uint32_t crc32c_residue = 0xB798B438;
 // Both branches are the same on purpose. Within each the compiler knows the flag, so no step of an
 // inlined `work` has to test it.
 template <class Work>
-[[gnu::always_inline]] inline void with_crc_chosen(Work work) noexcept {
+void with_crc_chosen(Work work) noexcept {
   if (has_hardware_crc) [[likely]]
     return work();
   work();

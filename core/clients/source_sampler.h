@@ -8,7 +8,8 @@
 #include <optional>
 
 #include "core/base/random.h"
-#include "core/protocol/datagram.h"
+#include "core/protocol/burst.h"
+#include "core/protocol/key_ring.h"
 #include "core/sync/ring.h"
 
 namespace snowgun {
@@ -24,18 +25,20 @@ class SourceSampler {
  public:
   static constexpr std::size_t capacity = 512;
 
-  // For the core, once the burst has been served.
-  void note(Burst burst, bool keyed) noexcept {
+  // For the core, once the burst has been served. Only frames that `arrived` as datagrams count.
+  void note(const Burst& burst, Members arrived, bool keyed) noexcept {
     // Each 16 samples in the ring halve the chance of the next.
     const std::size_t halvings = (capacity - samples_.room()) / 16;
     const std::uint64_t bits = random_.next();
-    if ((bits & ((std::uint64_t{1} << halvings) - 1)) >= burst.size() || halvings == capacity / 16)
+    if ((bits & ((std::uint64_t{1} << halvings) - 1)) >= burst.size || halvings == capacity / 16)
         [[likely]]
       return;
-    const Datagram& chosen = burst[scale_below(bits, burst.size())];
-    samples_.push({chosen.source,
-                   std::max(1U << halvings, static_cast<std::uint32_t>(burst.size())),
-                   chosen.dropped, keyed && chosen.is_live() && chosen.key_slot == no_key});
+    const std::size_t chosen = scale_below(bits, burst.size);
+    if (!arrived.has(chosen)) return;
+    samples_.push({burst.source(chosen),
+                   std::max(1U << halvings, static_cast<std::uint32_t>(burst.size)),
+                   burst.dropped(chosen),
+                   keyed && burst.live.has(chosen) && burst.key_slots[chosen] == no_key});
   }
 
   // For one thread of control.

@@ -7,8 +7,8 @@
 #include <span>
 
 #include "core/base/key.h"
-#include "core/base/vectors.h"
 #include "core/ids/wide_feistel.h"
+#include "core/vectors/widths.h"
 
 struct evp_cipher_ctx_st;
 

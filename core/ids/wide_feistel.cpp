@@ -17,7 +17,7 @@ namespace snowgun {
 
 namespace {
 
-using Eight = Words<8>;
+using Eight = Register<std::uint64_t, 8>;
 
 bool has_vector_aes() noexcept {
   unsigned unused = 0;
@@ -55,7 +55,7 @@ template <std::size_t count>
   Eight keys[last + 1];
 #pragma GCC unroll 11
   for (std::size_t i = 0; i <= last; ++i) {
-    const Words<2> key{round_keys[i][0], round_keys[i][1]};
+    const Register<std::uint64_t, 2> key{round_keys[i][0], round_keys[i][1]};
     keys[i] = Eight(_mm512_maskz_broadcast_i32x4(0xFFFF, __m128i(key)));
   }
   // A bit for each number. Where there is none, memory is neither read nor written.

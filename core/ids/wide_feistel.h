@@ -8,7 +8,7 @@
 #include <span>
 
 #include "core/base/key.h"
-#include "core/base/vectors.h"
+#include "core/vectors/widths.h"
 
 namespace snowgun {
 

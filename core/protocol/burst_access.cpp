@@ -1,123 +1,156 @@
 #include "core/protocol/burst_access.h"
 
-#include "core/base/check.h"
-#include "core/protocol/trailer.h"
-#include "core/protocol/wire.h"
+#include "core/protocol/siphash.h"
 
 namespace snowgun {
 namespace {
 
-static_assert(max_burst <= HashBatch::capacity);
-
-// Each network is tried on a vector of sources, so the time does not depend on which one matches.
-struct CheckSources {
-  template <std::size_t width>
-  [[gnu::always_inline]] static void run(Burst burst, std::span<const Network> networks) noexcept {
-    for (std::size_t first = 0; first < burst.size(); first += width) {
-      const Burst some = burst.subspan(first, std::min(width, burst.size() - first));
-      Words<width> low{};
-      Words<width> high{};
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < width; ++i) {
-        const IpAddress& source = some[std::min(i, some.size() - 1)].source;
-        low[i] = load<std::uint64_t>(source.bytes.data());
-        high[i] = load<std::uint64_t>(source.bytes.data() + 8);
-      }
-      // `x | -x` has its top bit set unless x is 0, so that bit stays only if no network matches.
-      Words<width> outside = ~Words<width>{};
-      for (const Network& network : networks) {
-        const Words<width> difference =
-            ((low & low_half(network.mask)) ^ low_half(network.address)) |
-            ((high & high_half(network.mask)) ^ high_half(network.address));
-        outside &= difference | -difference;
-      }
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        if (outside[i] >> 63 != 0 && some[i].is_live()) [[unlikely]]
-          some[i].dropped = DropReason::not_allowed;
-      }
-    }
-  }
-
-  static std::uint64_t low_half(Uint128 both) noexcept { return static_cast<std::uint64_t>(both); }
-  static std::uint64_t high_half(Uint128 both) noexcept { return low_half(both >> 64); }
-};
-
-std::uint8_t* trailer_of(const Datagram& datagram) noexcept {
-  return datagram.data + datagram.size - trailer_size;
+template <std::size_t width>
+Mask<width> is_within(const Quad<width>& source, const Mask<width>& is_v4,
+                      const Network& network) noexcept {
+  const auto part = [](const Uint128& whole, std::size_t i) {
+    return load<std::uint32_t>(reinterpret_cast<const std::uint8_t*>(&whole) + 4 * i);
+  };
+  const auto matches = [&](std::size_t i) {
+    return (source[i] & part(network.mask, i)) == part(network.address, i);
+  };
+  if (part(network.mask, 2) == 0) return matches(0) & matches(1);  // no longer than a /64
+  if (part(network.address, 2) == IpAddress::v4_marker &&
+      static_cast<std::uint64_t>(network.address) == 0)
+    return is_v4 & matches(3);
+  return matches(0) & matches(1) & matches(2) & matches(3);
 }
 
-// The hash covers all that comes before it.
-HashJob job_for(const Datagram& datagram, const Key& key, std::uint32_t place) noexcept {
-  return {datagram.data, &key, datagram.size / 8 - 1, place};
+// Whether each is 1 to 32 messages, and then `rest` bytes.
+template <std::size_t width>
+Mask<width> is_messages_and(const Vector<width>& sizes, std::uint32_t rest) noexcept {
+  static_assert(std::has_single_bit(message_size) && std::has_single_bit(max_datagram_size));
+  constexpr std::uint32_t whole_messages = max_datagram_size - message_size;
+  return ((sizes - (message_size + rest)) & ~whole_messages) == 0;
 }
-
-std::uint8_t* hash_in(const HashJob& job) noexcept { return job.text + 8 * std::size_t{job.words}; }
 
 }  // namespace
 
-void check_sources(Burst burst, const AccessRules& rules, Vectors vectors) noexcept {
-  run_vectorised<CheckSources>(vectors, burst,
-                               std::span(rules.networks.data(), rules.network_count));
+[[gnu::flatten]] void check_sources(Burst& burst, const AccessRules& rules,
+                                    Vectors vectors) noexcept {
+  for_each_group(vectors, burst.size, [&]<std::size_t width>(Group<width> group) {
+    const Quad<width> source = group.load(burst.sources);
+    const Mask<width> is_v4 = (source[0] | source[1] | (source[2] ^ IpAddress::v4_marker)) == 0;
+    Mask<width> allowed;
+    for (const Network& network : std::span(rules.networks.data(), rules.network_count))
+      allowed = allowed | is_within(source, is_v4, network);
+    burst.drop(group.where(~allowed), DropReason::not_allowed);
+  });
 }
 
-void BurstSignatures::check(Burst burst, const AccessRules& rules) noexcept {
-  SNOWGUN_CHECK(burst.size() <= max_burst);
-  std::size_t count = 0;
-  for (std::uint32_t i = 0; i < burst.size(); ++i) {
-    Datagram& datagram = burst[i];
-    if (!datagram.is_live()) [[unlikely]]
-      continue;
-    if (!is_signed_datagram_size(datagram.size)) [[unlikely]] {
-      datagram.key_slot = no_key;
-      datagram.dropped = !is_datagram_size(datagram.size) ? DropReason::length
-                         : rules.takes_unsigned           ? DropReason::none
-                                                          : DropReason::trailer;
-      continue;
-    }
-    const KeySlot slot = rules.keys.slot_of(load<std::uint64_t>(trailer_of(datagram)));
-    if (slot == no_key) [[unlikely]] {
-      datagram.dropped = DropReason::trailer;
-      continue;
-    }
-    datagram.key_slot = slot;
-    batch_.room()[count++] = job_for(datagram, *rules.keys[slot], i);
-  }
-  batch_.start(count);
-
-  const std::uint64_t* hash = batch_.hash().data();
-  bool any_forged = false;
-  for (const HashJob& job : batch_.jobs()) {
-    // One comparison of whole words, which takes the same time wherever they differ.
-    if (*hash++ != load<std::uint64_t>(hash_in(job))) [[unlikely]] {
-      burst[job.owner].dropped = DropReason::trailer;
-      any_forged = true;
-    }
-  }
-  if (!any_forged) [[likely]]
-    return;
-  // So that a forgery costs one hash, and not two.
-  const auto jobs = batch_.room().first(count);
-  const auto end = std::remove_if(jobs.begin(), jobs.end(),
-                                  [&](const HashJob& job) { return !burst[job.owner].is_live(); });
-  batch_.start(end - jobs.begin());
+[[gnu::flatten]] void BurstSignatures::check(Burst& burst, const AccessRules& rules) noexcept {
+  signed_ = {};
+  for_each_group(
+      vectors_, burst.size, [&](auto group) { find_trailers(group, burst, rules.takes_unsigned); },
+      [&](auto group) { read_trailers(group, burst, rules.keys); },
+      [&](auto group) { check_hashes(group, burst); });
 }
 
-void BurstSignatures::sign(Burst burst) noexcept {
-  const std::uint64_t* hash = batch_.hash().data();
-  for (const HashJob& job : batch_.jobs()) {
-    if (burst[job.owner].is_live()) [[likely]]
-      store(hash_in(job), *hash);
-    ++hash;
+template <std::size_t width>
+void BurstSignatures::find_trailers(Group<width> group, Burst& burst,
+                                    bool takes_unsigned) noexcept {
+  const Vector<width> sizes = group.load(burst.sizes);
+  group.store_sums(trailer_places_, burst.data, sizes - trailer_size);
+  signed_ = signed_ | (group.where(is_messages_and(sizes, trailer_size)) & burst.live);
+  if (const Members others = (group.all() & burst.live) - signed_) [[unlikely]] {
+    burst.drop(others - group.where(is_messages_and(sizes, 0)), DropReason::length);
+    if (!takes_unsigned) burst.drop(others, DropReason::trailer);
   }
 }
 
-void BurstSignatures::sign_with(const Key& key, Burst burst) noexcept {
-  SNOWGUN_CHECK(burst.size() <= max_burst);
-  for (std::uint32_t i = 0; i < burst.size(); ++i) {
-    store<std::uint64_t>(trailer_of(burst[i]), key.number);
-    batch_.room()[i] = job_for(burst[i], key, i);
+// Most have the key of the first, which is looked up once for them all.
+template <std::size_t width>
+void BurstSignatures::read_trailers(Group<width> group, Burst& burst,
+                                    const KeyRing& keys) noexcept {
+  Members members = group.all() & signed_;
+  group.store(burst.key_slots, no_key);
+  if (!members) return;
+  const Quad<width> trailer = group.places(trailer_places_, members, burst.spare()).load_quad(0);
+  group.store(trailers_, trailer);
+  const auto first = load<std::uint32_t>(trailer_places_[members.front()]);
+  if (const KeySlot slot = keys.slot_of(first); slot != no_key) [[likely]] {
+    group.store(burst.key_slots,
+                choose(is_messages_and(group.load(burst.sizes), 0), Vector<width>(no_key), slot));
+    use_key(group, *keys[slot]);
+    members = members - group.where(trailer[0] == first);
   }
-  batch_.start(burst.size());
+  for (const std::size_t i : members) {
+    const KeySlot slot = keys.slot_of(trailers_[0][i]);
+    burst.key_slots[i] = slot;
+    if (slot != no_key) [[likely]] {
+      use_key(Group<1>{i}, *keys[slot]);
+    } else {
+      burst.drop(Members::only(i), DropReason::trailer);
+    }
+  }
+}
+
+template <std::size_t width>
+void BurstSignatures::check_hashes(Group<width> group, Burst& burst) const noexcept {
+  const Members members = group.all() & signed_ & burst.live;
+  if (!members) return;
+  const auto [low, high] = hash(group, burst, members);
+  const auto [number, zeroes, stated_low, stated_high] = group.load(trailers_);
+  // One comparison of whole words, which takes the same time wherever they differ.
+  const Mask<width> is_wrong = ((low ^ stated_low) | (high ^ stated_high) | zeroes) != 0;
+  burst.drop(group.where(is_wrong) & members, DropReason::trailer);
+}
+
+template <std::size_t width>
+void BurstSignatures::use_key(Group<width> group, const Key& key) noexcept {
+#pragma GCC unroll 4
+  for (std::size_t part = 0; part < secrets_.size(); ++part)
+    group.store(secrets_[part], load<std::uint32_t>(&key.secret[4 * part]));
+}
+
+// A hash covers all that comes before it. They go a message at a time, for as long as the longest.
+template <std::size_t width>
+auto BurstSignatures::hash(Group<width> group, Burst& burst, Members members) const noexcept
+    -> Hash<width> {
+  const Vector<width> sizes = group.load(burst.sizes);
+  Places<width> texts = group.places(burst.data, members, burst.spare());
+  SipHash<width> running(group.load(secrets_));
+  Hash<width> result{0, 0};
+  for (std::uint32_t at = 0;;) {
+    const Octet<width> message = texts.load_octet_rows(at);
+    running.absorb_rows(message.first);
+    running.absorb_rows(message.second);
+    at += message_size;
+    const Mask<width> at_trailer = sizes == at + trailer_size;
+    const Members ending = group.where(at_trailer) & members;
+    if (!ending) continue;
+    SipHash<width> ends = running;
+    ends.absorb(WideVector<width>::of(group.load(trailers_[0]), 0));
+    const auto [low, high] = ends.finish(at + 8);
+    result = {choose(at_trailer, low, result[0]), choose(at_trailer, high, result[1])};
+    members = members - ending;
+    if (!members) return result;
+    group.divert(texts, members, burst.spare());
+  }
+}
+
+[[gnu::flatten]] void BurstSignatures::sign(Burst& burst) noexcept {
+  for_each_group(vectors_, burst.size, [&]<std::size_t width>(Group<width> group) {
+    const Members members = group.all() & signed_ & burst.live;
+    if (!members) return;
+    const auto [low, high] = hash(group, burst, members);
+    group.places(trailer_places_, members, burst.spare())
+        .store(0, Quad<width>{group.load(trailers_[0]), 0, low, high});
+  });
+}
+
+void BurstSignatures::sign_with(const Key& key, Burst& burst) noexcept {
+  signed_ = burst.live;
+  for (const std::size_t i : burst.live) {
+    trailer_places_[i] = burst.bytes(i).last(trailer_size).data();
+    trailers_[0][i] = key.number;
+    use_key(Group<1>{i}, key);
+  }
   sign(burst);
 }
 

@@ -167,11 +167,11 @@ class LikeReplies {
                                  std::uint64_t{0})) {}
 
   void write(std::uint8_t* message, std::uint64_t value) const noexcept {
-    const std::uint64_t crc = load<std::uint32_t>(message + 28) ^
-                              crc32c_step(crc32c_step(head_change_, value), stream_change_);
+    store(message + 28, load<std::uint32_t>(message + 28) ^
+                            crc32c_step(crc32c_step(head_change_, value), stream_change_));
     store(message, head_);
     store(message + 16, value);
-    store(message + 24, step_ | crc << 32);
+    store(message + 24, step_);
   }
 
  private:
@@ -179,6 +179,26 @@ class LikeReplies {
   std::uint32_t step_;
   std::uint32_t stream_change_;
   std::uint32_t head_change_;  // the CRC's state after the first two words of the change
+};
+
+// Gives one request's reply to others like it. Their CRCs all change as its own did.
+class SameReplies {
+ public:
+  SameReplies(const std::uint8_t* request, const std::uint8_t* reply) noexcept
+      : head_(load<std::uint64_t>(reply)),
+        value_(load<std::uint64_t>(reply + 16)),
+        last_change_(load<std::uint64_t>(request + 24) ^ load<std::uint64_t>(reply + 24)) {}
+
+  void write(std::uint8_t* message) const noexcept {
+    store(message, head_);
+    store(message + 16, value_);
+    store(message + 24, load<std::uint64_t>(message + 24) ^ last_change_);
+  }
+
+ private:
+  std::uint64_t head_;
+  std::uint64_t value_;
+  std::uint64_t last_change_;  // of the stream to the step, and of the CRC
 };
 
 // Nothing, unless the message is an undamaged reply.

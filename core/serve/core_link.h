@@ -7,7 +7,6 @@
 #include <memory>
 #include <vector>
 
-#include "core/base/vectors.h"
 #include "core/clients/accounts.h"
 #include "core/clients/policy.h"
 #include "core/clients/source_sampler.h"
@@ -18,6 +17,7 @@
 #include "core/serve/tick_gate.h"
 #include "core/sync/handover.h"
 #include "core/sync/published.h"
+#include "core/vectors/widths.h"
 
 namespace snowgun {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/base/times.h"
-#include "core/base/vectors.h"
 #include "core/protocol/address.h"
+#include "core/vectors/widths.h"
 
 namespace snowgun {
 

@@ -19,57 +19,113 @@ void Responder::take_policy() noexcept {
   credit_ = {};
 }
 
-// Flattened, since the compiler's budget for inlining runs out in a unit as large as ours.
+void Responder::serve(Burst& burst) noexcept {
+  const AccessRules& rules = policy_->rules;
+  const bool keyed = !rules.keys.empty();
+  const Members arrived = burst.live;
+  if (rules.filters_sources) check_sources(burst, rules, link_.vectors);
+  if (keyed) {
+    signatures_.check(burst, rules);
+    answer_burst<true>(burst);
+    signatures_.sign(burst);
+  } else {
+    answer_burst<false>(burst);
+  }
+  link_.sources.note(burst, arrived, keyed);
+}
+
 template <bool keyed>
-[[gnu::flatten, gnu::noinline]] void Responder::answer_groups() noexcept {
-  with_crc_chosen([this]() __attribute__((always_inline)) {
-    for (std::size_t group = 0; group < groups_.size(); ++group) {
-      const KeySlot slot = groups_.key_slot(group);
-      if (keyed) link_.stats.keyed_requests[slot].add(groups_[group].size());
-      answer_group(groups_[group], keyed ? policy_->client_with(slot) : nullptr);
+void Responder::answer_burst(Burst& burst) noexcept {
+  with_crc_chosen([&]() {
+    for (Members left = burst.live; left;) {
+      const std::size_t first = left.front();
+      const std::size_t end = end_of_one_shape<keyed>(burst, first);
+      const std::uint32_t size = burst.sizes[first];
+      const auto slot = keyed ? static_cast<KeySlot>(burst.key_slots[first]) : no_key;
+      const Members run = left & Members::first(end);
+      left = left - run;
+
+      if (!keyed && !is_datagram_size(size)) [[unlikely]] {
+        burst.drop(run, is_signed_datagram_size(size) ? DropReason::trailer : DropReason::length);
+        continue;
+      }
+      const std::size_t messages = size / message_size;
+      const NamedClient* client = keyed ? policy_->client_with(slot) : nullptr;
+      // Most have one message, which then needs no loop.
+      const std::size_t answered = messages == 1
+                                       ? answer_datagrams(burst, first, end, 1, client)
+                                       : answer_datagrams(burst, first, end, messages, client);
+      if (keyed) link_.stats.keyed_requests[slot].add(answered * messages);
     }
   });
 }
 
-void Responder::serve(Burst burst) noexcept {
-  const AccessRules& rules = policy_->rules;
-  const bool keyed = !rules.keys.empty();
-  if (rules.filters_sources) check_sources(burst, rules, link_.vectors);
-  if (keyed) {
-    signatures_.check(burst, rules);
-    groups_.gather<true>(burst);
-    answer_groups<true>();
-    signatures_.sign(burst);
-  } else {
-    groups_.gather<false>(burst);
-    answer_groups<false>();
+// Answers each of them whole, or drops it whole. Returns how many it answered.
+std::size_t Responder::answer_datagrams(Burst& burst, std::size_t first, std::size_t end,
+                                        std::size_t messages, const NamedClient* client) noexcept {
+  std::size_t answered = end - first;
+  while (first < end) {
+    if (const std::size_t alike = count_like_datagrams(burst, first, messages, end - first)) {
+      for (std::size_t message = 0; message < messages; ++message)
+        answer_row(RowAcrossDatagrams{&burst.data[first], message * message_size, alike}, client);
+      first += alike;
+      continue;
+    }
+    if (!answer_datagram({burst.data[first], messages}, client)) [[unlikely]] {
+      burst.drop(Members::only(first),
+                 check_requests({burst.data[first], messages * message_size}));
+      --answered;
+    }
+    ++first;
   }
-  link_.sources.note(burst, keyed);
+  return answered;
 }
 
-// A request that is answered alone may open a tick or fetch a block, which then serves the rest.
-[[gnu::always_inline]] inline void Responder::answer_group(LikeRequests requests,
-                                                           const NamedClient* client) noexcept {
-  // With many clients or streams most groups have one request, which needs no loop or product.
-  if (requests.size() == 1 && grant_together(requests.first<1>(), client) == 1) return;
-  while (!requests.empty()) {
-    std::size_t answered = grant_together(requests, client);
+[[gnu::flatten, gnu::noinline]] bool Responder::answer_datagram(
+    RowInDatagram messages, const NamedClient* client) noexcept {
+  bool is_good = false;
+  with_crc_chosen([&]() {
+    is_good = rows_.find(messages, link_.vectors);
+    if (!is_good) [[unlikely]]
+      return;
+    for (const RowInDatagram row : rows_.rows()) answer_row(row, client);
+  });
+  return is_good;
+}
+
+template <class Row>
+void Responder::answer_row(Row row, const NamedClient* client) noexcept {
+  // With many clients or streams most rows have one request, which needs no loop or product.
+  if (row.size == 1) {
+    if (grant_together(RowInDatagram{row[0], 1}, client) == 0) answer_alone(row[0], 1, client);
+    return;
+  }
+  // Only a take changes anything, so any other request has one answer for them all.
+  if (read_request(row[0]).operation != Operation::take) {
+    const auto request = load<std::array<std::uint8_t, message_size>>(row[0]);
+    answer_alone(row[0], row.size, client);
+    const SameReplies replies(request.data(), row[0]);
+#pragma GCC unroll 4
+    for (std::size_t i = 1; i < row.size; ++i) replies.write(row[i]);
+    return;
+  }
+  // A take that is answered alone may open a tick or fetch a block, which then serves the rest.
+  while (row.size > 0) {
+    std::size_t answered = grant_together(row, client);
     if (answered == 0) [[unlikely]] {
-      answer_alone(requests.front(), client);
+      answer_alone(row[0], 1, client);
       answered = 1;
     }
-    requests = requests.subspan(answered);
+    row = row.after(answered);
   }
 }
 
-[[gnu::always_inline]] inline Account& Responder::account_of(const NamedClient& client,
-                                                             const Lane* lane) const noexcept {
+Account& Responder::account_of(const NamedClient& client, const Lane* lane) const noexcept {
   return accounts_->of(client.number, lane != nullptr ? lane->number : Account::no_lane);
 }
 
 // All or none.
-[[gnu::always_inline]] inline bool Responder::spend(const NamedClient& client,
-                                                    std::uint64_t ids) noexcept {
+bool Responder::spend(const NamedClient& client, std::uint64_t ids) noexcept {
   if (!client.limit) return true;
   std::uint64_t& credit = credit_[client.place];
   if (client.limit->top_up(credit, ids, ids, tsc_now())) return false;
@@ -79,18 +135,17 @@ void Responder::serve(Burst burst) noexcept {
 
 // Serves plain takes from the tick, the block or the codes in use, under a permit that has not
 // changed. Returns how many it served, from the front. With 0, nothing has changed.
-[[gnu::always_inline]] inline std::size_t Responder::grant_together(
-    LikeRequests requests, const NamedClient* client) noexcept {
-  const Request request = read_request(requests.front());
-  if (!is_plain_take(requests.front())) return 0;
+template <class Row>
+std::size_t Responder::grant_together(Row requests, const NamedClient* client) noexcept {
+  const Request request = read_request(requests[0]);
+  if (!is_plain_take(requests[0])) return 0;
   Lane* lane = link_.find(request.stream);
   if (lane == nullptr || lane->seen_version != open_version_ ||
       request.count - 1 >= lane->max_batch || (client != nullptr && !client->may_use(lane->number)))
       [[unlikely]] {
     return 0;
   }
-  const auto count_for_client = [&](std::size_t granted, std::uint64_t ids)
-      __attribute__((always_inline)) {
+  const auto count_for_client = [&](std::size_t granted, std::uint64_t ids) {
     if (client == nullptr) return granted;
     Account& account = account_of(*client, lane);
     account.ids.add(ids);
@@ -98,23 +153,27 @@ void Responder::serve(Burst burst) noexcept {
     return granted;
   };
 
-  const std::uint64_t total = requests.size() * request.count;
-  if (lane->can_cut(request.count, requests.size(), now_)) [[likely]] {
+  const std::uint64_t total = requests.size * request.count;
+  if (lane->can_cut(request.count, requests.size, now_)) [[likely]] {
     if (client != nullptr && !spend(*client, total)) [[unlikely]]
       return 0;
-    const Grant run = lane->cut(static_cast<std::uint32_t>(total), requests.size());
+    const Grant run = lane->cut(static_cast<std::uint32_t>(total), requests.size);
+    if (requests.size == 1) {
+      write_reply(requests[0], request.tag, run);
+      return count_for_client(1, total);
+    }
     const LikeReplies replies(request, request.count, run.step);
     std::uint64_t first = run.value;
 #pragma GCC unroll 4
-    for (std::uint8_t* message : requests) {
-      replies.write(message, first);
+    for (std::size_t i = 0; i < requests.size; ++i) {
+      replies.write(requests[i], first);
       first += std::uint64_t{request.count} * run.step;
     }
-    return count_for_client(requests.size(), total);
+    return count_for_client(requests.size, total);
   }
 
   if (client != nullptr && client->limit) return 0;
-  const std::span<const std::uint64_t> codes = lane->cut_codes(requests.size());
+  const std::span<const std::uint64_t> codes = lane->cut_codes(requests.size);
   const LikeReplies replies(request, 1, 1);
   for (std::size_t i = 0; i < codes.size(); ++i) replies.write(requests[i], codes[i]);
   return count_for_client(codes.size(), codes.size());
@@ -122,6 +181,7 @@ void Responder::serve(Burst burst) noexcept {
 
 // Flattened, since a Grant that passes through memory costs more than making it.
 [[gnu::flatten, gnu::noinline]] void Responder::answer_alone(std::uint8_t* message,
+                                                             std::size_t times,
                                                              const NamedClient* client) noexcept {
   const Request request = read_request(message);
   Lane* lane = request.version == wire_version ? link_.find(request.stream) : nullptr;
@@ -134,15 +194,15 @@ void Responder::serve(Burst burst) noexcept {
   const auto status = static_cast<std::size_t>(grant.status);
   if (lane != nullptr) {
     lane->ids.add(ids);
-    lane->replies[status].add();
+    lane->replies[status].add(times);
   } else {
     (grant.status == Status::bad_version ? link_.stats.bad_version : link_.stats.unknown_stream)
-        .add();
+        .add(times);
   }
   if (client == nullptr) return;
   Account& account = account_of(*client, lane);
   account.ids.add(ids);
-  account.replies[status].add();
+  account.replies[status].add(times);
 }
 
 Grant Responder::answer(const Request& request, Lane* lane, const NamedClient* client) noexcept {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/protocol/burst_access.h"
-#include "core/protocol/request_groups.h"
+#include "core/protocol/like_requests.h"
 #include "core/protocol/wire.h"
 #include "core/serve/core_link.h"
 
@@ -13,8 +13,7 @@ namespace snowgun {
 
 class Responder {
  public:
-  explicit Responder(CoreLink& link) noexcept
-      : link_(link), signatures_(link.vectors), groups_(link.vectors) {
+  explicit Responder(CoreLink& link) noexcept : link_(link), signatures_(link.vectors) {
     take_policy();
   }
 
@@ -39,7 +38,7 @@ class Responder {
 
   // Overwrites each live datagram's requests with their replies, or leaves them and drops it. Each
   // request gets what it would if they were served one at a time, in order.
-  void serve(Burst burst) noexcept;
+  void serve(Burst& burst) noexcept;
 
   [[nodiscard]] CoreStats& stats() const noexcept { return link_.stats; }
   [[nodiscard]] UnixTime now() const noexcept { return now_; }
@@ -47,12 +46,20 @@ class Responder {
  private:
   static constexpr std::uint64_t no_version = UINT64_MAX;
 
+  // Flattened, since the compiler's budget for inlining runs out in a unit as large as ours.
   template <bool keyed>
-  void answer_groups() noexcept;
+  [[gnu::flatten, gnu::noinline]] void answer_burst(Burst& burst) noexcept;
   // In each, `client` is null unless the requests came under a named client's key.
-  void answer_group(LikeRequests requests, const NamedClient* client) noexcept;
-  std::size_t grant_together(LikeRequests requests, const NamedClient* client) noexcept;
-  void answer_alone(std::uint8_t* message, const NamedClient* client) noexcept;
+  std::size_t answer_datagrams(Burst& burst, std::size_t first, std::size_t end,
+                               std::size_t messages, const NamedClient* client) noexcept;
+  // False, with no change, unless every message is an undamaged request.
+  bool answer_datagram(RowInDatagram messages, const NamedClient* client) noexcept;
+  template <class Row>
+  void answer_row(Row row, const NamedClient* client) noexcept;
+  template <class Row>
+  std::size_t grant_together(Row requests, const NamedClient* client) noexcept;
+  // The reply is counted `times` over.
+  void answer_alone(std::uint8_t* message, std::size_t times, const NamedClient* client) noexcept;
   Grant answer(const Request& request, Lane* lane, const NamedClient* client) noexcept;
   Grant take(Lane& lane, const Request& request, const NamedClient* client) noexcept;
   Grant take_within_limit(Lane& lane, Request request, const NamedClient& client,
@@ -79,7 +86,7 @@ class Responder {
   Accounts* accounts_ = nullptr;
   std::array<std::uint64_t, max_clients> credit_{};  // by a client's place: see RateLimit
   BurstSignatures signatures_;
-  RequestGroups groups_;
+  DatagramRows rows_;
 };
 
 }  // namespace snowgun

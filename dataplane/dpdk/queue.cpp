@@ -21,18 +21,9 @@ constexpr Nanos longest_pause = 4ms;
 // Under the 250 ms between announcements, so that queue 0 sends each of them.
 constexpr int longest_wait_ms = 100;
 
-// Puts back a tag that the NIC has stripped.
-[[gnu::noinline]] bool restore_tag(rte_mbuf* buffer) noexcept {
-  return rte_vlan_insert(&buffer) == 0;
-}
-
-void request_checksums(rte_mbuf* buffer, const Frame& frame, bool also_for_ipv6) noexcept {
-  const bool v4 = frame.data[frame.ip_offset] >> 4 == 4;
-  if (!v4 && !also_for_ipv6) return;
-  buffer->ol_flags |= RTE_MBUF_F_TX_UDP_CKSUM |
-                      (v4 ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM : RTE_MBUF_F_TX_IPV6);
-  buffer->tx_offload =
-      rte_mbuf_tx_offload(frame.ip_offset, v4 ? ipv4_size : ipv6_size, udp_size, 0, 0, 0, 0);
+Offload offload_of(const PortFeatures& features) noexcept {
+  if (!features.sends_ipv4_checksums) return Offload::none;
+  return features.sends_ipv6_checksums ? Offload::all : Offload::ipv4;
 }
 
 }  // namespace
@@ -40,11 +31,10 @@ void request_checksums(rte_mbuf* buffer, const Frame& frame, bool also_for_ipv6)
 DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, int stop_event, CoreStats& stats,
                      Vectors vectors)
     : port_(port),
-      addresses_(port.addresses()),
       stats_(stats),
-      vectors_(vectors),
       stop_event_(stop_event),
-      queue_(static_cast<std::uint16_t>(queue)) {
+      queue_(static_cast<std::uint16_t>(queue)),
+      frames_(port.addresses(), offload_of(port.features()), vectors) {
   // A thread that DPDK does not know has no cache in the buffer pool.
   if (rte_thread_register() != 0) {
     throw Error("DPDK cannot register the thread of queue {}: {}", queue, rte_strerror(rte_errno));
@@ -53,70 +43,73 @@ DpdkQueue::DpdkQueue(const DpdkPort& port, std::size_t queue, int stop_event, Co
 
 DpdkQueue::~DpdkQueue() { rte_thread_unregister(); }
 
-template <Checksums checksums>
-Burst DpdkQueue::classify() noexcept {
+Burst& DpdkQueue::classify() noexcept {
+  stats_.datagrams.add(received_);
+  std::uint64_t flags = 0;
+  std::uint16_t segments = 0;
+  const std::size_t count = received_;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const rte_mbuf* buffer = buffers_[i];
+    auto* const frame = rte_pktmbuf_mtod(buffer, std::uint8_t*);
+    rte_prefetch0(frame);  // a NIC's frames are in no cache yet
+    flags |= buffer->ol_flags;
+    segments |= buffer->nb_segs;
+    frames_.set(i, frame, buffer->data_len);
+  }
+  frames_.begin(count);
+  if (flags != 0 || segments != 1) read_offloads();
+  return frames_.classify();
+}
+
+void DpdkQueue::read_offloads() noexcept {
   constexpr std::uint64_t sum_flags = RTE_MBUF_F_RX_IP_CKSUM_MASK | RTE_MBUF_F_RX_L4_CKSUM_MASK;
   constexpr std::uint64_t both_good = RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
-  stats_.datagrams.add(received_);
-  // A NIC's frames are in no cache yet. Asking for them all first overlaps the waits.
-  for (const rte_mbuf* buffer : received()) rte_prefetch0(rte_pktmbuf_mtod(buffer, void*));
-
-  const FrameClassifier<checksums> classifier(addresses_, vectors_);
-  std::size_t count = 0;
-  for (rte_mbuf* const buffer : received()) {
+  Members checked;
+  for (const std::size_t i : Members::first(received_)) {
+    rte_mbuf* buffer = buffers_[i];
     const std::uint64_t flags = buffer->ol_flags;
     if (buffer->nb_segs != 1) [[unlikely]] {
-      drop(buffer, DropReason::length);
-      continue;
+      frames_.drop(i, DropReason::length);
+    } else if ((flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0) [[unlikely]] {
+      if (rte_vlan_insert(&buffer) != 0) frames_.drop(i, DropReason::header);
+      frames_.set(i, rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len);
     }
-    if ((flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0 && !restore_tag(buffer)) [[unlikely]] {
-      drop(buffer, DropReason::header);
-      continue;
-    }
+    // Whatever the NIC has not called good, "bad" included, is decided in software.
+    if ((flags & sum_flags) == both_good) checked = checked | Members::only(i);
     // Some drivers would take what they said of the request for orders about the reply.
     buffer->ol_flags = flags & (RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT);
-    // Whatever the NIC has not called good, "bad" included, is decided in software.
-    Frame frame{rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len,
-                checksums == Checksums::nic && (flags & sum_flags) == both_good};
-    if (const DropReason reason = classifier.classify(frame, datagrams_[count]);
-        reason != DropReason::none) [[unlikely]] {
-      drop(buffer, reason);
-      continue;
-    }
-    buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(frame.size);
-    if (frame.is_answered) [[unlikely]] {
-      for_neighbours_[neighbour_count_++] = buffer;
-      continue;
-    }
-    if (checksums == Checksums::nic)
-      request_checksums(buffer, frame, port_.features().sends_ipv6_checksums);
-    header_sums_[count] = frame.header_sum;
-    buffers_[count++] = buffer;
   }
-  return {datagrams_.data(), count};
+  if (port_.features().sends_ipv4_checksums) frames_.trust_checksums(checked);
 }
 
-template <Checksums checksums>
-void DpdkQueue::finish(Burst burst) noexcept {
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < burst.size(); ++i) {
-    if (!burst[i].is_live()) [[unlikely]] {
-      drop(buffers_[i], burst[i].dropped);
-      continue;
+void DpdkQueue::finish() noexcept {
+  const Members replies = frames_.finish();
+  for (const std::size_t i : replies& frames_.resized())
+    buffers_[i]->pkt_len = buffers_[i]->data_len = static_cast<std::uint16_t>(frames_.size(i));
+  request_checksums(replies & frames_.left_to_nic());
+  std::size_t count = received_;
+  if (replies != Members::first(count)) [[unlikely]] {
+    for (const std::size_t i : Members::first(count) - replies) {
+      stats_.count_drop(frames_.dropped(i));
+      rte_pktmbuf_free(buffers_[i]);
     }
-    if (checksums == Checksums::software || (buffers_[i]->ol_flags & RTE_MBUF_F_TX_UDP_CKSUM) == 0)
-      finish_checksum(burst[i], header_sums_[i], vectors_);
-    buffers_[count++] = buffers_[i];
+    count = 0;
+    for (const std::size_t i : replies) buffers_[count++] = buffers_[i];
   }
   send({buffers_.data(), count});
-  if (neighbour_count_ > 0) [[unlikely]]
-    send({for_neighbours_.data(), std::exchange(neighbour_count_, 0)});
 }
 
-template Burst DpdkQueue::classify<Checksums::software>() noexcept;
-template Burst DpdkQueue::classify<Checksums::nic>() noexcept;
-template void DpdkQueue::finish<Checksums::software>(Burst burst) noexcept;
-template void DpdkQueue::finish<Checksums::nic>(Burst burst) noexcept;
+void DpdkQueue::request_checksums(Members replies) noexcept {
+  for (const std::size_t i : replies) {
+    const bool v4 = frames_.is_ipv4(i);
+    buffers_[i]->ol_flags |=
+        RTE_MBUF_F_TX_UDP_CKSUM |
+        (v4 ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM : RTE_MBUF_F_TX_IPV6);
+    buffers_[i]->tx_offload =
+        rte_mbuf_tx_offload(frames_.ip_offset(i), v4 ? ipv4_size : ipv6_size, udp_size, 0, 0, 0, 0);
+  }
+}
 
 void DpdkQueue::send(std::span<rte_mbuf*> buffers) noexcept {
   for (int attempt = 0; !buffers.empty() && attempt < send_attempts; ++attempt) {
@@ -128,20 +121,15 @@ void DpdkQueue::send(std::span<rte_mbuf*> buffers) noexcept {
   stats_.count_drop(DropReason::send_failed, buffers.size());
 }
 
-[[gnu::cold]] void DpdkQueue::drop(rte_mbuf* buffer, DropReason reason) noexcept {
-  stats_.count_drop(reason);
-  rte_pktmbuf_free(buffer);
-}
-
 void DpdkQueue::announce() noexcept {
   static_assert(max_listen_addresses <= max_burst);
   announced_ = port_.announcements_wanted();
   std::uint16_t count = 0;
-  for (const Endpoint& endpoint : addresses_.endpoints()) {
+  for (const Endpoint& endpoint : addresses().endpoints()) {
     rte_mbuf* buffer = rte_pktmbuf_alloc(port_.pool(queue_));
     if (buffer == nullptr) break;
     buffer->pkt_len = buffer->data_len = static_cast<std::uint16_t>(write_announcement(
-        rte_pktmbuf_mtod(buffer, std::uint8_t*), addresses_.mac(), endpoint.address));
+        rte_pktmbuf_mtod(buffer, std::uint8_t*), addresses().mac(), endpoint.address));
     buffer->vlan_tci = port_.vlan();
     if (port_.vlan() != 0) rte_vlan_insert(&buffer);
     buffers_[count++] = buffer;

@@ -5,10 +5,9 @@
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
-#include "core/protocol/datagram.h"
 #include "core/serve/core_link.h"
 #include "dataplane/dpdk/port.h"
-#include "dataplane/frames/classify.h"
+#include "dataplane/frames/frame_burst.h"
 
 namespace snowgun {
 
@@ -36,45 +35,31 @@ class DpdkQueue {
 
   template <class Service>
   void answer(Service& service) noexcept {
-    if (port_.features().sends_ipv4_checksums) return answer_with<Checksums::nic>(service);
-    answer_with<Checksums::software>(service);
+    service.serve(classify());
+    finish();
   }
 
  protected:
   [[nodiscard]] std::span<rte_mbuf*> received() noexcept { return {buffers_.data(), received_}; }
-  [[nodiscard]] const PortAddresses& addresses() const noexcept { return addresses_; }
+  [[nodiscard]] const PortAddresses& addresses() const noexcept { return port_.addresses(); }
   void send(std::span<rte_mbuf*> buffers) noexcept;
 
  private:
-  template <Checksums checksums, class Service>
-  void answer_with(Service& service) noexcept {
-    const Burst burst = classify<checksums>();
-    service.serve(burst);
-    finish<checksums>(burst);
-  }
-
-  // Afterwards, buffer number i is the one that holds datagram number i.
-  template <Checksums checksums>
-  Burst classify() noexcept;
-  template <Checksums checksums>
-  void finish(Burst burst) noexcept;
-  void drop(rte_mbuf* buffer, DropReason reason) noexcept;
+  Burst& classify() noexcept;
+  void read_offloads() noexcept;
+  void finish() noexcept;
+  void request_checksums(Members replies) noexcept;
   void announce() noexcept;
 
   const DpdkPort& port_;
-  const PortAddresses addresses_;
   CoreStats& stats_;
-  const Vectors vectors_;
   const int stop_event_;
   std::uint16_t queue_;
   std::uint16_t received_ = 0;
   std::uint32_t announced_ = 0;
   Nanos pause_{};
   std::array<rte_mbuf*, max_burst> buffers_{};
-  std::array<Datagram, max_burst> datagrams_{};
-  std::array<std::uint64_t, max_burst> header_sums_{};
-  std::array<rte_mbuf*, max_burst> for_neighbours_{};  // answers to ARP and ping, which leave last
-  std::size_t neighbour_count_ = 0;
+  FrameBurst frames_;
 };
 
 }  // namespace snowgun

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/base/bytes.h"
-#include "core/base/vectors.h"
+#include "core/vectors/widths.h"
 
 namespace snowgun {
 
@@ -27,11 +27,6 @@ constexpr std::uint16_t fold(std::uint64_t sum) noexcept {
   const Uint128 product = Uint128{sum} * each_16_bits;
   return static_cast<std::uint16_t>(
       (static_cast<std::uint64_t>(product) + static_cast<std::uint64_t>(product >> 64)) >> 48);
-}
-
-// The same for a sum below 2^48, whose q is too small to reach the top 16 bits.
-constexpr std::uint16_t fold_short(std::uint64_t sum) noexcept {
-  return static_cast<std::uint16_t>(sum * each_16_bits >> 48);
 }
 
 constexpr std::uint16_t checksum_from(std::uint64_t sum) noexcept {

@@ -93,6 +93,16 @@ DropReason answer_solicitation(Frame& frame, std::size_t at, const PortAddresses
 
 }  // namespace
 
+DropReason answer_as_neighbour(Frame& frame, std::size_t at, const PortAddresses& port) noexcept {
+  const std::uint16_t type = load_be16(frame.data + at - 2);
+  if (type == ether_type_arp) return answer_arp(frame, at, port);
+  if (type == ether_type_ipv4 && header_at<Ipv4Header>(frame.data + at).protocol == IPPROTO_ICMP)
+    return answer_icmp(frame, at, port);
+  if (type == ether_type_ipv6 && header_at<Ipv6Header>(frame.data + at).protocol == IPPROTO_ICMPV6)
+    return answer_icmpv6(frame, at, port);
+  return DropReason::protocol;
+}
+
 DropReason answer_arp(Frame& frame, std::size_t at, const PortAddresses& port) noexcept {
   if (frame.size < at + arp_size) return DropReason::truncated;
   std::uint8_t* arp = frame.data + at;

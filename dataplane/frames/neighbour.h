@@ -7,6 +7,8 @@
 
 namespace snowgun {
 
+// Chooses among the three that follow.
+DropReason answer_as_neighbour(Frame& frame, std::size_t at, const PortAddresses& port) noexcept;
 DropReason answer_arp(Frame& frame, std::size_t at, const PortAddresses& port) noexcept;
 DropReason answer_icmp(Frame& frame, std::size_t at, const PortAddresses& port) noexcept;
 DropReason answer_icmpv6(Frame& frame, std::size_t at, const PortAddresses& port) noexcept;

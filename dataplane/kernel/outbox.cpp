@@ -51,7 +51,7 @@ void Outbox::take(const Arrival& arrival) noexcept {
   Bytes rest = arrival.payload;
   do {  // once even for an empty datagram, which is counted too
     const std::size_t size = std::min(arrival.segment_size, rest.size());
-    if (count < max_joined) first[count] = {source, rest.data(), static_cast<std::uint32_t>(size)};
+    if (count < max_joined) first[count] = {source, rest.first(size)};
     ++count;
     rest = rest.subspan(size);
   } while (!rest.empty());
@@ -104,13 +104,14 @@ std::span<mmsghdr> Outbox::gather_replies() noexcept {
   for (const auto& [arrival, datagrams] : std::span(arrivals_.data(), arrival_count_)) {
     std::uint8_t* kept_end = arrival.payload.data();
     for (const Datagram& datagram : datagrams) {
-      if (!datagram.is_live()) [[unlikely]] {
+      if (datagram.dropped != DropReason::none) [[unlikely]] {
         stats_.count_drop(datagram.dropped);
         continue;
       }
       // GSO needs the replies side by side, so they close up over a dropped one.
-      if (kept_end != datagram.data) std::memmove(kept_end, datagram.data, datagram.size);
-      kept_end += datagram.size;
+      const Bytes bytes = datagram.bytes;
+      if (kept_end != bytes.data()) std::memmove(kept_end, bytes.data(), bytes.size());
+      kept_end += bytes.size();
     }
     add(arrival, {arrival.payload.data(), kept_end});
   }

@@ -10,7 +10,7 @@
 
 #include "core/base/bytes.h"
 #include "core/protocol/address.h"
-#include "core/protocol/datagram.h"
+#include "core/protocol/burst.h"
 #include "core/serve/core_link.h"
 
 namespace snowgun {
@@ -42,8 +42,13 @@ class Outbox {
   // Serves all that was taken, and returns the sends, ready for sendmmsg or io_uring.
   template <class Service>
   std::span<mmsghdr> answer(Service& service) noexcept {
-    for (std::size_t first = 0; first < datagram_count_; first += max_burst)
-      service.serve({&datagrams_[first], std::min(max_burst, datagram_count_ - first)});
+    for (std::size_t first = 0; first < datagram_count_; first += max_burst) {
+      const std::span some(&datagrams_[first], std::min(max_burst, datagram_count_ - first));
+      burst_.clear();
+      for (const Datagram& datagram : some) burst_.add(datagram.bytes, datagram.source);
+      service.serve(burst_);
+      for (std::size_t i = 0; i < some.size(); ++i) some[i].dropped = burst_.dropped(i);
+    }
     return gather_replies();
   }
 
@@ -68,6 +73,12 @@ class Outbox {
     alignas(cmsghdr) std::array<std::uint8_t, control_room> control;
   };
 
+  struct Datagram {
+    IpAddress source;
+    Bytes bytes;
+    DropReason dropped;
+  };
+
   struct Taken {
     Arrival arrival;
     std::span<Datagram> datagrams;
@@ -78,6 +89,7 @@ class Outbox {
   msghdr header_for(Send& send, bool segmented) noexcept;
 
   CoreStats& stats_;
+  Burst burst_;
   std::array<Taken, kernel_burst> arrivals_{};
   std::array<Datagram, kernel_burst * max_joined> datagrams_{};
   std::size_t arrival_count_ = 0;

@@ -60,7 +60,9 @@ void perhaps_damage(Buffer& bytes, FuzzedDataProvider& input) {
 }
 
 // `request` is the last one made. Most are like it.
-Buffer make_payload(Request& request, bool keyed, FuzzedDataProvider& input) {
+// It has `questions` before it, as a library's has.
+Buffer make_payload(Request& request, std::size_t questions, bool keyed,
+                    FuzzedDataProvider& input) {
   std::vector<Request> requests(seldom(input) ? input.ConsumeIntegralInRange(2, 33) : 1);
   const std::size_t odd_one = input.ConsumeIntegral<std::uint8_t>() % (4 * requests.size());
   for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -75,6 +77,11 @@ Buffer make_payload(Request& request, bool keyed, FuzzedDataProvider& input) {
     request.tag = mix64(request.tag + 1);
     requests[i] = request;
   }
+  for (std::size_t i = 0; i < questions; ++i) {
+    const Operation operation = seldom(input) || i == 2 ? Operation::describe : Operation::identify;
+    requests.insert(requests.begin(),
+                    {operation, 0, mix64(request.tag + i), i % 2 << 32, request.stream});
+  }
   Buffer payload = datagram_of(requests);
   perhaps_damage(payload, input);
   if (keyed == seldom(input)) return payload;
@@ -84,7 +91,7 @@ Buffer make_payload(Request& request, bool keyed, FuzzedDataProvider& input) {
   return payload;
 }
 
-Buffer make_frame(Request& request, bool keyed, FuzzedDataProvider& input) {
+Buffer make_frame(Request& request, std::size_t questions, bool keyed, FuzzedDataProvider& input) {
   static const Buffer arp = Buffer(6, 0xFF) + client_v4.mac + Buffer{8, 6, 0, 1, 8, 0, 6, 4, 0, 1} +
                             client_v4.mac + client_v4.ip + Buffer(6) + server_v4.ip;
   static const std::array<Buffer, 4> tags{Buffer{}, Buffer{0x81, 0, 0, 7},
@@ -94,9 +101,10 @@ Buffer make_frame(Request& request, bool keyed, FuzzedDataProvider& input) {
   const bool v4 = shape / 4 % 2 == 0;
   Station client = v4 ? client_v4 : client_v6;
   client.ip.back() = shape;  // over half of these are allowed
-  Buffer frame = shape > 0xF8 ? arp
-                              : udp_frame(client, v4 ? server_v4 : server_v6,
-                                          make_payload(request, keyed, input), tags[shape % 4]);
+  Buffer frame = shape > 0xF8
+                     ? arp
+                     : udp_frame(client, v4 ? server_v4 : server_v6,
+                                 make_payload(request, questions, keyed, input), tags[shape % 4]);
   const std::size_t ip_offset = ethernet_size + tags[shape % 4].size();
   perhaps_damage(frame, input);
   if (v4 && frame.size() >= ip_offset + ipv4_size && !seldom(input))
@@ -120,12 +128,13 @@ class Comparison {
   void run(FuzzedDataProvider& input) {
     const auto& policy = policies_[input.ConsumeIntegral<std::uint8_t>() % policies_.size()];
     const AccessRules& rules = policy->rules;
-    const Checksums checksums = input.ConsumeBool() ? Checksums::nic : Checksums::software;
-    const bool trusts_sums = checksums == Checksums::nic && input.ConsumeBool();
+    const Offload offload = input.PickValueInArray({Offload::none, Offload::ipv4, Offload::all});
+    const bool trusts_sums = offload != Offload::none && input.ConsumeBool();
+    const std::size_t questions = input.ConsumeBool() ? input.ConsumeIntegralInRange(1, 4) : 0;
     Request request = take_request();
     std::vector<Buffer> frames;
     while (frames.size() < max_burst && input.remaining_bytes() > 0)
-      frames.push_back(make_frame(request, !rules.keys.empty(), input));
+      frames.push_back(make_frame(request, questions, !rules.keys.empty(), input));
 
     now_ += 300us;
     plain_.set_time(now_);
@@ -140,10 +149,13 @@ class Comparison {
     for (const auto& core : cores_) {
       core->link.set_policy(policy);
       core->set_time(now_);
-      SNOWGUN_CHECK(answer_frames(frames, *core, port_, checksums, trusts_sums) == expected);
-      for (const std::string_view name : std::span(stream_names).first(4))
-        SNOWGUN_CHECK(core->link.find(crc32c(name))->ids.get() ==
-                      plain_.link.find(crc32c(name))->ids.get());
+      SNOWGUN_CHECK(answer_frames(frames, *core, port_, offload, trusts_sums) == expected);
+      for (const std::string_view name : std::span(stream_names).first(4)) {
+        const Lane& own = *core->link.find(crc32c(name));
+        const Lane& plain = *plain_.link.find(crc32c(name));
+        SNOWGUN_CHECK(own.ids.get() == plain.ids.get() &&
+                      own.replies[0].get() == plain.replies[0].get());
+      }
     }
   }
 

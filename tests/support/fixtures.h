@@ -43,9 +43,10 @@ inline ClockSegment segment_at(UnixTime time) {
 
 // As a burst of one, from an address that needs no allowing.
 inline DropReason serve_one(Responder& responder, Bytes bytes) {
-  Datagram datagram{{}, bytes.data(), static_cast<std::uint32_t>(bytes.size())};
-  responder.serve({&datagram, 1});
-  return datagram.dropped;
+  Burst burst;
+  burst.add(bytes);
+  responder.serve(burst);
+  return burst.dropped(0);
 }
 
 inline std::vector<Vectors> supported_vectors() {

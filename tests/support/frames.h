@@ -1,7 +1,7 @@
 // Builds frames byte by byte, with a checksum routine that shares nothing with the product's.
 #pragma once
 
-#include "dataplane/frames/classify.h"
+#include "dataplane/frames/frame_burst.h"
 #include "tests/support/fixtures.h"
 
 namespace snowgun {
@@ -79,37 +79,27 @@ struct Answer {
 
 // Takes the frames through every stage as one burst, as a DPDK queue does.
 inline std::vector<Answer> answer_frames(std::vector<Buffer> rooms, TestCore& core,
-                                         const PortAddresses& port,
-                                         Checksums checksums = Checksums::software,
+                                         const PortAddresses& port, Offload offload = Offload::none,
                                          bool trusts_sums = false) {
-  const Vectors vectors = core.link.vectors;
-  std::vector<Answer> answers(rooms.size());
-  std::vector<Frame> frames;
-  std::vector<Datagram> burst;
+  FrameBurst frames(port, offload, core.link.vectors);
+  std::vector<std::size_t> sizes;
   for (std::size_t i = 0; i < rooms.size(); ++i) {
     const std::size_t size = rooms[i].size();
     rooms[i].resize(std::max(size, min_frame_room), 0xEE);
-    Frame& frame = frames.emplace_back(Frame{rooms[i].data(), size, trusts_sums});
-    Datagram datagram;
-    answers[i].dropped =
-        checksums == Checksums::nic
-            ? FrameClassifier<Checksums::nic>(port, vectors).classify(frame, datagram)
-            : FrameClassifier<Checksums::software>(port, vectors).classify(frame, datagram);
-    if (answers[i].dropped == DropReason::none && !frame.is_answered) burst.push_back(datagram);
+    frames.set(i, rooms[i].data(), static_cast<std::uint32_t>(size));
+    sizes.push_back(size);
   }
-  core.responder.serve(burst);
-  auto datagram = burst.begin();
-  for (std::size_t i = 0; i < rooms.size(); ++i) {
-    if (answers[i].dropped != DropReason::none) continue;
-    rooms[i].resize(frames[i].size);
-    if (!frames[i].is_answered) {
-      answers[i].dropped = datagram->dropped;
-      if (checksums == Checksums::software)
-        finish_checksum(*datagram, frames[i].header_sum, vectors);
-      if (checksums == Checksums::nic) finish_as_a_nic(rooms[i], frames[i].ip_offset);
-      ++datagram;
-    }
-    if (answers[i].dropped == DropReason::none) answers[i].reply = rooms[i];
+  frames.begin(rooms.size());
+  if (trusts_sums) frames.trust_checksums(Members::first(rooms.size()));
+  core.responder.serve(frames.classify());
+  const Members replies = frames.finish();
+  std::vector<Answer> answers(rooms.size());
+  for (const std::size_t i : Members::first(rooms.size()) - replies)
+    answers[i] = {frames.dropped(i)};
+  for (const std::size_t i : replies) {
+    rooms[i].resize(frames.resized().has(i) ? frames.size(i) : sizes[i]);
+    if (frames.left_to_nic().has(i)) finish_as_a_nic(rooms[i], frames.ip_offset(i));
+    answers[i].reply = rooms[i];
   }
   return answers;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/protocol/trailer.h"
+#include "dataplane/frames/neighbour.h"
 #include "tests/support/frames.h"
 
 namespace snowgun::plain {

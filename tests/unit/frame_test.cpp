@@ -1,3 +1,4 @@
+#include "core/base/random.h"
 #include "tests/support/plain_parser.h"
 #include "tests/support/property.h"
 
@@ -9,8 +10,8 @@ class FrameTest : public testing::Test {
   FrameTest() { core.ask(take_request()); }
 
   // Leaves the reply in `bytes`.
-  DropReason offer(const Buffer& request, Checksums checksums = Checksums::software) {
-    const Answer answer = answer_frames({request}, core, test_port(), checksums).front();
+  DropReason offer(const Buffer& request, Offload offload = Offload::none) {
+    const Answer answer = answer_frames({request}, core, test_port(), offload).front();
     bytes = answer.reply;
     return answer.dropped;
   }
@@ -35,7 +36,7 @@ TEST_F(FrameTest, AReplyGoesBackTheWayItCameWithItsTagsAndWithoutPadding) {
 
 TEST_F(FrameTest, WithOffloadTheNicIsLeftWhatItNeedsToFinishBothChecksums) {
   for (const auto& [client, server] : {std::pair{client_v4, server_v4}, {client_v6, server_v6}}) {
-    ASSERT_EQ(offer(udp_frame(client, server, take), Checksums::nic), DropReason::none);
+    ASSERT_EQ(offer(udp_frame(client, server, take), Offload::all), DropReason::none);
     EXPECT_EQ(bytes, udp_frame(server, client, payload()));
   }
 }
@@ -45,7 +46,7 @@ TEST_F(FrameTest, OnlyIpv4MayGoWithoutAUdpChecksumWhateverTheNicSays) {
     Buffer frame = udp_frame(client, server, take);
     std::fill_n(frame.end() - message_size - 2, 2, 0);
     for (const bool called_good : {false, true}) {
-      EXPECT_EQ(answer_frames({frame}, core, test_port(), Checksums::nic, called_good)[0].dropped,
+      EXPECT_EQ(answer_frames({frame}, core, test_port(), Offload::all, called_good)[0].dropped,
                 client.ip.size() == 4 ? DropReason::none : DropReason::checksum);
     }
   }
@@ -89,7 +90,7 @@ TEST_F(FrameTest, AgreesWithThePlainParserOnEveryValueOfEveryByteOfTheHeaders) {
       frame[i / 256] = static_cast<std::uint8_t>(i);
       plain::Parsed parsed = plain::parse(frame, true, port);
       if (parsed.as_a_neighbour != nullptr) continue;
-      const Answer answer = answer_frames({frame}, core, port, Checksums::nic, true).front();
+      const Answer answer = answer_frames({frame}, core, port, Offload::all, true).front();
       ASSERT_EQ(answer.dropped, parsed.dropped) << i;
       if (answer.dropped != DropReason::none) continue;
       parsed.payload = plain::slice(answer.reply, whole.size() - message_size, message_size);
@@ -98,6 +99,34 @@ TEST_F(FrameTest, AgreesWithThePlainParserOnEveryValueOfEveryByteOfTheHeaders) {
     }
   }
   EXPECT_GT(answered, 10000);
+}
+
+// Unlike the fuzzer, this also runs where the tests are built for another processor.
+TEST_F(FrameTest, EveryWidthMakesOfABurstWhatItMakesOfEachFrameAlone) {
+  const std::array<Buffer, 3> tags{Buffer{}, Buffer{0x81, 0, 0, 7},
+                                   Buffer{0x88, 0xA8, 0, 3, 0x81, 0, 0, 7}};
+  for (const Vectors vectors : supported_vectors()) {
+    TestCore together(snowflake_stream(), vectors);
+    TestCore apart;
+    Random random(7);
+    for (std::size_t round = 0; round < 3 * max_burst; ++round) {
+      for (TestCore* each : {&together, &apart}) each->set_time(test_time + round * 300us);
+      const auto offload = static_cast<Offload>(random.below(3));
+      const std::size_t messages = 1 + random.below(10);
+      std::vector<Buffer> frames(1 + round % max_burst);
+      std::vector<Answer> expected;
+      for (Buffer& frame : frames) {
+        const bool v4 = round % 3 == 0 || random.one_in(2);
+        const std::vector<Request> requests(messages + (random.one_in(10) ? 1 : 0), take_request());
+        frame = udp_frame(v4 ? client_v4 : client_v6, v4 ? server_v4 : server_v6,
+                          datagram_of(requests), tags[random.below(3)]) +
+                Buffer(random.one_in(10) ? 4 : 0);
+        if (random.one_in(5)) frame[random.below(80) % frame.size()] ^= 1U << random.below(8);
+        expected.push_back(answer_frames({frame}, apart, test_port(), offload).front());
+      }
+      ASSERT_EQ(answer_frames(frames, together, test_port(), offload), expected) << round;
+    }
+  }
 }
 
 TEST_F(FrameTest, DropsFragmentsAndStrangers) {

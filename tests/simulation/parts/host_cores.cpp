@@ -17,9 +17,10 @@ void Host::begin_burst(std::size_t core) {
 bool Host::serve(std::size_t core, Bytes datagram) {
   Responder& responder = process_->responders[core];
   const std::vector<std::uint8_t> asked(datagram.begin(), datagram.end());
-  Datagram arrived{{}, datagram.data(), static_cast<std::uint32_t>(datagram.size())};
-  responder.serve({&arrived, 1});
-  if (!arrived.is_live()) return false;
+  Burst burst;
+  burst.add(datagram);
+  responder.serve(burst);
+  if (!burst.live) return false;
 
   for (std::size_t at = 0; at < asked.size(); at += message_size) {
     const Request request = read_request(&asked[at]);

@@ -80,14 +80,14 @@ TEST_F(NamedClients, LikeRequestsUnderDifferentKeysAreJudgedApart) {
   ASSERT_EQ(take("secret", 1, master).value, 1U);
   const std::array<const Key*, 6> keys{&master, &billing, nullptr, &billing, &billing, &master};
   std::array<Buffer, keys.size()> texts;
-  std::array<Datagram, keys.size()> burst;
+  Burst burst;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     texts[i] = datagram_of({{.stream = crc32c("secret")}});
     if (keys[i] != nullptr) {
       texts[i].resize(message_size + trailer_size);
       sign(texts[i], *keys[i]);
     }
-    burst[i] = {{}, texts[i].data(), static_cast<std::uint32_t>(texts[i].size())};
+    burst.add(texts[i]);
   }
   cores[0].responder.serve(burst);
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -212,9 +212,9 @@ TEST(SourceSampler, EstimatesEachSourcesShareOfAFloodFromFewSamples) {
     constexpr std::size_t each_round = 64'000;
     std::size_t samples = 0;
     for (std::size_t round = 0, sent = 0; round < rounds; ++round) {
-      for (std::vector<Datagram> burst(size); sent < (round + 1) * each_round;) {
-        for (Datagram& datagram : burst) datagram.source.bytes[0] = ++sent % 4 == 0 ? 1 : 0;
-        sampler.note(burst, false);
+      for (Burst burst; sent < (round + 1) * each_round; burst.clear()) {
+        while (burst.size < size) burst.add({}, {{++sent % 4 == 0}});
+        sampler.note(burst, burst.live, false);
       }
       for (; const auto sample = sampler.pop(); ++samples)
         estimates.at(sample->source.bytes[0]) += sample->datagrams;

@@ -8,13 +8,11 @@
 namespace snowgun {
 
 std::vector<DropReason> serve_burst(TestCore& core, std::vector<Buffer>& datagrams) {
-  std::vector<Datagram> burst;
-  burst.reserve(datagrams.size());
-  for (Buffer& bytes : datagrams)
-    burst.push_back({{}, bytes.data(), static_cast<std::uint32_t>(bytes.size())});
+  Burst burst;
+  for (Buffer& bytes : datagrams) burst.add(bytes);
   core.responder.serve(burst);
-  std::vector<DropReason> reasons(burst.size());
-  std::ranges::transform(burst, reasons.begin(), &Datagram::dropped);
+  std::vector<DropReason> reasons(burst.size);
+  for (std::size_t i = 0; i < burst.size; ++i) reasons[i] = burst.dropped(i);
   return reasons;
 }
 
@@ -80,6 +78,38 @@ TEST(Responder, ADroppedDatagramLeavesTheRestOfItsBurstAsTheyWouldBeWithoutIt) {
       ASSERT_EQ(reasons[i], serve_one(apart.responder, alone[i]));
     ASSERT_EQ(datagrams, alone);
   }
+}
+
+TEST(Responder, LibrariesDatagramsGetTogetherWhatTheyWouldGetApart) {
+  TestCore together;
+  TestCore apart;
+  Random random(6);
+  for (int round = 0; round < 300; ++round) {
+    for (TestCore* core : {&together, &apart}) core->set_time(test_time + round * 300us);
+    std::vector<Request> requests(1 + random.below(5));
+    std::vector<Buffer> datagrams(1 + random.below(max_burst));
+    for (Buffer& datagram : datagrams) {
+      for (Request& request : requests) {
+        if (request.stream == 0 || random.one_in(30)) {
+          request = take_request(1 + static_cast<std::uint32_t>(random.below(2)));
+          request.operation = &request == &requests.back()
+                                  ? Operation::take
+                                  : static_cast<Operation>(1 + random.below(4));
+          request.argument = random.one_in(3) ? identify_part::pool_summary : 0;
+        }
+        request.tag = random.next();
+      }
+      datagram = datagram_of(requests);
+      if (random.one_in(30)) datagram[random.below(datagram.size())] ^= 1;
+    }
+    std::vector<Buffer> alone = datagrams;
+    const std::vector<DropReason> reasons = serve_burst(together, datagrams);
+    for (std::size_t i = 0; i < alone.size(); ++i)
+      ASSERT_EQ(reasons[i], serve_one(apart.responder, alone[i]));
+    ASSERT_EQ(datagrams, alone);
+  }
+  for (std::size_t status = 0; status < status_names.size(); ++status)
+    EXPECT_EQ(together.lane.replies[status].get(), apart.lane.replies[status].get());
 }
 
 TEST(Responder, LikeRequestsThatAddUpPastThirtyTwoBitsEachGetTheirOwnRun) {

@@ -1,6 +1,4 @@
 // Each piece of vector code, at every width that this processor has, against a plain one.
-#include <sodium.h>
-
 #include "core/base/random.h"
 #include "core/ids/permutation.h"
 #include "core/protocol/burst_access.h"
@@ -26,30 +24,45 @@ class AtEachWidth : public testing::TestWithParam<Vectors> {
 INSTANTIATE_TEST_SUITE_P(Vectors, AtEachWidth, testing::ValuesIn(supported_vectors()),
                          [](const auto& each) { return std::string(name_of(each.param)); });
 
-TEST_P(AtEachWidth, SipHashIsLibsodiumsForAnyMixOfLengthsAndKeys) {
-  HashBatch batch(GetParam());
-  for (std::size_t round = 0; round < 20 * (HashBatch::capacity + 1); ++round) {
-    const std::size_t count = round % (HashBatch::capacity + 1);
-    const std::uint64_t shortest = 1 + random.below(130);
-    const std::uint64_t lengths = 1 + random.below(random.one_in(4) ? 40 : 3);
-    std::vector<Buffer> texts(count);  // each exactly as long as its text, for the sanitizer
-    std::vector<Key> keys(count);
-    for (std::uint32_t i = 0; i < count; ++i) {
-      const auto words = static_cast<std::uint32_t>(shortest + random.below(lengths));
-      texts[i] = random_bytes(8 * words);
-      keys[i] = random_key();
-      batch.room()[i] = {texts[i].data(), &keys[i], words, i};
+TEST_P(AtEachWidth, SignaturesAreLibsodiumsForAnyMixOfLengthsAndKeys) {
+  AccessRules rules{.takes_unsigned = true};
+  std::vector<Key> keys;
+  for (KeySlot slot = 0; slot < 40; ++slot) {
+    keys.push_back({slot, random_key().secret});
+    rules.keys.put(slot, keys.back());
+  }
+  BurstSignatures signatures(GetParam());
+  for (std::size_t round = 0; round < 20 * (max_burst + 1); ++round) {
+    const std::uint64_t shortest = random.below(max_messages);
+    const std::uint64_t lengths = 1 + random.below(random.one_in(4) ? max_messages : 3);
+    const std::uint64_t keys_in_use = random.one_in(2) ? 1 : keys.size();
+    // Each is exactly as long as its text, for the sanitizer.
+    std::vector<Buffer> texts(round % (max_burst + 1));
+    Burst burst;
+    std::vector<KeySlot> slots;
+    Members forged;
+    for (Buffer& text : texts) {
+      slots.push_back(random.one_in(20) ? no_key : static_cast<KeySlot>(random.below(keys_in_use)));
+      text = random_bytes((1 + (shortest + random.below(lengths)) % max_messages) * message_size +
+                          (slots.back() != no_key ? trailer_size : 0));
+      if (slots.back() != no_key) sign(text, keys[slots.back()]);
+      if (slots.back() != no_key && random.one_in(10)) {
+        text[random.below(text.size())] ^= 1U << random.below(8);
+        forged = forged | Members::only(burst.size);
+      }
+      burst.add(text);
     }
-    batch.start(count);
-    const auto hashes = batch.hash();
-    ASSERT_EQ(hashes.size(), count);
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t owner = batch.jobs()[i].owner;
-      std::array<std::uint8_t, 8> expected{};
-      crypto_shorthash_siphash24(expected.data(), texts[owner].data(), texts[owner].size(),
-                                 keys[owner].secret.data());
-      ASSERT_EQ(hashes[i], load<std::uint64_t>(expected.data())) << round << ' ' << i;
+    signatures.check(burst, rules);
+    ASSERT_EQ(burst.live, Members::first(texts.size()) - forged) << round;
+
+    for (Buffer& text : texts) text[0] ^= 0xFF;
+    std::vector<Buffer> expected = texts;
+    for (const std::size_t i : burst.live) {
+      ASSERT_EQ(burst.key_slots[i], slots[i]) << round;
+      if (slots[i] != no_key) sign(expected[i], keys[slots[i]]);
     }
+    signatures.sign(burst);
+    ASSERT_EQ(texts, expected) << round;
   }
 }
 
@@ -73,9 +86,6 @@ TEST(Checksum, FoldsToTheRemainderOnBothSidesOfEachBoundary) {
       const std::uint64_t sum = multiple * 0xFFFF - below;
       EXPECT_EQ(fold(sum), 0xFFFF - below) << sum;
       EXPECT_EQ(is_valid_sum(sum), below == 0) << sum;
-      if (sum >> 48 == 0) {
-        EXPECT_EQ(fold_short(sum), 0xFFFF - below) << sum;
-      }
     }
   }
 }
@@ -90,27 +100,26 @@ TEST_P(AtEachWidth, EachSourceIsJudgedAloneWhereverItIsInTheBurst) {
       {"10.0.2.0", true}, {"10.0.3.255", true}, {"10.0.4.0", false}, {"10.0.1.255", false},
       {"fd00::1", true},  {"fd00::2", false},   {"fd01::1", false},  {"::10.0.2.0", false}};
   for (std::size_t count = 0; count <= max_burst; ++count) {
-    std::vector<Datagram> burst;
+    Burst burst;
     std::vector<bool> allowed;
-    while (burst.size() < count) {
+    while (burst.size < count) {
       const auto [text, is_allowed] = sources[random.below(sources.size())];
-      burst.push_back({*IpAddress::parse(text)});
+      burst.add({}, *IpAddress::parse(text));
       allowed.push_back(is_allowed);
     }
     check_sources(burst, rules, GetParam());
     for (std::size_t i = 0; i < count; ++i)
-      EXPECT_EQ(burst[i].dropped, allowed[i] ? DropReason::none : DropReason::not_allowed);
+      EXPECT_EQ(burst.dropped(i), allowed[i] ? DropReason::none : DropReason::not_allowed);
   }
 }
 
 TEST_P(AtEachWidth, ABurstOfRequestsIsSignedAsOneAloneIs) {
   const Key key = random_key();
-  std::vector<Buffer> texts;
-  std::array<Datagram, max_burst> burst;
-  for (Datagram& datagram : burst) {
-    Buffer& text =
-        texts.emplace_back(random_bytes((1 + random.below(3)) * message_size + trailer_size));
-    datagram = {{}, text.data(), static_cast<std::uint32_t>(text.size())};
+  std::vector<Buffer> texts(max_burst);
+  Burst burst;
+  for (Buffer& text : texts) {
+    text = random_bytes((1 + random.below(3)) * message_size + trailer_size);
+    burst.add(text);
   }
   std::vector<Buffer> expected = texts;
   for (Buffer& text : expected) sign(text, key);
