@@ -28,12 +28,17 @@ if not client_only
   dpdk = dependency('libdpdk', required: get_option('dpdk'), include_type: 'system')
   uring = dependency('liburing', version: '>= 2.3', required: get_option('io_uring'),
     include_type: 'system')
+  xdp = [dependency('libxdp', required: get_option('xdp'), include_type: 'system'),
+    dependency('libbpf', version: '>= 1.0', required: get_option('xdp'), include_type: 'system')]
+  bpf_compiler = find_program('clang', required: get_option('xdp'), native: true)
+  has_xdp = xdp[0].found() and xdp[1].found() and bpf_compiler.found()
   # Debian ships no pkg-config file for these.
   ev = cpp.find_library('ev', has_headers: 'ev++.h')
   csv = cpp.find_library('csv', has_headers: 'csv.h')
   zookeeper = cpp.find_library('zookeeper_mt', has_headers: 'zookeeper/zookeeper.h',
     required: get_option('zookeeper'))
   add_project_arguments('-DSNOWGUN_HAS_DPDK=@0@'.format(dpdk.found().to_int()),
+    '-DSNOWGUN_HAS_XDP=@0@'.format(has_xdp.to_int()),
     '-DSNOWGUN_HAS_ZOOKEEPER=@0@'.format(zookeeper.found().to_int()),
     '-DSNOWGUN_HAS_URING=@0@'.format(uring.found().to_int()), language: 'cpp')
 endif
@@ -61,6 +66,7 @@ programs = {
     dependencies: [common, control, dataplane, client, audit], install: true),
 }
 executable('snowgun-echo', echo_sources, dependencies: [common, control, dataplane])
+executable('snowgun-lockstep', 'bench/lockstep.cpp', dependencies: [common, control, dataplane])
 
 subdir('tools/deploy')
 subdir('tests')

@@ -20,7 +20,7 @@ BASELINE = "redis"
 SERVERS: dict[str, Server] = {
     BASELINE: peers.redis,
     **{driver: partial(servers.daemon, driver, idle="sleep")
-       for driver in ("io_uring", "socket", "af_xdp", "af_packet")}}
+       for driver in ("io_uring", "socket", "xdp", "af_xdp", "af_packet")}}
 
 
 def scheduled(target: Target) -> tuple[int, int]:

@@ -36,7 +36,7 @@ Dataplane::Dataplane(DataplaneSettings settings)
     throw ConfigError("this build has no DPDK; install libdpdk-dev and build again");
 #endif
   }
-  if (settings_.driver != Driver::socket) {
+  if (settings_.driver == Driver::automatic || settings_.driver == Driver::io_uring) {
     fallback_reason_ = uring_obstacle();
     if (!fallback_reason_.empty() && settings_.driver == Driver::io_uring) {
       throw Error(
@@ -46,6 +46,13 @@ Dataplane::Dataplane(DataplaneSettings settings)
     settings_.driver = fallback_reason_.empty() ? Driver::io_uring : Driver::socket;
   }
   sockets_ = bind_udp_sockets(settings_.listen, settings_.core_count());
+  if (settings_.driver == Driver::xdp) {
+#if SNOWGUN_HAS_XDP
+    xdp_ = std::make_shared<XdpPort>(settings_, stop_event_.get());
+#else
+    throw ConfigError("this build has no XDP; install libxdp-dev and clang, and build again");
+#endif
+  }
 }
 
 Dataplane::~Dataplane() { stop(); }
@@ -73,9 +80,8 @@ void Dataplane::start(const std::function<void(const QueueContext&)>& body) {
         // Before the queue is made, so that its memory comes from this core's NUMA node.
         pin_thread(cpus_of(index), "dataplane.cores");
         touch_stack();
-        body({index, settings_.driver, settings_.idle, settings_.vectors,
-              port_ ? nullptr : &sockets_[index], port_.get(), stop_, stop_event_.get(),
-              [&] { polling.set_value(); }});
+        body({index, settings_, port_ ? nullptr : &sockets_[index], port_.get(), xdp_.get(), stop_,
+              stop_event_.get(), [&] { polling.set_value(); }});
       } catch (...) {
         polling.set_exception(std::current_exception());
       }
@@ -101,6 +107,13 @@ std::vector<unsigned> Dataplane::cpus_of(std::size_t index) const {
 std::optional<PortReport> Dataplane::watch_port() {
 #if SNOWGUN_HAS_DPDK
   if (port_) return port_->watch();
+#endif
+  return std::nullopt;
+}
+
+std::optional<XdpReport> Dataplane::xdp_report() const {
+#if SNOWGUN_HAS_XDP
+  if (xdp_) return xdp_->report();
 #endif
   return std::nullopt;
 }

@@ -17,17 +17,17 @@
 namespace snowgun {
 
 class DpdkPort;
+class XdpPort;
 
 class Dataplane {
  public:
   // What a poll thread is given. It makes its queue, calls `ready`, and loops until `stop`.
   struct QueueContext {
     std::size_t index;
-    Driver driver;
-    Idle idle;
-    Vectors vectors;
+    const DataplaneSettings& settings;
     const CoreSockets* sockets;
     const DpdkPort* port;
+    XdpPort* xdp;
     const std::atomic<bool>& stop;
     int stop_event;  // a descriptor that becomes readable at the stop, to end a sleep
     std::function<void()> ready;
@@ -56,6 +56,8 @@ class Dataplane {
   // For DPDK only: see DpdkPort::watch and DpdkPort::tend.
   std::optional<PortReport> watch_port();
   void tend_port() const;
+  // For XDP only.
+  [[nodiscard]] std::optional<XdpReport> xdp_report() const;
 
  private:
   [[nodiscard]] std::vector<unsigned> cpus_of(std::size_t index) const;
@@ -66,6 +68,7 @@ class Dataplane {
   std::vector<CoreSockets> sockets_;
   std::shared_ptr<DpdkPort> port_;
   Descriptor<::close> stop_event_;
+  std::shared_ptr<XdpPort> xdp_;
   alignas(cache_line) std::atomic<bool> stop_{false};
   std::vector<std::jthread> threads_;
 };

@@ -10,6 +10,10 @@
 #if SNOWGUN_HAS_DPDK
 #include "dataplane/dpdk/queue.h"
 #endif
+#if SNOWGUN_HAS_XDP
+#include "dataplane/xdp/port.h"
+#include "dataplane/xdp/queue.h"
+#endif
 #if SNOWGUN_HAS_URING
 #include "dataplane/kernel/uring_queue.h"
 #endif
@@ -18,24 +22,36 @@ namespace snowgun {
 
 class DpdkQueue;
 
-template <class PortQueue = DpdkQueue, class Service>
-void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadTsc read_tsc) {
-  const auto run = [&](auto queue) {
-    context.ready();
-    run_poll_loop(*queue, service, context.idle, read_tsc, context.stop);
-  };
+// Makes the chosen driver's queue, and calls `use` with it.
+template <class PortQueue = DpdkQueue, class Use>
+void with_queue(const Dataplane::QueueContext& context, CoreStats& stats, Use use) {
+  [[maybe_unused]] const DataplaneSettings& settings = context.settings;
 #if SNOWGUN_HAS_DPDK
-  if (context.driver == Driver::dpdk) {
-    return run(std::make_unique<PortQueue>(*context.port, context.index, context.stop_event,
-                                           service.stats(), context.vectors));
+  if (settings.driver == Driver::dpdk) {
+    return use(*std::make_unique<PortQueue>(*context.port, context.index, context.stop_event, stats,
+                                            settings.vectors));
+  }
+#endif
+#if SNOWGUN_HAS_XDP
+  if (settings.driver == Driver::xdp) {
+    return use(*std::make_unique<XdpQueue>(context.xdp->sockets_of(context.index), *context.sockets,
+                                           settings.listen, context.stop_event, stats,
+                                           settings.vectors));
   }
 #endif
 #if SNOWGUN_HAS_URING
-  if (context.driver == Driver::io_uring) {
-    return run(std::make_unique<UringQueue>(*context.sockets, context.stop_event, service.stats()));
-  }
+  if (settings.driver == Driver::io_uring)
+    return use(*std::make_unique<UringQueue>(*context.sockets, context.stop_event, stats));
 #endif
-  run(std::make_unique<SocketQueue>(*context.sockets, context.stop_event, service.stats()));
+  use(*std::make_unique<SocketQueue>(*context.sockets, context.stop_event, stats));
+}
+
+template <class PortQueue = DpdkQueue, class Service>
+void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadTsc read_tsc) {
+  with_queue<PortQueue>(context, service.stats(), [&](auto& queue) {
+    context.ready();
+    run_poll_loop(queue, service, context.settings.idle, read_tsc, context.stop);
+  });
 }
 
 }  // namespace snowgun

@@ -30,6 +30,8 @@ test_programs += executable('client-driver', 'clients/drivers/driver.cpp',
   dependencies: [snowgun_dep, threads], build_by_default: false)
 test_programs += [client_load, client_waits]
 if dpdk.found()
+  test_programs += executable('example-dpdk', '../tools/client/examples/dpdk_queue.cpp',
+    dependencies: [snowgun_dep, dpdk], build_by_default: false)
   test_programs += shared_module('failing_nic', 'support/failing_nic.cpp', dependencies: dpdk,
     build_by_default: false)
 endif

@@ -12,7 +12,7 @@ CORE = ["core/include/snowgun", "core/base", "core/vectors", "core/ids", "core/p
         "core/clock", "core/sync", "core/clients", "core/serve", "core/records", "core/store",
         "core/host", "core/keeper", "core/keeper/duties", "core/admin", "core/admin/move"]
 DATAPLANE = ["dataplane/frames", "dataplane/host", "dataplane/dpdk", "dataplane/kernel",
-             "dataplane"]
+             "dataplane/xdp", "dataplane"]
 CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/store",
            "control/services", "control/monitor", "control/pages", "control/commands",
            "control/commands/daemon", "control/commands/store", "control"]

@@ -34,12 +34,13 @@ build_for_development all test-programs bench/snowgun-micro
 
 # The files that depend on the optional drivers must also compile without them.
 configure build/no-drivers -Dunity=off -Doptimization=0 -Ddpdk=disabled -Dio_uring=disabled \
-  -Dzookeeper=disabled
+  -Dxdp=disabled -Dzookeeper=disabled
 mapfile -t optional < <(git grep -lE 'SNOWGUN_HAS_|serve_queue\.h' '*.cpp' | sed 's,.*,../../&^,')
 build build/no-drivers "${optional[@]}"
 
 # A build that is never compiled, only described: it has every driver, test and fuzzer.
-CC=clang CXX=clang++ configure build/lint -Ddpdk=enabled -Dio_uring=enabled -Dtests=enabled -Dfuzzers=true
+CC=clang CXX=clang++ configure build/lint -Ddpdk=enabled -Dio_uring=enabled -Dxdp=enabled \
+  -Dtests=enabled -Dfuzzers=true
 build build/lint build.ninja
 run-clang-tidy -quiet -p build/lint -j "$(nproc)" >build/lint/tidy.log 2>&1 || {
   grep -A3 -E 'error:|warning:' build/lint/tidy.log

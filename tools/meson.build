@@ -37,6 +37,7 @@ cli_sources = files(
   'cli/setup/drop_ins.cpp',
   'cli/setup/plan.cpp',
   'cli/setup/setup.cpp',
+  'cli/setup/xdp_plan.cpp',
   'cli/status/cluster_view.cpp',
   'cli/status/host_status.cpp',
   'cli/status/host_view.cpp',
@@ -45,7 +46,7 @@ cli_sources = files(
   'cli/status/tables.cpp',
 )
 drop_in_texts = ''
-foreach name : ['af_packet.conf', 'af_xdp.conf', 'mlx5.conf', 'no_iommu.conf', 'vfio.conf']
+foreach name : ['af_packet.conf', 'af_xdp.conf', 'mlx5.conf', 'no_iommu.conf', 'vfio.conf', 'xdp.conf']
   drop_in_texts += '{"@0@", R"(@1@)"},\n'.format(name, import('fs').read('deploy/examples' / name))
 endforeach
 configure_file(input: 'cli/setup/drop_in_texts.inc.in', output: 'drop_in_texts.inc',

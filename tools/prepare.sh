@@ -7,7 +7,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(g++ meson ninja-build pkg-config libdpdk-dev liburing-dev libtomlplusplus-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev prometheus-cpp-dev libsodium-dev
   libssl-dev libsystemd-dev libmicrohttpd-dev libcurl4-openssl-dev libhowardhinnant-date-dev python3
-  libzookeeper-mt-dev libcsv-dev libicu-dev libev-dev libspdlog-dev dpkg-dev)
+  libzookeeper-mt-dev libcsv-dev libicu-dev libev-dev libspdlog-dev dpkg-dev libxdp-dev libbpf-dev
+  libmnl-dev clang)
 
 as_root() {
   if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
@@ -96,7 +97,7 @@ build_programs() {
 # build_for_development TARGET...
 # Each file is compiled alone and without optimisation, so an edit costs seconds.
 build_for_development() {
-  install_missing "${build_packages[@]}" clang libclang-rt-dev mold \
+  install_missing "${build_packages[@]}" libclang-rt-dev mold \
     libgtest-dev libgmock-dev librapidcheck-dev
   CC=clang CXX=clang++ CC_LD=mold CXX_LD=mold \
     configure build/dev -Dunity=off -Doptimization=0 -Dtests=enabled

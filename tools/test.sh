@@ -6,7 +6,7 @@ set -euo pipefail
 # shellcheck source=tools/prepare.sh
 source "$(dirname "$0")/prepare.sh"
 
-install_missing clang llvm libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
+install_missing llvm libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev python3-pytest \
   python3-pytest-xdist faketime iproute2 ethtool iputils-ping nftables util-linux mount \
   etcd-server etcd-client prometheus prometheus-alertmanager openssl ksuid postgresql redis-server memcached \
   python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev \

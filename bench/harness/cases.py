@@ -1,6 +1,8 @@
 """What is measured. A case is named LINK/SERVER/LOAD, and is a function of a run's length."""
 import contextlib
 import json
+import re
+import statistics
 import threading
 from functools import partial
 from typing import Callable, ContextManager, Iterator
@@ -77,12 +79,39 @@ def through_pgbench(pipeline: int, seconds: float) -> list[Result]:
     return [peers.nextval(pipeline, seconds)]
 
 
+def in_lockstep(seconds: float) -> list[Result]:
+    """With the socket driver both ends do the same work, so half of its time is the client's."""
+    def both_ends(link: str) -> float:
+        with servers.configured(link, stream()) as (config, command):
+            return float(json.loads(servers.output_of(
+                [servers.BUILD / "snowgun-lockstep", "--config", config, "--client",
+                 f"/run/netns/{command[3]}", "--requests", int(seconds * 1e5) + 1]))["ns"])
+    # In turns, since the machine's speed swings.
+    sockets, xdp = map(statistics.median, zip(*((both_ends("veth_socket"), both_ends("xdp"))
+                                                for _ in range(3))))
+    return [{"part": "socket", "ns": sockets / 2}, {"part": "xdp", "ns": xdp - sockets / 2}]
+
+
+def through_the_example(seconds: float) -> list[Result]:
+    with servers.daemon("memif", 'key_files = "key"\n' + stream()) as target:
+        flags = dict(word.split("=", 1) for word in target.command if "=" in word)
+        mac = json.loads(servers.fetch(target.admin, "/status"))["port"]["mac"]
+        with servers.running([servers.BUILD / "tests/example-dpdk", "-l", servers.CLIENT_CPU,
+                              *flags["--eal"].split(), "--", "198.18.0.2", "198.18.0.1", 7460, mac,
+                              flags["--key-file"], int(seconds * 1e6) + 1]) as example:
+            said = example.communicate()[1]
+    if not (found := re.search(r"median round trip: (\d+) ns", said)):
+        raise RuntimeError(f"the example failed: {said}")
+    return [{"ns": int(found[1]), "p50_us": int(found[1]) / 1000}]
+
+
 KERNEL_LOADS = {"rate": "--window=32", "trip": TRIP, "trip-of-32": f"{TRIP} --messages=32"}
 LOADS = {"memif": {"rate": RATE, "trip": TRIP, "rate-of-32": f"{RATE} --messages=32",
                    "steady": "--rate=100k"},
          "io_uring": {**KERNEL_LOADS, "gso": "--window=256 --gso", "steady": STEADY},
          "socket": {"rate": "--window=32", "trip": TRIP, "steady": STEADY},
-         "af_xdp": KERNEL_LOADS}
+         "af_xdp": KERNEL_LOADS, "xdp": KERNEL_LOADS,
+         "veth_socket": {"rate": "--window=32", "trip": TRIP}}
 PEER_LOADS = {"trip": TRIP, "steady": STEADY, "trip-of-32": f"{TRIP} --messages=32",
               "by-512": "--window=16 --messages=32", "by-4096": "--window=128 --messages=32"}
 DRIVEN: dict[str, Callable[[str], ContextManager[Target]]] = {"snowgun": servers.daemon,
@@ -95,6 +124,8 @@ CASES: dict[str, Case] = {
     **{f"{link}/{name}/{load_name}": case(partial(server, link), flags)
        for link, loads in LOADS.items() for load_name, flags in loads.items()
        for name, server in DRIVEN.items()},
+    "memif/example/trip": through_the_example,
+    "veth/cpu": in_lockstep,
     "memif/snowgun/counter": case(daemon("memif", COUNTER), f"{RATE} --use-up"),
     "memif/snowgun/keyed": case(daemon("memif", 'key_files = "key"\n' + stream()), RATE),
     "memif/snowgun/64-workers": case(daemon("memif"), LARGE),

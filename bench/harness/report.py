@@ -11,13 +11,17 @@ OURS, CLOCK = "memif/snowgun/", "micro: clock_gettime_call"
 # What is compared, the figure, the case, and the cases by whose best it is divided.
 RATIOS = [
     *((f"{link}, {what}", figure, f"{link}/snowgun/{load}", [f"{other or link + '/echo'}/{load}"])
-      for link in ("memif", "io_uring", "socket", "af_xdp") for what, figure, load, other in (
+      for link in ("memif", "io_uring", "socket", "xdp", "af_xdp")
+      for what, figure, load, other in (
           ("rate to the echo's", RATE, "rate", ""),
           ("a lone request's p50 to the echo's", P50, "trip", ""),
           ("a lone request's p50 to Redis's", P50, "trip", "tcp/redis"),
           ("p99 at a steady rate, to the echo's", P99, "steady", ""),
           ("p99 at a steady rate, to Redis's", P99, "steady", "tcp/redis"),
           ("32 a trip, to Redis by 32", RATE, "trip-of-32", "tcp/redis"))),
+    ("memif, the example's p50 to the echo's", P50, "memif/example/trip", ["memif/echo/trip"]),
+    ("xdp to sockets on veth, p50", P50, "xdp/snowgun/trip", ["veth_socket/snowgun/trip"]),
+    ("xdp to sockets on veth, the server's CPU", "ns", "veth/cpu: xdp", ["veth/cpu: socket"]),
     ("memif, 32 a datagram, to Redis's best", RATE, OURS + "rate-of-32",
      ["tcp/redis/by-512", "tcp/redis/by-4096"]),
     ("memif, p99 while renewed and scraped, to quiet", P99, OURS + "disturbed", [OURS + "quiet"]),

@@ -140,6 +140,11 @@ def wiring(driver: str, folder: str, stack: contextlib.ExitStack) -> tuple[str, 
         return (f'driver = "dpdk"\nlisten = "198.18.0.1"\n{EVERYONE}\n'
                 f'eal = "{EAL} --vdev=net_{driver}0,iface=s0"',
                 ["ip", "netns", "exec", client, *generator("198.18.0.1")])
+    if driver in ("xdp", "veth_socket"):
+        client = stack.enter_context(veth_pair())
+        output_of("ip address add 198.18.0.1/24 dev s0".split())
+        return (f'driver = "{driver.removeprefix("veth_")}"\nlisten = "198.18.0.1"\n{EVERYONE}',
+                ["ip", "netns", "exec", client, *generator("198.18.0.1")])
     if driver == "memif":
         eal = f"{EAL} --vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="
         return (f'driver = "dpdk"\nlisten = "198.18.0.1"\n{EVERYONE}\neal = "{eal}server"',

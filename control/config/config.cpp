@@ -47,8 +47,8 @@ Vectors read_vectors(const Table& table) {
 }
 
 DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source) {
-  table.allow({"driver", "listen", "cores", "eal", "idle", "vectors", "vlan", "checksums", "allow",
-               "key_files", "allow_unsigned"});
+  table.allow({"driver", "listen", "interface", "cores", "eal", "idle", "vectors", "vlan",
+               "checksums", "allow", "key_files", "allow_unsigned"});
   DataplaneSettings settings;
   settings.driver = static_cast<Driver>(
       table.choice("driver", {driver_names.begin(), driver_names.end()}).value_or(0));
@@ -72,6 +72,9 @@ DataplaneSettings read_dataplane(const Table& table, const ConfigSource& source)
     if (!dpdk && table.has(key))
       throw table.error(key, "only DPDK takes this; set driver = \"dpdk\", or remove the line");
   }
+  settings.interface = table.text("interface").value_or("");
+  if (settings.driver != Driver::xdp && table.has("interface"))
+    throw table.error("interface", "only XDP takes this; set driver = \"xdp\", or remove the line");
   settings.vlan = static_cast<std::uint16_t>(table.number("vlan", 1, 4094).value_or(0));
   settings.checksum_offload = table.choice("checksums", {"offload", "software"}).value_or(0) == 0;
   // As a command line would be split: `eal = "--no-huge -m 256"`.
@@ -180,6 +183,10 @@ std::vector<Endpoint> parse_listen(const std::vector<std::string>& written, Driv
       throw ConfigError("with DPDK, {} cannot be served; set listen to the port's own address",
                         endpoint.address.text());
     }
+    if (driver == Driver::xdp && endpoint.address.is_wildcard()) {
+      throw ConfigError("with XDP, {} cannot be served; list the addresses that clients ask",
+                        endpoint.address.text());
+    }
     endpoints.push_back(endpoint);
   }
   if (endpoints.empty() || endpoints.size() > max_listen_addresses) {
@@ -238,6 +245,8 @@ Config load_config_to_serve(const ConfigSource& source) {
   Config config = load_config(source);
   if (config.dataplane.driver == Driver::dpdk && !config.is_reachable())
     throw ConfigError("dataplane.listen: with DPDK, set listen to the port's own address");
+  if (config.dataplane.driver == Driver::xdp && !config.is_reachable())
+    throw ConfigError("dataplane.listen: with XDP, list an address that other hosts can reach");
   const AccessSettings& access = config.access;
   const bool needs_key = access.key_count() > 0 && !access.allow_unsigned;
   if (config.is_reachable() && access.allow.empty() && !needs_key) {

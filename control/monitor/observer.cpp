@@ -98,6 +98,7 @@ Snapshot Observer::read_counts() const {
                     .has_real_tsc = has_real_tsc_,
                     .draining = links_.front()->draining(),
                     .port = port_,
+                    .xdp = dataplane_.xdp_report(),
                     .log_lines_dropped = log_lines_dropped(),
                     .stalls = stalls_,
                     .requests_by_key = access_.requests_by_key(),
@@ -157,6 +158,8 @@ CoreSnapshot Observer::core_snapshot(std::size_t core, double tsc_hz) const {
   strays[static_cast<std::size_t>(Status::unknown_stream)] = stats.unknown_stream.get();
   strays[static_cast<std::size_t>(Status::bad_version)] = stats.bad_version.get();
   std::ranges::transform(stats.drops, snapshot.drops.begin(), &Tally::get);
+  snapshot.fallback_datagrams =
+      stats.fallback_datagrams.get();  // first, or it could exceed the next
   snapshot.datagrams = stats.datagrams.get();
   return snapshot;
 }

@@ -18,6 +18,7 @@ namespace snowgun {
 struct DataplaneView {
   Driver driver = Driver::automatic;
   std::function<std::optional<PortReport>()> watch_port;
+  std::function<std::optional<XdpReport>()> xdp_report;
 };
 
 class Observer {

@@ -53,6 +53,7 @@ struct SourceSnapshot {
 
 struct CoreSnapshot {
   std::uint64_t datagrams = 0;
+  std::uint64_t fallback_datagrams = 0;
   Traffic strays;  // requests that reached no stream
   std::array<std::uint64_t, drop_reason_names.size()> drops{};
   double busy_seconds = 0;
@@ -75,6 +76,7 @@ struct Snapshot {
   bool has_real_tsc = false;
   bool draining = false;
   std::optional<PortReport> port;
+  std::optional<XdpReport> xdp;
   std::uint64_t log_lines_dropped = 0;
   std::vector<Stall> stalls;  // of control threads
   std::map<std::uint32_t, std::uint64_t> requests_by_key;

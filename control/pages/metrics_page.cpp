@@ -152,6 +152,18 @@ void add_port(const PortReport& port, MetricSet& metrics) {
   }
 }
 
+void add_xdp(const XdpReport& xdp, const std::vector<CoreSnapshot>& cores, MetricSet& metrics) {
+  auto queues = metrics.gauge("xdp_queues", "A NIC's queues that have a core.");
+  for (const XdpReport::Nic& nic : xdp.nics)
+    queues.add(nic.queues, {{"nic", nic.name}, {"mode", std::string(name_of(nic.mode))}});
+  auto fallback =
+      metrics.counter("xdp_fallback_datagrams", "Datagrams that came by the fallback socket.");
+  for (std::size_t core = 0; core < cores.size(); ++core)
+    fallback.add(cores[core].fallback_datagrams, {{"core", std::to_string(core)}});
+  metrics.counter("xdp_missed", "Requests that the kernel dropped, since a core was behind.")
+      .add(xdp.missed);
+}
+
 }  // namespace
 
 std::string metrics_text(const Snapshot& snapshot) {
@@ -174,6 +186,7 @@ std::string metrics_text(const Snapshot& snapshot) {
   add_store(*snapshot.keeper, metrics);
   add_clock(snapshot, metrics);
   if (snapshot.port) add_port(*snapshot.port, metrics);
+  if (snapshot.xdp) add_xdp(*snapshot.xdp, snapshot.cores, metrics);
   return metrics.text();
 }
 

@@ -63,6 +63,27 @@ OrderedJson port_json(const PortReport& port) {
   return json;
 }
 
+OrderedJson xdp_json(const XdpReport& xdp, const std::vector<CoreSnapshot>& cores) {
+  std::uint64_t all = 0;
+  std::uint64_t by_fallback = 0;
+  for (const CoreSnapshot& core : cores) {
+    all += core.datagrams;
+    by_fallback += core.fallback_datagrams;
+  }
+  OrderedJson json{{"nics", OrderedJson::array()},
+                   {"datagrams", all},
+                   {"fallback_datagrams", by_fallback},
+                   {"missed", xdp.missed},
+                   {"warnings", xdp.warnings}};
+  for (const XdpReport::Nic& nic : xdp.nics) {
+    json["nics"].push_back({{"name", nic.name},
+                            {"mode", name_of(nic.mode)},
+                            {"link", name_of(nic.link)},
+                            {"queues", nic.queues}});
+  }
+  return json;
+}
+
 void add_traffic(const Traffic& traffic, OrderedJson& json) {
   json.update({{"ids", traffic.ids},
                {"requests_per_s", traffic.requests_per_s},
@@ -183,6 +204,7 @@ std::string status_json(const Snapshot& snapshot) {
   for (const auto& [number, count] : snapshot.requests_by_key)
     json["keys"].push_back({{"number", number}, {"requests", count}});
   if (snapshot.port) json["port"] = port_json(*snapshot.port);
+  if (snapshot.xdp) json["xdp"] = xdp_json(*snapshot.xdp, snapshot.cores);
   for (const Alert& alert : alerts_for(snapshot)) {
     json["alerts"].push_back({{"name", alert.name},
                               {"severity", alert.severity()},

@@ -37,6 +37,7 @@ void Permutation::encrypt(std::span<AesBlock> blocks) noexcept {
 }
 
 void Permutation::mix(std::span<std::uint64_t> numbers, const FeistelRound& round) noexcept {
+  if (numbers.empty()) return;
   const auto [kept, changed, context] = round;
   std::array<AesBlock, largest_batch> blocks;
   for (std::size_t i = 0; i < numbers.size(); ++i) blocks[i] = {numbers[i] & kept, context};

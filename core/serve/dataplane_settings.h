@@ -17,8 +17,9 @@ inline constexpr std::size_t max_cores = 64;
 inline constexpr std::size_t max_listen_addresses = 16;
 
 // `automatic` is io_uring, or sockets where that is blocked.
-enum class Driver : std::uint8_t { automatic, dpdk, io_uring, socket };
-inline constexpr std::array<std::string_view, 4> driver_names{"auto", "dpdk", "io_uring", "socket"};
+enum class Driver : std::uint8_t { automatic, dpdk, io_uring, socket, xdp };
+inline constexpr std::array<std::string_view, 5> driver_names{"auto", "dpdk", "io_uring", "socket",
+                                                              "xdp"};
 
 constexpr std::string_view name_of(Driver driver) noexcept {
   return driver_names[static_cast<std::size_t>(driver)];
@@ -38,6 +39,7 @@ std::string device_of_port(std::string_view port);
 struct DataplaneSettings {
   Driver driver = Driver::automatic;
   std::vector<Endpoint> listen;
+  std::string interface;        // by which XDP's requests come; or else each address's own
   std::vector<unsigned> cores;  // none: one thread, wherever the scheduler puts it
   std::vector<std::string> eal;
   Idle idle = Idle::sleep;

@@ -68,4 +68,25 @@ struct PortReport {
   std::uint64_t send_errors = 0;
 };
 
+// How a NIC's frames reach the xdp driver, from the quickest way to the slowest.
+enum class XdpMode : std::uint8_t { zero_copy, copy, generic };
+inline constexpr std::array<std::string_view, 3> xdp_mode_names{"zero_copy", "copy", "generic"};
+
+constexpr std::string_view name_of(XdpMode mode) noexcept {
+  return xdp_mode_names[static_cast<std::size_t>(mode)];
+}
+
+struct XdpReport {
+  struct Nic {
+    std::string name;
+    XdpMode mode = XdpMode::generic;
+    LinkState link = LinkState::down;
+    std::size_t queues = 0;  // that have a core
+  };
+
+  std::vector<Nic> nics;
+  std::vector<std::string> warnings;
+  std::uint64_t missed = 0;  // dropped by the kernel because a core had fallen behind
+};
+
 }  // namespace snowgun

@@ -40,7 +40,7 @@ std::vector<std::string> completed_arguments(const DataplaneSettings& settings) 
 
 Eal::Eal(const DataplaneSettings& settings)
     : arguments_(completed_arguments(settings)), maps_lcores_(settings.has_eal_option("--lcores")) {
-  refuse_default_route(settings);
+  refuse_hosts_own_port(settings);
   std::vector<char*> pointers;
   for (std::string& argument : arguments_) pointers.push_back(argument.data());
   // DPDK pins the calling thread, and every thread that it later starts would inherit that.

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/base/descriptor.h"
-#include "dataplane/host/interface_queues.h"
+#include "dataplane/host/ethtool.h"
 #include "dataplane/host/obstacles.h"
 
 namespace snowgun {

@@ -1,9 +1,12 @@
 #include "dataplane/host/default_route.h"
 
+#include <algorithm>
 #include <fstream>
+#include <iterator>
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "dataplane/host/interfaces.h"
 #include "dataplane/host/pci_nic.h"
 
 namespace snowgun {
@@ -36,6 +39,27 @@ std::set<std::string> default_route_interfaces(const HostFiles& host) {
   return names;
 }
 
+// AF_XDP would take the host's frames too. With AF_PACKET, both would answer them.
+void refuse_addressed_interfaces(const DataplaneSettings& settings) {
+  DataplaneSettings taking;
+  std::ranges::copy_if(settings.virtual_devices(), std::back_inserter(taking.eal),
+                       [](const std::string& device) { return device.starts_with("net_af_"); });
+  if (taking.eal.empty()) return;
+  const Interfaces host;
+  for (const std::string& name : taking.kernel_interfaces()) {
+    const Interface* interface = host.named(name);
+    if (interface == nullptr) continue;
+    for (const Interface* user : host.users_of(*interface)) {
+      if (user->addresses.empty()) continue;
+      throw ConfigError(
+          "{} carries this host's own address {}, and DPDK would disturb its traffic; share the "
+          "interface with driver = \"xdp\", or name one that the host does not use in "
+          "dataplane.eal",
+          quote(name), user->addresses.front().text());
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> default_route_among(const std::set<std::string>& interfaces,
@@ -46,7 +70,7 @@ std::optional<std::string> default_route_among(const std::set<std::string>& inte
   return std::nullopt;
 }
 
-void refuse_default_route(const DataplaneSettings& settings, const HostFiles& host) {
+void refuse_hosts_own_port(const DataplaneSettings& settings, const HostFiles& host) {
   const std::vector<std::string> named = settings.kernel_interfaces();
   std::set<std::string> wanted(named.begin(), named.end());
   for (const std::string& device : settings.pci_devices())
@@ -54,9 +78,10 @@ void refuse_default_route(const DataplaneSettings& settings, const HostFiles& ho
   if (const auto name = default_route_among(wanted, host)) {
     throw ConfigError(
         "{} carries this host's default route, and taking it could cut the host off; "
-        "name another port in dataplane.eal, or use the io_uring driver",
+        "name another port in dataplane.eal, or share this one with driver = \"xdp\"",
         quote(*name));
   }
+  if (host.is_this_host()) refuse_addressed_interfaces(settings);
 }
 
 }  // namespace snowgun

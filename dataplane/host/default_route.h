@@ -1,4 +1,4 @@
-// Keeps DPDK off the interface by which the host itself is reached.
+// Keeps DPDK off the interfaces by which the host itself is reached.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,9 @@ namespace snowgun {
 std::optional<std::string> default_route_among(const std::set<std::string>& interfaces,
                                                const HostFiles& host);
 
-// Throws ConfigError if `eal` names such an interface, or a NIC with one. It must run before DPDK
-// starts, since a driver takes its device as soon as it is probed.
-void refuse_default_route(const DataplaneSettings& settings, const HostFiles& host = {});
+// Throws ConfigError if `eal` names such an interface, one through which the host has an address,
+// or a NIC with either. It must run before DPDK starts, since a driver takes its device as soon as
+// it is probed.
+void refuse_hosts_own_port(const DataplaneSettings& settings, const HostFiles& host = {});
 
 }  // namespace snowgun

@@ -9,7 +9,7 @@
 #include "dataplane/host/bond_arguments.h"
 #include "dataplane/host/default_route.h"
 #include "dataplane/host/driver_packages.h"
-#include "dataplane/host/interface_queues.h"
+#include "dataplane/host/ethtool.h"
 
 namespace snowgun {
 namespace {

@@ -12,7 +12,7 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "dataplane/host/bond_arguments.h"
-#include "dataplane/host/needs.h"
+#include "dataplane/host/xdp_needs.h"
 
 namespace snowgun {
 namespace {
@@ -98,6 +98,17 @@ std::string obstacle_to_port(const DataplaneSettings& settings) {
         "this user may not write to /dev/hugepages; add \"--in-memory\" to dataplane.eal");
   std::erase(causes, "");
   return causes.empty() ? "" : causes.front();
+}
+
+std::string obstacle_to_xdp() {
+  std::vector<std::string> lacking;
+  if (!has_capability(CAP_BPF) && !has_capability(CAP_SYS_ADMIN)) lacking.emplace_back("CAP_BPF");
+  if (!has_capability(CAP_NET_ADMIN)) lacking.emplace_back("CAP_NET_ADMIN");
+  if (!has_capability(CAP_NET_RAW)) lacking.emplace_back("CAP_NET_RAW");
+  if (!may_lock(most_queues_for_a_core * 4)) lacking.emplace_back("CAP_IPC_LOCK");
+  if (!lacking.empty()) return not_granted("XDP takes " + join(lacking), xdp_drop_in);
+  if (Descriptor<::close>(socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0))) return "";
+  return not_granted("this process may not open an AF_XDP socket: " + error_text(), xdp_drop_in);
 }
 
 bool is_obstructed(const std::string& member, const DataplaneSettings& settings) {

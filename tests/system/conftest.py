@@ -2,7 +2,7 @@
 import pytest
 
 from ensemble import Ensemble
-from network import dpdk_config
+from network import dpdk_config, xdp_config
 from programs import run
 from watchdog import Systemd
 
@@ -26,17 +26,21 @@ def disk(root, stack, folder):
     return disk
 
 
-@pytest.fixture(params=["io_uring", "socket", "af_xdp", "af_packet"])
+@pytest.fixture(params=["io_uring", "socket", "xdp", "af_xdp", "af_packet"])
 def on_driver(request, build):
     """Starts a daemon on the driver, with further keys for [dataplane] and further streams."""
     def started(dataplane="", streams=""):
         streams += '\n[streams.default]\nworkers = "0-63"'
-        if not request.param.startswith("af_"):
+        if request.param in ("io_uring", "socket"):
             return request.getfixturevalue("serve")(
                 f'[dataplane]\ndriver = "{request.param}"\n{dataplane}\n{streams}')
-        server, client = request.getfixturevalue("network").pair()
-        config = dpdk_config(f"--vdev=net_{request.param}0,iface=s0", dataplane=dataplane,
-                             streams=streams)
+        network = request.getfixturevalue("network")
+        if request.param == "xdp":
+            (server, client), config = network.shared_pair(), xdp_config(dataplane, streams)
+        else:
+            server, client = network.pair()
+            config = dpdk_config(f"--vdev=net_{request.param}0,iface=s0", dataplane=dataplane,
+                                 streams=streams)
         return request.getfixturevalue("serve")(
             config, host="198.18.0.1", listen=["198.18.0.1", "[fd00::1]"], namespace=server,
             client_namespace=client)

@@ -84,6 +84,14 @@ void log_start(const Snapshot& snapshot) {
     for (const std::string& text : port_warnings(*snapshot.port))
       log(LogLevel::warning, "{}", text);
   }
+  if (snapshot.xdp) {
+    for (const XdpReport::Nic& nic : snapshot.xdp->nics) {
+      log(LogLevel::info,
+          "XDP takes requests on {}, ahead of the host's firewall; mode: {}; queues: {}", nic.name,
+          name_of(nic.mode), nic.queues);
+    }
+    for (const std::string& text : snapshot.xdp->warnings) log(LogLevel::warning, "{}", text);
+  }
   if (const std::string why = obstacle(snapshot); !why.empty())
     log(LogLevel::info, "not ready yet: {}", why);
 }
@@ -92,7 +100,8 @@ void log_start(const Snapshot& snapshot) {
 class Watching {
  public:
   Watching(ControlPlane& control, Dataplane& dataplane) : control_(control) {
-    control.start_watching({dataplane.driver(), [&dataplane] { return dataplane.watch_port(); }});
+    control.start_watching({dataplane.driver(), [&dataplane] { return dataplane.watch_port(); },
+                            [&dataplane] { return dataplane.xdp_report(); }});
   }
   Watching(const Watching&) = delete;
   Watching& operator=(const Watching&) = delete;

@@ -59,6 +59,17 @@ class Network:
             run("ethtool", "-K", "c0", "tx", "off")
         return server, client
 
+    def shared_pair(self, queues=1):
+        """The same, but the server's kernel has addresses on s0."""
+        server, client = self.pair(queues)
+        run("ip", "-n", server, "address", "add", "198.18.0.1/24", "dev", "s0")
+        run("ip", "-n", server, "address", "add", "fd00::1/64", "dev", "s0", "nodad")
+        return server, client
+
+
+def xdp_config(dataplane="", streams='[streams.default]\nworkers = "0-63"'):
+    return f'[dataplane]\ndriver = "xdp"\n{dataplane}\n{streams}'
+
 
 def dpdk_config(*eal, idle="sleep", dataplane="", streams='[streams.default]\nworkers = "0-63"'):
     return f'[dataplane]\ndriver = "dpdk"\nidle = "{idle}"\neal = {[*EAL, *eal]}\n{dataplane}\n' \

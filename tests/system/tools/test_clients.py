@@ -5,7 +5,7 @@ import pytest
 
 from application import Application, CClient
 from lossy import LossyRelay
-from network import inside
+from network import EAL, dpdk_config, inside
 from programs import BUILD, eventually, make_key, run
 
 MAX_AGE = 1  # a client's default, in seconds; after it, every id that it held has been replaced
@@ -82,6 +82,22 @@ def test_an_example_takes_distinct_ids_over_a_bad_link(stack, serve, command):
     before = daemon.take()
     lines = run(*command(LossyRelay(stack, daemon.port))).stdout.split()
     assert len(set(lines)) == 10 and before < min(map(int, lines)) < daemon.take()
+
+
+def test_the_dpdk_example_takes_signed_ids_through_its_own_queue(make, folder):
+    memif = f"--vdev=net_memif0,socket={folder}/memif,socket-abstract=no,role="
+    keys = [make_key(folder / name) for name in ("key", "other")]
+    daemon = make(dpdk_config(memif + "server", dataplane=f'key_files = "{keys[0]}"'),
+                  host="198.18.0.1").start("/healthz")
+
+    def example(key, **options):
+        return run(BUILD / "tests/example-dpdk", *EAL, memif + "client", "--", "198.18.0.2",
+                   "198.18.0.1", daemon.port, daemon.status()["port"]["mac"], key, 200, **options)
+    result = example(keys[0])
+    ids = [int(line) for line in result.stdout.split()]
+    assert len(ids) == 200 and ids == sorted(set(ids)) and "median round trip" in result.stderr
+    assert daemon.granted("default") >= 200 and daemon.status()["keys"][0]["requests"] >= 400
+    assert "no ids from stream" in example(keys[1], status=1).stderr
 
 
 def test_the_library_links_no_driver():

@@ -23,6 +23,7 @@ struct Examination {
   std::vector<Finding> findings;
 
   [[nodiscard]] bool uses_dpdk() const { return config.dataplane.driver == Driver::dpdk; }
+  [[nodiscard]] bool uses_xdp() const { return config.dataplane.driver == Driver::xdp; }
 
   void want(bool holds, std::string topic, std::string text, const std::string& remedy) {
     findings.push_back({holds ? Finding::Level::ok : Finding::Level::warning, std::move(topic),

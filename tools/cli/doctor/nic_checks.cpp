@@ -1,8 +1,10 @@
-// The doctor's checks of what DPDK needs of the host, and of each NIC's place.
+// The doctor's checks of what DPDK or XDP needs of the host, and of each NIC's place.
 #include <fmt/format.h>
 
 #include "dataplane/host/default_route.h"
 #include "dataplane/host/eal_flaws.h"
+#include "dataplane/host/ethtool.h"
+#include "dataplane/host/xdp_needs.h"
 #include "tools/cli/doctor/examination.h"
 
 namespace snowgun {
@@ -40,17 +42,51 @@ void check_place(Examination& exam, const PciNic& nic) {
                         exam.host.read(list)));
 }
 
+// If so, a daemon is running, and the NIC's program may be its own.
+bool is_taken(const Endpoint& endpoint) {
+  const SocketAddress address = endpoint.socket_address();
+  const File probe(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return bind(probe.get(), &address.any, address.size()) != 0 && errno == EADDRINUSE;
+}
+
+void check_xdp(Examination& exam) {
+  const DataplaneSettings& dataplane = exam.config.dataplane;
+  const Interfaces host;
+  add_needs(exam, {need_of_entrance(dataplane, host)});
+  const bool is_running = std::ranges::any_of(dataplane.listen, is_taken);
+  for (const Interface* nic : nics_of(entrances_of(dataplane, host), host)) {
+    const std::string topic = "NIC " + nic->name;
+    add_needs(exam, {need_of_queues(nic->name, std::max(receive_queues_of(nic->name), 1U),
+                                    dataplane.core_count())});
+    if (nic->has_xdp_program && !is_running) {
+      exam.need(false, topic, "has another XDP program",
+                fmt::format("ip link show {}  # and stop whatever attached it", nic->name));
+    }
+    if (nic->mtu > largest_mtu_for_zero_copy) {
+      exam.want(false, topic,
+                fmt::format("has an MTU of {}, which may rule out XDP's quicker modes", nic->mtu),
+                "snowgun status  # shows the mode; lower the MTU only if the host can spare it");
+    }
+    check_place(exam,
+                PciNic(exam.host, exam.host.link_name("sys/class/net/" + nic->name + "/device")));
+  }
+  exam.want(true, "firewall", "XDP runs ahead of it, so only `allow` and keys keep clients out",
+            "");
+}
+
 }  // namespace
 
 void check_nics(Examination& exam) {
+  if (exam.uses_xdp() && exam.host.is_this_host()) check_xdp(exam);
   if (!exam.uses_dpdk()) return;
   const DataplaneSettings& dataplane = exam.config.dataplane;
   // Before any advice to bind the NIC, after which nothing could tell.
   try {
-    refuse_default_route(dataplane, exam.host);
+    refuse_hosts_own_port(dataplane, exam.host);
   } catch (const ConfigError& error) {
-    return exam.need(false, "port", error.what(),
-                     "ip route show default  # and choose a port that is not named there");
+    return exam.need(
+        false, "port", error.what(),
+        "ip route show default; ip address  # and choose a port that neither shows in use");
   }
   check_eal(exam);
   for (const std::string& name : dataplane.device_names()) {

@@ -1,4 +1,4 @@
-// The doctor's checks that the systemd service, and not just whoever asks, may use the DPDK port.
+// The doctor's checks that the systemd service, and not just whoever asks, may use its driver.
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <map>
 
+#include "dataplane/host/obstacles.h"
+#include "dataplane/host/xdp_needs.h"
 #include "tools/cli/doctor/examination.h"
 #include "tools/cli/setup/drop_ins.h"
 
@@ -74,6 +76,7 @@ class ServiceCheck {
     account_ = account_of(unit_);
     if (!account_) return report(false, "there is no user " + unit_["User"], "systemd-sysusers");
     const DataplaneSettings& dataplane = exam_.config.dataplane;
+    if (exam_.uses_xdp()) return check_drop_in(xdp_drop_in);
     std::set<std::string_view> drop_ins;
     for (const std::string& address : dataplane.pci_devices()) {
       const PciNic nic(exam_.host, address);
@@ -147,7 +150,14 @@ bool is_run_with(const std::string& exec_start, const Path& file) {
   return words.end() - flag > 1 && equivalent(Path(flag[1]), file, absent);
 }
 
-// For a daemon that is started from this shell.
+// These two are for a daemon that is started from this shell.
+void check_own_rights_to_xdp(Examination& exam) {
+  if (!exam.host.is_this_host()) return;
+  const bool may = obstacle_to_xdp().empty();
+  exam.want(may, "rights", may ? "this shell may use XDP" : "this shell may not use XDP",
+            install_drop_in(xdp_drop_in) + "  # and run the daemon as the service");
+}
+
 void check_own_locked_memory(Examination& exam) {
   const std::string limits = exam.host.read("proc/self/limits");
   const auto words = split(
@@ -180,10 +190,10 @@ void check_udev_rules(Examination& exam) {
 
 void check_service(Examination& exam, const Path& file) {
   check_udev_rules(exam);
-  if (!exam.uses_dpdk()) return;
+  if (!exam.uses_dpdk() && !exam.uses_xdp()) return;
   UnitSettings unit = exam.host.is_this_host() ? settings_in_force() : UnitSettings{};
   const bool runs_this_file = is_run_with(unit["ExecStart"], file);
-  if (!runs_this_file) check_own_locked_memory(exam);
+  if (!runs_this_file) (exam.uses_xdp() ? check_own_rights_to_xdp : check_own_locked_memory)(exam);
   if (unit["LoadState"] == "loaded") ServiceCheck(exam, std::move(unit), runs_this_file).run();
 }
 

@@ -17,7 +17,6 @@
 namespace snowgun {
 namespace {
 
-constexpr std::size_t usual_cores = 2;
 constexpr std::size_t most_nics = 8;
 constexpr std::uint64_t fewest_huge_pages = 512;
 
@@ -30,7 +29,7 @@ PciNic find_nic(std::string_view written, const HostFiles& host) {
     if (const auto name = default_route_among(nic.interfaces(), host)) {
       throw ConfigError(
           "--nic: {} carries this host's default route, and taking it could cut the host off; "
-          "choose another port",
+          "choose another port, or share this one with --driver xdp",
           quote(*name));
     }
     return nic;
@@ -68,22 +67,6 @@ std::string eal_line(const std::vector<PciNic>& nics, const std::string& bond) {
     throw ConfigError("--bond: say how the NICs are bonded, \"lacp\" or \"active-backup\"");
   return fmt::format("{},\n       \"--vdev=net_bonding0,mode={}{}\"", line,
                      bond == "lacp" ? "4,xmit_policy=l34" : "1", members);
-}
-
-std::string listen_line(const std::vector<std::string>& written) {
-  if (written.empty()) return "# listen = \"ADDRESS\"  # the port's own, which no other host has";
-  std::vector<std::string> quoted;
-  try {
-    for (const Endpoint& endpoint : parse_listen(written, Driver::dpdk)) {
-      if (endpoint.address.is_group())
-        throw ConfigError("{} is a group's address; give the port its own",
-                          endpoint.address.text());
-      quoted.push_back('"' + endpoint.text() + '"');
-    }
-  } catch (const ConfigError& error) {
-    throw ConfigError("--listen: {}", error.what());
-  }
-  return "listen = " + (quoted.size() == 1 ? quoted.front() : '[' + join(quoted) + ']');
 }
 
 CoreChoice cores_near(const PciNic& nic, std::size_t wanted, const HostFiles& host,
@@ -157,7 +140,28 @@ std::set<std::string> plan_nics(const std::vector<PciNic>& nics, SetupPlan& plan
 
 }  // namespace
 
-SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
+std::vector<Endpoint> addresses_to_serve(const std::vector<std::string>& written,
+                                         Driver driver) try {
+  if (written.empty()) return {};
+  std::vector<Endpoint> endpoints = parse_listen(written, driver);
+  for (const Endpoint& endpoint : endpoints) {
+    if (endpoint.address.is_group())
+      throw ConfigError("{} is a group's address; give the port its own", endpoint.address.text());
+  }
+  return endpoints;
+} catch (const ConfigError& error) {
+  throw ConfigError("--listen: {}", error.what());
+}
+
+std::string listen_line(const std::vector<Endpoint>& endpoints) {
+  if (endpoints.empty()) return "# listen = \"ADDRESS\"  # the port's own, which no other host has";
+  std::vector<std::string> quoted;
+  quoted.reserve(endpoints.size());
+  for (const Endpoint& endpoint : endpoints) quoted.push_back('"' + endpoint.text() + '"');
+  return "listen = " + (quoted.size() == 1 ? quoted.front() : '[' + join(quoted) + ']');
+}
+
+SetupPlan plan_for_dpdk(const SetupWishes& wishes, const HostFiles& host) {
   const std::vector<PciNic> nics = find_nics(wishes, host);
   const PciNic& first = nics.front();
   const NicAccess access = first.access() == NicAccess::verbs ? NicAccess::verbs
@@ -182,12 +186,13 @@ SetupPlan plan_setup(const SetupWishes& wishes, const HostFiles& host) {
   plan.files = {
       {"dataplane.toml",
        fmt::format("[dataplane]\ndriver = \"dpdk\"\neal = [{}]\n{}\ncores = [{}]\n",
-                   eal_line(nics, wishes.bond), listen_line(wishes.listen),
+                   eal_line(nics, wishes.bond),
+                   listen_line(addresses_to_serve(wishes.listen, Driver::dpdk)),
                    fmt::join(cores.polling, ", "))},
       {"packages", join(packages, "\n") + '\n'},
       {"snowgun.cfg", fmt::format("GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"\n", arguments),
        "/etc/default/grub.d"},
-      {drop_in, std::string(text_of_drop_in(drop_in)), "/etc/systemd/system/snowgund.service.d"}};
+      {drop_in, std::string(text_of_drop_in(drop_in)), drop_in_directory}};
   if (access != NicAccess::verbs) {
     std::string rules;
     for (const PciNic& nic : nics) rules += vfio_udev_rule(nic, access) + '\n';

@@ -46,16 +46,15 @@ void write_files(const Path& directory, const std::vector<PlannedFile>& files) {
   }
 }
 
-void print_steps(const SetupPlan& plan, const Path& directory) {
+void print_steps(const SetupPlan& plan, bool for_xdp, const Path& directory) {
   print("Nothing on this host has changed. Read the files in {}. Then, there and as root:\n\n",
         without_controls(directory.string()));
-  print("  apt-get install $(cat packages)\n");
+  if (!for_xdp) print("  apt-get install $(cat packages)\n");
   for (const PlannedFile& file : plan.files) {
     if (!file.directory.empty()) print("  install -D -m 644 -t {} {}\n", file.directory, file.name);
   }
-  print(
-      "  update-grub\n\nDrain the daemon, and reboot. Put the keys of dataplane.toml in the "
-      "daemon's file. Then:\n\n");
+  print("  {}Put the keys of dataplane.toml in the daemon's file. Then:\n\n",
+        for_xdp ? "systemctl daemon-reload\n\n" : "update-grub\n\nDrain the daemon, and reboot. ");
   for (const std::string& address : plan.to_bind)
     print("  driverctl set-override {} {}\n", address, plan.driver);
   print(
@@ -67,10 +66,13 @@ int run_setup(const SetupOptions& options) {
   const HostFiles host{options.root};
   if (!host.has("sys")) throw ConfigError("--root: {} has no sys directory", options.root);
   if (options.out.empty()) throw ConfigError("--out: the path is empty");
-  const SetupPlan plan = plan_setup(options.wishes, host);
+  const bool for_xdp = lower(options.wishes.driver) == "xdp";
+  if (!for_xdp && lower(options.wishes.driver) != "dpdk")
+    throw ConfigError("--driver: name xdp or dpdk, and not {}", quote(options.wishes.driver));
+  const SetupPlan plan = (for_xdp ? plan_for_xdp : plan_for_dpdk)(options.wishes, host);
   write_files(options.out, plan.files);
   for (const std::string& warning : plan.warnings) complain(warning);
-  print_steps(plan, options.out);
+  print_steps(plan, for_xdp, options.out);
   return 0;
 }
 
@@ -78,14 +80,17 @@ int run_setup(const SetupOptions& options) {
 
 void add_setup(Command& program) {
   Command command = program.subcommand(
-      "setup", "Write, for review, the files that give a NIC to DPDK; the host is not changed",
-      {"snowgun setup --nic 0000:3b:00.0 --listen 10.1.0.11",
+      "setup", "Write, for review, the files that XDP or DPDK needs; the host is not changed",
+      {"snowgun setup --driver xdp --listen 10.0.0.11",
+       "snowgun setup --nic 0000:3b:00.0 --listen 10.1.0.11",
        "snowgun setup --nic eth2 --nic eth3 --bond lacp --listen 10.1.0.11 --cores 4"});
   SetupOptions& options = command.keep(run_setup);
   SetupWishes& wishes = options.wishes;
   command
+      .option("--driver NAME", wishes.driver,
+              "xdp, which shares the host's NIC, or dpdk, which takes one")
       .option("--nic ADDRESS", wishes.nics, "A NIC's PCI address or interface; repeat for a bond")
-      .option("--listen ADDR:PORT", wishes.listen, "The port's own address; may be repeated")
+      .option("--listen ADDR:PORT", wishes.listen, "The address to serve; may be repeated")
       .option("--bond MODE", wishes.bond, "With several NICs: lacp or active-backup")
       .number("--cores N", wishes.cores, "How many cores poll (default: 2)", 1, max_cores)
       .flag("--no-iommu", wishes.without_iommu, "For a machine that has no IOMMU")

@@ -28,6 +28,21 @@ void add_port_rows(const Json& port, std::vector<Row>& rows) {
     rows.push_back({"warning", printable(warning.get<std::string>())});
 }
 
+void add_xdp_rows(const Json& xdp, std::vector<Row>& rows) {
+  for (const Json& nic : xdp.at("nics")) {
+    rows.push_back(
+        {"xdp", fmt::format("{}, mode {}, link {}, queues: {}", field(nic, "name"),
+                            field(nic, "mode"), field(nic, "link"), field(nic, "queues"))});
+  }
+  rows.push_back(
+      {"fallback", fmt::format("{} of {} datagrams came by the ordinary socket",
+                               field(xdp, "fallback_datagrams"), field(xdp, "datagrams"))});
+  if (xdp.at("missed") != 0)
+    rows.push_back({"missed", field(xdp, "missed") + " requests, while a core was behind"});
+  for (const Json& warning : xdp.at("warnings"))
+    rows.push_back({"warning", printable(warning.get<std::string>())});
+}
+
 void add_access_rows(const Json& status, std::vector<Row>& rows) {
   std::map<Json, std::string> owners;
   for (const Json& client : status.at("clients")) {
@@ -67,6 +82,7 @@ std::string host_view(const Json& status) {
                                      : fmt::format("renewed {:.1f} s ago", renewed.get<double>()))},
       {"cluster", field(store, "cluster") + (store.at("moving") == true ? ", in a move" : "")}};
   if (status.contains("port")) add_port_rows(status.at("port"), rows);
+  if (status.contains("xdp")) add_xdp_rows(status.at("xdp"), rows);
   add_access_rows(status, rows);
   for (const Json& alert : status.at("alerts")) {
     rows.push_back({"alert", fmt::format("{} ({}): {}", field(alert, "name"),

@@ -1,0 +1,60 @@
+#include "dataplane/host/xdp_needs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/text.h"
+
+namespace snowgun {
+
+std::vector<Entrance> entrances_of(const DataplaneSettings& settings, const Interfaces& host) {
+  std::vector<Entrance> entrances;
+  for (const Endpoint& endpoint : settings.listen) {
+    const Interface* interface = settings.interface.empty() ? host.with_address(endpoint.address)
+                                                            : host.named(settings.interface);
+    if (interface != nullptr && interface->is_ethernet && interface->kind != "dummy" &&
+        !endpoint.address.is_loopback())
+      entrances.push_back({endpoint, interface});
+  }
+  return entrances;
+}
+
+std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
+                                      const Interfaces& host) {
+  std::set<const Interface*> nics;
+  for (const Entrance& entrance : entrances) {
+    for (const Interface* nic : host.nics_under(*entrance.interface)) nics.insert(nic);
+  }
+  return {nics.begin(), nics.end()};
+}
+
+Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host) {
+  std::set<std::string> names;
+  for (const Entrance& each : entrances_of(settings, host)) names.insert(each.interface->name);
+  if (!names.empty()) return {true, "XDP", "requests come by " + join(names)};
+  if (!settings.interface.empty()) {
+    return {false, "XDP", "there is no Ethernet interface " + quote(settings.interface),
+            "ip link  # and correct dataplane.interface"};
+  }
+  return {false, "XDP", "no listen address is on an Ethernet interface",
+          "ip address  # and correct dataplane.listen, or name the interface by which requests "
+          "come in dataplane.interface"};
+}
+
+Need need_of_queues(const std::string& nic, std::size_t queues, std::size_t cores) {
+  const std::size_t most = cores * most_queues_for_a_core;
+  return {
+      .is_met = cores <= queues && queues <= most,
+      .topic = "NIC " + nic,
+      .state = fmt::format("has {} queue{}{}", queues, queues == 1 ? "" : "s",
+                           queues < cores  ? fmt::format(", too few for {} cores", cores)
+                           : queues > most ? fmt::format(", and the cores take only {}", most)
+                                           : ""),
+      .fix = fmt::format("ethtool -L {} combined {}  # at every boot, or change dataplane.cores",
+                         nic, std::clamp(queues, cores, most)),
+      .is_vital = false};
+}
+
+}  // namespace snowgun

@@ -1,0 +1,32 @@
+// Where the xdp driver listens, and what it needs of the host there.
+#pragma once
+
+#include "dataplane/host/interfaces.h"
+#include "dataplane/host/needs.h"
+
+namespace snowgun {
+
+inline constexpr std::string_view xdp_drop_in = "xdp.conf";
+// Of each NIC. A queue takes 4 MiB.
+inline constexpr std::size_t most_queues_for_a_core = 16;
+// What fits in one of a socket's buffers, beside the kernel's room and the headers.
+inline constexpr unsigned largest_mtu_for_zero_copy = 1760;
+
+// A listen address, and the interface by which its requests come.
+struct Entrance {
+  Endpoint endpoint;
+  const Interface* interface;
+};
+
+// An address that is on no Ethernet interface has none, and is left to the fallback socket.
+std::vector<Entrance> entrances_of(const DataplaneSettings& settings, const Interfaces& host);
+// The NICs under them, each once.
+std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
+                                      const Interfaces& host);
+
+// That there is an entrance at all.
+Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host);
+// That each of its queues has a core, and each core a queue. The driver works without.
+Need need_of_queues(const std::string& nic, std::size_t queues, std::size_t cores);
+
+}  // namespace snowgun
