@@ -9,6 +9,7 @@ import pytest
 
 sys.path.insert(0, str(pathlib.Path(__file__).with_name("rig")))
 
+from machine import MEMBERS  # noqa: E402
 from rack import CACHE, Rack  # noqa: E402
 
 
@@ -45,3 +46,20 @@ def machine(rack):
 @pytest.fixture
 def ids(rack):
     return rack.ids
+
+
+@pytest.fixture
+def switch(rack, server, machine, undo):
+    """Its 802.3ad bond is cabled to the members, and bridged to the clients."""
+    ports = [machine.interface(name) for name in ("switch0", "switch1", "uplink")]
+    for number, nic in enumerate(MEMBERS):
+        rack.lan.plug(nic, f"cable{number}")
+        undo(rack.lan.plug, nic, "service")
+        undo(machine.set_cable, f"switch{number}", True)
+    undo(server.run, f"ip link del switch; ip link del channel; ip link set {ports[2]} down")
+    server.run(f"""ip link add channel type bond mode 802.3ad miimon 100 xmit_hash_policy layer3+4
+        ip link set {ports[0]} master channel; ip link set {ports[1]} master channel
+        ip link add switch type bridge mcast_snooping 0
+        for name in channel switch {ports[2]}; do ip link set $name addrgenmode none; done
+        ip link set channel master switch up; ip link set {ports[2]} master switch up
+        ip link set switch arp off up""")

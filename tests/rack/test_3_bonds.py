@@ -5,13 +5,12 @@ import time
 import pytest
 
 import manual
-from machine import NICS
+from machine import MEMBERS, NICS
 from programs import eventually
 from server import V4, V6, eal_for
 from tap import Tap
 from traffic import Traffic
 
-MEMBERS = ("igb0", "igb1")
 [LACP] = [eal for eal in manual.eal_lines() if "mode=4" in eal[-1]]
 ACTIVE_BACKUP = [*eal_for(*MEMBERS), "--vdev=net_bonding0,mode=1" + "".join(
     f",member={NICS[nic].address}" for nic in MEMBERS)]
@@ -22,23 +21,6 @@ def members(server, machine, undo):
     server.bind(*MEMBERS)
     for nic in MEMBERS:
         undo(machine.set_cable, nic, True)
-
-
-@pytest.fixture
-def switch(rack, server, machine, undo):
-    """Its 802.3ad bond is cabled to the members, and bridged to the clients."""
-    ports = [machine.interface(name) for name in ("switch0", "switch1", "uplink")]
-    for number, nic in enumerate(MEMBERS):
-        rack.lan.plug(nic, f"cable{number}")
-        undo(rack.lan.plug, nic, "service")
-        undo(machine.set_cable, f"switch{number}", True)
-    undo(server.run, f"ip link del switch; ip link del channel; ip link set {ports[2]} down")
-    server.run(f"""ip link add channel type bond mode 802.3ad miimon 100 xmit_hash_policy layer3+4
-        ip link set {ports[0]} master channel; ip link set {ports[1]} master channel
-        ip link add switch type bridge mcast_snooping 0
-        for name in channel switch {ports[2]}; do ip link set $name addrgenmode none; done
-        ip link set channel master switch up; ip link set {ports[2]} master switch up
-        ip link set switch up""")
 
 
 def expect_no_loss(ids):

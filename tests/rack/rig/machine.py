@@ -36,6 +36,7 @@ NICS = {name: Nic(model, address, f"52:54:00:00:00:{number:02x}")
             ("switch0", SWITCH_PORT, "0000:00:11.0"),
             ("switch1", SWITCH_PORT, "0000:00:12.0"),
             ("uplink", SWITCH_PORT, "0000:00:13.0")], start=1)}
+MEMBERS = ("igb0", "igb1")  # of every bond
 
 
 def has_queues(name):

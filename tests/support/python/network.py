@@ -3,8 +3,9 @@ import contextlib
 import ctypes
 import itertools
 import os
+import threading
 
-from programs import run
+from programs import eventually, run
 
 CLONE_NEWNET = 0x40000000
 EAL = ["--no-pci", "--no-huge", "-m", "256", "--no-shconf", "--no-telemetry"]
@@ -65,6 +66,33 @@ class Network:
         run("ip", "-n", server, "address", "add", "198.18.0.1/24", "dev", "s0")
         run("ip", "-n", server, "address", "add", "fd00::1/64", "dev", "s0", "nodad")
         return server, client
+
+
+@contextlib.contextmanager
+def transfer(link):
+    """Sends to an echo over that TCP connection, and checks every byte. Gives a call that waits."""
+    done, rounds = threading.Event(), []
+
+    def carry():
+        rounds.append(False)
+        while not done.wait(0.001):
+            sent = os.urandom(30000)
+            link.sendall(sent)
+            rounds.insert(0, echoed.read(len(sent)) == sent)
+        rounds.pop()  # the connection has lasted
+
+    def goes_on():
+        wanted = len(rounds) + 20
+        eventually(lambda: len(rounds) > wanted, link.gettimeout())
+    thread = threading.Thread(target=carry)
+    with link, link.makefile("rb") as echoed:
+        thread.start()
+        try:
+            yield goes_on
+        finally:
+            done.set()
+            thread.join()
+    assert all(rounds)
 
 
 def xdp_config(dataplane="", streams='[streams.default]\nworkers = "0-63"'):

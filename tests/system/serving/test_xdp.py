@@ -1,17 +1,15 @@
-"""The xdp driver, on an interface that the host keeps. The rack has real drivers, bonds and VLANs."""
-import contextlib
+"""The xdp driver, on an interface that the host keeps. The rack has bonds, VLANs and NICs."""
 import json
 import os
 import signal
 import socket
-import threading
 import tomllib
 
 import pytest
 
 import wire
-from network import AF_PACKET, AF_XDP, dpdk_config, inside, xdp_config
-from programs import eventually, run, snowgun
+from network import AF_PACKET, AF_XDP, dpdk_config, inside, transfer, xdp_config
+from programs import eventually, run, snowgun, spawn
 from sanitizers import also_under
 from tap import Tap, udp_frame
 
@@ -55,42 +53,19 @@ def only(*capabilities):
             "--bounding-set=-all" + "".join(f",+{each}" for each in capabilities)]
 
 
-@contextlib.contextmanager
-def transfer(host):
-    """Echoes over TCP to the daemon's address, and checks every byte. Gives a call that waits."""
-    with inside(host.server):
-        listener = socket.create_server((V4, 0))
-    with inside(host.client):
+@pytest.fixture
+def echo(host, stack):
+    """A TCP connection to `cat`, at the daemon's address."""
+    with inside(host.server), socket.create_server((V4, 0)) as listener, inside(host.client):
         near = socket.create_connection(listener.getsockname(), 20)
-    far, done, rounds = listener.accept()[0], threading.Event(), []
-
-    def carry():
-        while not done.wait(0.001):
-            sent = os.urandom(30000)
-            near.sendall(sent)
-            far.sendall(far.recv(len(sent), socket.MSG_WAITALL))
-            back = b""
-            while len(back) < len(sent):
-                back += near.recv(len(sent))
-            rounds.append(back == sent)
-
-    def goes_on():
-        wanted = len(rounds) + 20
-        eventually(lambda: len(rounds) > wanted)
-    thread = threading.Thread(target=carry)
-    with listener, near, far:
-        thread.start()
-        try:
-            yield goes_on
-        finally:
-            done.set()
-            thread.join()
-    assert all(rounds)
+        with listener.accept()[0] as far:
+            spawn(stack, "cat", stdin=far, stdout=far)
+    return near
 
 
 @also_under("asan", "tsan")
-def test_it_takes_requests_while_the_host_keeps_its_traffic(host):
-    with transfer(host) as goes_on:
+def test_it_takes_requests_while_the_host_keeps_its_traffic(host, echo):
+    with transfer(echo) as goes_on:
         daemon = host.daemon().start()
         for address in (V4, V6):
             goes_on()
@@ -116,10 +91,10 @@ def test_a_kill_leaves_nothing_attached_and_it_starts_again_at_once(host):
         assert "xdp" not in host.link()
 
 
-def test_a_frozen_daemon_does_not_hold_up_the_host_and_counts_what_it_missed(host):
+def test_a_frozen_daemon_does_not_hold_up_the_host_and_counts_what_it_missed(host, echo):
     daemon = host.daemon().start()
     peer = daemon.peer()
-    with transfer(host) as goes_on:
+    with transfer(echo) as goes_on:
         daemon.process.send_signal(signal.SIGSTOP)
         for _ in range(5000):
             peer.socket.send(wire.request())
