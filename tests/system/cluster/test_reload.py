@@ -11,7 +11,7 @@ CHANGES = {
     "dataplane": {"driver": '"socket"', "listen": '"127.0.0.2"', "cores": "[0]", "idle": '"spin"',
                   "eal": '["--no-pci"]', "vlan": "7", "checksums": '"software"',
                   "allow": '["127.0.0.0/8"]', "key_files": "[KEY]",
-                  "vectors": '"portable"', "allow_unsigned": "true"},
+                  "vectors": '"portable"', "allow_unsigned": "true", "interface": '"s0"'},
     "admin": {"listen": '"127.0.0.2"', "advertise": '"other"', "allow": '"127.0.0.0/8"'},
     "log": {"level": '"error"', "format": '"json"'},
     "store": {"etcd": '["https://127.0.0.1:1"]', "namespace": '"other"', "lease": '"9s"',
@@ -58,8 +58,9 @@ def test_no_changed_key_is_ignored(make, folder):
     for table, keys in CHANGES.items():
         for name, value in keys.items():
             changed = {name: value}
-            if name in ("eal", "vlan", "checksums"):
-                changed.update(driver='"dpdk"', listen='"198.18.0.1"', allow='"198.18.0.2"')
+            if name in ("eal", "vlan", "checksums", "interface"):
+                changed.update(driver='"xdp"' if name == "interface" else '"dpdk"',
+                               listen='"198.18.0.1"', allow='"198.18.0.2"')
             kept = {} if name == "zookeeper" else running[table]
             write({**running, table: {**kept, **changed}})
             run(*daemon.command(), "--check")

@@ -43,7 +43,7 @@ def test_reads_the_same_however_it_was_saved(check, saved):
 
 @pytest.mark.parametrize("content, expected", [
     ('[dataplane]\ndrivr = "dpdk"', [":2:", "dataplane.drivr", 'did you mean "driver"']),
-    ('[dataplane]\ndriver = "xdp"', [":2:", "io_uring"]),
+    ('[dataplane]\ndriver = "netmap"', [":2:", "io_uring", "xdp"]),
     ("\n[dataplane]\ndriver = dpdk", [":3:", "in quotes"]),
     ('[streams.a]\nworkers = "0-1024"', [":2:", "streams.a.workers", "1024", "1023"]),
     ('[streams.a]\nlayout = "twitter"', ["workers"]),
