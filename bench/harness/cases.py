@@ -87,8 +87,8 @@ def in_lockstep(seconds: float) -> list[Result]:
                 [servers.BUILD / "snowgun-lockstep", "--config", config, "--client",
                  f"/run/netns/{command[3]}", "--requests", int(seconds * 1e5) + 1]))["ns"])
     # In turns, since the machine's speed swings.
-    sockets, xdp = map(statistics.median, zip(*((both_ends("veth_socket"), both_ends("xdp"))
-                                                for _ in range(3))))
+    turns = [(both_ends("veth_socket"), both_ends("xdp")) for _ in range(3)]
+    sockets, xdp = (statistics.median(turn[link] for turn in turns) for link in (0, 1))
     return [{"part": "socket", "ns": sockets / 2}, {"part": "xdp", "ns": xdp - sockets / 2}]
 
 
