@@ -176,6 +176,11 @@ struct Group {
   }
 };
 
+template <class... Stage>
+[[gnu::flatten]] void run_alone(Group<1> group, Stage... stage) noexcept {
+  (stage(group), ...);
+}
+
 // Calls each stage in turn with each Group of the first `count` frames. Short stages are the
 // quickest: while one group waits for its loads, the processor has started on the next.
 template <class... Stage>
@@ -194,7 +199,7 @@ template <class... Stage>
       return end;
     });
   }
-  for (; done < count; ++done) (stage(Group<1>{done}), ...);
+  for (; done < count; ++done) run_alone(Group<1>{done}, stage...);
 }
 
 }  // namespace snowgun

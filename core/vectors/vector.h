@@ -114,7 +114,10 @@ struct Octet {
 };
 
 // Turns four vectors whose blocks are frames into a Quad, and back.
-inline Quad<1> transposed(const Quad<1>& rows) noexcept { return rows; }
+// A whole array would be copied through memory, by a load that has to wait for four stores.
+inline Quad<1> transposed(const Quad<1>& rows) noexcept {
+  return {rows[0], rows[1], rows[2], rows[3]};
+}
 template <std::size_t width>
 Quad<width> transposed(const Quad<width>& rows) noexcept requires(width > 1) {
   const auto a = shuffle_blocks<std::uint32_t, 0, 4, 1, 5>(rows[0], rows[1]);

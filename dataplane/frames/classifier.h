@@ -167,8 +167,8 @@ class Classifier {
     drop_if(~is_ours, DropReason::not_for_us);
     drop_if(is_short & (source[3] == 0), DropReason::bad_source);
     settle(v6);
-    group_.store(all_.reply_ipv6_front, ip.reply().front);
-    return {source, length + ipv6_size, length, ip.address_sum(), ip.reply().last};
+    group_.store(all_.reply_ipv6_front, ip.reply_front());
+    return {ip.source(), length + ipv6_size, length, ip.address_sum(), ip.reply()};
   }
 
   [[nodiscard]] Members live() const noexcept { return burst_.live & group_.all(); }

@@ -55,7 +55,7 @@ struct Ipv4Headers {
   static constexpr std::uint32_t reply_flags = Ipv4Header::dont_fragment;
   static constexpr std::uint32_t reply_hops = reply_hop_limit | IPPROTO_UDP << 8;
 
-  Octet<width> last;
+  const Octet<width>& last;
 
   [[nodiscard]] Field version_and_size() const noexcept { return last.first[1] & 0xFF; }
   [[nodiscard]] Field length() const noexcept { return swap16(last.first[1].high_half()); }
@@ -85,8 +85,8 @@ template <std::size_t width>
 struct Ipv6Headers {
   using Field = Vector<width>;
 
-  Quad<width> front;  // its first 16 bytes
-  Octet<width> last;
+  const Quad<width>& front;  // its first 16 bytes
+  const Octet<width>& last;
 
   [[nodiscard]] Field version() const noexcept { return front[0] >> 4 & 0xF; }
   [[nodiscard]] Field length() const noexcept { return swap16(front[1].low_half()); }
@@ -102,12 +102,14 @@ struct Ipv6Headers {
     return sum_of(source()) + sum_of(destination());
   }
 
-  [[nodiscard]] Ipv6Headers reply() const noexcept {
+  [[nodiscard]] Quad<width> reply_front() const noexcept {
+    return {front[0], (front[1] & 0xFF'FFFF) | reply_hop_limit << 24, last.first[2], last.first[3]};
+  }
+  [[nodiscard]] Octet<width> reply() const noexcept {
     const Quad<width> from = destination();
     const Quad<width> to = source();
-    return {{front[0], (front[1] & 0xFF'FFFF) | reply_hop_limit << 24, from[0], from[1]},
-            {{from[2], from[3], to[0], to[1]},
-             {to[2], to[3], last.second[2].halves_swapped(), last.second[3].low_half()}}};
+    return {{from[2], from[3], to[0], to[1]},
+            {to[2], to[3], last.second[2].halves_swapped(), last.second[3].low_half()}};
   }
 };
 

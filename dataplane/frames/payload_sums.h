@@ -22,39 +22,41 @@ Vector<width> fold(const Vector<width>& sum) noexcept {
   return (sum + sum.halves_swapped()).high_half();
 }
 
+inline Vector<1> sum_payloads(Group<1> group, Burst& burst, Members /*members*/,
+                              Vectors vectors) noexcept {
+  return fold(add_payload(0, burst.bytes(group.first), vectors));
+}
+
 // They are added side by side for as long as they all have bytes, and then one by one. There must
 // be at least one member.
 template <std::size_t width>
 Vector<width> sum_payloads(Group<width> group, Burst& burst, Members members,
                            Vectors vectors) noexcept {
+  constexpr std::uint32_t longest = 256;  // past this, each fills a vector by itself
+  const std::uint32_t size = burst.sizes[members.front()];
+  const Members others = members - group.where(group.load(burst.sizes) == size);
+  std::uint32_t shortest = size;
+  for (const std::size_t i : others) shortest = std::min(shortest, burst.sizes[i]);
   Vector<width> sums = 0;
   std::uint32_t done = 0;
-  if constexpr (width > 1) {
-    constexpr std::uint32_t longest = 256;  // past this, each fills a vector by itself
-    const std::uint32_t size = burst.sizes[members.front()];
-    const Vector<width> sizes = group.load(burst.sizes);
-    const Members others = members - group.where(sizes == size);
-    std::uint32_t shortest = size;
-    for (const std::size_t i : others) shortest = std::min(shortest, burst.sizes[i]);
-    if (shortest < longest) {
-      const Places<width> payloads = group.places(burst.data, members, burst.spare());
-      Quad<width> rows{0, 0, 0, 0};
-      const auto add = [&](const Quad<width>& more) {
+  if (shortest < longest) {
+    const Places<width> payloads = group.places(burst.data, members, burst.spare());
+    Quad<width> rows{0, 0, 0, 0};
+    const auto add = [&](const Quad<width>& more) {
 #pragma GCC unroll 4
-        for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = rows[i] + sum_of(more[i]);
-      };
-      for (; done + message_size <= shortest; done += message_size) {
-        const Octet<width> message = payloads.load_octet_rows(done);
-        add(message.first);
-        add(message.second);
-      }
-      if (done + trailer_size <= shortest)
-        add(payloads.load_quad_rows(std::exchange(done, done + trailer_size)));
-      rows = transposed(rows);
-      sums = rows[0] + rows[1] + rows[2] + rows[3];
-      if (done == size && !others) [[likely]]
-        return sums;
+      for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = rows[i] + sum_of(more[i]);
+    };
+    for (; done + message_size <= shortest; done += message_size) {
+      const Octet<width> message = payloads.load_octet_rows(done);
+      add(message.first);
+      add(message.second);
     }
+    if (done + trailer_size <= shortest)
+      add(payloads.load_quad_rows(std::exchange(done, done + trailer_size)));
+    rows = transposed(rows);
+    sums = rows[0] + rows[1] + rows[2] + rows[3];
+    if (done == size && !others) [[likely]]
+      return sums;
   }
   Column<> rest;
   group.store(rest, 0);
