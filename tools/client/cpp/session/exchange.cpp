@@ -103,7 +103,8 @@ TimePoint Exchange::next_deadline() const noexcept {
   return deadline;
 }
 
-std::optional<Session::Datagram> Exchange::next_datagram(TimePoint now) noexcept {
+// Flattened, since each small optional that a call returns costs more than the work in it.
+[[gnu::flatten]] std::optional<Session::Datagram> Exchange::next_datagram(TimePoint now) noexcept {
   if (freshness.conclude(now)) cache.drop_obsolete();
   cache.age(now);
   if (const auto datagram = ask_for_ids(now)) return datagram;
@@ -230,14 +231,14 @@ void Exchange::renumber(std::span<ServerState> servers, const Renumbering& renum
 
 void Exchange::drop_ids() noexcept {
   cache.clear();
-  flights_ = {};
+  await_none();
   retry_at_.reset();
 }
 
 void Exchange::give_up() noexcept {
   need_ = 0;
   if (settings_.options.prefetch) return;
-  flights_ = {};
+  await_none();
   if (retry_at_) retry_at_ = TimePoint::min();
 }
 

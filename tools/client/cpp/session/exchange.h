@@ -121,6 +121,9 @@ class Exchange {
   void write_takes(Flight& flight, TimePoint now) noexcept;
   Session::Datagram seal(Flight& flight) noexcept;
 
+  void await_none() noexcept {
+    for (Flight& flight : flights_) flight.messages = 0;
+  }
   Flight* find_awaited(std::size_t server, std::uint64_t first_tag) noexcept;
   void on_reply(const Flight& flight, std::span<const Grant> grants, TimePoint now) noexcept;
   Verdict judge(const Flight& flight) noexcept;
@@ -149,6 +152,7 @@ class Exchange {
   int unanswered_ = 0;                 // attempts in a row that have run late
   std::optional<TimePoint> retry_at_;  // while the latest has neither been answered nor run late
   std::array<std::uint8_t, max_datagram_size + trailer_size> outgoing_{};
+  std::array<Grant, max_messages> grants_;  // of the reply in hand
 };
 
 }  // namespace snowgun

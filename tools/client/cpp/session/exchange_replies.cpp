@@ -48,7 +48,8 @@ Flight* Exchange::find_awaited(std::size_t server, std::uint64_t first_tag) noex
   return nullptr;
 }
 
-void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) noexcept {
+[[gnu::flatten]] void Exchange::on_datagram(std::size_t server, ConstBytes bytes,
+                                            TimePoint now) noexcept {
   if (bytes.size() < message_size) return;
   const auto first_tag = load<std::uint64_t>(&bytes[8]);
   Flight* awaited = find_awaited(server, first_tag);
@@ -56,11 +57,10 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
       bytes.size() != awaited->messages * message_size + (awaited->key ? trailer_size : 0) ||
       (awaited->key && !is_signed(bytes, *awaited->key)))
     return;
-  std::array<Grant, max_messages> grants;
   for (std::size_t i = 0; i < awaited->messages; ++i) {
     const auto reply = read_reply(&bytes[i * message_size]);
     if (!reply || reply->tag != first_tag + i) return;
-    grants[i] = reply->grant;
+    grants_[i] = reply->grant;
   }
 
   const Flight flight = std::exchange(*awaited, {});
@@ -71,7 +71,7 @@ void Exchange::on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) 
   watch().on_reply(server, servers_[server].round_trip, now);
   if (awaited_now) retry_at_.reset();
   if (flight.count > 0) unanswered_ = 0;
-  on_reply(flight, std::span(grants).first(flight.messages), now);
+  on_reply(flight, std::span(grants_).first(flight.messages), now);
   cache.age(now);
 }
 
@@ -170,7 +170,7 @@ void Exchange::hold(const Flight& flight, const Identity& identity, Origin origi
   refusal = Cause::none;
   // Without prefetching, a second answer to the same need would be held, and grow old.
   if (!settings_.options.prefetch && !is<CodeShape>()) {
-    flights_ = {};
+    await_none();
     retry_at_.reset();
   }
 }
