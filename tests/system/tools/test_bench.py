@@ -115,6 +115,14 @@ def test_the_comparison_drives_the_echo_and_the_peers(folder):
                for [each] in results.values())
 
 
+def test_the_comparison_times_xdp_and_the_example(root, folder):
+    run(sys.executable, ROOT / "bench/compare.py", "--rounds=1", "--seconds=0.02", "--out", folder,
+        "veth/cpu", "memif/example/trip", timeout=120)
+    results = json.loads((folder / "results.json").read_text())
+    assert [each["part"] for each in results["veth/cpu"]] == ["socket", "xdp"]
+    assert results["memif/example/trip"][0]["ns"] > 0
+
+
 def test_over_dpdk_a_reply_may_come_to_any_queue(serve, network):
     """The kernel spreads frames over AF_PACKET's queues by a hash of their flow, as RSS does."""
     generator, server = network.pair()
