@@ -38,10 +38,10 @@ configure build/no-drivers -Dunity=off -Doptimization=0 -Ddpdk=disabled -Dio_uri
 mapfile -t optional < <(git grep -lE 'SNOWGUN_HAS_|serve_queue\.h' '*.cpp' | sed 's,.*,../../&^,')
 build build/no-drivers "${optional[@]}"
 
-# A build that is never compiled, only described: it has every driver, test and fuzzer.
+# A build that is only described, but for one header: it has every driver, test and fuzzer.
 CC=clang CXX=clang++ configure build/lint -Ddpdk=enabled -Dio_uring=enabled -Dxdp=enabled \
   -Dtests=enabled -Dfuzzers=true
-build build/lint build.ninja
+build build/lint dataplane/filter.inc
 run-clang-tidy -quiet -p build/lint -j "$(nproc)" >build/lint/tidy.log 2>&1 || {
   grep -A3 -E 'error:|warning:' build/lint/tidy.log
   exit 1
