@@ -71,8 +71,12 @@ def serve(server, cores):
     eventually(lambda: {*links(server)} <= {"up", "standby"}, 60)
 
 
+def nics_of(server):
+    return sorted(server.status()["xdp"]["nics"], key=lambda nic: nic["name"])
+
+
 def links(server):
-    return [nic["link"] for nic in server.status()["xdp"]["nics"]]
+    return [nic["link"] for nic in nics_of(server)]
 
 
 def connect_to_echo(address):
@@ -133,7 +137,7 @@ def test_it_shares_the_link_through_a_reload_a_pulled_cable_and_a_kill(server, m
     with transfer(connect_to_echo(V4)) as goes_on:
         serve(server, [2])
         report = server.status()["xdp"]
-        assert [(nic["name"], nic["mode"], nic["queues"] > 1) for nic in report["nics"]] == \
+        assert [(nic["name"], nic["mode"], nic["queues"] > 1) for nic in nics_of(server)] == \
             [(name, "copy", True) for name in nics.values()]
         assert report["warnings"] == [] and attached(server) == len(nics)
         goes_on()
@@ -166,7 +170,9 @@ def test_it_shares_the_link_through_a_reload_a_pulled_cable_and_a_kill(server, m
 
 @pytest.mark.parametrize("kind", ["virtio", "igb0"])
 def test_two_cores_conform_in_both_families(server, wire_up, ids, kind):
-    wire_up(kind)
+    [name] = wire_up(kind).values()
+    if kind == "igb0":
+        server.run(f"ethtool -N {name} rx-flow-hash udp4 sdfn")
     serve(server, [2, 3])
     expect_no_loss(server, ids)
     assert all(lane["ids"] > 0 for lane in server.status()["streams"][0]["cores"])
