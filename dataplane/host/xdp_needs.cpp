@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "dataplane/host/ethtool.h"
 
 namespace snowgun {
 
@@ -29,6 +30,8 @@ std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
   }
   return {nics.begin(), nics.end()};
 }
+
+std::size_t queues_of(const Interface& nic) { return std::max(receive_queues_of(nic.name), 1U); }
 
 Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host) {
   std::set<std::string> names;

@@ -24,6 +24,9 @@ std::vector<Entrance> entrances_of(const DataplaneSettings& settings, const Inte
 std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
                                       const Interfaces& host);
 
+// A driver that does not say has one.
+std::size_t queues_of(const Interface& nic);
+
 // That there is an entrance at all.
 Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host);
 // That each of its queues has a core, and each core a queue. The driver works without.

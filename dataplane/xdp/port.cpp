@@ -26,8 +26,6 @@ Descriptor<::close> watch_interfaces() {
   return watch;
 }
 
-std::size_t queues_of(const std::string& nic) { return std::max(receive_queues_of(nic), 1U); }
-
 }  // namespace
 
 XdpPort::Nic::Nic(const Interface& interface, std::size_t queues)
@@ -44,8 +42,8 @@ XdpPort::XdpPort(DataplaneSettings settings, int stop_event)
   if (const std::string obstacle = obstacle_to_xdp(); !obstacle.empty())
     throw Error("{}", obstacle);
   for (const Interface* nic : nics_of(entrances_of(settings_, host_), host_)) {
-    nics_.emplace_back(
-        *nic, std::min(queues_of(nic->name), settings_.core_count() * most_queues_for_a_core));
+    nics_.emplace_back(*nic,
+                       std::min(queues_of(*nic), settings_.core_count() * most_queues_for_a_core));
   }
   update_filters();
   update_report();
@@ -145,7 +143,7 @@ void XdpPort::update_report() {
                            .queues = nic.sockets.size()});
     for (const XdpSocket& socket : nic.sockets) report.missed += socket.missed();
     if (now == nullptr) continue;
-    const std::size_t queues = queues_of(nic.name);
+    const std::size_t queues = queues_of(*now);
     if (const Need need = need_of_queues(nic.name, queues, settings_.core_count()); !need.is_met) {
       warn(nic.name, need.state + "; see `snowgun doctor`");
     } else if (queues > nic.sockets.size()) {

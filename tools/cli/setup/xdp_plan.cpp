@@ -4,7 +4,6 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
-#include "dataplane/host/ethtool.h"
 #include "dataplane/host/xdp_needs.h"
 #include "tools/cli/setup/core_choice.h"
 #include "tools/cli/setup/drop_ins.h"
@@ -40,12 +39,9 @@ SetupPlan plan_for_xdp(const SetupWishes& wishes, const HostFiles& host) {
             ? "--listen: no address is on an Ethernet interface"
             : "--nic: there is no Ethernet interface " + quote(settings.interface));
   }
-  const auto queues_of = [](const Interface* nic) -> std::size_t {
-    return std::max(receive_queues_of(nic->name), 1U);
-  };
   const PciNic card(host, host.link_name("sys/class/net/" + nics.front()->name + "/device"));
   const std::size_t wanted =
-      wishes.cores > 0 ? wishes.cores : std::min(usual_cores, queues_of(nics.front()));
+      wishes.cores > 0 ? wishes.cores : std::min(usual_cores, queues_of(*nics.front()));
   const std::vector<unsigned> cores = choose_cores(host, card.numa_node(), wanted).polling;
   if (cores.size() < wishes.cores) {
     throw ConfigError("--cores: beside CPU 0's, the number of cores near {} is {}",
@@ -55,7 +51,7 @@ SetupPlan plan_for_xdp(const SetupWishes& wishes, const HostFiles& host) {
   SetupPlan plan;
   for (const Interface* nic : nics) {
     const Need need =
-        need_of_queues(nic->name, queues_of(nic), std::max<std::size_t>(cores.size(), 1));
+        need_of_queues(nic->name, queues_of(*nic), std::max<std::size_t>(cores.size(), 1));
     if (!need.is_met)
       plan.warnings.push_back(fmt::format("{} {}; fix: {}", need.topic, need.state, need.fix));
   }
