@@ -30,9 +30,10 @@ Descriptor<::close> watch_interfaces() {
 
 XdpPort::Nic::Nic(const Interface& interface, std::size_t queues)
     : index(interface.index), name(interface.name), filter(interface, queues) {
+  // Shared buffers receive the host's own frames too, so the largest of those must fit.
+  const bool may_share = filter.runs_in_the_driver() && interface.mtu <= largest_mtu_for_zero_copy;
   for (std::uint32_t queue = 0; queue < queues; ++queue)
-    filter.add_socket(queue,
-                      sockets.emplace_back(name, queue, filter.runs_in_the_driver()).descriptor());
+    filter.add_socket(queue, sockets.emplace_back(name, queue, may_share).descriptor());
 }
 
 XdpPort::XdpPort(DataplaneSettings settings, int stop_event)
