@@ -112,7 +112,8 @@ TimePoint Exchange::next_deadline() const noexcept {
   if (!index) return std::nullopt;
   auto& probes = servers_[*index].probes;
   std::copy_backward(probes.begin(), probes.end() - 1, probes.end());
-  probes.front() = write_questions(*index, false, now);
+  const Inquiry& inquiry = servers_[*index].inquiry;
+  probes.front() = write_questions(*index, inquiry.questions(used().links_to_ask(inquiry)), now);
   return seal(probes.front());
 }
 
@@ -147,16 +148,15 @@ std::optional<Session::Datagram> Exchange::ask_for_ids(TimePoint now) noexcept {
   retry_at_ = now + std::min(std::max<Nanos>(server.patience(), wary ? 200ms : 0ms),
                              settings_.options.deadline / 4);
   latest_ = (latest_ + 1) % flights_.size();
-  flights_[latest_] = write_questions(index, true, now);
+  const Inquiry& inquiry = servers_[index].inquiry;
+  flights_[latest_] =
+      write_questions(index, inquiry.questions_before_takes(used().links_to_ask(inquiry)), now);
   write_takes(flights_[latest_], now);
   return seal(flights_[latest_]);
 }
 
-Flight Exchange::write_questions(std::size_t server, bool before_takes, TimePoint now) noexcept {
-  const Inquiry& inquiry = servers_[server].inquiry;
-  const LinkQuestions links = used().links_to_ask(inquiry);
-  const Questions questions =
-      before_takes ? inquiry.questions_before_takes(links) : inquiry.questions(links);
+Flight Exchange::write_questions(std::size_t server, const Questions& questions,
+                                 TimePoint now) noexcept {
   questions.write(outgoing_.data(), stream_, next_tag_);
   servers_[server].probed_at = now;
   return {.first_tag = std::exchange(next_tag_, next_tag_ + questions.size()),

@@ -116,7 +116,7 @@ class Exchange {
   [[nodiscard]] TimePoint next_probe(std::size_t server) const noexcept;
   std::optional<Session::Datagram> ask_for_ids(TimePoint now) noexcept;
   std::optional<std::size_t> server_to_probe(TimePoint now) noexcept;
-  Flight write_questions(std::size_t server, bool before_takes, TimePoint now) noexcept;
+  Flight write_questions(std::size_t server, const Questions& questions, TimePoint now) noexcept;
   [[nodiscard]] std::uint64_t count_to_ask(const ServerHealth& server) const noexcept;
   void write_takes(Flight& flight, TimePoint now) noexcept;
   Session::Datagram seal(Flight& flight) noexcept;
