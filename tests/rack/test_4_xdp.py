@@ -134,8 +134,10 @@ def test_it_shares_the_link_through_a_reload_a_pulled_cable_and_a_kill(server, m
                                                                        ids, kind):
     """With one core, so each NIC has more queues than there are cores."""
     nics = wire_up(kind)
+    healthy = ["standby", "up"] if kind == "active-backup" else ["up"] * len(nics)
     with transfer(connect_to_echo(V4)) as goes_on:
         serve(server, [2])
+        eventually(lambda: sorted(links(server)) == healthy, 60)
         report = server.status()["xdp"]
         assert [(nic["name"], nic["mode"], nic["queues"] > 1) for nic in nics_of(server)] == \
             [(name, "copy", True) for name in nics.values()]
@@ -155,7 +157,8 @@ def test_it_shares_the_link_through_a_reload_a_pulled_cable_and_a_kill(server, m
                 goes_on()
             for end in cable:
                 machine.set_cable(end, True)
-            eventually(lambda: links(server)[number] != "down", 60)
+            # LACP takes a member back only some seconds after its link.
+            eventually(lambda: sorted(links(server)) == healthy, 60)
             goes_on()
         expect_no_loss(server, ids)
 
