@@ -54,6 +54,14 @@ unsigned receive_queues_of(const std::string& interface) {
   return ask_ethtool(interface, &channels) ? channels.rx_count + channels.combined_count : 0;
 }
 
+bool spreads_by_addresses_alone(const std::string& interface) {
+  return std::ranges::any_of(std::array{UDP_V4_FLOW, UDP_V6_FLOW}, [&](std::uint32_t flow) {
+    ethtool_rxnfc hashed{.cmd = ETHTOOL_GRXFH, .flow_type = flow};
+    return ask_ethtool(interface, &hashed) && (hashed.data & RXH_IP_SRC) != 0 &&
+           (hashed.data & RXH_L4_B_0_1) == 0;
+  });
+}
+
 bool stop_stripping_tags(const std::string& interface) {
   FeatureCount features;
   if (!ask_ethtool(interface, &features) || features.count > most_features) return false;

@@ -24,7 +24,8 @@ std::vector<Entrance> entrances_of(const DataplaneSettings& settings, const Inte
 
 std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
                                       const Interfaces& host) {
-  std::set<const Interface*> nics;
+  const auto by_name = [](const Interface* a, const Interface* b) { return a->name < b->name; };
+  std::set<const Interface*, decltype(by_name)> nics;
   for (const Entrance& entrance : entrances) {
     for (const Interface* nic : host.nics_under(*entrance.interface)) nics.insert(nic);
   }
@@ -46,18 +47,30 @@ Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host)
           "come in dataplane.interface"};
 }
 
-Need need_of_queues(const std::string& nic, std::size_t queues, std::size_t cores) {
+std::vector<Need> needs_of_queues(const Interface& nic, std::size_t cores) {
+  const std::size_t queues = queues_of(nic);
   const std::size_t most = cores * most_queues_for_a_core;
-  return {
-      .is_met = cores <= queues && queues <= most,
-      .topic = "NIC " + nic,
-      .state = fmt::format("has {} queue{}{}", queues, queues == 1 ? "" : "s",
-                           queues < cores  ? fmt::format(", too few for {} cores", cores)
-                           : queues > most ? fmt::format(", and the cores take only {}", most)
-                                           : ""),
-      .fix = fmt::format("ethtool -L {} combined {}  # at every boot, or change dataplane.cores",
-                         nic, std::clamp(queues, cores, most)),
-      .is_vital = false};
+  std::vector<Need> needs{
+      {.is_met = cores <= queues && queues <= most,
+       .topic = "NIC " + nic.name,
+       .state = fmt::format("has {} queue{}{}", queues, queues == 1 ? "" : "s",
+                            queues < cores  ? fmt::format(", too few for {} cores", cores)
+                            : queues > most ? fmt::format(", and the cores take only {}", most)
+                                            : ""),
+       .fix = fmt::format("ethtool -L {} combined {}  # at every boot, or change dataplane.cores",
+                          nic.name, std::clamp(queues, cores, most)),
+       .is_vital = false}};
+  if (cores > 1 && spreads_by_addresses_alone(nic.name)) {
+    needs.push_back(
+        {.is_met = false,
+         .topic = "NIC " + nic.name,
+         .state = "spreads UDP by addresses alone, so each client host reaches one core only",
+         .fix = fmt::format("ethtool -N {0} rx-flow-hash udp4 sdfn && "
+                            "ethtool -N {0} rx-flow-hash udp6 sdfn  # at every boot",
+                            nic.name),
+         .is_vital = false});
+  }
+  return needs;
 }
 
 }  // namespace snowgun

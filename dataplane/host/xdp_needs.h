@@ -20,7 +20,7 @@ struct Entrance {
 
 // An address that is on no Ethernet interface has none, and is left to the fallback socket.
 std::vector<Entrance> entrances_of(const DataplaneSettings& settings, const Interfaces& host);
-// The NICs under them, each once.
+// The NICs under them, each once, by name.
 std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
                                       const Interfaces& host);
 
@@ -29,7 +29,8 @@ std::size_t queues_of(const Interface& nic);
 
 // That there is an entrance at all.
 Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host);
-// That each of its queues has a core, and each core a queue. The driver works without.
-Need need_of_queues(const std::string& nic, std::size_t queues, std::size_t cores);
+// That each of its queues has a core, each core a queue, and each client a way to every core. The
+// driver works without.
+std::vector<Need> needs_of_queues(const Interface& nic, std::size_t cores);
 
 }  // namespace snowgun

@@ -42,13 +42,15 @@ XdpPort::XdpPort(DataplaneSettings settings, int stop_event)
     throw Error("{}; fix: {}", need.state, need.fix);
   if (const std::string obstacle = obstacle_to_xdp(); !obstacle.empty())
     throw Error("{}", obstacle);
-  for (const Interface* nic : nics_of(entrances_of(settings_, host_), host_)) {
-    nics_.emplace_back(*nic,
-                       std::min(queues_of(*nic), settings_.core_count() * most_queues_for_a_core));
-  }
+  for (const Interface* nic : nics_of(entrances_of(settings_, host_), host_))
+    nics_.emplace_back(*nic, queues_to_take(*nic));
   update_filters();
   update_report();
   follower_ = std::jthread([this, stop_event] { follow_interfaces(stop_event); });
+}
+
+std::size_t XdpPort::queues_to_take(const Interface& nic) const {
+  return std::min(queues_of(nic), settings_.core_count() * most_queues_for_a_core);
 }
 
 std::vector<XdpSocket*> XdpPort::sockets_of(std::size_t core) {
@@ -144,12 +146,11 @@ void XdpPort::update_report() {
                            .queues = nic.sockets.size()});
     for (const XdpSocket& socket : nic.sockets) report.missed += socket.missed();
     if (now == nullptr) continue;
-    const std::size_t queues = queues_of(*now);
-    if (const Need need = need_of_queues(nic.name, queues, settings_.core_count()); !need.is_met) {
-      warn(nic.name, need.state + "; see `snowgun doctor`");
-    } else if (queues > nic.sockets.size()) {
-      warn(nic.name, "has new queues, which use the fallback socket until a restart");
+    for (const Need& need : needs_of_queues(*now, settings_.core_count())) {
+      if (!need.is_met) warn(nic.name, need.state + "; see `snowgun doctor`");
     }
+    if (queues_to_take(*now) > nic.sockets.size())
+      warn(nic.name, "has new queues, which use the fallback socket until a restart");
     if (!nic.shows_tags)
       warn(nic.name, "cannot stop stripping VLAN tags, so it uses the fallback socket");
   }

@@ -35,6 +35,7 @@ class XdpPort {
     bool shows_tags = true;
   };
 
+  [[nodiscard]] std::size_t queues_to_take(const Interface& nic) const;
   void follow_interfaces(int stop_event);
   bool update_filters();
   void announce() const;

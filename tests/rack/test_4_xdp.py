@@ -61,10 +61,14 @@ def wire_up(server, machine, undo, request):
     return on
 
 
-def serve(server, cores):
+def configure(server, cores):
     server.use_drop_in("xdp.conf")
     server.edit_dataplane({"driver": "xdp", "listen": [V4, V6], "cores": cores,
                            "allow": ["0.0.0.0/0", "::/0"]})
+
+
+def serve(server, cores):
+    configure(server, cores)
     assert server.doctor(0) == []
     server.restart()
     server.wait_until_ready()
@@ -72,7 +76,7 @@ def serve(server, cores):
 
 
 def nics_of(server):
-    return sorted(server.status()["xdp"]["nics"], key=lambda nic: nic["name"])
+    return server.status()["xdp"]["nics"]
 
 
 def links(server):
@@ -173,10 +177,13 @@ def test_it_shares_the_link_through_a_reload_a_pulled_cable_and_a_kill(server, m
 
 @pytest.mark.parametrize("kind", ["virtio", "igb0"])
 def test_two_cores_conform_in_both_families(server, wire_up, ids, kind):
-    [name] = wire_up(kind).values()
+    wire_up(kind)
     if kind == "igb0":
-        server.run(f"ethtool -N {name} rx-flow-hash udp4 sdfn")
+        configure(server, [2, 3])
+        [fix] = [fix for problem, fix in server.doctor(0, "warn") if "addresses alone" in problem]
+        server.run(fix)
     serve(server, [2, 3])
+    assert server.status()["xdp"]["warnings"] == []
     expect_no_loss(server, ids)
     assert all(lane["ids"] > 0 for lane in server.status()["streams"][0]["cores"])
     server.run("chronyc waitsync 60 0.0002 0 1")

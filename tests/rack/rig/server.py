@@ -103,7 +103,7 @@ class Server:
         cursor = self.read("journalctl -n 1 -o cat --show-cursor").rsplit("cursor: ", 1)[1]
         return lambda: self.read(f"journalctl -u snowgund -o cat --after-cursor '{cursor}'")
 
-    def doctor(self, status):
-        """Its failures, each with the command that it prints."""
+    def doctor(self, status, mark="FAIL"):
+        """Its findings of one kind, each with the command that it prints."""
         report = self.run(f"snowgun doctor --config {CONFIG}", status).output
-        return re.findall(r"(?m)^FAIL +(.*)\n +fix: (.*)", report)
+        return re.findall(rf"(?m)^{mark} +(.*)\n +fix: (.*)", report)

@@ -55,7 +55,7 @@ void check_xdp(Examination& exam) {
   const bool is_running = std::ranges::any_of(dataplane.listen, is_taken);
   for (const Interface* nic : nics_of(entrances_of(dataplane, host), host)) {
     const std::string topic = "NIC " + nic->name;
-    add_needs(exam, {need_of_queues(nic->name, queues_of(*nic), dataplane.core_count())});
+    add_needs(exam, needs_of_queues(*nic, dataplane.core_count()));
     if (nic->has_xdp_program && !is_running) {
       exam.need(false, topic, "has another XDP program",
                 fmt::format("ip link show {}  # and stop whatever attached it", nic->name));

@@ -50,10 +50,10 @@ SetupPlan plan_for_xdp(const SetupWishes& wishes, const HostFiles& host) {
 
   SetupPlan plan;
   for (const Interface* nic : nics) {
-    const Need need =
-        need_of_queues(nic->name, queues_of(*nic), std::max<std::size_t>(cores.size(), 1));
-    if (!need.is_met)
-      plan.warnings.push_back(fmt::format("{} {}; fix: {}", need.topic, need.state, need.fix));
+    for (const Need& need : needs_of_queues(*nic, std::max<std::size_t>(cores.size(), 1))) {
+      if (!need.is_met)
+        plan.warnings.push_back(fmt::format("{} {}; fix: {}", need.topic, need.state, need.fix));
+    }
   }
   plan.warnings.emplace_back(
       "XDP runs ahead of this host's firewall, so only `allow` and keys will keep clients out");
