@@ -93,8 +93,19 @@ void ControlPlane::start_watching(DataplaneView dataplane) {
   sd_notify(0, "READY=1");
 }
 
+void ControlPlane::log_new_warnings(const Snapshot& now) {
+  std::vector<std::string> warnings;
+  if (now.port) warnings = port_warnings(*now.port);
+  if (now.xdp) warnings = now.xdp->warnings;
+  for (const std::string& text : warnings) {
+    if (std::ranges::count(warnings_, text) == 0) log(LogLevel::warning, "{}", text);
+  }
+  warnings_ = std::move(warnings);
+}
+
 void ControlPlane::watch() {
   const Snapshot now = observer_->update();
+  log_new_warnings(now);
   alerter_->update(now);
   // A restart mends a thread that is stuck in our own code, but not a disk or a store.
   const bool needs_restart =

@@ -35,6 +35,7 @@ class ControlPlane {
 
  private:
   void watch();
+  void log_new_warnings(const Snapshot& now);
   void run_reloads(const std::stop_token& stop);
 
   ConfigSource source_;
@@ -59,6 +60,7 @@ class ControlPlane {
   std::condition_variable_any reload_requested_;
   bool reload_wanted_ = false;
   std::jthread reloader_;
+  std::vector<std::string> warnings_;  // of the dataplane, as the watcher last saw them
   std::jthread watcher_;
 };
 

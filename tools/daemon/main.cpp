@@ -80,17 +80,12 @@ void log_start(const Snapshot& snapshot) {
         "the store is a file, so a second daemon could give out the same ids; give each its "
         "own workers and counter starts, or use etcd or ZooKeeper");
   }
-  if (snapshot.port) {
-    for (const std::string& text : port_warnings(*snapshot.port))
-      log(LogLevel::warning, "{}", text);
-  }
   if (snapshot.xdp) {
     for (const XdpReport::Nic& nic : snapshot.xdp->nics) {
       log(LogLevel::info,
           "XDP takes requests on {}, ahead of the host's firewall; mode: {}; queues: {}", nic.name,
           name_of(nic.mode), nic.queues);
     }
-    for (const std::string& text : snapshot.xdp->warnings) log(LogLevel::warning, "{}", text);
   }
   if (const std::string why = obstacle(snapshot); !why.empty())
     log(LogLevel::info, "not ready yet: {}", why);
