@@ -52,6 +52,8 @@ Dataplane::Dataplane(DataplaneSettings settings)
 #else
     throw ConfigError("this build has no XDP; install libxdp-dev and clang, and build again");
 #endif
+  } else {
+    accept_merged_datagrams(sockets_);
   }
 }
 

@@ -34,8 +34,6 @@ Socket open_udp_socket(const Endpoint& endpoint) {
   }
   set_option(socket, SOL_SOCKET, SO_RCVBUF, buffer_bytes);
   set_option(socket, SOL_SOCKET, SO_SNDBUF, buffer_bytes);
-  const int on = 1;
-  setsockopt(socket.get(), SOL_UDP, UDP_GRO, &on, sizeof on);  // only slower without
   return socket;
 }
 
@@ -67,6 +65,14 @@ std::vector<CoreSockets> bind_udp_sockets(const std::vector<Endpoint>& endpoints
     }
   }
   return sockets;
+}
+
+void accept_merged_datagrams(const std::vector<CoreSockets>& sockets) {
+  const int on = 1;
+  for (const CoreSockets& own : sockets) {
+    for (const Socket& socket : own)
+      setsockopt(socket.get(), SOL_UDP, UDP_GRO, &on, sizeof on);  // only slower without
+  }
 }
 
 }  // namespace snowgun

@@ -18,4 +18,8 @@ using CoreSockets = std::vector<Socket>;
 std::vector<CoreSockets> bind_udp_sockets(const std::vector<Endpoint>& endpoints,
                                           std::size_t cores);
 
+// The kernel then merges a client's datagrams as soon as a NIC has them. An XDP filter on a bridge
+// would take those for one.
+void accept_merged_datagrams(const std::vector<CoreSockets>& sockets);
+
 }  // namespace snowgun
