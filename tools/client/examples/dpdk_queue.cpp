@@ -1,5 +1,6 @@
 // Takes signed ids through a DPDK queue of its own, with no system call on the way. It prints them,
 // and then their median round trip. It speaks no ARP: name the server's MAC, or its router's.
+// Build: c++ -std=c++20 -O2 dpdk_queue.cpp $(pkg-config --cflags --libs snowgun libdpdk)
 // Usage: dpdk_queue EAL_ARGUMENT... -- OWN_IP SERVER_IP SERVER_PORT MAC KEY_FILE COUNT
 #include <arpa/inet.h>
 #include <rte_eal.h>
@@ -7,6 +8,7 @@
 #include <snowgun/session.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 #include <iostream>
 
@@ -20,6 +22,14 @@ struct [[gnu::packed, gnu::aligned(2)]] Headers {
 
 void require(bool holds, const std::string& complaint) {
   if (!holds) throw std::runtime_error(complaint);
+}
+
+template <class Number>
+Number number_in(const char* word) {
+  Number number = 0;
+  const auto [end, failure] = std::from_chars(word, word + std::strlen(word), number);
+  require(failure == std::errc() && *end == 0, std::string(word) + " is no port or count");
+  return number;
 }
 
 // Port 0, with one queue each way.
@@ -42,7 +52,7 @@ Headers headers_for(char** words) {
   headers.ip.next_proto_id = IPPROTO_UDP;
   headers.ip.src_addr = inet_addr(words[0]);
   headers.ip.dst_addr = inet_addr(words[1]);
-  headers.udp.dst_port = htons(static_cast<std::uint16_t>(std::stoi(words[2])));
+  headers.udp.dst_port = htons(number_in<std::uint16_t>(words[2]));
   require(headers.ip.src_addr != INADDR_NONE && headers.ip.dst_addr != INADDR_NONE &&
               rte_ether_unformat_addr(words[3], &headers.ethernet.dst_addr) == 0,
           "give two IPv4 addresses, a port and a MAC");
@@ -91,7 +101,7 @@ int main(int argc, char** argv) try {
   // With prefetching, which is the default, most ids would take no round trip at all.
   snowgun::Session ids({words[1]}, {.key_file = words[4], .prefetch = false});
 
-  std::vector<std::pair<nanoseconds, std::uint64_t>> taken(std::stoul(words[5]));
+  std::vector<std::pair<nanoseconds, std::uint64_t>> taken(number_in<unsigned>(words[5]));
   snowgun::TimePoint now = steady_clock::now();
   for (auto& [took, id] : taken) {
     const snowgun::TimePoint began = now;
