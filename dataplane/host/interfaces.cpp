@@ -1,6 +1,8 @@
 #include "dataplane/host/interfaces.h"
 
 #include <libmnl/libmnl.h>
+#include <net/if.h>
+// These must come after the C library's.
 #include <linux/if.h>
 #include <linux/if_arp.h>
 #include <linux/if_bonding.h>
@@ -76,14 +78,13 @@ Interface interface_in(const nlmsghdr& message) {
   const nlattr* state = text_of(kind[IFLA_INFO_SLAVE_KIND]) == "bond"
                             ? attributes_in(kind[IFLA_INFO_SLAVE_DATA])[IFLA_BOND_SLAVE_STATE]
                             : nullptr;
-  const nlattr* xdp = attributes_in(own[IFLA_XDP])[IFLA_XDP_ATTACHED];
   Interface interface {
     .index = static_cast<unsigned>(header.ifi_index), .name = text_of(own[IFLA_IFNAME]),
     .kind = text_of(kind[IFLA_INFO_KIND]), .master = number_of(own[IFLA_MASTER]),
     .mtu = number_of(own[IFLA_MTU]), .is_ethernet = header.ifi_type == ARPHRD_ETHER,
     .is_backup = state != nullptr && mnl_attr_get_u8(state) != BOND_STATE_ACTIVE,
     .has_link = (header.ifi_flags & IFF_LOWER_UP) != 0,
-    .has_xdp_program = xdp != nullptr && mnl_attr_get_u8(xdp) != XDP_ATTACHED_NONE
+    .xdp_program = number_of(attributes_in(own[IFLA_XDP])[IFLA_XDP_PROG_ID])
   };
   // A veth names its peer in the same way, and a parent may lie in another namespace.
   if (interface.kind != "veth" && own[IFLA_LINK_NETNSID] == nullptr)
@@ -125,7 +126,7 @@ Interfaces::Interfaces() {
 }
 
 const Interface* Interfaces::named(const std::string& name) const {
-  return first_of(all_, [&](const Interface& each) { return each.name == name; });
+  return numbered(if_nametoindex(name.c_str()));
 }
 
 const Interface* Interfaces::numbered(unsigned index) const {
@@ -139,7 +140,10 @@ const Interface* Interfaces::with_address(const IpAddress& address) const {
 
 std::vector<const Interface*> Interfaces::nics_under(const Interface& interface) const {
   const Interface* parent = numbered(interface.parent);
-  if (interface.kind == "vlan" && parent != nullptr) return nics_under(*parent);
+  if (interface.kind == "vlan" && parent != nullptr) {
+    if (auto nics = nics_under(*parent); std::ranges::all_of(nics, &Interface::is_hardware))
+      return nics;
+  }
   if (interface.kind != "bond") return {&interface};
   std::vector<const Interface*> members;
   for (const Interface& each : all_) {

@@ -22,7 +22,10 @@ struct Interface {
   bool is_ethernet = false;
   bool is_backup = false;  // its bond ignores what it receives
   bool has_link = false;
-  bool has_xdp_program = false;
+  unsigned xdp_program = 0;  // its id
+
+  // Any other kind gets its frames from the kernel, which has taken their VLAN tags out.
+  [[nodiscard]] bool is_hardware() const { return kind.empty(); }
 };
 
 // As they are at one moment, in this thread's network namespace.
@@ -31,12 +34,12 @@ class Interfaces {
   // Throws Error.
   Interfaces();
 
-  // Each gives null if there is none.
+  // Each gives null if there is none. A name may be an alternative one.
   [[nodiscard]] const Interface* named(const std::string& name) const;
   [[nodiscard]] const Interface* numbered(unsigned index) const;
   [[nodiscard]] const Interface* with_address(const IpAddress& address) const;
 
-  // Where its frames arrive: itself, unless it is a VLAN or a bond.
+  // Where its frames arrive whole: itself, unless it is a bond, or a VLAN on hardware.
   [[nodiscard]] std::vector<const Interface*> nics_under(const Interface& interface) const;
   // Itself, and all that get frames through it.
   [[nodiscard]] std::vector<const Interface*> users_of(const Interface& interface) const;

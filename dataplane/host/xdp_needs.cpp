@@ -10,14 +10,21 @@
 
 namespace snowgun {
 
+namespace {
+
+bool has_a_link(const Interface* interface) {
+  return interface != nullptr && interface->is_ethernet && interface->kind != "dummy";
+}
+
+}  // namespace
+
 std::vector<Entrance> entrances_of(const DataplaneSettings& settings, const Interfaces& host) {
   std::vector<Entrance> entrances;
   for (const Endpoint& endpoint : settings.listen) {
-    const Interface* interface = settings.interface.empty() ? host.with_address(endpoint.address)
-                                                            : host.named(settings.interface);
-    if (interface != nullptr && interface->is_ethernet && interface->kind != "dummy" &&
-        !endpoint.address.is_loopback())
-      entrances.push_back({endpoint, interface});
+    const Interface* owner = host.with_address(endpoint.address);
+    const Interface* entrance = settings.interface.empty() ? owner : host.named(settings.interface);
+    if (owner != nullptr && has_a_link(entrance) && !endpoint.address.is_loopback())
+      entrances.push_back({endpoint, entrance});
   }
   return entrances;
 }
@@ -36,9 +43,19 @@ std::size_t queues_of(const Interface& nic) { return std::max(receive_queues_of(
 
 Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host) {
   std::set<std::string> names;
-  for (const Entrance& each : entrances_of(settings, host)) names.insert(each.interface->name);
+  for (const auto& [endpoint, entrance] : entrances_of(settings, host)) {
+    names.insert(entrance->name);
+    const Interface* owner = host.with_address(endpoint.address);
+    if (owner == entrance || !has_a_link(owner)) continue;
+    return {.is_met = false,
+            .topic = "XDP",
+            .state = fmt::format("{} is on {}, so requests may miss the filter on {}",
+                                 endpoint.address.text(), owner->name, entrance->name),
+            .fix = "$EDITOR the configuration  # and leave dataplane.interface out",
+            .is_vital = false};
+  }
   if (!names.empty()) return {true, "XDP", "requests come by " + join(names)};
-  if (!settings.interface.empty()) {
+  if (!settings.interface.empty() && !has_a_link(host.named(settings.interface))) {
     return {false, "XDP", "there is no Ethernet interface " + quote(settings.interface),
             "ip link  # and correct dataplane.interface"};
   }
@@ -57,7 +74,8 @@ std::vector<Need> needs_of_queues(const Interface& nic, std::size_t cores) {
                             queues < cores  ? fmt::format(", too few for {} cores", cores)
                             : queues > most ? fmt::format(", and the cores take only {}", most)
                                             : ""),
-       .fix = fmt::format("ethtool -L {} combined {}  # at every boot, or change dataplane.cores",
+       .fix = fmt::format("ethtool -L {0} combined {1} || ethtool -L {0} rx {1}  # at every boot, "
+                          "before the daemon starts; or change dataplane.cores",
                           nic.name, std::clamp(queues, cores, most)),
        .is_vital = false}};
   if (cores > 1 && spreads_by_addresses_alone(nic.name)) {

@@ -18,7 +18,7 @@ struct Entrance {
   const Interface* interface;
 };
 
-// An address that is on no Ethernet interface has none, and is left to the fallback socket.
+// An address has none if it is on no Ethernet interface, or if the host has given it up.
 std::vector<Entrance> entrances_of(const DataplaneSettings& settings, const Interfaces& host);
 // The NICs under them, each once, by name.
 std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
@@ -27,7 +27,7 @@ std::vector<const Interface*> nics_of(const std::vector<Entrance>& entrances,
 // A driver that does not say has one.
 std::size_t queues_of(const Interface& nic);
 
-// That there is an entrance at all.
+// That there is an entrance at all, and no likelier one than that which is named.
 Need need_of_entrance(const DataplaneSettings& settings, const Interfaces& host);
 // That each of its queues has a core, each core a queue, and each client a way to every core. The
 // driver works without.

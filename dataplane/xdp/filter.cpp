@@ -40,9 +40,11 @@ XdpFilter::XdpFilter(const Interface& nic, std::size_t queues)
   if (!program_ ||
       bpf_map__set_max_entries(bpf_object__find_map_by_name(program_.get(), "sockets"),
                                static_cast<std::uint32_t>(queues)) != 0 ||
-      bpf_object__load(program_.get()) != 0)
-    throw Error("the kernel refused the XDP program: {}; it needs Linux 5.9 or later",
-                error_text());
+      bpf_object__load(program_.get()) != 0) {
+    throw Error("the kernel refused the XDP program: {}; it needs {}", error_text(),
+                errno == EPERM ? "the host's own CAP_BPF, which a rootless container lacks"
+                               : "Linux 5.9 or later");
+  }
 
   const auto attach = [&](std::uint32_t mode) {
     const bpf_link_create_opts options{.sz = sizeof options, .flags = mode};

@@ -38,7 +38,7 @@ XdpPort::Nic::Nic(const Interface& interface, std::size_t queues)
 
 XdpPort::XdpPort(DataplaneSettings settings, int stop_event)
     : settings_(std::move(settings)), changes_(watch_interfaces()) {
-  if (const Need need = need_of_entrance(settings_, host_); !need.is_met)
+  if (const Need need = need_of_entrance(settings_, host_); !need.is_met && need.is_vital)
     throw Error("{}; fix: {}", need.state, need.fix);
   if (const std::string obstacle = obstacle_to_xdp(); !obstacle.empty())
     throw Error("{}", obstacle);
@@ -95,11 +95,13 @@ bool XdpPort::update_filters() {
   bool has_stopped = false;
   for (Nic& nic : nics_) {
     std::set<XdpFilter::Key> keys;
+    // A NIC that comes back from another namespace keeps its index, but not its sockets.
+    if (nic.sockets.front().take_news_of_loss()) nic.index = 0;
     if (const Interface* now = host_.numbered(nic.index)) {
       nic.name = now->name;
       const bool carries_vlans =
           std::ranges::count(host_.users_of(*now), "vlan", &Interface::kind) > 0;
-      nic.shows_tags = !carries_vlans || stop_stripping_tags(nic.name);
+      nic.shows_tags = !carries_vlans || (now->is_hardware() && stop_stripping_tags(nic.name));
       for (const auto& [endpoint, entrance] : entrances) {
         if (nic.shows_tags && !now->is_backup &&
             std::ranges::count(host_.nics_under(*entrance), now) > 0)
@@ -133,6 +135,8 @@ void XdpPort::update_report() {
   const auto warn = [&](const std::string& nic, std::string_view text) {
     report.warnings.push_back(fmt::format("NIC {} {}", nic, text));
   };
+  if (const Need need = need_of_entrance(settings_, host_); !need.is_met)
+    report.warnings.push_back(need.state + "; see `snowgun doctor`");
   for (const Nic& nic : nics_) {
     const Interface* now = host_.numbered(nic.index);
     report.nics.push_back({.name = nic.name,
@@ -153,6 +157,8 @@ void XdpPort::update_report() {
       warn(nic.name, "has new queues, which use the fallback socket until a restart");
     if (!nic.shows_tags)
       warn(nic.name, "cannot stop stripping VLAN tags, so it uses the fallback socket");
+    if (report.nics.back().mode == XdpMode::zero_copy && now->mtu > largest_mtu_for_zero_copy)
+      warn(nic.name, "has outgrown its buffers' MTU, and loses large frames until a restart");
   }
   for (const Interface* nic : nics_of(entrances_of(settings_, host_), host_)) {
     if (std::ranges::count(nics_, nic->index, &Nic::index) == 0)

@@ -28,7 +28,7 @@ class XdpPort {
   struct Nic {
     Nic(const Interface& interface, std::size_t queues);
 
-    unsigned index;
+    unsigned index;  // 0 once it has left
     std::string name;
     XdpFilter filter;
     std::deque<XdpSocket> sockets;  // by queue

@@ -21,10 +21,10 @@ constexpr int most_pushes = 4;
 constexpr int send_buffer_bytes = 4 << 20;
 
 template <class Value>
-Value xdp_option(int socket, int name) noexcept {
+Value option_of(int socket, int level, int name) noexcept {
   Value value{};
   socklen_t size = sizeof value;
-  getsockopt(socket, SOL_XDP, name, &value, &size);
+  getsockopt(socket, level, name, &value, &size);
   return value;
 }
 
@@ -68,12 +68,17 @@ XdpSocket::XdpSocket(const std::string& nic, std::uint32_t queue, bool may_share
 }
 
 bool XdpSocket::is_zero_copy() const noexcept {
-  return (xdp_option<xdp_options>(descriptor(), XDP_OPTIONS).flags & XDP_OPTIONS_ZEROCOPY) != 0;
+  return (option_of<xdp_options>(descriptor(), SOL_XDP, XDP_OPTIONS).flags &
+          XDP_OPTIONS_ZEROCOPY) != 0;
 }
 
 std::uint64_t XdpSocket::missed() const noexcept {
-  const auto counts = xdp_option<xdp_statistics>(descriptor(), XDP_STATISTICS);
+  const auto counts = option_of<xdp_statistics>(descriptor(), SOL_XDP, XDP_STATISTICS);
   return counts.rx_dropped + counts.rx_ring_full;
+}
+
+bool XdpSocket::take_news_of_loss() const noexcept {
+  return option_of<int>(descriptor(), SOL_SOCKET, SO_ERROR) == ENETDOWN;
 }
 
 std::span<xdp_desc> XdpSocket::receive(std::span<xdp_desc> room) noexcept {

@@ -1,5 +1,5 @@
 // An AF_XDP socket on one queue of a NIC, with its own buffers. A reply leaves in the buffer that
-// its request came in. After it is made, only one core may use it, but for the first three calls.
+// its request came in. After it is made, only one core may use it, but for the first four calls.
 //
 //   fill ring -> the kernel -> receive ring -> the core -> send ring -> the kernel -> done ring
 #pragma once
@@ -25,6 +25,9 @@ class XdpSocket {
   [[nodiscard]] bool is_zero_copy() const noexcept;
   // Requests that the kernel has dropped, since the core had fallen behind.
   [[nodiscard]] std::uint64_t missed() const noexcept;
+
+  // True just once, after the kernel has parted it from its NIC for good.
+  [[nodiscard]] bool take_news_of_loss() const noexcept;
 
   // Fills the front of `room`. Each frame must then be given to send() or to discard().
   std::span<xdp_desc> receive(std::span<xdp_desc> room) noexcept;

@@ -33,9 +33,9 @@ def kernel_host(server, undo):
 
 @pytest.fixture
 def wire_up(server, machine, undo, request):
-    """Gives the host's kernel the address of the service, on a NIC or on a bond of that mode."""
+    """Gives the host's kernel the address of the service, on a NIC, a bridge or such a bond."""
     def on(kind, tag=None):
-        nics = [kind] if kind in ("igb0", "virtio") else MEMBERS
+        nics = {"igb0": ["igb0"], "virtio": ["virtio"], "bridge": ["igb0"]}.get(kind, MEMBERS)
         undo(server.bind, *nics)
         server.unbind(*nics)
         names = [machine.interface(nic) for nic in nics]
@@ -43,13 +43,15 @@ def wire_up(server, machine, undo, request):
             undo(machine.set_cable, nic, True)
             server.run(f"ip link set {name} down")
         top = names[0]
-        if len(nics) > 1:
+        if kind not in nics:
             if kind == "802.3ad":
                 request.getfixturevalue("switch")
             top = "shared"
             undo(server.run, "ip link del shared")
-            server.run(f"ip link add shared type bond mode {kind} miimon 100"
-                       + "".join(f"; ip link set {name} master shared" for name in names))
+            server.run("ip link add shared type "
+                       + (kind if kind == "bridge" else f"bond mode {kind} miimon 100")
+                       + "".join(f"; ip link set {name} master shared; ip link set {name} up"
+                                 for name in names))
         server.run(f"ip link set {top} up")
         if tag:
             server.run(f"ip link add tagged link {top} up type vlan id {tag}")
@@ -207,10 +209,11 @@ def test_a_failover_by_hand_leaves_the_switch_on_the_active_member(server, wire_
             expect_no_loss(server, ids, [V4])
 
 
-@pytest.mark.parametrize("kind", ["virtio", "igb0", "active-backup"])
+@pytest.mark.parametrize("kind", ["virtio", "igb0", "active-backup", "bridge"])
 def test_on_a_vlan_replies_keep_their_tag(server, wire_up, stack, folder, ids, kind):
     wire_up(kind, tag=7)
     serve(server, [2])
+    assert server.status()["xdp"]["warnings"] == []
     tap, mac = Tap(stack, None, folder, "service"), server.read("cat /sys/class/net/tagged/address")
     for source, destination in (CLIENT_V4, V4), (CLIENT_V6, V6):
         tap.socket.send(udp_frame([mac, CLIENT_MAC], source, destination, PORT, wire.request(),

@@ -177,6 +177,17 @@ def test_it_outlives_its_nic(host):
     assert daemon.sleeps_per_clock_sample() < 5
 
 
+def test_a_nic_that_leaves_and_returns_is_served_by_the_fallback(host, network):
+    daemon, away = host.daemon(listen=[V4]).start(), network.namespace()
+    daemon.process.send_signal(signal.SIGSTOP)  # so it never sees the NIC absent
+    host.ip(f"link set s0 netns {away}")
+    run("ip", "-n", away, "link", "set", "s0", "netns", host.server)
+    host.ip(f"address add {V4}/24 dev s0", "link set s0 up")
+    daemon.process.send_signal(signal.SIGCONT)
+    daemon.logs("NIC s0 is new, and uses the fallback socket until a restart")
+    assert daemon.take() > 0 and counts(daemon) == (0, 1)
+
+
 def test_each_core_has_its_queues(network, make):
     cpus = sorted(os.sched_getaffinity(0))[:2]
     daemon = Host(network, make, queues=5).daemon(f"cores = {cpus}").start()
@@ -193,21 +204,53 @@ def test_queues_beyond_those_that_the_cores_take_lose_no_request(network, make):
     assert "ethtool -L s0 combined 16" in daemon.operate("doctor").stdout
 
 
-def test_an_address_on_loopback_is_served_by_the_interface_that_is_named(host):
+def test_an_address_on_loopback_is_served_by_the_named_interface_until_it_is_withdrawn(host):
     host.ip("address add 198.18.9.9 dev lo")
     run("ip", "-n", host.client, "route", "add", "198.18.9.9", "via", V4)
     lost = host.daemon(listen=["198.18.9.9"]).launch()
     assert lost.process.wait(20) == 1 and "dataplane.interface" in lost.log()
     lost.process = None
     assert "no listen address is on an Ethernet" in lost.operate("doctor", status=1).stdout
-    daemon = host.daemon('interface = "s0"', listen=["198.18.9.9"]).start()
-    assert daemon.peer(host="198.18.9.9").take().count == 1 and counts(daemon) == (1, 0)
+    host.ip("link property add dev s0 altname other")
+    daemon = host.daemon('interface = "other"', listen=["198.18.9.9"]).start()
+    peer = daemon.peer(host="198.18.9.9")
+    assert peer.take().count == 1 and counts(daemon) == (1, 0)
+
+    host.ip("address delete 198.18.9.9/32 dev lo")
+    daemon.logs("no listen address is on")
+    peer.socket.settimeout(0.3)
+    with pytest.raises(TimeoutError):
+        peer.take()
 
 
-def test_where_the_driver_cannot_run_the_filter_it_runs_in_generic_mode(host):
+def test_it_warns_when_the_named_interface_is_not_the_one_with_the_address(host):
+    host.ip("link add o0 up type veth peer name o1")
+    daemon = host.daemon('interface = "o0"').start()
+    assert daemon.take() > 0 and counts(daemon) == (0, 1)
+    assert f"{V4} is on s0" in status_of(daemon)
+    assert f"warn  XDP: {V4} is on s0" in daemon.operate("doctor").stdout
+
+
+@pytest.fixture
+def bridged(host):
     host.ip("link add br0 type bridge", "address flush s0", "link set s0 master br0",
             f"address add {V4}/24 dev br0", "link set br0 up")
-    daemon = host.daemon(listen=[V4]).start()
+    return host.daemon(listen=[V4]).start()
+
+
+def test_a_nic_under_a_bridge_merges_no_requests(host, bridged):
+    with inside(host.server):
+        run("ethtool", "-K", "s0", "gro", "on")
+    with inside(host.client):
+        run("ethtool", "-K", "c0", "tx", "on", "tso", "off", "tx-udp-segmentation", "off")
+    peer = bridged.peer()
+    peer.socket.setsockopt(socket.SOL_UDP, 103, 32)  # UDP_SEGMENT, so that they come at once
+    peer.socket.send(b"".join(wire.request() for _ in range(8)))
+    assert [len(peer.socket.recv(2048)) for _ in range(8)] == [32] * 8
+
+
+def test_where_the_driver_cannot_run_the_filter_it_runs_in_generic_mode(bridged):
+    daemon = bridged
     assert daemon.take() > 0 and counts(daemon) == (1, 0)
     assert [(nic["name"], nic["mode"]) for nic in daemon.status()["xdp"]["nics"]] == \
         [("br0", "generic")]
@@ -228,6 +271,15 @@ def test_a_nic_that_has_another_program_is_refused(host):
     second.operate("store", "init")
     assert "s0 has another XDP program" in second.refusal(1)
     assert first.take() > 0 and counts(first) == (1, 0)
+    assert "NIC s0: has the XDP program of a running snowgund" in second.operate("doctor").stdout
+
+
+def test_the_doctor_knows_a_foreign_program_from_ours(network, serve, make):
+    server, client = network.pair()
+    serve(dpdk_config(AF_XDP), host=V4, namespace=server, client_namespace=client)
+    run("ip", "-n", server, "address", "add", "198.18.0.7/24", "dev", "s0")
+    daemon = make(xdp_config('listen = "198.18.0.7"'), host="198.18.0.7", namespace=server)
+    assert "FAIL  NIC s0: has another XDP program" in daemon.operate("doctor", status=1).stdout
 
 
 @pytest.mark.parametrize("config, complaint", [
@@ -245,7 +297,8 @@ def test_what_setup_writes_passes_the_doctor_and_serves(host, folder):
         with inside(host.server):
             return snowgun("setup", "--driver", "xdp", "--out", folder / "plan", *arguments,
                            **options)
-    for arguments, complaint in [([], "--listen"), (["--listen", "198.18.7.7"], "no address is on"),
+    for arguments, complaint in [([], "--listen"), (["--listen", "127.0.0.1"], "no address is on"),
+                                 (["--listen", V4, "--listen", "198.18.7.7"], "no address 198.18.7"),
                                  (["--listen", V4, "--nic", "s9"], 'no Ethernet interface "s9"'),
                                  (["--listen", V4, "--bond", "lacp"], "are for DPDK")]:
         assert complaint in setup(*arguments, status=2).stderr
@@ -256,20 +309,19 @@ def test_what_setup_writes_passes_the_doctor_and_serves(host, folder):
 
     daemon = host.daemon(config=table + '[streams.default]\nworkers = "0-63"').start()
     assert daemon.take() > 0 and counts(daemon) == (1, 0)
-    assert "FAIL  NIC s0: has another XDP program" in daemon.operate("doctor", status=1).stdout
-    daemon.stop()
     report = daemon.operate("doctor").stdout
     assert "requests come by s0" in report and "XDP runs ahead of it" in report
 
 
-@pytest.mark.parametrize("device", [AF_XDP, AF_PACKET])
+@pytest.mark.parametrize("device", [AF_XDP, AF_PACKET, AF_XDP.replace("=s0", "=other"),
+                                    AF_PACKET.replace("net_", "eth_")])
 @pytest.mark.parametrize("steps", [
     ["address add 198.18.0.7/24 dev s0"], ["address add fd00::7/64 dev s0"],
     ["link add br0 type bridge", "link set s0 master br0", "address add 198.18.0.7/24 dev br0"]])
 def test_dpdk_refuses_an_interface_through_which_the_host_has_an_address(network, make, device,
                                                                          steps):
     server, _ = network.pair()
-    for line in steps:
+    for line in ["link property add dev s0 altname other", *steps]:
         run("ip", "-n", server, *line.split())
     daemon = make(dpdk_config(device, dataplane=f'listen = "{V4}"'), host=V4, namespace=server)
     daemon.operate("store", "init")

@@ -1,5 +1,7 @@
 // The doctor's checks of what DPDK or XDP needs of the host, and of each NIC's place.
 #include <fmt/format.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
 
 #include "dataplane/host/default_route.h"
 #include "dataplane/host/eal_flaws.h"
@@ -41,23 +43,33 @@ void check_place(Examination& exam, const PciNic& nic) {
                         exam.host.read(list)));
 }
 
-// If so, a daemon is running, and the NIC's program may be its own.
-bool is_taken(const Endpoint& endpoint) {
-  const SocketAddress address = endpoint.socket_address();
-  const File probe(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  return bind(probe.get(), &address.any, address.size()) != 0 && errno == EADDRINUSE;
+// Empty unless root asks.
+std::string name_of_program(unsigned id) {
+  bpf_attr by_id{};
+  by_id.prog_id = id;
+  const File program(
+      static_cast<int>(syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, &by_id, sizeof by_id)));
+  bpf_prog_info info{};
+  bpf_attr question{};
+  question.info = {static_cast<std::uint32_t>(program.get()), sizeof info,
+                   reinterpret_cast<std::uintptr_t>(&info)};
+  syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &question, sizeof question);
+  return info.name;
 }
 
 void check_xdp(Examination& exam) {
   const DataplaneSettings& dataplane = exam.config.dataplane;
   const Interfaces host;
   add_needs(exam, {need_of_entrance(dataplane, host)});
-  const bool is_running = std::ranges::any_of(dataplane.listen, is_taken);
   for (const Interface* nic : nics_of(entrances_of(dataplane, host), host)) {
     const std::string topic = "NIC " + nic->name;
     add_needs(exam, needs_of_queues(*nic, dataplane.core_count()));
-    if (nic->has_xdp_program && !is_running) {
-      exam.need(false, topic, "has another XDP program",
+    if (nic->xdp_program != 0) {
+      const std::string name = name_of_program(nic->xdp_program);
+      exam.need(name.empty() || name == "snowgun", topic,
+                name.empty() ? "has an XDP program, and only root can tell whether it is ours"
+                : name == "snowgun" ? "has the XDP program of a running snowgund"
+                                    : "has another XDP program",
                 fmt::format("ip link show {}  # and stop whatever attached it", nic->name));
     }
     if (nic->mtu > largest_mtu_for_zero_copy) {

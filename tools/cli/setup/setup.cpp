@@ -89,7 +89,8 @@ void add_setup(Command& program) {
   command
       .option("--driver NAME", wishes.driver,
               "xdp, which shares the host's NIC, or dpdk, which takes one")
-      .option("--nic ADDRESS", wishes.nics, "A NIC's PCI address or interface; repeat for a bond")
+      .option("--nic ADDRESS", wishes.nics,
+              "An interface, or for DPDK a PCI address; repeat to bond")
       .option("--listen ADDR:PORT", wishes.listen, "The address to serve; may be repeated")
       .option("--bond MODE", wishes.bond, "With several NICs: lacp or active-backup")
       .number("--cores N", wishes.cores, "How many cores poll (default: 2)", 1, max_cores)

@@ -31,6 +31,12 @@ DataplaneSettings settings_for_xdp(const SetupWishes& wishes, const HostFiles& h
 SetupPlan plan_for_xdp(const SetupWishes& wishes, const HostFiles& host) {
   const DataplaneSettings settings = settings_for_xdp(wishes, host);
   const Interfaces interfaces;
+  for (const Endpoint& each : settings.listen) {
+    if (!each.address.is_loopback() && interfaces.with_address(each.address) == nullptr) {
+      throw ConfigError("--listen: this host has no address {}; `ip address` lists its own",
+                        each.address.text());
+    }
+  }
   const auto nics = nics_of(entrances_of(settings, interfaces), interfaces);
   if (nics.empty()) {
     throw ConfigError(
