@@ -13,6 +13,8 @@ from programs import eventually, free_port
 from siphash import signed
 
 OK, BAD_REQUEST = (0, 0, 0, 0), (8, 0, 0, 0)
+# By the kind that `describe` gives: the bits below the tick and below the worker, and a run's step.
+LAYOUTS = {1: (22, 12, 1), 2: (22, 0, 1024), 3: (12, 53, 1)}
 
 
 def refusal(name, value=0):
@@ -30,7 +32,7 @@ class Scripted:
     def __init__(self, stack, kind="snowflake", cluster=1, **fields):
         self.kind, self.cluster = kind, cluster
         self.revision, self.fingerprint, self.links = 0, 7, set()
-        self.epoch, self.workers = wire.EPOCH_MS, [(0, 1024)]
+        self.layout, self.epoch, self.workers = 1, wire.EPOCH_MS, [(0, 1024)]
         self.start, self.step, self.max, self.max_batch = 1, 1, 2**63, 65536
         self.key_files, self.refusal, self.silent = [], None, False
         self.identify_refusal = None
@@ -112,7 +114,9 @@ class Scripted:
         if self.kind == "snowflake":
             # Each grant has a tick of its own.
             self.position = max(self.position, argument >> 22) + 1
-            return 0, min(count, 4096), self.position << 22 | self.workers[-1][0] << 12, 1
+            tick_at, worker_at, step = LAYOUTS[self.layout]
+            first = self.position << tick_at | self.workers[-1][0] << worker_at
+            return 0, min(count, 4096), first, step
         count = 1 if self.kind == "code" else count
         first = self.start + self.position * self.step
         if first + (count - 1) * self.step > self.max:
@@ -123,7 +127,7 @@ class Scripted:
 
     def _describe(self):
         if self.kind == "snowflake":
-            return 0, 1_000_000, self.epoch, int.from_bytes(bytes([1, 41, 10, 12]), "little")
+            return 0, 1_000_000, self.epoch, self.layout | 41 << 8 | 10 << 16 | 12 << 24
         if self.kind == "counter":
             return 0, self.step, self.start, 4
         return 0, 0, 0, int.from_bytes(bytes([5, 7, 62, 0]), "little")

@@ -1,8 +1,10 @@
 """Servers of another cluster."""
 import pytest
 
+import wire
 from driver import Refused
 from programs import eventually
+from scripted import LAYOUTS, refusal
 
 COUNTER, CODE = {"kind": "counter"}, {"kind": "code"}
 EVENS = [(worker, 1) for worker in range(0, 200, 2)]
@@ -117,3 +119,32 @@ def test_a_server_that_issues_outside_the_pool_that_it_states_is_still_used(open
     server.workers = [(100, 1)]
     assert len(open_client(server, prefetch=0).next(20)) == 20
     assert server.takes < 30
+
+
+def test_a_server_whose_stream_changes_under_the_client_is_set_aside(open_client, scripted):
+    server = scripted()
+    client = open_client(server, prefetch=0, deadline_ms=500)
+    client.next(3)
+    server.epoch, server.fingerprint = server.epoch + 5, 8
+    with pytest.raises(Refused, match=f"{server.address}: set aside"):
+        client.next()
+
+
+def test_a_pool_that_was_corrected_before_it_gave_ids_is_forgotten(open_client, scripted):
+    first = scripted(refusal=refusal("no_lease"))
+    second = scripted(cluster=2, workers=[(64, 64)], silent=True)
+    client = open_client(first, second, prefetch=0, deadline_ms=1500)
+    with pytest.raises(Refused, match="no_lease"):
+        client.next()
+    first.workers, first.refusal = [(0, 64)], None
+    client.next(3)
+    first.silent, second.silent = True, False
+    assert wire.worker(client.next(1)[0]) == 64
+
+
+@pytest.mark.parametrize("fields", [*({"layout": kind, "workers": [(77, 1)]} for kind in LAYOUTS),
+                                    {**COUNTER, "start": 5, "step": 3}])
+def test_ids_that_lie_in_the_pool_take_one_question_each(open_client, scripted, fields):
+    server = scripted(**fields)
+    open_client(server, prefetch=0).next(100)
+    assert len(server.tags) < 2.5 * server.takes

@@ -74,8 +74,8 @@ func (r *record) dropIDs() {
 // send puts a head before the flight's questions. They are takes if it is given their shape.
 func (r *record) send(f *flight, of *shape) {
 	size := len(head)
-	// Ids that show their own place in the pool need no question about it.
-	if of != nil && of.kind != code && !r.poolsChange {
+	// Once a pool has given ids, those that show their place in it need no question.
+	if of != nil && of.kind != code && !r.poolsChange && r.used[r.identities[f.server].digest] != nil {
 		size = 1
 	}
 	f.questions = append(head[:size:size], f.questions...)

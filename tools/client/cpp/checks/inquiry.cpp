@@ -42,7 +42,7 @@ Questions Inquiry::questions(const LinkQuestions& links) const noexcept {
 }
 
 Questions Inquiry::questions_before_takes(const LinkQuestions& links) const noexcept {
-  const bool brief = is_complete() && links.ids().empty() && !pool_changes_ &&
+  const bool brief = is_complete() && has_granted_ && !pool_changes_ && links.ids().empty() &&
                      !std::holds_alternative<CodeShape>(identity_.traits.description);
   return brief ? Questions{.summary = false} : questions(links);
 }
@@ -75,6 +75,8 @@ Status Inquiry::read(const Questions& asked, std::span<const Grant> reply) noexc
     if (!asked.describe || !from_the_start) return Status::ok;
     if (!begin(digest, described)) return Status::bad_request;
   }
+  has_granted_ = has_granted_ ||
+                 std::ranges::count(reply.subspan(asked.size()), Status::ok, &Grant::status) > 0;
   if (!parts.empty() && asked.first_part == next_part_) {
     if (std::holds_alternative<Layout>(identity_.traits.description)) {
       read_workers(parts);
@@ -107,6 +109,7 @@ bool Inquiry::begin(const Digest& digest, const Grant& described) noexcept {
   described_ = described;
   next_part_ = 1;
   known_ = true;
+  has_granted_ = false;
   return true;
 }
 

@@ -32,8 +32,8 @@ class Inquiry {
  public:
   // What is not known yet, and enough to notice a change. They leave room for three takes.
   [[nodiscard]] Questions questions(const LinkQuestions& links) const noexcept;
-  // The same to go before takes. Ids that show their own place in the pool need no question
-  // about it.
+  // The same to go before takes. Once a pool has given ids, those that show their place in it need
+  // no question.
   [[nodiscard]] Questions questions_before_takes(const LinkQuestions& links) const noexcept;
   // `ok`, or the refusal that kept the server from saying who it is. `reply` is the whole of one.
   Status read(const Questions& asked, std::span<const Grant> reply) noexcept;
@@ -60,6 +60,7 @@ class Inquiry {
 
   bool known_ = false;
   bool cannot_identify_ = false;
+  bool has_granted_ = false;   // ids have come in one reply with this digest
   bool pool_changes_ = false;  // ids have come from outside the pool that it had stated
   Identity identity_;
   Digest digest_;

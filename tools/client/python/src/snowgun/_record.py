@@ -63,9 +63,11 @@ class Record:
         questions = identity.open_questions(self.used.values())
         return questions if questions or server in self.set_aside else identity.shape
 
-    def head_of_takes(self, shape: Shape) -> Sequence[Question]:
-        """Ids that show their own place in the pool need no question about it."""
-        return HEAD if self._pools_change or shape.kind == CODE else CHECK
+    def head_of_takes(self, server: Server) -> Sequence[Question]:
+        """Once a pool has given ids, those that show their place in it need no question."""
+        identity = self._identities[server]
+        proven = identity.digest in self.used and not self._pools_change
+        return CHECK if proven and identity.shape.kind != CODE else HEAD
 
     def _read_origin(self, flight: Flight, answers: list[Answer]) -> str:
         """Notes the cluster and its revision. Returns "ok", or why the server did not tell."""

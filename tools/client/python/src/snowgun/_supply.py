@@ -4,8 +4,7 @@ import dataclasses
 import math
 import operator
 import random
-from typing import Sequence
-from typing import Callable
+from typing import Callable, Sequence
 
 from ._belonging import HEAD, ROOM
 from ._cache import Cache, Held, Window
@@ -224,7 +223,7 @@ class Supply:
             # Each retry to a lone server that was only slow leaves a gap, which a counter shows.
             if len(self._link.servers) == 1 and not questions.is_snowflake:
                 patience = max(patience, 0.2)
-            head = self.record.head_of_takes(questions)
+            head = self.record.head_of_takes(server)
             questions = self._takes(questions, self._last_answers[server].max_batch, now)
         self._last_answers[server].tried_at = now
         self._awaited = Flight(server, [*head, *questions], now, self._on_reply)

@@ -51,11 +51,12 @@ final class StreamRecord {
   }
 
   /**
-   * What stands before takes of that shape, or with null before questions. Ids that show their own
-   * place in the pool need no question about it.
+   * What stands before takes of that shape, or with null before questions. Once a pool has given
+   * ids, those that show their place in it need no question.
    */
-  List<Wire.Question> headFor(Shape taken) {
-    boolean brief = taken != null && taken.kind() != Shape.CODE && !poolsChange;
+  List<Wire.Question> headFor(Server server, Shape taken) {
+    boolean brief = taken != null && taken.kind() != Shape.CODE && !poolsChange
+        && used.containsKey(identities.get(server).digest);
     return brief ? Identity.CHECK : Identity.HEAD;
   }
 

@@ -138,7 +138,7 @@ final class Supply {
     lastAnswer(server).triedAt = now;
     var questions =
         shape == null ? record.questionsFor(server) : takes(shape, lastAnswer(server), now);
-    awaited = new Link.Flight(server, record.headFor(shape), questions, now);
+    awaited = new Link.Flight(server, record.headFor(server, shape), questions, now);
     link.send(record.crc, awaited, this::onReply);
   }
 
