@@ -68,7 +68,9 @@ class Workload:
                              draw.choice(NETWORKS[version])[draw.randrange(1, 60000)],
                              draw.randrange(1024, 65536))
             if self.captured:
-                return Asked(client, vlan, messages_in(draw.choice(self.captured)), 0)
+                *questions, take = messages_in(draw.choice(self.captured))
+                count = draw.randint(1, self.most_ids)
+                return Asked(client, vlan, [*questions, dataclasses.replace(take, count=count)], 0)
             stream, count = draw.choice(self.streams), draw.randint(1, self.most_ids)
             return Asked(client, vlan,
                          [Request(TAKE, count, draw.getrandbits(64), 0,
@@ -141,9 +143,12 @@ def sent_by(release: str, languages: tuple[str, ...], signed: bool, title: str) 
 CPP, PORTS = ("cpp",), ("go", "java", "python")
 MIXED = Workload("Mixed, behind 20 allowed networks", (PLAIN, TAGGED, IPV6, TAGGED_IPV6),
                  ("default", "orders", "events", "users"), most_ids=100, filtered=True)
+SIGNED_TODAY = sent_by("current", CPP + PORTS, True, "The libraries', signed")
 WORKLOADS = {
     "libraries": sent_by("current", CPP + PORTS, False, "The libraries' datagram"),
-    "libraries-signed": sent_by("current", CPP + PORTS, True, "The libraries', signed"),
+    "libraries-signed": SIGNED_TODAY,
+    "prefetching-signed": dataclasses.replace(SIGNED_TODAY, title="The same, for 1 to 100 ids",
+                                              most_ids=100),
     "0.2.0-cpp": sent_by("0.2.0", CPP, False, "That of 0.2.0's C++ library"),
     "0.2.0-cpp-signed": sent_by("0.2.0", CPP, True, "0.2.0's C++ one, signed"),
     "0.2.0-others": sent_by("0.2.0", PORTS, False, "That of 0.2.0's other libraries"),
@@ -152,6 +157,7 @@ WORKLOADS = {
     "vlan": Workload("With a VLAN tag", (TAGGED,)),
     "ipv6": Workload("In IPv6", (IPV6,)),
     "signed": Workload("Signed", signed=True),
+    "2-requests": Workload("2 requests in a datagram", requests=2),
     "32-requests": Workload("32 requests in a datagram", requests=32),
     "mixed": MIXED,
     "mixed-signed": dataclasses.replace(MIXED, title="The same, signed", signed=True),

@@ -1,5 +1,5 @@
 // The server's work on data that is already in memory. Each figure includes copying the request
-// back into its buffer, and reading the TSC once for each burst of 32.
+// back into its buffer, and reading the TSC once for each burst.
 #include <benchmark/benchmark.h>
 
 #include "core/serve/responder.h"

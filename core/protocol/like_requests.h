@@ -105,23 +105,33 @@ std::size_t end_of_one_shape(const Burst& burst, std::size_t first) noexcept {
   return std::min(max_burst, (others - Members::first(first)).front());
 }
 
-// How many datagrams, from `first` on, can be answered a message at a time: each one's first, then
-// each one's second, and so on. They must be undamaged and alike, message for message. Only the
-// last message may be a take, so that ids go out in the order that they were asked for.
-// That is what the libraries send. For a datagram of any other kind it is 0.
-inline std::size_t count_like_datagrams(const Burst& burst, std::size_t first, std::size_t messages,
-                                        std::size_t most) noexcept {
-  // Datagrams that differ only in an early message are compared again and again.
-  constexpr std::size_t most_messages = 4;
-  if (messages > most_messages) return 0;
-  RowAcrossDatagrams row{&burst.data[first], (messages - 1) * message_size, most};
-  row.size = count_alike(row);
-  while (row.offset > 0 && row.size > 0) {
-    row.offset -= message_size;
-    row.size = read_request(row[0]).operation != Operation::take ? count_alike(row) : 0;
+// Datagrams that can be answered a message at a time: each one's first, then each one's second, and
+// so on. They are undamaged, and alike in all but their last messages. Only those may be takes, so
+// that ids go out in the order that they were asked for. That is what the libraries send.
+struct LikeDatagrams {
+  std::size_t count = 0;
+  Members row_ends;  // counted from the first: those whose last message is unlike the next one's
+
+  // At the front of `most` that have one size. There are none if the first is of any other kind.
+  LikeDatagrams(std::uint8_t* const* datagrams, std::size_t messages, std::size_t most) noexcept {
+    // Datagrams that differ only in a later question are compared again and again.
+    constexpr std::size_t most_messages = 4;
+    const std::size_t last = (messages - 1) * message_size;
+    if (messages > most_messages) return;
+    for (std::size_t at = 0; at < last; at += message_size) {
+      if (read_request(datagrams[0] + at).operation == Operation::take) return;
+    }
+    for (std::size_t at = 0; at < last && most > 0; at += message_size)
+      most = count_alike(RowAcrossDatagrams{datagrams, at, most});
+    while (count < most) {
+      const std::size_t alike = count_alike(RowAcrossDatagrams{datagrams, last, most}.after(count));
+      if (alike == 0) [[unlikely]]
+        return;
+      count += alike;
+      row_ends = row_ends | Members::only(count - 1);
+    }
   }
-  return row.size;
-}
+};
 
 // Whether count_alike() would be the whole row. It compares whole messages, with no branch.
 inline bool is_all_alike(RowInDatagram row, Vectors vectors) noexcept {

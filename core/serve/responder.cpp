@@ -51,24 +51,45 @@ void Responder::answer_burst(Burst& burst) noexcept {
       }
       const std::size_t messages = size / message_size;
       const NamedClient* client = keyed ? policy_->client_with(slot) : nullptr;
-      // Most have one message, which then needs no loop.
       const std::size_t answered = messages == 1
-                                       ? answer_datagrams(burst, first, end, 1, client)
+                                       ? answer_lone_messages(burst, first, end, client)
                                        : answer_datagrams(burst, first, end, messages, client);
       if (keyed) link_.stats.keyed_requests[slot].add(answered * messages);
     }
   });
 }
 
-// Answers each of them whole, or drops it whole. Returns how many it answered.
+std::size_t Responder::answer_lone_messages(Burst& burst, std::size_t first, std::size_t end,
+                                            const NamedClient* client) noexcept {
+  std::size_t answered = end - first;
+  while (first < end) {
+    RowAcrossDatagrams row{&burst.data[first], 0, end - first};
+    row.size = count_alike(row);
+    if (row.size > 0) [[likely]] {
+      answer_row(row, client);
+      first += row.size;
+    } else {
+      burst.drop(Members::only(first++), check_requests({row[0], message_size}));
+      --answered;
+    }
+  }
+  return answered;
+}
+
 std::size_t Responder::answer_datagrams(Burst& burst, std::size_t first, std::size_t end,
                                         std::size_t messages, const NamedClient* client) noexcept {
   std::size_t answered = end - first;
   while (first < end) {
-    if (const std::size_t alike = count_like_datagrams(burst, first, messages, end - first)) {
-      for (std::size_t message = 0; message < messages; ++message)
-        answer_row(RowAcrossDatagrams{&burst.data[first], message * message_size, alike}, client);
-      first += alike;
+    std::uint8_t* const* const datagrams = &burst.data[first];
+    if (const LikeDatagrams like(datagrams, messages, end - first); like.count > 0) {
+      const std::size_t last = (messages - 1) * message_size;
+      for (std::size_t at = 0; at < last; at += message_size)
+        answer_row(RowAcrossDatagrams{datagrams, at, like.count}, client);
+      std::size_t done = 0;
+      for (const std::size_t i : like.row_ends)
+        answer_row(RowAcrossDatagrams{datagrams, last, i + 1}.after(std::exchange(done, i + 1)),
+                   client);
+      first += like.count;
       continue;
     }
     if (!answer_datagram({burst.data[first], messages}, client)) [[unlikely]] {

@@ -50,6 +50,9 @@ class Responder {
   template <bool keyed>
   [[gnu::flatten, gnu::noinline]] void answer_burst(Burst& burst) noexcept;
   // In each, `client` is null unless the requests came under a named client's key.
+  // These two answer each datagram whole, or drop it whole. They return how many they answered.
+  std::size_t answer_lone_messages(Burst& burst, std::size_t first, std::size_t end,
+                                   const NamedClient* client) noexcept;
   std::size_t answer_datagrams(Burst& burst, std::size_t first, std::size_t end,
                                std::size_t messages, const NamedClient* client) noexcept;
   // False, with no change, unless every message is an undamaged request.
