@@ -298,7 +298,7 @@ def test_what_setup_writes_passes_the_doctor_and_serves(host, folder):
             return snowgun("setup", "--driver", "xdp", "--out", folder / "plan", *arguments,
                            **options)
     for arguments, complaint in [([], "--listen"), (["--listen", "127.0.0.1"], "no address is on"),
-                                 (["--listen", V4, "--listen", "198.18.7.7"], "no address 198.18.7"),
+                                 (["--listen", V4, "--listen", "198.18.7.7"], "has no address"),
                                  (["--listen", V4, "--nic", "s9"], 'no Ethernet interface "s9"'),
                                  (["--listen", V4, "--bond", "lacp"], "are for DPDK")]:
         assert complaint in setup(*arguments, status=2).stderr
