@@ -99,8 +99,9 @@ bool XdpPort::update_filters() {
     if (nic.sockets.front().take_news_of_loss()) nic.index = 0;
     if (const Interface* now = host_.numbered(nic.index)) {
       nic.name = now->name;
-      const bool carries_vlans =
-          std::ranges::count(host_.users_of(*now), "vlan", &Interface::kind) > 0;
+      const bool carries_vlans = std::ranges::any_of(host_.users_of(*now), [&](const auto* user) {
+        return user != now && user->kind == "vlan";
+      });
       nic.shows_tags = !carries_vlans || (now->is_hardware() && stop_stripping_tags(nic.name));
       for (const auto& [endpoint, entrance] : entrances) {
         if (nic.shows_tags && !now->is_backup &&
