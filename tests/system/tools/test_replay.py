@@ -25,10 +25,19 @@ def test_a_port_answers_full_bursts_of_every_kind_of_frame_to_the_byte(vectors):
     assert {replayers.check_replies(build, each) for each in WORKLOADS.values()} == {vectors}
 
 
-@pytest.mark.parametrize("name", [name for name, each in WORKLOADS.items() if each.captured])
+@pytest.mark.parametrize("name", [name for name, each in WORKLOADS.items()
+                                  if each.captured and each.most_ids == 1])
 def test_a_captured_datagram_is_replayed_as_it_was_sent(name):
     workload = WORKLOADS[name]
     assert {frame[42:] for frame in workload.frames()} == set(workload.captured)
+
+
+def test_prefetching_changes_only_the_count_of_a_captured_take():
+    workload = WORKLOADS["prefetching-signed"]
+    sent = [messages_in(frame[42:]) for frame in workload.frames()]
+    assert {(question, dataclasses.replace(take, count=1)) for question, take in sent} == \
+        {tuple(messages_in(each)) for each in workload.captured}
+    assert len({take.count for _, take in sent}) > 50
 
 
 def test_the_libraries_still_send_what_was_captured():
