@@ -7,10 +7,8 @@
 namespace snowgun {
 
 inline constexpr std::string_view xdp_drop_in = "xdp.conf";
-// Of each NIC. A queue takes 4 MiB.
+// Of each NIC. A queue takes 8 MiB.
 inline constexpr std::size_t most_queues_for_a_core = 16;
-// What fits in one of a socket's buffers, beside the kernel's room and the headers.
-inline constexpr unsigned largest_mtu_for_zero_copy = 1760;
 
 // A listen address, and the interface by which its requests come.
 struct Entrance {

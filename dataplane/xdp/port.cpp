@@ -30,8 +30,7 @@ Descriptor<::close> watch_interfaces() {
 
 XdpPort::Nic::Nic(const Interface& interface, std::size_t queues)
     : index(interface.index), name(interface.name), filter(interface, queues) {
-  // Shared buffers receive the host's own frames too, so the largest of those must fit.
-  const bool may_share = filter.runs_in_the_driver() && interface.mtu <= largest_mtu_for_zero_copy;
+  const bool may_share = filter.runs_in_the_driver();
   for (std::uint32_t queue = 0; queue < queues; ++queue)
     filter.add_socket(queue, sockets.emplace_back(name, queue, may_share).descriptor());
 }
@@ -158,8 +157,6 @@ void XdpPort::update_report() {
       warn(nic.name, "has new queues, which use the fallback socket until a restart");
     if (!nic.shows_tags)
       warn(nic.name, "cannot stop stripping VLAN tags, so it uses the fallback socket");
-    if (report.nics.back().mode == XdpMode::zero_copy && now->mtu > largest_mtu_for_zero_copy)
-      warn(nic.name, "has outgrown its buffers' MTU, and loses large frames until a restart");
   }
   for (const Interface* nic : nics_of(entrances_of(settings_, host_), host_)) {
     if (std::ranges::count(nics_, nic->index, &Nic::index) == 0)

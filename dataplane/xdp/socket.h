@@ -48,7 +48,9 @@ class XdpSocket {
   // NIC always has the rest, which it may need for the host's own traffic while the core stalls.
   static constexpr std::uint32_t buffer_count = 2048;
   static constexpr std::uint32_t most_waiting = buffer_count / 2;
-  static constexpr std::size_t buffer_size = 2048;
+  // Shared buffers receive the host's own frames too. A driver that runs the filter keeps each
+  // frame within a page, whatever MTU is set later.
+  static constexpr std::size_t buffer_size = 4096;
   static constexpr std::size_t memory_size = buffer_count * buffer_size;
 
   void push_unsent() noexcept;

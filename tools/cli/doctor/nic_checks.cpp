@@ -72,7 +72,8 @@ void check_xdp(Examination& exam) {
                                     : "has another XDP program",
                 fmt::format("ip link show {}  # and stop whatever attached it", nic->name));
     }
-    if (nic->mtu > largest_mtu_for_zero_copy) {
+    constexpr unsigned large_mtu = 1760;  // past this, a frame outgrows some drivers' buffers
+    if (nic->mtu > large_mtu) {
       exam.want(false, topic,
                 fmt::format("has an MTU of {}, which may rule out XDP's quicker modes", nic->mtu),
                 "snowgun status  # shows the mode; lower the MTU only if the host can spare it");
