@@ -1,5 +1,6 @@
 #include "dataplane/host/ethtool.h"
 
+#include <fmt/core.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -52,6 +53,10 @@ struct FeatureBlocks {
 unsigned receive_queues_of(const std::string& interface) {
   ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
   return ask_ethtool(interface, &channels) ? channels.rx_count + channels.combined_count : 0;
+}
+
+std::string command_to_set_queues(const std::string& interface, std::size_t queues) {
+  return fmt::format("ethtool -L {0} combined {1} || ethtool -L {0} rx {1}", interface, queues);
 }
 
 bool spreads_by_addresses_alone(const std::string& interface) {

@@ -7,6 +7,8 @@ namespace snowgun {
 
 // How many queues it receives on; 0 if its driver does not say.
 unsigned receive_queues_of(const std::string& interface);
+// The command that sets that number, whether or not its queues also send.
+std::string command_to_set_queues(const std::string& interface, std::size_t queues);
 
 // Whether its driver says that it chooses a UDP datagram's queue with no regard to the ports.
 bool spreads_by_addresses_alone(const std::string& interface);

@@ -117,8 +117,7 @@ void add_unread_queues(std::vector<Need>& needs, const std::string& interface, s
       {.is_met = false,
        .topic = "interface " + interface,
        .state = fmt::format("receives on {} queues, and the cores read only {}", queues, cores),
-       .fix = fmt::format("ethtool -L {0} combined {1} || ethtool -L {0} rx {1}  # at every boot",
-                          interface, cores),
+       .fix = command_to_set_queues(interface, cores) + "  # at every boot",
        .is_vital = false});
 }
 

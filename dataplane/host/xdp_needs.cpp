@@ -74,9 +74,8 @@ std::vector<Need> needs_of_queues(const Interface& nic, std::size_t cores) {
                             queues < cores  ? fmt::format(", too few for {} cores", cores)
                             : queues > most ? fmt::format(", and the cores take only {}", most)
                                             : ""),
-       .fix = fmt::format("ethtool -L {0} combined {1} || ethtool -L {0} rx {1}  # at every boot, "
-                          "before the daemon starts; or change dataplane.cores",
-                          nic.name, std::clamp(queues, cores, most)),
+       .fix = command_to_set_queues(nic.name, std::clamp(queues, cores, most)) +
+              "  # at every boot, before the daemon starts; or change dataplane.cores",
        .is_vital = false}};
   if (cores > 1 && spreads_by_addresses_alone(nic.name)) {
     needs.push_back(
