@@ -61,4 +61,9 @@ struct DataplaneSettings {
   bool operator==(const DataplaneSettings&) const = default;
 };
 
+// Whether a virtual device is DPDK's AF_XDP or AF_PACKET, by either of its names.
+inline bool takes_a_kernel_interface(std::string_view device) noexcept {
+  return device.starts_with("net_af_") || device.starts_with("eth_af_");
+}
+
 }  // namespace snowgun

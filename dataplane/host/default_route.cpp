@@ -43,9 +43,7 @@ std::set<std::string> default_route_interfaces(const HostFiles& host) {
 void refuse_addressed_interfaces(const DataplaneSettings& settings) {
   DataplaneSettings taking;
   std::ranges::copy_if(settings.virtual_devices(), std::back_inserter(taking.eal),
-                       [](const std::string& device) {
-                         return device.starts_with("net_af_") || device.starts_with("eth_af_");
-                       });
+                       takes_a_kernel_interface);
   if (taking.eal.empty()) return;
   const Interfaces host;
   for (const std::string& name : taking.kernel_interfaces()) {

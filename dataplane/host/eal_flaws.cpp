@@ -33,7 +33,7 @@ std::string flaw_of_eal(const DataplaneSettings& settings) {
   if (devices.size() > 1 && std::ranges::none_of(devices, may_own_ports))
     return fmt::format("{} are named, and no bond of them", join(devices));
   for (const std::string& device : settings.virtual_devices()) {
-    if (device.starts_with("net_af_") && device.find(",iface=") == std::string::npos)
+    if (takes_a_kernel_interface(device) && device.find(",iface=") == std::string::npos)
       return fmt::format("{} has no \"iface=\"", quote(device));
   }
   const std::vector<BondArguments> bonds = bonds_in(settings);

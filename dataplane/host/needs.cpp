@@ -129,7 +129,7 @@ std::vector<Need> needs_of_virtual_device(const std::string& name, const std::st
   if (!is_bond(name))
     add_package(needs, name, DriverPackage::of_virtual_device(name), settings, host);
   // These drivers take an interface that exists. A tap makes its own.
-  if (!name.starts_with("net_af_") || !host.is_this_host()) return needs;
+  if (!takes_a_kernel_interface(name) || !host.is_this_host()) return needs;
   for (const std::string& interface : DataplaneSettings{.eal = {in_full}}.kernel_interfaces()) {
     const bool exists = if_nametoindex(interface.c_str()) != 0;
     needs.push_back({exists, name,
