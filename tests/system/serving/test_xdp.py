@@ -9,7 +9,7 @@ import pytest
 
 import wire
 from network import AF_PACKET, AF_XDP, dpdk_config, inside, transfer, xdp_config
-from programs import eventually, run, snowgun, spawn
+from programs import BUILD, eventually, run, snowgun, spawn
 from sanitizers import also_under
 from tap import Tap, udp_frame
 
@@ -280,6 +280,10 @@ def test_the_doctor_knows_a_foreign_program_from_ours(network, serve, make):
     run("ip", "-n", server, "address", "add", "198.18.0.7/24", "dev", "s0")
     daemon = make(xdp_config('listen = "198.18.0.7"'), host="198.18.0.7", namespace=server)
     assert "FAIL  NIC s0: has another XDP program" in daemon.operate("doctor", status=1).stdout
+    with inside(server):
+        unable = run(*only(*RIGHTS), BUILD / "snowgun", "doctor", "--config", daemon.config,
+                     status=None)
+    assert "warn  NIC s0: has an XDP program, and only root can tell" in unable.stdout
 
 
 @pytest.mark.parametrize("config, complaint", [

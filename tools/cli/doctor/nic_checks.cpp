@@ -57,6 +57,19 @@ std::string name_of_program(unsigned id) {
   return info.name;
 }
 
+void check_program(Examination& exam, const Interface& nic) {
+  const std::string topic = "NIC " + nic.name;
+  const std::string name = name_of_program(nic.xdp_program);
+  if (name.empty()) {
+    return exam.want(false, topic, "has an XDP program, and only root can tell whether it is ours",
+                     fmt::format("ip link show {}  # as root; ours is named snowgun", nic.name));
+  }
+  const bool is_ours = name == "snowgun";
+  exam.need(is_ours, topic,
+            is_ours ? "has the XDP program of a running snowgund" : "has another XDP program",
+            fmt::format("ip link show {}  # and stop whatever attached it", nic.name));
+}
+
 void check_xdp(Examination& exam) {
   const DataplaneSettings& dataplane = exam.config.dataplane;
   const Interfaces host;
@@ -64,14 +77,7 @@ void check_xdp(Examination& exam) {
   for (const Interface* nic : nics_of(entrances_of(dataplane, host), host)) {
     const std::string topic = "NIC " + nic->name;
     add_needs(exam, needs_of_queues(*nic, dataplane.core_count()));
-    if (nic->xdp_program != 0) {
-      const std::string name = name_of_program(nic->xdp_program);
-      exam.need(name.empty() || name == "snowgun", topic,
-                name.empty() ? "has an XDP program, and only root can tell whether it is ours"
-                : name == "snowgun" ? "has the XDP program of a running snowgund"
-                                    : "has another XDP program",
-                fmt::format("ip link show {}  # and stop whatever attached it", nic->name));
-    }
+    if (nic->xdp_program != 0) check_program(exam, *nic);
     constexpr unsigned large_mtu = 1760;  // past this, a frame outgrows some drivers' buffers
     if (nic->mtu > large_mtu) {
       exam.want(false, topic,
