@@ -77,12 +77,8 @@ def serve(server, cores):
     eventually(lambda: {*links(server)} <= {"up", "standby"}, 60)
 
 
-def nics_of(server):
-    return server.status()["xdp"]["nics"]
-
-
 def links(server):
-    return [nic["link"] for nic in nics_of(server)]
+    return [nic["link"] for nic in server.status()["xdp"]["nics"]]
 
 
 def connect_to_echo(address):
@@ -145,7 +141,7 @@ def test_it_shares_the_link_through_a_reload_a_pulled_cable_and_a_kill(server, m
         serve(server, [2])
         eventually(lambda: sorted(links(server)) == healthy, 60)
         report = server.status()["xdp"]
-        assert [(nic["name"], nic["mode"], nic["queues"] > 1) for nic in nics_of(server)] == \
+        assert [(nic["name"], nic["mode"], nic["queues"] > 1) for nic in report["nics"]] == \
             [(name, "copy", True) for name in nics.values()]
         assert report["warnings"] == [] and attached(server) == len(nics)
         goes_on()
