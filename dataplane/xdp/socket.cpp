@@ -41,8 +41,8 @@ XdpSocket::XdpSocket(const std::string& nic, std::uint32_t queue, bool may_share
   if (memory == MAP_FAILED) throw failure(errno);
   memory_.reset(static_cast<std::uint8_t*>(memory));
 
-  const xsk_umem_config layout{buffer_count, buffer_count, buffer_size};
-  xsk_socket_config rings{.rx_size = most_waiting, .tx_size = buffer_count};
+  const xsk_umem_config layout{ring_size, ring_size, buffer_size};
+  xsk_socket_config rings{.rx_size = most_waiting, .tx_size = ring_size};
   rings.libxdp_flags = XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD;
   rings.bind_flags = XDP_USE_NEED_WAKEUP | (may_share_buffers ? 0 : XDP_COPY);
   for (int attempt = 1; !socket_; ++attempt) {

@@ -38,15 +38,17 @@ class XdpSocket {
   void discard(const xdp_desc& frame) noexcept;
   // Whether the kernel has yet to take some that were sent, as when the NIC is busy or down.
   [[nodiscard]] bool has_unsent() noexcept {
-    return xsk_prod_nb_free(&send_, buffer_count) < buffer_count;
+    return xsk_prod_nb_free(&send_, ring_size) < ring_size;
   }
   // Wakes the kernel, if it has stopped sending or has run out of buffers.
   void nudge() noexcept;
 
  private:
-  // Every ring but the one that receives has room for all the buffers, so none can overflow. The
-  // NIC always has the rest, which it may need for the host's own traffic while the core stalls.
   static constexpr std::uint32_t buffer_count = 2048;
+  // The kernel may hand a buffer back before it has freed that buffer's last place in a ring. With
+  // two places for each, none can overflow.
+  static constexpr std::uint32_t ring_size = 2 * buffer_count;
+  // The NIC always has the rest, which it may need for the host's traffic while the core stalls.
   static constexpr std::uint32_t most_waiting = buffer_count / 2;
   // Shared buffers receive the host's own frames too. A driver that runs the filter keeps each
   // frame within a page, whatever MTU is set later.

@@ -113,6 +113,15 @@ def test_no_buffer_is_lost_to_replies_or_to_drops(host):
     assert counts(daemon)[1] == 0 and daemon.drops()["magic"] == 3000
 
 
+def test_a_core_that_returns_buffers_quicker_than_the_kernel_counts_them_lives(host):
+    daemon = host.daemon('idle = "spin"').start()
+    send = daemon.peer().socket.send
+    for _ in range(1_000_000):
+        send(bytes(32))
+    eventually(lambda: daemon.drops()["magic"] + daemon.status()["xdp"]["missed"] == 1_000_000)
+    assert daemon.take() > 0
+
+
 @pytest.mark.parametrize("idle", ["sleep", "spin"])
 def test_what_the_filter_passes_on_is_served_by_the_fallback(host, idle):
     daemon = host.daemon(f'idle = "{idle}"', listen=[V4, "127.0.0.1"]).start()
