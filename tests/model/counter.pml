@@ -1,5 +1,5 @@
 // One counter (core/host/counter_holder.h and core/admin/counters.cpp): hosts reserve blocks,
-// give back what they have not used, and follow an advance by way of the change log.
+// keep or give back what they have not used, and follow an advance by way of the change log.
 // Properties: no position is issued twice, and none below an advance once that has returned.
 // Each NO_ switch removes one safeguard. README.md gives the reason for each abstraction.
 
@@ -15,7 +15,10 @@ typedef Host {
   byte seen_next;  // of any age
   bool misses_advance, misses_return, misses_log;
   bool owes_read;  // of the stream's record
-  byte first, end;  // the block that it holds
+  byte first, end;  // the block that it holds, which is its reserve too
+#ifdef NO_CUT_BEFORE_USE
+  byte first_in_right;
+#endif
   bool stopped, has_tried;  // to give that block back
   byte commits  // since the advance, as far as 2
 }
@@ -86,6 +89,9 @@ inline reserve(size) {
   commit();
   read_stream();
   me.first = me.seen_next;
+#ifdef NO_CUT_BEFORE_USE
+  me.first_in_right = me.first;
+#endif
   me.end = me.first + size;
   next = me.end;
   me.seen_next = next
@@ -167,9 +173,24 @@ inline step_of_host() {
       me.has_tried = true
     }
   :: d_step {
-      printf("host %d starts again, after a stop or a crash\n", host);
+      printf("host %d starts again, with no right to resume\n", host);
       drop_block(); me.stopped = false; me.misses_log = false;
       read_stream()
+    }
+  // After a crash it goes on as it was, with or without the store, so that takes no step.
+#ifdef NO_CUT_BEFORE_USE
+  :: d_step { has_block -> printf("host %d crashes\n", host); me.first = me.first_in_right }
+#endif
+  :: d_step {
+      me.stopped ->
+      printf("host %d starts again after a stop, with the reserve that it kept\n", host);
+#ifndef NO_DROP_BEFORE_RETURN
+      if :: me.has_tried -> drop_block() :: else fi;
+#endif
+      me.stopped = false; me.has_tried = false; me.misses_log = false;
+#ifndef NO_READ_BEFORE_KEPT_RESERVE
+      read_stream()
+#endif
     }
   fi
 }

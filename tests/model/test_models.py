@@ -51,7 +51,14 @@ HALT_SAFEGUARDS = [
 COUNTER_SAFEGUARDS = [
     "NO_CONDITIONAL_RESERVATION", "NO_CONDITIONAL_RETURN", "NO_TOP_BLOCK_ONLY",
     "NO_SINGLE_LANDING", "NO_STREAM_CONDITION", "NO_RAISE_AFTER_RETURN", "NO_CHANGE_LOG",
-    "NO_READ_BEFORE_COMMIT"]
+    "NO_READ_BEFORE_COMMIT", "NO_CUT_BEFORE_USE", "NO_DROP_BEFORE_RETURN",
+    "NO_READ_BEFORE_KEPT_RESERVE"]
+COVER_SAFEGUARDS = [
+    "NO_TICKS_IN_MEMORY", "NO_RIGHT_IN_MEMORY", "NO_RELEASE_OF_OWN_ONLY",
+    "NO_ERASING_BEFORE_RELEASE", "NO_LOWERING_BEFORE_SENDING", "NO_WAIT_FOR_LOWERING",
+    "NO_MARK_KEPT", "NO_RECLAIM_OF_OWN_ONLY", "NO_INHERITED_KEPT_AT_RECLAIM", "NO_REST",
+    "NO_RECORD_OF_RECOVERY", "NO_PROOF_OF_HOLDING", "NO_SHOWING_BELOW_FLOOR",
+    "NO_ERASING_ON_ROLLBACK"]
 WITNESSES = {
     "TAKEOVER": f"TICKS=2 {TWO_HOSTS}",
     "CLEAN_STOP": f"TICKS=2 {TWO_HOSTS}",
@@ -93,7 +100,8 @@ def unreached(report):
     return [line for line in re.findall(r"\w+\.pml:\d+, state .*", report) if "-end-" not in line]
 
 
-@pytest.mark.parametrize("model, flags", [("lease", ["-O2"]), ("halt", [])], ids=["lease", "halt"])
+@pytest.mark.parametrize("model, flags", [("lease", ["-O2"]), ("cover", ["-O2"]), ("halt", [])],
+                         ids=["lease", "cover", "halt"])
 def test_no_id_repeats_in_any_state_and_every_step_is_taken(search, model, flags):
     report = search(model, flags=flags)
     assert is_proof(report), report
@@ -119,6 +127,18 @@ def test_an_id_repeats_without_a_safeguard_of_the_lease(search, switch):
     flags = ["-O1"] if bounds in (THREE_HOSTS, THREE_DELAYS) else []
     report = search("lease", f"{switch} {bounds}", flags)
     assert failed_assertion(report) == "duplicate", report
+
+
+@pytest.mark.parametrize("switch", COVER_SAFEGUARDS)
+def test_an_id_repeats_without_a_safeguard_of_the_cover(search, switch):
+    report = search("cover", switch, ["-O1"])
+    assert failed_assertion(report) == "duplicate", report
+
+
+@pytest.mark.parametrize("event", ["CLOSED", "RESUMED", "RECLAIMED", "SHOWN", "UNHEARD"])
+def test_ids_are_issued_under_cover_when(search, event):
+    report = search("cover", f"WITNESS={event}", ["-DBFS"])
+    assert failed_assertion(report) == "witnessed", report
 
 
 @pytest.mark.parametrize("switch", HALT_SAFEGUARDS)
@@ -160,7 +180,7 @@ def test_every_safeguard_is_removed_by_a_test_and_is_in_the_manual():
     def switches_in(*paths):
         return {name for path in paths for name in re.findall(r"\bNO_[A-Z_]+", path.read_text())}
 
-    tested = {*LEASE_SAFEGUARDS, *HALT_SAFEGUARDS, *COUNTER_SAFEGUARDS}
+    tested = {*LEASE_SAFEGUARDS, *COVER_SAFEGUARDS, *HALT_SAFEGUARDS, *COUNTER_SAFEGUARDS}
     assert switches_in(*MODELS) == tested
     assert switches_in(MANUAL) == tested
 
