@@ -121,6 +121,7 @@ std::optional<zk::Zxid> ZooKeeperStore::try_to_write(const Transaction& transact
   const bool is_leased = lease != zk::SessionId::none;
   // An ephemeral node belongs to the session that sends it, and an ended one can send nothing.
   const auto sender = is_leased ? sessions_.find(lease) : connection_;
+  if (sender && is_leased) sender->move_to(address_);
   if (is_leased) multi->insert(multi->begin(), {zk::Operation::Kind::check, paths_.of(lease)});
   const zk::Verdict verdict = sender ? sender->write(*multi) : zk::Verdict{};
   if (!sender || (is_leased && !verdict.applied() && verdict.path == paths_.of(lease)))
@@ -148,18 +149,7 @@ zk::Zxid ZooKeeperStore::catch_up() {
 }
 
 StoreReply ZooKeeperStore::grant_lease(Nanos ttl) {
-  // First the server that is known to answer.
-  std::vector<Endpoint> servers{address_};
-  for (const std::string& server : settings_.servers) {
-    try {
-      std::ranges::remove_copy(zk::addresses_of(server, patience_), std::back_inserter(servers),
-                               address_);
-    } catch (const zk::Failure& failure) {
-      log(LogLevel::warning, "this lease cannot move to ZooKeeper at {}: {}", server,
-          failure.what());
-    }
-  }
-  const auto session = open(std::move(servers), ttl, true);
+  const auto session = open(address_, ttl, true);
   sessions_.add(session, ttl);
   try {
     zk::announce_session(*session, paths_);
@@ -173,7 +163,7 @@ StoreReply ZooKeeperStore::grant_lease(Nanos ttl) {
   return {.lease = LeaseId{static_cast<std::int64_t>(session->session())}};
 }
 
-// Asked on the working connection, so that no renewal waits for the library to leave a hung server.
+// Asked on the working connection, which soon leaves a silent server. The lease's session follows.
 StoreReply ZooKeeperStore::keep_alive(zk::SessionId lease) {
   const std::string path = paths_.of(lease);
   const zk::Verdict verdict = connection_->write({{zk::Operation::Kind::check, path}});
@@ -181,6 +171,7 @@ StoreReply ZooKeeperStore::keep_alive(zk::SessionId lease) {
   if (!verdict.applied()) sessions_.end(lease);
   const auto session = sessions_.extend(lease);
   if (!session) return {.outcome = StoreReply::Outcome::refused};
+  session->move_to(address_);
   session->touch();
   return {};
 }
@@ -204,7 +195,7 @@ void ZooKeeperStore::connect_to(const std::string& server) {
   std::string problem;
   for (const Endpoint& address : zk::addresses_of(server, patience_)) {
     try {
-      connection_ = open({address}, std::max(least_working_timeout, 2 * settings_.timeout), false);
+      connection_ = open(address, std::max(least_working_timeout, 2 * settings_.timeout), false);
       address_ = address;
       return;
     } catch (const zk::Failure& failure) {
@@ -215,12 +206,12 @@ void ZooKeeperStore::connect_to(const std::string& server) {
   throw zk::Failure(zk::Failure::Kind::no_answer, problem);
 }
 
-std::shared_ptr<zk::Connection> ZooKeeperStore::open(std::vector<Endpoint> servers, Nanos timeout,
+std::shared_ptr<zk::Connection> ZooKeeperStore::open(const Endpoint& server, Nanos timeout,
                                                      bool reconnects) {
   auto connection = std::make_shared<zk::Connection>(
       zk::Connection::Options{
-          std::move(servers), timeout,
-          settings_.user.empty() ? "" : settings_.user + ':' + settings_.password, reconnects},
+          server, timeout, settings_.user.empty() ? "" : settings_.user + ':' + settings_.password,
+          reconnects},
       patience_);
   try {
     connection->establish();
@@ -242,7 +233,7 @@ ZooKeeperStore::Inspection ZooKeeperStore::inspect(Nanos lease) {
       connection_->read({{zk::Query::Kind::stat, paths_.root()}}).front().stat.has_value();
   const auto if_absent = may_make_root_ ? absent : cannot_be_made;
   return {version.empty() ? "" : fmt::format("{}, {}", version, status_field(status, "Mode: ")),
-          open({address_}, lease, false)->granted_timeout(),
+          open(address_, lease, false)->granted_timeout(),
           !exists               ? if_absent
           : root.is_open_to_all ? open_to_all
                                 : closed};

@@ -45,8 +45,7 @@ class ZooKeeperStore final : public Store {
 
   void connect();
   void connect_to(const std::string& server);
-  std::shared_ptr<zk::Connection> open(std::vector<Endpoint> servers, Nanos timeout,
-                                       bool reconnects);
+  std::shared_ptr<zk::Connection> open(const Endpoint& server, Nanos timeout, bool reconnects);
 
   ZooKeeperSettings settings_;
   zk::Paths paths_;

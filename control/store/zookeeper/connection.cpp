@@ -58,6 +58,10 @@ Verdict::Code verdict_code_for(int code) {
   }
 }
 
+std::string as_host(const Endpoint& server) {
+  return fmt::format("{}:{}", server.address.text(), server.port);
+}
+
 void check_size(const Multi& multi) {
   std::size_t size = 0;
   for (const Operation& each : multi)
@@ -123,14 +127,8 @@ struct Connection::Call {
 Connection::Connection(Options options, Patience& patience)
     : options_(std::move(options)), patience_(patience) {
   static std::once_flag once;
-  std::call_once(once, [] {
-    zoo_set_debug_level(ZooLogLevel{});  // below ZOO_LOG_LEVEL_ERROR: silent
-    zoo_deterministic_conn_order(1);
-  });
-  std::vector<std::string> servers;
-  servers.reserve(options_.servers.size());
-  for (const Endpoint& each : options_.servers)
-    servers.push_back(fmt::format("{}:{}", each.address.text(), each.port));
+  // Below ZOO_LOG_LEVEL_ERROR, it is silent.
+  std::call_once(once, [] { zoo_set_debug_level(ZooLogLevel{}); });
   const auto on_event = [](zhandle_t*, int type, int state, const char* path, void* context) {
     auto& self = *static_cast<Connection*>(context);
     if (type != ZOO_SESSION_EVENT) {
@@ -141,8 +139,9 @@ Connection::Connection(Options options, Patience& patience)
     }
   };
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(options_.session_timeout);
-  handle_ = zookeeper_init2(join(servers, ",").c_str(), on_event, static_cast<int>(timeout.count()),
-                            nullptr, this, 0, [](const char*) {});
+  handle_ =
+      zookeeper_init2(as_host(options_.server).c_str(), on_event, static_cast<int>(timeout.count()),
+                      nullptr, this, 0, [](const char*) {});
   if (handle_ == nullptr)
     throw Failure(Failure::Kind::no_answer, "no client can be made: " + error_text());
 }
@@ -265,6 +264,14 @@ std::vector<Verdict> Connection::write_each(const std::vector<Multi>& multis) {
 std::vector<std::string> Connection::take_fired_watches() {
   const std::lock_guard lock(fired_mutex_);
   return std::exchange(fired_, {});
+}
+
+void Connection::move_to(const Endpoint& server) {
+  if (std::exchange(options_.server, server) == server) return;
+  zoo_set_servers(handle_, as_host(server).c_str());
+  // A request wakes the library's thread, which is still waiting on the old socket.
+  zoo_aexists(
+      handle_, "/", 0, [](int, const Stat*, const void*) {}, nullptr);
 }
 
 void Connection::touch() {

@@ -74,7 +74,7 @@ Failure denial_at(const std::string& path);
 class Connection {
  public:
   struct Options {
-    std::vector<Endpoint> servers;  // tried in this order
+    Endpoint server;
     Nanos session_timeout;
     std::string credentials;  // "user:password", if there are any; only they may use its nodes
     // If not, its first break ends it, so all of its answers come from one run of one server.
@@ -100,6 +100,9 @@ class Connection {
   std::vector<std::string> take_fired_watches();
   // A watch that never fires costs the server memory until the session ends.
   [[nodiscard]] std::size_t watches_set() const noexcept { return watches_set_; }
+  // Takes the session to that server at once. Left to itself, the library would wait two thirds of
+  // the session's timeout on each server that is silent.
+  void move_to(const Endpoint& server);
   // Restarts the session's timer on the server, without waiting.
   void touch();
 
