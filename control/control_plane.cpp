@@ -17,6 +17,7 @@ namespace snowgun {
 namespace {
 
 constexpr Nanos first_claim_patience = 2s;
+constexpr Nanos resuming_patience = 500ms;
 
 }  // namespace
 
@@ -34,7 +35,9 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
     init_demonstration(editor, {host_state_, config_->store_choice(), wall_now()},
                        random_cluster_id(random));
   }
-  first_reading_ = check_stored_state(*config_, *store_, host_state_);
+  open_right();
+  // The last process has checked these streams, and a silent store must not hold this one up.
+  if (!resumes()) first_reading_ = check_stored_state(*config_, *store_, host_state_);
   // Only this host writes to a store that is not shared, so that can stand in for a lost state.
   if (!is_shared(config_->store) && host_state_.host.empty()) {
     const Ledger ledger = editor_for(*store_).read();
@@ -45,13 +48,37 @@ ControlPlane::ControlPlane(ConfigSource source, Config config, const CoreLinks& 
   admin_listener_ = listen_tcp(config_->admin, "--admin or admin.listen");
 }
 
+void ControlPlane::open_right() {
+  try {
+    right_.emplace(config_->state_dir, links_.size());
+    resumption_ = right_->open(config_->store_choice(), host_state_, links_);
+  } catch (const Error& error) {
+    right_trouble_ = error.what();
+    log(LogLevel::warning, "a restart after a crash will need the store, and may have to wait: {}",
+        right_trouble_);
+  }
+}
+
+bool ControlPlane::resumes() const {
+  return resumption_ && !resumption_->head.needs_store && is_shared(config_->store) &&
+         std::ranges::all_of(config_->streams, [&](const StreamSpec& spec) {
+           return resumption_->stream(spec).has_value();
+         });
+}
+
 void ControlPlane::start_issuing() {
+  const bool is_resuming = resumes();
   if (!tsc_.is_real) {
     log(LogLevel::warning, "{}, so time is counted with clock_gettime, which is slower",
         has_invariant_tsc() ? "clock.counter is set" : "this processor has no invariant TSC");
   }
   try {
-    merge_at_start(*config_, *store_, host_state_);
+    if (!is_resuming) {
+      merge_at_start(*config_, *store_, host_state_, [&] {
+        if (right_) right_->write({}, true);
+        return std::exchange(resumption_, std::nullopt) ? host_state_.ceiling : UnixTime::max();
+      });
+    }
   } catch (const Error& error) {
     log(LogLevel::error, "streams were not merged: {}", error.what());
   }
@@ -61,16 +88,20 @@ void ControlPlane::start_issuing() {
                                 .max_offset = config_->clock.max_offset,
                                 .seed = random_seed(),
                                 .boot_id = read_boot_id(),
-                                .admin = config_->advertised_admin};
+                                .admin = config_->advertised_admin,
+                                .max_outage = config_->max_outage};
   clock_.emplace(config_->clock,
                  clock_bounds(host_state_, settings.boot_id, settings.lease, settings.max_offset),
                  tsc_.read, links_);
-  LeaseKeeper keeper(settings, links_, host_state_);
+  if (is_resuming) log(LogLevel::info, "resuming what the last process held");
+  LeaseKeeper keeper(settings, links_, host_state_,
+                     {right_ ? &*right_ : nullptr, std::exchange(resumption_, std::nullopt)});
   if (first_reading_) keeper.start_from(*std::exchange(first_reading_, std::nullopt));
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
   access_.publish(*config_);
-  leases_.emplace(std::move(keeper), *clock_, *store_, directory_);
-  leases_->wait_until_settled(first_claim_patience);
+  leases_.emplace(std::move(keeper), *clock_, *store_, directory_,
+                  [this] { return right_ ? right_->trouble() : right_trouble_; });
+  leases_->wait_until_settled(is_resuming ? resuming_patience : first_claim_patience);
 }
 
 void ControlPlane::start_watching(DataplaneView dataplane) {

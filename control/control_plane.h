@@ -9,6 +9,7 @@
 #include "control/monitor/alerter.h"
 #include "control/monitor/observer.h"
 #include "control/pages/admin_http.h"
+#include "control/store/right_file.h"
 #include "control/store/state_dir.h"
 
 namespace snowgun {
@@ -16,7 +17,7 @@ namespace snowgun {
 class ControlPlane {
  public:
   // Takes the state directory and the admin port, and checks the stored state. It changes nothing,
-  // but that a demonstration makes its store.
+  // but that a demonstration makes its store, and a right to resume that does not fit is erased.
   ControlPlane(ConfigSource source, Config config, const CoreLinks& links);
 
   // Starts the clock and the leases, and gives the first claims a moment to arrive.
@@ -34,6 +35,9 @@ class ControlPlane {
   [[nodiscard]] Snapshot snapshot() const { return observer_->snapshot(); }
 
  private:
+  void open_right();
+  // Whether the last process left the right to serve every stream of the file with no store.
+  [[nodiscard]] bool resumes() const;
   void watch();
   void log_new_warnings(const Snapshot& now);
   void run_reloads(const std::stop_token& stop);
@@ -45,6 +49,9 @@ class ControlPlane {
   TscSource tsc_;
   StateDir directory_;
   HostState host_state_;
+  std::optional<RightFile> right_;
+  std::string right_trouble_;             // why there is none
+  std::optional<Resumption> resumption_;  // until the keeper has it
   std::unique_ptr<Store> store_;
   std::optional<Ledger> first_reading_;  // until the keeper has it
   File admin_listener_;

@@ -25,7 +25,7 @@ std::optional<Ledger> try_to_read(Store& store, const std::string& host = "");
 // but another address, and still answers.
 std::optional<Ledger> read_earlier_address(const Config& config, const HostState& host_state);
 
-// No sound clock sets a ceiling later than this.
+// No sound clock sets a ceiling later than this, but for its cover.
 UnixTime latest_sound_ceiling();
 
 }  // namespace snowgun

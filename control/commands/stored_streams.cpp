@@ -24,10 +24,15 @@ bool is_split(const Ledger& ledger, const StreamSpec& spec) {
   return keys_of(ledger, spec.names()).size() > 1;
 }
 
-std::string unite(StoreEditor& store, const StreamSpec& spec) {
+std::string unite(StoreEditor& store, const Config& config, const StreamSpec& spec) {
+  // The stream that is kept waits for the other's ceilings, so none may be a dead host's cover.
+  const UnixTime now = wall_now();
+  const Nanos bearable = recovery_clearance(
+      longest_lease_in(store.read({Ledger::tenure_key("")}), std::max<Nanos>(config.lease, 30s)),
+      config.clock.max_offset);
   std::string text;
   for (const std::string& key :
-       unite_names(store, spec.names(), spec.identity(), latest_sound_ceiling())) {
+       unite_names(store, spec.names(), spec.identity(), {now, now + bearable})) {
     text += fmt::format(
         "{} was stored as a separate stream, and is now merged with the other names of {}. Ids "
         "that they gave while apart may be equal. ",
@@ -58,7 +63,8 @@ std::optional<Ledger> check_stored_state(const Config& config, Store& store,
   return ledger;
 }
 
-void merge_at_start(const Config& config, Store& store, const HostState& host_state) {
+void merge_at_start(const Config& config, Store& store, const HostState& host_state,
+                    const std::function<UnixTime()>& give_up_right) {
   if (std::ranges::all_of(config.streams,
                           [](const StreamSpec& spec) { return spec.aliases.empty(); }))
     return;
@@ -68,9 +74,14 @@ void merge_at_start(const Config& config, Store& store, const HostState& host_st
   for (const StreamSpec& spec : config.streams) {
     if (!is_split(*ledger, spec)) continue;
     // After a crash, the last process still seems to be serving.
-    editor.change({Ledger::prefix},
-                  [&](const Ledger& now) { return plan_closing(now, {host_state.token}); });
-    log(LogLevel::warning, "{}", trim(unite(editor, spec)));
+    const EndedTenure last{host_state.token, give_up_right()};
+    editor.change(StoreEditor::everything(), [&](const Ledger& now) {
+      Transaction leaving = plan_closing(now, last);
+      if (!host_state.is_copy && now.hosts().contains(host_state.host))
+        leaving.writes.push_back({Ledger::host_key(host_state.host), std::nullopt});
+      return leaving;
+    });
+    log(LogLevel::warning, "{}", trim(unite(editor, config, spec)));
   }
 }
 
@@ -88,11 +99,11 @@ std::string prepare_reload(const Config& next, const std::vector<Renaming>& rena
   for (const Renaming& renaming : renamed) {
     // One that the store does not have is the keeper's to store, or to hold back.
     if (!keys_of(*ledger, renaming.with_all_names.names()).empty())
-      text += unite(editor, renaming.with_all_names);
+      text += unite(editor, next, renaming.with_all_names);
   }
   const Ledger after = renamed.empty() ? *ledger : editor.read();
   for (const StreamSpec& spec : next.streams) {
-    if (is_split(after, spec)) text += unite(editor, spec);
+    if (is_split(after, spec)) text += unite(editor, next, spec);
   }
   return text;
 }

@@ -14,7 +14,10 @@ std::optional<Ledger> check_stored_state(const Config& config, Store& store,
                                          const HostState& host_state);
 
 // Merges stored streams that the file names as one. The host must not be serving. Throws Error.
-void merge_at_start(const Config& config, Store& store, const HostState& host_state);
+// Before a merge it calls `give_up_right`, which returns how far the last process's ceiling may
+// fall.
+void merge_at_start(const Config& config, Store& store, const HostState& host_state,
+                    const std::function<UnixTime()>& give_up_right);
 
 // The same for a running host, and stores the new names of renamed streams. Returns what was
 // merged.

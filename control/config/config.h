@@ -56,6 +56,7 @@ struct Config {
   StoreSettings store;
   ClusterId cluster{};  // the only one that the store may have, if the file pins it
   Nanos lease{};
+  Nanos max_outage{};
   ClockPolicy clock;
   TscChoice tsc = TscChoice::automatic;  // the key clock.counter
   AlertSettings alerts;

@@ -32,8 +32,8 @@ CounterSpec read_counter(const Table& table, const StreamContext& context) {
 }
 
 CodeSpec read_code(const Table& table, const StreamContext& context) {
-  table.allow(
-      {"kind", "aliases", "max_batch", "start", "step", "length", "alphabet", "key_file", "paced"});
+  table.allow({"kind", "aliases", "max_batch", "start", "step", "max", "length", "alphabet",
+               "key_file", "paced"});
   CodeSpec code;
   CodeShape& shape = code.shape;
   shape.radix = table.choice("alphabet", {"base62", "base32"}).value_or(0) == 0 ? 62 : 32;
@@ -45,7 +45,8 @@ CodeSpec read_code(const Table& table, const StreamContext& context) {
                       "a code stream needs a key; make one with `snowgun keygen --out FILE`");
   }
   code.key = table.at("key_file", [&] { return read_key_file(*path); });
-  code.counter = {.start = 0, .max = shape.space() - 1};
+  code.counter = {.start = 0,
+                  .max = table.number("max", 1, shape.space() - 1).value_or(shape.space() - 1)};
   read_source(table, context, code.counter);
   return code;
 }

@@ -33,6 +33,8 @@ MemoryNeed memory_need_of(const Config& config) {
         },
         [](const CodeSpec&) { return sizeof(CounterLane) + bytes_per_code_lane; });
     fixed += bytes_per_stream + cores * (sizeof(Lane) + report_bytes_per_lane + source);
+    if (config.max_outage > 0ns)
+      growth += std::min<std::uint64_t>(tenants, Reserves::most_tenants) * Reserves::bytes_each;
     growth += tenants * per_tenant +
               cores * (TenantTable::bytes_for(tenants) - TenantTable::bytes_for(0));
   }

@@ -27,7 +27,8 @@ const char* changed_part(const Config& running, const Config& next) {
   if (running.admin != next.admin || running.admin_allow != next.admin_allow ||
       running.advertised_admin != next.advertised_admin)
     return "[admin]";
-  if (running.store != next.store || running.cluster != next.cluster || running.lease != next.lease)
+  if (running.store != next.store || running.cluster != next.cluster ||
+      running.lease != next.lease || running.max_outage != next.max_outage)
     return "[store]";
   if (running.clock != next.clock || running.tsc != next.tsc) return "[clock]";
   if (running.alerts != next.alerts) return "[alerts]";
@@ -49,8 +50,11 @@ StreamSpec with_reloadable_of(StreamSpec spec, const StreamSpec& other) {
     counter->paced = others->paced;
   }
   auto* code = std::get_if<CodeSpec>(&spec.kind);
-  if (const auto* theirs = std::get_if<CodeSpec>(&other.kind); code != nullptr && theirs != nullptr)
+  if (const auto* theirs = std::get_if<CodeSpec>(&other.kind);
+      code != nullptr && theirs != nullptr) {
+    code->counter.max = theirs->counter.max;
     code->counter.paced = theirs->counter.paced;
+  }
   return spec;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/keeper/cover.h"
 #include "core/keeper/lease.h"
 #include "core/protocol/address.h"
 #include "core/records/cluster_id.h"
@@ -137,7 +138,7 @@ void refuse_keys(const Table& table, const std::vector<std::string>& keys, const
 }  // namespace
 
 void read_store(const Table& table, Config& config) {
-  const std::vector<std::string> shared_keys{"namespace", "user", "password_file"};
+  const std::vector<std::string> shared_keys{"namespace", "user", "password_file", "max_outage"};
   const std::vector<std::string> tls_keys{"ca_file", "cert_file", "key_file"};
   std::vector<std::string> keys{"etcd", "zookeeper", "cluster", "lease"};
   keys.insert(keys.end(), shared_keys.begin(), shared_keys.end());
@@ -150,6 +151,10 @@ void read_store(const Table& table, Config& config) {
   const auto shared_lease = [&] {
     return table.duration("lease", 2s, longest_lease).value_or(30s);
   };
+  if (table.has("etcd") || table.has("zookeeper")) {
+    config.max_outage = std::chrono::ceil<std::chrono::milliseconds>(
+        table.duration("max_outage", 0s, longest_max_outage).value_or(default_max_outage));
+  }
   if (table.has("etcd")) {
     refuse_keys(table, {"zookeeper"}, "etcd is set too, and a host has one store; remove either");
     config.lease = shared_lease();

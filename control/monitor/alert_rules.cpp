@@ -17,6 +17,60 @@ constexpr Nanos link_patience = 30s;
 
 using Alerts = std::vector<Alert>;
 
+// It is critical while there is still time to act: with an hour left, or half of a shorter cover.
+Alert outage_alert(const Snapshot& snapshot) {
+  constexpr std::size_t most_named = 5;
+  std::multimap<Nanos, std::string> ends;
+  for (const StreamSnapshot& stream : snapshot.streams) {
+    if (const auto left = cover_left(snapshot, stream)) ends.emplace(*left, stream.spec->name);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [left, name] : ends) {
+    if (parts.size() == most_named) {
+      parts.push_back(fmt::format("{} more for longer", ends.size() - most_named));
+      break;
+    }
+    parts.push_back(left > 0ns ? fmt::format("{} lasts {}", name, describe_duration(left))
+                               : name + " has no cover left");
+  }
+  const Nanos max_outage = snapshot.config->max_outage;
+  const Nanos notice = std::max(std::min<Nanos>(max_outage / 2, 1h), snapshot.config->lease);
+  const std::string& error = snapshot.keeper->error;
+  return {"SnowgunRenewalFailing",
+          max_outage == 0ns || (!ends.empty() && ends.begin()->first < notice),
+          fmt::format("the store is away, and the lease is not being renewed: {}{}{}",
+                      error.empty() ? "it has not answered" : error,
+                      parts.empty() ? "" : ". Without it, stream ", join(parts, "; "))};
+}
+
+void check_room(const RoomOutlook& outlook, Alerts& alerts) {
+  if (!outlook.is_alarming()) return;
+  const StoreRoom& room = outlook.room;
+  alerts.push_back(
+      {"SnowgunStoreFilling", false,
+       fmt::format(
+           "the store at {} has used {:.0f}% of its room{}; run `snowgun doctor` there",
+           room.server, 100 * room.used / room.limit,
+           outlook.full_in ? ", and will be full in " + describe_duration(*outlook.full_in) : "")});
+}
+
+void check_recovery(const Snapshot& snapshot, Alerts& alerts) {
+  const KeeperReport& keeper = *snapshot.keeper;
+  if (keeper.rolled_back || !keeper.refusal.empty() ||
+      (!keeper.rests_until && keeper.missing_hosts.empty()))
+    return;
+  std::vector<std::string> parts;
+  if (keeper.rests_until)
+    parts.push_back("free ranges rest until " + format_time(*keeper.rests_until));
+  if (!keeper.missing_hosts.empty())
+    parts.push_back("no counter reserves anew until these report in: " +
+                    join(keeper.missing_hosts));
+  alerts.push_back({"SnowgunRecoveryUnfinished", !obstacle(snapshot).empty(),
+                    fmt::format("the store was recovered, and {}. When every host has reported in "
+                                "or is dead, run `snowgun store accounted`",
+                                join(parts, "; "))});
+}
+
 void check_store(const Snapshot& snapshot, Alerts& alerts) {
   const KeeperReport& keeper = *snapshot.keeper;
   const Nanos lease = snapshot.config->lease;
@@ -44,14 +98,12 @@ void check_store(const Snapshot& snapshot, Alerts& alerts) {
   const Nanos patience =
       time_between_renewals(lease, snapshot.config->store_choice()) + lease * 7 / 30;
   if (keeper.renewed_at ? now - *keeper.renewed_at > patience : !keeper.error.empty()) {
-    alerts.push_back(
-        {"SnowgunRenewalFailing", true,
-         fmt::format("the lease is not being renewed, and issuing stops at the ceiling: {}",
-                     keeper.error.empty() ? "the store has not answered" : keeper.error)});
+    alerts.push_back(outage_alert(snapshot));
   }
   // It mends itself at once, so the alert is held for long enough to be delivered.
   if (keeper.lost_at && now - *keeper.lost_at < 2 * lease) {
-    alerts.push_back({"SnowgunLeaseLost", false, "this host lost its lease, and claims afresh"});
+    alerts.push_back(
+        {"SnowgunLeaseLost", false, "this host lost its lease, and has taken another"});
   }
 }
 
@@ -233,6 +285,8 @@ std::string Alert::key() const {
 std::vector<Alert> alerts_for(const Snapshot& snapshot) {
   Alerts alerts;
   check_store(snapshot, alerts);
+  if (snapshot.store_room) check_room(*snapshot.store_room, alerts);
+  check_recovery(snapshot, alerts);
   check_unnamed_streams(*snapshot.keeper, alerts);
   check_overlaps(*snapshot.keeper, alerts);
   check_clock(snapshot, alerts);

@@ -21,10 +21,14 @@ Alerter::Alerter(const Config& config) {
 
 void Alerter::update(const Snapshot& snapshot) {
   FiringAlerts firing;
-  for (const Alert& alert : alerts_for(snapshot)) firing.emplace(alert.key(), alert);
-  for (const auto& receiver : receivers_) receiver->set_firing(firing);
+  FiringAlerts by_severity;  // to Alertmanager, one that turns critical is another alert
+  for (const Alert& alert : alerts_for(snapshot)) {
+    firing.emplace(alert.key(), alert);
+    by_severity.emplace(alert.key() + ' ' + alert.severity(), alert);
+  }
+  for (const auto& receiver : receivers_) receiver->set_firing(by_severity);
   for (const auto& [key, alert] : firing) {
-    if (firing_.contains(key)) continue;
+    if (firing_.contains(key) && (firing_.at(key).critical || !alert.critical)) continue;
     log_line(alert.critical ? LogLevel::error : LogLevel::warning,
              fmt::format("{} is firing: {}", alert.name, alert.summary),
              fields_of(alert, "alert_firing"));

@@ -38,7 +38,8 @@ Observer::Observer(std::shared_ptr<const Config> config, const CoreLinks& links,
       port_(dataplane_.watch_port()),
       progress_(links.size()),
       trends_(boot_now()),
-      sources_(boot_now()) {}
+      sources_(boot_now()),
+      room_(config_->store, config_->lease) {}
 
 Snapshot Observer::update() {
   heartbeat_.beat(longest_update);
@@ -99,6 +100,7 @@ Snapshot Observer::read_counts() const {
                     .draining = links_.front()->draining(),
                     .port = port_,
                     .xdp = dataplane_.xdp_report(),
+                    .store_room = room_.outlook(),
                     .log_lines_dropped = log_lines_dropped(),
                     .stalls = stalls_,
                     .requests_by_key = access_.requests_by_key(),

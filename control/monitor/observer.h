@@ -65,6 +65,7 @@ class Observer {
   std::vector<Stall> stalls_;
   Trends trends_;
   BusiestSources sources_;
+  RoomWatch room_;
 };
 
 }  // namespace snowgun

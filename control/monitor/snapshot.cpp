@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.h"
+
 namespace snowgun {
 namespace {
 
@@ -11,8 +13,17 @@ std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream)
     return "the store has been rolled back; run `snowgun store recover`" + hint_of_move(keeper);
   if (!stream.conflict.empty()) return stream.conflict;
   if (!keeper.error.empty()) return keeper.error;
-  if (stream.rests)
-    return "the store was recovered, and counters wait until every host can have raised them";
+  if (stream.rests) {
+    return "the store was recovered, and counters wait until every host can have raised them" +
+           (keeper.missing_hosts.empty() ? "" : "; missing: " + join(keeper.missing_hosts));
+  }
+  if (keeper.rests_until) {
+    return fmt::format(
+        "the store was recovered, and free ranges rest until {}, or until `snowgun store "
+        "accounted`",
+        format_time(*keeper.rests_until));
+  }
+  if (keeper.vote.is_undecided) return "waiting to see whether the other hosts are alive";
   if (stream.pool_full) return "the pool of workers is full";
   return "the store has not answered yet";
 }
@@ -20,7 +31,9 @@ std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream)
 // Blocks that the cores hold stay usable while the store is away.
 std::string counter_obstacle(const KeeperReport& keeper, const StreamSnapshot& stream,
                              const CounterSpec& counter) {
-  const bool can_refill = stream.report->permits.front().status == Status::ok;
+  const bool can_refill =
+      stream.report->permits.front().status == Status::ok ||
+      (stream.report->reserve > 0 && stream.report->has_blocks && stream.report->conflict.empty());
   for (const LaneSnapshot& lane : stream.lanes) {
     if (lane.shortage == Status::exhausted)
       return fmt::format("exhausted: the counter has reached {}", counter.max);
@@ -102,6 +115,26 @@ std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stre
       [&](const CounterSpec& counter) {
         return counter_obstacle(*snapshot.keeper, stream, counter);
       });
+}
+
+std::optional<Nanos> cover_left(const Snapshot& snapshot, const StreamSnapshot& stream) {
+  const StreamReport& report = *stream.report;
+  if (report.ceilings.empty()) return report.reserves_last;
+  return std::max(std::ranges::min(report.ceilings) - snapshot.moment.now, 0ns);
+}
+
+std::string cover_limit(const Snapshot& snapshot, const StreamSnapshot& stream) {
+  const StreamReport& report = *stream.report;
+  if (!snapshot.keeper->cover_limit.empty() || snapshot.keeper->cover == 0ns)
+    return snapshot.keeper->cover_limit;
+  if (report.lacks_room) {
+    return "its pool has too few free ranges to replace the covered ones; widen workers, or lower "
+           "workers_per_core";
+  }
+  if (!report.reserves_last || *report.reserves_last >= snapshot.keeper->cover) return "";
+  return report.rests ? "no counter reserves anew since the recovery"
+                      : "a reserve follows the last ten minutes' use, and takes only a small share "
+                        "of what its counter has left";
 }
 
 std::string_view link_trouble(LinkState state) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "control/config/config.h"
+#include "control/monitor/room_watch.h"
 #include "control/monitor/traffic.h"
 #include "control/services/heartbeat.h"
 #include "core/keeper/report.h"
@@ -77,6 +78,7 @@ struct Snapshot {
   bool draining = false;
   std::optional<PortReport> port;
   std::optional<XdpReport> xdp;
+  std::optional<RoomOutlook> store_room;
   std::uint64_t log_lines_dropped = 0;
   std::vector<Stall> stalls;  // of control threads
   std::map<std::uint32_t, std::uint64_t> requests_by_key;
@@ -93,6 +95,11 @@ struct Snapshot {
 
 // Why some core cannot issue this stream's ids now; empty if all can.
 std::string stream_obstacle(const Snapshot& snapshot, const StreamSnapshot& stream);
+
+// How long the stream would go on without the store. Nothing for a counter that is not in use.
+std::optional<Nanos> cover_left(const Snapshot& snapshot, const StreamSnapshot& stream);
+// Why a stream's cover is less than `max_outage`, though the store answers; empty if it is not.
+std::string cover_limit(const Snapshot& snapshot, const StreamSnapshot& stream);
 
 // Why the daemon is not ready; empty if it is.
 std::string obstacle(const Snapshot& snapshot);

@@ -75,6 +75,7 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
       metrics.gauge("capacity_used_ratio", "The share of a range's ids that was taken lately.");
   auto ceiling =
       metrics.gauge("ceiling_seconds", "Time until a core reaches its ceiling and stops.");
+  auto cover = metrics.gauge("cover_seconds", "How long a stream would go on without the store.");
   auto end = metrics.gauge("layout_end_seconds", "Time until the layout runs out.");
   auto full = metrics.gauge("pool_full", "1 while some core can find no free range.");
   auto held = metrics.gauge("range_held", "1 for each range that a core holds.");
@@ -88,6 +89,7 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
   const UnixTime now = snapshot.moment.now;
   for (const StreamSnapshot& stream : snapshot.streams) {
     const MetricSet::Labels labels{{"stream", stream.spec->name}};
+    if (const auto lasts = cover_left(snapshot, stream)) cover.add(to_seconds(*lasts), labels);
     stream.spec->match_source(
         [&](const SnowflakeSpec& snowflake) {
           end.add(to_seconds(snowflake.layout.end() - now), labels);
@@ -98,7 +100,7 @@ void add_streams(const Snapshot& snapshot, MetricSet& metrics) {
             const MetricSet::Labels lane{{"core", std::to_string(core)}, labels[0]};
             used.add(stream.lanes[core].capacity_used, lane);
             const Permit& permit = stream.report->permits[core];
-            ceiling.add(to_seconds(std::max(permit.ceiling - now, 0ns)), lane);
+            ceiling.add(to_seconds(std::max(stream.report->ceilings[core] - now, 0ns)), lane);
             if (permit.range.count > 0)
               held.add(1, {lane[0], lane[1], {"workers", permit.range.text()}});
           }
@@ -184,6 +186,10 @@ std::string metrics_text(const Snapshot& snapshot) {
   add_clients(snapshot, metrics);
   add_streams(snapshot, metrics);
   add_store(*snapshot.keeper, metrics);
+  if (snapshot.store_room) {
+    metrics.gauge("store_used_ratio", "The share of its room that a server of the store uses.")
+        .add(snapshot.store_room->room.used / snapshot.store_room->room.limit);
+  }
   add_clock(snapshot, metrics);
   if (snapshot.port) add_port(*snapshot.port, metrics);
   if (snapshot.xdp) add_xdp(*snapshot.xdp, snapshot.cores, metrics);

@@ -31,6 +31,8 @@ OrderedJson store_json(const Snapshot& snapshot) {
                           : OrderedJson(format_cluster_id(keeper.cluster))},
           {"moving", keeper.moving},
           {"lease_s", to_seconds(snapshot.config->lease)},
+          {"max_outage_s", to_seconds(snapshot.config->max_outage)},
+          {"resume_trouble", keeper.right_trouble},
           {"renewed_s_ago", keeper.renewed_at
                                 ? OrderedJson(to_seconds(snapshot.moment.boot - *keeper.renewed_at))
                                 : OrderedJson()},
@@ -150,6 +152,9 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
   const std::string why = stream_obstacle(snapshot, stream);
   OrderedJson json{{"name", spec.name}, {"ready", why.empty()}, {"reason", why}};
   json["aliases"] = spec.aliases;
+  const auto left = cover_left(snapshot, stream);
+  json["cover_s"] = left ? OrderedJson(to_seconds(*left)) : OrderedJson();
+  json["cover_limit"] = cover_limit(snapshot, stream);
   for (const auto& [field, value] : spec.identity()) json[field] = value;
   spec.match_source(
       [&](const SnowflakeSpec& snowflake) {
@@ -165,6 +170,7 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
             {{"max", std::to_string(counter.max)},
              {"counter_used", stream.report->counter_used},
              {"ends_in_s", stream.seconds_left ? OrderedJson(*stream.seconds_left) : OrderedJson()},
+             {"reserve", std::to_string(stream.report->reserve)},
              {"tenants", stream.report->tenants}});
       });
   for (std::size_t core = 0; core < stream.lanes.size(); ++core) {
@@ -173,8 +179,9 @@ OrderedJson stream_json(const Snapshot& snapshot, const StreamSnapshot& stream) 
     if (const Permit& permit = stream.report->permits[core]; permit.range.count > 0) {
       entry["workers"] = permit.range.text();
       entry["floor"] = format_time(permit.floor);
-      entry["ceiling"] = format_time(permit.ceiling);
-      entry["ceiling_in_s"] = to_seconds(std::max(permit.ceiling - snapshot.moment.now, 0ns));
+      const UnixTime ceiling = stream.report->ceilings[core];
+      entry["ceiling"] = format_time(ceiling);
+      entry["ceiling_in_s"] = to_seconds(std::max(ceiling - snapshot.moment.now, 0ns));
     }
     add_traffic(lane, entry);
     json["cores"].push_back(std::move(entry));

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "control/os/log.h"
@@ -15,7 +16,9 @@ namespace {
 
 constexpr Nanos release_patience = 3s;
 constexpr Nanos longest_wait = 1s;
+constexpr Nanos longest_wait_in_call = 100ms;  // nothing can wake it then
 constexpr Nanos routine_report_interval = 100ms;
+constexpr Nanos time_between_idle_reports = 5s;
 constexpr Nanos longest_step = longest_wait + 4s;
 constexpr Nanos command_patience = 15s;
 
@@ -44,10 +47,11 @@ void log_raisings(const KeeperStats& before, const KeeperStats& now) {
 }  // namespace
 
 LeaseService::LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store,
-                           const StateDir& directory)
+                           const StateDir& directory, std::function<std::string()> right_trouble)
     : clock_(clock),
       store_(store),
       directory_(directory),
+      right_trouble_(std::move(right_trouble)),
       keeper_(std::move(keeper)),
       heartbeat_("leases", longest_step),
       report_(std::make_shared<KeeperReport>(keeper_.report())),
@@ -85,21 +89,14 @@ void LeaseService::wait_or_interrupt(const std::function<bool()>& is_done) {
 void LeaseService::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "leases");
   keeper_.on_range_event([this](const RangeEvent& event) { unlogged_.push_back(event); });
-  for (BootTime worked_at; !stop.stop_requested();) {
+  while (!stop.stop_requested()) {
     run_tasks();
     const std::optional<Wait> idle = step();
-    if (!idle) {
-      worked_at = boot_now();
-      continue;
-    }
+    if (!idle) continue;
     std::unique_lock lock(mutex_);
     if (!std::exchange(settled_, true)) changed_.notify_all();
-    // Requests for blocks come in spells, so the rings are watched most closely just after work.
-    const Nanos limit = keeper_.has_counters()
-                            ? std::clamp<Nanos>((boot_now() - worked_at) / 8, 200us, 5ms)
-                            : longest_wait;
-    const Nanos wait = std::clamp<Nanos>(idle->until - boot_now(), 0ns, limit);
-    changed_.wait_for(lock, stop, wait, [&] { return has_call() || clock_changed_; });
+    changed_.wait_for(lock, stop, time_to_wait(*idle),
+                      [&] { return has_call() || clock_changed_; });
     clock_changed_ = false;
   }
   release();
@@ -108,14 +105,15 @@ void LeaseService::run(const std::stop_token& stop) {
   changed_.notify_all();
 }
 
+// A shared store's calls have timeouts of their own: a sixth of a lease, three for each of 16
+// servers. This is only for one that outlives them all.
+Nanos LeaseService::time_for_store() const noexcept { return 8 * lease_ + 1min; }
+
 void LeaseService::beat_before(Activity activity) noexcept {
-  // A shared store's calls have timeouts of their own: a sixth of a lease, three for each of 16
-  // servers. This is only for one that outlives them all.
-  const Nanos for_store = 8 * lease_ + 1min;
   const Nanos for_disk = std::clamp<Nanos>(lease_ / 2, 4s, command_patience);
   heartbeat_.beat(activity == Activity::running            ? longest_step
                   : activity == Activity::waiting_for_disk ? for_disk
-                                                           : for_store,
+                                                           : time_for_store(),
                   activity);
 }
 
@@ -126,30 +124,64 @@ std::optional<Stall> LeaseService::lasting_stall() const noexcept {
   return may_be_busy ? std::nullopt : stall;
 }
 
+// Requests for blocks come in spells, so the rings are watched most closely just after work.
+Nanos LeaseService::time_to_wait(const Wait& wait) const {
+  const BootTime now = boot_now();
+  const Nanos limit =
+      keeper_.has_counters() ? std::clamp<Nanos>((now - worked_at_) / 8, 200us, 5ms) : longest_wait;
+  return std::clamp<Nanos>(wait.until - now, 0ns, limit);
+}
+
+StoreReply LeaseService::call_store(const StoreRequest& request) {
+  beat_before(store_activity_);
+  if (keeper_.has_local_store()) return store_.execute(request);
+  auto reply = std::async(std::launch::async | std::launch::deferred,
+                          [&] { return store_.execute(request); });
+  const BootTime sent_at = boot_now();
+  for (Nanos wait = time_to_wait({sent_at + longest_wait_in_call});
+       reply.wait_for(wait) == std::future_status::timeout;) {
+    const std::optional<Wait> idle = carry_out(keeper_.action_meanwhile(clock_.moment()));
+    report_owed_ |= !idle;
+    if (idle && report_owed_ && boot_now() >= reported_at_ + routine_report_interval)
+      publish_report();
+    // A call that outlives all its timeouts is still a stall.
+    if (!idle) heartbeat_.beat(time_for_store() - (boot_now() - sent_at), store_activity_);
+    wait = idle ? std::min(time_to_wait(*idle), longest_wait_in_call) : 0ns;
+  }
+  return reply.get();
+}
+
+std::optional<Wait> LeaseService::carry_out(const KeeperAction& action) {
+  std::optional<Wait> idle;
+  match(
+      action,
+      [&](const StoreRequest& request) {
+        StoreReply reply = call_store(request);
+        beat_before(Activity::running);
+        keeper_.on_reply(std::move(reply), clock_.moment());
+      },
+      [&](const SaveState& wanted) {
+        beat_before(Activity::waiting_for_disk);
+        save(wanted.host_state);
+        beat_before(Activity::running);
+      },
+      [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
+  if (!idle) worked_at_ = boot_now();
+  return idle;
+}
+
 std::optional<Wait> LeaseService::step() {
   std::optional<Wait> idle;
   do {
     beat_before(Activity::running);
-    match(
-        keeper_.next_action(clock_.moment()),
-        [&](const StoreRequest& request) {
-          beat_before(store_activity_);
-          StoreReply reply = store_.execute(request);
-          beat_before(Activity::running);
-          keeper_.on_reply(std::move(reply), clock_.moment());
-        },
-        [&](const SaveState& action) {
-          beat_before(Activity::waiting_for_disk);
-          save(action.host_state);
-          beat_before(Activity::running);
-        },
-        [&](PublishPermits) { keeper_.publish_permits(); }, [&](Wait wait) { idle = wait; });
+    idle = carry_out(keeper_.next_action(clock_.moment()));
   } while (keeper_.is_mid_step());
   // Only now, so that the log delays no permit, and no host that waits for the turn.
   if (!unlogged_.empty() && (idle || !keeper_.is_claiming()))
     std::ranges::for_each(std::exchange(unlogged_, {}), log_range_event);
   const bool was_idle = std::exchange(reported_idle_, idle.has_value());
-  report_owed_ |= !idle || !was_idle;
+  // How long the reserves will last changes with time alone.
+  report_owed_ |= !idle || !was_idle || boot_now() >= reported_at_ + time_between_idle_reports;
   // A report takes longer the more streams there are, and refills should not.
   if (report_owed_ &&
       (!keeper_.is_at_routine_work() || boot_now() >= reported_at_ + routine_report_interval))
@@ -179,6 +211,7 @@ void LeaseService::publish_report() {
   reported_at_ = boot_now();
   KeeperReport latest = keeper_.report();
   latest.full_disk = full_disk_;
+  latest.right_trouble = right_trouble_();
   log_raisings(*report_, latest);
   auto report = std::make_shared<const KeeperReport>(std::move(latest));
   const std::lock_guard lock(mutex_);
@@ -208,11 +241,11 @@ void LeaseService::run_tasks() {
 }
 
 void LeaseService::release() {
-  keeper_.stop_after_cores(clock_.moment());
+  keeper_.stop_after_cores();
   while (!keeper_.stopped()) {
     if (step()) std::this_thread::sleep_for(10ms);
     if (out_of_patience_ && !keeper_.stopped()) {
-      log(LogLevel::warning, "the ranges were not released, and stay held until the lease ends: {}",
+      log(LogLevel::warning, "the ranges were not released, and are kept for the next start: {}",
           keeper_.report().error);
       return;
     }
@@ -234,8 +267,8 @@ void LeaseService::insist_on(Task task) {
 
 StoreReply LeaseService::execute(const StoreRequest& request) {
   const auto reply = std::make_shared<StoreReply>();
-  Task task = [request, reply](LeaseKeeper& keeper, Store& store) {
-    *reply = store.execute(request);
+  Task task = [this, request, reply](LeaseKeeper& keeper, Store&) {
+    *reply = call_store(request);
     if (!request.transaction.writes.empty()) keeper.expect_change();
     return "";
   };

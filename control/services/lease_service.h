@@ -1,4 +1,5 @@
-// Carries out the lease keeper's actions, on the only thread that ever waits for the store.
+// Carries out the lease keeper's actions, on the only thread that ever waits for the store. A call
+// to a shared store runs beside it, since a silent store must not hold up what needs none.
 #pragma once
 
 #include <atomic>
@@ -23,7 +24,9 @@ class LeaseService {
  public:
   using Task = std::function<std::string(LeaseKeeper&, Store&)>;
 
-  LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store, const StateDir& directory);
+  // `right_trouble` says why a restart could not resume, or nothing. It is called on that thread.
+  LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store, const StateDir& directory,
+               std::function<std::string()> right_trouble);
   LeaseService(const LeaseService&) = delete;
   LeaseService& operator=(const LeaseService&) = delete;
   // The cores must have stopped. Releases the ranges and gives back unused counter values, if the
@@ -72,10 +75,15 @@ class LeaseService {
   std::string wait_for(const std::shared_ptr<Call>& call);
   [[nodiscard]] bool has_call() const { return takes_calls_ && !calls_.empty(); }
   void wait_or_interrupt(const std::function<bool()>& is_done);
+  [[nodiscard]] Nanos time_for_store() const noexcept;
   void beat_before(Activity activity) noexcept;
   void run(const std::stop_token& stop);
   // Nothing, if there was work. Otherwise when there will be some.
   std::optional<Wait> step();
+  // The same for one action.
+  std::optional<Wait> carry_out(const KeeperAction& action);
+  StoreReply call_store(const StoreRequest& request);
+  [[nodiscard]] Nanos time_to_wait(const Wait& wait) const;
   void save(const HostState& host_state);
   void publish_report();
   void run_tasks();
@@ -84,6 +92,7 @@ class LeaseService {
   ClockService& clock_;
   Store& store_;
   const StateDir& directory_;
+  const std::function<std::string()> right_trouble_;
   LeaseKeeper keeper_;
   const Nanos lease_ = keeper_.settings().lease;
   const Activity store_activity_ =
@@ -94,6 +103,7 @@ class LeaseService {
   bool reported_idle_ = false;
   bool report_owed_ = false;
   BootTime reported_at_;
+  BootTime worked_at_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -39,11 +39,12 @@ std::string create_stream(StoreEditor& store, const StreamSpec& spec) {
 
 std::string advance_ceilings(StoreEditor& store, const StreamSpec& spec, UnixTime time) {
   std::string key = store_stream(store, spec, Intent::advance);
-  store.change_stream(key, [&](StreamRecord& record, const Ledger&) {
+  store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
     if (record.state == StreamState::alias)
       throw Error("stream {} has just been merged", quote(key));
     record.floor = std::max(record.floor, time);
-    ++record.advances;  // so that hosts report back at once, even if the floor has not moved
+    // So that hosts report back at once, even if the floor has not moved.
+    record.note_advance(ledger.meta());
   });
   return key;
 }

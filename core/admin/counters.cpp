@@ -82,7 +82,7 @@ std::vector<Write> plan_raised_tenants(const Ledger& ledger, StreamRecord& recor
                                        const std::vector<std::uint64_t>& tenants,
                                        std::uint64_t max_tenants) {
   require_open(record, stream.key);
-  ++record.advances;
+  record.note_advance(ledger.meta());
   std::vector<Write> writes;
   for (const std::uint64_t tenant : tenants) {
     const std::string name = Ledger::counter_key(stream.key, tenant);
@@ -144,7 +144,7 @@ std::set<std::string> raise_counters(StoreEditor& store, const std::vector<Strea
           require_open(record, stream.key);
           if (stream.levels.least <= record.next_of({}, ledger.meta())) return;
           record.raise_least(stream.levels.least, ledger.meta());
-          ++record.advances;
+          record.note_advance(ledger.meta());
           raised.insert(stream.key);
         }));
     const std::vector<std::uint64_t> tenants = tenants_to_raise(store, stream);
@@ -170,7 +170,7 @@ void raise_past_blocks(StoreEditor& store, const std::string& key, const Counter
     // A host that stopped meanwhile may have taken a counter back below its level.
     bool has_held = false;
     store.change_stream(key, [&](StreamRecord& record, const Ledger& ledger) {
-      ++record.advances;
+      record.note_advance(ledger.meta());
       has_held = record.claims == returns;
       if (has_held && edit) edit(record, ledger);
     });

@@ -27,10 +27,10 @@ const Tenure* live_tenure_of(const Ledger& ledger, const std::string& host) {
   return nullptr;
 }
 
-// A lease can be revoked, or end early, without its host knowing.
-bool may_have_ranges(const Ledger& ledger, const std::string& host, UnixTime passed) {
+// With no lease it goes on until its ceiling. It needs no telling once its clock is past `floor`.
+bool may_be_behind(const Ledger& ledger, const std::string& host, UnixTime floor, UnixTime passed) {
   const auto reaches = [&](const auto& entry) {
-    return entry.second.host == host && entry.second.ceiling > passed;
+    return entry.second.host == host && std::min(entry.second.ceiling, floor) > passed;
   };
   return live_tenure_of(ledger, host) != nullptr ||
          std::ranges::any_of(ledger.tenures(), reaches) ||
@@ -49,9 +49,14 @@ Followers followers_of(const Ledger& ledger, const std::string& key, UnixTime pa
   for (const auto& [host, record] : ledger.hosts()) {
     if (record.streams.contains(key)) followers.emplace(host, Follower{record.name, 0, true});
   }
-  if (stored_stream(ledger, key).has_ranges())
-    std::erase_if(followers,
-                  [&](const auto& each) { return !may_have_ranges(ledger, each.first, passed); });
+  if (const StreamRecord& record = stored_stream(ledger, key); record.has_ranges()) {
+    // A move raises single ranges.
+    UnixTime floor = record.floor;
+    for (const Holding& each : record.holdings) floor = std::max(floor, each.ceiling);
+    std::erase_if(followers, [&](const auto& each) {
+      return !may_be_behind(ledger, each.first, floor, passed);
+    });
+  }
   return followers;
 }
 
@@ -130,7 +135,7 @@ void forget_host(StoreEditor& store, const std::string& name) {
     return forgetting;
   };
   if (!store.change(StoreEditor::everything(), plan))
-    throw ConfigError("--forget: the store knows no host {} whose lease has ended", quote(name));
+    throw ConfigError("the store knows no host {} whose lease has ended", quote(name));
 }
 
 }  // namespace snowgun

@@ -6,7 +6,9 @@
 #include "core/base/errors.h"
 #include "core/records/cluster_id.h"
 #include "core/store/lost_positions.h"
+#include "core/store/recovery.h"
 #include "core/store/stream_names.h"
+#include "core/store/tenures.h"
 
 namespace snowgun {
 namespace {
@@ -83,19 +85,45 @@ StoreEditor::Step raise_to_own_counter(const std::string& key) {
   return step;
 }
 
-// The mark keeps hosts out until the recovery's last write, even if the command is interrupted.
-void raise_counter_streams(StoreEditor& store, const CommandContext& context) {
+// Or a host could not take back a range that the backup shows as another's.
+void close_every_tenure(StoreEditor& store) {
+  const auto plan = [](const Ledger& ledger) {
+    Transaction closing;
+    for (const auto& [token, tenure] : ledger.tenures()) {
+      if (closing.writes.size() + 2 > StoreEditor::most_writes / 2 ||
+          closing.bytes() > max_written_bytes / 2)
+        break;
+      closing.join(plan_closing(ledger, {token}));
+    }
+    return closing;
+  };
+  while (store.change({Ledger::tenure_key(""), Ledger::live_key("")}, plan)) {
+  }
+}
+
+// So that they are missed, even if the daemon of this host never reports in.
+void remember_hosts(StoreEditor& store, const HostState& host_state) {
+  std::set<std::string> streams;
+  for (const auto& [name, served] : host_state.streams) streams.insert(served.key);
+  const auto plan = [&](const Ledger& ledger) {
+    return plan_remembering(ledger, host_state.peers, streams);
+  };
+  while (store.change({Ledger::hosts_prefix}, plan)) {
+  }
+}
+
+std::set<std::string> raise_counter_streams(StoreEditor& store, const CommandContext& context) {
   HostState host_state = context.host_state;
   const Ledger ledger = store.read(StoreEditor::everything(host_state.host));
   note_losses(host_state, ledger);
   const Cluster cluster = recovered_cluster(ledger, context);
-  store.change({}, [](const Ledger& now) { return plan_rollback_mark(now, "store recover"); });
   StoreEditor::Steps raisings;
   for (const auto& [key, record] : ledger.streams()) {
     if (record.has_counters() && record.tenants == 0) raisings.push_back(raise_to_own_counter(key));
   }
   store.change_all(raisings);
-  if (host_state.store != context.store.name) return;
+  std::set<std::string> raised;
+  if (host_state.store != context.store.name) return raised;
   for (const auto& entry : host_state.reserved) {
     const std::string& name = entry.first;
     StoreEditor::Keys records;
@@ -106,9 +134,12 @@ void raise_counter_streams(StoreEditor& store, const CommandContext& context) {
       // As the store will be, since the backup may be older than a move.
       if (cluster.id != ClusterId::none) now.set(Ledger::cluster_key, encode(cluster));
       const auto lost = positions_lost(now, host_state, name);
-      return lost && lost->can_be_raised ? plan_raising(now, *lost) : Transaction{};
+      if (!lost || !lost->can_be_raised) return Transaction{};
+      raised.insert(lost->key);
+      return plan_raising(now, *lost, false);
     });
   }
+  return raised;
 }
 
 }  // namespace
@@ -157,28 +188,63 @@ Nanos longest_lease_in(const Ledger& ledger, Nanos least) {
   return least;
 }
 
-Cluster recover_store(StoreEditor& store, const CommandContext& context, const Recovery& recovery) {
-  raise_counter_streams(store, context);
-  const UnixTime floor = recovery.floor;
-  Cluster cluster;
-  store.change(StoreEditor::everything(context.host_state.host), [&](const Ledger& ledger) {
-    cluster = recovered_cluster(ledger, context);
-    Meta meta = ledger.meta();
+Recovered recover_store(StoreEditor& store, const CommandContext& context,
+                        const Recovery& recovery) {
+  const bool is_ours = context.host_state.store == context.store.name;
+  const std::int64_t cover_ms =
+      std::max<std::int64_t>(recovery.cover / 1ms, is_ours ? context.host_state.cover_ms : 0);
+  const StoreEditor::Keys everything = StoreEditor::everything(context.host_state.host);
+  // The mark keeps hosts out until the last write, even if the command is interrupted.
+  store.change(everything, [&](const Ledger& ledger) {
+    recovered_cluster(ledger, context);  // it may refuse
+    return plan_rollback_mark(ledger, "store recover", context.now, cover_ms);
+  });
+  Recovered done{.raised = raise_counter_streams(store, context)};
+  if (store.read({}).meta().cover.ms > 0) {
+    close_every_tenure(store);
+    if (is_ours) remember_hosts(store, context.host_state);
+  }
+  store.change(everything, [&](const Ledger& ledger) {
+    done.cluster = recovered_cluster(ledger, context);
+    Meta& meta = done.meta = ledger.meta();
+    const UnixTime sure_floor =
+        std::max(recovery.floor, is_resting(meta, {}) ? meta.recovery.sure_floor : meta.floor);
     meta.skipped += std::min(recovery.margin, UINT64_MAX - meta.skipped);
     meta.counters_rest_until = recovery.counters_rest_until;
     // Hosts may remember generations that the rollback has erased, so counting on is not enough.
-    meta.generation = std::max<std::uint64_t>(meta.generation + 1, unix_ms(floor));
+    meta.generation = std::max<std::uint64_t>(meta.generation + 1, unix_ms(recovery.floor));
     meta.rolled_back = false;
-    meta.floor = std::max(meta.floor, floor);
+    meta.floor = std::max(meta.floor, recovery.floor + meta.cover.ms * 1ms);
+    if (meta.cover.ms > 0) meta.cover.generation = meta.generation;
+    meta.recovery = {.generation = meta.generation,
+                     .cover_ms = meta.cover.ms,
+                     .sure_floor = sure_floor,
+                     .noticed_at = std::exchange(meta.noticed_at, {}),
+                     .awaits_hosts = meta.cover.ms > 0};
     Transaction renewal{.writes = {{Ledger::meta_key, encode(meta)}}};
-    if (cluster.id != ClusterId::none)
-      renewal.writes.push_back({Ledger::cluster_key, encode(cluster)});
+    if (done.cluster.id != ClusterId::none)
+      renewal.writes.push_back({Ledger::cluster_key, encode(done.cluster)});
     for (const std::string& token : missing_owners(ledger))
       renewal.writes.push_back(
-          {Ledger::tenure_key(token), encode(Tenure{.ceiling = floor, .open = false})});
+          {Ledger::tenure_key(token), encode(Tenure{.ceiling = recovery.floor, .open = false})});
     return renewal;
   });
-  return cluster;
+  return done;
+}
+
+UnixTime account_for_hosts(StoreEditor& store, UnixTime floor) {
+  Meta meta;
+  store.change({Ledger::lead_key}, [&](const Ledger& ledger) -> Transaction {
+    if (needs_recovery(ledger))
+      throw Error("the store has been rolled back; run `snowgun store recover` first");
+    meta = ledger.meta();
+    if (!is_resting(meta, {})) return {};
+    meta.floor = std::min(meta.floor, std::max(meta.recovery.sure_floor, floor));
+    meta.recovery.awaits_hosts = false;
+    meta.recovery.is_accounted_for = true;
+    return {.writes = {{Ledger::meta_key, encode(meta)}}};
+  });
+  return meta.floor;
 }
 
 bool lacks_commits_of(const Ledger& copy, const Ledger& original) {

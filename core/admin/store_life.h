@@ -31,15 +31,26 @@ Nanos longest_lease_in(const Ledger& ledger, Nanos least);
 constexpr Nanos recovery_clearance(Nanos lease, Nanos max_offset) { return 2 * lease + max_offset; }
 
 struct Recovery {
-  UnixTime floor;            // nothing is issued at or before it
+  UnixTime floor;            // nothing is issued at or before it, in a range that nobody shows
   std::uint64_t margin = 0;  // the values that every counter skips
   UnixTime counters_rest_until;
+  Nanos cover{};  // the least to allow for; the store or the host may know of more
+};
+
+struct Recovered {
+  Cluster cluster;
+  Meta meta;
+  std::set<std::string> raised;  // the keys of the streams that the margin alone left too low
 };
 
 // Starts a new generation. Each counter stream is raised past all that the host has reserved in
 // it, and then skips the margin. A store that was handing over is sealed, since it may have
 // forgotten what it gave.
-Cluster recover_store(StoreEditor& store, const CommandContext& context, const Recovery& recovery);
+Recovered recover_store(StoreEditor& store, const CommandContext& context,
+                        const Recovery& recovery);
+
+// Ends the rest that follows a recovery, from `floor` on. Returns the floor that is left.
+UnixTime account_for_hosts(StoreEditor& store, UnixTime floor);
 
 // Tells a copy of a store from another way to the same one. `original` must have been read first,
 // and `copy` with its retired tenures.

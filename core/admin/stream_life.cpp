@@ -14,25 +14,35 @@
 namespace snowgun {
 namespace {
 
-void require_idle(const Ledger& ledger, const std::string& key) {
+void require_idle(const Ledger& ledger, const std::string& key, UnixTime now) {
   if (ledger.cluster().is_moving())
     throw Error("hosts are moving between this store and another; finish that first");
   if (const auto hosts = hosts_serving(ledger, key); !hosts.empty()) {
     throw Error("stream {} is served by {}; take it out of their files, and restart them first",
                 quote(key), join(hosts));
   }
+  std::set<std::string> absent;
+  for (const auto& [id, name] : hosts_out_of_touch(ledger, now)) {
+    if (ledger.hosts().at(id).streams.contains(key)) absent.insert(name);
+  }
+  if (!absent.empty()) {
+    throw Error(
+        "stream {} may be served by {}, with no lease; take it out of their files, and let them "
+        "reach the store. {}",
+        quote(key), join(absent), what_is_dead);
+  }
   if (stored_stream(ledger, key).state == StreamState::elsewhere)
     throw Error("stream {} is another store's, so its highest point is not known here", quote(key));
 }
 
 // From then on no host can claim or reserve, so its ceilings and counters are final.
-void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bool force) {
+void shut_stream(StoreEditor& store, const std::string& key, const TimeLimits& times, bool force) {
   store.change(StoreEditor::everything(), [&](const Ledger& ledger) -> Transaction {
     StreamRecord record = stored_stream(ledger, key);
     if (record.state == StreamState::closing) return {};
     if (record.state == StreamState::alias)
       throw Error("stream {} has just been merged", quote(key));
-    require_idle(ledger, key);
+    require_idle(ledger, key, times.now);
     Transaction shutting;
     std::set<std::string> hosts;
     // A tenure whose lease has ended can still raise its ceiling, until it is closed.
@@ -43,7 +53,7 @@ void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bo
       if (hosts.insert(tenure.host).second) shutting.join(plan_missing_record(ledger, tenure));
     }
     record.floor = highest_ceiling(ledger, record);
-    if (record.floor > latest && !force) {
+    if (record.floor > times.latest && !force) {
       throw Error(
           "some workers of stream {} have a ceiling of {}, and all its names would issue nothing "
           "until then; only `snowgun streams retire --force` allows that",
@@ -52,7 +62,7 @@ void shut_stream(StoreEditor& store, const std::string& key, UnixTime latest, bo
     record.holdings.clear();
     record.state = StreamState::closing;
     record.vouched = false;
-    ++record.advances;
+    record.note_advance(ledger.meta());
     shutting.writes.push_back({Ledger::stream_key(key), encode(record)});
     shutting.writes.push_back(touch_meta(ledger));
     return shutting;
@@ -75,8 +85,8 @@ void delete_history(StoreEditor& store, const std::string& key) {
 }
 
 void merge_stream(StoreEditor& store, const std::string& from, const std::string& into,
-                  UnixTime latest) {
-  shut_stream(store, from, latest, false);
+                  const TimeLimits& times) {
+  shut_stream(store, from, times, false);
   const Ledger ledger = store.read({Ledger::stream_key(from)});
   const StreamRecord& merged = stored_stream(ledger, from);
   if (merged.has_counters())
@@ -93,7 +103,7 @@ void merge_stream(StoreEditor& store, const std::string& from, const std::string
                       quote(from), quote(into));
         }
         kept.floor = std::max(kept.floor, merged.floor);
-        ++kept.advances;
+        kept.note_advance(now.meta());
         Transaction merging{.writes = {{Ledger::stream_key(into), encode(kept)},
                                        {Ledger::stream_key(from), encode(alias_record(into))}}};
         if (kept.has_ranges()) merging.writes.push_back(plan_history_cutoff(into, kept.floor));
@@ -128,7 +138,7 @@ std::string key_to_keep(const Ledger& ledger, const std::set<std::string>& keys)
 }  // namespace
 
 std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::string>& names,
-                                     const StreamIdentity& identity, UnixTime latest) {
+                                     const StreamIdentity& identity, const TimeLimits& times) {
   const Ledger ledger = store.read();
   std::set<std::string> keys = keys_of(ledger, names);
   for (const std::string& key : keys) {
@@ -141,7 +151,7 @@ std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::
     const std::string kept = key_to_keep(ledger, keys);
     keys.erase(kept);
     merged.assign(keys.begin(), keys.end());
-    for (const std::string& key : merged) merge_stream(store, key, kept, latest);
+    for (const std::string& key : merged) merge_stream(store, key, kept, times);
   }
   store.change({Ledger::prefix}, [&](const Ledger& now) -> Transaction {
     const Binding binding = bind_stream(now, names, identity);
@@ -154,12 +164,12 @@ std::vector<std::string> unite_names(StoreEditor& store, const std::vector<std::
   return merged;
 }
 
-std::string retire_stream(StoreEditor& store, const std::string& name, UnixTime latest,
+std::string retire_stream(StoreEditor& store, const std::string& name, const TimeLimits& times,
                           bool force) {
   const Ledger ledger = store.read();
   std::string key = key_of(ledger, name);
   if (stored_stream(ledger, key).state == StreamState::retired) return key;
-  shut_stream(store, key, latest, force);
+  shut_stream(store, key, times, force);
   delete_counters(store, key);
   delete_history(store, key);
   store.change_stream(key, [](StreamRecord& record, const Ledger&) {

@@ -9,6 +9,7 @@ constexpr std::uint64_t least_block = 1000;
 constexpr std::uint64_t least_tenant_block = 100;
 constexpr double most_growth = 8;
 constexpr double largest_block = 1e12;
+constexpr double largest_reserve = 1e15;
 // A core asks when half is left, and that half should outlast the refill twice over.
 constexpr int refills_to_outlast = 4;
 constexpr std::uint64_t requests_to_hold = 4;
@@ -62,6 +63,18 @@ std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
   // Nor does a block take much of a counter that is near its end.
   const std::uint64_t least = is_hopeless ? 0 : request.count;
   return std::min(remaining, std::max({std::min(size, remaining / 32), least, std::uint64_t{1}}));
+}
+
+std::uint64_t reserve_size(const StreamSpec& spec, std::uint64_t tenant,
+                           const ReserveTerms& terms) {
+  if (tenant != 0 && terms.use_in_cover == 0) return 0;
+  // A block for each core, should the daemon restart without the store.
+  std::uint64_t least = terms.cores * (tenant == 0 ? least_block : least_tenant_block);
+  // Nobody sees a gap among codes.
+  if (std::holds_alternative<CodeSpec>(spec.kind))
+    least = std::max(least, std::min<std::uint64_t>(terms.remaining / 100'000, 1'000'000));
+  const auto for_use = static_cast<std::uint64_t>(std::min(terms.use_in_cover, largest_reserve));
+  return std::min(std::max(least, for_use), terms.remaining / 32 / terms.hosts);
 }
 
 Pace::Pace(const CounterSpec& counter, UnixTime paced_until, UnixTime now) noexcept : now_(now) {

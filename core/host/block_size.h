@@ -1,4 +1,4 @@
-// How large a counter's next block should be. Only values that were granted count toward it.
+// How large a counter's next block and its reserve should be. Only values that were granted count.
 #pragma once
 
 #include "core/ids/stream.h"
@@ -16,6 +16,16 @@ struct BlockTimes {
 // `remaining` is how many positions nobody has reserved.
 std::uint64_t block_size(const RefillRequest& request, std::uint64_t remaining,
                          const BlockTimes& times);
+
+struct ReserveTerms {
+  double use_in_cover = 0;      // what the counter would use meanwhile
+  std::uint64_t remaining = 0;  // that nobody has reserved
+  std::size_t cores = 1;
+  std::size_t hosts = 1;
+};
+
+// How many values of the counter a host should have in reserve.
+std::uint64_t reserve_size(const StreamSpec& spec, std::uint64_t tenant, const ReserveTerms& terms);
 
 // Keeps a replayed request or a runaway loop from ending a counter: after a burst, it is reserved
 // no faster than would last a month. It is a bucket of credit that all hosts share, kept in the

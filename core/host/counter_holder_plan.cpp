@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/host/block_size.h"
 #include "core/host/counter_holder.h"
 
 namespace snowgun {
@@ -27,19 +26,6 @@ void CounterHolder::forget_unsettled() {
   returning_.clear();
   visits_.clear();
   requeue_jobs();
-}
-
-void CounterHolder::collect(BootTime now) {
-  // An outage says nothing of how long the next refill will take.
-  if (!reachable_since_) reachable_since_ = now;
-  // A request may have lain on its ring since then.
-  const BootTime since = std::exchange(collected_at_, now).value_or(now);
-  for (std::size_t core = 0; core < links_.size(); ++core) {
-    while (const auto request = links_[core]->refill_requests.pop()) {
-      const Job job{by_lane_.at(request->lane), core, *request, since};
-      queue_of(job).push_back(job);
-    }
-  }
 }
 
 bool CounterHolder::knows_every_tenant(const Stream& stream) {
@@ -107,7 +93,7 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, const Moment& moment
   job.refill.reset();
   job.made.reset();
   if (is_new && tenant != 0 && is_full(stream) && knows_every_tenant(stream)) {
-    turn_away(job);
+    if (job.core) turn_away(job);
     return false;
   }
 
@@ -129,6 +115,7 @@ bool CounterHolder::plan_job(Job& job, Reservations& batch, const Moment& moment
   const Block wanted = block_for(job, batch.next_position(spec.name, key, stored), now, call_time);
   const Pace pace(spec.counter(), batch.latest(key, stored).paced_until, moment.now);
   const Block block{wanted.first, pace.allow(wanted.count)};
+  if (block.count == 0 && !job.core) return false;
   if (block.count == 0 && wanted.count > 0) {
     stream.report.paced_at = now;
     parked_.push_back(job);  // until the next renewal
@@ -151,9 +138,36 @@ Block CounterHolder::block_for(const Job& job, std::uint64_t next, BootTime now,
                                Nanos call_time) const {
   const std::uint64_t total = job.stream->entry.stored.counter().positions();
   const std::uint64_t first = std::min(next, total);
-  const Nanos refill_time = now - std::max(job.asked_at, *reachable_since_) + call_time;
-  return {first,
-          block_size(job.request, total - first, {now, job.asked_at, refill_time, horizon_})};
+  return {first, job.core ? block_size(job.request, total - first, times_for(job, now, call_time))
+                          : shortfall(*job.stream, job.request.tenant, first, now)};
+}
+
+// Nothing while it is small, so that a reserve is in few blocks and costs the store few writes.
+std::uint64_t CounterHolder::shortfall(const Stream& stream, std::uint64_t tenant,
+                                       std::uint64_t next, BootTime now) const {
+  const Reserve* reserve = stream.reserves.find(tenant);
+  if (reserve == nullptr || cover_ == 0ns) return 0;
+  const StreamSpec& spec = stream.entry.stored;
+  const std::uint64_t total = spec.counter().positions();
+  const std::uint64_t wanted = reserve_size(
+      spec, tenant,
+      {reserve->use_in(cover_, now), total - std::min(next, total), links_.size(), hosts_});
+  return reserve->held() < wanted - wanted / 16 ? wanted - reserve->held() : 0;
+}
+
+// They have a transaction to themselves, so that they never make a core's reservation fail.
+void CounterHolder::plan_top_ups(Reservations& batch, const Moment& moment) {
+  while (!to_top_up_.empty() && !batch.is_full()) {
+    const auto [lane, tenant] = to_top_up_.extract(to_top_up_.begin()).value();
+    Stream& stream = *by_lane_[lane];
+    const auto known = stream.known.find(tenant);
+    const std::uint64_t next = known != stream.known.end() ? known->second.record.next : 0;
+    if (!can_reserve(stream) || stream.unreadable.contains(tenant) ||
+        shortfall(stream, tenant, next, moment.boot) == 0)
+      continue;
+    Job job{.stream = &stream, .request = {.tenant = tenant}};
+    if (plan_job(job, batch, moment, {})) in_flight_.push_back(job);
+  }
 }
 
 void CounterHolder::plan_idle_allowances(Reservations& batch, BootTime idle_since) {
@@ -171,8 +185,10 @@ void CounterHolder::plan_idle_allowances(Reservations& batch, BootTime idle_sinc
 Transaction CounterHolder::plan(const Ledger& ledger, const Moment& moment, Nanos call_time) {
   const BootTime now = moment.boot;
   forget_unsettled();
-  collect(now);
   Reservations batch(ledger);
+  if (refills_.empty() && (first_uses_.empty() || !has_topped_up_)) plan_top_ups(batch, moment);
+  has_topped_up_ = !batch.empty();
+  if (has_topped_up_) return batch.transaction();
   for (std::deque<Job>* queue : {&refills_, &first_uses_}) {
     for (; !queue->empty() && !batch.is_full(); queue->pop_front()) {
       Job& job = queue->front();
@@ -203,9 +219,22 @@ void CounterHolder::collect_unused() {
               blocks[tenant].push_back(block);
           });
     }
-    for (auto& [tenant, its_blocks] : blocks)
-      unused_.insert(tenant == 0 ? unused_.begin() : unused_.end(),
-                     {&stream, tenant, std::move(its_blocks)});
+    for (auto& [tenant, its_blocks] : blocks) {
+      const auto known = stream.known.find(tenant);
+      const Reserve* had = stream.reserves.find(tenant);
+      const std::uint64_t end = had != nullptr                ? had->handed_end
+                                : known != stream.known.end() ? known->second.record.next
+                                                              : 0;
+      const std::uint64_t first = start_of_stretch(its_blocks, end);
+      Reserve* reserve = first < end ? stream.reserves.edit(tenant) : nullptr;
+      if (reserve != nullptr) reserve->take_back({first, end - first});
+    }
+    for (const auto& [tenant, reserve] : stream.reserves.all()) {
+      // One that has only what the cores left is too small to be worth a reading first.
+      const bool is_read = reserve.handed_end == 0 && blocks.contains(tenant);
+      if (!reserve.empty())
+        unused_.insert(tenant == 0 ? unused_.begin() : unused_.end(), {&stream, tenant, is_read});
+    }
   }
 }
 
@@ -214,21 +243,25 @@ Transaction CounterHolder::plan_returns(const Ledger& ledger) {
   Reservations batch(ledger);
   plan_idle_allowances(batch, BootTime::max());
   for (; !unused_.empty() && !batch.is_full(); unused_.pop_front()) {
-    auto& [stream, tenant, blocks, returns] = unused_.front();
+    auto& [stream, tenant, is_read, sent, returns] = unused_.front();
     const std::string& name = stream->entry.stored.name;
-    const auto known = stream->known.find(tenant);
-    if (known == stream->known.end() || !can_reserve(*stream) || ledger.stream(name) == nullptr)
-      continue;
+    if (!can_reserve(*stream) || ledger.stream(name) == nullptr) continue;
     const std::string key = Ledger::counter_key(name, tenant);
-    const std::uint64_t next = batch.next_position(name, key, known->second);
-    const std::uint64_t first = start_of_stretch(blocks, next);
-    if (first == next) continue;
-    visit(*stream, batch);
-    returns = ledger.stream(name)->claims;
-    batch.give_back(name, key, known->second, first,
-                    Pace::refund(stream->entry.stored.counter(), known->second.record.paced_until,
-                                 next - first));
-    returning_.push_back(std::move(unused_.front()));
+    const auto known = stream->known.find(tenant);
+    if (is_read && known != stream->known.end()) {
+      Reserve& reserve = *stream->reserves.edit(tenant);
+      if (reserve.record().blocks.back().end() != batch.next_position(name, key, known->second))
+        continue;
+      visit(*stream, batch);
+      sent = reserve.take_top();
+      returns = ledger.stream(name)->claims;
+      batch.give_back(name, key, known->second, sent.first,
+                      Pace::refund(stream->entry.stored.counter(), known->second.record.paced_until,
+                                   sent.count));
+    } else {
+      batch.look_up(key);
+    }
+    returning_.push_back(unused_.front());
   }
   return batch.transaction();
 }

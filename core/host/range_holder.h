@@ -1,5 +1,10 @@
-// A host's side of its Snowflake streams: which ranges it still needs, and the permits that follow
-// from those it has. Runs on the lease keeper's thread.
+// The ranges that a host holds in its Snowflake streams, and the permits that follow from them.
+// Runs on the lease keeper's thread.
+//
+// Up to a range's ceiling nobody else can use it, so the host holds it until then, whatever becomes
+// of its lease, its tenure or its store.
+// Invariant: a range's ceiling here is no higher than the store's, nor than any write that is on
+// its way would make that.
 #pragma once
 
 #include <deque>
@@ -16,44 +21,49 @@
 
 namespace snowgun {
 
+struct RangeStream {
+  const HostStream& entry;
+  StreamReport report;
+  std::vector<HeldRange> held;     // by core
+  std::vector<bool> is_in_tenure;  // by core: the store has the range under the present tenure
+  UnixTime floor;                  // of its advances
+  // False from when a claim without cover is planned, until one with cover is known to have landed.
+  bool may_be_covered = true;
+  std::optional<bool> claims_cover;  // in the claim that is on its way
+};
+
 class RangeHolder {
  public:
-  explicit RangeHolder(const CoreLinks& links) : links_(links) {}
+  // No core has issued, or has a permit to issue, anything later than `floor`.
+  RangeHolder(const CoreLinks& links, UnixTime floor) : links_(links), permitted_(floor) {}
 
   using Listener = std::function<void(const RangeEvent&)>;
   void on_event(Listener listener) { listener_ = std::move(listener); }
 
-  void add_stream(const HostStream& stream);
+  // `had` is what the last process held.
+  void add_stream(const HostStream& stream, const std::optional<StreamRight>& had);
+  // For the claims.
+  [[nodiscard]] std::deque<RangeStream>& streams() noexcept { return streams_; }
+  [[nodiscard]] const std::deque<RangeStream>& streams() const noexcept { return streams_; }
 
-  // Notes skipped ranges in a new reading. An advance takes effect here, since a higher floor need
-  // not wait for a save.
-  void review(const Ledger& ledger, UnixTime latest);
+  // Takes in a new reading. `token` is empty unless the host has an open tenure. Ceilings after
+  // `latest` are reported. An advance takes effect here, since a higher floor needs no save.
+  void review(const Ledger& ledger, const std::string& token, UnixTime latest);
+  // Keeps only the ranges that it can show to the recovered store.
+  void note_recovery(const Meta& meta, Nanos max_offset);
+  // Before a commit that writes this tenure is sent, if it claims or takes cover back.
+  void lower_to(const Tenure& next);
 
-  struct Claimant {
-    std::string token;
-    ClaimWishes wishes;
-    UnixTime now;
-    UnixTime latest;
-  };
-  // Whether the ledger shows any room for a core that has no range.
-  bool can_claim(const Ledger& ledger, const Claimant& claimant);
-  // The claims that this host should try next. No writes if there are none.
-  Transaction plan_claims(const Ledger& ledger, const Claimant& claimant, std::size_t batch_bytes);
-  // The keys of the records of streams in which some core has no range.
-  [[nodiscard]] std::vector<std::string> records_to_claim(const Ledger& ledger,
-                                                          const std::string& token) const;
-  // Of those that have no room, the ones that name an owner who has gone. They may be out of date.
-  [[nodiscard]] std::vector<std::string> doubtful_records(const Ledger& ledger) const;
+  [[nodiscard]] bool holds_any() const noexcept;
+  [[nodiscard]] bool has_unshown() const noexcept;
   [[nodiscard]] bool has_full_pool() const;
+  [[nodiscard]] UnixTime highest_ceiling() const noexcept { return highest_ceiling_; }
+  // No ceiling may be taken back below it.
+  [[nodiscard]] UnixTime permitted() const noexcept { return permitted_; }
 
-  // The first stream that could not give each core a range whose ceiling is before `time`.
-  [[nodiscard]] const StreamSpec* stream_without_room(const Ledger& ledger, UnixTime time) const;
-
-  [[nodiscard]] bool holds_any(const Ledger& ledger, const std::string& token) const;
-
-  // Works out each core's permit: `terms`, narrowed to the range that `token` holds for it. A core
-  // with no range answers `terms.status`.
-  void assign(const Ledger& ledger, const std::string& token, const Permit& terms);
+  // Works out each core's permit: `terms`, narrowed to its range. A core with no range, or with
+  // one that it has lost by `now`, answers `terms.status`.
+  void assign(const Permit& terms, UnixTime now);
 
   // Assigns this stream's permits again, with its present limits.
   void note_limits(const std::string& name);
@@ -61,6 +71,8 @@ class RangeHolder {
   // Stops every core at once, and assigns it a refusal. Returns a time that no id issued since the
   // last halt exceeds.
   UnixTime halt();
+  // After a halt.
+  void give_up();
 
   // An operator has accepted an earlier clock. The next permits let the cores' ticks go back.
   void allow_earlier_ticks() noexcept { ++resets_; }
@@ -72,22 +84,19 @@ class RangeHolder {
   void report(std::map<std::string, StreamReport>& reports) const;
 
  private:
-  struct Stream {
-    const HostStream& entry;
-    StreamReport report;
-  };
-
-  [[nodiscard]] std::size_t ranges_wanted(const Stream& stream, const Ledger& ledger,
-                                          const std::string& token) const;
-  Transaction plan_claim_in(Stream& stream, const Ledger& ledger, const Claimant& claimant);
-  void assign(Stream& stream, std::size_t core, Permit permit);
-  void note(const RangeEvent& event, Stream& stream);
+  void follow_holdings(RangeStream& stream, const Ledger& ledger, const std::string& token) const;
+  void find_highest_ceiling();
+  void assign(RangeStream& stream, std::size_t core, Permit permit);
+  void note(const RangeEvent& event, RangeStream& stream);
 
   const CoreLinks& links_;
   Listener listener_;
   std::uint32_t resets_ = 0;  // as in a Permit
-  std::deque<Stream> streams_;
-  std::vector<std::pair<const Stream*, std::size_t>> unpublished_;  // with the core
+  UnixTime permitted_;
+  UnixTime highest_ceiling_;
+  std::uint64_t lowered_in_ = 0;  // that commit may be on its way, until the store has as many
+  std::deque<RangeStream> streams_;
+  std::vector<std::pair<const RangeStream*, std::size_t>> unpublished_;  // with the core
 };
 
 }  // namespace snowgun

@@ -25,10 +25,16 @@ ClockBounds clock_bounds(const HostState& host_state, const std::string& boot_id
   return bounds;
 }
 
-StateTracker::StateTracker(HostState saved, Random& random)
-    : host_state_(saved), floor_(saved.ceiling), on_disk_(std::move(saved)) {
+StateTracker::StateTracker(HostState saved, Random& random, bool resumes)
+    : host_state_(saved), floor_(saved.ceiling), resumes_(resumes), on_disk_(std::move(saved)) {
   if (host_state_.host.empty()) host_state_.host = random_token(random);
   id_ = host_state_.is_copy ? random_token(random) : host_state_.host;
+  line_ = resumes ? host_state_.line : random_token(random);
+}
+
+void StateTracker::raise_mark(UnixTime time, const Moment& moment, const std::string& boot_id) {
+  host_state_.ceiling = std::max(host_state_.ceiling, time);
+  note_clock(moment, boot_id);
 }
 
 void StateTracker::note_tenure(const std::string& token, const Ledger& ledger,
@@ -36,8 +42,10 @@ void StateTracker::note_tenure(const std::string& token, const Ledger& ledger,
                                const std::string& boot_id) {
   const Tenure& stored = *ledger.tenure(token);
   // Only then, so that a mere read never costs a save.
-  if (stored.commits != host_state_.commits || token != host_state_.token)
+  if (stored.commits != host_state_.commits || token != host_state_.token) {
+    host_state_.committed_at = moment.now;
     note_clock(moment, boot_id);
+  }
   host_state_.host = id_;
   host_state_.is_copy = false;
   host_state_.store = store.name;
@@ -50,11 +58,11 @@ void StateTracker::note_tenure(const std::string& token, const Ledger& ledger,
   host_state_.commits = stored.commits;
   // An earlier, longer lease is kept in mind until the ceiling that it left has passed.
   host_state_.lease_ms = std::max(stored.lease_ms, floor_ > moment.now ? host_state_.lease_ms : 0);
-  host_state_.ceiling = std::max(floor_, stored.ceiling);
+  host_state_.line = line_;
+  host_state_.cover_ms = ledger.meta().cover.ms;
 }
 
 void StateTracker::note_clock(const Moment& moment, const std::string& boot_id) {
-  host_state_.committed_at = moment.now;
   ClockMark& mark = host_state_.clock;
   // A clock that is still waiting for the ceiling may yet be corrected, by any amount.
   if (moment.trusted && moment.now > floor_)
@@ -96,6 +104,13 @@ void StateTracker::note_streams(const std::deque<HostStream>& streams, const Led
   host_state_.streams = std::move(served);
 }
 
+void StateTracker::note_peers(const Ledger& ledger) {
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tenure.host != id_ && tenure.name.size() <= max_host_name_bytes && ledger.is_running(token))
+      host_state_.peers[tenure.host] = tenure.name;
+  }
+}
+
 void StateTracker::note_reserved(const HostStream& stream, std::uint64_t end,
                                  std::uint64_t commit) {
   Reserved& reserved = host_state_.reserved[stream.stored.name];
@@ -117,12 +132,9 @@ void StateTracker::note_raised(const Ledger& ledger) {
   }
 }
 
-UnixTime StateTracker::end_tenure(UnixTime last_admitted) {
+void StateTracker::note_halt(UnixTime last_admitted) {
   // The cores' time can date from an earlier tenure, before the clock was set back.
-  const UnixTime last_issued = std::min(last_admitted, host_state_.ceiling);
-  floor_ = std::max(floor_, last_issued);
-  host_state_.ceiling = floor_;
-  return last_issued;
+  floor_ = host_state_.ceiling = std::max(floor_, std::min(last_admitted, host_state_.ceiling));
 }
 
 bool StateTracker::lacks_only_commits() const {
@@ -138,7 +150,7 @@ bool StateTracker::lacks_only_commits() const {
 }
 
 void StateTracker::note_reading(const Ledger& ledger) {
-  if (std::exchange(has_read_, true)) return;
+  if (std::exchange(has_read_, true) || resumes_) return;
   floor_ = host_state_.ceiling = std::max(floor_, last_ceiling(host_state_, ledger));
 }
 

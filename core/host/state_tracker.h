@@ -22,13 +22,20 @@ ClockBounds clock_bounds(const HostState& host_state, const std::string& boot_id
 class StateTracker {
  public:
   // A host that is new, or a copy, gets its id here.
-  StateTracker(HostState saved, Random& random);
+  // If it `resumes`, the state's line goes on, and its ceiling is all that has been issued.
+  StateTracker(HostState saved, Random& random, bool resumes = false);
 
   [[nodiscard]] const HostState& host_state() const noexcept { return host_state_; }
   // What it writes to the store under. A copy's state has the original's until its first tenure.
   [[nodiscard]] const std::string& id() const noexcept { return id_; }
-  // Before its present tenure, this host issued nothing later.
+  // What its tenures are marked with.
+  [[nodiscard]] const std::string& line() const noexcept { return line_; }
+  // Before its cores were last given ranges anew, this host issued nothing later.
   [[nodiscard]] UnixTime floor() const noexcept { return floor_; }
+
+  // No permit may reach past it, and none before it is saved.
+  [[nodiscard]] UnixTime mark() const noexcept { return host_state_.ceiling; }
+  void raise_mark(UnixTime time, const Moment& moment, const std::string& boot_id);
 
   // For each reading of its own store. The first supplies the commits that a crash left unsaved.
   void note_reading(const Ledger& ledger);
@@ -37,16 +44,23 @@ class StateTracker {
   void note_tenure(const std::string& token, const Ledger& ledger, const StoreChoice& store,
                    const Moment& moment, const std::string& boot_id);
   void note_streams(const std::deque<HostStream>& streams, const Ledger& ledger);
+  // Remembers the other hosts that are running.
+  void note_peers(const Ledger& ledger);
+  void forget_peer(const std::string& id) { host_state_.peers.erase(id); }
   // That commit has reserved a block which ends there.
   void note_reserved(const HostStream& stream, std::uint64_t end, std::uint64_t commit);
   // For a reading of every tenure. It must be saved before the host commits to a recovered store.
   void note_recovery(const Ledger& ledger);
   // Forgets the losses that the store has made up for. It needs every stream's record.
   void note_raised(const Ledger& ledger);
-  // Takes what halting the cores returned. Returns a time that no id of the tenure exceeds.
-  UnixTime end_tenure(UnixTime last_admitted);
-  // The operator has given up the order of this host's ids.
-  void forget_ceiling() noexcept { floor_ = host_state_.ceiling = {}; }
+  // Takes what halting the cores returned, and brings the floor and the mark to that.
+  void note_halt(UnixTime last_admitted);
+  // The operator has given up the order of this host's ids. It no longer knows how far its tenures
+  // went, so it begins a new line, and lowers none of their ceilings.
+  void forget_past(Random& random) {
+    floor_ = host_state_.ceiling = {};
+    line_ = random_token(random);
+  }
   // The stream's entry in HostState::counters.
   std::string& counter_served_from(const std::string& stream) {
     return host_state_.counters[stream];
@@ -66,7 +80,9 @@ class StateTracker {
 
   HostState host_state_;
   std::string id_;
+  std::string line_;
   UnixTime floor_;
+  bool resumes_;
   bool has_read_ = false;
   HostState saving_;
   std::optional<HostState> on_disk_;

@@ -24,6 +24,8 @@ struct StreamReport {
   std::string conflict;         // why what is stored forbids serving it, if it does
 
   // Snowflake streams.
+  std::vector<UnixTime> ceilings;  // one a core; a permit reaches only to the host's mark
+  bool lacks_room = false;         // for cover: its free ranges could not replace the covered ones
   bool pool_full = false;
   bool record_full = false;  // the pool has room, but the stream's record can grow no more
   bool confined = false;     // another store has some of the pool
@@ -40,7 +42,9 @@ struct StreamReport {
   std::optional<BootTime> paced_at;  // when a core last had to wait for a counter's pace
   bool rests = false;                // after a recovery, until the hosts have had time to raise it
   bool has_blocks = false;           // the cores have been given blocks
-  std::string tenant_trouble;        // why some tenant's record cannot be read
+  std::uint64_t reserve = 0;         // of its own counter
+  std::optional<Nanos> reserves_last;  // the shortest of those in use, at its rate of late
+  std::string tenant_trouble;          // why some tenant's record cannot be read
 };
 
 }  // namespace snowgun

@@ -55,6 +55,16 @@ const HostStream& StreamTable::add(const StreamSpec& spec, const HostState& host
   return stream;
 }
 
+void StreamTable::resume(const RightHead& head, const StreamRight& had) {
+  if (!linked_) linked_ = std::make_shared<const std::vector<ClusterId>>(head.linked);
+  cluster_ = head.cluster;
+  HostStream& stream = streams_.back();
+  stream.stored.name = stream.binding.key = had.key;
+  stream.workers = had.workers;
+  stream.identification = {links_.front()->keep({stream.spec, stream.workers, cluster_, linked_}),
+                           had.revision};
+}
+
 std::size_t StreamTable::number_of(const std::string& name) const {
   const auto stream = std::ranges::find_if(streams_, [&](const HostStream& each) {
     return std::ranges::count(each.spec.names(), name) > 0;

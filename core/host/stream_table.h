@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/records/host_state.h"
+#include "core/records/resume_right.h"
 #include "core/serve/core_link.h"
 #include "core/store/stream_names.h"
 
@@ -32,6 +32,8 @@ class StreamTable {
       : links_(links), max_offset_(max_offset), seed_(seed) {}
 
   const HostStream& add(const StreamSpec& spec, const HostState& host_state);
+  // Has the stream that was added last answer as it did in the last process, until a reading.
+  void resume(const RightHead& head, const StreamRight& had);
   // Gives the stream that answers to `known_as` the names and limits that `spec` has.
   void change(const std::string& known_as, const StreamSpec& spec);
   // Throws ConfigError if that change would stop a stream that can be served now.
@@ -50,6 +52,7 @@ class StreamTable {
   [[nodiscard]] Transaction plan_bindings(const Ledger& ledger, const HostState& host_state) const;
 
   [[nodiscard]] const std::deque<HostStream>& streams() const noexcept { return streams_; }
+  [[nodiscard]] const LinkedClusters& linked() const noexcept { return linked_; }
   [[nodiscard]] std::set<std::string> keys() const;
   // Without those that it holds back, since other hosts would take them for streams in use.
   [[nodiscard]] std::set<std::string> keys_to_announce() const;

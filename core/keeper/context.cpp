@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/check.h"
+#include "core/store/recovery.h"
 
 namespace snowgun {
 
@@ -14,18 +15,27 @@ LastCall LastCall::of(BootTime sent_at, const Moment& answered, std::optional<Un
   return {sent_at, took, clock};
 }
 
-KeeperContext::KeeperContext(KeeperSettings chosen, const CoreLinks& links, HostState saved)
+KeeperContext::KeeperContext(KeeperSettings chosen, const CoreLinks& links, HostState saved,
+                             RightKeeper kept)
     : settings(std::move(chosen)),
       random(settings.seed),
       streams(links, settings.max_offset, random.next()),
-      ranges(links),
+      ranges(links, kept.found() ? saved.ceiling : UnixTime{}),
       counters(links, settings.lease),
-      state(std::move(saved), random),
-      tenure(ranges, state, stats),
-      view(settings.sizes) {
+      state(std::move(saved), random, kept.found().has_value()),
+      tenure(state, stats),
+      right(std::move(kept)),
+      cover(settings.max_outage),
+      view(settings.sizes),
+      held_in_(host_state().generation) {
+  // Commands change a file store while its daemon is down, and wait for nobody.
+  right.needs_store |= settings.has_local_store();
+  ballots.note_silence(host_state().committed_at);
   // This much is known even if the store never answers.
-  if (host_state().has_served() && host_state().store != settings.store.name)
-    tenure.on_refusal(explain_standing(Standing::stranger, ledger(), host_state(), settings.store));
+  if (host_state().has_served() && host_state().store != settings.store.name) {
+    tenure.on_refusal(explain_standing(Standing::stranger, ledger(), host_state(), settings.store),
+                      UnixTime::max());
+  }
 }
 
 Lease& KeeperContext::lease() {
@@ -40,24 +50,56 @@ Transaction KeeperContext::commit(Transaction transaction, const Moment& moment,
   next.commits = std::max(host_state().commits, ledger().commits_of(host_state().host)) + 1;
   next.clock = ballot_for(moment);
   next.lease_ms = std::max<std::int64_t>(settings.lease / 1ms, 1);
-  if (claims && next.first_claim == UnixTime{}) next.first_claim = moment.now;
-  if (claims || ranges.holds_any(ledger(), held.token))
-    next.ceiling = std::max(next.ceiling, held.deadline);
+  next.reach_ms = next.lease_ms + settings.max_outage / 1ms;
+  next.line = state.line();
+  next.generation = ledger().meta().generation;
+  if (claims && right.first_claim == UnixTime{}) right.first_claim = moment.now;
+  if (claims) next.first_claim = right.first_claim;
+  if (claims || ranges.holds_any()) set_ceilings(next, claims);
   const std::string key = Ledger::tenure_key(held.token);
   transaction.conditions.push_back(ledger().unchanged(key));
   transaction.writes.push_back({key, encode(next)});
   return transaction;
 }
 
-Write KeeperContext::host_record() const {
-  return {Ledger::host_key(state.id()),
-          encode(HostRecord{settings.name, streams.keys_to_announce(), settings.admin})};
+void KeeperContext::set_ceilings(Tenure& next, bool claims) {
+  const UnixTime before = next.ceiling;
+  const UnixTime deadline = lease().deadline;
+  const UnixTime by_lease = std::max({next.ceiling_for(false), deadline, ranges.permitted()});
+  next.ceiling =
+      cover.length() > 0ns ? std::max({before, by_lease, deadline + cover.length()}) : by_lease;
+  next.lease_ceiling = by_lease < next.ceiling ? by_lease : UnixTime{};
+  if (!claims && next.ceiling >= before) return;
+  ranges.lower_to(next);
+  right.note_streams_changed();
+}
+
+Write KeeperContext::host_record(bool reports_in) const {
+  HostRecord record{settings.name, streams.keys_to_announce(), settings.admin};
+  if (reports_in || has_reported()) record.reported_in = ledger().meta().generation;
+  return {Ledger::host_key(state.id()), encode(record)};
+}
+
+bool KeeperContext::is_recovering(UnixTime now) const noexcept {
+  return awaits_hosts() || is_resting(ledger().meta(), now);
+}
+
+bool KeeperContext::has_reported() const {
+  const auto own = ledger().hosts().find(state.id());
+  return own != ledger().hosts().end() && own->second.reported_in == ledger().meta().generation;
+}
+
+// Whether it can tell its standing from its own tenure. Once that has been deleted, its count of
+// commits may be in the tenure of a host that runs from a twin of its disk.
+bool KeeperContext::can_read_alone() const {
+  const auto* serving = tenure.as<Serving>();
+  return serving != nullptr && ledger().tenure(serving->lease.token) != nullptr;
 }
 
 Peers KeeperContext::peers_to_read(Peers wanted) const {
   if (tenure.is<RolledBack>() && ledger().meta().rolled_back) return Peers::none;
   if (streams.needs_hosts()) return Peers::hosts;
-  return tenure.is<Serving>() ? wanted : std::max(wanted, Peers::tenures);
+  return can_read_alone() ? wanted : std::max(wanted, Peers::tenures);
 }
 
 void KeeperContext::prepare(Transaction& transaction, Peers wanted, BootTime now) {
@@ -68,6 +110,7 @@ void KeeperContext::prepare(Transaction& transaction, Peers wanted, BootTime now
   }
   // No store is restored between two calls that it answers, unless they are far apart.
   const bool lost_touch = view.is_stale() || now - last_call.sent_at > settings.lease / 3;
+  if (now - last_call.sent_at > settings.lease / 2) ballots.note_silence(host_state().committed_at);
   const bool may_join = !tenure.is<Serving, Stopping>();
   if (may_join || (lost_touch && tenure.is<Serving>()))
     transaction.reads.emplace_back(Ledger::lead_key);
@@ -76,10 +119,9 @@ void KeeperContext::prepare(Transaction& transaction, Peers wanted, BootTime now
                peers_to_read(wanted));
 }
 
-bool KeeperContext::follow_reading(std::uint64_t generation, const Moment& moment) {
+bool KeeperContext::follow_reading(const Moment& moment) {
   const bool has_every_tenure = view.last_peers() >= Peers::tenures;
-  // Only a host that is serving can tell its standing from its own tenure alone.
-  if (!has_every_tenure && !tenure.is<Serving>() && !ledger().meta().rolled_back) {
+  if (!has_every_tenure && !can_read_alone() && !ledger().meta().rolled_back) {
     view.mark_stale();
     return false;
   }
@@ -90,30 +132,69 @@ bool KeeperContext::follow_reading(std::uint64_t generation, const Moment& momen
   state.note_reading(ledger());
   if (has_every_tenure) state.note_recovery(ledger());
   if (view.last_peers() == Peers::hosts) streams.note_hosts(ledger());
-  if (ledger().meta().generation != generation) counters.void_blocks();
+  if (has_every_tenure &&
+      std::exchange(held_in_, ledger().meta().generation) != ledger().meta().generation)
+    follow_recovery();
   tenure.on_reading(ledger(), moment.boot);
   if (tenure.is<Serving>())
     state.note_tenure(lease().token, ledger(), settings.store, moment, settings.boot_id);
+  if (const auto* stopping = tenure.as<Stopping>(); stopping != nullptr && !stopping->released_at)
+    release(moment);
   return true;
+}
+
+void KeeperContext::follow_recovery() {
+  ranges.note_recovery(ledger().meta(), settings.max_offset);
+  counters.note_recovery();
+  if (settings.has_local_store() || was_used_unrecovered(ledger(), host_state(), settings.lease))
+    counters.void_all();
+  right.note_streams_changed();
+}
+
+void KeeperContext::release(const Moment& moment) {
+  // Its next start could claim no range, but it can go on in these.
+  if (right.exists() && ranges.holds_any() && is_resting(ledger().meta(), moment.now))
+    return tenure.stop_at_once();
+  ranges.give_up();
+  right.needs_store = true;
+  right.note_streams_changed();
+  tenure.on_release(state.floor(), moment.boot);
+}
+
+void KeeperContext::halt() {
+  state.note_halt(ranges.halt());
+  counters.void_blocks();
+}
+
+void KeeperContext::give_up() {
+  halt();
+  ranges.give_up();
+  counters.void_all();
+  right.first_claim = {};
+  right.note_streams_changed();
 }
 
 void KeeperContext::leave_store(Standing why) {
   view.read_every_stream();
   if (why != Standing::rolled_back) streams.withdraw_identity();
   counters.set_store_reachable(false);
-  if (!tenure.is<RolledBack>()) counters.void_blocks();
   if (why == Standing::rolled_back) {
+    if (!tenure.is<RolledBack>()) halt();
+    if (tenure.is<Stopping>()) give_up();
+    right.needs_store = true;
     const Meta& meta = ledger().meta();
     return tenure.on_rollback(meta.rolled_back ? meta.noticed_by : settings.name);
   }
-  tenure.on_refusal(explain_standing(why, ledger(), host_state(), settings.store));
+  if (!tenure.is<Refusing>()) give_up();
+  tenure.on_refusal(explain_standing(why, ledger(), host_state(), settings.store), state.floor());
   stats.error.clear();
 }
 
 void KeeperContext::review(const Moment& moment) {
-  vote = count_clock_votes(ledger(), own_tenures.find(ledger(), state.id(), settings.name),
-                           moment.now, settings.lease, settings.max_offset, view.read_at(),
-                           moment.boot, last_call.store_clock);
+  vote = ballots.count(ledger(), view.read_at(),
+                       {state.id(), settings.name, settings.lease, settings.max_offset}, moment,
+                       last_call.store_clock);
+  cover.review(ledger(), vote.apart, moment.boot);
   if (view.is_behind()) return;
   // A demonstration's stream is neither a rename nor one that a file could have renamed.
   if (settings.store.is_demonstration) {
@@ -122,24 +203,63 @@ void KeeperContext::review(const Moment& moment) {
     streams.review(ledger(), host_state());
     if (tenure.is<Serving>()) state.note_streams(streams.streams(), ledger());
   }
-  if (tenure.is<Serving>()) state.note_raised(ledger());
-  ranges.review(ledger(), latest_worth_waiting(moment.now));
+  if (tenure.is<Serving>()) {
+    state.note_raised(ledger());
+    state.note_peers(ledger());
+    right.needs_store = false;
+  }
+  awaits_first_answer = false;
+  // Ranges that rest under a dead host's cover, or a recovery's, are no sign of a wrong clock.
+  ranges.review(
+      ledger(), tenure.is<Serving>() ? lease().token : "",
+      latest_worth_waiting(moment.now) +
+          (ledger().meta().cover.ms > 0 ? ledger().meta().cover.ms * 1ms + settings.lease : 0ns));
   counters.set_store_reachable(true);
-  counters.review(ledger(), state, counters_rest());
+  counters.review(ledger(), state, counters_rest(), cover.length());
+  right.note_streams_changed();
+  // While the state is to be saved anyway.
+  if (!state.is_saved() || mark_due_at(moment) <= moment.boot) move_mark(moment);
 }
 
-void KeeperContext::assign_permits() {
-  Permit terms{.status = clock_forbids_claims() ? Status::clock_fault : Status::no_lease,
-               .floor = state.floor()};
-  const std::string token = tenure.is<Serving>() ? lease().token : "";
-  if (tenure.is<Serving>()) terms.ceiling = ledger().tenure(token)->ceiling;
-  ranges.assign(ledger(), token, terms);
+bool KeeperContext::may_issue() const noexcept {
+  return tenure.is<Unleased, Opening, Serving, Closing>() && !right.needs_store &&
+         !awaits_first_answer;
+}
+
+// A host that cannot resume waits for its mark, so a long lease does not put that further ahead.
+Nanos KeeperContext::mark_reach() const noexcept {
+  return reach_of(std::min<Nanos>(settings.lease, 30s));
+}
+
+BootTime KeeperContext::mark_due_at(const Moment& moment) const noexcept {
+  if (!moment.trusted || !may_issue() || state.mark() >= ranges.highest_ceiling())
+    return BootTime::max();
+  return moment.boot + std::max(state.mark() - moment.now - mark_reach() / 2, 0ns);
+}
+
+void KeeperContext::move_mark(const Moment& moment) {
+  const UnixTime wanted = std::min(moment.now + mark_reach(), ranges.highest_ceiling());
+  if (moment.trusted && may_issue() && wanted > state.mark())
+    state.raise_mark(wanted, moment, settings.boot_id);
+}
+
+void KeeperContext::assign_permits(const Moment& moment) {
+  if (!may_issue()) return;
+  ranges.assign({.status = clock_forbids_claims() ? Status::clock_fault : Status::no_lease,
+                 .floor = state.floor(),
+                 .ceiling = state.mark()},
+                moment.now);
 }
 
 void KeeperContext::add_stream(const StreamSpec& spec) {
   const HostStream& stream = streams.add(spec, host_state());
-  spec.match_source([&](const SnowflakeSpec&) { ranges.add_stream(stream); },
-                    [&](const CounterSpec&) { counters.add_stream(stream); });
+  static const Records none;
+  const std::optional<Resumption>& found = right.found();
+  const std::optional<StreamRight> had = found ? found->stream(spec) : std::nullopt;
+  if (had) streams.resume(found->head, *had);
+  spec.match_source(
+      [&](const SnowflakeSpec&) { ranges.add_stream(stream, had); },
+      [&](const CounterSpec&) { counters.add_stream(stream, had, found ? found->records : none); });
   // Another host may have stored it since its record was last read.
   if (state.has_read()) read_names_again(spec);
   view.mark_stale();
@@ -149,6 +269,7 @@ void KeeperContext::change_stream(const std::string& known_as, const StreamSpec&
   streams.change(known_as, spec);
   ranges.note_limits(spec.name);
   counters.note_limits(spec.name);
+  right.note_streams_changed();
   read_names_again(spec);
 }
 
@@ -170,6 +291,11 @@ KeeperReport KeeperContext::report() const {
     report.at_new_address = !remembered.empty() && !settings.store.is_at(remembered);
     report.noticed_by = rolled_back->noticed_by;
   }
+  report.cover = cover.length();
+  report.cover_limit = cover.limit();
+  if (is_resting(ledger().meta(), host_state().committed_at))
+    report.rests_until = ledger().meta().floor;
+  report.awaits_hosts = awaits_hosts();
   report.vote = vote;
   report.host_floor = state.floor();
   report.behind_floor = behind_floor;

@@ -7,6 +7,9 @@
 
 #include "core/base/random.h"
 #include "core/host/counter_holder.h"
+#include "core/host/range_holder.h"
+#include "core/keeper/cover.h"
+#include "core/keeper/right_keeper.h"
 #include "core/keeper/tenure.h"
 #include "core/store/ledger_view.h"
 #include "core/store/standing.h"
@@ -22,6 +25,7 @@ struct KeeperSettings {
   std::string boot_id;     // the kernel's, if it has one
   ViewSizes sizes;
   std::string admin;  // the address of its admin port, for `snowgun status`
+  Nanos max_outage{};
 
   [[nodiscard]] bool has_local_store() const noexcept { return store.name == file_store_name; }
 };
@@ -36,7 +40,7 @@ struct LastCall {
 };
 
 struct KeeperContext {
-  KeeperContext(KeeperSettings chosen, const CoreLinks& links, HostState saved);
+  KeeperContext(KeeperSettings chosen, const CoreLinks& links, HostState saved, RightKeeper kept);
   KeeperContext(const KeeperContext&) = delete;
   KeeperContext& operator=(const KeeperContext&) = delete;
 
@@ -52,18 +56,29 @@ struct KeeperContext {
   // and a rollback that loses it is noticed. Only while Opening or Serving.
   Transaction commit(Transaction transaction, const Moment& moment, bool claims = false);
   // Tells other hosts and `snowgun status` what this one serves.
-  [[nodiscard]] Write host_record() const;
+  [[nodiscard]] Write host_record(bool reports_in = false) const;
 
   // The keeper calls the next four for each transaction, in this order.
   // Makes any writes conditional on the Meta and the Cluster, and adds the reads of the view.
   void prepare(Transaction& transaction, Peers wanted, BootTime now);
   // Has the tenure and the host's state follow the view. False unless that shows the host to be a
-  // member of the store. `generation` is the one that the view had before.
-  bool follow_reading(std::uint64_t generation, const Moment& moment);
+  // member of the store.
+  bool follow_reading(const Moment& moment);
   // Has the streams, ranges and counters take in a new reading.
   void review(const Moment& moment);
   // The only way for the cores to get a range or a higher ceiling. The state must be saved.
-  void assign_permits();
+  void assign_permits(const Moment& moment);
+
+  // Whether the cores may be given what the host holds.
+  [[nodiscard]] bool may_issue() const noexcept;
+  // When the mark must next move, if no renewal has moved it by then.
+  [[nodiscard]] BootTime mark_due_at(const Moment& moment) const noexcept;
+  // The state must then be saved, and permits assigned.
+  void move_mark(const Moment& moment);
+  // Stops the cores. What the host holds stays its own.
+  void halt();
+  // That, and it holds nothing any more. No id is later than the state's floor.
+  void give_up();
 
   void add_stream(const StreamSpec& spec);
   void change_stream(const std::string& known_as, const StreamSpec& spec);
@@ -73,9 +88,20 @@ struct KeeperContext {
     return behind_floor || vote.outvoted();
   }
   // After a recovery, until the hosts have had time to raise them.
-  [[nodiscard]] bool counters_rest() const noexcept {
+  [[nodiscard]] bool is_within_counters_rest() const noexcept {
     return last_call.store_clock && *last_call.store_clock < ledger().meta().counters_rest_until;
   }
+  // That, or a host that could have to is missing.
+  [[nodiscard]] bool counters_rest() const noexcept {
+    return is_within_counters_rest() || awaits_hosts();
+  }
+  [[nodiscard]] bool awaits_hosts() const noexcept {
+    const Meta& meta = ledger().meta();
+    return meta.recovery.awaits_hosts && meta.recovery.generation == meta.generation;
+  }
+  // Whether hosts are to report in.
+  [[nodiscard]] bool is_recovering(UnixTime now) const noexcept;
+  [[nodiscard]] bool has_reported() const;
   // A range whose ceiling is later is not worth claiming.
   [[nodiscard]] UnixTime latest_worth_waiting(UnixTime now) const noexcept;
 
@@ -88,18 +114,29 @@ struct KeeperContext {
   CounterHolder counters;
   StateTracker state;
   TenureMachine tenure;
+  RightKeeper right;
+  Cover cover;
+  // A process that resumes first gives the store a moment, which may know of an advance.
+  bool awaits_first_answer = true;
 
   LedgerView view;
   LastCall last_call;
 
-  OwnTenures own_tenures;
+  BallotBox ballots;
   ClockVote vote;
   bool behind_floor = false;  // too far behind the host's own ids to wait for them
 
  private:
+  [[nodiscard]] bool can_read_alone() const;
   [[nodiscard]] Peers peers_to_read(Peers wanted) const;
+  [[nodiscard]] Nanos mark_reach() const noexcept;
+  void set_ceilings(Tenure& next, bool claims);
   void leave_store(Standing why);
+  void follow_recovery();
+  void release(const Moment& moment);
   void read_names_again(const StreamSpec& spec);
+
+  std::uint64_t held_in_;  // the generation in which the ranges and reserves are known to be ours
 };
 
 }  // namespace snowgun

@@ -14,11 +14,14 @@ constexpr std::array table{
     row<class LeaseRequest, Unleased>(),
     row<class Renewal, Opening, Serving>(Asked::always),
     row<class Announcement, Serving>(),  // so that no stream is served before the store says so
+    row<class Covering, Serving>(),
     row<class NameBinding, Serving>(),
     row<class CounterRaising, Serving>(),
     row<class Tidying, Serving>(),  // it frees the ranges of dead hosts
     row<class Claiming, Serving>(),
     row<class Following, Serving>(),
+    row<class Reporting, Serving>(),
+    row<class Forgetting, Serving>(),
     row<class UnnamedStreams, Serving>(),
     row<class Refilling, Serving>(Asked::always),  // last, since under load it never rests
     row<class TenureClosing, Closing>(),

@@ -15,6 +15,10 @@ namespace snowgun {
 inline constexpr int renewals_per_lease = 6;  // with a shared store
 inline constexpr Nanos longest_lease = 1h;
 
+// How far ahead a lease lets a ceiling go. The margin is a tenth, since the steered clock may run
+// that much slower than the store's.
+constexpr Nanos reach_of(Nanos lease) noexcept { return lease - lease / 10; }
+
 // A shared store can lose a renewal to the network or an election, and needs spare ones. The host's
 // own disk loses none, and each costs it syncs.
 inline Nanos time_between_renewals(Nanos lease, const StoreChoice& store) noexcept {
@@ -37,14 +41,13 @@ struct Lease {
   Nanos interval;  // between renewals
   Phase phase = Phase::just_confirmed;
   BootTime confirmed_at;
-  UnixTime deadline;  // how high it lets the ceiling go
+  UnixTime deadline;  // how high it lets a ceiling go, without cover
 
   // Counted from the send: the store may have restarted the lease long before its reply arrived.
-  // The margin is a tenth, since the steered clock may run that much slower than the store's.
   void confirm(const Moment& sent) noexcept {
     phase = Phase::just_confirmed;
     confirmed_at = sent.boot;
-    deadline = sent.trusted ? sent.now + length - length / 10 : UnixTime{};
+    deadline = sent.trusted ? sent.now + reach_of(length) : UnixTime{};
   }
 
   [[nodiscard]] BootTime confirmation_due_at() const noexcept { return confirmed_at + interval; }

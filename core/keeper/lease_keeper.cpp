@@ -11,20 +11,64 @@ namespace {
 
 constexpr Nanos retry_after_failure = 200ms;
 constexpr Nanos retry_after_conflict = 10ms;
-constexpr Nanos time_to_give_back = 1s;
+constexpr Nanos wait_for_first_answer = 300ms;
 
 }  // namespace
 
-LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostState host_state)
-    : host_(std::make_unique<KeeperContext>(std::move(settings), links, std::move(host_state))) {
+LeaseKeeper::LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostState host_state,
+                         RightKeeper right)
+    : host_(std::make_unique<KeeperContext>(std::move(settings), links, std::move(host_state),
+                                            std::move(right))) {
   for (const DutyRow& row : duty_table()) duties_.push_back({row, row.make(*host_)});
 }
 
 KeeperAction LeaseKeeper::next_action(const Moment& moment) {
+  auto own = own_action(moment);
+  return with_right_saved(own ? std::move(*own) : choose_action(moment));
+}
+
+KeeperAction LeaseKeeper::action_meanwhile(const Moment& moment) {
+  return with_right_saved(own_action(moment).value_or(Wait{BootTime::max()}));
+}
+
+KeeperAction LeaseKeeper::with_right_saved(KeeperAction action) {
+  host_->right.save(*host_);
+  if (auto* wait = std::get_if<Wait>(&action))
+    wait->until = std::min(wait->until, next_own_action(moment_));
+  return action;
+}
+
+// What needs no store.
+std::optional<KeeperAction> LeaseKeeper::own_action(const Moment& moment) {
   KeeperContext& host = *host_;
+  moment_ = moment;
   host.behind_floor = host.state.floor() > host.latest_worth_waiting(moment.now);
-  if (host.ranges.has_unpublished()) return PublishPermits{};
+  if (!began_at_) began_at_ = moment.boot;
+  if (host.stats.failures > 0 || moment.boot >= *began_at_ + wait_for_first_answer)
+    host.awaits_first_answer = false;
+  if (!unsaved_ && !is_mid_step()) {
+    if (!host.tenure.is<Stopping, Stopped>())
+      host.counters.supply(moment.boot, host.last_call.took, host.may_issue());
+    if (moment.boot >= save_again_at_ &&
+        (owes_permits_ || host.mark_due_at(moment) <= moment.boot)) {
+      if (!std::exchange(owes_permits_, true)) host.move_mark(moment);
+      if (!host.state.is_saved()) return SaveState{host.state.begin_save()};
+      owes_permits_ = false;
+      host.assign_permits(moment);
+    }
+  }
+  if (host.ranges.has_unpublished() || host.counters.is_handing_over()) return PublishPermits{};
   if (unsaved_) return SaveState{host.state.begin_save()};
+  return std::nullopt;
+}
+
+BootTime LeaseKeeper::next_own_action(const Moment& moment) const noexcept {
+  if (host_->awaits_first_answer) return *began_at_ + wait_for_first_answer;
+  return std::max(save_again_at_, owes_permits_ ? moment.boot : host_->mark_due_at(moment));
+}
+
+KeeperAction LeaseKeeper::choose_action(const Moment& moment) {
+  KeeperContext& host = *host_;
   if (moment.boot < retry_at_ || host.tenure.is<Stopped>()) return Wait{retry_at_};
   if (is_late_save_due(moment)) return SaveState{host.state.begin_save()};
   if (host.view.is_stale())
@@ -73,6 +117,7 @@ StoreRequest LeaseKeeper::send(Duty* duty, StoreCall call, const Moment& moment)
 }
 
 void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
+  moment_ = moment;
   if (!reply.answered()) {
     if (call_.is_transaction) host_->view.on_failure();
     return on_failure(std::move(reply.error), reply.outcome == StoreReply::Outcome::no_space,
@@ -95,7 +140,6 @@ bool LeaseKeeper::take_reading(StoreReply& reply, const Moment& moment) {
   KeeperContext& host = *host_;
   const bool is_routine = std::exchange(call_.is_routine, false);
   const bool done = reply.outcome == StoreReply::Outcome::done;
-  const std::uint64_t generation = host.ledger().meta().generation;
   bool has_changes = false;
   try {
     has_changes = host.view.take(done, reply.records, moment.boot);
@@ -108,7 +152,7 @@ bool LeaseKeeper::take_reading(StoreReply& reply, const Moment& moment) {
   // A routine call's duty knows better how long to wait.
   if (!done && !is_routine)
     retry_at_ = moment.boot + host.random.between(0ns, retry_after_conflict);
-  const bool is_member = host.follow_reading(generation, moment);
+  const bool is_member = host.follow_reading(moment);
   call_.is_routine = is_routine && is_member && !has_changes && host.tenure.is<Serving>() &&
                      !host.view.is_behind();
   for (Slot& slot : duties_) slot.has_news |= !call_.is_routine;
@@ -125,7 +169,7 @@ void LeaseKeeper::apply_once_saved(CallReply reply) {
 }
 
 void LeaseKeeper::apply(const CallReply& reply) {
-  if (!call_.is_routine) host_->assign_permits();
+  if (!call_.is_routine) host_->assign_permits(moment_);
   if (call_.duty != nullptr) call_.duty->on_saved(reply);
 }
 
@@ -136,10 +180,12 @@ void LeaseKeeper::on_saved() {
 }
 
 void LeaseKeeper::on_save_failed(std::string error, const Moment& moment) {
-  unsaved_.reset();
+  const bool ends_call = std::exchange(unsaved_, std::nullopt).has_value();
   unsaved_since_.reset();
-  if (!host_->tenure.is<Stopping, Stopped>()) return on_failure(std::move(error), false, moment);
-  // Nothing more will be issued, so a bad disk need not keep the ranges from being released.
+  save_again_at_ = moment.boot + retry_after_failure;
+  owes_permits_ = !host_->tenure.is<Stopping, Stopped>();
+  if (owes_permits_ && ends_call) return on_failure(std::move(error), false, moment);
+  // A bad disk need not keep the ranges from being released, or the store from being tried.
   host_->stats.error = std::move(error);
 }
 
@@ -168,15 +214,23 @@ void LeaseKeeper::expect_change() noexcept {
 }
 
 void LeaseKeeper::adopt(HostState host_state) {
+  host_->give_up();
   host_->tenure.on_move();
   host_->state = StateTracker(std::move(host_state), host_->random);
   host_->view.read_every_stream();
   expect_change();
 }
 
-void LeaseKeeper::begin_stopping(BootTime gives_back_until) {
-  host_->tenure.stop(gives_back_until);
-  host_->counters.void_blocks();
+void LeaseKeeper::begin_stopping(bool gives_back) {
+  host_->halt();
+  // What it held can be shown only by this process: an operator may take a stopped one for dead.
+  if (host_->tenure.is<RolledBack>()) {
+    host_->give_up();
+  } else {
+    host_->view.mark_stale();  // nothing is released until the store has answered
+  }
+  host_->tenure.stop(gives_back);
+  owes_permits_ = false;
   retry_at_ = {};
   // Saved first, so that a restart is immediate even if the store cannot be reached now.
   if (unsaved_ || host_->state.is_saved()) return;
@@ -184,10 +238,10 @@ void LeaseKeeper::begin_stopping(BootTime gives_back_until) {
   unsaved_.emplace(CallReply{});
 }
 
-void LeaseKeeper::stop_after_cores(const Moment& moment) {
-  if (!host_->tenure.is<Serving>() || unsaved_) return stop();
-  host_->counters.collect_unused();
-  begin_stopping(moment.boot + time_to_give_back);
+void LeaseKeeper::stop_after_cores() {
+  const bool gives_back = host_->tenure.is<Serving>() && !unsaved_;
+  if (host_->may_issue() && !is_mid_step()) host_->counters.collect_unused();
+  begin_stopping(gives_back);
 }
 
 }  // namespace snowgun

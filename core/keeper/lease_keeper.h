@@ -5,6 +5,8 @@
 //     the view -> the tenure -> Duty::on_reply -> save the state -> permits, and Duty::on_saved
 //
 // Invariant: a permit's ceiling is in the store, and on the host's own disk, before it is issued.
+//
+// With no store it still moves its mark and cuts blocks from its reserves, also during a call.
 #pragma once
 
 #include <memory>
@@ -22,7 +24,7 @@ namespace snowgun {
 struct SaveState {
   HostState host_state;
 };
-// Let the cores see their new permits. They may have been halted already.
+// Let the cores see their new permits and blocks. They may have been halted already.
 struct PublishPermits {};
 // There is nothing to do before then.
 struct Wait {
@@ -35,7 +37,10 @@ using KeeperAction = std::variant<StoreRequest, SaveState, PublishPermits, Wait>
 
 class LeaseKeeper {
  public:
-  LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostState host_state);
+  // `right` has what open_right() made of this state. Every stream of the file must be added before
+  // the first action.
+  LeaseKeeper(KeeperSettings settings, const CoreLinks& links, HostState host_state,
+              RightKeeper right = {nullptr, {}});
 
   // Before the first action. One reading of the whole ledger and the change log, to spare another.
   void start_from(Ledger whole) { host_->view.start_from(std::move(whole)); }
@@ -45,14 +50,20 @@ class LeaseKeeper {
   }
 
   KeeperAction next_action(const Moment& moment);
+  // The same while a call to the store is in flight, between whose actions its reply may come. It
+  // is never another call.
+  KeeperAction action_meanwhile(const Moment& moment);
   void on_reply(StoreReply reply, const Moment& moment);
   void on_saved();
   void on_save_failed(std::string error, const Moment& moment);
-  void publish_permits() { host_->ranges.publish(); }
+  void publish_permits() {
+    host_->ranges.publish();
+    host_->counters.hand_over();
+  }
 
   // Whether a save or a publication is owed. Until it is done, the report is ahead of the cores.
   [[nodiscard]] bool is_mid_step() const noexcept {
-    return unsaved_ || host_->ranges.has_unpublished();
+    return unsaved_ || host_->ranges.has_unpublished() || host_->counters.is_handing_over();
   }
   // Cores cannot wake the keeper when they want blocks, so with counters it must be asked often.
   [[nodiscard]] bool has_counters() const noexcept { return !host_->counters.empty(); }
@@ -81,10 +92,11 @@ class LeaseKeeper {
   void expect_change() noexcept;
   // `store adopt` has saved this state. Only for a host that is not using its store.
   void adopt(HostState host_state);
-  // Halts the cores. The actions that follow release the ranges, until stopped().
-  void stop() { begin_stopping({}); }
+  // Halts the cores. The actions that follow release the ranges, until stopped(). Nothing is
+  // released before the store has been read.
+  void stop() { begin_stopping(false); }
   // The same, once no core will ever run again. It also gives back their unused counter values.
-  void stop_after_cores(const Moment& moment);
+  void stop_after_cores();
   // See prepare_for_clock.
   ClockAcceptance accept_clock(UnixTime wall, const Moment& moment, bool dry_run,
                                const std::function<Ledger()>& read_store) {
@@ -109,6 +121,10 @@ class LeaseKeeper {
   [[nodiscard]] bool applies(const Slot& slot) const noexcept {
     return (host_->tenure.*slot.row.applies)();
   }
+  std::optional<KeeperAction> own_action(const Moment& moment);
+  [[nodiscard]] BootTime next_own_action(const Moment& moment) const noexcept;
+  KeeperAction choose_action(const Moment& moment);
+  KeeperAction with_right_saved(KeeperAction action);
   std::optional<StoreRequest> ask_duties(const Moment& moment);
   [[nodiscard]] BootTime next_ask() const noexcept;
   StoreRequest send(Duty* duty, StoreCall call, const Moment& moment);
@@ -117,12 +133,16 @@ class LeaseKeeper {
   void apply(const CallReply& reply);
   void on_failure(std::string error, bool out_of_space, const Moment& moment);
   bool is_late_save_due(const Moment& moment);
-  void begin_stopping(BootTime gives_back_until);
+  void begin_stopping(bool gives_back);
 
   std::unique_ptr<KeeperContext> host_;  // it stays where it is, since the duties refer to it
   std::vector<Slot> duties_;
   Call call_;
   BootTime retry_at_;
+  Moment moment_;  // of the last action
+  std::optional<BootTime> began_at_;
+  bool owes_permits_ = false;  // once the state is saved
+  BootTime save_again_at_;
   std::optional<CallReply> unsaved_;       // takes effect once the host's state is saved
   std::optional<BootTime> unsaved_since_;  // of commits that the cores did not wait to see saved
 };

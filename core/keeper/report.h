@@ -32,6 +32,7 @@ struct KeeperStats {
   std::map<std::string, CounterOverlap> overlaps;    // by key
   std::map<std::string, std::uint64_t> raised_past;  // by key: the last value that a recovery lost
   std::set<std::string> unnamed_streams;             // the keys of stored ones that no host serves
+  std::set<std::string> missing_hosts;               // that have not reported in since a recovery
 };
 
 struct KeeperReport : KeeperStats {
@@ -44,6 +45,11 @@ struct KeeperReport : KeeperStats {
   bool rolled_back = false;
   bool at_new_address = false;  // so a rollback may only be an empty store that it is moving to
   std::string noticed_by;       // the host that saw the rollback
+  Nanos cover{};                // that it takes now, where a pool has room
+  std::string cover_limit;      // why that is less than `max_outage`, if it is
+  std::string right_trouble;    // why a restart could not resume, if it could not
+  std::optional<UnixTime> rests_until;  // free ranges, after a recovery
+  bool awaits_hosts = false;            // counters, after a recovery
   ClockVote vote;
   UnixTime host_floor;
   bool behind_floor = false;  // too far behind it to wait

@@ -1,5 +1,6 @@
 #include "core/keeper/tenure.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/check.h"
@@ -7,8 +8,8 @@
 
 namespace snowgun {
 
-TenureMachine::TenureMachine(RangeHolder& ranges, StateTracker& host, KeeperStats& stats)
-    : ranges_(ranges), host_(host), stats_(stats) {
+TenureMachine::TenureMachine(const StateTracker& host, KeeperStats& stats)
+    : host_(host), stats_(stats) {
   // We hold the state directory, so the process that had this tenure is gone.
   if (const std::string& token = host_.host_state().token; !token.empty())
     state_ = Closing{{token}};
@@ -37,7 +38,8 @@ void TenureMachine::on_reading(const Ledger& ledger, BootTime now) {
       },
       [&](const Serving& serving) {
         const bool recovered = ledger.meta().generation != host_.host_state().generation;
-        return recovered ? close(halt(serving.lease), ledger) : follow(serving.lease, ledger, now);
+        return recovered ? close(EndedTenure{serving.lease.token}, ledger)
+                         : follow(serving.lease, ledger, now);
       },
       [&](const Closing& closing) { return close(closing.tenure, ledger); },
       [&](const RolledBack& was) { return close(was.unclosed, ledger); },
@@ -50,15 +52,19 @@ void TenureMachine::on_reading(const Ledger& ledger, BootTime now) {
 }
 
 void TenureMachine::on_rollback(std::string noticed_by) {
-  state_ = is<Stopping>() ? State(Stopped{}) : RolledBack{std::move(noticed_by), leave()};
+  state_ = is<Stopping>() ? State(Stopped{}) : RolledBack{std::move(noticed_by), left_open()};
 }
 
-void TenureMachine::on_refusal(std::string reason) {
-  state_ = is<Stopping>() ? State(Stopped{}) : Refusing{std::move(reason), leave()};
+void TenureMachine::on_refusal(std::string reason, UnixTime ceiling) {
+  state_ = is<Stopping>() ? State(Stopped{}) : Refusing{std::move(reason), left_open(ceiling)};
 }
 
 void TenureMachine::on_clock_set_back() {
-  if (const Lease* held = lease()) state_ = Closing{{halt(*held).token}};
+  if (const Lease* held = lease()) state_ = Closing{{held->token}};
+}
+
+void TenureMachine::on_release(UnixTime ceiling, BootTime now) {
+  state_ = Stopping{*left_open(ceiling), as<Stopping>()->gives_back, now};
 }
 
 void TenureMachine::on_move() {
@@ -66,9 +72,10 @@ void TenureMachine::on_move() {
   state_ = Unleased{};
 }
 
-void TenureMachine::stop(BootTime gives_back_until) {
-  const std::optional<EndedTenure> tenure = leave();
-  state_ = tenure && !is<Refusing>() ? State(Stopping{*tenure, gives_back_until}) : Stopped{};
+void TenureMachine::stop(bool gives_back) {
+  if (is<Stopping>()) return;
+  const std::optional<EndedTenure> tenure = left_open();
+  state_ = tenure && !is<Refusing>() ? State(Stopping{*tenure, gives_back}) : Stopped{};
 }
 
 TenureMachine::State TenureMachine::follow(const Lease& lease, const Ledger& ledger, BootTime now) {
@@ -81,24 +88,22 @@ EndedTenure TenureMachine::lose(const Lease& lease, BootTime now) {
     ++stats_.leases_lost;
     stats_.lost_at = now;
   }
-  return halt(lease);
+  return {lease.token};
 }
 
-EndedTenure TenureMachine::halt(const Lease& lease) {
-  return {lease.token, host_.end_tenure(ranges_.halt())};
-}
-
-std::optional<EndedTenure> TenureMachine::leave() {
+std::optional<EndedTenure> TenureMachine::left_open(UnixTime ceiling) const {
   using Left = std::optional<EndedTenure>;
-  return match(
+  Left left = match(
       state_, [](Unleased) -> Left { return std::nullopt; },
-      [&](const Opening& opening) -> Left { return halt(opening.lease); },
-      [&](const Serving& serving) -> Left { return halt(serving.lease); },
+      [](const Opening& opening) -> Left { return EndedTenure{opening.lease.token}; },
+      [](const Serving& serving) -> Left { return EndedTenure{serving.lease.token}; },
       [](const Closing& closing) -> Left { return closing.tenure; },
       [](const RolledBack& rolled_back) { return rolled_back.unclosed; },
       [](const Refusing& refusing) { return refusing.unclosed; },
       [](const Stopping& stopping) -> Left { return stopping.tenure; },
       [](Stopped) -> Left { return std::nullopt; });
+  if (left) left->ceiling = std::min(left->ceiling, ceiling);
+  return left;
 }
 
 TenureMachine::State TenureMachine::close(const std::optional<EndedTenure>& tenure,

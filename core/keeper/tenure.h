@@ -1,5 +1,6 @@
 // The states of a host's tenure, and the events that move it between them. It plans no request.
-// Invariant: cores hold ranges only in Serving, and every way out of Serving halts them first.
+// It gains ranges and cover only in Serving, but the cores go on with what they have in the three
+// states that lead back there.
 //
 //                 lease granted             our tenure is read back
 //     Unleased -----------------> Opening ---------------------------> Serving
@@ -23,7 +24,6 @@
 #include <string>
 #include <variant>
 
-#include "core/host/range_holder.h"
 #include "core/host/state_tracker.h"
 #include "core/keeper/lease.h"
 #include "core/keeper/report.h"
@@ -51,13 +51,15 @@ struct Refusing {
 };
 struct Stopping {
   EndedTenure tenure;
-  BootTime gives_back_until;  // unused counter values
+  bool gives_back = false;  // unused counter values
+  std::optional<BootTime>
+      released_at;  // when it had read the store, and gave up its right to resume
 };
 struct Stopped {};
 
 class TenureMachine {
  public:
-  TenureMachine(RangeHolder& ranges, StateTracker& host, KeeperStats& stats);
+  TenureMachine(const StateTracker& host, KeeperStats& stats);
 
   template <class... States>
   [[nodiscard]] bool is() const noexcept {
@@ -76,12 +78,14 @@ class TenureMachine {
   // For a reading of a store that this host is a member of.
   void on_reading(const Ledger& ledger, BootTime now);
   void on_rollback(std::string noticed_by);
-  void on_refusal(std::string reason);
-  // The tenure ends, and keeps its stored ceiling: accepting a clock lowers none.
   void on_clock_set_back();
+  // In the next two, the host has given up its ranges, and their ceilings may come down to that.
+  void on_refusal(std::string reason, UnixTime ceiling);
+  void on_release(UnixTime ceiling, BootTime now);
   // The host has another store now. Only for one that holds no lease.
   void on_move();
-  void stop(BootTime gives_back_until);
+  void stop(bool gives_back);
+  void stop_at_once() { state_ = Stopped{}; }
 
  private:
   using State =
@@ -89,14 +93,12 @@ class TenureMachine {
 
   State follow(const Lease& lease, const Ledger& ledger, BootTime now);
   EndedTenure lose(const Lease& lease, BootTime now);
-  EndedTenure halt(const Lease& lease);
-  // Halts the cores if there is a lease. Returns the tenure that is still to be closed, if any.
-  std::optional<EndedTenure> leave();
+  // The tenure that is still to be closed, if any.
+  [[nodiscard]] std::optional<EndedTenure> left_open(UnixTime ceiling = UnixTime::max()) const;
   // Closing is passed over if the reading shows nothing left to close.
   static State close(const std::optional<EndedTenure>& tenure, const Ledger& ledger);
 
-  RangeHolder& ranges_;
-  StateTracker& host_;
+  const StateTracker& host_;
   KeeperStats& stats_;
   State state_;
 };

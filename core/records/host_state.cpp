@@ -60,6 +60,9 @@ void fields(HostState& host_state, auto& visit) {
   visit.if_set("reserved", host_state.reserved);
   visit.if_set("is_copy", host_state.is_copy);
   visit.if_set("dropped", host_state.dropped_streams);
+  visit.if_set("line", host_state.line);
+  visit.if_set("cover_ms", host_state.cover_ms);
+  visit.if_set("peers", host_state.peers);
 }
 
 template <>

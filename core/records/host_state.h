@@ -66,7 +66,7 @@ struct HostState {
   std::string token;
   std::uint64_t generation = 0;
   std::uint64_t commits = 0;
-  UnixTime ceiling;           // the host has issued nothing later
+  UnixTime ceiling;           // its mark: the host has issued nothing later
   std::int64_t lease_ms = 0;  // under which that ceiling was set
   // Where each counter stream was last served from: the store, a space, and this host's id in it.
   std::map<std::string, std::string> counters;
@@ -87,11 +87,15 @@ struct HostState {
   std::map<std::string, Reserved> reserved;  // by key
   // It was copied from `host`, which may be running. The next tenure is under another id.
   bool is_copy = false;
+  std::string line;                          // of its last tenure
+  std::int64_t cover_ms = 0;                 // the longest that any host of its store may take
+  std::map<std::string, std::string> peers;  // the other hosts that it knows of: names, by id
   UnknownFields unknown;
 
   void become_copy() noexcept {
     is_copy = true;
     token.clear();
+    line.clear();
   }
   [[nodiscard]] bool has_served() const noexcept { return commits > 0; }
   bool operator==(const HostState&) const = default;

@@ -36,6 +36,8 @@ struct nlohmann::adl_serializer<snowgun::ClusterId> {
 
 namespace snowgun {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRange, first, count)
+
 // A record lists its fields in `void fields(Record&, auto& visit)`. Every stored record has each
 // `visit.always`. A `visit.if_set` is left out while it has its default value.
 class FieldWriter {

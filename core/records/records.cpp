@@ -40,14 +40,26 @@ void ChangeLog::note(const std::string& stream) {
   }
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRange, first, count)
-
 void to_json(nlohmann::json& to, StreamState state) { to = name_of(state); }
 
 void from_json(const nlohmann::json& from, StreamState& state) {
   const auto* found = std::ranges::find(stream_state_names, from.get_ref<const std::string&>());
   if (found == stream_state_names.end()) throw std::out_of_range("its state is unknown");
   state = static_cast<StreamState>(found - stream_state_names.begin());
+}
+
+void fields(LongestCover& cover, auto& visit) {
+  visit.always("ms", cover.ms);
+  visit.always("generation", cover.generation);
+}
+
+void fields(RecoveryRecord& recovery, auto& visit) {
+  visit.always("generation", recovery.generation);
+  visit.always("cover_ms", recovery.cover_ms);
+  visit.always("sure_floor", recovery.sure_floor);
+  visit.always("noticed_at", recovery.noticed_at);
+  visit.if_set("awaits_hosts", recovery.awaits_hosts);
+  visit.if_set("accounted_for", recovery.is_accounted_for);
 }
 
 void fields(Meta& meta, auto& visit) {
@@ -57,6 +69,9 @@ void fields(Meta& meta, auto& visit) {
   visit.always("floor", meta.floor);
   visit.always("skipped", meta.skipped);
   visit.if_set("counters_rest_until", meta.counters_rest_until);
+  visit.if_set("noticed_at", meta.noticed_at);
+  visit.if_set("cover", meta.cover);
+  visit.if_set("recovery", meta.recovery);
 }
 
 void fields(LogLead& lead, auto& visit) {
@@ -87,12 +102,17 @@ void fields(Tenure& tenure, auto& visit) {
   visit.always("open", tenure.open);
   visit.if_set("lease_ms", tenure.lease_ms);
   visit.if_set("first_claim", tenure.first_claim);
+  visit.if_set("lease_ceiling", tenure.lease_ceiling);
+  visit.if_set("reach_ms", tenure.reach_ms);
+  visit.if_set("line", tenure.line);
+  visit.if_set("generation", tenure.generation);
 }
 
 void fields(HostRecord& host, auto& visit) {
   visit.always("name", host.name);
   visit.always("streams", host.streams);
   visit.if_set("admin", host.admin);
+  visit.if_set("reported_in", host.reported_in);
 }
 
 void fields(Holding& holding, auto& visit) {
@@ -147,6 +167,7 @@ void fields(StreamRecord& stream, auto& visit) {
   visit.if_set("least", stream.least);
   visit.if_set("max_in_move", stream.max_in_move);
   visit.if_set("vouched", stream.vouched);
+  visit.if_set("uncovered", stream.uncovered);
 }
 
 template <class Record>
@@ -162,9 +183,14 @@ Record decode(std::string_view text, std::string_view where) {
 template <>
 std::string encode(const StreamRecord& record) {
   StreamRecord rest = record;
+  for (const Holding& each : record.holdings) {
+    if (!each.is_covered && !each.owner.empty()) rest.uncovered.insert(each.owner);
+  }
   std::vector<Holding> holdings = std::exchange(rest.holdings, {});
   auto text = join_plain_holdings({encode_fields(rest), std::move(holdings)});
-  return text ? std::move(*text) : encode_fields(record);
+  if (text) return std::move(*text);
+  rest.holdings = record.holdings;
+  return encode_fields(rest);
 }
 
 template <>
@@ -174,7 +200,9 @@ StreamRecord decode(std::string_view text, std::string_view where) {
     if (plain) record.holdings = std::move(plain->holdings);
     constexpr std::uint32_t most_workers = 1U << 24;
     std::uint32_t next = 0;
-    for (const Holding& holding : record.holdings) {
+    const std::set<std::string> uncovered = std::exchange(record.uncovered, {});
+    for (Holding& holding : record.holdings) {
+      holding.is_covered = !uncovered.contains(holding.owner);
       const auto [first, count] = holding.range;
       if (first < next || first >= most_workers || count == 0 || count > most_workers) {
         throw std::out_of_range("its ranges overlap or are out of order");

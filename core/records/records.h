@@ -23,6 +23,28 @@ inline constexpr std::size_t max_host_name_bytes = 1024;
 // What a later release has added to a record, as a JSON object. It is written back unchanged.
 using UnknownFields = std::string;
 
+// No host's ceiling lies further past its lease than this. It never falls.
+struct LongestCover {
+  std::int64_t ms = 0;
+  std::uint64_t generation = 0;  // in which that was last known to hold
+  UnknownFields unknown;
+
+  bool operator==(const LongestCover&) const = default;
+};
+
+// What a recovery has done about hosts that may still be serving: see core/store/recovery.h.
+struct RecoveryRecord {
+  std::uint64_t generation = 0;   // that it started
+  std::int64_t cover_ms = 0;      // that it allowed for
+  UnixTime sure_floor;            // the Meta's floor, without that cover
+  UnixTime noticed_at;            // when hosts were first kept out of the store
+  bool awaits_hosts = false;      // no counter reserves anew until every known host has reported in
+  bool is_accounted_for = false;  // by the operator, who has stated that no host is missing
+  UnknownFields unknown;
+
+  bool operator==(const RecoveryRecord&) const = default;
+};
+
 // One for the namespace. Every write of a host is conditional on it.
 struct Meta {
   std::uint64_t generation = 1;
@@ -32,7 +54,15 @@ struct Meta {
   std::uint64_t skipped = 0;  // the sum of all recoveries' margins, which every counter has skipped
   // By the store's clock. Until then no counter reserves, so that hosts can first raise them.
   UnixTime counters_rest_until;
+  UnixTime noticed_at;  // while it is marked as rolled back
+  LongestCover cover;
+  RecoveryRecord recovery;
   UnknownFields unknown;
+
+  void note_cover(std::int64_t ms) noexcept {
+    if (cover.ms == 0 && ms > 0) cover.generation = generation;
+    cover.ms = std::max(cover.ms, ms);
+  }
 };
 
 // How far a store's replicated log runs ahead of its data. Every change to the data takes an entry
@@ -85,7 +115,7 @@ struct Cluster {
   }
 };
 
-// One stretch of a host's life under one lease, keyed by a random token. Its ceiling covers every
+// One stretch of a host's life under one lease, keyed by a random token. Its ceilings are for every
 // range that it holds, so a renewal is one small write. Once closed, it never changes.
 struct Tenure {
   std::string host;  // the random id in the host's state directory
@@ -97,6 +127,20 @@ struct Tenure {
   std::int64_t lease_ms = 0;
   UnixTime first_claim;  // only for the history, which can do without it
   UnknownFields unknown;
+
+  // For holdings without cover, if it is lower. A reader that does not know it takes the higher.
+  UnixTime lease_ceiling;
+  std::int64_t reach_ms = 0;     // its lease and its `max_outage`; 0 if it states no cover
+  std::string line;              // is the same for all who have had one right to resume
+  std::uint64_t generation = 0;  // in which it was opened
+
+  [[nodiscard]] UnixTime ceiling_for(bool is_covered) const noexcept {
+    return is_covered || lease_ceiling == UnixTime{} ? ceiling : std::min(ceiling, lease_ceiling);
+  }
+  // Until then, its host may be serving without the store.
+  [[nodiscard]] UnixTime serves_until() const noexcept {
+    return std::max(ceiling, clock + std::chrono::milliseconds(reach_ms));
+  }
 };
 
 // Written with a host's first commit, and deleted when it stops cleanly. It outlasts the lease,
@@ -106,6 +150,7 @@ struct HostRecord {
   std::set<std::string> streams;  // by the names that their records have
   std::string admin;              // where other machines can reach its admin port
   UnknownFields unknown;
+  std::uint64_t reported_in = 0;  // the generation, if it has done so after a recovery
 };
 
 // The ceiling of these workers is the greater of this one, inherited, and their owner's.
@@ -117,6 +162,7 @@ struct Holding {
   UnixTime ceiling;
   std::string owner;  // a tenure's token, `other_store`, or empty
   UnknownFields unknown;
+  bool is_covered = true;  // stored as the stream's list of owners for whom it is not
 };
 
 // In these workers, the ticks that start after `after` and no later than `until` were one host's.
@@ -200,7 +246,12 @@ struct StreamRecord {
   std::uint64_t max_in_move = 0;  // while other hosts have file stores: theirs may lie above it
   bool vouched = false;           // to be no rename, by an operator, since a host last served it
   UnknownFields unknown;
+  std::set<std::string> uncovered;  // only while it is encoded or decoded: see Holding::is_covered
 
+  // The count is never one that a restore has taken back, so no host can miss the change.
+  void note_advance(const Meta& meta) noexcept {
+    advances = std::max(advances + 1, meta.generation);
+  }
   [[nodiscard]] bool has_ranges() const { return identity.at("kind") == SnowflakeSpec::kind; }
   [[nodiscard]] bool has_counters() const { return state != StreamState::alias && !has_ranges(); }
   // The first position of this counter that may be reserved.

@@ -16,20 +16,22 @@ struct Block {
   std::uint64_t count = 0;
 
   [[nodiscard]] std::uint64_t end() const noexcept { return first + count; }
+  bool operator==(const Block&) const = default;
 };
 
 // From a core to control, which answers each with exactly one Refill.
 struct RefillRequest {
   std::uint64_t tenant = 0;
-  std::uint16_t lane = 0;    // its number on the core
-  bool is_first = true;      // the core has no cache for the tenant
-  bool refused = false;      // the request that prompted it
-  std::uint32_t count = 0;   // of that request
-  std::uint64_t held = 0;    // of the latest block
-  std::uint64_t used = 0;    // granted in all
-  std::uint64_t lately = 0;  // granted since the request before
-  BootTime last_at;          // when that was planned
-  BootTime first_at;         // when the first was planned that came after some use
+  std::uint16_t lane = 0;     // its number on the core
+  bool is_first = true;       // the core has no cache for the tenant
+  bool refused = false;       // the request that prompted it
+  bool expects_more = false;  // as in its cache
+  std::uint32_t count = 0;    // of that request
+  std::uint64_t held = 0;     // of the latest block
+  std::uint64_t used = 0;     // granted in all
+  std::uint64_t lately = 0;   // granted since the request before
+  BootTime last_at;           // when that was planned
+  BootTime first_at;          // when the first was planned that came after some use
 };
 
 struct Refill {
@@ -39,13 +41,14 @@ struct Refill {
   BootTime at;
   std::uint32_t resets = 0;       // as in the lane's permit
   std::uint32_t max_tenants = 0;  // under which there was no room
+  bool has_more = false;          // control has a reserve, and needs no store for the next
 };
 
 // Invariant: `spare` lies above `current`, and both above all that has been taken.
 struct BlockCache {
   Block current;
   Block spare;
-  std::uint64_t reserved = 0;  // the first position that was free in the store, at the last refill
+  std::uint64_t reserved = 0;  // all below it has been reserved
   std::uint64_t admitted = 0;  // all that was added, less the gaps
   std::uint64_t used_when_asked = 0;
   std::uint64_t last_size = 0;
@@ -53,6 +56,7 @@ struct BlockCache {
   BootTime first_at;
   std::uint32_t resets = 0;
   bool asked = false;
+  bool expects_more = false;  // from the last refill's `has_more`
 
   [[nodiscard]] std::uint64_t held() const noexcept { return current.count + spare.count; }
   [[nodiscard]] std::uint64_t used() const noexcept { return admitted - held(); }
@@ -62,7 +66,7 @@ struct BlockCache {
   }
 
   void add(Block block) noexcept {
-    reserved = block.end();
+    reserved = std::max(reserved, block.end());
     if (block.count == 0) return;
     admitted += block.count;
     last_size = block.count;

@@ -56,6 +56,9 @@ class CoreLink {
   // Voids every permit, and returns a time that no id issued under them exceeds. It does not wait
   // for the core: see TickGate.
   UnixTime halt() noexcept;
+  void keep_last_tick_in(std::atomic<UnixTime>& memory) noexcept {
+    gate_.keep_last_tick_in(memory);
+  }
 
   // For the thread that takes operators' commands.
   void set_draining(bool draining) noexcept { draining_.store(draining); }

@@ -58,6 +58,7 @@ void CounterLane::receive(BlockCache& cache, const Refill& refill) noexcept {
   fresh(cache).asked = false;
   if (refill.resets != resets_) return;
   cache.add(refill.block);
+  cache.expects_more = refill.has_more;
   cache.last_at = refill.at;
   if (cache.first_at == BootTime{} && cache.used_when_asked > 0) cache.first_at = refill.at;
   fresh(cache);
@@ -110,6 +111,7 @@ Grant CounterLane::take_from(BlockCache& cache, std::uint64_t tenant,
     cache.asked = ask({.tenant = tenant,
                        .is_first = false,
                        .refused = !enough,
+                       .expects_more = cache.expects_more,
                        .count = count,
                        .held = cache.latest_count(),
                        .used = cache.used(),
@@ -118,7 +120,9 @@ Grant CounterLane::take_from(BlockCache& cache, std::uint64_t tenant,
                        .first_at = cache.first_at});
     if (cache.asked) cache.used_when_asked = cache.used();
   }
-  return enough ? grant(position, count) : wait();
+  if (!enough) return cache.expects_more ? busy_for(refill_time) : wait();
+  if (tenant != 0) tenants_values.add(count);
+  return grant(position, count);
 }
 
 Grant CounterLane::take_for_tenant(std::uint32_t count, std::uint64_t tenant) noexcept {

@@ -99,6 +99,7 @@ class CounterLane {
  public:
   Ring<Refill> refills{1};  // of the stream's own counter
   Tally shortage;           // the Status of the last take from that
+  Tally tenants_values;     // of all that it has granted, what was not of that
 };
 
 }  // namespace snowgun

@@ -53,6 +53,9 @@ class AdmittedTick {
 // One for each core, shared by its streams. A term is the time between two halts.
 class TickGate {
  public:
+  // Before the core runs. The last tick is kept there, where it can outlast the process.
+  void keep_last_tick_in(std::atomic<UnixTime>& memory) noexcept { last_admitted_ = &memory; }
+
   // For control. Ends the term, and returns a time that no tick admitted in it exceeds. It does not
   // wait for the core.
   UnixTime halt() noexcept;
@@ -63,9 +66,10 @@ class TickGate {
 
  private:
   std::atomic<std::uint32_t> term_{0};
+  std::atomic<UnixTime>* last_admitted_ = &own_memory_;
 
   // Written by the core.
-  alignas(cache_line) std::atomic<UnixTime> last_admitted_{};
+  alignas(cache_line) std::atomic<UnixTime> own_memory_{};
   std::uint32_t last_admitted_term_ = 0;
 };
 

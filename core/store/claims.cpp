@@ -46,6 +46,7 @@ class RangeChooser {
       slots_.push_back({holding.range, ledger.ceiling_of(holding), is_awaited, is_held});
       if (is_own && !is_held) own_.push_back(holding.range);
     }
+    for (const Holding& each : wishes.kept) occupy(each.range);
   }
 
   std::optional<WorkerRange> take_own(UnixTime latest) {
@@ -91,10 +92,14 @@ class RangeChooser {
         candidate.first = align_up(slot.range.end(), size);
     }
     if (candidate.end() > end) return std::nullopt;
-    slots_.insert(std::ranges::lower_bound(slots_, candidate.first, {},
-                                           [](const Slot& each) { return each.range.first; }),
-                  {candidate});
+    occupy(candidate);
     return candidate;
+  }
+
+  void occupy(WorkerRange range) {
+    slots_.insert(std::ranges::lower_bound(slots_, range.first, {},
+                                           [](const Slot& each) { return each.range.first; }),
+                  {range});
   }
 
   const SnowflakeSpec& spec_;
@@ -102,17 +107,17 @@ class RangeChooser {
   WorkerPool own_;
 };
 
-// Whatever the range overlaps must be free.
-Holdings with_claim(Holdings holdings, WorkerRange range, const std::string& token) {
+// Whatever the claim overlaps must be free.
+Holdings with_claim(Holdings holdings, Holding claim, bool inherits) {
   Holdings result;
-  Holding claim{range, {}, token};
+  const WorkerRange range = claim.range;
   for (Holding& holding : holdings) {
     const WorkerRange old = holding.range;
     if (!old.overlaps(range)) {
       result.push_back(std::move(holding));
       continue;
     }
-    claim.ceiling = std::max(claim.ceiling, holding.ceiling);
+    if (inherits) claim.ceiling = std::max(claim.ceiling, holding.ceiling);
     if (claim.unknown.empty()) claim.unknown = holding.unknown;
     if (old.first < range.first) {
       result.push_back(
@@ -151,6 +156,7 @@ ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::st
   const Holdings& holdings = holdings_in(ledger, spec.name);
   RangeChooser chooser(ledger, holdings, spec.snowflake(), wishes, now);
   WorkerPool chosen;
+  for (const Holding& each : wishes.kept) chosen.push_back(each.range);
   while (chosen.size() < wanted) {
     auto range = chooser.take_own(std::min(std::max(now, wishes.floor), latest));
     if (!range) range = chooser.take_any(now);
@@ -167,10 +173,42 @@ ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::st
       freed.insert(holding.owner);
   }
   ClaimPlan plan = plan_freeing(ledger, spec, std::move(freed));
-  for (const WorkerRange range : chosen)
-    plan.record.holdings = with_claim(std::move(plan.record.holdings), range, token);
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const bool is_kept = i < wishes.kept.size();
+    const Holding claim{chosen[i], is_kept ? wishes.kept[i].ceiling : ledger.meta().floor, token};
+    plan.record.holdings = with_claim(std::move(plan.record.holdings), claim, !is_kept);
+  }
   plan.claimed = chosen.size();
   return plan;
+}
+
+bool has_room_for_cover(const Ledger& ledger, const SnowflakeSpec& spec, const Holdings& holdings,
+                        const std::string& token, UnixTime latest) {
+  const std::uint32_t size = spec.workers_per_core;
+  std::uint32_t covered = 0;  // both in ranges of our size
+  std::uint32_t free = 0;
+  for (const WorkerRange part : spec.pool) {
+    std::uint32_t next = part.first;
+    const auto count_free_below = [&](std::uint32_t end) {
+      if (end > next) free += count_ranges({{next, end - next}}, size);
+    };
+    for (const Holding& holding : holdings) {
+      if (!holding.range.overlaps(part)) continue;
+      const Tenure* owner = ledger.tenure(holding.owner);
+      const bool is_held = ledger.is_held(holding);
+      if (!is_held && ledger.ceiling_of(holding) <= latest) continue;
+      count_free_below(holding.range.first);
+      next = holding.range.end();
+      // A host that has come back has taken its name off the ranges that it left to rest.
+      const bool may_need_another = holding.is_covered && !holding.owner.empty() &&
+                                    holding.owner != Holding::other_store &&
+                                    (owner == nullptr || owner->reach_ms > owner->lease_ms);
+      if (holding.owner == token || may_need_another)
+        covered += align_up(holding.range.count, size) / size;
+    }
+    count_free_below(part.end());
+  }
+  return free >= covered;
 }
 
 std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream,

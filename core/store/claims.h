@@ -1,5 +1,6 @@
 // Chooses worker ranges, and works out the stream record that claims them.
-// Invariant: no worker's ceiling is lower in the new record than it was in the ledger.
+// Invariant: no worker's ceiling is lower in the new record than it was in the ledger, unless the
+// claimant has held that worker all along.
 #pragma once
 
 #include <set>
@@ -21,6 +22,7 @@ struct ClaimWishes {
   std::string host;            // its earlier ranges come first,
   UnixTime floor;              // unless they would make it wait past this
   bool spares_others = false;  // ranges that other hosts have just left come last
+  std::vector<Holding> kept;   // free ranges that it still holds, each with the ceiling to inherit
 };
 
 // Claims up to `wanted` ranges for `token`. It prefers those whose ceilings have passed `now`, and
@@ -31,6 +33,12 @@ ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::st
 
 // Claims nothing, and only frees the workers of these closed tenures.
 ClaimPlan plan_freeing(const Ledger& ledger, const StreamSpec& spec, std::set<std::string> owners);
+
+// Whether the pool's free ranges could replace every covered one, with all of `token`'s among
+// those. A range counts as free if its ceiling is no later than `latest`.
+bool has_room_for_cover(const Ledger& ledger, const SnowflakeSpec& spec,
+                        const std::vector<Holding>& holdings, const std::string& token,
+                        UnixTime latest);
 
 // The stream's holdings that `token` owns, in the order of their workers.
 std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream,

@@ -24,10 +24,15 @@ std::optional<Span> span_of(const Ledger& ledger, const StreamSpec& stored,
   const UnixTime claimed =
       owner->first_claim != UnixTime{} ? owner->first_claim : ledger.cluster().made;
   if (claimed == UnixTime{}) return std::nullopt;
-  const UnixTime after = std::max({holding.ceiling, stream_floor(ledger, stored.name),
-                                   claimed - stored.snowflake().layout.tick - 1ms});
-  if (owner->ceiling <= after) return std::nullopt;
-  return Span{holding.range, after, owner->ceiling,
+  // A tenure of this generation has inherited the recovery's floor, or has shown that it need not.
+  const UnixTime floor = owner->generation == ledger.meta().generation
+                             ? ledger.stream(stored.name)->floor
+                             : stream_floor(ledger, stored.name);
+  const UnixTime after =
+      std::max({holding.ceiling, floor, claimed - stored.snowflake().layout.tick - 1ms});
+  const UnixTime until = owner->ceiling_for(holding.is_covered);
+  if (until <= after) return std::nullopt;
+  return Span{holding.range, after, until,
               owner->name.size() <= max_host_name_bytes ? owner->name : owner->host};
 }
 
@@ -51,13 +56,21 @@ std::size_t records_to_keep(const StreamRecord& record) {
 }  // namespace
 
 std::optional<Write> plan_history(const Ledger& ledger, const StreamSpec& stored,
-                                  const StreamRecord& claim, const std::set<std::string>& freed) {
+                                  const StreamRecord& claim, const std::set<std::string>& freed,
+                                  UnixTime latest) {
   const StreamRecord* before = ledger.stream(stored.name);
   if (before == nullptr || freed.empty()) return std::nullopt;
   History history;
   for (const Holding& holding : before->holdings) {
     if (!freed.contains(holding.owner)) continue;
-    if (auto span = span_of(ledger, stored, holding)) append_span(history.spans, std::move(*span));
+    auto span = span_of(ledger, stored, holding);
+    // A host that has kept its range goes on with the same span.
+    const auto is_kept = [&](const Holding& now) {
+      return now.range.overlaps(holding.range) && now.ceiling < span->until;
+    };
+    if (!span || std::ranges::any_of(claim.holdings, is_kept)) continue;
+    span->until = std::min(span->until, latest);
+    if (span->until > span->after) append_span(history.spans, std::move(*span));
   }
   if (history.spans.empty()) return std::nullopt;
   return Write{

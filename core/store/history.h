@@ -14,8 +14,10 @@ namespace snowgun {
 
 // The write that goes with `claim`, which frees the ranges of these tenures. It takes the place of
 // the oldest, so the history stays bounded with nothing read. None if they issued nothing.
+// It claims no time after `latest`, since a recovery may end a range's rest before its ceiling.
 std::optional<Write> plan_history(const Ledger& ledger, const StreamSpec& stored,
-                                  const StreamRecord& claim, const std::set<std::string>& freed);
+                                  const StreamRecord& claim, const std::set<std::string>& freed,
+                                  UnixTime latest);
 
 // For a stream that another is merged into. Up to that time, an id may be of either.
 Write plan_history_cutoff(const std::string& key, UnixTime until);

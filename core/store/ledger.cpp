@@ -104,7 +104,8 @@ bool Ledger::is_held(const Holding& holding) const {
 
 UnixTime Ledger::ceiling_of(const Holding& holding) const {
   const Tenure* owner = tenure(holding.owner);
-  return owner == nullptr ? holding.ceiling : std::max(holding.ceiling, owner->ceiling);
+  if (owner == nullptr) return holding.ceiling;
+  return std::max(holding.ceiling, owner->ceiling_for(holding.is_covered));
 }
 
 void add_fence(Transaction& transaction, const Ledger& ledger) {

@@ -53,10 +53,10 @@ std::optional<LostPositions> next_positions_lost(const Ledger& ledger,
   return std::nullopt;
 }
 
-Transaction plan_raising(const Ledger& ledger, const LostPositions& lost) {
+Transaction plan_raising(const Ledger& ledger, const LostPositions& lost, bool voids_blocks) {
   StreamRecord record = lost.record;
   record.raise_least(lost.end, ledger.meta());
-  ++record.advances;
+  if (voids_blocks) record.note_advance(ledger.meta());
   Transaction raising{.writes = {{Ledger::stream_key(lost.key), encode(record)}}};
   for (const std::string& alias : lost.aliases)
     raising.writes.push_back({Ledger::stream_key(alias), encode(alias_record(lost.key))});

@@ -34,7 +34,7 @@ std::optional<LostPositions> positions_lost(const Ledger& ledger, const HostStat
 // The first that can be raised.
 std::optional<LostPositions> next_positions_lost(const Ledger& ledger, const HostState& host_state);
 
-// Hosts drop their blocks of the stream once they read it.
-Transaction plan_raising(const Ledger& ledger, const LostPositions& lost);
+// `voids_blocks` makes hosts drop what they hold, which may have been reserved since the recovery.
+Transaction plan_raising(const Ledger& ledger, const LostPositions& lost, bool voids_blocks);
 
 }  // namespace snowgun

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
+#include "core/store/recovery.h"
 
 namespace snowgun {
 namespace {
@@ -125,7 +127,7 @@ Standing standing_by_history(const Ledger& ledger, const HostState& host_state,
 bool is_restored(const Ledger& ledger) { return !ledger.lead().can_follow(ledger.cluster().lead); }
 
 bool needs_recovery(const Ledger& ledger) {
-  return ledger.meta().rolled_back || is_restored(ledger);
+  return ledger.meta().rolled_back || is_restored(ledger) || is_recovered_in_haste(ledger);
 }
 
 UnixTime last_ceiling(const HostState& host_state, const Ledger& ledger) {
@@ -180,7 +182,9 @@ Standing standing_in(const Ledger& ledger, const HostState& host_state, const St
   }
   if (standing == Standing::stranger) return standing;
   if (cluster.sealed) return Standing::left_behind;
-  if (standing == Standing::rolled_back || needs_recovery(ledger)) return Standing::rolled_back;
+  if (standing == Standing::rolled_back || needs_recovery(ledger) ||
+      is_recovered_in_haste(ledger, host_state))
+    return Standing::rolled_back;
   return may_have_lost_a_move(ledger, host_state) ? Standing::move_lost : Standing::member;
 }
 
@@ -216,11 +220,15 @@ std::string explain_standing(Standing standing, const Ledger& ledger, const Host
       store.describe(cluster.id));
 }
 
-Transaction plan_rollback_mark(const Ledger& ledger, const std::string& noticed_by) {
-  if (ledger.meta().rolled_back) return {};
+Transaction plan_rollback_mark(const Ledger& ledger, const std::string& noticed_by, UnixTime now,
+                               std::int64_t cover_ms) {
   Meta marked = ledger.meta();
-  marked.rolled_back = true;
-  marked.noticed_by = printable(noticed_by);
+  if (marked.rolled_back && marked.cover.ms >= cover_ms) return {};
+  if (!std::exchange(marked.rolled_back, true)) {
+    marked.noticed_by = printable(noticed_by);
+    marked.noticed_at = now;
+  }
+  marked.note_cover(cover_ms);
   return {.writes = {{Ledger::meta_key, encode(marked)}}};
 }
 

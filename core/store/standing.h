@@ -47,7 +47,7 @@ Standing standing_by_history(const Ledger& ledger, const HostState& host_state,
 
 // Whether the store's own log shows that it was restored, or copied, since its last recovery.
 bool is_restored(const Ledger& ledger);
-// That, or a host has marked it as rolled back.
+// That, or a host has marked it as rolled back, or its last recovery did not allow for cover.
 bool needs_recovery(const Ledger& ledger);
 
 // The host has issued nothing later. With a file store, its state can be a few commits behind.
@@ -66,8 +66,10 @@ Transaction plan_awaiting(const Ledger& ledger, ClusterId fresh, UnixTime now);
 std::string explain_standing(Standing standing, const Ledger& ledger, const HostState& host_state,
                              const StoreChoice& store);
 
-// Marks the store, which stops every host until `store recover`. No writes if it is marked.
-Transaction plan_rollback_mark(const Ledger& ledger, const std::string& noticed_by);
+// Marks the store, which stops every host until `store recover`, and tells that of the longest
+// cover that the caller knows of. No writes if both are done.
+Transaction plan_rollback_mark(const Ledger& ledger, const std::string& noticed_by, UnixTime now,
+                               std::int64_t cover_ms);
 
 // What a member writes so that the store has a cluster id and its log's lead, and clients that knew
 // it by `remembered` still accept it. No writes if that is so already.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/text.h"
+
 namespace snowgun {
 namespace {
 
@@ -42,12 +44,13 @@ Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended) {
   Tenure closed = as_closed(*ledger.tenure(ended.token));
   // What the ranges inherited stays in the stream records, so this cannot undercut it.
   closed.ceiling = std::min(closed.ceiling, ended.ceiling);
+  if (ended.ceiling != UnixTime::max()) closed.reach_ms = 0;
   const std::string key = Ledger::tenure_key(ended.token);
   return {.conditions = {ledger.unchanged(key)},
           .writes = {{key, encode(closed)}, {Ledger::live_key(ended.token), {}}}};
 }
 
-Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& settled) {
+Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& settled, UnixTime now) {
   constexpr std::size_t most_at_once = 32;
   // A stream record that cannot be read may name any owner.
   std::set<std::string> unneeded;
@@ -65,6 +68,9 @@ Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& sett
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (tidying.writes.size() >= most_at_once) break;
     if (tenure.open ? ledger.is_live(token) : !unneeded.contains(token)) continue;
+    const bool is_latest = !tenure.open && tenure.commits == ledger.commits_of(tenure.host);
+    // It is all that shows commands that its host may be serving.
+    if (is_latest && tenure.reach_ms > tenure.lease_ms && tenure.serves_until() > now) continue;
     const std::string key = Ledger::tenure_key(token);
     if (tidying.bytes() + ledger.records().at(key).size() > max_planned_bytes) continue;
     if (tenure.open) {
@@ -75,7 +81,7 @@ Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& sett
       tidying.writes.push_back({key, encode(as_closed(tenure))});
     } else {
       // A host's latest tenure holds the count that would reveal a rollback, so it is kept aside.
-      if (tenure.commits == ledger.commits_of(tenure.host)) {
+      if (is_latest) {
         // By its count, not its token: a late write can bring a token back with a lower one.
         tidying.writes.push_back(
             {Ledger::retired_under(tenure.host) + std::to_string(tenure.commits),
@@ -86,6 +92,18 @@ Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& sett
     tidying.conditions.push_back(ledger.unchanged(key));
   }
   return tidying;
+}
+
+std::map<std::string, std::string> hosts_out_of_touch(const Ledger& ledger, UnixTime now) {
+  std::map<std::string, std::string> names;
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tenure.serves_until() > now && ledger.hosts().contains(tenure.host))
+      names[tenure.host] = printable(tenure.name);
+  }
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (ledger.is_running(token)) names.erase(tenure.host);
+  }
+  return names;
 }
 
 }  // namespace snowgun

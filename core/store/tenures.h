@@ -17,7 +17,7 @@ inline constexpr int commits_to_follow = 2;
 // the store is new.
 Transaction plan_opening(const Ledger& ledger, const std::string& token, LeaseId lease);
 
-// A tenure under which its host has stopped issuing.
+// A tenure that its host will renew no more.
 struct EndedTenure {
   std::string token;
   UnixTime ceiling = UnixTime::max();  // how far closing may lower the stored one
@@ -36,6 +36,17 @@ Transaction plan_missing_record(const Ledger& ledger, const Tenure& tenure);
 // By any host. Closes tenures whose leases have ended, which fixes their ceilings for good and lets
 // their ranges be claimed. Deletes those of `settled` that nothing needs: they were
 // closed before the ledger's streams were read. No writes if all is tidy.
-Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& settled);
+Transaction plan_tidying(const Ledger& ledger, const std::set<std::string>& settled, UnixTime now);
+
+// By id, the names of the hosts that have no lease and may be serving all the same. They have not
+// stopped cleanly, nobody has said that they are dead, and their cover lasts past `now`. The ledger
+// must include the host records.
+std::map<std::string, std::string> hosts_out_of_touch(const Ledger& ledger, UnixTime now);
+
+// To follow their names, in a message.
+inline constexpr const char* what_is_dead =
+    "If one is dead, say so with `snowgun forget NAME --config FILE`. Dead means powered off, or "
+    "rebooted with its daemon disabled. A daemon that is only stopped is not dead: it can start "
+    "again and serve without the store";
 
 }  // namespace snowgun

@@ -25,8 +25,9 @@ void add_snowflake_stream(Random& random, std::vector<HostPlan>& hosts) {
   const std::uint32_t largest =
       adjacent && spec.layout.worker_count() >= 1024 ? 1U << random.below(5) : 1;
 
-  // A pool with nothing to spare forces ranges to change hands.
-  const auto spare = static_cast<std::uint32_t>(random.below(2));
+  // A pool with nothing to spare forces ranges to change hands, and one with little to lose cover.
+  const auto spare =
+      static_cast<std::uint32_t>(random.below(spec.layout.worker_count() > 16 ? 5 : 3));
   std::uint32_t end = 0;
   for (HostPlan& host : hosts) {
     const std::uint32_t share = largest * (static_cast<std::uint32_t>(host.cores) + spare);
@@ -56,6 +57,7 @@ void add_counter_stream(Random& random, std::vector<HostPlan>& hosts) {
 
 std::vector<HostPlan> plan_hosts(Random& random) {
   HostPlan common{.lease = random.one_in(4) ? 5s : 2s, .file_store = random.one_in(5)};
+  common.max_outage = std::array{0, 1, 5, 12}[random.below(4)] * common.lease;
   common.clock.max_offset = random.one_in(2) ? 200ms : 2s;
   common.most_skew =
       std::array<Nanos, 3>{1ms, common.clock.max_offset / 2, 2 * common.lease}[random.below(3)];
@@ -205,11 +207,15 @@ RunResult simulate(std::uint64_t seed, Sabotage sabotage, bool tracing) {
   // A client is right to set our hosts aside if a restore has erased a move that it saw, or if a
   // move has given them workers that it had from the neighbour.
   const bool may_be_set_aside = fleet.restored_at >= 0ns || neighbour.has_value();
-  const Nanos limit = world.now() + 8 * clearance;
+  const Nanos limit = world.now() + 8 * clearance + 3 * common.max_outage;
   for (bool all_serve = sabotage != Sabotage::none, settled = !meddles; !all_serve;) {
     checker.require(world.now() < limit,
                     settled ? "a healthy host does not serve again" : "a move cannot be finished");
     for (Host* host : servers) host->fix_clock();
+    for (SimulatedStore& store : fleet.stores) {
+      store.down_until = {};
+      fleet.account_for_hosts_in(store, clearance);
+    }
     if (meddles) of_streams.settle();
     settled = settled || of_stores.settle();
     world.run_for(common.lease / 8 + world.up_to(1ms));

@@ -1,7 +1,9 @@
 #include "tests/simulation/fleet.h"
 
 #include "core/admin/counters.h"
+#include "core/admin/store_life.h"
 #include "core/base/errors.h"
+#include "core/store/recovery.h"
 
 namespace snowgun::simulation {
 namespace {
@@ -68,6 +70,20 @@ void Fleet::stop(Host& host) {
 void Fleet::pause(Nanos span) {
   world.run_for(span);
   if (world.random.one_in(4)) any_host().take_ids();
+}
+
+void Fleet::account_for_hosts_in(SimulatedStore& store, Nanos clearance) {
+  const auto meta = store.records().find(Ledger::meta_key);
+  if (meta == store.records().end() || !is_resting(decode<Meta>(meta->second, ""), {})) return;
+  Ledger ledger;
+  ledger.load(store.records());
+  const auto is_accounted_for = [&](const Host& each) { return each.is_accounted_for_in(ledger); };
+  if (ledger.meta().rolled_back || (!std::ranges::all_of(hosts, is_accounted_for) &&
+                                    world.sabotage != Sabotage::account_falsely))
+    return;
+  StoreEditor editor([&](const Transaction& each) { return store.apply({.transaction = each}); });
+  if (attempt("store accounted", [&] { account_for_hosts(editor, world.true_time() + clearance); }))
+    world.count(Fault::accounting);
 }
 
 bool Fleet::attempt(const char* what, const std::function<void()>& command) {

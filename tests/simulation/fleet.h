@@ -27,6 +27,9 @@ class Fleet {
   // Lets time pass, with the hosts at work.
   void pause(Nanos span);
 
+  // Ends a recovered store's rest, if every host is accounted for.
+  void account_for_hosts_in(SimulatedStore& store, Nanos clearance);
+
   // Runs a command, which may be refused, or interrupted at any transaction. True if it was not.
   bool attempt(const char* what, const std::function<void()>& command);
   // Time passes between its transactions. `change` may tamper with each.

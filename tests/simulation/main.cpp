@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "tests/simulation/cluster.h"
 #include "tests/simulation/fleet_cost.h"
+#include "tests/simulation/outage.h"
 #include "tools/common/command_line.h"
 #include "tools/common/output.h"
 
@@ -20,6 +21,7 @@ struct Options {
   bool trace = false;
   std::uint64_t fleet = 0;
   std::uint64_t streams = 10;
+  std::string outage;
 };
 
 void print_cost(const Options& options) {
@@ -41,6 +43,13 @@ void print_cost(const Options& options) {
 int run(const Options& options) {
   if (options.fleet > 0) {
     print_cost(options);
+    return 0;
+  }
+  if (!options.outage.empty()) {
+    const auto [requests, refusals, first] =
+        simulate_outage(options.seed, parse_duration(options.outage));
+    print("{} of {} requests refused{}\n", refusals, requests,
+          first ? fmt::format(", the first after {:.0f} s", to_seconds(*first)) : "");
     return 0;
   }
   const auto* named = std::ranges::find(sabotage_names, options.sabotage);
@@ -90,6 +99,8 @@ int main(int argc, char** argv) {
         .flag("--trace", options.trace, "Print every event")
         .number("--fleet HOSTS", options.fleet,
                 "Count what so many hosts ask of their store, with no faults", 1, 1024)
+        .option("--outage SPAN", options.outage,
+                "Count what three hosts refuse under a steady load, with the store away so long")
         .number("--streams N", options.streams, "How many streams that fleet serves", 1,
                 max_streams);
   });

@@ -24,6 +24,7 @@ void Mishaps::tempt() {
     return;
   }
   if (is_due(Fault::copied_directory)) return copy_directory(host, fleet_.any_host());
+  if (is_due(Fault::twin_disk)) return mount_twice(host, fleet_.any_host());
   if (is_due(Fault::hasty_restore)) return restore_in_haste(store);
   if (is_due(Fault::small_margin) && hosts_know_every_value()) return recover_with_no_margin(store);
   if (is_due(Fault::false_clock) && !world_.has_struck(Fault::false_clock)) boot_far_ahead(host);
@@ -38,7 +39,7 @@ bool Mishaps::is_at_home(const Host& host) const {
 // Otherwise the margin is the only witness, and the operator is trusted for it.
 bool Mishaps::hosts_know_every_value() const {
   using enum Fault;
-  return std::ranges::none_of(std::array{advance, new_directory, copied_directory,
+  return std::ranges::none_of(std::array{advance, new_directory, copied_directory, twin_disk,
                                          restored_directory, hasty_restore, false_clock},
                               [&](Fault fault) { return world_.has_struck(fault); }) &&
          std::ranges::all_of(fleet_.hosts, [&](const Host& each) { return is_at_home(each); });
@@ -60,17 +61,18 @@ void Mishaps::restart_with(Host& host, const HostState& disk) {
 
 // Nobody restores a store between two calls of a host.
 void Mishaps::take_down(SimulatedStore& store) {
-  store.is_down = true;
+  store.down_until = Nanos::max();
   take_ids_for(fleet_.common().lease / 2);
-  store.is_down = false;
+  store.down_until = {};
 }
 
 void Mishaps::recover(SimulatedStore& store, const HostState& host_state, ClusterId id,
                       std::uint64_t margin, Nanos rest) {
   StoreEditor editor([&](const Transaction& each) { return store.apply({.transaction = each}); });
   const UnixTime now = world_.true_time();
-  recover_store(editor, {host_state, store.choice(id), now},
-                {now + clearance_, margin, now + rest});
+  recover_store(
+      editor, {host_state, store.choice(id), now},
+      {now + clearance_, margin, now + rest, store.is_local() ? 0ns : fleet_.common().max_outage});
   store.is_copy = false;
   world_.highest_position = 2 * world_.highest_position + 1;
   fleet_.restored_at = world_.now();
@@ -114,6 +116,16 @@ void Mishaps::copy_directory(const Host& from, Host& to) {
   host_state.become_copy();
   fleet_.stop(to);
   restart_with(to, host_state);
+}
+
+// A snapshot of the whole disk leaves no trace, so both machines are then the same host.
+void Mishaps::mount_twice(const Host& from, Host& to) {
+  if (!is_at_home(to) || &from == &to) return;
+  world_.count(Fault::twin_disk);
+  fleet_.stop(to);
+  to.right.records = world_.sabotage == Sabotage::copy_right ? from.right.records : Records{};
+  fleet_.checker.on_clock_accepted(to.plan().number);
+  restart_with(to, from.disk());
 }
 
 // The hosts are not kept away, and the first may be a new one.

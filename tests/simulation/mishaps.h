@@ -25,6 +25,7 @@ class Mishaps {
   void lose_directory(Host& host);
   void restore_directory(Host& host, const DiskBackup& backup);
   void copy_directory(const Host& from, Host& to);
+  void mount_twice(const Host& from, Host& to);
   void restore_in_haste(SimulatedStore& store);
   void recover_with_no_margin(SimulatedStore& store);
   void rename_with_no_alias(Host& host);

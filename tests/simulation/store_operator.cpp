@@ -33,6 +33,7 @@ void StoreOperator::back_up_or_restore() {
   SimulatedStore* store = target_ != nullptr && world.random.one_in(2) ? target_ : fleet_.home;
   if (store == nullptr || store->is_local()) return;
   if (world.strikes(Fault::revocation)) store->revoke_any_lease();
+  if (world.random.one_in(8)) fleet_.account_for_hosts_in(*store, clearance_);
   if (world.random.one_in(30)) store->backup = store->records();
   if (world.random.one_in(8) && world.tempts(Fault::restore))
     restore(*store, store->backup, Fault::restore);
@@ -40,9 +41,9 @@ void StoreOperator::back_up_or_restore() {
 }
 
 void StoreOperator::recover(StoreEditor& editor, const CommandContext& context) {
-  recover_store(
-      editor, context,
-      {context.now + clearance_, fleet_.world.highest_position + 1, context.now + clearance_});
+  recover_store(editor, context,
+                {context.now + clearance_, fleet_.world.highest_position + 1,
+                 context.now + clearance_, fleet_.common().max_outage});
 }
 
 // The manual's procedure: hosts are kept away until recovery, which must report any move.

@@ -6,6 +6,7 @@
 #include "core/admin/followers.h"
 #include "core/admin/stream_life.h"
 #include "core/base/errors.h"
+#include "core/store/recovery.h"
 
 namespace snowgun::simulation {
 namespace {
@@ -38,7 +39,8 @@ void StreamOperator::settle() {
     StoreEditor editor = fleet_.editor_of(store);
     const Ledger ledger = editor.read();
     for (const auto& [key, record] : ledger.streams()) {
-      if (record.state == StreamState::closing) retire_stream(editor, key, end_of_time, false);
+      if (record.state == StreamState::closing)
+        retire_stream(editor, key, {fleet_.world.true_time(), end_of_time}, false);
     }
   }
 }
@@ -69,7 +71,8 @@ void StreamOperator::reload(Host& host) {
       if (standing_in(ledger, host.disk(), running.store->choice(running.pinned)) !=
           Standing::member)
         throw Error("it is not a member");
-      unite_names(store, each.with_all_names.names(), each.renamed.identity(), end_of_time);
+      unite_names(store, each.with_all_names.names(), each.renamed.identity(),
+                  {fleet_.world.true_time(), end_of_time});
     }
     if (!host.has_run_since(began) || *host.running() != running) throw Error("it has restarted");
     host.reload(changes);
@@ -93,7 +96,9 @@ void StreamOperator::retire() {
   StoreEditor store =
       fleet_.editor_of(fleet_.store_of(fleet_.any_host()),
                        world.sabotage == Sabotage::forget_highest ? forget_highest_point : nullptr);
-  if (fleet_.attempt("streams retire", [&] { retire_stream(store, name, end_of_time, false); }))
+  if (fleet_.attempt("streams retire", [&] {
+        retire_stream(store, name, {world.true_time(), end_of_time}, false);
+      }))
     world.count(Fault::retirement);
 }
 
@@ -122,12 +127,15 @@ void StreamOperator::advance(Host& host) {
         !wait_for_hosts(store, {key}, passed, [&](Nanos span) { fleet_.pause(span); }).empty())
       throw Error("some host has not followed");
     if (store.read({}).cluster().is_moving()) throw Error("a move is not finished");
+    if (is_resting(store.read({}).meta(), world.true_time())) throw Error("hosts may be unknown");
     world.count(Fault::advance);
-    // The command says nothing of other file stores, or of hosts that a restore made the store
-    // forget.
-    const bool reaches_all = std::ranges::none_of(fleet_.hosts, [&](const Host& each) {
-      return each.has_run_since(fleet_.restored_at) || &fleet_.store_of(each) != &named;
-    });
+    // The command says nothing of other file stores, of hosts that a restore made the store forget,
+    // or of one of two that have the same id.
+    const bool reaches_all =
+        !world.has_struck(Fault::twin_disk) &&
+        std::ranges::none_of(fleet_.hosts, [&](const Host& each) {
+          return each.has_run_since(fleet_.restored_at) || &fleet_.store_of(each) != &named;
+        });
     if (reaches_all) fleet_.checker.on_advanced(spec.name, limit, passed, world.now());
   });
 }

@@ -4,10 +4,11 @@ import pytest
 from programs import BUILD, run
 
 SABOTAGES = """ignore-ceiling ignore-floor blind-write lower-too-far ignore-halt return-too-much
+    ignore-ticks keep-right
     ignore-host-state ignore-pin ignore-aliases ignore-identify skip-awaiting skip-confinement
     skip-handover skip-copy skip-followers forget-highest forget-move skip-change-log
     make-any-store ignore-copy ignore-log ignore-store-clock forget-reserved skip-rest
-    forget-streams""".split()
+    forget-streams copy-right account-falsely""".split()
 
 
 def simulate(*arguments, **options):
@@ -19,6 +20,15 @@ def test_the_promises_hold_and_every_fault_was_tried(seed):
     summary, *faults = simulate("--seed", seed, "--runs", 3000).stdout.splitlines()
     assert summary.startswith("3000 runs passed")
     assert faults and all(int(line.split()[0]) > 0 for line in faults)
+
+
+def test_no_request_is_refused_in_two_hours_without_the_store_or_at_its_return():
+    assert simulate("--outage", "2h").stdout.startswith("0 of ")
+
+
+def test_a_longer_outage_stops_the_hosts_once_their_cover_has_run_out():
+    first = simulate("--outage", "150m").stdout.split("the first after ")[1]
+    assert 7200 < int(first.split()[0]) < 7300
 
 
 def test_a_seed_replays_exactly():

@@ -6,6 +6,7 @@
 #include "core/keeper/lease_keeper.h"
 #include "core/store/memory_store.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/right_in_memory.h"
 
 namespace snowgun {
 
@@ -15,6 +16,11 @@ inline Ledger ledger_in(const MemoryStore& store) {
   return ledger;
 }
 
+struct Covering {
+  Nanos max_outage{};
+  RightInMemory* right = nullptr;
+};
+
 struct TestHost {
   static constexpr Nanos lease = 2s;
   static constexpr Nanos max_offset = 1s;
@@ -22,12 +28,20 @@ struct TestHost {
   // Hosts that share a store need different seeds.
   explicit TestHost(MemoryStore& shared, std::uint64_t seed = 1, const HostState& host_state = {},
                     const std::string& store_name = "memory", std::size_t cores = 1,
-                    ViewSizes sizes = {})
+                    ViewSizes sizes = {}, const Covering& covering = {})
       : store(shared),
         disk(host_state),
         links(make_core_links(cores)),
-        keeper({"host" + std::to_string(seed), {store_name}, lease, max_offset, seed, "", sizes},
-               links, host_state) {
+        keeper(start({"host" + std::to_string(seed),
+                      {store_name},
+                      lease,
+                      max_offset,
+                      seed,
+                      "",
+                      sizes,
+                      "",
+                      covering.max_outage},
+                     host_state, covering.right)) {
     // As `store init` does for the first host.
     const Records& records = store.records();
     if (records.contains(Ledger::meta_key) || records.contains(Ledger::cluster_key) ||
@@ -37,13 +51,20 @@ struct TestHost {
     store.execute({.transaction = {.writes = {{Ledger::cluster_key, encode(made)}}}}, moment.boot);
   }
 
+  LeaseKeeper start(const KeeperSettings& settings, HostState state, RightInMemory* right) {
+    if (right == nullptr) return {settings, links, state};
+    RightKeeper kept = right->open(settings.store, state, links);
+    return {settings, links, state, std::move(kept)};
+  }
+
   // Carries out one action. False if there was none.
   bool step() { return carry_out(keeper.next_action(moment)); }
   bool carry_out(const KeeperAction& action) {
     match(
         action,
         [&](const StoreRequest& request) {
-          StoreReply reply = store.execute(request, moment.boot);
+          StoreReply reply =
+              is_cut_off ? StoreReply::failure("cut off") : store.execute(request, moment.boot);
           ++calls;
           refusals += reply.outcome == StoreReply::Outcome::refused ? 1 : 0;
           for (const auto& [key, value] : reply.records) bytes_read += key.size() + value.size();
@@ -109,6 +130,7 @@ struct TestHost {
   Responder responder{*links[0]};
   LeaseKeeper keeper;
   Moment moment{test_time, BootTime(1h)};
+  bool is_cut_off = false;
   std::uint32_t bursts = 0;
   std::size_t calls = 0;
   std::size_t refusals = 0;

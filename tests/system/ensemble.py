@@ -16,7 +16,7 @@ JAVA = ["java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:
 # Short ticks allow sessions of 2 s. Killing a process loses nothing that is unsynced.
 SETTINGS = {"tickTime": 250, "initLimit": 80, "syncLimit": 20, "maxSessionTimeout": 40000,
             "clientPortAddress": "127.0.0.1", "admin.enableServer": "false", "forceSync": "no",
-            "preAllocSize": 64}
+            "preAllocSize": 64, "autopurge.purgeInterval": 1}
 MULTI = (14).to_bytes(4, "big")
 
 

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "control/monitor/busiest_sources.h"
+#include "control/monitor/room_watch.h"
 
 namespace snowgun {
 
@@ -57,6 +58,20 @@ TEST(BusiestSources, KeepsAHeavySenderThroughAMillionOthersAndThenForgetsIt) {
   EXPECT_EQ(sources.top().front().datagrams_per_s, 2000);
   sources.rank(boot + 10s);
   EXPECT_TRUE(sources.top().empty());
+}
+
+TEST(RoomTrend, AlarmsWeeksBeforeAStoreFillsAndNeverForOneThatHasSettled) {
+  const auto after_an_hour = [](double used, double growth) {
+    RoomTrend trend;
+    trend.add({"etcd", used - growth, 2000}, boot);
+    return trend.add({"etcd", used, 2000}, boot + 1h);
+  };
+  EXPECT_EQ(after_an_hour(400, 16).full_in, 100h);
+  EXPECT_TRUE(after_an_hour(400, 16).is_alarming());
+  EXPECT_FALSE(after_an_hour(400, 1).is_alarming());
+  EXPECT_FALSE(after_an_hour(100, 100).is_alarming());  // new, and not yet compacted once
+  EXPECT_FALSE(after_an_hour(1500, 0).is_alarming());
+  EXPECT_TRUE(after_an_hour(1700, 0).is_alarming());
 }
 
 }  // namespace snowgun

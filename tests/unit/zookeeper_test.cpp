@@ -58,7 +58,7 @@ class ZooKeeper : public testing::Test {
     if (listed == nullptr) GTEST_SKIP() << "SNOWGUN_TEST_ZOOKEEPER is not set";
     for (const std::string_view each : split(listed, ",")) servers.emplace_back(each);
     store = open(0);
-    connection.emplace(Connection::Options{{Endpoint::parse(servers.front(), 0)}, 10s}, patience);
+    connection.emplace(Connection::Options{Endpoint::parse(servers.front(), 0), 10s}, patience);
     connection->establish();
   }
 

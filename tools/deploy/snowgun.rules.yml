@@ -26,7 +26,7 @@ groups:
       - alert: SnowgunRenewalFailing
         expr: max without (alert) (snowgun_alert{alert="SnowgunRenewalFailing"})
         annotations:
-          summary: The lease is not being renewed; issuing stops at the ceiling
+          summary: The store is away; each stream goes on for snowgun_cover_seconds
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunrenewalfailing
       - alert: SnowgunLeaseLost
         expr: max without (alert) (snowgun_alert{alert="SnowgunLeaseLost"})
@@ -38,6 +38,11 @@ groups:
         annotations:
           summary: The store was restored or wiped; nothing is issued
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstorerolledback
+      - alert: SnowgunRecoveryUnfinished
+        expr: max without (alert) (snowgun_alert{alert="SnowgunRecoveryUnfinished"})
+        annotations:
+          summary: The store was recovered, and waits until its hosts are accounted for
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunrecoveryunfinished
       - alert: SnowgunCounterOverlap
         expr: max without (alert) (snowgun_alert{alert="SnowgunCounterOverlap"})
         annotations:
@@ -53,6 +58,11 @@ groups:
         annotations:
           summary: A stored stream is served by no host
           runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstreamunnamed
+      - alert: SnowgunStoreFilling
+        expr: max without (alert) (snowgun_alert{alert="SnowgunStoreFilling"})
+        annotations:
+          summary: The store will be full within two weeks, or is nearly full
+          runbook_url: file:///usr/share/doc/snowgun/runbook.md#snowgunstorefilling
       - alert: SnowgunStoreOutOfSpace
         expr: max without (alert) (snowgun_alert{alert="SnowgunStoreOutOfSpace"})
         annotations:

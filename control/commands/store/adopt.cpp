@@ -7,6 +7,7 @@
 #include "control/store/open_store.h"
 #include "core/admin/move/move.h"
 #include "core/base/text.h"
+#include "core/store/tenures.h"
 
 namespace snowgun {
 
@@ -169,8 +170,8 @@ std::string StoreAdoptCommand::run(const HostContext& context) const {
     throw Error(
         "this host has moved, but these hosts of the new store have not followed, and may repeat "
         "the old store's ids: {}. "
-        "Reconnect them to the store, or stop them",
-        join(behind));
+        "Let them reach the store. {}",
+        join(behind), what_is_dead);
   }
   return outcome.text;
 }

@@ -11,7 +11,9 @@
 #include "core/admin/followers.h"
 #include "core/base/text.h"
 #include "core/store/claims.h"
+#include "core/store/recovery.h"
 #include "core/store/stream_names.h"
+#include "core/store/tenures.h"
 
 namespace snowgun {
 
@@ -41,7 +43,7 @@ struct AdvanceCommand {
         {"--from-state-dir DIR", &from,
          "Instead of --to: pass every counter of this stopped file store", "from"},
         {"--forget NAME", &forgotten,
-         "Stop waiting for a host that has gone for good; may be repeated"},
+         "As `snowgun forget`, for a host that is dead; may be repeated"},
         {"--force", &force,
          "Allow a time over an hour ahead, or a counter's end; or say that every tenant has been "
          "moved"}};
@@ -153,9 +155,14 @@ std::string see_it_through(const StoreContext& context, const StoreEditor& store
   if (const auto behind = context.wait_for_hosts({key}); !behind.empty()) {
     throw Error(
         "the store is advanced, but these hosts have not followed, and may still give lower ids: "
-        "{}. Reconnect them to the store or stop them, and run this again. For one that has gone "
-        "for good, add --forget NAME",
-        join(behind));
+        "{}. Let them reach the store, and run this again. {}",
+        join(behind), what_is_dead);
+  }
+  if (is_resting(store.read({}).meta(), wall_now())) {
+    throw Error(
+        "the store is advanced, but since its recovery it may not know of every host, and one that "
+        "is cut off may still give lower ids. When all are accounted for, run `snowgun store "
+        "accounted`, and then this again");
   }
   if (const Cluster cluster = store.read({}).cluster();
       cluster.is_moving() && cluster.arriving != Cluster::awaited) {

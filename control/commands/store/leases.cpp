@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
+#include "core/store/tenures.h"
 
 namespace snowgun {
 
@@ -28,18 +29,24 @@ template AdminCommand make_command<LeasesCommand>();
 
 std::string LeasesCommand::run(const StoreContext& context) const {
   const Ledger ledger = context.read_checked();
+  const UnixTime now = wall_now();
+  const auto absent = hosts_out_of_touch(ledger, now);
   std::vector<std::vector<std::string>> rows{{"STREAM", "WORKERS", "STATE", "HOST", "CEILING"}};
   for (const auto& [name, record] : ledger.streams()) {
     for (const Holding& holding : record.holdings) {
       const Tenure* owner = ledger.tenure(holding.owner);
       const bool held = ledger.is_held(holding);
       const UnixTime ceiling = std::max(ledger.ceiling_of(holding), stream_floor(ledger, name));
+      // Its host may be serving it with no lease.
+      const bool is_covered = !held && owner != nullptr && absent.contains(owner->host) &&
+                              ledger.ceiling_of(holding) > now;
       rows.push_back({printable(name), holding.range.text(),
-                      !held                                   ? "free"
+                      is_covered                              ? "covered"
+                      : !held                                 ? "free"
                       : holding.owner == Holding::other_store ? "elsewhere"
                       : ledger.is_live(holding.owner)         ? "held"
                                                               : "expired",
-                      held && owner != nullptr ? printable(owner->name) : "-",
+                      (held || is_covered) && owner != nullptr ? printable(owner->name) : "-",
                       holding.owner == Holding::other_store
                           ? "-"
                           : format_time(std::chrono::ceil<std::chrono::milliseconds>(ceiling))});

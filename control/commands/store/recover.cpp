@@ -4,6 +4,7 @@
 #include "control/commands/command.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
+#include "core/store/recovery.h"
 #include "core/store/stream_names.h"
 
 namespace snowgun {
@@ -178,13 +179,12 @@ std::map<std::string, NamedCounter> known_counters(const Config& config, const L
 // Says which counters were raised by more than the margin. A recovery cannot be undone, so it must
 // not end one unasked.
 std::string review_counters(const Config& config, bool force, const Ledger& before,
-                            const Ledger& after, const StoreEditor& unchanged) {
+                            const Ledger& after, const StoreEditor& unchanged,
+                            const std::set<std::string>& raised) {
   std::string text;
   for (const auto& [key, named] : known_counters(config, after, unchanged)) {
     const auto& [name, counter, is_in_file] = named;
-    const StreamRecord* record = after.stream(key);
     const std::uint64_t next = next_position(after, key);
-    const StreamRecord* earlier = before.stream(key);
     const std::size_t ended = force ? 0 : counters_ended(unchanged, before, after, key, counter);
     if (ended > 0) {
       throw ConfigError(
@@ -198,8 +198,7 @@ std::string review_counters(const Config& config, bool force, const Ledger& befo
                      : "This file does not name it. Raise its max on any host that serves it, and "
                        "run this with a copy of the file that names it with that max");
     }
-    if (record != nullptr && next < counter.positions() &&
-        (earlier == nullptr || earlier->advances != record->advances)) {
+    if (next < counter.positions() && raised.contains(key)) {
       text += fmt::format(
           "The store had lost values that this host reserved, so stream {} goes on from {}{}.\n",
           name, counter.value_at(next),
@@ -207,6 +206,39 @@ std::string review_counters(const Config& config, bool force, const Ledger& befo
     }
   }
   return text;
+}
+
+std::string what_comes_next(const Recovered& done, const Ledger& ledger, UnixTime now) {
+  const std::string wait = describe_duration(done.meta.floor - now);
+  if (done.cluster.sealed) {
+    return fmt::format(
+        "The store was handing over to cluster {}, and is now sealed. Move its hosts with `snowgun "
+        "store adopt`.\n{}",
+        format_cluster_id(done.cluster.successor),
+        is_resting(done.meta, now)
+            ? "Its ranges rest for " + wait +
+                  ". To end that, first let every host find the seal, and run `snowgun store "
+                  "accounted --force`.\n"
+            : "");
+  }
+  std::string text =
+      done.cluster.is_moving()
+          ? "A move into this store is not finished. Go on with `snowgun store adopt`.\n"
+          : "";
+  if (!is_resting(done.meta, now))
+    return text.empty() ? fmt::format("Hosts serve again by themselves in {}.\n", wait) : text;
+  const std::set<std::string> known = hosts_missing(ledger);
+  return text +
+         fmt::format(
+             "Hosts that can show what they hold go on with it. All other ranges rest for "
+             "{}, since a host may be serving while it is cut off.\n{}"
+             "When every host has reported in or is dead, run `snowgun store accounted` to "
+             "end the rest.\n",
+             wait,
+             known.empty()
+                 ? ""
+                 : fmt::format("No counter reserves anew until these have reported in: {}.\n",
+                               join(known)));
 }
 
 }  // namespace
@@ -229,22 +261,18 @@ std::string StoreRecoverCommand::run(const StoreContext& context) const {
   const UnixTime floor = floor_for(*this, context, present.now + clearance, is_ours);
   if (!margin) require_no_counters(context.config, ledger);
   const Recovery recovery{floor, margin.value_or(0),
-                          store_clock ? *store_clock + clearance : UnixTime{}};
+                          store_clock ? *store_clock + clearance : UnixTime{},
+                          context.config.max_outage};
   StoreEditor trial = store.rehearsal();
-  recover_store(trial, present, recovery);
-  const std::string raised = review_counters(context.config, force, ledger, trial.read(), store);
-  const Cluster cluster = recover_store(store, present, recovery);
+  const std::set<std::string> lost = recover_store(trial, present, recovery).raised;
+  const Ledger after = trial.read();
+  const std::string raised = review_counters(context.config, force, ledger, after, store, lost);
+  const Recovered done = recover_store(store, present, recovery);
   return fmt::format(
-      "A new generation starts, with every ceiling raised to {}.\n{}{}{}", format_time(floor),
-      raised,
+      "A new generation starts, with every ceiling raised to {}.\n{}{}{}",
+      format_time(floor + done.meta.cover.ms * 1ms), raised,
       recovery.margin > 0 ? fmt::format("Every counter skips {} values.\n", recovery.margin) : "",
-      cluster.sealed ? fmt::format("The store was handing over to cluster {}, and is now sealed. "
-                                   "Move its hosts with `snowgun store adopt`.\n",
-                                   format_cluster_id(cluster.successor))
-      : cluster.is_moving()
-          ? "A move into this store is not finished. Go on with `snowgun store adopt`.\n"
-          : fmt::format("Hosts serve again by themselves in {}.\n",
-                        describe_duration(floor - present.now)));
+      what_comes_next(done, after, present.now));
 }
 
 }  // namespace snowgun

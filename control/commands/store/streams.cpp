@@ -199,8 +199,9 @@ struct StreamsRetireCommand {
 
   [[nodiscard]] std::string run(const StoreContext& context) const {
     StoreEditor store = context.editor();
-    context.read_checked(force);
-    const std::string key = retire_stream(store, name, latest_sound_ceiling(), force);
+    const Nanos cover = context.read_checked(force).meta().cover.ms * 1ms;
+    const std::string key =
+        retire_stream(store, name, {wall_now(), latest_sound_ceiling() + cover}, force);
     const Ledger ledger = store.read();
     const ListedStream stream = read_stream(store, ledger, key);
     return fmt::format(

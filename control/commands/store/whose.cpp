@@ -106,7 +106,12 @@ Finding trace(const StoreEditor& store, const Ledger& ledger, const StreamSpec& 
   const Layout& layout = stream.snowflake().layout;
   const IdFields fields = layout.decompose(id);
   const StreamHistory history(ledger, store.read_all(Ledger::history_prefix(stored.name)), stored);
-  return {&stream, layout.start_of(fields.tick), fields.worker, history.trace(id)};
+  Provenance provenance = history.trace(id);
+  // A ceiling lies hours ahead, and no id has been issued there yet.
+  if (layout.start_of(fields.tick) > wall_now() + 1min) provenance.span.reset();
+  // With no lease, its host may go on until the ceiling.
+  provenance.is_held |= provenance.span && provenance.span->until > wall_now();
+  return {&stream, layout.start_of(fields.tick), fields.worker, std::move(provenance)};
 }
 
 std::string in_ms(UnixTime time) { return format_unix_ms(unix_ms(time)); }

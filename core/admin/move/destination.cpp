@@ -8,6 +8,7 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
+#include "core/store/recovery.h"
 #include "core/store/stream_names.h"
 
 namespace snowgun {
@@ -129,7 +130,7 @@ StoreEditor::Step void_blocks(const MovingStream& stream, const Move& move, bool
         if (record.state != StreamState::active ||
             (!raised && here.cluster().adopted.contains(move.from)))
           return;
-        ++record.advances;
+        record.note_advance(here.meta());
         in_use.insert(stream.to_key);
       });
 }
@@ -248,7 +249,11 @@ void begin_move(StoreEditor& destination, const Ledger& before, const Meta& sour
         })) {
       meta.floor = std::max(meta.floor, source.floor);
       meta.skipped = std::max(meta.skipped, source.skipped);
+      if (is_resting(meta, {}))
+        meta.recovery.sure_floor = std::max(meta.recovery.sure_floor, source.floor);
     }
+    // A recovery here must allow for the source's hosts too.
+    if (!move.to_files) meta.note_cover(source.cover.ms);
     return {.writes = {{Ledger::cluster_key, encode(cluster)}, {Ledger::meta_key, encode(meta)}}};
   });
 }

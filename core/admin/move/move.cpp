@@ -22,8 +22,7 @@ constexpr const char* others_left_text =
 
 bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
               const std::vector<MovingStream>& streams) {
-  if (!move.from_files)
-    return source.cluster().sealed || hosts_staying(source, move.host.host_state).empty();
+  if (!move.from_files) return source.cluster().sealed || hosts_staying(source, move.host).empty();
   const Cluster& cluster = destination.cluster();
   if (move.last) return true;
   if (cluster.arriving_from_files && cluster.arriving != move.from) return false;
@@ -54,6 +53,9 @@ HostState join_store(StoreEditor& destination, const MoveRequest& request, HostS
   host_state.arriving = ledger.cluster().arriving;
   host_state.successor = {};
   host_state.token.clear();
+  host_state.line.clear();
+  host_state.peers.clear();
+  host_state.cover_ms = ledger.meta().cover.ms;
   host_state.generation = ledger.meta().generation;
   host_state.commits = ledger.commits_of(host_state.host);
   host_state.committed_at = request.host.now;
@@ -73,7 +75,8 @@ std::string describe_step(const Ledger& source, const Move& move, std::size_t st
   return text +
          fmt::format(
              "Still to move: {}. Their counters are now served only by hosts that have moved.\n",
-             join(hosts_staying(source, move.host.host_state)));
+             join(hosts_staying(source, move.host))) +
+         note_on_hosts_out_of_touch(source, move.host);
 }
 
 MoveOutcome carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {

@@ -24,15 +24,22 @@ bool lies_within(const CounterSpec& part, const CounterSpec& whole) {
          (part.start - whole.start) % whole.step == 0;
 }
 
+std::uint64_t default_max(const StreamRecord& record) {
+  if (record.identity.at("kind") != CodeSpec::kind) return CounterSpec{}.max;
+  StreamIdentity identity = record.identity;
+  CodeShape shape{.radix = identity["alphabet"] == "base32" ? std::uint8_t{32} : std::uint8_t{62}};
+  shape.length = static_cast<std::uint8_t>(std::min<std::uint64_t>(
+      to_unsigned(identity["length"]).value_or(UINT64_MAX), shape.longest()));
+  return shape.space() - 1;
+}
+
 bool had_all(const MovingStream& stream, const HostState& host_state) {
   if (stream.stored.has_ranges())
     return workers_beyond({all_workers(stream.stored)}, earlier_workers(stream, host_state))
         .empty();
   if (stream.is_lost) return false;
-  // A code stream has no `max` of its own choosing.
   const CounterSpec counter = earlier_counter(stream, host_state);
-  const bool is_code = stream.stored.identity.at("kind") == CodeSpec::kind;
-  return counter.step == 1 && counter.start <= 1 && (is_code || !counter.is_bounded());
+  return counter.step == 1 && counter.start <= 1 && counter.max >= default_max(stream.stored);
 }
 
 }  // namespace

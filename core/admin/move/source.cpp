@@ -54,21 +54,23 @@ void check_history(const Ledger& source, const Move& move) {
 
 // A mistake in one host's file must not start the move of a whole fleet.
 void check_fleet(const Ledger& source, const Move& move) {
-  const std::string staying = join(hosts_staying(source, move.host.host_state));
+  const std::string staying = join(hosts_staying(source, move.host));
+  const std::string note = note_on_hosts_out_of_touch(source, move.host);
+  const std::string more = note.empty() ? "" : ". " + std::string(trim(note));
   if (move.last)
-    throw Error("this host is not the last: the old store is still used by {}", staying);
+    throw Error("this host is not the last: the old store is still used by {}{}", staying, more);
   if (move.to_files) {
     throw Error(
         "the old store is still used by {}, and a file store could not keep its ids apart from "
-        "theirs; put [store] back, or stop them first",
-        staying);
+        "theirs; put [store] back, or stop them first{}",
+        staying, more);
   }
   if (move.host.store.pinned == ClusterId::none) {
     throw Error(
         "the store {1} is still used by {0}. If this host's [store] is a mistake, put it back. To "
         "move the whole fleet, run `snowgun store init`, and set store.cluster to the id that it "
-        "prints. To reuse only this machine, give it a new state directory",
-        staying, move.source.describe(source.cluster().id));
+        "prints. To reuse only this machine, give it a new state directory{2}",
+        staying, move.source.describe(source.cluster().id), more);
   }
 }
 
@@ -108,10 +110,28 @@ StoreEditor::Step give_up(const Move& move, const MovingStream& stream) {
   });
 }
 
+std::set<std::string> others_out_of_touch(const Ledger& source, const CommandContext& host) {
+  std::set<std::string> names;
+  for (const auto& [id, name] : hosts_out_of_touch(source, host.now)) {
+    if (host.host_state.is_copy || id != host.host_state.host) names.insert(name);
+  }
+  return names;
+}
+
 }  // namespace
 
-std::set<std::string> hosts_staying(const Ledger& source, const HostState& host_state) {
-  std::set<std::string> names;
+std::string note_on_hosts_out_of_touch(const Ledger& source, const CommandContext& host) {
+  const std::set<std::string> names = others_out_of_touch(source, host);
+  if (names.empty()) return "";
+  return fmt::format(
+      "These have no lease in the old store, but may be serving: {}. {}. Its FILE must name the "
+      "old store.\n",
+      join(names), what_is_dead);
+}
+
+std::set<std::string> hosts_staying(const Ledger& source, const CommandContext& host) {
+  const HostState& host_state = host.host_state;
+  std::set<std::string> names = others_out_of_touch(source, host);
   for (const auto& [token, tenure] : source.tenures()) {
     if (source.is_running(token) && (host_state.is_copy || tenure.host != host_state.host))
       names.insert(printable(tenure.name));

@@ -12,7 +12,8 @@ class AwaitingOperator : public Duty {
   std::optional<StoreCall> plan(DutyStep& step) override {
     constexpr Nanos between_reads = 500ms;
     Transaction mark = host_.tenure.is<RolledBack>()
-                           ? plan_rollback_mark(ledger(), host_.settings.name)
+                           ? plan_rollback_mark(ledger(), host_.settings.name, step.moment.now,
+                                                host_.host_state().cover_ms)
                            : plan_move_mark(step.moment.now);
     step.ask_again_at = host_.last_call.sent_at + host_.last_call.took + between_reads;
     if (mark.writes.empty() && step.moment.boot < step.ask_again_at) return std::nullopt;

@@ -19,7 +19,7 @@ class CounterRaising : public Duty {
     host_.stats.raised_past[lost->key] = last;
     if (!host_.counters_rest() && !host_.settings.has_local_store())
       host_.stats.overlaps[lost->key] = {counter.value_at(lost->first), last};
-    Transaction raising = plan_raising(ledger(), *lost);
+    Transaction raising = plan_raising(ledger(), *lost, !host_.counters_rest());
     log_changes(raising, ledger());
     return StoreCall::of(host_.commit(std::move(raising), step.moment));
   }
@@ -64,19 +64,22 @@ class Refilling : public Duty {
   BootTime retry_at_;
 };
 
-// The values that the stopped cores had not used, where nobody has reserved since.
+// The reserves, and the values that the stopped cores had not used, where nobody has reserved
+// since.
 class GivingBack : public Duty {
  public:
   using Duty::Duty;
 
   std::optional<StoreCall> plan(DutyStep& step) override {
+    constexpr Nanos time_to_give_back = 1s;
     const Stopping& stopping = *host_.tenure.as<Stopping>();
     // A move copies counters on the understanding that they only rise.
-    if (step.moment.boot >= stopping.gives_back_until || host_.view.is_behind() ||
+    if (!stopping.gives_back || !stopping.released_at ||
+        step.moment.boot >= *stopping.released_at + time_to_give_back || host_.view.is_behind() ||
         ledger().cluster().is_moving())
       return std::nullopt;
     Transaction returns = host_.counters.plan_returns(ledger());
-    if (returns.writes.empty()) return std::nullopt;
+    if (returns.reads.empty()) return std::nullopt;
     returns.conditions.push_back(ledger().unchanged(Ledger::tenure_key(stopping.tenure.token)));
     return StoreCall::of(std::move(returns));
   }

@@ -1,4 +1,5 @@
 // Getting a lease, opening a tenure under it, and keeping both alive.
+#include "core/host/claimant.h"
 #include "core/keeper/duty.h"
 #include "core/records/cluster_id.h"
 
@@ -47,7 +48,7 @@ class Renewal : public Duty {
 
   void on_reply(const CallReply& reply) override {
     if (!is_confirming_) {
-      for (const std::string& key : host_.ranges.doubtful_records(ledger()))
+      for (const std::string& key : doubtful_records(host_.ranges, ledger()))
         host_.view.read_again(key);
     } else if (reply.done) {
       host_.lease().confirm(reply.sent);
@@ -85,7 +86,9 @@ class Renewal : public Duty {
   // A host in any of these troubles is waiting for other hosts to change.
   [[nodiscard]] Peers peers_to_read() const {
     if (host_.streams.holds_any_back()) return Peers::hosts;
-    return host_.ranges.has_full_pool() || host_.vote.apart ? Peers::tenures : Peers::sample;
+    return host_.ranges.has_full_pool() || host_.vote.apart || host_.vote.has_doubts
+               ? Peers::tenures
+               : Peers::sample;
   }
 
   bool is_confirming_ = false;

@@ -7,8 +7,8 @@ class Tidying : public Duty {
  public:
   using Duty::Duty;
 
-  std::optional<StoreCall> plan(DutyStep& /*step*/) override {
-    Transaction tidying = plan_tidying(ledger(), host_.view.settled());
+  std::optional<StoreCall> plan(DutyStep& step) override {
+    Transaction tidying = plan_tidying(ledger(), host_.view.settled(), step.moment.now);
     if (tidying.writes.empty()) return std::nullopt;
     return StoreCall::of(std::move(tidying));
   }

@@ -29,6 +29,8 @@ Moment Host::moment() const { return process_->clock.moment_at(world_.boot()); }
 void Host::sabotage_start(KeeperSettings& settings, HostFile& loaded) {
   const Sabotage sabotage = world_.sabotage;
   if (sabotage == Sabotage::ignore_host_state && disk_.store != settings.store.name) disk_ = {};
+  if (sabotage == Sabotage::ignore_ticks) std::ranges::fill(right.ticks, UnixTime{});
+  right.ignores_losses = sabotage == Sabotage::keep_right;
   if (sabotage == Sabotage::ignore_pin) settings.store.pinned = {};
   if (sabotage == Sabotage::forget_move) disk_.successor = disk_.arriving = {};
   if (sabotage == Sabotage::make_any_store) file.store->make();
@@ -52,7 +54,9 @@ void Host::start() {
                           plan_.clock.max_offset,
                           world_.random.next(),
                           fmt::format("{} {}", plan_.number, boots_),
-                          plan_.sizes};
+                          plan_.sizes,
+                          "",
+                          file.store->is_local() ? 0ns : plan_.max_outage};
   HostFile loaded = file;
   sabotage_start(settings, loaded);
   // Nothing could tell a host that its clock has leapt while it was off, or before it ever ran.
@@ -60,17 +64,22 @@ void Host::start() {
   const ClockSample now = read_clocks();
   const ClockSample before{TscTicks{tsc_ - static_cast<std::uint64_t>(20e6 * tsc_per_ns_)},
                            now.wall - 20ms, now.boot - 20ms};
-  const ClockBounds bounds =
-      clock_bounds(disk_, settings.boot_id, settings.lease, settings.max_offset);
   // The vectors set how many codes are made at once, and a seed must run alike on every processor.
-  process_ = std::make_shared<Process>(Process{
-      make_core_links(plan_.cores, Vectors::portable), {plan_.clock, before, now, bounds}, loaded});
+  CoreLinks links = make_core_links(plan_.cores, Vectors::portable);
+  HostState state = disk_;
+  RightKeeper kept = right.open(settings.store, state, links);
+  const bool resumes = kept.found().has_value();
+  const ClockBounds bounds =
+      clock_bounds(state, settings.boot_id, settings.lease, settings.max_offset);
+  process_ = std::make_shared<Process>(
+      Process{std::move(links), {plan_.clock, before, now, bounds}, loaded});
   process_->frozen_until.resize(first_core_thread + plan_.cores);
   if (bounds.trusted_at) process_->sure_of_time_at = {};
-  process_->first_ceiling = disk_.ceiling;
+  process_->first_ceiling = state.ceiling;
   process_->burst_began.resize(plan_.cores);
-  process_->keeper.emplace(settings, process_->links, disk_);
-  if (world_.now() >= cut_off_until_ && (world_.calm || world_.random.one_in(2)))
+  process_->keeper.emplace(settings, process_->links, state, std::move(kept));
+  if (!resumes && world_.now() >= std::max(cut_off_until_, loaded.store->down_until) &&
+      (world_.calm || world_.random.one_in(2)))
     process_->keeper->start_from(loaded.store->read_ledger());
   for (const StreamSpec& spec : loaded.streams) process_->keeper->add_stream(spec);
   for (const auto& link : process_->links) process_->responders.emplace_back(*link);
@@ -84,6 +93,11 @@ void Host::end_process() {
   if (process_ && process_->file.store->is_local()) process_->file.store->end_leases();
   process_.reset();
   world_.after(world_.up_to(world_.random.one_in(2) ? 50ms : 2 * plan_.lease), [this] { start(); });
+}
+
+void Host::lose_memory() {
+  ++boots_;
+  right.records.clear();
 }
 
 void Host::on_thread(std::size_t thread, Nanos delay, std::function<void()> event) {
@@ -109,10 +123,19 @@ void Host::sample_clock() {
 }
 
 void Host::step_keeper() {
-  if (process_->keeper->stopped()) return end_process();
-  for (const auto& command : std::exchange(process_->commands, {})) command();
-  KeeperAction action = process_->keeper->next_action(moment());
-  process_->in_flight = !std::holds_alternative<Wait>(action);
+  LeaseKeeper& keeper = *process_->keeper;
+  if (auto reply = std::exchange(process_->reply, std::nullopt)) {
+    process_->is_calling = false;
+    amid_bursts([&] { keeper.on_reply(std::move(*reply), moment()); });
+  }
+  if (!process_->is_calling) {
+    if (keeper.stopped()) return end_process();
+    for (const auto& command : std::exchange(process_->commands, {})) command();
+  }
+  KeeperAction action =
+      process_->is_calling ? keeper.action_meanwhile(moment()) : keeper.next_action(moment());
+  process_->in_flight =
+      !std::holds_alternative<Wait>(action) && !std::holds_alternative<StoreRequest>(action);
   match(
       action, [&](StoreRequest& request) { call_store(std::move(request)); },
       [&](const SaveState& wanted) { save(wanted.host_state); },
@@ -121,13 +144,14 @@ void Host::step_keeper() {
 
 void Host::call_store(StoreRequest request) {
   const bool reachable = world_.now() >= cut_off_until_;
+  process_->is_calling = true;
+  if (!process_->file.store->is_local()) rest_keeper(world_.boot() + 100ms);
   process_->file.store->call(
       std::move(request), reachable, [this, owner = std::weak_ptr(process_)](StoreReply reply) {
         if (owner.expired()) return;
         on_thread(keeper_thread, 0ns, [this, reply = std::move(reply)]() mutable {
-          process_->in_flight = false;
-          amid_bursts([&] { process_->keeper->on_reply(std::move(reply), moment()); });
-          step_keeper();
+          process_->reply = std::move(reply);
+          if (!process_->in_flight) step_keeper();
         });
       });
 }
@@ -177,7 +201,11 @@ void Host::rest_keeper(BootTime until) {
 void Host::tempt_fate() {
   Random& random = world_.random;
   if (world_.strikes(Fault::partition))
-    cut_off_until_ = world_.now() + world_.up_to(2 * plan_.lease);
+    cut_off_until_ = std::max(cut_off_until_, world_.now() + world_.up_to(2 * plan_.lease));
+  if (world_.random.one_in(4) && world_.strikes(Fault::long_partition))
+    cut_off_until_ = world_.now() + world_.up_to(plan_.max_outage + 2 * plan_.lease);
+  if (!file.store->is_local() && world_.random.one_in(4) && world_.strikes(Fault::outage))
+    file.store->down_until = world_.now() + world_.up_to(plan_.max_outage + 2 * plan_.lease);
   if (world_.strikes(Fault::clock_step))
     skew_ = world_.up_to(2 * plan_.most_skew) - plan_.most_skew;
   if (world_.strikes(Fault::drift)) {
@@ -204,7 +232,7 @@ void Host::tempt_fate() {
   if (world_.strikes(Fault::clock_accept)) between_steps([this] { accept_clock(); });
   if (world_.strikes(Fault::clean_stop)) stop_cleanly();
   const bool reboots = world_.random.one_in(2) && world_.strikes(Fault::reboot);
-  if (reboots) ++boots_;
+  if (reboots) lose_memory();
   if (reboots || world_.strikes(Fault::crash)) end_process();
 }
 

@@ -9,6 +9,7 @@
 #include "core/serve/responder.h"
 #include "tests/simulation/parts/checker.h"
 #include "tests/simulation/parts/simulated_store.h"
+#include "tests/support/right_in_memory.h"
 
 namespace snowgun::simulation {
 
@@ -17,6 +18,7 @@ struct HostPlan {
   std::size_t cores = 1;
   std::vector<StreamSpec> streams;
   Nanos lease{};
+  Nanos max_outage{};
   ClockPolicy clock;
   Nanos most_skew{};  // that a wall clock can have while the daemon follows it
   bool file_store = false;
@@ -64,8 +66,11 @@ class Host {
   void replace_disk(const HostState& host_state);
   void set_clock(Nanos ahead_by) { skew_ = ahead_by; }
   void reload(const StreamChanges& changes);
+  // Whether it can serve nothing that this recovered store does not know of.
+  [[nodiscard]] bool is_accounted_for_in(const Ledger& ledger) const;
 
   HostFile file;
+  RightInMemory right;
 
  private:
   struct Process {
@@ -76,7 +81,9 @@ class Host {
     std::vector<Responder> responders;
     std::vector<Nanos> frozen_until;  // by thread
     std::vector<Nanos> burst_began;   // by core
-    bool in_flight = false;           // one of the keeper's actions
+    bool in_flight = false;           // one of the keeper's actions, but for a call
+    bool is_calling = false;
+    std::optional<StoreReply> reply;  // that waits for the action in flight
     bool stopping = false;
     std::vector<std::function<void()>> commands;  // that wait for the action in flight
     std::uint64_t naps = 0;
@@ -90,6 +97,7 @@ class Host {
   void start();
   void sabotage_start(KeeperSettings& settings, HostFile& loaded);
   void end_process();
+  void lose_memory();
   // Runs `event` on a thread of the present process, once it thaws, unless it has ended by then.
   void on_thread(std::size_t thread, Nanos delay, std::function<void()> event);
   void sample_clock();

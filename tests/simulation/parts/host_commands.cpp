@@ -39,7 +39,7 @@ void Host::fix_clock() {
 void Host::stop_cleanly() {
   between_steps([this] {
     if (std::exchange(process_->stopping, true)) return;
-    amid_bursts([&] { process_->keeper->stop_after_cores(moment()); });
+    amid_bursts([&] { process_->keeper->stop_after_cores(); });
     on_thread(keeper_thread, 3s, [this] { end_process(); });
   });
 }
@@ -59,13 +59,13 @@ void Host::resume() {
 }
 
 void Host::cut_power() {
-  ++boots_;
+  lose_memory();
   end_process();
   start();
 }
 
 void Host::revive() {
-  cut_off_until_ = {};
+  cut_off_until_ = file.store->down_until = {};
   if (process_ && (process_->stopping || std::ranges::max(process_->frozen_until) > world_.now()))
     end_process();
   resume();
@@ -74,6 +74,21 @@ void Host::revive() {
 void Host::replace_disk(const HostState& host_state) {
   if (host_state.host != disk_.host || host_state.is_copy) checker_.on_clock_accepted(plan_.number);
   disk_ = host_state;
+}
+
+bool Host::is_accounted_for_in(const Ledger& ledger) const {
+  const auto record = ledger.hosts().find(disk_.host);
+  if (disk_.generation == ledger.meta().generation && record != ledger.hosts().end() &&
+      record->second.reported_in == disk_.generation)
+    return true;
+  const auto head = right.records.find(RightHead::key);
+  const bool can_resume =
+      head != right.records.end() &&
+      decode_right<RightHead>(head->second).value().cluster == ledger.cluster().id;
+  if (!process_) return !can_resume;
+  return !process_->keeper->report().refusal.empty() ||
+         (!can_resume && !process_->keeper->report().rolled_back &&
+          process_->keeper->host_state().cluster != ledger.cluster().id);
 }
 
 void Host::reload(const StreamChanges& changes) {

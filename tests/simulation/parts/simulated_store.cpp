@@ -30,7 +30,8 @@ void SimulatedStore::call(StoreRequest request, bool reachable,
                  [on_reply] { on_reply(StoreReply::failure("timed out")); });
   };
   const bool writes = !request.transaction.writes.empty();
-  if (!reachable || is_down || (writes && world_.strikes(Fault::lost_write))) return time_out();
+  if (!reachable || world_.now() < down_until || (writes && world_.strikes(Fault::lost_write)))
+    return time_out();
   if (writes && world_.strikes(Fault::applied_but_failed)) {
     apply(request);
     return time_out();

@@ -50,7 +50,7 @@ class SimulatedStore {
   void replace_records(const Records& records);
 
   Records backup;
-  bool is_down = false;
+  Nanos down_until{};
   bool is_copy = false;  // a file store, by the stamp of its file
   Traffic traffic;
 

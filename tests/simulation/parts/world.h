@@ -21,6 +21,8 @@ enum class Fault : std::uint8_t {
   clean_stop,
   freeze,
   partition,
+  long_partition,
+  outage,
   drift,
   clock_step,
   clock_leap,
@@ -47,6 +49,8 @@ enum class Fault : std::uint8_t {
   lost_directory,
   copied_directory,
   restored_directory,
+  twin_disk,
+  accounting,
   hasty_restore,
   small_margin,
   bare_rename,
@@ -55,11 +59,13 @@ enum class Fault : std::uint8_t {
   refusal,
   interruption,
 };
-inline constexpr std::array<const char*, 38> fault_names{"crashes",
+inline constexpr std::array<const char*, 42> fault_names{"crashes",
                                                          "reboots",
                                                          "clean stops",
                                                          "freezes",
                                                          "partitions",
+                                                         "long partitions",
+                                                         "outages of the store",
                                                          "drifts",
                                                          "clock steps",
                                                          "clock leaps",
@@ -86,6 +92,8 @@ inline constexpr std::array<const char*, 38> fault_names{"crashes",
                                                          "lost state directories",
                                                          "copied state directories",
                                                          "restored state directories",
+                                                         "disks mounted twice",
+                                                         "rests ended by the operator",
                                                          "restores that hosts reach first",
                                                          "margins that are too small",
                                                          "renames with no alias",
@@ -96,7 +104,7 @@ inline constexpr std::array<const char*, 38> fault_names{"crashes",
 using FaultCounts = std::array<std::uint64_t, fault_names.size()>;
 
 // A safeguard to break, from outside the production code, to show that the checks can fail. Those
-// from `ignore_memory` on guard against operators.
+// from `ignore_host_state` on guard against operators.
 enum class Sabotage : std::uint8_t {
   none,
   ignore_ceiling,
@@ -105,6 +113,8 @@ enum class Sabotage : std::uint8_t {
   lower_too_far,
   ignore_halt,
   return_too_much,
+  ignore_ticks,
+  keep_right,
   ignore_host_state,
   ignore_pin,
   ignore_aliases,
@@ -124,14 +134,18 @@ enum class Sabotage : std::uint8_t {
   forget_reserved,
   skip_rest,
   forget_streams,
+  copy_right,
+  account_falsely,
 };
-inline constexpr std::array<const char*, 26> sabotage_names{"none",
+inline constexpr std::array<const char*, 30> sabotage_names{"none",
                                                             "ignore-ceiling",
                                                             "ignore-floor",
                                                             "blind-write",
                                                             "lower-too-far",
                                                             "ignore-halt",
                                                             "return-too-much",
+                                                            "ignore-ticks",
+                                                            "keep-right",
                                                             "ignore-host-state",
                                                             "ignore-pin",
                                                             "ignore-aliases",
@@ -150,7 +164,9 @@ inline constexpr std::array<const char*, 26> sabotage_names{"none",
                                                             "ignore-store-clock",
                                                             "forget-reserved",
                                                             "skip-rest",
-                                                            "forget-streams"};
+                                                            "forget-streams",
+                                                            "copy-right",
+                                                            "account-falsely"};
 
 // A broken promise.
 struct Violation : std::logic_error {

@@ -5,8 +5,10 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import signal
 import subprocess
+import tempfile
 
 import wire
 from network import inside
@@ -35,7 +37,10 @@ class Daemon:
         self.listen = [f"{each}:{self.port}" for each in listen] if listen else [self.address]
         self.state, self.config = folder / "state", folder / "snowgun.toml"
         self.namespace, self.client_namespace = namespace, client_namespace
-        self.wrapper, self.env = list(wrapper), {**build.env, **(env or {})}
+        self.memory = pathlib.Path(tempfile.mkdtemp(prefix="snowgun-test-", dir="/dev/shm"))
+        self.memory.chmod(0o1777)
+        self.wrapper = list(wrapper)
+        self.env = {**build.env, "RUNTIME_DIRECTORY": str(self.memory), **(env or {})}
         self.program, self.process, self.init = program, None, init
         self.configure(config)
         if clock is not None:
@@ -97,6 +102,12 @@ class Daemon:
     def kill(self):
         self.stop(signal.SIGKILL)
 
+    def lose_power(self):
+        """Kills it, and empties the memory that would have outlasted it."""
+        self.kill()
+        for each in self.memory.iterdir():
+            shutil.rmtree(each)
+
     def restart(self, config, until="/readyz"):
         self.stop()
         self.configure(config)
@@ -104,13 +115,14 @@ class Daemon:
 
     def close(self):
         print(self.log()[-4000:])
-        if self.process:
-            self.process.send_signal(signal.SIGCONT)
-            try:
+        try:
+            if self.process:
+                self.process.send_signal(signal.SIGCONT)
                 self.stop()
-            finally:
-                if self.process:
-                    self.process.kill()
+        finally:
+            if self.process:
+                self.process.kill()
+            shutil.rmtree(self.memory, ignore_errors=True)
 
     def log(self):
         return (self.folder / "log").read_text() if (self.folder / "log").exists() else ""

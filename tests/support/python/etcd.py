@@ -8,9 +8,10 @@ from programs import eventually, free_port, kill_members, run, spawn
 
 class Etcd:
     def __init__(self, stack, folder, members=1, namespace=None, scheme="http", flags=(),
-                 ctl_flags=()):
+                 ctl_flags=(), compacts=True):
         self.stack, self.folder, self.namespace = stack, folder, namespace
         self.flags, self.ctl_flags = list(flags), list(ctl_flags)
+        self.flags += ["--auto-compaction-retention=1h"] if compacts else []
         self.urls = [f"{scheme}://127.0.0.1:{free_port()}" for _ in range(members)]
         self.peers = [f"http://127.0.0.1:{free_port()}" for _ in range(members)]
         self.processes = {}

@@ -24,9 +24,17 @@ class BlocksTest : public testing::Test {
     return grant;
   }
   static void stop(TestHost& host) {
-    host.keeper.stop_after_cores(host.moment);
+    host.keeper.stop_after_cores();
     for (int pause = 0; pause < 5; ++pause) host.run_for(10ms);
     ASSERT_TRUE(host.keeper.stopped());
+  }
+  // Returns it undone.
+  static StoreRequest first_write(TestHost& host) {
+    for (;;) {
+      auto request = host.run_until<StoreRequest>();
+      if (!request.transaction.writes.empty()) return request;
+      host.carry_out(request);
+    }
   }
   void change(TestHost& host, const CounterSpec& counter) {
     spec.kind = counter;
@@ -144,8 +152,8 @@ TEST_F(BlocksTest, NothingIsGivenBackOnceAnotherHostHasReserved) {
 
 TEST_F(BlocksTest, AReturnOfUnknownFateIsNotTriedAgain) {
   TestHost& host = start();
-  host.keeper.stop_after_cores(host.moment);
-  store.execute(host.run_until<StoreRequest>(), host.moment.boot);
+  host.keeper.stop_after_cores();
+  store.execute(first_write(host), host.moment.boot);
   ASSERT_EQ(reserved(), 0U);
   host.keeper.on_reply(StoreReply::failure("timed out"), host.moment);
   start();  // and the record reads as it did
@@ -156,8 +164,8 @@ TEST_F(BlocksTest, AReturnOfUnknownFateIsNotTriedAgain) {
 
 TEST_F(BlocksTest, NorIsOneThatLandedAndWasRefusedWhenItCameAgain) {
   TestHost& host = start();
-  host.keeper.stop_after_cores(host.moment);
-  const auto request = host.run_until<StoreRequest>();
+  host.keeper.stop_after_cores();
+  const auto request = first_write(host);
   store.execute(request, host.moment.boot);
   start();
   host.carry_out(request);

@@ -56,7 +56,7 @@ TEST_F(ChangesTest, CountersAreReadWholeAcrossPagesAndRetiredToTheHighest) {
     levels.by_tenant[tenant] = 1 + tenant % 777;
   advance_counters(editor, counter(), {levels});
   EXPECT_TRUE(levels_in(editor, "default").by_tenant == levels.by_tenant);
-  retire_stream(editor, "default", test_time + 1h, false);
+  retire_stream(editor, "default", {test_time + 1min, test_time + 1h}, false);
   EXPECT_TRUE(editor.read_all("counters/").empty());
   EXPECT_EQ(levels_in(editor, "default").least, 777U);
 }
@@ -67,7 +67,7 @@ TEST_F(ChangesTest, ABlockPlannedBeforeARetirementCannotLand) {
   const auto late = host.run_until<StoreRequest>();
   ASSERT_FALSE(late.transaction.writes.empty());
   store.revoke(store.leases().at(0));
-  retire_stream(editor, "default", test_time + 1h, false);
+  retire_stream(editor, "default", {test_time + 1min, test_time + 1h}, false);
   EXPECT_EQ(store.execute(late, host.moment.boot).outcome, StoreReply::Outcome::refused);
 }
 
@@ -91,7 +91,7 @@ TEST(Levels, DoNotFallInAMoveThereAndBack) {
 TEST_F(ChangesTest, AnAdvanceCountsAHostWhoseLeaseWasRevokedUntilItsCeiling) {
   serve(snowflake_stream());
   store.revoke(store.leases().at(0));
-  advance_ceilings(editor, snowflake_stream(), test_time + 1s);
+  advance_ceilings(editor, snowflake_stream(), test_time + 1h);
   const auto behind = [&](UnixTime passed) {
     return wait_for_hosts(editor, {"default"}, passed, [](Nanos) {});
   };
@@ -222,7 +222,9 @@ TEST_F(ChangesTest, AWriteThatIsSentTwiceCountsOnceThoughOthersFollowedIt) {
   advance_counters(editor, counter("old"), {{{{0, 20'000}}}});
   advance_counters(editor, counter("new"), {});
   EXPECT_THAT(raise_counters(resending, {{"new", {{{0, 10'000}}}}}), testing::ElementsAre("new"));
-  EXPECT_EQ(unite_names(resending, {"new", "old"}, counter().identity(), test_time).size(), 1U);
+  EXPECT_EQ(
+      unite_names(resending, {"new", "old"}, counter().identity(), {test_time, test_time}).size(),
+      1U);
   EXPECT_EQ(levels_in(editor, "new").by_tenant.at(0), 20'000U);
 }
 

@@ -85,6 +85,7 @@ TEST_F(CounterTest, ABlockIsUsedOnlyOnceItsCommitIsInTheHostsState) {
   host.run_until<SaveState>();
   EXPECT_EQ(host.ask(1).status, Status::busy);
   host.keeper.on_saved();
+  host.step();
   EXPECT_EQ(host.ask(1).value, 1001U);
 }
 

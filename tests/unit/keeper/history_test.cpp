@@ -75,7 +75,7 @@ TEST_F(HistoryTest, AfterAMergeAnEarlierIdCouldBeOfEitherStream) {
   const Id merged = serve_once("other");
   serve_once("other");
   ASSERT_EQ(whose(merged), "host1");
-  unite_names(editor, {"default", "other"}, one_range().identity(), end_of_time);
+  unite_names(editor, {"default", "other"}, one_range().identity(), {end_of_time, end_of_time});
   EXPECT_EQ(whose(merged), "");
   EXPECT_EQ(whose(kept), "");
   EXPECT_TRUE(records("other").empty());
@@ -86,7 +86,7 @@ TEST_F(HistoryTest, ARetiredStreamLeavesNone) {
   const Id first = serve_once();
   for (int i = 0; i < 20; ++i) serve_once();
   ASSERT_EQ(whose(first), "host1");
-  retire_stream(editor, "default", end_of_time, false);
+  retire_stream(editor, "default", {end_of_time, end_of_time}, false);
   EXPECT_TRUE(records().empty());
 }
 

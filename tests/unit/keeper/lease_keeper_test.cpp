@@ -1,6 +1,7 @@
 #include "core/keeper/lease_keeper.h"
 
 #include "core/admin/store_life.h"
+#include "core/store/claims.h"
 #include "tests/support/property.h"
 #include "tests/support/test_host.h"
 
@@ -139,21 +140,17 @@ TEST_F(KeeperTest, AStoreSlowerThanTheRenewalsStillLeavesTurnsForClaims) {
   EXPECT_EQ(host.ask().status, Status::ok);
 }
 
-TEST_F(KeeperTest, ALostLeaseHaltsTheCoresBeforeAnythingIsPublished) {
+TEST_F(KeeperTest, ALostLeaseStopsNothingAndTheRangeComesUnderTheNextTenure) {
   host.run();
   const std::string first_token = host.disk.token;
-  ASSERT_EQ(time_of(host.ask()), test_time);
+  const WorkerRange range = permit_of(host).range;
   store.revoke(store.leases().at(0));
   host.pass(renewal_interval);
-  host.step();
-  EXPECT_EQ(host.ask().status, Status::no_lease);
-  EXPECT_TRUE(std::holds_alternative<PublishPermits>(host.keeper.next_action(host.moment)));
+  while (host.step()) ASSERT_EQ(host.ask().status, Status::ok);
 
-  host.run();
   EXPECT_NE(host.disk.token, first_token);
   EXPECT_EQ(host.keeper.report().leases_lost, 1U);
-  EXPECT_EQ(permit_of(host).floor, test_time);
-  EXPECT_EQ(host.ask().status, Status::ok);
+  EXPECT_EQ(holdings_of(ledger_in(store), "default", host.disk.token).at(0).range, range);
 }
 
 TEST_F(KeeperTest, ACleanStopLowersTheCeilingToTheLastTickIssued) {

@@ -150,16 +150,16 @@ TEST_F(LedgerTest, TidyingClosesOnlyEndedTenuresAndKeepsCeilingsAndCounts) {
       .tenure("owner", {.host = "b", .commits = 2, .ceiling = test_time})
       .tenure("idle", {.host = "c", .commits = 7})
       .holdings({{{0, 1}, {}, "owner"}});
-  apply(plan_tidying(stored.build(), {}));
+  apply(plan_tidying(stored.build(), {}, test_time));
   // Its streams were read before it was closed, and it may have claimed since.
-  EXPECT_TRUE(plan_tidying(stored.build(), {}).writes.empty());
-  apply(plan_tidying(stored.build(), {"owner", "idle"}));
+  EXPECT_TRUE(plan_tidying(stored.build(), {}, test_time).writes.empty());
+  apply(plan_tidying(stored.build(), {"owner", "idle"}, test_time));
   const Ledger ledger = stored.build();
   EXPECT_TRUE(is_open(ledger, "live") && !is_open(ledger, "owner"));
   EXPECT_EQ(ledger.tenures().at("owner").ceiling, test_time);
   EXPECT_EQ(ledger.tenure("idle"), nullptr);
   EXPECT_EQ(ledger.commits_of("c"), 7U);
-  EXPECT_TRUE(plan_tidying(ledger, {"owner"}).writes.empty());
+  EXPECT_TRUE(plan_tidying(ledger, {"owner"}, test_time).writes.empty());
 }
 
 TEST_F(LedgerTest, TwoClocksThatDisagreeAreApartButNeitherIsOutvoted) {
@@ -209,16 +209,46 @@ TEST_F(LedgerTest, OnlyLiveHostsThatTrustTheirClocksVote) {
 TEST_F(LedgerTest, ANamesakeMayBeAnEarlierProcessUntilItRenews) {
   const auto after = [](std::uint64_t commits) {
     return LedgerBuilder()
-        .live_tenure("ours", {.host = "a", .name = "renamed", .commits = commits})
-        .live_tenure("dead", {.host = "b", .name = "same", .commits = 7})
-        .live_tenure("twin", {.host = "c", .name = "same", .commits = commits})
-        .live_tenure("other", {.host = "d", .name = "other", .commits = 7})
+        .live_tenure("ours",
+                     {.host = "a", .name = "renamed", .commits = commits, .clock = test_time})
+        .live_tenure("dead", {.host = "b", .name = "same", .commits = 7, .clock = test_time})
+        .live_tenure("twin", {.host = "c", .name = "same", .commits = commits, .clock = test_time})
+        .live_tenure("other", {.host = "d", .name = "other", .commits = 7, .clock = test_time})
         .build();
   };
-  OwnTenures own;
-  using Tokens = std::set<std::string>;
-  EXPECT_EQ(own.find(after(1), "a", "same"), (Tokens{"ours", "dead", "twin"}));
-  EXPECT_EQ(own.find(after(2), "a", "same"), (Tokens{"ours", "dead"}));
+  BallotBox box;
+  const auto voters = [&](std::uint64_t commits) {
+    return box.count(after(commits), {}, {"a", "same", 3s, 2s}, {.now = test_time}, {}).hosts;
+  };
+  EXPECT_EQ(voters(1), 2U);  // this host and "other"
+  EXPECT_EQ(voters(2), 3U);
+}
+
+// A store that comes back after a power cut revives the leases of hosts that never will.
+TEST_F(LedgerTest, AnOldBallotCountsOnlyOnceItsHostHasRenewed) {
+  const auto after = [](std::uint64_t commits) {
+    return LedgerBuilder()
+        .live_tenure("b", {.host = "b", .commits = commits, .clock = test_time - 1h})
+        .live_tenure("c", {.host = "c", .commits = commits, .clock = test_time - 1h})
+        .build();
+  };
+  const auto vote = [&](BallotBox& box, std::uint64_t commits, Nanos later) {
+    const Moment moment{test_time + later, BootTime(1h) + later};
+    return box.count(after(commits), {}, {"a", "us", 30s, 2s}, moment, {});
+  };
+  BallotBox silent_too;
+  silent_too.note_silence(test_time - 1h);
+  const ClockVote at_once = vote(silent_too, 1, 0s);
+  EXPECT_FALSE(at_once.outvoted() || at_once.is_undecided);
+
+  BallotBox newcomer;
+  EXPECT_TRUE(vote(newcomer, 1, 0s).is_undecided);
+  const ClockVote later = vote(newcomer, 1, 11s);
+  EXPECT_FALSE(later.outvoted() || later.is_undecided);
+
+  BallotBox wrong;
+  EXPECT_TRUE(vote(wrong, 1, 0s).is_undecided);
+  EXPECT_TRUE(vote(wrong, 2, 5s).outvoted());
 }
 
 }  // namespace snowgun

@@ -69,10 +69,11 @@ TEST_F(StandingTest, ALogThatHasLostItsLeadOrIsAnotherShowsARestoreToANewHost) {
 }
 
 TEST_F(StandingTest, AMarkStopsANewHostTooAndIsMadeOnce) {
-  stored.put(Ledger::meta_key, *plan_rollback_mark(stored.build(), "first").writes.at(0).value);
+  stored.put(Ledger::meta_key,
+             *plan_rollback_mark(stored.build(), "first", test_time, 0).writes.at(0).value);
   host_state = {};
   EXPECT_EQ(in({ours}), Standing::rolled_back);
-  EXPECT_TRUE(plan_rollback_mark(stored.build(), "second").writes.empty());
+  EXPECT_TRUE(plan_rollback_mark(stored.build(), "second", test_time, 0).writes.empty());
 }
 
 TEST_F(StandingTest, AnotherNamespaceMakesAStrangerAndBothAreNamed) {

@@ -8,7 +8,7 @@
 namespace snowgun {
 
 struct Finding {
-  // A warning costs speed or safety of timestamps; a failure stops the daemon from serving.
+  // A warning costs speed or safety of timestamps; a failure stops the daemon, now or in time.
   enum class Level : std::uint8_t { ok, warning, failure };
 
   Level level;

@@ -1,6 +1,7 @@
 // The doctor's checks of the store, and of what it holds. They change no record.
 #include "control/store/etcd_store.h"
 #include "control/store/file_store.h"
+#include "control/store/store_room.h"
 #include "control/store/zookeeper_store.h"
 #include "core/base/match.h"
 #include "core/records/cluster_id.h"
@@ -16,9 +17,40 @@ StoreRequest ledger_request(const HostState& host_state) {
                                     Ledger::retired_under(host_state.host)}}};
 }
 
-double sample_in(const std::string& metrics, const std::string& name) {
-  const std::size_t at = metrics.find('\n' + name + ' ');
-  return at == std::string::npos ? 0 : std::strtod(&metrics[at + name.size() + 2], nullptr);
+constexpr const char* keeps_all = " keeps every old write, and will fill up: ";
+
+void check_compaction(Examination& exam, const std::string& url, const std::string& metrics) {
+  constexpr double long_enough_s = 3 * 3600;
+  const std::string name = public_url(url);
+  const std::string remedy =
+      "echo ETCD_AUTO_COMPACTION_RETENTION=1h >> /etc/default/etcd && systemctl restart etcd  "
+      "# on each member in turn";
+  // Once could be by hand.
+  if (sample_in(metrics, "etcd_debugging_mvcc_db_compaction_total_duration_milliseconds_count") > 1)
+    return exam.need(true, "etcd compaction", name + " is being compacted", "");
+  if (auto settings = settings_of_local_etcd(url)) {
+    const std::string& retention = (*settings)["auto-compaction-retention"];
+    const bool is_on = retention.find_first_of("123456789") != std::string::npos;
+    return exam.need(is_on, "etcd compaction",
+                     is_on ? name + " compacts by itself" : name + keeps_all + "compaction is off",
+                     remedy);
+  }
+  const double started = sample_in(metrics, "process_start_time_seconds");
+  if (started > 0 && to_seconds(wall_now().time_since_epoch()) - started > long_enough_s)
+    return exam.need(false, "etcd compaction", name + keeps_all + "it has not been compacted",
+                     remedy);
+  exam.want(false, "etcd compaction",
+            name + " has not been compacted yet, and only its own machine shows whether it will be",
+            "snowgun doctor --config FILE  # there as root, or here in three hours");
+}
+
+void check_room(Examination& exam, const char* topic, const std::optional<StoreRoom>& room,
+                const std::string& remedy) {
+  if (!room) return;
+  exam.want(room->used < 0.8 * room->limit, topic,
+            fmt::format("{} uses {:.0f}% of {:.0f} MiB", room->server,
+                        100 * room->used / room->limit, room->limit / (1 << 20)),
+            remedy);
 }
 
 // Before 3.4.17, the gateway refuses to send more than 4 MiB, which a ledger can outgrow.
@@ -59,15 +91,11 @@ std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const
   }
 
   const std::string metrics = http.fetch({url + "/metrics"}).body;
-  const double used = sample_in(metrics, "etcd_mvcc_db_total_size_in_bytes");
-  if (const double quota = sample_in(metrics, "etcd_server_quota_backend_bytes"); quota > 0) {
-    exam.want(
-        used < 0.8 * quota, "etcd quota",
-        fmt::format("{} uses {:.0f}% of {:.0f} MiB", name, 100 * used / quota, quota / (1 << 20)),
-        fmt::format(
-            "etcdctl --endpoints={} defrag  # and run etcd with --auto-compaction-retention=1h",
-            name));
-  }
+  check_compaction(exam, url, metrics);
+  check_room(
+      exam, "etcd quota", room_in_metrics(url, metrics),
+      fmt::format("etcdctl --endpoints={0} compact {1:.0f} && etcdctl --endpoints={0} defrag", name,
+                  sample_in(metrics, "etcd_debugging_mvcc_current_revision")));
   return std::move(reply.records);
 }
 
@@ -86,6 +114,14 @@ void check_pool(Examination& exam, const Ledger& ledger, const StreamSpec& spec,
             ranges >= cores ? "the pool has room"
                             : fmt::format("the pool has room for {} of {} cores", ranges, cores),
             "snowgun leases --config FILE  # then widen workers, or lower workers_per_core");
+  const StreamRecord* record = ledger.stream(spec.name);
+  if (ranges < cores || exam.config.max_outage == 0ns || record == nullptr) return;
+  if (std::ranges::any_of(record->holdings, [&](const Holding& each) {
+        return !each.is_covered && ledger.is_held(each);
+      })) {
+    exam.want(false, topic, "some hosts have no cover in it, since less than half its pool is free",
+              "snowgun leases --config FILE  # then widen workers, or lower workers_per_core");
+  }
 }
 
 void check_stream_record(Examination& exam, const Ledger& ledger, StreamSpec spec) {
@@ -168,6 +204,23 @@ void check_inspection(Examination& exam, const ZooKeeperSettings& one,
                         found.session_timeout < lease ? "max" : "min", lease / 1ms));
 }
 
+void check_purging(Examination& exam, const ZooKeeperSettings& one) {
+  const std::string& server = one.servers.front();
+  auto settings = settings_of_local_zookeeper(server);
+  if (!settings) {
+    return exam.want(true, "zookeeper purging",
+                     server + " is not checked: run this on its own machine too", "");
+  }
+  const bool is_on = to_unsigned((*settings)["autopurge.purgeInterval"]).value_or(0) > 0;
+  const std::string remedy =
+      "echo autopurge.purgeInterval=1 >> /etc/zookeeper/conf/zoo.cfg && systemctl restart zookeeper"
+      "  # on each server in turn";
+  exam.need(is_on, "zookeeper purging",
+            is_on ? server + " purges its old logs" : server + keeps_all + "autopurge is off",
+            remedy);
+  check_room(exam, "zookeeper disk", measure_room(one), remedy);
+}
+
 void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const HostState& host_state) {
   std::optional<Records> records;
   using enum ZooKeeperStore::Inspection::Namespace;
@@ -190,6 +243,7 @@ void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const Host
       records = std::move(reply.records);
       const ZooKeeperStore::Inspection found = store.inspect(exam.config.lease);
       check_inspection(exam, one, found);
+      check_purging(exam, one);
       name_space = found.name_space;
     } catch (const Error& error) {
       exam.want(false, "zookeeper", fmt::format("ZooKeeper at {}: {}", server, error.what()),

@@ -1,0 +1,220 @@
+// A host without its store: how far it may go, how it restarts, and what the others must allow for.
+#include <gtest/gtest.h>
+
+#include "core/admin/store_life.h"
+#include "core/store/recovery.h"
+#include "tests/support/test_host.h"
+
+namespace snowgun {
+
+// Its daemon can be ended and started again. Its memory outlasts that, though not a reboot.
+struct TestMachine {
+  RightInMemory memory;
+  std::optional<TestHost> daemon;
+
+  TestHost* operator->() { return &daemon.value(); }
+};
+
+class OutageTest : public testing::Test {
+ protected:
+  static constexpr Nanos cover = 60s;
+  static constexpr Nanos lease = TestHost::lease;
+
+  TestMachine& add_machine(Nanos max_outage = cover) {
+    TestMachine& machine = machines.emplace_back();
+    start(machine, {}, max_outage);
+    run_for(lease);
+    return machine;
+  }
+  void start(TestMachine& machine, const HostState& disk, Nanos max_outage = cover) {
+    machine.daemon.emplace(store, ++seeds, disk, "memory", 1, ViewSizes{},
+                           Covering{max_outage, &machine.memory});
+    machine->moment = moment;
+    machine->keeper.add_stream(spec);
+  }
+  // After `kill -9`.
+  void restart(TestMachine& machine, bool is_cut_off = false) {
+    start(machine, HostState(machine->disk));
+    machine->is_cut_off = is_cut_off;
+    run_for(10ms);
+  }
+  void run_for(Nanos span) {
+    for (Nanos interval = std::min<Nanos>(span, 50ms); span > 0ns; span -= interval) {
+      moment.now += interval;
+      moment.boot += interval;
+      for (TestMachine& each : machines) {
+        if (!each.daemon) continue;
+        each->moment = moment;
+        each->run();
+      }
+    }
+  }
+  static StreamReport report_of(TestMachine& machine) {
+    return machine->keeper.report().streams.at("default");
+  }
+  static WorkerRange range_of(TestMachine& machine) { return report_of(machine).permits[0].range; }
+  Nanos cover_left(TestMachine& machine) const {
+    return report_of(machine).ceilings.at(0) - moment.now;
+  }
+  // Asks for 100 values every 100 ms, and returns how many of the requests were refused.
+  int use(TestMachine& machine, Nanos span) {
+    int refused = 0;
+    for (; span > 0ns; span -= 100ms) {
+      const Grant grant = machine->ask(100);
+      refused += grant.status == Status::ok ? 0 : 1;
+      for (std::uint32_t i = 0; i < grant.count; ++i)
+        EXPECT_TRUE(issued.insert(grant.value + std::uint64_t{i} * grant.step).second);
+      run_for(100ms);
+    }
+    return refused;
+  }
+  Recovered recover(TestMachine& machine) {
+    StoreEditor editor = editor_of(store, moment);
+    const UnixTime floor = moment.now + recovery_clearance(lease, TestHost::max_offset);
+    return recover_store(editor, {machine->disk, {"memory"}, moment.now}, {floor, 0, floor, cover});
+  }
+
+  MemoryStore store;
+  StreamSpec spec{.name = "default", .kind = SnowflakeSpec{.pool = {{0, 4}}}};
+  Moment moment{test_time, BootTime(1h)};
+  std::uint64_t seeds = 0;
+  std::deque<TestMachine> machines;
+  std::set<std::uint64_t> issued;
+};
+
+TEST_F(OutageTest, AHostServesForItsCoverAndNoLonger) {
+  TestMachine& host = add_machine();
+  host->is_cut_off = true;
+  EXPECT_EQ(use(host, cover), 0);
+  run_for(2 * lease);
+  EXPECT_EQ(host->ask().status, Status::no_lease);
+}
+
+TEST_F(OutageTest, NoRequestIsRefusedWhenTheStoreReturns) {
+  TestMachine& host = add_machine();
+  const WorkerRange before = range_of(host);
+  host->is_cut_off = true;
+  EXPECT_EQ(use(host, cover / 2), 0);
+  host->is_cut_off = false;
+  EXPECT_EQ(use(host, 2 * lease), 0);
+  EXPECT_EQ(range_of(host), before);
+  EXPECT_GE(cover_left(host), cover);
+}
+
+TEST_F(OutageTest, NobodyTakesTheRangeOfAHostWhoseTenureWasClosed) {
+  TestMachine& away = add_machine();
+  away->is_cut_off = true;
+  run_for(3 * lease);
+  TestMachine& newcomer = add_machine();
+  run_for(3 * lease);
+  EXPECT_FALSE(ledger_in(store).is_running(away->disk.token));
+  EXPECT_FALSE(range_of(newcomer).overlaps(range_of(away)));
+  EXPECT_EQ(use(away, 1s) + use(newcomer, 1s), 0);
+}
+
+TEST_F(OutageTest, ACrashLoopKeepsOneRangeWithOrWithoutTheStore) {
+  TestMachine& host = add_machine();
+  const WorkerRange first = range_of(host);
+  for (int crash = 0; crash < 40; ++crash) {
+    restart(host, crash % 8 >= 4);
+    ASSERT_EQ(use(host, 300ms), 0) << crash;
+    ASSERT_EQ(range_of(host), first);
+  }
+}
+
+TEST_F(OutageTest, AfterARebootAHostNeedsTheStoreAndItsOwnMarkButNotItsCeiling) {
+  TestMachine& host = add_machine();
+  const WorkerRange first = range_of(host);
+  EXPECT_EQ(use(host, 1s), 0);
+  host.memory.records.clear();
+  restart(host, true);
+  run_for(2 * lease);
+  EXPECT_EQ(host->ask().status, Status::no_lease);
+  host->is_cut_off = false;
+  run_for(lease);
+  EXPECT_EQ(use(host, 1s), 0);
+  EXPECT_NE(range_of(host), first);  // which a twin of its disk could be using
+}
+
+TEST_F(OutageTest, AStopThatReleasedItsRangeLeavesNoRightToIt) {
+  TestMachine& host = add_machine();
+  host->keeper.stop();
+  run_for(10ms);
+  ASSERT_TRUE(host->keeper.stopped());
+  restart(host, true);
+  EXPECT_EQ(host->ask().status, Status::no_lease);
+}
+
+TEST_F(OutageTest, AStopThatReleasedNothingGoesOnWithoutTheStore) {
+  TestMachine& host = add_machine();
+  host->is_cut_off = true;
+  run_for(2 * lease);
+  host->keeper.stop();
+  run_for(lease);
+  restart(host, true);
+  EXPECT_EQ(use(host, 1s), 0);
+}
+
+TEST_F(OutageTest, OnlyAsManyRangesAreCoveredAsThePoolCouldReplace) {
+  TestMachine& first = add_machine();
+  TestMachine& second = add_machine();
+  EXPECT_GE(cover_left(first), cover);
+  EXPECT_GE(cover_left(second), cover);
+  TestMachine& third = add_machine();
+  EXPECT_TRUE(report_of(third).lacks_room);
+  EXPECT_LE(cover_left(third), lease);
+  EXPECT_EQ(use(third, 1s), 0);
+}
+
+TEST_F(OutageTest, ARecoveryKeepsARangeThatIsShownAndRestsOneThatIsNot) {
+  TestMachine& near = add_machine();
+  const Records backup = store.records();
+  TestMachine& unheard_of = add_machine();
+  unheard_of->is_cut_off = true;
+  const WorkerRange kept = range_of(near);
+  run_for(lease);
+  store = MemoryStore();
+  for (const auto& [key, value] : backup)
+    store.execute({.transaction = {.writes = {{key, value}}}}, moment.boot);
+  run_for(lease);
+  ASSERT_TRUE(near->keeper.report().rolled_back);
+  recover(near);
+  run_for(lease);
+  EXPECT_EQ(range_of(near), kept);
+  TestMachine& newcomer = add_machine();
+  run_for(4 * lease);
+  EXPECT_NE(newcomer->ask().status, Status::ok);
+  EXPECT_EQ(use(near, 1s) + use(unheard_of, 1s), 0);
+
+  unheard_of->is_cut_off = false;
+  run_for(lease);
+  EXPECT_TRUE(hosts_missing(ledger_in(store)).empty());
+  StoreEditor editor = editor_of(store, moment);
+  account_for_hosts(editor, moment.now + lease);
+  run_for(2 * lease);
+  EXPECT_EQ(use(near, 1s) + use(unheard_of, 1s) + use(newcomer, 1s), 0);
+}
+
+class CounterOutageTest : public OutageTest {
+ protected:
+  CounterOutageTest() { spec.kind = CounterSpec{}; }
+};
+
+TEST_F(CounterOutageTest, AReserveLastsTheCoverAtTheRateOfLateAndOutlastsCrashes) {
+  TestMachine& host = add_machine();
+  use(host, 11min);
+  EXPECT_LE(report_of(host).reserve, 1000 * (cover / 1s) * 5 / 4);
+  host->is_cut_off = true;
+  EXPECT_EQ(use(host, cover / 2), 0);
+  restart(host, true);
+  EXPECT_EQ(use(host, cover / 4), 0);
+  EXPECT_GT(use(host, cover), 0);
+}
+
+TEST_F(CounterOutageTest, WithNoCoverNothingIsHeldInReserve) {
+  TestMachine& host = add_machine(0s);
+  use(host, 30s);
+  EXPECT_EQ(report_of(host).reserve, 0U);
+}
+
+}  // namespace snowgun
