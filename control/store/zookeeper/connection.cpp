@@ -268,7 +268,10 @@ std::vector<std::string> Connection::take_fired_watches() {
 
 void Connection::move_to(const Endpoint& server) {
   if (std::exchange(options_.server, server) == server) return;
-  zoo_set_servers(handle_, as_host(server).c_str());
+  // The library ignores a list that differs only in its ports, so one of another length goes first.
+  const std::string host = as_host(server);
+  zoo_set_servers(handle_, fmt::format("{0},{0}", host).c_str());
+  zoo_set_servers(handle_, host.c_str());
   // A request wakes the library's thread, which is still waiting on the old socket.
   zoo_aexists(
       handle_, "/", 0, [](int, const Stat*, const void*) {}, nullptr);
