@@ -34,7 +34,7 @@ std::string read_file(const Path& path, std::size_t limit) {
   return read_all(file, path, limit);
 }
 
-void write_synced(const File& file, const Path& path, std::string_view bytes, std::size_t offset) {
+void write_all(const File& file, const Path& path, std::string_view bytes, std::size_t offset) {
   while (!bytes.empty()) {
     const ssize_t count =
         pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
@@ -43,6 +43,10 @@ void write_synced(const File& file, const Path& path, std::string_view bytes, st
     bytes.remove_prefix(count);
     offset += count;
   }
+}
+
+void write_synced(const File& file, const Path& path, std::string_view bytes, std::size_t offset) {
+  write_all(file, path, bytes, offset);
   if (fdatasync(file.get()) != 0) throw FileError("write", path);
 }
 

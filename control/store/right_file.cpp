@@ -138,7 +138,7 @@ void RightFile::write(const std::vector<Write>& writes, bool replaces) {
   try {
     if (journal_ && !replaces && size_ < rewrite_at_) {
       const std::string line = line_of(writes);
-      write_synced(journal_, path_ / journal_name, line, size_);
+      write_all(journal_, path_ / journal_name, line, size_);
       size_ += line.size();
     } else if (boot_now() >= try_again_at_) {
       rewrite_journal();
@@ -155,7 +155,7 @@ void RightFile::rewrite_journal() {
   File draft(openat(directory, journal_draft_name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   if (!draft) throw FileError("write", path_ / journal_name);
   const std::string text = stamp_ + '\n' + line_of(records_);
-  write_synced(draft, path_ / journal_name, text);
+  write_all(draft, path_ / journal_name, text);
   if (renameat(directory, journal_draft_name, directory, journal_name) != 0)
     throw FileError("replace", path_ / journal_name);
   journal_ = std::move(draft);
