@@ -69,11 +69,30 @@ StoreEditor::Step store_name(const MovingStream& stream, const std::string& name
           }};
 }
 
+// Without the cover that no host will use, since a ceiling here can never be lowered.
+std::vector<Holding> ceilings_to_copy(const Ledger& source, StreamRecord record, const Move& move) {
+  const Meta& meta = source.meta();
+  for (Holding& each : record.holdings) {
+    // Since the recovery, its host has taken a new tenure or is dead.
+    const Tenure* owner = source.tenure(each.owner);
+    if (owner != nullptr && owner->generation != meta.generation &&
+        meta.recovery.generation == meta.generation && meta.recovery.is_accounted_for)
+      each.is_covered = false;
+  }
+  std::vector<Holding> ceilings = ceilings_of(source, record);
+  for (Holding& each : ceilings) {
+    // A host that stays may give its cover back. Its range is copied again when it is handed over.
+    if (!move.finishes && !move.from_files && each.owner != Holding::other_store)
+      each.ceiling = std::min(each.ceiling, move.latest());
+  }
+  return ceilings;
+}
+
 // `bearable` is the latest ceiling that may stop a host here unasked.
 StoreEditor::Step copy_ceilings(const Ledger& source, const MovingStream& stream, const Move& move,
                                 UnixTime bearable, std::set<std::string>& in_use) {
   const UnixTime floor = std::max(source.meta().floor, stream.stored.floor);
-  const std::vector<Holding> ceilings = ceilings_of(source, stream.stored);
+  const std::vector<Holding> ceilings = ceilings_to_copy(source, stream.stored, move);
   return StoreEditor::edit_stream(stream.to_key, [&, floor, ceilings, bearable](
                                                      StreamRecord& record, const Ledger& ledger) {
     const auto raising = [&](WorkerRange range, UnixTime ceiling) {
