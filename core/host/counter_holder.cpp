@@ -29,7 +29,26 @@ void CounterHolder::add_stream(const HostStream& stream, const std::optional<Str
   if (!had) return;
   added.revision = Revision{had->key, true, had->advances};
   added.reserves.restore(right, ReserveRecord::prefix_for(stream.spec.name));
+  for (const auto& [tenant, reserve] : added.reserves.all()) {
+    if (!reserve.empty()) introduce(added, tenant);
+  }
   publish(added);
+}
+
+// So that every core knows that the tenant's next block needs no store.
+void CounterHolder::introduce(Stream& stream, std::uint64_t tenant) {
+  if (tenant == 0) return;
+  for (Lane* lane : stream.entry.lanes) {
+    TenantTable& tenants = lane->counter().tenants();
+    if (tenants.find(tenant) != nullptr ||
+        tenants.size() >= stream.entry.spec.counter().max_tenants)
+      continue;
+    try {
+      tenants.enter(tenant, {.resets = stream.resets, .expects_more = true});
+    } catch (const std::bad_alloc&) {
+      stream.report.tenant_trouble = "there is no memory for another tenant";
+    }
+  }
 }
 
 void CounterHolder::review(const Ledger& ledger, StateTracker& state, bool rests, Nanos cover) {
@@ -195,6 +214,8 @@ bool CounterHolder::cut_for(const Job& job, BootTime now, Nanos call_time) {
     const std::uint64_t total = stream.entry.stored.counter().positions();
     const std::uint64_t left = total - std::min(reserve.record().blocks.front().first, total);
     std::uint64_t size = block_size(request, left, times_for(job, now, call_time));
+    reserve.block_wanted = size;
+    reserve.wanted_at = now;
     // A crash loses what the cores hold, and nothing would replace it.
     if (!can_refill) size = std::min(size, reserve.held() / (4 * links_.size()));
     refill.block = reserve.cut(size, request.refused ? request.count : 0, total);
@@ -365,8 +386,11 @@ void CounterHolder::on_reserved(const Job& job) {
     Reserve& reserve = *stream.reserves.edit(refill.tenant);
     if (!job.core) {
       reserve.add(refill.block);
+      introduce(stream, refill.tenant);
       may_supply_waiting_ = true;
     } else if (refill.block.count > 0) {
+      reserve.block_wanted = refill.block.count;
+      reserve.wanted_at = refill.at;
       refill.block = reserve.give_way_to(refill.block);
     } else if (const Block last = reserve.cut(UINT64_MAX, 0, refill.block.end()); last.count > 0) {
       refill.block = last;  // or the core would take the counter for used up

@@ -152,6 +152,7 @@ class CounterHolder {
                   const Records& records);
   static void note_reserved(Stream& stream, const Refill& refill) noexcept;
   void deliver(const Job& job, Refill refill);
+  static void introduce(Stream& stream, std::uint64_t tenant);
   void turn_away(const Job& job);
   void requeue_jobs();
   [[nodiscard]] static bool can_reserve(const Stream& stream) noexcept;

@@ -152,6 +152,8 @@ std::uint64_t CounterHolder::shortfall(const Stream& stream, std::uint64_t tenan
   const std::uint64_t wanted = reserve_size(
       spec, tenant,
       {reserve->use_in(cover_, now), total - std::min(next, total), links_.size(), hosts_});
+  // One that could not fill a block would leave the cores with less than the store gives them.
+  if (wanted < reserve->block_wanted && now < reserve->wanted_at + 4 * horizon_) return 0;
   return reserve->held() < wanted - wanted / 16 ? wanted - reserve->held() : 0;
 }
 

@@ -38,7 +38,9 @@ class Reserve {
   // How long it would last at the rate of late. Nothing if it is not in use.
   [[nodiscard]] std::optional<Nanos> lasts(BootTime now) const noexcept;
 
-  std::uint64_t handed_end = 0;  // of the last block that a core was given
+  std::uint64_t handed_end = 0;    // of the last block that a core was given
+  std::uint64_t block_wanted = 0;  // by the core that asked last
+  BootTime wanted_at;
 
  private:
   [[nodiscard]] double used_lately(BootTime now) const noexcept;

@@ -42,13 +42,13 @@ void TenantTable::link(Index& index, Entry& entry) const noexcept {
   index[slot & (index.size() - 1)].store(&entry, std::memory_order_release);
 }
 
-void TenantTable::enter(std::uint64_t tenant) {
+void TenantTable::enter(std::uint64_t tenant, const BlockCache& cache) {
   if (2 * (entries_.size() + 1) > indexes_.back().size()) {
     Index& larger = indexes_.emplace_back(2 * indexes_.back().size());
     for (Entry& entry : entries_) link(larger, entry);
     index_.store(&larger, std::memory_order_release);
   }
-  link(indexes_.back(), entries_.emplace_back(Entry{tenant, {.asked = true}}));
+  link(indexes_.back(), entries_.emplace_back(Entry{tenant, cache}));
   size_.store(entries_.size(), std::memory_order_release);
 }
 

@@ -211,6 +211,19 @@ TEST_F(CounterOutageTest, AReserveLastsTheCoverAtTheRateOfLateAndOutlastsCrashes
   EXPECT_GT(use(host, cover), 0);
 }
 
+TEST_F(CounterOutageTest, AShortCoverLeavesACoreNoWorseOffThanNone) {
+  TestMachine& host = add_machine(100ms);
+  const auto refusals_in = [&](int requests) {
+    int refused = 0;
+    for (; requests > 0; --requests, run_for(10ms))
+      refused += host->ask(1000).status == Status::ok ? 0 : 1;
+    return refused;
+  };
+  refusals_in(1000);
+  host->is_cut_off = true;
+  EXPECT_EQ(refusals_in(lease / 3 / 10ms), 0);
+}
+
 TEST_F(CounterOutageTest, WithNoCoverNothingIsHeldInReserve) {
   TestMachine& host = add_machine(0s);
   use(host, 30s);
