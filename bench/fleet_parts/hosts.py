@@ -1,18 +1,21 @@
-"""An etcd and its daemons, each with a state directory that outlasts its restarts."""
+"""A store and its daemons, each with a state directory that outlasts its restarts."""
 import contextlib
 import ctypes
 import dataclasses
 import http.client
+import json
 import os
 import pathlib
+import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
-from typing import Callable, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
-from fleet_parts.network import ETCD_ADDRESS, ETCD_PORT
-from harness.servers import make_store
+from fleet_parts.network import STORE_ADDRESS, STORE_PORT
+from harness.servers import make_store, output_of
 
 FIRST_PORT = 10000
 STOP_SECONDS = 30
@@ -29,6 +32,7 @@ class Settings:
     build: pathlib.Path
     lease: int  # in seconds, as is the next
     patience: float
+    store: str = "etcd"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,16 +41,21 @@ class Shape:
     streams: int
     counters: int  # the first of the streams; the rest are Snowflake streams
     max_tenants: int = 0
+    codes: int = 0  # further streams
 
     def names(self) -> list[str]:
         return [f"stream{number}" for number in range(self.streams)]
+
+    def code_names(self) -> list[str]:
+        return [f"codes{number}" for number in range(self.codes)]
 
     def config(self) -> str:
         counter = f'kind = "counter"\nmax_tenants = {self.max_tenants}\n'
         # The default range leaves room for 64 hosts.
         snowflake = "workers_per_core = 1\n" if self.hosts > 64 else ""
         return "".join(f"[streams.{name}]\n{counter if number < self.counters else snowflake}"
-                       for number, name in enumerate(self.names()))
+                       for number, name in enumerate(self.names())) + "".join(
+            f'[streams.{name}]\nkind = "code"\nkey_file = "key"\n' for name in self.code_names())
 
 
 def page(port: int, path: str) -> str | None:
@@ -72,14 +81,14 @@ class Program:
 
     def __init__(self, command: Sequence[object], log: pathlib.Path) -> None:
         self.command, self.log = [str(word) for word in command], log
+        # A proxy named in the environment would be out of reach.
+        self.env = {"PATH": os.environ["PATH"]}
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         with self.log.open("a") as log:
-            # A proxy named in the environment would be out of reach.
             self.process = subprocess.Popen(
-                self.command, stdout=log, stderr=log, env={"PATH": os.environ["PATH"]},
-                start_new_session=True,
+                self.command, stdout=log, stderr=log, env=self.env, start_new_session=True,
                 preexec_fn=lambda: LIBC.prctl(PR_SET_PDEATHSIG, signal.SIGKILL))
 
     def failure(self, what: str) -> Failed:
@@ -118,30 +127,74 @@ class Host(Program):
         super().__init__([build / "snowgund", f"--config={path}", f"--listen=127.0.0.1:{self.port}",
                           f"--admin=127.0.0.1:{self.port}"], path.with_suffix(".log"))
 
+    def status(self) -> Any:
+        if (text := page(self.port, "/status")) is None:
+            raise self.failure("gave no status")
+        return json.loads(text)
+
+    def cpu_seconds(self) -> float:
+        assert self.process
+        return sum(int(path.read_text().split()[0]) for path in
+                   pathlib.Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")) / 1e9
+
     def serves(self) -> bool:
         self.expect_alive()
         return page(self.port, "/readyz") is not None
 
 
+class Etcd(Program):
+    url = f"http://{STORE_ADDRESS}:{STORE_PORT}"
+
+    def __init__(self, folder: pathlib.Path) -> None:
+        super().__init__(["etcd", f"--data-dir={folder}/etcd",
+                          f"--advertise-client-urls={self.url}",
+                          f"--listen-client-urls=http://0.0.0.0:{STORE_PORT}"], folder / "etcd.log")
+
+    def answers(self) -> bool:
+        return page(STORE_PORT, "/health") is not None
+
+
+class ZooKeeper(Program):
+    url = f"{STORE_ADDRESS}:{STORE_PORT}"
+
+    def __init__(self, folder: pathlib.Path) -> None:
+        (folder / "zoo.cfg").write_text(f"dataDir={folder}/zookeeper\nclientPort={STORE_PORT}\n"
+                                        "tickTime=2000\nadmin.enableServer=false\n")
+        super().__init__(["java", "-cp", "/usr/share/java/zookeeper.jar",
+                          "org.apache.zookeeper.server.ZooKeeperServerMain", folder / "zoo.cfg"],
+                         folder / "zookeeper.log")
+
+    def answers(self) -> bool:
+        with contextlib.suppress(OSError), \
+                socket.create_connection(("127.0.0.1", STORE_PORT), 1) as link:
+            link.sendall(b"srvr")
+            return "Mode: " in link.makefile().read()
+        return False
+
+
 class Fleet:
-    def __init__(self, settings: Settings, shape: Shape, folder: pathlib.Path) -> None:
-        self.settings, self.shape, self.folder = settings, shape, folder
-        url = f"http://{ETCD_ADDRESS}:{ETCD_PORT}"
-        self.etcd = Program(["etcd", f"--data-dir={folder}/etcd", f"--advertise-client-urls={url}",
-                             f"--listen-client-urls=http://0.0.0.0:{ETCD_PORT}"],
-                            folder / "etcd.log")
-        config = (f'[dataplane]\nidle = "sleep"\n[store]\netcd = ["{url}"]\n'
+    def __init__(self, settings: Settings, shape: Shape, folder: pathlib.Path,
+                 memory: pathlib.Path) -> None:
+        self.settings, self.shape, self.folder, self.memory = settings, shape, folder, memory
+        self.store = Etcd(folder) if settings.store == "etcd" else ZooKeeper(folder)
+        output_of([settings.build / "snowgun", "keygen", "--out", folder / "key"])
+        config = (f'[dataplane]\nidle = "sleep"\n[store]\n{settings.store} = ["{self.store.url}"]\n'
                   f'lease = "{settings.lease}s"\n{shape.config()}')
         self.hosts = [Host(settings.build, folder, number, config) for number in range(shape.hosts)]
+        for host in self.hosts:
+            host.env["RUNTIME_DIRECTORY"] = str(memory)
 
     def deadline(self) -> float:
         return time.monotonic() + self.settings.patience
 
+    def await_store(self) -> None:
+        if not wait_until(self.store.answers, self.deadline()):
+            raise self.store.failure("did not come up")
+
     def start_in_turn(self) -> None:
         """So that a build whose hosts collide when they start together can be measured too."""
-        self.etcd.start()
-        if not wait_until(lambda: page(ETCD_PORT, "/health"), self.deadline()):
-            raise self.etcd.failure("did not come up")
+        self.store.start()
+        self.await_store()
         make_store(self.hosts[0].config, self.settings.build)
         began = time.monotonic()
         for count, host in enumerate(self.hosts):
@@ -155,7 +208,7 @@ class Fleet:
         """Returns how many serve, once all do together or patience has run out."""
         deadline = self.deadline()
         while True:
-            self.etcd.expect_alive()
+            self.store.expect_alive()
             waiting = [host for host in self.hosts if not host.serves()]
             if not waiting or time.monotonic() >= deadline:
                 return len(self.hosts) - len(waiting)
@@ -170,17 +223,20 @@ class Fleet:
             raise Failed(f"{count} of {len(self.hosts)} at {time.monotonic() - began:.0f} s")
 
     def cut_power(self) -> None:
-        kill([*self.hosts, self.etcd])
+        kill([*self.hosts, self.store])
+        for each in self.memory.iterdir():
+            shutil.rmtree(each)
 
     def restore_power(self) -> None:
-        for program in (self.etcd, *self.hosts):
+        for program in (self.store, *self.hosts):
             program.start()
 
 
 @contextlib.contextmanager
 def serving(settings: Settings, shape: Shape) -> Iterator[Fleet]:
-    with tempfile.TemporaryDirectory(prefix="snowgun-fleet-") as folder:
-        fleet = Fleet(settings, shape, pathlib.Path(folder))
+    with tempfile.TemporaryDirectory(prefix="snowgun-fleet-") as folder, \
+            tempfile.TemporaryDirectory(prefix="snowgun-fleet-", dir="/dev/shm") as memory:
+        fleet = Fleet(settings, shape, pathlib.Path(folder), pathlib.Path(memory))
         try:
             fleet.start_in_turn()
             yield fleet

@@ -1,4 +1,4 @@
-"""A loopback of this process's own, on which the kernel counts what etcd sends to the hosts."""
+"""A loopback of this process's own, on which the kernel counts what the store sends to the hosts."""
 import ctypes
 import json
 import os
@@ -7,7 +7,7 @@ import pathlib
 from harness.servers import Unavailable, output_of
 
 # etcd's JSON gateway talks to etcd itself on the same port, but at 127.0.0.1, so it is not counted.
-ETCD_ADDRESS, ETCD_PORT = "127.0.0.2", 2379
+STORE_ADDRESS, STORE_PORT = "127.0.0.2", 2379
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 # IP's 20 bytes, TCP's 20, and 12 for its timestamps.
 PACKET_HEADERS = 52
@@ -25,16 +25,16 @@ def isolate() -> None:
             pathlib.Path("/proc/self", name).write_text(text)
     output_of(["ip", "link", "set", "lo", "up"])
     output_of(["nft", "-f", "-"], f"""table ip fleet {{
-        counter from_etcd {{}}
+        counter from_store {{}}
         chain arriving {{
             type filter hook input priority 0
-            ip saddr {ETCD_ADDRESS} tcp sport {ETCD_PORT} counter name from_etcd
+            ip saddr {STORE_ADDRESS} tcp sport {STORE_PORT} counter name from_store
         }}
     }}\n""")
 
 
-def bytes_from_etcd() -> int:
+def bytes_from_store() -> int:
     """TCP's payload so far, on every connection that there has been."""
-    listed = json.loads(output_of(["nft", "--json", "list", "counter", "ip", "fleet", "from_etcd"]))
+    listed = json.loads(output_of("nft --json list counter ip fleet from_store".split()))
     counter = listed["nftables"][-1]["counter"]
     return int(counter["bytes"] - PACKET_HEADERS * counter["packets"])

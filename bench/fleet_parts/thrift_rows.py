@@ -3,12 +3,13 @@ import contextlib
 import ctypes
 import json
 import socket
+import time
 from typing import Callable, Sequence
 
 from fleet_parts.hosts import (FIRST_PORT, Failed, Fleet, Program, Settings, Shape, kill, page,
                                serving, wait_until)
 from fleet_parts.wire import Audit, take_from_each
-from harness.servers import Result
+from harness.servers import Result, output_of
 
 ONE_COUNTER = Shape(hosts=1, streams=1, counters=1)
 [STREAM] = ONE_COUNTER.names()
@@ -42,7 +43,8 @@ def through_library(fleet: Fleet, count: int) -> list[int]:
 def through_gateway(fleet: Fleet, count: int) -> list[int]:
     """From a gateway that starts for the purpose, and stops cleanly."""
     gateway = Program([fleet.settings.build / "snowgun-gateway", "--timeout=5s",
-                       f"--server=127.0.0.1:{fleet.hosts[0].port}", f"--http=127.0.0.1:{HTTP_PORT}",
+                       *(f"--server=127.0.0.1:{host.port}" for host in fleet.hosts),
+                       f"--http=127.0.0.1:{HTTP_PORT}",
                        f"--resp=127.0.0.1:{RESP_PORT}"], fleet.folder / "gateway.log")
     values: list[int] = []
     with contextlib.ExitStack() as stack:
@@ -66,10 +68,7 @@ def granted(fleet: Fleet) -> int:
     """By the daemon's count. It answers in order, so a take first lets earlier ones finish."""
     marks = Audit()
     take_from_each(fleet.hosts, [STREAM], marks, fleet.deadline())
-    status = page(fleet.hosts[0].port, "/status")
-    if status is None:
-        raise fleet.hosts[0].failure("gave no status")
-    [stream] = json.loads(status)["streams"]
+    [stream] = fleet.hosts[0].status()["streams"]
     return int(sum(core["ids"] for core in stream["cores"])) - len(marks.runs[0])
 
 
@@ -94,17 +93,20 @@ def values(settings: Settings, counts: Sequence[int]) -> Result:
                      for name, user in users.items() for count in counts}
 
 
-def restarts(settings: Settings, bursts: int, count: int) -> Result:
+def restarts(settings: Settings, hosts: int, bursts: int, count: int) -> Result:
     audit = Audit()
-    with serving(settings, ONE_COUNTER) as fleet:
+    with serving(settings, Shape(hosts, streams=1, counters=1)) as fleet:
         for _ in range(bursts):
             for value in through_gateway(fleet, count):
                 audit.add(0, value)
-            fleet.hosts[0].stop()
-            fleet.hosts[0].start()
-            fleet.expect_serving()
-        take_from_each(fleet.hosts, [STREAM], audit, fleet.deadline())
-    # The counter starts at 1, and every value below the next that it gives is spent.
-    moved = audit.runs[0][bursts * count][0] - 1
-    return {"used": bursts * count, "moved": moved, "ratio": round(moved / (bursts * count), 2),
-            "repeats": audit.repeats()}
+            for host in fleet.hosts:
+                host.stop()
+                host.start()
+                fleet.expect_serving()
+        time.sleep(settings.lease / 3)  # for the reserves
+        held = sum(int(host.status()["streams"][0]["reserve"]) for host in fleet.hosts)
+        listed = output_of([settings.build / "snowgun", "streams", "--json", "--config",
+                            fleet.hosts[0].config])
+    moved = int(json.loads(listed)["next"]) - 1 - held
+    return {"hosts": hosts, "used": bursts * count, "moved": moved, "held_in_reserve": held,
+            "ratio": round(moved / (bursts * count), 2), "repeats": audit.repeats()}

@@ -138,8 +138,8 @@ def test_the_fleet_benchmark_measures_every_row(root, stack):
     sizes = ["--small-hosts=1", "--small-streams=2", "--seconds=1", "--uses=1000", "--bursts=2",
              "--burst=500", "--window=32", "--rounds=1"]
     runs = [spawn(stack, *FLEET, *sizes, *rows, stdout=subprocess.PIPE, stderr=None)
-            for rows in (["idle", "growth", "power-cut"], ["busy", "tenants"],
-                         ["values", "restarts"])]
+            for rows in (["idle", "growth", "power-cut"], ["busy", "tenants", "crash"],
+                         ["values", "restarts", "outage"])]
     lines = [line for each in runs for line in each.communicate(timeout=180)[0].splitlines()]
     assert [each.returncode for each in runs] == [0, 0, 0], lines
     rows = {row["row"]: row for row in map(json.loads, lines)}
@@ -151,6 +151,8 @@ def test_the_fleet_benchmark_measures_every_row(root, stack):
         assert crowd["tenants"] >= 32 and crowd["longest_wait_s"] > 0
     for user in ("gateway", "library"):
         assert 1000 <= rows["values"][f"{user}_using_1000"]["taken"] <= 2000
+    assert rows["outage"]["without_the_store"] == {"requests": 600, "not_granted": 0}
+    assert rows["crash"]["calls"] > 0 < rows["crash"]["slowest_to_serving_s"]
     assert rows["restarts"]["moved"] >= rows["restarts"]["used"] == 1000
 
 
@@ -161,17 +163,17 @@ def in_bench(script):
 def test_it_counts_the_payload_from_etcds_address_over_connections_that_have_closed(root):
     counted = int(in_bench("""if True:
         import socket
-        from fleet_parts.network import ETCD_ADDRESS, ETCD_PORT, bytes_from_etcd, isolate
+        from fleet_parts.network import STORE_ADDRESS, STORE_PORT, bytes_from_store, isolate
         isolate()
-        listener = socket.create_server(("", ETCD_PORT))
-        for address in [ETCD_ADDRESS, "127.0.0.1"] * 5:
-            with socket.create_connection((address, ETCD_PORT), 10) as host:
+        listener = socket.create_server(("", STORE_PORT))
+        for address in [STORE_ADDRESS, "127.0.0.1"] * 5:
+            with socket.create_connection((address, STORE_PORT), 10) as host:
                 with listener.accept()[0] as etcd, host.makefile("rb") as replies:
                     for _ in range(20):
                         host.sendall(bytes(300))
                         etcd.sendall(etcd.recv(300, socket.MSG_WAITALL) + bytes(700))
                         replies.read(1000)
-        print(bytes_from_etcd())"""))
+        print(bytes_from_store())"""))
     assert counted == pytest.approx(5 * 20 * 1000, abs=100)
 
 
