@@ -12,6 +12,11 @@ def zookeeper(stack, folder):
     return Ensemble(stack, folder).start()
 
 
+@pytest.fixture(params=["etcd", "zookeeper"])
+def shared(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 def systemd(stack, folder):
     return Systemd(stack, folder)

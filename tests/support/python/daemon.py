@@ -138,9 +138,12 @@ class Daemon:
     def status(self):
         return json.loads(self.get("/status")[1])
 
-    def granted(self, name):
+    def stream(self, name):
         [stream] = [each for each in self.status()["streams"] if each["name"] == name]
-        return sum(lane["ids"] for lane in stream["cores"])
+        return stream
+
+    def granted(self, name):
+        return sum(lane["ids"] for lane in self.stream(name)["cores"])
 
     def alerts(self):
         return {alert["name"] for alert in self.status()["alerts"]}
@@ -165,6 +168,12 @@ class Daemon:
 
     def cluster(self):
         return self.operate("store", "init").stdout.strip()
+
+    def recover(self, *flags):
+        """With the operator's word that every host which is not running is dead."""
+        said = self.operate("store", "recover", *flags).stdout
+        self.operate("store", "accounted", "--force")
+        return said
 
     def streams(self):
         lines = self.operate("streams", "--json").stdout.splitlines()

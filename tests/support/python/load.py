@@ -1,7 +1,6 @@
 """Steady requests in the background, through whatever happens to the servers."""
 import collections
 import contextlib
-import datetime
 import threading
 import time
 
@@ -73,19 +72,16 @@ class Load(contextlib.AbstractContextManager):
         eventually(lambda: all(self.grants(*key) > count for key, count in before.items()))
 
     def outlast_leases(self, count=1):
-        """Until each daemon grants ids above the ceiling that it has now; so many times over."""
+        """Until each daemon grants ids from over a lease later than now; so many times over."""
         stream = self._streams[0]
+        leases = {daemon: daemon.status()["store"]["lease_s"] for daemon in self._daemons}
 
-        def ceiling_ms(daemon):
-            [cores] = [each["cores"] for each in daemon.status()["streams"]
-                       if each["name"] == stream]
-            return 1000 * max(datetime.datetime.fromisoformat(each["ceiling"]).timestamp()
-                              for each in cores)
+        def latest_ms(daemon):
+            return wire.unix_ms(self.granted[daemon, stream][-1].value)
         self.wait_until_served()
         for _ in range(count):
-            ceilings = {daemon: ceiling_ms(daemon) for daemon in self._daemons}
-            eventually(lambda: all(wire.unix_ms(self.granted[daemon, stream][-1].value) > ceiling
-                                   for daemon, ceiling in ceilings.items()), 40)
+            ends = {daemon: latest_ms(daemon) + 1000 * lease for daemon, lease in leases.items()}
+            eventually(lambda: all(latest_ms(daemon) > end for daemon, end in ends.items()), 40)
 
     def check(self, scrambled=()):
         """No id came twice, and each daemon's ids rose."""

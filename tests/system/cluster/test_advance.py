@@ -39,7 +39,7 @@ def test_a_host_that_is_cut_off_is_named(etcd, relay, serve, streams):
 
 def test_a_host_whose_lease_ended_long_ago_still_counts_until_it_is_forgotten(etcd, relay, serve):
     near = serve('name = "near"\n' + etcd.store() + COUNTER)
-    far = serve('name = "far"\n' + etcd.store(urls=relay.urls) + COUNTER)
+    far = serve('name = "far"\n' + etcd.store(urls=relay.urls, max_outage="0s") + COUNTER)
     relay.cut = True
     eventually(lambda: len(etcd.tenures()) == 1)
     assert ": far." in advance(near, 1_000_000, status=1) and far.take() < 1_000_000

@@ -23,7 +23,7 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve, kind):
     make_key(folder / "links.key")
     space = network.namespace()
     store = kind(stack, folder, members=3, namespace=space).start()
-    config = store.store("6s") + "".join(f"[streams.{name}]\n{keys}\n"
+    config = store.store("6s", max_outage="3s") + "".join(f"[streams.{name}]\n{keys}\n"
                                          for name, keys in STREAMS.items())
     # Each daemon has a group of its own, by which nftables tells their connections apart.
     daemons = [serve(config, clock=0, namespace=space, client_namespace=space,
@@ -52,7 +52,7 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve, kind):
         daemons[1].answers("no_lease")
         daemons[2].set_clock(-1.5)
         daemons[2].start()
-        eventually(lambda: daemons[2].operate("leases").stdout.count(" free ") >= 2)
+        eventually(lambda: daemons[2].operate("leases").stdout.count(" free ") >= 2, 40)
         daemons[1].set_clock(-30)
         daemons[0].set_clock(3600)
         nft(space, "delete table ip cut")

@@ -63,7 +63,7 @@ def test_passwords_work_past_the_life_of_a_token(stack, folder, serve, make):
 
 def test_a_full_quota_raises_its_own_alert(stack, folder, serve):
     etcd = Etcd(stack, folder, flags=["--quota-backend-bytes=1000000"]).start()
-    daemon = serve(etcd.store())
+    daemon = serve(etcd.store(max_outage="1s"))
     eventually(lambda: etcd.ctl("put", "filler", input="x" * 400_000, status=None).returncode)
     eventually(lambda: "SnowgunStoreOutOfSpace" in daemon.alerts())
     daemon.answers("no_lease")

@@ -158,6 +158,7 @@ def test_a_rollback_stops_every_host_until_recovery(etcd, serve, make, folder, r
         assert {each.peer().ask().status for each in (first, second, newcomer)} == {"no_lease"}
         highest = max(replies[-1].value for replies in load.granted.values())
         first.operate("store", "recover")
+        first.operate("store", "accounted")
         assert all(each.wait().take() > highest for each in (first, second, newcomer))
     load.check()
 
@@ -169,7 +170,7 @@ def test_recovery_clears_a_clock_that_was_as_far_ahead_as_goes_unnoticed(etcd, s
     etcd.replace_data()
     assert "--force" in ahead.operate("store", "recover", env=ahead.env | {"FAKETIME": "+1y"},
                                       status=2).stderr
-    ahead.operate("store", "recover")
+    ahead.recover()
     assert serve(etcd.store() + ONE_RANGE).status()["streams"][0]["cores"][0]["floor"] > ceiling
 
 

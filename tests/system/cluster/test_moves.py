@@ -8,7 +8,7 @@ import pytest
 import wire
 from application import Application, Gateway
 from load import Load
-from programs import eventually, fetch, make_key
+from programs import eventually, fetch, make_key, snowgun
 from sanitizers import sanitized
 
 NAMES = ["default", "tickets"]
@@ -372,10 +372,13 @@ def test_the_old_hosts_know_of_the_move_before_the_first_has_moved(etcd, other_e
 def test_a_move_is_finished_for_a_host_that_never_comes(etcd, other_etcd, serve, folder):
     moved, dead = (serve(etcd.store() + STREAMS) for _ in range(2))
     (folder / "old.toml").write_text(etcd.store())
+    dead_name = dead.status()["name"]
     config = pinned(moved, other_etcd, STREAMS)
     adopt(moved.restart(config, "/healthz"))
-    dead.kill()
-    eventually(lambda: "is finished" in adopt(moved, "--from-config", folder / "old.toml"))
+    dead.lose_power()
+    eventually(lambda: "may be serving" in adopt(moved, "--from-config", folder / "old.toml"))
+    snowgun("forget", dead_name, "--config", folder / "old.toml", "--state-dir", dead.state)
+    assert "is finished" in adopt(moved, "--from-config", folder / "old.toml")
     leases = [json.loads(line) for line in moved.operate("leases", "--json").stdout.splitlines()]
     assert {each["state"] for each in leases} == {"held", "free"}
 
@@ -393,6 +396,7 @@ def test_an_old_store_that_is_restored_during_a_move_stays_stopped(etcd, other_e
         eventually(lambda: "SnowgunStoreRolledBack" in staying.alerts())
         assert "now sealed" in staying.operate("store", "recover", "--margin", "1e9").stdout
         eventually(lambda: "handed over" in staying.get("/readyz")[1])
+        staying.operate("store", "accounted", "--force")
         assert "is finished" in adopt(staying.restart(config, "/healthz"))
         granted = load.grants(staying.wait())
         eventually(lambda: load.grants(staying) > granted)

@@ -141,7 +141,7 @@ def test_unknown_fields_outlast_every_write(etcd, serve):
     for key in keys:
         etcd.edit(key, later={"n": [2**64 - 1]})
     before = etcd.records()
-    daemon.operate("store", "recover", "--margin", 1)
+    daemon.recover("--margin", 1)
     daemon.start().operate("advance", "--stream", "tickets", "--to", 9000)
     assert daemon.take(stream="tickets") > 9000
     after = etcd.records()

@@ -15,7 +15,7 @@ CHANGES = {
     "admin": {"listen": '"127.0.0.2"', "advertise": '"other"', "allow": '"127.0.0.0/8"'},
     "log": {"level": '"error"', "format": '"json"'},
     "store": {"etcd": '["https://127.0.0.1:1"]', "namespace": '"other"', "lease": '"9s"',
-              "cluster": '"5f0c2a9e7b31d846"', "zookeeper": '"127.0.0.1:1"',
+              "max_outage": '"1h"', "cluster": '"5f0c2a9e7b31d846"', "zookeeper": '"127.0.0.1:1"',
               "ca_file": "KEY", "cert_file": "KEY\nkey_file = KEY",
               "key_file": "KEY\ncert_file = KEY", "user": '"ids"\npassword_file = KEY',
               "password_file": 'KEY\nuser = "ids"'},

@@ -1,10 +1,5 @@
-"""A store of each kind, as the table that names it."""
+"""A file store and a shared one, as the table that names each."""
 import pytest
-
-
-@pytest.fixture(params=["etcd", "zookeeper"])
-def shared(request):
-    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(params=["file", "etcd"])

@@ -128,5 +128,5 @@ def test_a_copy_keeps_what_its_original_knew(zookeeper, serve, make, folder):
     zookeeper.replace_data(folder / "backup")
     second.start("/healthz")
     eventually(lambda: "SnowgunStoreRolledBack" in second.alerts())
-    second.operate("store", "recover", "--margin", 0)
+    second.recover("--margin", 0)
     assert second.wait().take(stream="tickets") > last

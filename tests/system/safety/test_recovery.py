@@ -25,9 +25,9 @@ def test_recovery_goes_on_above_all_that_its_host_has_reserved(etcd, serve, make
     daemon = serve(etcd.store() + TICKETS)
     backup = back_up(etcd)
     last = last_of(daemon, 3_000_003, tenant)
-    daemon.kill()
+    daemon.lose_power()
     etcd.replace_data(None if wiped else backup)
-    daemon.operate("store", "recover", "--margin", 1_000_000)
+    daemon.recover("--margin", 1_000_000)
     # A new host, so that only the command can have raised the counter.
     assert make(etcd.store() + TICKETS, init=False).start().take(1, "tickets", tenant) > last
     assert not daemon.start().alerts()
@@ -54,9 +54,9 @@ def test_a_host_that_comes_back_late_raises_the_counter_and_reports_the_overlap(
     backup = back_up(etcd)
     last = last_of(busy, 3_000_000)
     for each in (quiet, busy):
-        each.kill()
+        each.lose_power()
     etcd.replace_data(backup)
-    quiet.operate("store", "recover", "--margin", 10)
+    quiet.recover("--margin", 10)
     repeated = quiet.start().take(stream="tickets")
     assert busy.start().take(stream="tickets") > last
     [alert] = eventually(lambda: busy.status()["alerts"])
@@ -72,9 +72,9 @@ def test_a_margin_that_was_enough_raises_no_alert(etcd, serve):
     backup = back_up(etcd)
     last = last_of(busy, 500)
     for each in (quiet, busy):
-        each.kill()
+        each.lose_power()
     etcd.replace_data(backup)
-    quiet.operate("store", "recover", "--margin", 2_000_000)
+    quiet.recover("--margin", 2_000_000)
     quiet.start()
     assert busy.start().take(stream="tickets") > last and not busy.alerts()
 
@@ -85,9 +85,9 @@ def test_a_full_tenant_that_the_backup_has_raises_no_other(etcd, serve):
     backup = back_up(etcd)
     last = last_of(busy, 3, tenant=2)
     for each in (quiet, busy):
-        each.kill()
+        each.lose_power()
     etcd.replace_data(backup)
-    busy.operate("store", "recover", "--margin", 100)
+    busy.recover("--margin", 100)
     assert last < quiet.start().take(1, "tickets", 2) < 2000
     assert busy.start().take(1, "tickets", 3) < 2000
     assert "SnowgunCounterOverlap" not in busy.alerts()
@@ -99,7 +99,7 @@ def test_a_restore_that_lost_nothing_of_a_late_host_raises_no_alert(etcd, serve)
     for each in (quiet, busy):
         each.stop()
     etcd.replace_data(back_up(etcd))
-    quiet.operate("store", "recover", "--margin", 100)
+    quiet.recover("--margin", 100)
     quiet.start()
     assert busy.start().take(1, "tickets", 7) > last and busy.take(1, "tickets", 8) == 101
     assert not busy.alerts()
@@ -186,7 +186,7 @@ def test_a_new_host_refuses_an_etcd_that_was_restored(etcd, serve, make, writes_
     new = make(etcd.store() + TICKETS, init=False).start("/healthz")
     assert new.peer().ask(stream="tickets").status == "no_lease"
     eventually(lambda: new.alerts() == {"SnowgunStoreRolledBack"})
-    first.operate("store", "recover", "--margin", 0)
+    first.recover("--margin", 0)
     assert new.wait().take(stream="tickets") > last
     assert new.restart(etcd.store() + TICKETS).take(stream="tickets") > last
 

@@ -129,7 +129,7 @@ def test_a_host_that_starts_behind_resumes_by_itself_when_its_clock_is_corrected
     assert load.granted[daemon, "default"][0].value > before and not daemon.alerts()
 
 
-@pytest.mark.parametrize("end", ["stop", "kill"])
+@pytest.mark.parametrize("end", ["stop", "kill", "lose_power"])
 def test_shortening_the_lease_is_no_clock_fault(etcd, serve, end):
     daemons = [serve(etcd.store("10m")) for _ in range(3)]
     # Until the last ballots are older than the short lease allows.
@@ -139,8 +139,8 @@ def test_shortening_the_lease_is_no_clock_fault(etcd, serve, end):
         daemon.configure(etcd.store("2s"))
         daemon.start("/healthz")
         eventually(lambda: daemon.status()["store"]["renewals"] > 1)
-        # After a crash it must wait out the ceiling that the long lease left.
-        assert daemon.peer().ask().status == ("ok" if end == "stop" else "busy")
+        # After a power cut it must wait out the mark that the long lease left.
+        assert daemon.peer().ask().status == ("busy" if end == "lose_power" else "ok")
         assert not {"SnowgunClockApart", "SnowgunClockStepped"} & daemon.alerts()
 
 

@@ -48,7 +48,7 @@ def test_a_counter_never_goes_back_across_crashes(request, make, store):
 
 
 def test_held_blocks_outlast_the_store_and_a_clock_fault(etcd, serve):
-    daemon = serve(etcd.store() + COUNTER, clock=0)
+    daemon = serve(etcd.store(max_outage="0s") + COUNTER, clock=0)
     etcd.kill()
     daemon.set_clock(-3600)
     eventually(lambda: {"SnowgunRenewalFailing", "SnowgunClockStepped"} <= daemon.alerts())

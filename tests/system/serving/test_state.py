@@ -86,7 +86,7 @@ def test_ids_do_not_go_back_when_the_host_file_is_lost(serve):
 
 def test_a_shorter_lease_after_a_crash_is_not_taken_for_a_clock_fault(serve):
     daemon = serve('[store]\nlease = "60s"')
-    daemon.kill()
+    daemon.lose_power()
     daemon.configure("")
     assert daemon.start("/healthz").peer().ask().status == "busy" and not daemon.alerts()
 

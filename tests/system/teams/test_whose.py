@@ -109,10 +109,12 @@ def test_each_range_claimed_and_released_is_logged_and_counted(etcd, serve):
                    '[streams.default]\naliases = ["other"]')
     assert 'range_held{core="1",stream="default",workers="16-31"} 1' in daemon.get("/metrics")[1]
     etcd.ctl("lease", "revoke", etcd.ctl("lease", "list").stdout.split()[-1])
-    eventually(lambda: 'ranges_claimed_total{stream="default"} 4' in daemon.get("/metrics")[1])
-    assert 'ranges_released_total{stream="default"} 2' in daemon.get("/metrics")[1]
+    eventually(lambda: daemon.status()["store"]["leases_lost"])
+    daemon.wait_for_renewals(1)  # under a new lease, with the same ranges
+    assert 'ranges_claimed_total{stream="default"} 2' in daemon.get("/metrics")[1]
+    assert 'ranges_released_total{stream="default"} 0' in daemon.get("/metrics")[1]
     daemon.stop()
     events = [each for each in map(json.loads, daemon.log().splitlines()) if "workers" in each]
-    assert [(each["event"], each["core"]) for each in events] == 2 * [
+    assert [(each["event"], each["core"]) for each in events] == [
         (event, core) for event in ("range_claimed", "range_released") for core in "01"]
     assert events[0]["message"] == "claimed workers 0-15 of stream default on core 0"

@@ -13,6 +13,7 @@ from programs import ROOT, eventually, fetch, run
 SERVERS = {"a": "10.0.0.11", "b": "10.0.0.12", "c": "10.0.0.13"}
 MONITOR, STRANGER = "10.0.0.1", "10.0.0.99"
 CONFIG = "/etc/snowgun/snowgun.toml"
+NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 def blocks(page, heading, language="sh"):
@@ -72,20 +73,28 @@ def tickets(machine, server, count):
 
 
 def recover_and_start(servers):
-    """With a short lease, since hosts rest for two."""
-    [shown] = blocks("recovery.md", "Recovering the store", "console")
-    command, *lines = shown.removeprefix("$ ").splitlines()
+    """With a short lease, since counters rest for two."""
+    def prints(shown):
+        command, *lines = shown.removeprefix("$ ").splitlines()
+        printed = servers[0].run(command)
+        return [line for line in lines if line.split(":")[0].translate(NO_DIGITS)
+                not in printed.translate(NO_DIGITS)]
+    recover, account = blocks("recovery.md", "Recovering the store", "console")
     at_once(servers, [f"sed -i 's/^.store.$/&\\nlease = \"4s\"/' {CONFIG}"] * len(servers))
-    printed = re.sub(r"\d+", "0", servers[0].run(command))
-    assert [line for line in lines if re.sub(r"\d+", "0", line) not in printed] == []
+    # A file store has no other hosts to wait for.
+    assert len(prints(recover)) == (0 if servers[1:] else 3)
     at_once(servers, ["systemctl start snowgund"] * len(servers))
+    assert not servers[1:] or prints(account) == []
 
 
 def assert_a_restore_repeats_nothing(servers, heading, service):
     back_up, restore = (f". /etc/profile\n{each}" for each in blocks("recovery.md", heading))
+    # Hosts remember one that has left for up to a lease, and a recovery would wait for it.
+    eventually(lambda: all("host14" not in each.run("cat /var/lib/snowgun/host")
+                           for each in servers), 60, 1)
     servers[0].run(back_up)
-    highest = max(tickets(servers[1], SERVERS["b"], 20_000))
-    for unit in ("snowgund", service):
+    issued = set(tickets(servers[1], SERVERS["b"], 20_000))
+    for unit in (service, "snowgund"):
         at_once(servers, [f"systemctl stop {unit}"] * 3)
     servers[0].copy(re.search(r"/root/\S+", back_up)[0], *servers[1:])
     at_once(servers, [restore] * 3)
@@ -93,7 +102,7 @@ def assert_a_restore_repeats_nothing(servers, heading, service):
     eventually(lambda: "tickets" in servers[0].run(f"snowgun streams --config {CONFIG}",
                                                    status=None), 90)
     recover_and_start(servers)
-    assert all(tickets(servers[0], address, 1)[0] > highest for address in SERVERS.values())
+    assert all(issued.isdisjoint(tickets(servers[0], each, 30_000)) for each in SERVERS.values())
 
 
 def assert_a_host_joins_and_leaves(office, first):
@@ -103,14 +112,15 @@ def assert_a_host_joins_and_leaves(office, first):
     assert new.run(*blocks("changing.md", "Adding a host")).endswith("ready\n")
     leases, status = (f"snowgun {each} --config {CONFIG}" for each in ("leases", "status"))
     assert "4 of 4 ready" in first.run(status)
-    remove, forget = blocks("changing.md", "Removing a host")
+    [remove] = blocks("changing.md", "Removing a host")
+    [forget] = blocks("outages.md", "A host that is out of touch")
     new.run(remove)
     assert "host14" not in first.run(leases) and "3 of 3 ready" in first.run(status)
 
     new.run(f"sed -i 's/^.store.$/&\\nlease = \"4s\"/' {CONFIG}; systemctl start snowgund")
     tickets(new, "10.0.0.14", 1)
     new.run("kill -9 $(cat /run/snowgund.pid)")
-    eventually(lambda: "host14" not in first.run(leases), 60)
+    eventually(lambda: re.search("covered +host14", first.run(leases)), 60)
     assert "3 of 4 ready" in first.run(status, status=1)
     first.run(forget.replace("FILE", CONFIG).replace("NAME", "host14:7460"))
     assert "3 of 3 ready" in first.run(status)

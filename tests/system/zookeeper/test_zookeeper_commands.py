@@ -81,8 +81,9 @@ def test_a_rollback_stops_every_host_until_recovery(zookeeper, serve, make, fold
         highest = {name: max(load.granted[each, name][-1].value for each in (first, second))
                    for name in NAMES}
         first.operate("store", "recover", "--margin", "10M")
-        assert all(each.wait().take(stream=name) > highest[name]
-                   for each in (first, second, newcomer) for name in NAMES)
+        first.operate("store", "accounted")
+        assert all(newcomer.wait().take(stream=name) > highest[name] for name in NAMES)
+        load.wait_until_served()
     load.check()
 
 

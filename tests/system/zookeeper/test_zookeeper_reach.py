@@ -133,7 +133,7 @@ def test_a_password_closes_every_node_to_others(zookeeper, folder, serve, make):
     with zookeeper.client("admin:admin") as admin:
         admin.create("/apps", acl=[make_digest_acl("ids", "s3:cret", all=True)])
         admin.set_acls("/", [make_digest_acl("admin", "admin", all=True)])
-    store = zookeeper.store(urls=[zookeeper.urls[0] + "/apps/ids"])
+    store = zookeeper.store(urls=[zookeeper.urls[0] + "/apps/ids"], max_outage="1s")
     config = store + f'user = "ids"\npassword_file = "{folder}/'
     daemon = serve(config + 'right"\n[streams.default]\n[streams.tickets]\nkind = "counter"')
     with zookeeper.client("ids:s3:cret") as owner, zookeeper.client() as other:
