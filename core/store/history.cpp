@@ -30,7 +30,9 @@ std::optional<Span> span_of(const Ledger& ledger, const StreamSpec& stored,
                              : stream_floor(ledger, stored.name);
   const UnixTime after =
       std::max({holding.ceiling, floor, claimed - stored.snowflake().layout.tick - 1ms});
-  const UnixTime until = owner->ceiling_for(holding.is_covered);
+  // Its successor may have ended the range's rest, and a sealed store would not know.
+  const UnixTime until =
+      ledger.cluster().sealed ? owner->ceiling_for(false) : ledger.ceiling_of(holding);
   if (until <= after) return std::nullopt;
   return Span{holding.range, after, until,
               owner->name.size() <= max_host_name_bytes ? owner->name : owner->host};

@@ -105,7 +105,13 @@ bool Ledger::is_held(const Holding& holding) const {
 UnixTime Ledger::ceiling_of(const Holding& holding) const {
   const Tenure* owner = tenure(holding.owner);
   if (owner == nullptr) return holding.ceiling;
-  return std::max(holding.ceiling, owner->ceiling_for(holding.is_covered));
+  UnixTime ceiling = owner->ceiling_for(holding.is_covered);
+  // The operator has stated that its host has since taken a new tenure, or is dead.
+  if (const RecoveryRecord& recovery = meta().recovery; recovery.is_accounted_for &&
+                                                        recovery.generation == meta().generation &&
+                                                        owner->generation != recovery.generation)
+    ceiling = std::max(owner->ceiling_for(false), std::min(ceiling, meta().floor));
+  return std::max(holding.ceiling, ceiling);
 }
 
 void add_fence(Transaction& transaction, const Ledger& ledger) {

@@ -69,19 +69,12 @@ StoreEditor::Step store_name(const MovingStream& stream, const std::string& name
           }};
 }
 
-// Without the cover that no host will use, since a ceiling here can never be lowered.
-std::vector<Holding> ceilings_to_copy(const Ledger& source, StreamRecord record, const Move& move) {
-  const Meta& meta = source.meta();
-  for (Holding& each : record.holdings) {
-    // Since the recovery, its host has taken a new tenure or is dead.
-    const Tenure* owner = source.tenure(each.owner);
-    if (owner != nullptr && owner->generation != meta.generation &&
-        meta.recovery.generation == meta.generation && meta.recovery.is_accounted_for)
-      each.is_covered = false;
-  }
+// A host that stays may give its cover back, and a ceiling here can never be lowered. Its range is
+// copied again when it is handed over.
+std::vector<Holding> ceilings_to_copy(const Ledger& source, const StreamRecord& record,
+                                      const Move& move) {
   std::vector<Holding> ceilings = ceilings_of(source, record);
   for (Holding& each : ceilings) {
-    // A host that stays may give its cover back. Its range is copied again when it is handed over.
     if (!move.finishes && !move.from_files && each.owner != Holding::other_store)
       each.ceiling = std::min(each.ceiling, move.latest());
   }
