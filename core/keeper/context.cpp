@@ -152,9 +152,10 @@ void KeeperContext::follow_recovery() {
 }
 
 void KeeperContext::release(const Moment& moment) {
-  // Its next start could claim no range, but it can go on in these.
-  if (right.exists() && ranges.holds_any() && is_resting(ledger().meta(), moment.now))
-    return tenure.stop_at_once();
+  // Its next start could claim nothing, but it can go on with what it has.
+  const bool could_not_claim = (cannot_write && settings.max_outage > 0ns) ||
+                               (ranges.holds_any() && is_resting(ledger().meta(), moment.now));
+  if (right.exists() && could_not_claim) return tenure.stop_at_once();
   ranges.give_up();
   right.needs_store = true;
   right.note_streams_changed();

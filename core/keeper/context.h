@@ -118,6 +118,7 @@ struct KeeperContext {
   Cover cover;
   // A process that resumes first gives the store a moment, which may know of an advance.
   bool awaits_first_answer = true;
+  bool cannot_write = false;  // as when the store is full, and still answers reads
 
   LedgerView view;
   LastCall last_call;

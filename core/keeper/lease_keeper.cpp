@@ -112,12 +112,15 @@ BootTime LeaseKeeper::next_ask() const noexcept {
 
 StoreRequest LeaseKeeper::send(Duty* duty, StoreCall call, const Moment& moment) {
   call_ = {duty, call.request.kind == StoreRequest::Kind::transact, call.is_routine, moment};
+  call_.only_reads = call_.is_transaction && call.request.transaction.writes.empty();
   if (call_.is_transaction) host_->prepare(call.request.transaction, call.peers, moment.boot);
   return std::move(call.request);
 }
 
 void LeaseKeeper::on_reply(StoreReply reply, const Moment& moment) {
   moment_ = moment;
+  if (!call_.only_reads && (call_.is_transaction || !reply.answered()))
+    host_->cannot_write = !reply.answered();
   if (!reply.answered()) {
     if (call_.is_transaction) host_->view.on_failure();
     return on_failure(std::move(reply.error), reply.outcome == StoreReply::Outcome::no_space,

@@ -116,6 +116,7 @@ class LeaseKeeper {
     bool is_transaction = true;
     bool is_routine = false;
     Moment sent;
+    bool only_reads = true;
   };
 
   [[nodiscard]] bool applies(const Slot& slot) const noexcept {
