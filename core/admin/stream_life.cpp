@@ -8,6 +8,7 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/store/history.h"
+#include "core/store/recovery.h"
 #include "core/store/stream_names.h"
 #include "core/store/tenures.h"
 
@@ -169,6 +170,14 @@ std::string retire_stream(StoreEditor& store, const std::string& name, const Tim
   const Ledger ledger = store.read();
   std::string key = key_of(ledger, name);
   if (stored_stream(ledger, key).state == StreamState::retired) return key;
+  if (stored_stream(ledger, key).state == StreamState::active &&
+      is_resting(ledger.meta(), times.now)) {
+    throw Error(
+        "since its recovery the store may not know of every host, and one that is cut off may be "
+        "serving stream {}. When all are accounted for, run `snowgun store accounted`, and then "
+        "this again",
+        quote(key));
+  }
   shut_stream(store, key, times, force);
   delete_counters(store, key);
   delete_history(store, key);
