@@ -32,7 +32,8 @@ std::vector<Holding> Claimant::ranges_to_keep(const RangeStream& stream) const {
         return each.range.overlaps(held.range) &&
                (ledger_.is_held(each) || ledger_.ceiling_of(each) > ledger_.meta().floor);
       };
-      if (std::ranges::none_of(holdings, is_in_the_way)) kept.push_back({held.range, held.floor});
+      if (std::ranges::none_of(holdings, is_in_the_way))
+        kept.push_back({held.range, std::max(held.floor, stream.floor)});
       continue;
     }
     const auto stored = std::ranges::find(holdings, held.range, &Holding::range);
