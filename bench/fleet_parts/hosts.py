@@ -176,7 +176,8 @@ class Fleet:
     def __init__(self, settings: Settings, shape: Shape, folder: pathlib.Path,
                  memory: pathlib.Path) -> None:
         self.settings, self.shape, self.folder, self.memory = settings, shape, folder, memory
-        self.store = Etcd(folder) if settings.store == "etcd" else ZooKeeper(folder)
+        self.store: Etcd | ZooKeeper = \
+            Etcd(folder) if settings.store == "etcd" else ZooKeeper(folder)
         output_of([settings.build / "snowgun", "keygen", "--out", folder / "key"])
         config = (f'[dataplane]\nidle = "sleep"\n[store]\n{settings.store} = ["{self.store.url}"]\n'
                   f'lease = "{settings.lease}s"\n{shape.config()}')

@@ -1,4 +1,4 @@
-"""A loopback of this process's own, on which the kernel counts what the store sends to the hosts."""
+"""A loopback of this process's own, on which the kernel counts what the store sends to hosts."""
 import ctypes
 import json
 import os

@@ -21,6 +21,7 @@ std::vector<HostPlan> default_hosts() {
 
 std::vector<Request> one_of_each(const std::vector<StreamSpec>& streams) {
   std::vector<Request> requests;
+  requests.reserve(streams.size() + tenants);
   for (const StreamSpec& spec : streams)
     requests.push_back({.count = 3, .stream = spec.wire_name()});
   for (std::uint64_t tenant = 1; tenant <= tenants; ++tenant)

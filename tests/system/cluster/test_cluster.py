@@ -23,8 +23,8 @@ def test_no_id_repeats_through_a_storm(stack, folder, network, serve, kind):
     make_key(folder / "links.key")
     space = network.namespace()
     store = kind(stack, folder, members=3, namespace=space).start()
-    config = store.store("6s", max_outage="3s") + "".join(f"[streams.{name}]\n{keys}\n"
-                                         for name, keys in STREAMS.items())
+    config = store.store("6s", max_outage="3s") + "".join(
+        f"[streams.{name}]\n{keys}\n" for name, keys in STREAMS.items())
     # Each daemon has a group of its own, by which nftables tells their connections apart.
     daemons = [serve(config, clock=0, namespace=space, client_namespace=space,
                      wrapper=["setpriv", f"--regid={60000 + number}", "--clear-groups"])
