@@ -34,6 +34,12 @@ Alert outage_alert(const Snapshot& snapshot) {
                                : name + " has no cover left");
   }
   const Nanos max_outage = snapshot.config->max_outage;
+  for (const StreamSnapshot& stream : snapshot.streams) {
+    if (max_outage > 0ns && parts.size() < most_named && !cover_left(snapshot, stream)) {
+      parts.push_back(fmt::format("{} is idle, with {} values in reserve", stream.spec->name,
+                                  stream.report->reserve));
+    }
+  }
   const Nanos notice = std::max(std::min<Nanos>(max_outage / 2, 1h), snapshot.config->lease);
   const std::string& error = snapshot.keeper->error;
   return {"SnowgunRenewalFailing",

@@ -131,6 +131,8 @@ std::string cover_limit(const Snapshot& snapshot, const StreamSnapshot& stream) 
     return "its pool has too few free ranges to replace the covered ones; widen workers, or lower "
            "workers_per_core";
   }
+  if (report.ceilings.empty() && !report.reserves_last)
+    return "it is idle, and a reserve follows the last ten minutes' use";
   if (!report.reserves_last || *report.reserves_last >= snapshot.keeper->cover) return "";
   return report.rests ? "no counter reserves anew since the recovery"
                       : "a reserve follows the last ten minutes' use, and takes only a small share "

@@ -134,8 +134,14 @@ void forget_host(StoreEditor& store, const std::string& name) {
     }
     return forgetting;
   };
-  if (!store.change(StoreEditor::everything(), plan))
-    throw ConfigError("the store knows no host {} whose lease has ended", quote(name));
+  if (store.change(StoreEditor::everything(), plan)) return;
+  const Ledger ledger = store.read(keys_of_hosts());
+  const bool is_running = std::ranges::any_of(ledger.tenures(), [&](const auto& each) {
+    return each.second.name == name && ledger.is_running(each.first);
+  });
+  throw ConfigError("the store knows no host {} whose lease has ended; {}", quote(name),
+                    is_running ? "that host has a lease, so it was running a moment ago"
+                               : "`snowgun status --config FILE` lists the names");
 }
 
 }  // namespace snowgun

@@ -162,7 +162,8 @@ std::string format_duration(Nanos span) {
 std::string describe_duration(Nanos span) {
   const double seconds = std::abs(to_seconds(span));
   if (seconds >= 2 * 86400) return fmt::format("{:.1f} days", seconds / 86400);
-  if (seconds >= 2 * 3600) return fmt::format("{:.1f} hours", seconds / 3600);
+  if (seconds >= 1.5 * 3600) return fmt::format("{:.1f} hours", seconds / 3600);
+  if (seconds >= 300) return fmt::format("{:.0f} minutes", seconds / 60);
   if (seconds >= 1) return fmt::format("{:.1f} s", seconds);
   return fmt::format("{:.3f} ms", seconds * 1e3);
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "control/commands/command.h"
+#include "core/admin/store_life.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
@@ -30,6 +31,8 @@ template AdminCommand make_command<LeasesCommand>();
 std::string LeasesCommand::run(const StoreContext& context) const {
   const Ledger ledger = context.read_checked();
   const UnixTime now = wall_now();
+  const UnixTime soon = now + recovery_clearance(longest_lease_in(ledger, context.config.lease),
+                                                 context.config.clock.max_offset);
   const auto absent = hosts_out_of_touch(ledger, now);
   std::vector<std::vector<std::string>> rows{{"STREAM", "WORKERS", "STATE", "HOST", "CEILING"}};
   for (const auto& [name, record] : ledger.streams()) {
@@ -42,6 +45,7 @@ std::string LeasesCommand::run(const StoreContext& context) const {
                               ledger.ceiling_of(holding) > now;
       rows.push_back({printable(name), holding.range.text(),
                       is_covered                              ? "covered"
+                      : !held && ceiling > soon               ? "resting"
                       : !held                                 ? "free"
                       : holding.owner == Holding::other_store ? "elsewhere"
                       : ledger.is_live(holding.owner)         ? "held"

@@ -380,7 +380,7 @@ def test_a_move_is_finished_for_a_host_that_never_comes(etcd, other_etcd, serve,
     snowgun("forget", dead_name, "--config", folder / "old.toml", "--state-dir", dead.state)
     assert "is finished" in adopt(moved, "--from-config", folder / "old.toml")
     leases = [json.loads(line) for line in moved.operate("leases", "--json").stdout.splitlines()]
-    assert {each["state"] for each in leases} == {"held", "free"}
+    assert {each["state"] for each in leases} == {"held", "free", "resting"}
 
 
 def test_an_old_store_that_is_restored_during_a_move_stays_stopped(etcd, other_etcd, serve, folder):

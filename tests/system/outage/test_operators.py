@@ -94,6 +94,9 @@ def test_a_recovery_spares_hosts_that_show_what_they_hold(shared, host_of, make,
         newcomer = make(shared.store() + streams, init=False).start("/healthz")
         assert "far" in near.operate("store", "accounted", status=1).stderr
         assert newcomer.peer().ask().status != "ok"
+        assert "store accounted" in newcomer.operate("doctor", status=1).stdout
+        assert "store accounted" in near.operate("streams", "retire", "links", status=1).stderr
+        assert "no address" in near.operate("status", status=1).stdout
         far.link.is_cut = False
         eventually(lambda: near.operate("store", "accounted", status=None).returncode == 0)
         with Load([newcomer.wait()], ("default", "tickets"), count=1) as late:

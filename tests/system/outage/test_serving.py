@@ -6,6 +6,7 @@ import pytest
 
 import wire
 from application import Application
+from etcd import Etcd
 from link import Link
 from load import Load
 from programs import eventually, frozen, snowgun
@@ -66,6 +67,25 @@ def test_a_stop_without_the_store_releases_nothing_and_the_next_start_goes_on(sh
     shared.kill()
     host.stop()
     take_of_each(host.start(), seen)
+
+
+def test_nor_does_a_stop_while_the_store_is_full(stack, folder, host_of):
+    etcd = Etcd(stack, folder, flags=["--quota-backend-bytes=1000000"]).start()
+    host, seen = host_of(etcd, "a"), set()
+    use_until_covered(host, seen)
+    eventually(lambda: etcd.ctl("put", "filler", input="x" * 400_000, status=None).returncode)
+    eventually(lambda: "SnowgunStoreOutOfSpace" in host.alerts())
+    host.stop()
+    take_of_each(host.start(), seen)
+
+
+def test_an_idle_counter_is_shown_to_have_little_cover(etcd, host_of):
+    host = host_of(etcd, "a")
+    eventually(lambda: host.stream("tickets")["reserve"] == "1000")
+    assert "it is idle" in snowgun("status", "--admin", host.admin).stdout
+    host.link.is_cut = True
+    summary = eventually(lambda: outage_alert(host))["summary"]
+    assert "tickets is idle, with 1000 values in reserve" in summary
 
 
 def test_after_a_power_cut_a_host_needs_the_store_and_the_dead_do_not_vote(shared, host_of):

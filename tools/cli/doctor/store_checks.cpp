@@ -6,6 +6,7 @@
 #include "core/base/match.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
+#include "core/store/recovery.h"
 #include "core/store/stream_names.h"
 #include "tools/cli/doctor/examination.h"
 
@@ -109,6 +110,10 @@ void check_pool(Examination& exam, const Ledger& ledger, const StreamSpec& spec,
   }
   const std::size_t cores = exam.config.dataplane.core_count();
   const UnixTime latest = wall_now() + exam.config.lease + exam.config.clock.max_offset;
+  if (own < cores && is_resting(ledger.meta(), latest)) {
+    return exam.need(false, topic, "its free ranges rest since the store's recovery",
+                     "snowgun store accounted --config FILE  # once no host is missing");
+  }
   const std::size_t ranges = own + plan_claim(ledger, spec, "trial", cores, latest, latest).claimed;
   exam.need(ranges >= cores, topic,
             ranges >= cores ? "the pool has room"

@@ -27,6 +27,7 @@ std::string hint_for(const HostStatus& host) {
 
 // Throws Error.
 void read_status(HttpClient& http, HostStatus& host) {
+  if (host.admin.empty()) throw Error("the store has no address for it, only its name");
   const UnixTime asked_at = wall_now();
   const HttpResponse response = http.fetch(
       {.url = "http://" + HostAndPort::parse(host.admin, default_admin_port).text() + "/status",
