@@ -128,7 +128,7 @@ def test_a_step_that_never_ended_is_stale():
     ("127.0.0.1:7421", "127.0.0.2:7421"),
     ("16-31", "16-23"),
     ("host    host1", "host    host2"),
-    ("\n1004\n", "\n4\n"),
+    ("\n2004\n", "\n4\n"),
     ("The move is finished.\n", ""),
     ("removed\n", "removed\nwarning: one more line\n"),
 ])

@@ -108,7 +108,11 @@ def test_counters_repeat_nothing_after_a_restore_and_recovery(etcd, serve, folde
     assert daemon.peer().ask().status == "no_lease"
     assert "--margin" in daemon.operate("store", "recover", status=2).stderr
     daemon.operate("store", "recover", "--margin", "1M")
-    assert all(daemon.wait().take(argument=tenant) > last for tenant, last in before.items())
+    # A tenant with no reserve waits for the counters' rest, though the host is ready.
+    for tenant, last in before.items():
+        [first] = eventually(lambda: [reply.value for reply in [daemon.peer().ask(argument=tenant)]
+                                      if reply.status == "ok"])
+        assert first > last
 
 
 @sanitized
