@@ -31,8 +31,8 @@ bool is_closed(const Path& directory);
 std::string read_all(const File& file, const Path& path, std::size_t limit);
 std::string read_file(const Path& path, std::size_t limit);
 
-// Returns once the bytes are on the disk.
 void write_all(const File& file, const Path& path, std::string_view bytes, std::size_t offset = 0);
+// Returns once the bytes are on the disk.
 void write_synced(const File& file, const Path& path, std::string_view bytes,
                   std::size_t offset = 0);
 
