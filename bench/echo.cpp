@@ -63,7 +63,8 @@ int run_echo(const ConfigSource& source) {
   do {
     const CoreStats& stats = links.front()->stats;
     const double tsc_hz = ClockDiscipline({}, first, sample_clocks(read_tsc)).report().tsc_hz;
-    print("{{\"datagrams\":{},\"busy_s\":{}}}\n", stats.datagrams.get(),
+    print("{{\"datagrams\":{},\"busy_s\":{}}}\n",
+          stats.datagrams.get() + stats.fallback_datagrams.get(),
           static_cast<double>(stats.busy_ticks.get()) / tsc_hz);
     flush_output();
   } while (signals.wait() == SIGHUP);

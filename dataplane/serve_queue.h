@@ -43,7 +43,7 @@ void with_queue(const Dataplane::QueueContext& context, CoreStats& stats, Use us
   if (settings.driver == Driver::io_uring)
     return use(*std::make_unique<UringQueue>(*context.sockets, context.stop_event, stats));
 #endif
-  use(*std::make_unique<SocketQueue>(*context.sockets, context.stop_event, stats));
+  use(*std::make_unique<SocketQueue>(*context.sockets, context.stop_event, stats, stats.datagrams));
 }
 
 template <class PortQueue = DpdkQueue, class Service>

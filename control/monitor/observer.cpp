@@ -160,9 +160,8 @@ CoreSnapshot Observer::core_snapshot(std::size_t core, double tsc_hz) const {
   strays[static_cast<std::size_t>(Status::unknown_stream)] = stats.unknown_stream.get();
   strays[static_cast<std::size_t>(Status::bad_version)] = stats.bad_version.get();
   std::ranges::transform(stats.drops, snapshot.drops.begin(), &Tally::get);
-  snapshot.fallback_datagrams =
-      stats.fallback_datagrams.get();  // first, or it could exceed the next
-  snapshot.datagrams = stats.datagrams.get();
+  snapshot.fallback_datagrams = stats.fallback_datagrams.get();
+  snapshot.datagrams = stats.datagrams.get() + snapshot.fallback_datagrams;
   return snapshot;
 }
 

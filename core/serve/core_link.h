@@ -24,7 +24,7 @@ namespace snowgun {
 struct alignas(cache_line) CoreStats {
   Tally passes;  // turns of the poll loop, empty ones included
   Tally datagrams;
-  Tally fallback_datagrams;  // of those, what the xdp driver had from its ordinary sockets
+  Tally fallback_datagrams;  // more, that the xdp driver had from its ordinary sockets
   Tally busy_ticks;          // TSC ticks spent in passes that had work
   Tally longest_pass_ticks;  // over the last 2^35 to 2^36 ticks
   Tally unknown_stream;      // requests that no lane can count

@@ -55,7 +55,7 @@ void Outbox::take(const Arrival& arrival) noexcept {
     ++count;
     rest = rest.subspan(size);
   } while (!rest.empty());
-  stats_.datagrams.add(count);
+  taken_.add(count);
   if (count > max_joined) stats_.count_drop(DropReason::length, count - max_joined);
   arrivals_[arrival_count_++] = {arrival, {first, std::min(count, max_joined)}};
   datagram_count_ += std::min(count, max_joined);

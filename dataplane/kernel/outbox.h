@@ -34,7 +34,7 @@ struct Arrival {
 
 class Outbox {
  public:
-  explicit Outbox(CoreStats& stats) noexcept : stats_(stats) {}
+  Outbox(CoreStats& stats, Tally& taken) noexcept : stats_(stats), taken_(taken) {}
 
   // At most `kernel_burst` times between calls of clear().
   void take(const Arrival& arrival) noexcept;
@@ -89,6 +89,7 @@ class Outbox {
   msghdr header_for(Send& send, bool segmented) noexcept;
 
   CoreStats& stats_;
+  Tally& taken_;  // counts the datagrams
   Burst burst_;
   std::array<Taken, kernel_burst> arrivals_{};
   std::array<Datagram, kernel_burst * max_joined> datagrams_{};

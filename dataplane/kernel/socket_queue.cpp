@@ -6,8 +6,9 @@
 
 namespace snowgun {
 
-SocketQueue::SocketQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats)
-    : slots_(kernel_burst), outbox_(stats) {
+SocketQueue::SocketQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats,
+                         Tally& arrivals)
+    : slots_(kernel_burst), outbox_(stats, arrivals) {
   for (const Socket& socket : sockets) watched_.push_back({socket.get(), POLLIN, 0});
   watched_.push_back({stop_event, POLLIN, 0});
   for (std::size_t i = 0; i < kernel_burst; ++i) offer(i);

@@ -13,7 +13,7 @@ namespace snowgun {
 
 class SocketQueue {
  public:
-  SocketQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats);
+  SocketQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats, Tally& arrivals);
 
   bool receive() noexcept;
   void sleep() noexcept;

@@ -81,7 +81,7 @@ std::string UringQueue::obstacle() {
 }
 
 UringQueue::UringQueue(const CoreSockets& sockets, int stop_event, CoreStats& stats)
-    : ring_(std::make_unique<Ring>()), outbox_(stats) {
+    : ring_(std::make_unique<Ring>()), outbox_(stats, stats.datagrams) {
   for (const Socket& socket : sockets) listeners_.push_back({socket.get()});
   io_uring_sqe* entry = ring_->next_entry();
   io_uring_prep_poll_add(entry, stop_event, POLLIN);

@@ -18,7 +18,7 @@ constexpr Nanos sleep_with_unsent = 1ms;
 XdpQueue::XdpQueue(std::vector<XdpSocket*> sockets, const CoreSockets& fallback,
                    std::vector<Endpoint> listen, int stop_event, CoreStats& stats, Vectors vectors)
     : sockets_(std::move(sockets)),
-      fallback_(fallback, stop_event, stats),
+      fallback_(fallback, stop_event, stats, stats.fallback_datagrams),
       stats_(stats),
       frames_({{}, std::move(listen)}, Offload::none, vectors) {
   for (const XdpSocket* socket : sockets_) watched_.push_back({socket->descriptor(), POLLIN, 0});

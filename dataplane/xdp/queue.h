@@ -18,11 +18,8 @@ class XdpQueue {
 
   template <class Service>
   void answer(Service& service) noexcept {
-    if (received_.empty()) [[unlikely]] {
-      const std::uint64_t before = stats_.datagrams.get();
-      fallback_.answer(service);
-      return stats_.fallback_datagrams.add(stats_.datagrams.get() - before);
-    }
+    if (received_.empty()) [[unlikely]]
+      return fallback_.answer(service);
     service.serve(classify());
     finish();
   }
