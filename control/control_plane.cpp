@@ -99,7 +99,7 @@ void ControlPlane::start_issuing() {
   if (first_reading_) keeper.start_from(*std::exchange(first_reading_, std::nullopt));
   for (const StreamSpec& stream : config_->streams) keeper.add_stream(stream);
   access_.publish(*config_);
-  leases_.emplace(std::move(keeper), *clock_, *store_, directory_,
+  leases_.emplace(std::move(keeper), *clock_, *store_, directory_, config_->dataplane.idle,
                   [this] { return right_ ? right_->trouble() : right_trouble_; });
   leases_->wait_until_settled(is_resuming ? resuming_patience : first_claim_patience);
 }

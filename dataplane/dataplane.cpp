@@ -59,10 +59,11 @@ Dataplane::Dataplane(DataplaneSettings settings)
 
 Dataplane::~Dataplane() { stop(); }
 
-void Dataplane::start(const CoreLinks& links, ReadTsc read_tsc) {
-  start([&links, read_tsc](const QueueContext& context) {
-    const auto responder = std::make_unique<Responder>(*links[context.index]);
-    serve_queue(context, *responder, read_tsc);
+void Dataplane::start(const CoreLinks& links, ReadTsc read_tsc, int keeper_event) {
+  start([&links, read_tsc, keeper_event](const QueueContext& context) {
+    CoreLink& link = *links[context.index];
+    const auto responder = std::make_unique<Responder>(link);
+    serve_queue(context, *responder, read_tsc, {link, keeper_event});
   });
 }
 

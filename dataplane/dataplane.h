@@ -40,8 +40,8 @@ class Dataplane {
   ~Dataplane();
 
   // Serves ids, each core from its own link. Returns once all of them poll. The process's
-  // other threads are moved off their CPUs.
-  void start(const CoreLinks& links, ReadTsc read_tsc);
+  // other threads are moved off their CPUs. `keeper_event` is an eventfd: see KeeperBell.
+  void start(const CoreLinks& links, ReadTsc read_tsc, int keeper_event);
   // The same with another body for the threads: see serve_queue.h.
   void start(const std::function<void(const QueueContext&)>& body);
 

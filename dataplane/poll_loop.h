@@ -5,6 +5,8 @@
 // sleep(). A Service is a Responder, or the benchmark's echo.
 #pragma once
 
+#include <sys/eventfd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <utility>
@@ -48,8 +50,27 @@ class PassMeter {
   bool working_ = false;
 };
 
+// A core that may sleep wakes the keeper when it has asked for a block, so that the keeper may
+// sleep too. One that spins makes no system call for it.
+class KeeperBell {
+ public:
+  KeeperBell() = default;
+  KeeperBell(const CoreLink& link, int event) noexcept : link_(&link), event_(event) {}
+
+  void ring_if_asked() noexcept {
+    if (link_ == nullptr) return;
+    const std::size_t asked = link_->refill_requests.pushes();
+    if (std::exchange(asked_, asked) != asked) eventfd_write(event_, 1);
+  }
+
+ private:
+  const CoreLink* link_ = nullptr;
+  int event_ = -1;
+  std::size_t asked_ = 0;
+};
+
 template <class Queue, class Service>
-void run_poll_loop(Queue& queue, Service& service, Idle idle, ReadTsc read_tsc,
+void run_poll_loop(Queue& queue, Service& service, Idle idle, ReadTsc read_tsc, KeeperBell bell,
                    const std::atomic<bool>& stop) noexcept {
   // 30 to 100 µs: enough to catch a client's next request without a trip through the scheduler.
   constexpr std::uint64_t spin_ticks = 100'000;
@@ -60,6 +81,7 @@ void run_poll_loop(Queue& queue, Service& service, Idle idle, ReadTsc read_tsc,
     if (queue.receive()) {
       meter.mark(service.begin_burst(read_tsc), true);
       queue.answer(service);
+      if (idle == Idle::sleep) bell.ring_if_asked();
     } else if (meter.working()) {
       meter.mark(read_tsc(), false);
     } else if (idle == Idle::sleep && meter.idle_ticks(read_tsc()) > spin_ticks) {

@@ -47,10 +47,11 @@ void with_queue(const Dataplane::QueueContext& context, CoreStats& stats, Use us
 }
 
 template <class PortQueue = DpdkQueue, class Service>
-void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadTsc read_tsc) {
+void serve_queue(const Dataplane::QueueContext& context, Service& service, ReadTsc read_tsc,
+                 KeeperBell bell = {}) {
   with_queue<PortQueue>(context, service.stats(), [&](auto& queue) {
     context.ready();
-    run_poll_loop(queue, service, context.settings.idle, read_tsc, context.stop);
+    run_poll_loop(queue, service, context.settings.idle, read_tsc, bell, context.stop);
   });
 }
 

@@ -17,6 +17,7 @@ namespace {
 constexpr Nanos release_patience = 3s;
 constexpr Nanos longest_wait = 1s;
 constexpr Nanos longest_wait_in_call = 100ms;  // nothing can wake it then
+constexpr Nanos time_to_wake = 1ms;
 constexpr Nanos routine_report_interval = 100ms;
 constexpr Nanos time_between_idle_reports = 5s;
 constexpr Nanos longest_step = longest_wait + 4s;
@@ -47,26 +48,25 @@ void log_raisings(const KeeperStats& before, const KeeperStats& now) {
 }  // namespace
 
 LeaseService::LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store,
-                           const StateDir& directory, std::function<std::string()> right_trouble)
+                           const StateDir& directory, Idle cores,
+                           std::function<std::string()> right_trouble)
     : clock_(clock),
       store_(store),
       directory_(directory),
+      cores_ring_(cores == Idle::sleep),
       right_trouble_(std::move(right_trouble)),
       keeper_(std::move(keeper)),
       heartbeat_("leases", longest_step),
       report_(std::make_shared<KeeperReport>(keeper_.report())),
       thread_([this](const std::stop_token& stop) { run(stop); }) {
   // The keeper's timers stand still in a suspend, and a mended clock needs a new ceiling.
-  clock_.on_change([this] {
-    const std::lock_guard lock(mutex_);
-    clock_changed_ = true;
-    changed_.notify_all();
-  });
+  clock_.on_change([this] { bell_.ring(); });
 }
 
 LeaseService::~LeaseService() {
   clock_.on_change({});
   thread_.request_stop();
+  bell_.ring();
   wait_or_interrupt([&] { return released_; });
 }
 
@@ -93,11 +93,9 @@ void LeaseService::run(const std::stop_token& stop) {
     run_tasks();
     const std::optional<Wait> idle = step();
     if (!idle) continue;
-    std::unique_lock lock(mutex_);
-    if (!std::exchange(settled_, true)) changed_.notify_all();
-    changed_.wait_for(lock, stop, time_to_wait(*idle),
-                      [&] { return has_call() || clock_changed_; });
-    clock_changed_ = false;
+    if (const std::lock_guard lock(mutex_); !std::exchange(settled_, true)) changed_.notify_all();
+    bell_.wait_for(time_to_wait(*idle, cores_ring_));
+    if (cores_ring_) keeper_.note_no_request_before(boot_now() - time_to_wake);
   }
   release();
   const std::lock_guard lock(mutex_);
@@ -125,10 +123,11 @@ std::optional<Stall> LeaseService::lasting_stall() const noexcept {
 }
 
 // Requests for blocks come in spells, so the rings are watched most closely just after work.
-Nanos LeaseService::time_to_wait(const Wait& wait) const {
+Nanos LeaseService::time_to_wait(const Wait& wait, bool hears_cores) const {
   const BootTime now = boot_now();
-  const Nanos limit =
-      keeper_.has_counters() ? std::clamp<Nanos>((now - worked_at_) / 8, 200us, 5ms) : longest_wait;
+  const Nanos limit = keeper_.has_counters() ? std::clamp<Nanos>((now - worked_at_) / 8, 200us,
+                                                                 hears_cores ? 250ms : 5ms)
+                                             : longest_wait;
   return std::clamp<Nanos>(wait.until - now, 0ns, limit);
 }
 
@@ -138,7 +137,7 @@ StoreReply LeaseService::call_store(const StoreRequest& request) {
   auto reply = std::async(std::launch::async | std::launch::deferred,
                           [&] { return store_.execute(request); });
   const BootTime sent_at = boot_now();
-  for (Nanos wait = time_to_wait({sent_at + longest_wait_in_call});
+  for (Nanos wait = time_to_wait({sent_at + longest_wait_in_call}, false);
        reply.wait_for(wait) == std::future_status::timeout;) {
     const std::optional<Wait> idle = carry_out(keeper_.action_meanwhile(clock_.moment()));
     report_owed_ |= !idle;
@@ -146,7 +145,7 @@ StoreReply LeaseService::call_store(const StoreRequest& request) {
       publish_report();
     // A call that outlives all its timeouts is still a stall.
     if (!idle) heartbeat_.beat(time_for_store() - (boot_now() - sent_at), store_activity_);
-    wait = idle ? std::min(time_to_wait(*idle), longest_wait_in_call) : 0ns;
+    wait = idle ? std::min(time_to_wait(*idle, false), longest_wait_in_call) : 0ns;
   }
   return reply.get();
 }
@@ -281,7 +280,7 @@ StoreReply LeaseService::execute(const StoreRequest& request) {
 std::string LeaseService::wait_for(const std::shared_ptr<Call>& call) {
   std::unique_lock lock(mutex_);
   calls_.push_back(call);
-  changed_.notify_all();
+  bell_.ring();
   // One check is not enough: the whole process may just have been paused.
   for (bool seemed_stuck = false; !changed_.wait_for(lock, 250ms, [&] { return call->done; });) {
     const auto stall = lasting_stall();

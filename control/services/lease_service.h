@@ -12,11 +12,13 @@
 #include <optional>
 #include <thread>
 
+#include "control/os/doorbell.h"
 #include "control/services/clock_service.h"
 #include "control/services/heartbeat.h"
 #include "control/store/state_dir.h"
 #include "control/store/store.h"
 #include "core/keeper/lease_keeper.h"
+#include "core/serve/dataplane_settings.h"
 
 namespace snowgun {
 
@@ -24,9 +26,10 @@ class LeaseService {
  public:
   using Task = std::function<std::string(LeaseKeeper&, Store&)>;
 
+  // `cores` says whether they sleep, and so ring the bell when they want blocks.
   // `right_trouble` says why a restart could not resume, or nothing. It is called on that thread.
   LeaseService(LeaseKeeper keeper, ClockService& clock, Store& store, const StateDir& directory,
-               std::function<std::string()> right_trouble);
+               Idle cores, std::function<std::string()> right_trouble);
   LeaseService(const LeaseService&) = delete;
   LeaseService& operator=(const LeaseService&) = delete;
   // The cores must have stopped. Releases the ranges and gives back unused counter values, if the
@@ -48,6 +51,7 @@ class LeaseService {
   // few seconds, and then the store is interrupted.
   void end_calls();
 
+  [[nodiscard]] const Doorbell& bell() const noexcept { return bell_; }
   [[nodiscard]] const Heartbeat& heartbeat() const noexcept { return heartbeat_; }
   // A stall that no command should wait out.
   [[nodiscard]] std::optional<Stall> lasting_stall() const noexcept;
@@ -83,7 +87,7 @@ class LeaseService {
   // The same for one action.
   std::optional<Wait> carry_out(const KeeperAction& action);
   StoreReply call_store(const StoreRequest& request);
-  [[nodiscard]] Nanos time_to_wait(const Wait& wait) const;
+  [[nodiscard]] Nanos time_to_wait(const Wait& wait, bool hears_cores) const;
   void save(const HostState& host_state);
   void publish_report();
   void run_tasks();
@@ -92,6 +96,7 @@ class LeaseService {
   ClockService& clock_;
   Store& store_;
   const StateDir& directory_;
+  const bool cores_ring_;
   const std::function<std::string()> right_trouble_;
   LeaseKeeper keeper_;
   const Nanos lease_ = keeper_.settings().lease;
@@ -106,11 +111,11 @@ class LeaseService {
   BootTime worked_at_;
 
   mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
+  Doorbell bell_;                    // for the keeper's thread
+  std::condition_variable changed_;  // for those that wait for it
   std::deque<std::shared_ptr<Call>> calls_;
   std::shared_ptr<const KeeperReport> report_;
   bool settled_ = false;
-  bool clock_changed_ = false;
   bool released_ = false;
   bool is_awaited_ = false;  // a call is running that its caller cannot give up
   std::atomic<bool> takes_calls_ = true;

@@ -47,6 +47,9 @@ class CounterHolder {
   // Takes the cores' requests, and if `may_cut`, cuts blocks from the reserves for those that it
   // can. The right to resume must be saved before hand_over() gives the cores those.
   void supply(BootTime now, Nanos call_time, bool may_cut);
+  void note_no_request_before(BootTime time) noexcept {
+    collected_at_ = std::max(collected_at_.value_or(time), time);
+  }
   [[nodiscard]] bool is_handing_over() const noexcept { return !handing_over_.empty(); }
   void hand_over();
   // For the right to resume.

@@ -65,8 +65,12 @@ class LeaseKeeper {
   [[nodiscard]] bool is_mid_step() const noexcept {
     return unsaved_ || host_->ranges.has_unpublished() || host_->counters.is_handing_over();
   }
-  // Cores cannot wake the keeper when they want blocks, so with counters it must be asked often.
+  // With counters it must be asked often, and whenever a core is known to want a block.
   [[nodiscard]] bool has_counters() const noexcept { return !host_->counters.empty(); }
+  // For a caller that would have heard of one. Blocks are sized by how long a request has waited.
+  void note_no_request_before(BootTime time) noexcept {
+    host_->counters.note_no_request_before(time);
+  }
   [[nodiscard]] bool is_claiming() const;
   [[nodiscard]] bool stopped() const noexcept {
     return host_->tenure.is<Stopped>() && !is_mid_step();

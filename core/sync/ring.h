@@ -22,6 +22,10 @@ class Ring {
            (pushed_.load(std::memory_order_relaxed) - popped_.load(std::memory_order_acquire));
   }
 
+  [[nodiscard]] std::size_t pushes() const noexcept {
+    return pushed_.load(std::memory_order_relaxed);
+  }
+
   // The producer must know that there is room.
   void push(const T& value) noexcept {
     const std::size_t pushed = pushed_.load(std::memory_order_relaxed);

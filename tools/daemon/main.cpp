@@ -126,7 +126,7 @@ void serve(const ConfigSource& source, const Config& config) {
         dataplane.fallback_reason());
   }
   control.start_issuing();
-  dataplane.start(links, control.read_tsc());
+  dataplane.start(links, control.read_tsc(), control.keeper_event());
   if (dataplane.shares_cpus()) {
     log(LogLevel::warning,
         "every CPU that this process may use is in dataplane.cores, so renewals and scrapes will "
