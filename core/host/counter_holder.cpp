@@ -141,6 +141,7 @@ void CounterHolder::void_all(Stream& stream) {
 void CounterHolder::void_all() {
   for (Stream& stream : streams_) {
     void_all(stream);
+    stream.reserves.forget_use();
     publish(stream);
   }
 }
@@ -266,10 +267,11 @@ std::optional<std::uint64_t> CounterHolder::advances_of(const HostStream& stream
   return revision && revision->readable ? std::optional(revision->advances) : std::nullopt;
 }
 
-bool CounterHolder::has_reserves() const noexcept {
-  return std::ranges::any_of(streams_, [](const Stream& stream) {
-    return std::ranges::any_of(stream.reserves.all(),
-                               [](auto& each) { return !each.second.empty(); });
+bool CounterHolder::has_anything_to_keep() const noexcept {
+  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+    return std::ranges::any_of(stream.reserves.all(), [&](auto& each) {
+      return cover_ > 0ns ? each.second.is_worth_keeping() : !each.second.empty();
+    });
   });
 }
 

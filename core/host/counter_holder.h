@@ -40,7 +40,7 @@ class CounterHolder {
   void note_limits(const std::string& name);
   // Makes the cores drop every block.
   void void_blocks();
-  // And drops the reserves too.
+  // And drops the reserves too, with what is known of their use.
   void void_all();
   void set_store_reachable(bool reachable);
 
@@ -54,7 +54,7 @@ class CounterHolder {
   void hand_over();
   // For the right to resume.
   [[nodiscard]] std::optional<std::uint64_t> advances_of(const HostStream& stream) const;
-  [[nodiscard]] bool has_reserves() const noexcept;
+  [[nodiscard]] bool has_anything_to_keep() const noexcept;
   void save_reserves(std::vector<Write>& writes, bool whole);
 
   // The next reservations and look-ups, from the reading last reviewed. It has no reads if there

@@ -130,12 +130,21 @@ void Reserves::clear() {
   }
 }
 
+void Reserves::forget_use() {
+  for (auto& [tenant, reserve] : all_) {
+    if (reserve.is_worth_keeping()) changed_.insert(tenant);
+    reserve.forget_use();
+  }
+}
+
 std::optional<Nanos> Reserves::survey(BootTime now) {
   std::optional<Nanos> shortest;
   std::erase_if(all_, [&](const auto& each) {
     const auto lasts = each.second.lasts(now);
     if (lasts) shortest = std::min(shortest.value_or(*lasts), *lasts);
-    return !lasts && each.second.empty() && each.first != 0;
+    if (lasts || !each.second.empty() || each.first == 0) return false;
+    changed_.insert(each.first);
+    return true;
   });
   return shortest;
 }
@@ -156,7 +165,7 @@ void Reserves::save(std::vector<Write>& writes, const std::string& prefix, bool 
   for (const std::uint64_t tenant : std::exchange(changed_, {})) {
     const Reserve* reserve = find(tenant);
     writes.push_back({prefix + std::to_string(tenant)});
-    if (reserve != nullptr && !reserve->empty())
+    if (reserve != nullptr && reserve->is_worth_keeping())
       writes.back().value = encode_right(reserve->record());
   }
 }

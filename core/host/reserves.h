@@ -19,6 +19,10 @@ class Reserve {
 
   [[nodiscard]] const ReserveRecord& record() const noexcept { return record_; }
   [[nodiscard]] bool empty() const noexcept { return record_.blocks.empty(); }
+  // Whether a later process would miss it: its use tells how much to reserve.
+  [[nodiscard]] bool is_worth_keeping() const noexcept {
+    return !empty() || record_.use.current + record_.use.previous > 0;
+  }
   [[nodiscard]] std::uint64_t held() const noexcept;
 
   void add(Block block);
@@ -32,6 +36,7 @@ class Reserve {
   Block take_top();
   void clear() noexcept { record_.blocks.clear(); }
 
+  void forget_use() noexcept { record_.use = {}; }
   void note_use(std::uint64_t count, BootTime from, BootTime to) noexcept;
   // What would be used in `span`, at the mean rate of the last ten minutes, and a tenth more.
   [[nodiscard]] double use_in(Nanos span, BootTime now) const noexcept;
@@ -60,6 +65,7 @@ class Reserves {
   // Makes it if there is room. It will be in the next save.
   Reserve* edit(std::uint64_t tenant);
   void clear();
+  void forget_use();
   // Forgets the tenants that hold nothing and are idle. Returns how long the shortest would last.
   std::optional<Nanos> survey(BootTime now);
 

@@ -62,7 +62,7 @@ void RightKeeper::save(KeeperContext& host) {
   const HostState& state = host.host_state();
   const bool has_nothing = host.tenure.is<RolledBack, Refusing>() ||
                            state.line != host.state.line() ||
-                           (needs_store && !host.counters.has_reserves());
+                           (needs_store && !host.counters.has_anything_to_keep());
   if (storage_ == nullptr || has_nothing) {
     if (storage_ != nullptr && !std::exchange(is_erased_, true)) storage_->write({}, true);
     saved_.reset();

@@ -211,6 +211,19 @@ TEST_F(CounterOutageTest, AReserveLastsTheCoverAtTheRateOfLateAndOutlastsCrashes
   EXPECT_GT(use(host, cover), 0);
 }
 
+TEST_F(CounterOutageTest, ACleanRestartHasItsFullCoverAtOnce) {
+  TestMachine& host = add_machine();
+  use(host, 11min);
+  host->keeper.stop_after_cores();
+  run_for(100ms);
+  ASSERT_TRUE(host->keeper.stopped());
+  ASSERT_EQ(report_of(host).reserve, 0U);
+  restart(host);
+  run_for(lease);
+  host->is_cut_off = true;
+  EXPECT_EQ(use(host, cover * 3 / 4), 0);
+}
+
 TEST_F(CounterOutageTest, AShortCoverLeavesACoreNoWorseOffThanNone) {
   TestMachine& host = add_machine(100ms);
   const auto refusals_in = [&](int requests) {
