@@ -69,6 +69,8 @@ def test_a_host_that_comes_back_late_raises_the_counter_and_reports_the_overlap(
 def test_a_margin_that_was_enough_raises_no_alert(etcd, serve):
     quiet, busy = (serve(etcd.store() + TICKETS) for _ in range(2))
     last_of(busy, 3_000_000)
+    # The margin must count a reserve that is taken after the backup.
+    eventually(lambda: int(busy.stream("tickets")["reserve"]) > 30_000_000)
     backup = back_up(etcd)
     last = last_of(busy, 500)
     for each in (quiet, busy):
