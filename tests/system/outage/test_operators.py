@@ -89,6 +89,7 @@ def test_a_recovery_spares_hosts_that_show_what_they_hold(shared, host_of, make,
         assert "until these have reported in: far" in said
         load.wait_until_served()
         assert wire.worker(near.take()) // 16 == workers
+        eventually(lambda: "near" in near.operate("whose", near.take(), status=None).stdout)
         eventually(lambda: "SnowgunRecoveryUnfinished" in near.alerts())
 
         newcomer = make(shared.store() + streams, init=False).start("/healthz")
