@@ -87,21 +87,21 @@ ServerSettings settings_of_etcd(const Path& process, const Words& words) {
 
 std::optional<StoreRoom> room_of_zookeeper(const std::string& server) {
   auto settings = settings_of_local_zookeeper(server);
-  if (!settings) return std::nullopt;
+  if (!settings || purges(*settings)) return std::nullopt;
   const Path directory = (*settings)[settings->contains("dataLogDir") ? "dataLogDir" : "dataDir"];
   std::error_code failure;
-  const std::uintmax_t free = space(directory, failure).available;
+  const std::filesystem::space_info disk = space(directory, failure);
   if (failure) return std::nullopt;
-  double used = 0;
-  for (std::filesystem::directory_iterator at(directory / "version-2", failure), end; at != end;
-       at.increment(failure)) {
-    if (const std::uintmax_t size = at->file_size(failure); !failure)
-      used += static_cast<double>(size);
-  }
-  return StoreRoom{server, used, used + static_cast<double>(free)};
+  const auto used = static_cast<double>(disk.capacity - disk.free);
+  return StoreRoom{server, used, used + static_cast<double>(disk.available)};
 }
 
 }  // namespace
+
+bool purges(const ServerSettings& zookeeper) {
+  const auto interval = zookeeper.find("autopurge.purgeInterval");
+  return interval != zookeeper.end() && to_unsigned(interval->second).value_or(0) > 0;
+}
 
 double sample_in(const std::string& metrics, const std::string& name) {
   const std::size_t at = metrics.find('\n' + name + ' ');

@@ -16,8 +16,9 @@ struct StoreRoom {
   double limit = 0;
 };
 
-// etcd's database against its quota. ZooKeeper tells neither, so it is the files of a server on
-// this machine against their disk. Nothing if there is nothing to measure.
+// etcd's database against its quota. ZooKeeper tells neither, and its files are closed to other
+// users. So it is the whole disk of a server on this machine that does not purge. Nothing if there
+// is nothing to measure.
 std::optional<StoreRoom> measure_room(const StoreSettings& store, const std::stop_token& stop = {});
 std::optional<StoreRoom> room_in_metrics(const std::string& url, const std::string& metrics);
 // A line of etcd's /metrics, or 0.
@@ -28,5 +29,6 @@ double sample_in(const std::string& metrics, const std::string& name);
 using ServerSettings = std::map<std::string, std::string>;
 std::optional<ServerSettings> settings_of_local_etcd(const std::string& url);
 std::optional<ServerSettings> settings_of_local_zookeeper(const std::string& server);
+bool purges(const ServerSettings& zookeeper);
 
 }  // namespace snowgun

@@ -1,5 +1,8 @@
 """A store that will fill up is found long before it does."""
 import re
+import shutil
+
+import pytest
 
 from ensemble import Ensemble
 from etcd import Etcd
@@ -18,6 +21,15 @@ def test_the_doctor_fails_a_zookeeper_that_never_purges(stack, folder, make):
     host.cluster()
     assert re.search(r"FAIL +zookeeper purging.*\n +fix: .*autopurge.purgeInterval=1",
                      host.operate("doctor", status=1).stdout)
+
+
+def test_a_host_watches_the_disk_of_a_zookeeper_that_never_purges(stack, folder, serve):
+    """Not its files, which Debian closes to every other user."""
+    host = serve(Ensemble(stack, folder, **{"autopurge.purgeInterval": 0}).start().store())
+    shown = eventually(
+        lambda: re.search(r"^snowgun_store_used_ratio (.*)", host.get("/metrics")[1], re.M))
+    disk = shutil.disk_usage(folder)
+    assert float(shown[1]) == pytest.approx(disk.used / (disk.used + disk.free), rel=0.2)
 
 
 def test_the_doctor_passes_a_store_that_is_set_up_as_the_guide_says(shared, make):

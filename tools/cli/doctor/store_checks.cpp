@@ -45,13 +45,14 @@ void check_compaction(Examination& exam, const std::string& url, const std::stri
             "snowgun doctor --config FILE  # there as root, or here in three hours");
 }
 
-void check_room(Examination& exam, const char* topic, const std::optional<StoreRoom>& room,
-                const std::string& remedy) {
+void check_quota(Examination& exam, const std::string& url, const std::string& metrics) {
+  const auto room = room_in_metrics(url, metrics);
   if (!room) return;
-  exam.want(room->used < 0.8 * room->limit, topic,
+  exam.want(room->used < 0.8 * room->limit, "etcd quota",
             fmt::format("{} uses {:.0f}% of {:.0f} MiB", room->server,
                         100 * room->used / room->limit, room->limit / (1 << 20)),
-            remedy);
+            fmt::format("etcdctl --endpoints={0} compact {1:.0f} && etcdctl --endpoints={0} defrag",
+                        room->server, sample_in(metrics, "etcd_debugging_mvcc_current_revision")));
 }
 
 // Before 3.4.17, the gateway refuses to send more than 4 MiB, which a ledger can outgrow.
@@ -93,10 +94,7 @@ std::optional<Records> check_endpoint(Examination& exam, EtcdSettings one, const
 
   const std::string metrics = http.fetch({url + "/metrics"}).body;
   check_compaction(exam, url, metrics);
-  check_room(
-      exam, "etcd quota", room_in_metrics(url, metrics),
-      fmt::format("etcdctl --endpoints={0} compact {1:.0f} && etcdctl --endpoints={0} defrag", name,
-                  sample_in(metrics, "etcd_debugging_mvcc_current_revision")));
+  check_quota(exam, url, metrics);
   return std::move(reply.records);
 }
 
@@ -211,19 +209,17 @@ void check_inspection(Examination& exam, const ZooKeeperSettings& one,
 
 void check_purging(Examination& exam, const ZooKeeperSettings& one) {
   const std::string& server = one.servers.front();
-  auto settings = settings_of_local_zookeeper(server);
+  const auto settings = settings_of_local_zookeeper(server);
   if (!settings) {
     return exam.want(true, "zookeeper purging",
                      server + " is not checked: run this on its own machine too", "");
   }
-  const bool is_on = to_unsigned((*settings)["autopurge.purgeInterval"]).value_or(0) > 0;
-  const std::string remedy =
+  const bool is_on = purges(*settings);
+  exam.need(
+      is_on, "zookeeper purging",
+      is_on ? server + " purges its old logs" : server + keeps_all + "autopurge is off",
       "echo autopurge.purgeInterval=1 >> /etc/zookeeper/conf/zoo.cfg && systemctl restart zookeeper"
-      "  # on each server in turn";
-  exam.need(is_on, "zookeeper purging",
-            is_on ? server + " purges its old logs" : server + keeps_all + "autopurge is off",
-            remedy);
-  check_room(exam, "zookeeper disk", measure_room(one), remedy);
+      "  # on each server in turn");
 }
 
 void check_zookeeper(Examination& exam, const ZooKeeperSettings& all, const HostState& host_state) {
