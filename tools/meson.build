@@ -39,6 +39,7 @@ cli_sources = files(
   'cli/setup/setup.cpp',
   'cli/setup/xdp_plan.cpp',
   'cli/status/cluster_view.cpp',
+  'cli/status/cover.cpp',
   'cli/status/host_status.cpp',
   'cli/status/host_view.cpp',
   'cli/status/overlaps.cpp',

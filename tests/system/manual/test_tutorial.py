@@ -22,8 +22,9 @@ VARYING = [
     (r"\b(worker[= ]+)(\d|1[0-5])\b", r"\1<of the first range>"),
     (r'(^|cluster |cluster = ")[0-9a-f]{16}\b', r"\1<cluster id>"),
     (r"(?<![\d.])\d+\.\d+\.\d+(?![\d.])", "<version>"),
+    (r"(?<=ready) +[\d.]+ [a-z]+(?= +[+-]\d+ ms)", " <cover>"),
     (r"[+-]\d+ ms +\d+%( +[\d.]+k?){2}$", "<clock, load and rates>"),
-    (r"^(total .* ready +- +-)( +[\d.]+k?){2}$", r"\1 <rates>"),
+    (r"^(total .* ready +- +- +-)( +[\d.]+k?){2}$", r"\1 <rates>"),
     # A slow daemon grants the client's retries too, so tickets may skip within their block.
     (r"^\d{1,4}$", lambda ticket: f"<ticket of block {int(ticket[0]) // 1000}>"),
 ]

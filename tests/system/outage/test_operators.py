@@ -6,6 +6,7 @@ import pytest
 import wire
 from load import Load
 from programs import eventually
+from tables import table_in
 
 
 def states_of(host, name):
@@ -67,6 +68,16 @@ def test_a_move_does_not_finish_while_a_host_is_cut_off(etcd, other_etcd, host_o
     with Load([near.wait(), far]) as load:
         load.outlast_leases()
     load.check()
+
+
+def test_the_clusters_status_shows_which_host_lacks_cover(etcd, host_of, serve):
+    streams = '[streams.default]\nworkers = "0-31"\n'
+    first = host_of(etcd, "first", streams=streams)
+    serve(f'name = "second"\n{etcd.store()}{streams}')
+    shown = eventually(lambda: "too few free" in (text := first.operate("status").stdout) and text)
+    assert "less cover for default on second: its pool has too few free ranges" in shown
+    covers = {row["HOST"]: row["COVER"] for row in table_in(shown, "HOST")}
+    assert covers["first"] == "2.0 hours" and covers["second"].endswith(" s")
 
 
 def test_whose_names_a_host_that_has_no_lease(shared, host_of):

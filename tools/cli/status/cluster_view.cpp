@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "tools/cli/status/cover.h"
 #include "tools/cli/status/tables.h"
 
 namespace snowgun {
@@ -29,8 +30,8 @@ std::string clock_of(const HostStatus& host) {
 }
 
 std::string hosts_table(const std::vector<HostStatus>& hosts) {
-  std::vector<Row> rows{{"HOST", "ADMIN", "VERSION", "STATE", "CLOCK VS OURS", "BUSIEST CORE",
-                         "REQUESTS/S", "IDS/S"}};
+  std::vector<Row> rows{{"HOST", "ADMIN", "VERSION", "STATE", "COVER", "CLOCK VS OURS",
+                         "BUSIEST CORE", "REQUESTS/S", "IDS/S"}};
   RequestCounts total;
   std::size_t ready = 0;
   for (const HostStatus& host : hosts) {
@@ -40,7 +41,8 @@ std::string hosts_table(const std::vector<HostStatus>& hosts) {
       row.insert(row.end(), {"-", "no answer"});
     } else {
       ready += status.at("ready") == true ? 1 : 0;
-      row.insert(row.end(), {field(status, "version"), state_of(status), clock_of(host)});
+      row.insert(row.end(), {field(status, "version"), state_of(status),
+                             least_cover(status).value_or("-"), clock_of(host)});
       double load = 0;
       for (const Json& core : status.at("cores"))
         load = std::max(load, core.at("load").get<double>());
@@ -53,7 +55,7 @@ std::string hosts_table(const std::vector<HostStatus>& hosts) {
     row.resize(rows.front().size(), "-");
   }
   rows.push_back({"total", "-", "-", fmt::format("{} of {} ready", ready, hosts.size()), "-", "-",
-                  std::to_string(total.requests_per_s), std::to_string(total.ids_per_s)});
+                  "-", std::to_string(total.requests_per_s), std::to_string(total.ids_per_s)});
   return format_table(rows);
 }
 
@@ -71,6 +73,21 @@ void note_hosts(const std::vector<HostStatus>& hosts, std::string& notes) {
       note(fmt::format("alert {} ({}): {}", field(alert, "name"), field(alert, "severity"),
                        field(alert, "summary")));
     }
+  }
+}
+
+void note_cover(const Statuses& statuses, std::string& notes) {
+  std::map<std::string, std::pair<std::set<std::string>, std::vector<std::string>>> by_reason;
+  for (const Json* status : statuses) {
+    for (const auto& [why, streams] : short_of_cover(*status)) {
+      for (const Json* stream : streams) by_reason[why].first.insert(field(*stream, "name"));
+      by_reason[why].second.push_back(field(*status, "name"));
+    }
+  }
+  for (const auto& [why, affected] : by_reason) {
+    const auto& [streams, hosts] = affected;
+    notes += fmt::format("less cover for {} on {}: {}\n",
+                         first_few({streams.begin(), streams.end()}), first_few(hosts), why);
   }
 }
 
@@ -147,6 +164,7 @@ std::string cluster_view(const std::vector<HostStatus>& hosts,
   std::string notes;
   for (const std::string& line : overlaps) notes += line + '\n';
   note_hosts(hosts, notes);
+  note_cover(statuses, notes);
   note_streams(statuses, notes);
   note_access(statuses, notes);
   note_clusters(statuses, notes);

@@ -1,6 +1,7 @@
 #include "tools/cli/status/host_view.h"
 
 #include "core/base/text.h"
+#include "tools/cli/status/cover.h"
 #include "tools/cli/status/tables.h"
 
 namespace snowgun {
@@ -43,36 +44,24 @@ void add_xdp_rows(const Json& xdp, std::vector<Row>& rows) {
     rows.push_back({"warning", printable(warning.get<std::string>())});
 }
 
-// The stream that would stop first, and each reason for which any has less than was asked for.
 void add_cover_rows(const Json& status, std::vector<Row>& rows) {
   const Json& store = status.at("store");
-  const auto in_words = [](double seconds) {
-    return describe_duration(Nanos(std::llround(std::clamp(seconds, 0.0, 1e9) * 1e9)));
-  };
   if (const std::string trouble = store.value("resume_trouble", ""); !trouble.empty())
     rows.push_back({"restart", "will need the store after a crash: " + printable(trouble)});
   if (store.value("max_outage_s", 0.0) == 0) return;
-  std::optional<double> least;
-  std::map<std::string, std::vector<std::string>> limited;
-  for (const Json& stream : status.at("streams")) {
-    const Json& cover = stream.at("cover_s");
-    if (!cover.is_null()) least = std::min(least.value_or(cover), cover.get<double>());
-    if (const std::string why = field(stream, "cover_limit"); !why.empty()) {
-      limited[why].push_back(field(stream, "name") +
-                             (cover.is_null() ? "" : " (" + in_words(cover) + ")"));
-    }
-  }
+  const std::optional<std::string> least = least_cover(status);
   rows.push_back(
       {"cover", fmt::format("{}; max_outage is {}",
-                            least ? in_words(*least) + " without the store" : "no stream is in use",
-                            in_words(store.at("max_outage_s")))});
-  for (auto& [why, names] : limited) {
-    constexpr std::size_t most_named = 5;
-    if (const std::size_t count = names.size(); count > most_named) {
-      names.resize(most_named);
-      names.push_back(fmt::format("and {} more", count - most_named));
+                            least ? *least + " without the store" : "no stream is in use",
+                            seconds_in_words(store.at("max_outage_s")))});
+  for (const auto& [why, streams] : short_of_cover(status)) {
+    std::vector<std::string> names;
+    for (const Json* stream : streams) {
+      const Json& cover = stream->at("cover_s");
+      names.push_back(field(*stream, "name") +
+                      (cover.is_null() ? "" : " (" + seconds_in_words(cover) + ")"));
     }
-    rows.push_back({"", fmt::format("less for {}: {}", join(names), why)});
+    rows.push_back({"", fmt::format("less for {}: {}", first_few(names), why)});
   }
 }
 
