@@ -35,20 +35,26 @@ void CounterHolder::add_stream(const HostStream& stream, const std::optional<Str
   publish(added);
 }
 
+// False if the core has no room for it.
+bool CounterHolder::admit(Stream& stream, TenantTable& tenants, std::uint64_t tenant,
+                          const BlockCache& cache) {
+  if (tenants.find(tenant) != nullptr) return true;
+  if (tenants.size() >= stream.entry.spec.counter().max_tenants) return false;
+  try {
+    tenants.enter(tenant, cache);
+  } catch (const std::bad_alloc&) {
+    stream.report.tenant_trouble = "there is no memory for another tenant";
+    return false;
+  }
+  return true;
+}
+
 // So that every core knows that the tenant's next block needs no store.
 void CounterHolder::introduce(Stream& stream, std::uint64_t tenant) {
   if (tenant == 0) return;
-  for (Lane* lane : stream.entry.lanes) {
-    TenantTable& tenants = lane->counter().tenants();
-    if (tenants.find(tenant) != nullptr ||
-        tenants.size() >= stream.entry.spec.counter().max_tenants)
-      continue;
-    try {
-      tenants.enter(tenant, {.resets = stream.resets, .expects_more = true});
-    } catch (const std::bad_alloc&) {
-      stream.report.tenant_trouble = "there is no memory for another tenant";
-    }
-  }
+  for (Lane* lane : stream.entry.lanes)
+    admit(stream, lane->counter().tenants(), tenant,
+          {.resets = stream.resets, .expects_more = true});
 }
 
 void CounterHolder::review(const Ledger& ledger, StateTracker& state, bool rests, Nanos cover) {
@@ -438,17 +444,8 @@ void CounterHolder::deliver(const Job& job, Refill refill) {
     stream.report.has_blocks |= refill.block.end() > 0;
     return lane.refills.push(refill);
   }
-  TenantTable& tenants = lane.tenants();
-  if (tenants.find(refill.tenant) == nullptr) {
-    if (tenants.size() >= stream.entry.spec.counter().max_tenants) return turn_away(job);
-    try {
-      tenants.enter(refill.tenant);
-    } catch (const std::bad_alloc&) {
-      stream.report.tenant_trouble = "there is no memory for another tenant";
-      return turn_away(job);
-    }
-  }
-  tenants.refills.push(refill);
+  if (!admit(stream, lane.tenants(), refill.tenant, {.asked = true})) return turn_away(job);
+  lane.tenants().refills.push(refill);
 }
 
 void CounterHolder::report(std::map<std::string, StreamReport>& reports) const {

@@ -155,6 +155,8 @@ class CounterHolder {
                   const Records& records);
   static void note_reserved(Stream& stream, const Refill& refill) noexcept;
   void deliver(const Job& job, Refill refill);
+  static bool admit(Stream& stream, TenantTable& tenants, std::uint64_t tenant,
+                    const BlockCache& cache);
   static void introduce(Stream& stream, std::uint64_t tenant);
   void turn_away(const Job& job);
   void requeue_jobs();

@@ -33,7 +33,7 @@ class TenantTable {
   [[nodiscard]] BlockCache* find(std::uint64_t tenant) const noexcept;
 
   // For control. Throws std::bad_alloc, and has then not entered it.
-  void enter(std::uint64_t tenant, const BlockCache& cache = {.asked = true});
+  void enter(std::uint64_t tenant, const BlockCache& cache);
   template <class Visit>
   void for_each(Visit visit) {
     for (Entry& entry : entries_) visit(entry.tenant, entry.cache);
