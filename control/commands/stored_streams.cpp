@@ -27,9 +27,9 @@ bool is_split(const Ledger& ledger, const StreamSpec& spec) {
 std::string unite(StoreEditor& store, const Config& config, const StreamSpec& spec) {
   // The stream that is kept waits for the other's ceilings, so none may be a dead host's cover.
   const UnixTime now = wall_now();
-  const Nanos bearable = recovery_clearance(
-      longest_lease_in(store.read({Ledger::tenure_key("")}), std::max<Nanos>(config.lease, 30s)),
-      config.clock.max_offset);
+  const Nanos bearable =
+      recovery_clearance(store.read({Ledger::tenure_key("")}), std::max<Nanos>(config.lease, 30s),
+                         config.clock.max_offset);
   std::string text;
   for (const std::string& key :
        unite_names(store, spec.names(), spec.identity(), {now, now + bearable})) {
@@ -74,13 +74,9 @@ void merge_at_start(const Config& config, Store& store, const HostState& host_st
   for (const StreamSpec& spec : config.streams) {
     if (!is_split(*ledger, spec)) continue;
     // After a crash, the last process still seems to be serving.
-    const EndedTenure last{host_state.token, give_up_right()};
-    editor.change(StoreEditor::everything(), [&](const Ledger& now) {
-      Transaction leaving = plan_closing(now, last);
-      if (!host_state.is_copy && now.hosts().contains(host_state.host))
-        leaving.writes.push_back({Ledger::host_key(host_state.host), std::nullopt});
-      return leaving;
-    });
+    const UnixTime ceiling = give_up_right();
+    editor.change(StoreEditor::everything(),
+                  [&](const Ledger& now) { return plan_leaving_store(now, host_state, ceiling); });
     log(LogLevel::warning, "{}", trim(unite(editor, config, spec)));
   }
 }

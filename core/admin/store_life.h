@@ -29,6 +29,10 @@ Nanos longest_lease_in(const Ledger& ledger, Nanos least);
 // How far past the present a lost ceiling may lie: a host's clock can be a lease and `max_offset`
 // ahead of the others' without an alert, and its ceiling a lease ahead of that.
 constexpr Nanos recovery_clearance(Nanos lease, Nanos max_offset) { return 2 * lease + max_offset; }
+// The same for the longest lease in the store, or this one.
+inline Nanos recovery_clearance(const Ledger& ledger, Nanos lease, Nanos max_offset) {
+  return recovery_clearance(longest_lease_in(ledger, lease), max_offset);
+}
 
 struct Recovery {
   UnixTime floor;            // nothing is issued at or before it, in a range that nobody shows

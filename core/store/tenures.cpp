@@ -17,6 +17,14 @@ Tenure as_closed(Tenure tenure) {
 
 }  // namespace
 
+Transaction plan_leaving_store(const Ledger& ledger, const HostState& host_state,
+                               UnixTime ceiling) {
+  Transaction leaving = plan_closing(ledger, {host_state.token, ceiling});
+  if (!host_state.is_copy && ledger.hosts().contains(host_state.host))
+    leaving.writes.push_back({Ledger::host_key(host_state.host), std::nullopt});
+  return leaving;
+}
+
 Transaction plan_missing_record(const Ledger& ledger, const Tenure& tenure) {
   const std::string key = Ledger::host_key(tenure.host);
   if (tenure.lease_ms > 0 || ledger.records().contains(key)) return {};

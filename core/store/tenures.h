@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "core/records/host_state.h"
 #include "core/store/ledger.h"
 
 namespace snowgun {
@@ -27,6 +28,10 @@ bool is_open(const Ledger& ledger, const std::string& token);
 
 // By its own host. No writes if it is not open.
 Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended);
+
+// That, and its host's record, for a host whose daemon is not running.
+Transaction plan_leaving_store(const Ledger& ledger, const HostState& host_state,
+                               UnixTime ceiling = UnixTime::max());
 
 // What goes with closing another host's tenure. A host's record outlasts its lease, to show that it
 // may still hold blocks. The host of a tenure that states no lease wrote none, and could be serving

@@ -87,8 +87,8 @@ std::string StoreAccountedCommand::run(const StoreContext& context) const {
   }
   const UnixTime now = wall_now();
   const UnixTime floor = account_for_hosts(
-      store, now + recovery_clearance(longest_lease_in(ledger, context.config.lease),
-                                      context.config.clock.max_offset));
+      store,
+      now + recovery_clearance(ledger, context.config.lease, context.config.clock.max_offset));
   return floor > now ? fmt::format("Every host is accounted for. Free ranges can be used in {}.\n",
                                    describe_duration(floor - now))
                      : "Every host is accounted for.\n";

@@ -31,8 +31,8 @@ template AdminCommand make_command<LeasesCommand>();
 std::string LeasesCommand::run(const StoreContext& context) const {
   const Ledger ledger = context.read_checked();
   const UnixTime now = wall_now();
-  const UnixTime soon = now + recovery_clearance(longest_lease_in(ledger, context.config.lease),
-                                                 context.config.clock.max_offset);
+  const UnixTime soon =
+      now + recovery_clearance(ledger, context.config.lease, context.config.clock.max_offset);
   const auto absent = hosts_out_of_touch(ledger, now);
   std::vector<std::vector<std::string>> rows{{"STREAM", "WORKERS", "STATE", "HOST", "CEILING"}};
   for (const auto& [name, record] : ledger.streams()) {

@@ -256,8 +256,7 @@ std::string StoreRecoverCommand::run(const StoreContext& context) const {
   }
   const Nanos lease =
       std::max<Nanos>(context.config.lease, is_ours ? context.host_state.lease_ms * 1ms : 0ms);
-  const Nanos clearance =
-      recovery_clearance(longest_lease_in(ledger, lease), context.config.clock.max_offset);
+  const Nanos clearance = recovery_clearance(ledger, lease, context.config.clock.max_offset);
   const UnixTime floor = floor_for(*this, context, present.now + clearance, is_ours);
   if (!margin) require_no_counters(context.config, ledger);
   const Recovery recovery{floor, margin.value_or(0),

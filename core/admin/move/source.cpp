@@ -76,12 +76,8 @@ void check_fleet(const Ledger& source, const Move& move) {
 
 // The host's daemon has stopped or is refusing, so its tenure is over.
 void close_own_tenure(StoreEditor& source, const Move& move) {
-  const HostState& host_state = move.host.host_state;
   source.change(StoreEditor::everything(), [&](const Ledger& ledger) {
-    Transaction leaving = plan_closing(ledger, {host_state.token});
-    if (!host_state.is_copy && ledger.hosts().contains(host_state.host))
-      leaving.writes.push_back({Ledger::host_key(host_state.host), std::nullopt});
-    return leaving;
+    return plan_leaving_store(ledger, move.host.host_state);
   });
 }
 
