@@ -296,7 +296,6 @@ KeeperReport KeeperContext::report() const {
   report.cover_limit = cover.limit();
   if (is_resting(ledger().meta(), host_state().committed_at))
     report.rests_until = ledger().meta().floor;
-  report.awaits_hosts = awaits_hosts();
   report.vote = vote;
   report.host_floor = state.floor();
   report.behind_floor = behind_floor;

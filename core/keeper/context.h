@@ -96,8 +96,7 @@ struct KeeperContext {
     return is_within_counters_rest() || awaits_hosts();
   }
   [[nodiscard]] bool awaits_hosts() const noexcept {
-    const Meta& meta = ledger().meta();
-    return meta.recovery.awaits_hosts && meta.recovery.generation == meta.generation;
+    return ledger().meta().has_recovery_record() && ledger().meta().recovery.awaits_hosts;
   }
   // Whether hosts are to report in.
   [[nodiscard]] bool is_recovering(UnixTime now) const noexcept;

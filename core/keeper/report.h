@@ -49,7 +49,6 @@ struct KeeperReport : KeeperStats {
   std::string cover_limit;      // why that is less than `max_outage`, if it is
   std::string right_trouble;    // why a restart could not resume, if it could not
   std::optional<UnixTime> rests_until;  // free ranges, after a recovery
-  bool awaits_hosts = false;            // counters, after a recovery
   ClockVote vote;
   UnixTime host_floor;
   bool behind_floor = false;  // too far behind it to wait

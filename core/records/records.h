@@ -59,6 +59,10 @@ struct Meta {
   RecoveryRecord recovery;
   UnknownFields unknown;
 
+  // A release that knows of no cover starts a generation, and leaves the record as it was.
+  [[nodiscard]] bool has_recovery_record() const noexcept {
+    return recovery.generation == generation;
+  }
   void note_cover(std::int64_t ms) noexcept {
     if (cover.ms == 0 && ms > 0) cover.generation = generation;
     cover.ms = std::max(cover.ms, ms);

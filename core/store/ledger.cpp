@@ -107,9 +107,8 @@ UnixTime Ledger::ceiling_of(const Holding& holding) const {
   if (owner == nullptr) return holding.ceiling;
   UnixTime ceiling = owner->ceiling_for(holding.is_covered);
   // The operator has stated that its host has since taken a new tenure, or is dead.
-  if (const RecoveryRecord& recovery = meta().recovery; recovery.is_accounted_for &&
-                                                        recovery.generation == meta().generation &&
-                                                        owner->generation != recovery.generation)
+  if (meta().has_recovery_record() && meta().recovery.is_accounted_for &&
+      owner->generation != meta().generation)
     ceiling = std::max(owner->ceiling_for(false), std::min(ceiling, meta().floor));
   return std::max(holding.ceiling, ceiling);
 }

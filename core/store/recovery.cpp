@@ -10,25 +10,24 @@ bool is_recovered_in_haste(const Ledger& ledger, const HostState& host_state) {
   const Meta& meta = ledger.meta();
   if (meta.cover.ms > 0 && meta.cover.generation != meta.generation) return true;
   if (host_state.cover_ms == 0 || meta.generation <= host_state.generation) return false;
-  return meta.recovery.generation != meta.generation ||
+  return !meta.has_recovery_record() ||
          (meta.recovery.cover_ms < host_state.cover_ms && !meta.recovery.is_accounted_for);
 }
 
 bool is_resting(const Meta& meta, UnixTime time) noexcept {
-  return meta.recovery.generation == meta.generation && meta.recovery.cover_ms > 0 &&
+  return meta.has_recovery_record() && meta.recovery.cover_ms > 0 &&
          !meta.recovery.is_accounted_for && meta.floor > time;
 }
 
 // A claim reaches a lease and `max_offset` past its host's clock. The sure floor has one lease more
 // than any sound clock.
 bool proves_holding(const Meta& meta, UnixTime ceiling, Nanos max_offset) noexcept {
-  return meta.recovery.generation == meta.generation &&
-         ceiling > meta.recovery.sure_floor + max_offset;
+  return meta.has_recovery_record() && ceiling > meta.recovery.sure_floor + max_offset;
 }
 
 bool was_used_unrecovered(const Ledger& ledger, const HostState& host_state, Nanos lease) {
   const Meta& meta = ledger.meta();
-  if (meta.recovery.generation != meta.generation) return true;
+  if (!meta.has_recovery_record()) return true;
   // With all its commits there, this host can tell only that it was not using the store itself.
   if (ledger.commits_of(host_state.host) >= host_state.commits)
     return host_state.committed_at > meta.recovery.noticed_at - lease / 2;
