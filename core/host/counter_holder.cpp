@@ -259,8 +259,11 @@ void CounterHolder::supply(BootTime now, Nanos call_time, bool may_cut) {
   next_survey_ = now + std::min<Nanos>(horizon_ / 6, 1s);
   for (Stream& stream : streams_) {
     count_use(stream, now);
-    stream.report.reserves_last = stream.reserves.survey(now);
-    if (cover_ > 0ns) to_top_up_.emplace(stream.entry.number, 0);
+    const Reserves::Survey found = stream.reserves.survey(now);
+    stream.report.reserves_last = found.shortest;
+    if (cover_ == 0ns || !reachable_) continue;
+    to_top_up_.emplace(stream.entry.number, 0);
+    for (const std::uint64_t tenant : found.empty) to_top_up_.emplace(stream.entry.number, tenant);
   }
 }
 

@@ -137,16 +137,21 @@ void Reserves::forget_use() {
   }
 }
 
-std::optional<Nanos> Reserves::survey(BootTime now) {
-  std::optional<Nanos> shortest;
+Reserves::Survey Reserves::survey(BootTime now) {
+  Survey found;
   std::erase_if(all_, [&](const auto& each) {
-    const auto lasts = each.second.lasts(now);
-    if (lasts) shortest = std::min(shortest.value_or(*lasts), *lasts);
-    if (lasts || !each.second.empty() || each.first == 0) return false;
-    changed_.insert(each.first);
-    return true;
+    const auto& [tenant, reserve] = each;
+    const auto lasts = reserve.lasts(now);
+    if (lasts) found.shortest = std::min(found.shortest.value_or(*lasts), *lasts);
+    if (!reserve.empty() || tenant == 0) return false;
+    if (lasts) {
+      found.empty.push_back(tenant);
+    } else {
+      changed_.insert(tenant);
+    }
+    return !lasts;
   });
-  return shortest;
+  return found;
 }
 
 void Reserves::restore(const Records& right, const std::string& prefix) {

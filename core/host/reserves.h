@@ -66,8 +66,12 @@ class Reserves {
   Reserve* edit(std::uint64_t tenant);
   void clear();
   void forget_use();
-  // Forgets the tenants that hold nothing and are idle. Returns how long the shortest would last.
-  std::optional<Nanos> survey(BootTime now);
+  struct Survey {
+    std::optional<Nanos> shortest;     // how long it would last
+    std::vector<std::uint64_t> empty;  // the tenants that are in use, and hold nothing
+  };
+  // It also forgets the tenants that hold nothing and are idle.
+  Survey survey(BootTime now);
 
   // For the right to resume, under that prefix.
   void restore(const Records& right, const std::string& prefix);

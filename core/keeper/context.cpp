@@ -282,6 +282,9 @@ KeeperReport KeeperContext::report() const {
   KeeperReport report{stats};
   ranges.report(report.streams);
   counters.report(report.streams);
+  if (right.needs_store) {
+    for (auto& [name, stream] : report.streams) stream.reserves_last = 0ns;
+  }
   report.host = state.id();
   report.cluster = host_state().cluster;
   report.moving = ledger().cluster().is_moving();

@@ -57,10 +57,10 @@ class OutageTest : public testing::Test {
     return report_of(machine).ceilings.at(0) - moment.now;
   }
   // Asks for 100 values every 100 ms, and returns how many of the requests were refused.
-  int use(TestMachine& machine, Nanos span) {
+  int use(TestMachine& machine, Nanos span, std::uint64_t tenant = 0) {
     int refused = 0;
     for (; span > 0ns; span -= 100ms) {
-      const Grant grant = machine->ask(100);
+      const Grant grant = machine->ask(100, tenant);
       refused += grant.status == Status::ok ? 0 : 1;
       for (std::uint32_t i = 0; i < grant.count; ++i)
         EXPECT_TRUE(issued.insert(grant.value + std::uint64_t{i} * grant.step).second);
@@ -197,7 +197,13 @@ TEST_F(OutageTest, ARecoveryKeepsARangeThatIsShownAndRestsOneThatIsNot) {
 
 class CounterOutageTest : public OutageTest {
  protected:
-  CounterOutageTest() { spec.kind = CounterSpec{}; }
+  CounterOutageTest() { spec.kind = CounterSpec{.max_tenants = 1}; }
+
+  void stop_cleanly(TestMachine& machine) {
+    machine->keeper.stop_after_cores();
+    run_for(100ms);
+    ASSERT_TRUE(machine->keeper.stopped());
+  }
 };
 
 TEST_F(CounterOutageTest, AReserveLastsTheCoverAtTheRateOfLateAndOutlastsCrashes) {
@@ -213,15 +219,31 @@ TEST_F(CounterOutageTest, AReserveLastsTheCoverAtTheRateOfLateAndOutlastsCrashes
 
 TEST_F(CounterOutageTest, ACleanRestartHasItsFullCoverAtOnce) {
   TestMachine& host = add_machine();
-  use(host, 11min);
-  host->keeper.stop_after_cores();
-  run_for(100ms);
-  ASSERT_TRUE(host->keeper.stopped());
-  ASSERT_EQ(report_of(host).reserve, 0U);
-  restart(host);
+  for (const std::uint64_t tenant : {0, 7}) {
+    issued.clear();
+    use(host, 11min, tenant);
+    stop_cleanly(host);
+    ASSERT_EQ(report_of(host).reserve, 0U);
+    restart(host);
+    run_for(lease);
+    host->is_cut_off = true;
+    // A core may ask for its first block, and refuse the request that made it ask.
+    EXPECT_LE(use(host, cover * 3 / 4, tenant), tenant == 0 ? 0 : 1) << tenant;
+    host->is_cut_off = false;
+    run_for(2 * lease);
+  }
+}
+
+TEST_F(CounterOutageTest, AReserveThatWaitsForTheStoreIsNoCover) {
+  TestMachine& host = add_machine();
+  use(host, 30s);
+  add_machine();  // which reserves above it, so that it can give nothing back
+  stop_cleanly(host);
+  restart(host, true);
   run_for(lease);
-  host->is_cut_off = true;
-  EXPECT_EQ(use(host, cover * 3 / 4), 0);
+  ASSERT_GT(report_of(host).reserve, 0U);
+  EXPECT_EQ(host->ask().status, Status::no_lease);
+  EXPECT_EQ(report_of(host).reserves_last, 0ns);
 }
 
 TEST_F(CounterOutageTest, AShortCoverLeavesACoreNoWorseOffThanNone) {
