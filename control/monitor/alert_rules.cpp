@@ -55,8 +55,8 @@ void check_room(const RoomOutlook& outlook, Alerts& alerts) {
   alerts.push_back(
       {"SnowgunStoreFilling", false,
        fmt::format(
-           "the store at {} has used {:.0f}% of its room{}; run `snowgun doctor` there",
-           room.server, 100 * room.used / room.limit,
+           "{} is {:.0f}% used{}; run `snowgun doctor` there", room.name,
+           100 * room.used / room.limit,
            outlook.full_in ? ", and will be full in " + describe_duration(*outlook.full_in) : "")});
 }
 

@@ -17,7 +17,7 @@ bool RoomOutlook::is_alarming() const noexcept {
 
 RoomOutlook RoomTrend::add(StoreRoom room, BootTime now) {
   constexpr Nanos longest = 3650 * 24h;
-  if (std::exchange(server_, room.server) != room.server) sizes_.clear();
+  if (std::exchange(name_, room.name) != room.name) sizes_.clear();
   sizes_.emplace_back(now, room.used);
   while (sizes_.size() > 2 && sizes_[1].first <= now - 1h) sizes_.pop_front();
   const auto [then, before] = sizes_.front();

@@ -21,7 +21,7 @@ class RoomTrend {
   RoomOutlook add(StoreRoom room, BootTime now);
 
  private:
-  std::string server_;
+  std::string name_;
   std::deque<std::pair<BootTime, double>> sizes_;
 };
 

@@ -93,7 +93,8 @@ std::optional<StoreRoom> room_of_zookeeper(const std::string& server) {
   const std::filesystem::space_info disk = space(directory, failure);
   if (failure) return std::nullopt;
   const auto used = static_cast<double>(disk.capacity - disk.free);
-  return StoreRoom{server, used, used + static_cast<double>(disk.available)};
+  return StoreRoom{"the disk of ZooKeeper at " + server, used,
+                   used + static_cast<double>(disk.available)};
 }
 
 }  // namespace
@@ -109,7 +110,8 @@ double sample_in(const std::string& metrics, const std::string& name) {
 }
 
 std::optional<StoreRoom> room_in_metrics(const std::string& url, const std::string& metrics) {
-  const StoreRoom room{public_url(url), sample_in(metrics, "etcd_mvcc_db_total_size_in_bytes"),
+  const StoreRoom room{"the quota of etcd at " + public_url(url),
+                       sample_in(metrics, "etcd_mvcc_db_total_size_in_bytes"),
                        sample_in(metrics, "etcd_server_quota_backend_bytes")};
   return room.limit > 0 ? std::optional(room) : std::nullopt;
 }

@@ -11,8 +11,8 @@
 namespace snowgun {
 
 struct StoreRoom {
-  std::string server;
-  double used = 0;  // in bytes
+  std::string name;  // as in "the quota of etcd at ..."
+  double used = 0;   // in bytes
   double limit = 0;
 };
 

@@ -48,11 +48,12 @@ void check_compaction(Examination& exam, const std::string& url, const std::stri
 void check_quota(Examination& exam, const std::string& url, const std::string& metrics) {
   const auto room = room_in_metrics(url, metrics);
   if (!room) return;
-  exam.want(room->used < 0.8 * room->limit, "etcd quota",
-            fmt::format("{} uses {:.0f}% of {:.0f} MiB", room->server,
-                        100 * room->used / room->limit, room->limit / (1 << 20)),
-            fmt::format("etcdctl --endpoints={0} compact {1:.0f} && etcdctl --endpoints={0} defrag",
-                        room->server, sample_in(metrics, "etcd_debugging_mvcc_current_revision")));
+  exam.want(
+      room->used < 0.8 * room->limit, "etcd quota",
+      fmt::format("{} uses {:.0f}% of {:.0f} MiB", public_url(url), 100 * room->used / room->limit,
+                  room->limit / (1 << 20)),
+      fmt::format("etcdctl --endpoints={0} compact {1:.0f} && etcdctl --endpoints={0} defrag",
+                  public_url(url), sample_in(metrics, "etcd_debugging_mvcc_current_revision")));
 }
 
 // Before 3.4.17, the gateway refuses to send more than 4 MiB, which a ledger can outgrow.
