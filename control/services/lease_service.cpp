@@ -244,7 +244,8 @@ void LeaseService::release() {
   while (!keeper_.stopped()) {
     if (step()) std::this_thread::sleep_for(10ms);
     if (out_of_patience_ && !keeper_.stopped()) {
-      log(LogLevel::warning, "the ranges were not released, and are kept for the next start: {}",
+      log(LogLevel::warning,
+          "the store could not be told, so this host keeps its ranges for its next start: {}",
           keeper_.report().error);
       return;
     }

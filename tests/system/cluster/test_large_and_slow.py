@@ -55,7 +55,7 @@ def test_a_stop_does_not_wait_out_a_store_that_has_fallen_silent(etcd, serve):
         daemon.stop()
     finally:
         etcd.processes[0].send_signal(signal.SIGCONT)
-    assert "were not released" in daemon.log()
+    assert "keeps its ranges for its next start" in daemon.log()
 
 
 def test_the_default_file_store_rides_out_a_disk_that_takes_half_a_second(make, folder):
