@@ -78,6 +78,8 @@ def test_the_clusters_status_shows_which_host_lacks_cover(etcd, host_of, serve):
     assert "less cover for default on second: its pool has too few free ranges" in shown
     covers = {row["HOST"]: row["COVER"] for row in table_in(shown, "HOST")}
     assert covers["first"] == "2.0 hours" and covers["second"].endswith(" s")
+    first.link.is_cut = True
+    assert "give an --admin for each host" in first.operate("status", status=1).stderr
 
 
 def test_whose_names_a_host_that_has_no_lease(shared, host_of):

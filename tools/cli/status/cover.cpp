@@ -15,6 +15,7 @@ bool asks_for_cover(const Json& status) {
 }  // namespace
 
 std::string seconds_in_words(double seconds) {
+  if (seconds <= 0) return "none";
   return describe_duration(Nanos(std::llround(std::clamp(seconds, 0.0, 1e9) * 1e9)));
 }
 

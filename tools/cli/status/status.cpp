@@ -24,7 +24,14 @@ std::vector<HostStatus> hosts_to_show(const StatusOptions& options,
                                       const std::optional<Config>& config) {
   std::vector<HostStatus> hosts;
   if (config && is_shared(config->store)) {
-    hosts = hosts_in_store(*config);
+    try {
+      hosts = hosts_in_store(*config);
+    } catch (const ConfigError&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error("{}; without the store, give an --admin for each host in place of --config",
+                  error.what());
+    }
   } else if (config) {
     hosts.push_back({config->admin.text()});
   } else if (options.admins.empty()) {
