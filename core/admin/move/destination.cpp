@@ -43,16 +43,12 @@ void confine(StreamRecord& record, const Ledger& ledger) {
 // No host serves anything from it, but `advance` may have stored streams.
 bool is_only_waiting(const Ledger& ledger) { return ledger.cluster().arriving == Cluster::awaited; }
 
-// Counters that this very step confined, and that the source turns out not to have.
-void reactivate_counters(StoreEditor& destination, const Ledger& before) {
-  StoreEditor::Steps steps;
-  for (const auto& [key, earlier] : before.streams()) {
-    if (earlier.state != StreamState::active) continue;
-    steps.push_back(StoreEditor::edit_stream(key, [](StreamRecord& record, const Ledger&) {
-      if (record.state == StreamState::elsewhere) record.state = StreamState::active;
-    }));
-  }
-  destination.change_all(steps);
+// For one that this very step confined. The source turns out not to have it, and now cannot make
+// it.
+StoreEditor::Step reactivate_counter(const std::string& key) {
+  return StoreEditor::edit_stream(key, [](StreamRecord& record, const Ledger&) {
+    if (record.state == StreamState::elsewhere) record.state = StreamState::active;
+  });
 }
 
 StoreEditor::Step store_name(const MovingStream& stream, const std::string& name) {
@@ -297,10 +293,17 @@ std::set<std::string> copy_streams(StoreEditor& destination, const StoreEditor& 
   return in_use;
 }
 
-void admit_streams(StoreEditor& destination, const std::vector<MovingStream>& streams,
-                   const Move& move) {
+void admit_streams(StoreEditor& destination, const Ledger& before,
+                   const std::vector<MovingStream>& streams, const Move& move) {
   StoreEditor::Steps steps;
   for (const MovingStream& stream : streams) steps.push_back(admit_stream(stream, move));
+  if (is_only_waiting(before) && !move.from_files) {
+    for (const auto& [key, earlier] : before.streams()) {
+      if (earlier.state == StreamState::active &&
+          std::ranges::count(streams, key, &MovingStream::to_key) == 0)
+        steps.push_back(reactivate_counter(key));
+    }
+  }
   destination.change_all(steps);
 }
 
@@ -315,10 +318,8 @@ void link_clusters(StoreEditor& destination, const Cluster& source, const Move& 
   });
 }
 
-void finish_move(StoreEditor& destination, const Ledger& before, const Ledger& source,
-                 const Move& move) {
+void finish_move(StoreEditor& destination, const Ledger& source, const Move& move) {
   copy_hosts(destination, source);
-  if (is_only_waiting(before)) reactivate_counters(destination, before);
   free_everything(destination, move.from_files ? ceiling_of_unknown_hosts(move, true) : UnixTime{},
                   move.from_files);
   destination.change({}, [&](const Ledger& ledger) -> Transaction {

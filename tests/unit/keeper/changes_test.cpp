@@ -120,6 +120,20 @@ TEST_F(ChangesTest, AMoveCarriesARecoverysMarginToStreamsThatWereLost) {
   EXPECT_EQ(levels_in(destination, "lost").by_tenant.at(0), 9000U);
 }
 
+TEST_F(ChangesTest, AMovesFirstStepFreesACounterThatOnlyTheNewStoreHas) {
+  serve(snowflake_stream());
+  TestHost staying(store, 2);
+  staying.keeper.add_stream(snowflake_stream());
+  staying.run();
+  stop();
+  MoveRequest request = move_with({snowflake_stream(), counter("new")});
+  request.host.store.pinned = init_store(destination, request.host, ClusterId{7}).id;
+  advance_counters(destination, counter("new"), {{{{0, 500}}}});
+  move_host(editor, destination, request);
+  ASSERT_TRUE(destination.read().cluster().is_moving());
+  EXPECT_EQ(stored_stream(destination.read(), "new").state, StreamState::active);
+}
+
 TEST_F(ChangesTest, AFileStoreThatHasIssuedNothingIsNotTakenForTheOnlyOne) {
   host.moment.trusted = false;
   serve(snowflake_stream());
