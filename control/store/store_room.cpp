@@ -82,7 +82,10 @@ ServerSettings settings_of_etcd(const Path& process, const Words& words) {
   }
   // With a file, etcd ignores the rest.
   const auto file = settings.find("config-file");
-  return file != settings.end() ? settings_in_file(process, file->second) : settings;
+  if (file == settings.end()) return settings;
+  ServerSettings in_file = settings_in_file(process, file->second);
+  in_file.insert(*file);
+  return in_file;
 }
 
 std::optional<StoreRoom> room_of_zookeeper(const std::string& server) {

@@ -63,7 +63,8 @@ def lone_etcd(server, machine, undo):
         rm -r /var/lib/etcd/lone; systemctl restart etcd""")
     server.run(f"""systemctl stop snowgund; cp /etc/default/etcd{{,.kept}}; cp {CONFIG}{{,.kept}}
         echo ETCD_CONFIG_FILE={ETCD_FILE} >/etc/default/etcd
-        printf 'data-dir: /var/lib/etcd/lone\\nauto-compaction-retention: "1h"' >{ETCD_FILE}
+        printf 'data-dir: /var/lib/etcd/lone\\nauto-compaction-mode: periodic' >{ETCD_FILE}
+        printf '\\nauto-compaction-retention: 1h' >>{ETCD_FILE}
         sed -i 's,^etcd = .*,etcd = "http://127.0.0.1:2379",; /^cluster/d' {CONFIG}
         sed -i -E '/^(ca|cert|key)_file/d' {CONFIG}
         sed -i 's,^state_dir = .*,state_dir = "/root/lone",' {CONFIG}""")

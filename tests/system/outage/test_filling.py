@@ -6,7 +6,7 @@ import pytest
 
 from ensemble import Ensemble
 from etcd import Etcd
-from programs import eventually
+from programs import eventually, run
 
 
 def test_the_doctor_fails_an_etcd_that_is_never_compacted(stack, folder, make):
@@ -14,6 +14,21 @@ def test_the_doctor_fails_an_etcd_that_is_never_compacted(stack, folder, make):
     host.cluster()
     assert re.search(r"FAIL +etcd compaction.*\n +fix: .*AUTO_COMPACTION_RETENTION",
                      host.operate("doctor", status=1).stdout)
+
+
+def test_its_fix_works_for_an_etcd_that_has_a_file(stack, folder, make):
+    file = folder / "etcd.yml"
+    etcd = Etcd(stack, folder, flags=[f"--config-file={file}"], compacts=False)
+    file.write_text(f"data-dir: {folder}/etcd0\nlisten-peer-urls: {etcd.peers[0]}\n"
+                    f"listen-client-urls: {etcd.urls[0]}\nadvertise-client-urls: {etcd.urls[0]}\n"
+                    "enable-grpc-gateway: true")
+    host = make(etcd.start().store())
+    host.cluster()
+    fix = re.search(r"compaction is off\n +fix: (.*) &&", host.operate("doctor", status=1).stdout)
+    run("sh", "-c", fix[1].replace("FILE", str(file)))
+    etcd.kill()
+    etcd.start()
+    assert "compacts by itself" in host.operate("doctor").stdout
 
 
 def test_the_doctor_fails_a_zookeeper_that_never_purges(stack, folder, make):

@@ -20,12 +20,17 @@ StoreRequest ledger_request(const HostState& host_state) {
 
 constexpr const char* keeps_all = " keeps every old write, and will fill up: ";
 
+// With a file, etcd ignores its environment, and 3.4 does not start unless the mode is given.
+std::string turn_on_compaction(bool in_file) {
+  return in_file ? R"(printf '\nauto-compaction-mode: periodic\nauto-compaction-retention: 1h\n' )"
+                   ">> FILE && systemctl restart etcd  # on each; FILE is its --config-file"
+                 : "echo ETCD_AUTO_COMPACTION_RETENTION=1h >> /etc/default/etcd && "
+                   "systemctl restart etcd  # on each member in turn";
+}
+
 void check_compaction(Examination& exam, const std::string& url, const std::string& metrics) {
   constexpr double long_enough_s = 3 * 3600;
   const std::string name = public_url(url);
-  const std::string remedy =
-      "echo ETCD_AUTO_COMPACTION_RETENTION=1h >> /etc/default/etcd && systemctl restart etcd  "
-      "# on each member in turn";
   // Once could be by hand.
   if (sample_in(metrics, "etcd_debugging_mvcc_db_compaction_total_duration_milliseconds_count") > 1)
     return exam.need(true, "etcd compaction", name + " is being compacted", "");
@@ -34,14 +39,18 @@ void check_compaction(Examination& exam, const std::string& url, const std::stri
     const bool is_on = retention.find_first_of("123456789") != std::string::npos;
     return exam.need(is_on, "etcd compaction",
                      is_on ? name + " compacts by itself" : name + keeps_all + "compaction is off",
-                     remedy);
+                     turn_on_compaction(settings->contains("config-file")));
   }
   const double started = sample_in(metrics, "process_start_time_seconds");
   if (started > 0 && to_seconds(wall_now().time_since_epoch()) - started > long_enough_s)
     return exam.need(false, "etcd compaction", name + keeps_all + "it has not been compacted",
-                     remedy);
-  exam.want(false, "etcd compaction",
-            name + " has not been compacted yet, and only its own machine shows whether it will be",
+                     turn_on_compaction(false));
+  // Where the members are on the hosts' machines, each has a doctor of its own.
+  const bool is_beside_a_member = std::ranges::any_of(
+      std::get<EtcdSettings>(exam.config.store).endpoints,
+      [](const std::string& each) { return settings_of_local_etcd(each).has_value(); });
+  exam.want(is_beside_a_member, "etcd compaction",
+            name + " is not checked: only its own machine shows its settings",
             "snowgun doctor --config FILE  # there as root, or here in three hours");
 }
 
