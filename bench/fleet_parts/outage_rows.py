@@ -38,14 +38,15 @@ def load(fleet: Fleet, audit: Audit, seconds: float) -> Result:
 
 
 def crash(fleet: Fleet, host: Host, audit: Audit) -> float:
-    """The seconds from a kill until it has granted in every stream."""
+    """The seconds from a kill until it has granted in every stream, and to every tenant."""
     began = time.monotonic()
     kill([host])
     time.sleep(RESTART_DELAY)
     host.start()
     if not wait_until(host.serves, fleet.deadline()):
         raise host.failure("did not serve again")
-    take_from_each([host], fleet.shape.names() + fleet.shape.code_names(), audit, fleet.deadline())
+    take_from_each([host], fleet.shape.names() + fleet.shape.code_names(), audit,
+                   fleet.deadline(), TENANTS)
     return round(time.monotonic() - began, 2)
 
 

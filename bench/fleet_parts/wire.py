@@ -86,9 +86,10 @@ class Sockets:
 
 
 def take_from_each(hosts: Sequence[Host], streams: Sequence[str], audit: Audit,
-                   deadline: float) -> None:
-    """A value of every stream from every host."""
-    messages = {tag: take(stream, tag) for tag, stream in enumerate(streams)}
+                   deadline: float, tenants: Sequence[int] = ()) -> None:
+    """A value of every stream from every host, and of these tenants of the first stream."""
+    wanted_of = [(stream, 0) for stream in streams] + [(streams[0], each) for each in tenants]
+    messages = {tag: take(stream, tag, 1, tenant) for tag, (stream, tenant) in enumerate(wanted_of)}
     lacking = [dict(messages) for _ in hosts]
     with contextlib.closing(Sockets(hosts)) as sockets:
         while any(lacking):
