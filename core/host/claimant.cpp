@@ -136,10 +136,14 @@ Transaction Claimant::plan(std::size_t batch_bytes) {
 }
 
 std::vector<std::string> Claimant::records_to_claim() {
+  // Pools fill together, and a host's turn through the records of many streams takes minutes.
+  const bool changes_cover = std::ranges::any_of(streams_, [&](const RangeStream& stream) {
+    return stream.entry.binding.is_usable() && !plan_cover_in(stream).transaction.writes.empty();
+  });
   std::vector<std::string> keys;
   for (const RangeStream& stream : streams_) {
-    if (stream.entry.binding.is_usable() && (std::ranges::count(stream.is_in_tenure, false) > 0 ||
-                                             !plan_cover_in(stream).transaction.writes.empty()))
+    if (stream.entry.binding.is_usable() &&
+        (changes_cover || std::ranges::count(stream.is_in_tenure, false) > 0))
       keys.push_back(Ledger::stream_key(stream.entry.stored.name));
   }
   return keys;

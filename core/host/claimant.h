@@ -25,7 +25,7 @@ class Claimant {
   // The claims to try next. No writes if there are none. They must be sent as a commit, whose
   // success is told to on_claimed().
   Transaction plan(std::size_t batch_bytes);
-  // The keys of the records that it would write.
+  // The keys of the records that it may have to write.
   [[nodiscard]] std::vector<std::string> records_to_claim();
 
  private:

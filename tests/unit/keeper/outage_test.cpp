@@ -27,10 +27,11 @@ class OutageTest : public testing::Test {
     return machine;
   }
   void start(TestMachine& machine, const HostState& disk, Nanos max_outage = cover) {
-    machine.daemon.emplace(store, ++seeds, disk, "memory", 1, ViewSizes{},
+    machine.daemon.emplace(store, ++seeds, disk, "memory", 1, sizes,
                            Covering{max_outage, &machine.memory});
     machine->moment = moment;
     machine->keeper.add_stream(spec);
+    for (const StreamSpec& other : other_streams) machine->keeper.add_stream(other);
   }
   // After `kill -9`.
   void restart(TestMachine& machine, bool is_cut_off = false) {
@@ -76,6 +77,8 @@ class OutageTest : public testing::Test {
 
   MemoryStore store;
   StreamSpec spec{.name = "default", .kind = SnowflakeSpec{.pool = {{0, 4}}}};
+  std::vector<StreamSpec> other_streams;
+  ViewSizes sizes;
   Moment moment{test_time, BootTime(1h)};
   std::uint64_t seeds = 0;
   std::deque<TestMachine> machines;
@@ -164,6 +167,19 @@ TEST_F(OutageTest, OnlyAsManyRangesAreCoveredAsThePoolCouldReplace) {
   EXPECT_TRUE(report_of(third).lacks_room);
   EXPECT_LE(cover_left(third), lease);
   EXPECT_EQ(use(third, 1s), 0);
+}
+
+TEST_F(OutageTest, CoverIsGivenBackInEveryStreamWithinALeaseOfThePoolsFilling) {
+  sizes.rotation_bytes = 600;
+  for (int number = 0; number < 40; ++number)
+    other_streams.push_back({.name = "s" + std::to_string(number), .kind = spec.kind});
+  TestMachine& first = add_machine();
+  ASSERT_GE(cover_left(first), cover);
+  for (int more = 0; more < 3; ++more) add_machine();
+  for (TestMachine& machine : machines) {
+    for (const auto& [name, report] : machine->keeper.report().streams)
+      ASSERT_LE(report.ceilings.at(0) - moment.now, 2 * lease) << name;
+  }
 }
 
 TEST_F(OutageTest, ARecoveryKeepsARangeThatIsShownAndRestsOneThatIsNot) {
