@@ -11,6 +11,10 @@ using Holdings = std::vector<Holding>;
 // For this long after its last sign of life, a host is expected back.
 constexpr Nanos time_to_return = 10min;
 
+bool is_expected_back(const Tenure* owner, UnixTime now) noexcept {
+  return owner != nullptr && std::max(owner->ceiling, owner->clock) > now - time_to_return;
+}
+
 // Moves the final ceilings of these closed tenures into their holdings, which frees them.
 Holdings without_owners(const Ledger& ledger, const Holdings& holdings,
                         const std::set<std::string>& owners) {
@@ -40,8 +44,7 @@ class RangeChooser {
     for (const Holding& holding : holdings) {
       const Tenure* owner = ledger.tenure(holding.owner);
       const bool is_own = owner != nullptr && !wishes.host.empty() && owner->host == wishes.host;
-      const bool is_awaited = wishes.spares_others && owner != nullptr && !is_own &&
-                              std::max(owner->ceiling, owner->clock) > now - time_to_return;
+      const bool is_awaited = wishes.spares_others && !is_own && is_expected_back(owner, now);
       const bool is_held = ledger.is_held(holding);
       slots_.push_back({holding.range, ledger.ceiling_of(holding), is_awaited, is_held});
       if (is_own && !is_held) own_.push_back(holding.range);
@@ -196,7 +199,9 @@ bool has_room_for_cover(const Ledger& ledger, const SnowflakeSpec& spec, const H
       if (!holding.range.overlaps(part)) continue;
       const Tenure* owner = ledger.tenure(holding.owner);
       const bool is_held = ledger.is_held(holding);
-      if (!is_held && ledger.ceiling_of(holding) <= latest) continue;
+      if (!is_held && ledger.ceiling_of(holding) <= latest &&
+          (holding.is_covered || !is_expected_back(owner, latest)))
+        continue;
       count_free_below(holding.range.first);
       next = holding.range.end();
       // A host that has come back has taken its name off the ranges that it left to rest.

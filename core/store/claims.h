@@ -35,7 +35,8 @@ ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::st
 ClaimPlan plan_freeing(const Ledger& ledger, const StreamSpec& spec, std::set<std::string> owners);
 
 // Whether the pool's free ranges could replace every covered one, with all of `token`'s among
-// those. A range counts as free if its ceiling is no later than `latest`.
+// those. A range counts as free if its ceiling is no later than `latest`, unless it had no cover
+// and its host is expected back for it.
 bool has_room_for_cover(const Ledger& ledger, const SnowflakeSpec& spec,
                         const std::vector<Holding>& holdings, const std::string& token,
                         UnixTime latest);

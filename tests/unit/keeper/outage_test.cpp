@@ -182,6 +182,16 @@ TEST_F(OutageTest, CoverIsGivenBackInEveryStreamWithinALeaseOfThePoolsFilling) {
   }
 }
 
+TEST_F(OutageTest, TheRangesOfHostsThatAreExpectedBackAreNoRoomForCover) {
+  TestMachine& staying = add_machine();
+  for (int more = 0; more < 3; ++more) add_machine();
+  for (std::size_t gone = 1; gone < machines.size(); ++gone) machines[gone].daemon.reset();
+  run_for(5 * lease);
+  EXPECT_TRUE(report_of(staying).lacks_room);
+  run_for(11min);
+  EXPECT_GE(cover_left(staying), cover);
+}
+
 TEST_F(OutageTest, ARecoveryKeepsARangeThatIsShownAndRestsOneThatIsNot) {
   TestMachine& near = add_machine();
   const Records backup = store.records();
