@@ -167,6 +167,7 @@ void fields(StreamRecord& stream, auto& visit) {
   visit.if_set("least", stream.least);
   visit.if_set("max_in_move", stream.max_in_move);
   visit.if_set("vouched", stream.vouched);
+  visit.if_set("set_aside", stream.is_set_aside);
   visit.if_set("uncovered", stream.uncovered);
 }
 

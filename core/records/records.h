@@ -249,6 +249,7 @@ struct StreamRecord {
   CounterRecord least;            // no tenant's counter is below it, stored or not
   std::uint64_t max_in_move = 0;  // while other hosts have file stores: theirs may lie above it
   bool vouched = false;           // to be no rename, by an operator, since a host last served it
+  bool is_set_aside = false;      // `elsewhere` only until a move shows that its source lacks it
   UnknownFields unknown;
   std::set<std::string> uncovered;  // only while it is encoded or decoded: see Holding::is_covered
 

@@ -43,11 +43,10 @@ void confine(StreamRecord& record, const Ledger& ledger) {
 // No host serves anything from it, but `advance` may have stored streams.
 bool is_only_waiting(const Ledger& ledger) { return ledger.cluster().arriving == Cluster::awaited; }
 
-// For one that this very step confined. The source turns out not to have it, and now cannot make
-// it.
+// The source turns out not to have it, and now cannot make it.
 StoreEditor::Step reactivate_counter(const std::string& key) {
   return StoreEditor::edit_stream(key, [](StreamRecord& record, const Ledger&) {
-    if (record.state == StreamState::elsewhere) record.state = StreamState::active;
+    if (std::exchange(record.is_set_aside, false)) record.state = StreamState::active;
   });
 }
 
@@ -134,6 +133,7 @@ StoreEditor::Step void_blocks(const MovingStream& stream, const Move& move, bool
   return StoreEditor::edit_stream(
       stream.to_key, [&, raised](StreamRecord& record, const Ledger& here) {
         record.adopted.insert(stream.stored.adopted.begin(), stream.stored.adopted.end());
+        record.is_set_aside = false;
         // Blocks that were reserved here before the first copy may lie below the source's values.
         if (record.state != StreamState::active ||
             (!raised && here.cluster().adopted.contains(move.from)))
@@ -174,6 +174,7 @@ void free_everything(StoreEditor& destination, UnixTime ceiling, bool counters_t
       continue;
     steps.push_back(StoreEditor::edit_stream(key, [&](StreamRecord& record, const Ledger&) {
       record.max_in_move = 0;
+      record.is_set_aside = false;
       if (record.has_ranges()) release_workers(record, all_workers(record), ceiling);
       if (record.state == StreamState::elsewhere && counters_too)
         record.state = StreamState::active;
@@ -226,7 +227,11 @@ void begin_move(StoreEditor& destination, const Ledger& before, const Meta& sour
     StoreEditor::Steps steps;
     for (const auto& [key, record] : before.streams()) {
       steps.push_back(StoreEditor::edit_stream(key, [&](StreamRecord& stale, const Ledger& ledger) {
-        if (is_stale(ledger)) confine(stale, ledger);
+        if (!is_stale(ledger)) return;
+        const bool was_ours = stale.state == StreamState::active || stale.is_set_aside;
+        stale.is_set_aside =
+            was_ours && stale.has_counters() && is_only_waiting(ledger) && !move.from_files;
+        confine(stale, ledger);
       }));
     }
     destination.change_all(steps);
@@ -293,16 +298,13 @@ std::set<std::string> copy_streams(StoreEditor& destination, const StoreEditor& 
   return in_use;
 }
 
-void admit_streams(StoreEditor& destination, const Ledger& before,
-                   const std::vector<MovingStream>& streams, const Move& move) {
+void admit_streams(StoreEditor& destination, const std::vector<MovingStream>& streams,
+                   const Move& move) {
   StoreEditor::Steps steps;
   for (const MovingStream& stream : streams) steps.push_back(admit_stream(stream, move));
-  if (is_only_waiting(before) && !move.from_files) {
-    for (const auto& [key, earlier] : before.streams()) {
-      if (earlier.state == StreamState::active &&
-          std::ranges::count(streams, key, &MovingStream::to_key) == 0)
-        steps.push_back(reactivate_counter(key));
-    }
+  const Ledger ledger = destination.read({Ledger::stream_key("")});
+  for (const auto& [key, record] : ledger.streams()) {
+    if (record.is_set_aside) steps.push_back(reactivate_counter(key));
   }
   destination.change_all(steps);
 }

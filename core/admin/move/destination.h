@@ -25,9 +25,9 @@ std::set<std::string> copy_streams(StoreEditor& destination, const StoreEditor& 
 // together.
 void link_clusters(StoreEditor& destination, const Cluster& source, const Move& move);
 
-// After that: lets hosts serve what is theirs. `before` is as for begin_move.
-void admit_streams(StoreEditor& destination, const Ledger& before,
-                   const std::vector<MovingStream>& streams, const Move& move);
+// After that: lets hosts serve what is theirs.
+void admit_streams(StoreEditor& destination, const std::vector<MovingStream>& streams,
+                   const Move& move);
 
 // For a move that finishes: frees what is still confined.
 void finish_move(StoreEditor& destination, const Ledger& source, const Move& move);

@@ -112,7 +112,7 @@ MoveOutcome carry_out(StoreEditor& source, StoreEditor& destination, const MoveR
   streams = moving_streams(there, destination.read(), move);
   outcome.raised.merge(copy_streams(destination, source, there, streams, move));
   link_clusters(destination, there.cluster(), move);
-  admit_streams(destination, here, streams, move);
+  admit_streams(destination, streams, move);
   if (move.finishes) finish_move(destination, there, move);
   if (!move.finishes) check_room(destination.read(), move);
   if (!move.has_moved) {

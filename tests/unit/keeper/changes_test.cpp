@@ -34,6 +34,18 @@ class ChangesTest : public testing::Test {
             .source = {"memory"},
             .pause = [](Nanos) {}};
   }
+  // False if the move was interrupted, for needing more writes than that.
+  bool move_until_write(int left, const MoveRequest& request) {
+    const auto failing = [&](MemoryStore& real) {
+      return StoreEditor([&](const Transaction& each) {
+        if (!each.writes.empty() && left-- == 0) throw Error("interrupted");
+        return real.execute({.transaction = each}, host.moment.boot);
+      });
+    };
+    StoreEditor from = failing(store);
+    StoreEditor to = failing(other);
+    return error_of([&] { move_host(from, to, request); }).empty();
+  }
 
   MemoryStore store;
   MemoryStore other;
@@ -129,9 +141,16 @@ TEST_F(ChangesTest, AMovesFirstStepFreesACounterThatOnlyTheNewStoreHas) {
   MoveRequest request = move_with({snowflake_stream(), counter("new")});
   request.host.store.pinned = init_store(destination, request.host, ClusterId{7}).id;
   advance_counters(destination, counter("new"), {{{{0, 500}}}});
-  move_host(editor, destination, request);
-  ASSERT_TRUE(destination.read().cluster().is_moving());
-  EXPECT_EQ(stored_stream(destination.read(), "new").state, StreamState::active);
+  const std::pair before{store, other};
+  int interruptions = 0;
+  for (bool done = false; !done; ++interruptions) {
+    std::tie(store, other) = before;
+    done = move_until_write(interruptions, request);
+    move_host(editor, destination, request);
+    ASSERT_TRUE(destination.read().cluster().is_moving());
+    ASSERT_EQ(stored_stream(destination.read(), "new").state, StreamState::active) << interruptions;
+  }
+  EXPECT_GT(interruptions, 4);
 }
 
 TEST_F(ChangesTest, AFileStoreThatHasIssuedNothingIsNotTakenForTheOnlyOne) {
@@ -153,16 +172,7 @@ TEST_F(ChangesTest, AMoveThatIsInterruptedAnywhereCanBeRunAgain) {
   for (bool done = false; !done; ++interruptions) {
     store = MemoryStore(before);
     other = MemoryStore();
-    int left = interruptions;
-    const auto failing = [&](MemoryStore& real) {
-      return StoreEditor([&](const Transaction& each) {
-        if (!each.writes.empty() && left-- == 0) throw Error("interrupted");
-        return real.execute({.transaction = each}, host.moment.boot);
-      });
-    };
-    StoreEditor from = failing(store);
-    StoreEditor to = failing(other);
-    done = error_of([&] { move_host(from, to, move_with({counter()})); }).empty();
+    done = move_until_write(interruptions, move_with({counter()}));
     const bool both_serve = !editor.read().cluster().sealed &&
                             destination.read().stream("default") != nullptr &&
                             destination.read().stream("default")->state == StreamState::active;
