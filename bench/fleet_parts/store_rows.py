@@ -37,7 +37,6 @@ def power_cut(settings: Settings, shape: Shape, dark_seconds: float) -> Result:
     audit = Audit()
     with serving(settings, shape) as fleet:
         take_from_each(fleet.hosts, shape.names(), audit, fleet.deadline())
-        time.sleep(settings.lease)  # for the first hosts to give back what cover the pools lack
         fleet.cut_power()
         time.sleep(dark_seconds)
         before = bytes_from_store()

@@ -24,6 +24,7 @@ std::string why_no_range(const KeeperReport& keeper, const StreamReport& stream)
         format_time(*keeper.rests_until));
   }
   if (keeper.vote.is_undecided) return "waiting to see whether the other hosts are alive";
+  if (stream.awaits_room) return "the pool is filling, and other hosts are giving cover back";
   if (stream.pool_full) return "the pool of workers is full";
   return "the store has not answered yet";
 }

@@ -16,12 +16,15 @@ void set_cover(StreamRecord& record, const std::string& token, bool is_covered) 
   }
 }
 
+bool has_readable_log(const Ledger& ledger) {
+  const auto text = ledger.unchanged(Ledger::changes_key).value;
+  return !text || decode_if_readable<ChangeLog>(*text);
+}
+
 }  // namespace
 
 std::vector<Holding> Claimant::ranges_to_keep(const RangeStream& stream) const {
-  static const std::vector<Holding> none;
-  const StreamRecord* record = ledger_.stream(stream.entry.stored.name);
-  const std::vector<Holding>& holdings = record != nullptr ? record->holdings : none;
+  const std::vector<Holding>& holdings = holdings_in(ledger_, stream.entry.stored.name);
   std::vector<Holding> kept;
   for (std::size_t core = 0; core < stream.held.size(); ++core) {
     const HeldRange& held = stream.held[core];
@@ -43,9 +46,12 @@ std::vector<Holding> Claimant::ranges_to_keep(const RangeStream& stream) const {
   return kept;
 }
 
-bool Claimant::has_room(const RangeStream& stream, const std::vector<Holding>& all) const {
-  return !terms_.wants_cover || has_room_for_cover(ledger_, stream.entry.stored.snowflake(), all,
-                                                   terms_.token, terms_.latest);
+Room Claimant::room(const RangeStream& stream, const std::vector<Holding>& all) const {
+  return room_in(ledger_, stream.entry.stored.snowflake(), all, terms_.token, terms_.latest);
+}
+
+bool Claimant::allows_cover(const RangeStream& stream, const std::vector<Holding>& all) const {
+  return !terms_.wants_cover || room(stream, all).allows_cover();
 }
 
 // No writes if it would be too large.
@@ -70,7 +76,7 @@ Transaction Claimant::write(const RangeStream& stream, const ClaimPlan& plan) co
 // For a stream in which there is nothing to claim.
 Claimant::Claim Claimant::plan_cover_in(const RangeStream& stream) const {
   if (std::ranges::count(stream.is_in_tenure, true) == 0) return {};
-  const bool is_covered = has_room(stream, ledger_.stream(stream.entry.stored.name)->holdings);
+  const bool is_covered = allows_cover(stream, holdings_in(ledger_, stream.entry.stored.name));
   if (is_covered != stream.report.lacks_room && is_covered == stream.may_be_covered) return {};
   ClaimPlan plan = plan_freeing(ledger_, stream.entry.stored, {});
   set_cover(plan.record, terms_.token, is_covered);
@@ -99,10 +105,16 @@ Claimant::Claim Claimant::plan_in(RangeStream& stream) const {
       plan = plan_freeing(
           ledger_, spec,
           {plan.freed.begin(), std::next(plan.freed.begin(), most_claims_at_once - 1)});
-    const bool is_covered = has_room(stream, plan.record.holdings);
+    const bool is_covered = allows_cover(stream, plan.record.holdings);
     set_cover(plan.record, terms_.token, is_covered);
-    if (Transaction claim = write(stream, plan); !claim.writes.empty())
-      return {std::move(claim), is_covered};
+    Claim claim{write(stream, plan), is_covered};
+    if (claim.transaction.writes.empty()) continue;
+    if (const Room left = room(stream, plan.record.holdings); left.is_worth_waiting_for()) {
+      const Room found = room(stream, holdings_in(ledger_, spec.name));
+      claim.awaits_room = left.spare < found.spare && !stream.holds_any();
+      claim.ends_the_room = found.spare >= 0;
+    }
+    return claim;
   }
   stream.report.pool_full = stream.report.record_full = true;
   return {};
@@ -116,8 +128,9 @@ bool Claimant::can_claim() {
 Transaction Claimant::plan(std::size_t batch_bytes) {
   for (RangeStream& stream : streams_) stream.claims_cover.reset();
   Transaction claims;
+  bool tells_others = false;
   for (RangeStream& stream : streams_) {
-    auto [claim, is_covered] = plan_in(stream);
+    auto [claim, is_covered, awaits_room, ends_the_room] = plan_in(stream);
     if (claim.writes.empty()) continue;
     std::erase_if(claim.conditions, [&](const Condition& each) {
       return std::ranges::count(claims.conditions, each.key, &Condition::key) > 0;
@@ -131,7 +144,12 @@ Transaction Claimant::plan(std::size_t batch_bytes) {
     claims.join(std::move(claim));
     stream.claims_cover = is_covered;
     stream.may_be_covered &= is_covered;
+    stream.report.awaits_room |= awaits_room;
+    tells_others |= ends_the_room;
   }
+  // Those with cover would otherwise read these records only in turn. A log that is damaged must
+  // not stop a claim.
+  if (tells_others && has_readable_log(ledger_)) log_changes(claims, ledger_);
   return claims;
 }
 

@@ -32,10 +32,13 @@ class Claimant {
   struct Claim {
     Transaction transaction;
     bool is_covered = true;
+    bool awaits_room = false;    // as in a StreamReport
+    bool ends_the_room = false;  // which the pool had until now
   };
 
   [[nodiscard]] std::vector<Holding> ranges_to_keep(const RangeStream& stream) const;
-  [[nodiscard]] bool has_room(const RangeStream& stream, const std::vector<Holding>& all) const;
+  [[nodiscard]] Room room(const RangeStream& stream, const std::vector<Holding>& all) const;
+  [[nodiscard]] bool allows_cover(const RangeStream& stream, const std::vector<Holding>& all) const;
   [[nodiscard]] Transaction write(const RangeStream& stream, const ClaimPlan& plan) const;
   Claim plan_cover_in(const RangeStream& stream) const;
   Claim plan_in(RangeStream& stream) const;

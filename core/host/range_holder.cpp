@@ -104,10 +104,7 @@ void RangeHolder::lower_to(const Tenure& next) {
 }
 
 bool RangeHolder::holds_any() const noexcept {
-  return std::ranges::any_of(streams_, [](const RangeStream& stream) {
-    return std::ranges::any_of(stream.held,
-                               [](const HeldRange& each) { return each.range.count > 0; });
-  });
+  return std::ranges::any_of(streams_, &RangeStream::holds_any);
 }
 
 bool RangeHolder::has_unshown() const noexcept {
@@ -126,7 +123,8 @@ void RangeHolder::assign(const Permit& terms, UnixTime now) {
     for (std::size_t core = 0; core < links_.size(); ++core) {
       const HeldRange& held = stream.held[core];
       Permit permit{.status = terms.status, .resets = resets_};
-      if (held.range.count > 0 && (stream.is_in_tenure[core] || held.ceiling >= now)) {
+      if (held.range.count > 0 && !stream.report.awaits_room &&
+          (stream.is_in_tenure[core] || held.ceiling >= now)) {
         permit = {.status = Status::ok,
                   .range = held.range,
                   .floor = std::max({terms.floor, stream.floor, held.floor}),

@@ -7,6 +7,7 @@
 // its way would make that.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -30,6 +31,10 @@ struct RangeStream {
   // False from when a claim without cover is planned, until one with cover is known to have landed.
   bool may_be_covered = true;
   std::optional<bool> claims_cover;  // in the claim that is on its way
+
+  [[nodiscard]] bool holds_any() const noexcept {
+    return std::ranges::any_of(held, [](const HeldRange& each) { return each.range.count > 0; });
+  }
 };
 
 class RangeHolder {

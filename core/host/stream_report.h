@@ -26,6 +26,7 @@ struct StreamReport {
   // Snowflake streams.
   std::vector<UnixTime> ceilings;  // one a core; a permit reaches only to the host's mark
   bool lacks_room = false;         // for cover: its free ranges could not replace the covered ones
+  bool awaits_room = false;        // it has claimed, and serves once others have given cover back
   bool pool_full = false;
   bool record_full = false;  // the pool has room, but the stream's record can grow no more
   bool confined = false;     // another store has some of the pool

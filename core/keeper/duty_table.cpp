@@ -19,6 +19,7 @@ constexpr std::array table{
     row<class CounterRaising, Serving>(),
     row<class Tidying, Serving>(),  // it frees the ranges of dead hosts
     row<class Claiming, Serving>(),
+    row<class AwaitingRoom, Serving>(),
     row<class Following, Serving>(),
     row<class Reporting, Serving>(),
     row<class Forgetting, Serving>(),

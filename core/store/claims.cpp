@@ -137,13 +137,13 @@ Holdings with_claim(Holdings holdings, Holding claim, bool inherits) {
   return result;
 }
 
+}  // namespace
+
 const Holdings& holdings_in(const Ledger& ledger, const std::string& stream) {
   static const Holdings none;
   const StreamRecord* record = ledger.stream(stream);
   return record == nullptr ? none : record->holdings;
 }
-
-}  // namespace
 
 ClaimPlan plan_freeing(const Ledger& ledger, const StreamSpec& spec, std::set<std::string> owners) {
   const StreamRecord* stored = ledger.stream(spec.name);
@@ -185,15 +185,14 @@ ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::st
   return plan;
 }
 
-bool has_room_for_cover(const Ledger& ledger, const SnowflakeSpec& spec, const Holdings& holdings,
-                        const std::string& token, UnixTime latest) {
+Room room_in(const Ledger& ledger, const SnowflakeSpec& spec, const Holdings& holdings,
+             const std::string& token, UnixTime latest) {
   const std::uint32_t size = spec.workers_per_core;
-  std::uint32_t covered = 0;  // both in ranges of our size
-  std::uint32_t free = 0;
+  Room room;
   for (const WorkerRange part : spec.pool) {
     std::uint32_t next = part.first;
     const auto count_free_below = [&](std::uint32_t end) {
-      if (end > next) free += count_ranges({{next, end - next}}, size);
+      if (end > next) room.spare += count_ranges({{next, end - next}}, size);
     };
     for (const Holding& holding : holdings) {
       if (!holding.range.overlaps(part)) continue;
@@ -208,12 +207,17 @@ bool has_room_for_cover(const Ledger& ledger, const SnowflakeSpec& spec, const H
       const bool may_need_another = holding.is_covered && !holding.owner.empty() &&
                                     holding.owner != Holding::other_store &&
                                     (owner == nullptr || owner->reach_ms > owner->lease_ms);
-      if (holding.owner == token || may_need_another)
-        covered += align_up(holding.range.count, size) / size;
+      const std::uint32_t ranges = align_up(holding.range.count, size) / size;
+      if (may_need_another) room.spare -= ranges;
+      if (holding.owner == token) {
+        if (!may_need_another) room.uncovered += ranges;
+      } else if (may_need_another) {
+        room.can_grow |= owner == nullptr || ledger.is_running(holding.owner);
+      }
     }
     count_free_below(part.end());
   }
-  return free >= covered;
+  return room;
 }
 
 std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream,

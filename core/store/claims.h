@@ -34,12 +34,23 @@ ClaimPlan plan_claim(const Ledger& ledger, const StreamSpec& spec, const std::st
 // Claims nothing, and only frees the workers of these closed tenures.
 ClaimPlan plan_freeing(const Ledger& ledger, const StreamSpec& spec, std::set<std::string> owners);
 
-// Whether the pool's free ranges could replace every covered one, with all of `token`'s among
-// those. A range counts as free if its ceiling is no later than `latest`, unless it had no cover
-// and its host is expected back for it.
-bool has_room_for_cover(const Ledger& ledger, const SnowflakeSpec& spec,
-                        const std::vector<Holding>& holdings, const std::string& token,
-                        UnixTime latest);
+// How far a pool's free ranges could replace the covered ones, in ranges of the stream's size.
+struct Room {
+  std::int64_t spare = 0;      // is negative if they could not
+  std::int64_t uncovered = 0;  // the ranges of the host that asks, which have no cover
+  bool can_grow = false;       // another host that may be running has cover to give back
+
+  [[nodiscard]] bool allows_cover() const noexcept { return spare >= uncovered; }
+  [[nodiscard]] bool is_worth_waiting_for() const noexcept { return spare < 0 && can_grow; }
+};
+
+// For the host of `token`. A range counts as free if its ceiling is no later than `latest`, unless
+// it had no cover and its host is expected back for it.
+Room room_in(const Ledger& ledger, const SnowflakeSpec& spec, const std::vector<Holding>& holdings,
+             const std::string& token, UnixTime latest);
+
+// None if the stream has no record.
+const std::vector<Holding>& holdings_in(const Ledger& ledger, const std::string& stream);
 
 // The stream's holdings that `token` owns, in the order of their workers.
 std::vector<Holding> holdings_of(const Ledger& ledger, const std::string& stream,
