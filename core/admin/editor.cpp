@@ -48,7 +48,7 @@ StoreEditor StoreEditor::rehearsal() const {
 }
 
 StoreEditor::Keys StoreEditor::everything(const std::string& host) {
-  Keys keys{Ledger::prefix, Ledger::hosts_prefix, Ledger::lead_key};
+  Keys keys{Ledger::prefix, Ledger::hosts_prefix, Ledger::earlier_prefix, Ledger::lead_key};
   if (!host.empty()) keys.push_back(Ledger::retired_under(host));
   return keys;
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "core/store/earlier_runs.h"
 #include "core/store/tenures.h"
 
 namespace snowgun {
@@ -37,6 +38,13 @@ bool may_be_behind(const Ledger& ledger, const std::string& host, UnixTime floor
          std::ranges::any_of(ledger.retired(), reaches);
 }
 
+// A move raises single ranges.
+UnixTime highest_floor(const StreamRecord& record) {
+  UnixTime floor = record.floor;
+  for (const Holding& each : record.holdings) floor = std::max(floor, each.ceiling);
+  return floor;
+}
+
 // Ranges end with their ceilings, but a host that is cut off serves its blocks for as long as it
 // runs.
 Followers followers_of(const Ledger& ledger, const std::string& key, UnixTime passed) {
@@ -50,9 +58,7 @@ Followers followers_of(const Ledger& ledger, const std::string& key, UnixTime pa
     if (record.streams.contains(key)) followers.emplace(host, Follower{record.name, 0, true});
   }
   if (const StreamRecord& record = stored_stream(ledger, key); record.has_ranges()) {
-    // A move raises single ranges.
-    UnixTime floor = record.floor;
-    for (const Holding& each : record.holdings) floor = std::max(floor, each.ceiling);
+    const UnixTime floor = highest_floor(record);
     std::erase_if(followers, [&](const auto& each) {
       return !may_be_behind(ledger, each.first, floor, passed);
     });
@@ -68,7 +74,7 @@ bool has_followed(const Ledger& ledger, const std::string& host, const Follower&
 
 StoreEditor::Keys keys_of_hosts() {
   return {Ledger::tenure_key(""), Ledger::live_key(""), Ledger::hosts_prefix,
-          Ledger::retired_prefix};
+          Ledger::retired_prefix, Ledger::earlier_prefix};
 }
 
 // Leaves those that did not follow, and the last reading.
@@ -108,9 +114,17 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
   keys.push_back(Ledger::stream_key(""));
   Ledger ledger = store.read(keys);
   Followers waiting;
-  for (const std::string& key : streams) waiting.merge(followers_of(ledger, key, passed));
+  UnixTime heeded_after = UnixTime::max();  // a run that may serve later must know of the change
+  for (const std::string& key : streams) {
+    waiting.merge(followers_of(ledger, key, passed));
+    if (const StreamRecord& record = stored_stream(ledger, key); !record.has_ranges()) {
+      heeded_after = UnixTime::min();
+    } else if (highest_floor(record) > passed) {
+      heeded_after = std::min(heeded_after, passed);
+    }
+  }
   wait_for(waiting, ledger, store, pause);
-  std::set<std::string> names;
+  std::set<std::string> names = earlier_runs(ledger, heeded_after);
   for (const auto& [host, follower] : waiting) names.insert(printable(follower.name));
   // Nothing shows what a host has done whose records this release cannot read.
   for (const auto& [record, why] : ledger.unreadable()) {
@@ -121,9 +135,15 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
   return names;
 }
 
+bool has_lease(const Ledger& ledger, const std::string& name) {
+  return std::ranges::any_of(ledger.tenures(), [&](const auto& each) {
+    return each.second.name == name && ledger.is_running(each.first);
+  });
+}
+
 void forget_host(StoreEditor& store, const std::string& name) {
   const auto plan = [&](const Ledger& ledger) {
-    Transaction forgetting;
+    Transaction forgetting = plan_forgetting_earlier_runs(ledger, name);
     for (const auto& [token, tenure] : ledger.tenures()) {
       if (tenure.name != name || !tenure.open || ledger.is_live(token)) continue;
       forgetting.writes.push_back(plan_closing(ledger, {token}).writes.front());
@@ -135,10 +155,7 @@ void forget_host(StoreEditor& store, const std::string& name) {
     return forgetting;
   };
   if (store.change(StoreEditor::everything(), plan)) return;
-  const Ledger ledger = store.read(keys_of_hosts());
-  const bool is_running = std::ranges::any_of(ledger.tenures(), [&](const auto& each) {
-    return each.second.name == name && ledger.is_running(each.first);
-  });
+  const bool is_running = has_lease(store.read(keys_of_hosts()), name);
   throw ConfigError("the store knows no host {} whose lease has ended; {}", quote(name),
                     is_running ? "that host has a lease, so it was running a moment ago"
                                : "`snowgun status --config FILE` lists the names");

@@ -7,6 +7,7 @@
 #include "core/admin/counters.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "core/store/earlier_runs.h"
 #include "core/store/history.h"
 #include "core/store/recovery.h"
 #include "core/store/stream_names.h"
@@ -22,7 +23,7 @@ void require_idle(const Ledger& ledger, const std::string& key, UnixTime now) {
     throw Error("stream {} is served by {}; take it out of their files, and restart them first",
                 quote(key), join(hosts));
   }
-  std::set<std::string> absent;
+  std::set<std::string> absent = earlier_runs(ledger, now);
   for (const auto& [id, name] : hosts_out_of_touch(ledger, now)) {
     if (ledger.hosts().at(id).streams.contains(key)) absent.insert(name);
   }

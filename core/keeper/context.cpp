@@ -114,7 +114,10 @@ void KeeperContext::prepare(Transaction& transaction, Peers wanted, BootTime now
   const bool may_join = !tenure.is<Serving, Stopping>();
   if (may_join || (lost_touch && tenure.is<Serving>()))
     transaction.reads.emplace_back(Ledger::lead_key);
-  if (may_join) transaction.reads.push_back(Ledger::host_key(state.id()));
+  if (may_join) {
+    transaction.reads.push_back(Ledger::host_key(state.id()));
+    transaction.reads.push_back(Ledger::earlier_key(state.id()));
+  }
   view.prepare(transaction, host_state().host, tenure.is<Opening, Serving>() ? lease().token : "",
                peers_to_read(wanted));
 }

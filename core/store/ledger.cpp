@@ -39,6 +39,7 @@ bool Ledger::set(const std::string& key, std::optional<std::string> text) {
   if (key != fence_key) set_in(tenures_, tenure_key(""), key, text);
   set_in(streams_, stream_key(""), key, text);
   set_in(retired_, retired_prefix, key, text);
+  set_in(earlier_, earlier_prefix, key, text);
   set_in(hosts_, hosts_prefix, key, text);
   if (text) {
     records_.insert_or_assign(found, key, std::move(*text));
@@ -86,14 +87,19 @@ bool Ledger::is_running(const std::string& token) const {
   return stored != nullptr && stored->open && is_live(token);
 }
 
-std::uint64_t Ledger::commits_of(const std::string& host) const {
-  std::uint64_t commits = 0;
+const Tenure* Ledger::last_tenure_of(const std::string& host) const {
+  const Tenure* last = nullptr;
   for (const auto* group : {&tenures_, &retired_}) {
     for (const auto& [token, each] : *group) {
-      if (each.host == host) commits = std::max(commits, each.commits);
+      if (each.host == host && (last == nullptr || each.commits > last->commits)) last = &each;
     }
   }
-  return commits;
+  return last;
+}
+
+std::uint64_t Ledger::commits_of(const std::string& host) const {
+  const Tenure* last = last_tenure_of(host);
+  return last != nullptr ? last->commits : 0;
 }
 
 // An owner whose record is gone or unreadable may have issued anything, so its workers stay held.

@@ -31,6 +31,9 @@ class Ledger {
   static std::string retired_under(const std::string& host) { return retired_prefix + host + '/'; }
   static constexpr const char* hosts_prefix = "hosts/";
   static std::string host_key(const std::string& host) { return hosts_prefix + host; }
+  // See core/store/earlier_runs.h. Of hosts, only its own reads it.
+  static constexpr const char* earlier_prefix = "earlier/";
+  static std::string earlier_key(const std::string& host) { return earlier_prefix + host; }
   // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.
   static constexpr const char* all_counters_prefix = "counters/";
   static std::string counters_prefix(const std::string& name) {
@@ -82,6 +85,8 @@ class Ledger {
   }
   // By "HOST/COMMITS".
   [[nodiscard]] const std::map<std::string, Tenure>& retired() const noexcept { return retired_; }
+  // By host.
+  [[nodiscard]] const std::map<std::string, Tenure>& earlier() const noexcept { return earlier_; }
   [[nodiscard]] const Tenure* tenure(const std::string& token) const;
   [[nodiscard]] const StreamRecord* stream(const std::string& name) const;
 
@@ -97,7 +102,8 @@ class Ledger {
   // That, and nobody has closed it.
   [[nodiscard]] bool is_running(const std::string& token) const;
 
-  // The highest count that any of the host's tenures has reached.
+  // The one with the highest count of commits, and that count.
+  [[nodiscard]] const Tenure* last_tenure_of(const std::string& host) const;
   [[nodiscard]] std::uint64_t commits_of(const std::string& host) const;
 
   // Whether the holding's owner could still raise its ceiling.
@@ -118,6 +124,7 @@ class Ledger {
   std::map<std::string, std::string> unreadable_;
   std::map<std::string, Tenure> tenures_;
   std::map<std::string, Tenure> retired_;
+  std::map<std::string, Tenure> earlier_;
   std::map<std::string, StreamRecord> streams_;
 };
 

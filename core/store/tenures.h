@@ -26,6 +26,10 @@ struct EndedTenure {
 
 bool is_open(const Ledger& ledger, const std::string& token);
 
+// A stored name may be of any length, and a write must fit beside its condition, so this also
+// replaces one that is too long.
+Tenure as_closed(Tenure tenure);
+
 // By its own host. No writes if it is not open.
 Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended);
 
@@ -52,6 +56,7 @@ std::map<std::string, std::string> hosts_out_of_touch(const Ledger& ledger, Unix
 inline constexpr const char* what_is_dead =
     "If one is dead, say so with `snowgun forget NAME --config FILE`. Dead means powered off, or "
     "rebooted with its daemon disabled. A daemon that is only stopped is not dead: it can start "
-    "again and serve without the store";
+    "again and serve without the store. An earlier run, such as one that a power cut ended, is "
+    "dead unless its disk has been cloned";
 
 }  // namespace snowgun

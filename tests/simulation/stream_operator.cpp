@@ -6,6 +6,7 @@
 #include "core/admin/followers.h"
 #include "core/admin/stream_life.h"
 #include "core/base/errors.h"
+#include "core/store/earlier_runs.h"
 #include "core/store/recovery.h"
 
 namespace snowgun::simulation {
@@ -17,6 +18,15 @@ void forget_highest_point(Write& write) {
   record.least = {};
   record.floor = {};
   write.value = encode(record);
+}
+
+void forget_earlier_runs(StoreEditor& store) {
+  const Ledger before = store.read();
+  for (const auto& [host, run] : before.earlier()) {
+    store.change(StoreEditor::everything(), [&name = run.name](const Ledger& ledger) {
+      return plan_forgetting_earlier_runs(ledger, name);
+    });
+  }
 }
 
 }  // namespace
@@ -123,19 +133,17 @@ void StreamOperator::advance(Host& host) {
     }
     const UnixTime passed =
         world.true_time() - fleet_.common().most_skew - fleet_.common().clock.max_offset;
+    if (!world.has_struck(Fault::twin_disk)) forget_earlier_runs(store);
     if (world.sabotage != Sabotage::skip_followers &&
         !wait_for_hosts(store, {key}, passed, [&](Nanos span) { fleet_.pause(span); }).empty())
       throw Error("some host has not followed");
     if (store.read({}).cluster().is_moving()) throw Error("a move is not finished");
     if (is_resting(store.read({}).meta(), world.true_time())) throw Error("hosts may be unknown");
     world.count(Fault::advance);
-    // The command says nothing of other file stores, of hosts that a restore made the store forget,
-    // or of one of two that have the same id.
-    const bool reaches_all =
-        !world.has_struck(Fault::twin_disk) &&
-        std::ranges::none_of(fleet_.hosts, [&](const Host& each) {
-          return each.has_run_since(fleet_.restored_at) || &fleet_.store_of(each) != &named;
-        });
+    // The command says nothing of other file stores, or of hosts that a restore made it forget.
+    const bool reaches_all = std::ranges::none_of(fleet_.hosts, [&](const Host& each) {
+      return each.has_run_since(fleet_.restored_at) || &fleet_.store_of(each) != &named;
+    });
     if (reaches_all) fleet_.checker.on_advanced(spec.name, limit, passed, world.now());
   });
 }

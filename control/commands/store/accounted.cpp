@@ -28,7 +28,8 @@ struct ForgetCommand {
     context.read_checked(force);
     StoreEditor store = context.editor();
     forget_host(store, name);
-    return fmt::format("Host {} is forgotten. Its ranges rest until their ceilings have passed.\n",
+    return fmt::format("{} {} is forgotten. Its ranges rest until their ceilings have passed.\n",
+                       has_lease(store.read(), name) ? "The earlier run of host" : "Host",
                        printable(name));
   }
 };

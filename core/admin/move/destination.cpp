@@ -191,13 +191,14 @@ UnixTime ceiling_of_unknown_hosts(const MoveRequest& request, bool had_files) {
 // A host that is cut off still serves its blocks, and `advance` must know of it.
 void copy_hosts(StoreEditor& destination, const Ledger& source) {
   StoreEditor::Steps steps;
-  for (const auto& entry : source.hosts()) {
-    const Write record{Ledger::host_key(entry.first), encode(entry.second)};
+  const auto copy = [&](const Write& record) {
     steps.push_back({{record.key}, [record](const Ledger& ledger) {
                        return ledger.unchanged(record.key).value ? std::vector<Write>()
                                                                  : std::vector{record};
                      }});
-  }
+  };
+  for (const auto& [host, record] : source.hosts()) copy({Ledger::host_key(host), encode(record)});
+  for (const auto& [host, run] : source.earlier()) copy({Ledger::earlier_key(host), encode(run)});
   destination.change_all(steps);
 }
 

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
+#include "core/store/earlier_runs.h"
 #include "core/store/tenures.h"
 
 namespace snowgun {
@@ -107,7 +108,7 @@ StoreEditor::Step give_up(const Move& move, const MovingStream& stream) {
 }
 
 std::set<std::string> others_out_of_touch(const Ledger& source, const CommandContext& host) {
-  std::set<std::string> names;
+  std::set<std::string> names = earlier_runs(source, host.now);
   for (const auto& [id, name] : hosts_out_of_touch(source, host.now)) {
     if (host.host_state.is_copy || id != host.host_state.host) names.insert(name);
   }

@@ -1,8 +1,12 @@
 // A host without its store: how far it may go, how it restarts, and what the others must allow for.
 #include <gtest/gtest.h>
 
+#include "core/admin/advance.h"
+#include "core/admin/followers.h"
 #include "core/admin/store_life.h"
+#include "core/admin/stream_life.h"
 #include "core/store/recovery.h"
+#include "tests/support/property.h"
 #include "tests/support/test_host.h"
 
 namespace snowgun {
@@ -38,6 +42,30 @@ class OutageTest : public testing::Test {
     start(machine, HostState(machine->disk));
     machine->is_cut_off = is_cut_off;
     run_for(10ms);
+  }
+  void reboot(TestMachine& machine) {
+    machine.memory.records.clear();
+    restart(machine);
+  }
+  TestMachine& clone_disk(TestMachine& original) {
+    TestMachine& clone = machines.emplace_back();
+    start(clone, original->disk);
+    run_for(2 * lease);
+    return clone;
+  }
+  // Returns the hosts that have not followed.
+  std::set<std::string> advance() {
+    StoreEditor editor = editor_of(store, moment);
+    if (std::holds_alternative<CounterSpec>(spec.kind)) {
+      advance_counters(editor, spec, {{{{0, 1'000'000 * ++advances}}}});
+    } else {
+      advance_ceilings(editor, spec, moment.now + 1s);
+    }
+    return wait_for_hosts(editor, {"default"}, moment.now, [&](Nanos span) { run_for(span); });
+  }
+  void forget(const std::string& name) {
+    StoreEditor editor = editor_of(store, moment);
+    forget_host(editor, name);
   }
   void run_for(Nanos span) {
     for (Nanos interval = std::min<Nanos>(span, 50ms); span > 0ns; span -= interval) {
@@ -81,6 +109,7 @@ class OutageTest : public testing::Test {
   ViewSizes sizes;
   Moment moment{test_time, BootTime(1h)};
   std::uint64_t seeds = 0;
+  std::uint64_t advances = 0;
   std::deque<TestMachine> machines;
   std::set<std::uint64_t> issued;
 };
@@ -182,6 +211,61 @@ TEST_F(OutageTest, CoverIsGivenBackInEveryStreamWithinALeaseOfThePoolsFilling) {
   }
 }
 
+TEST_F(OutageTest, OnceEveryHostServesAPowerCutLeavesARangeForEach) {
+  sizes.rotation_bytes = 600;
+  for (int number = 0; number < 40; ++number)  // so that a host seldom reads the pool that fills
+    other_streams.push_back({.name = "s" + std::to_string(number), .kind = SnowflakeSpec{}});
+  const auto time_until_all_serve = [&] {
+    const UnixTime began = moment.now;
+    const auto serves = [](TestMachine& each) { return each->ask().status == Status::ok; };
+    while (!std::ranges::all_of(machines, serves) && moment.now < began + cover / 2) run_for(1ms);
+    return moment.now - began;
+  };
+  add_machine();
+  add_machine();
+  for (int more = 0; more < 2; ++more) start(machines.emplace_back(), {});
+  EXPECT_LT(time_until_all_serve(), lease / 2);
+  for (TestMachine& machine : machines) {
+    machine.memory.records.clear();
+    start(machine, HostState(machine->disk));
+  }
+  EXPECT_LT(time_until_all_serve(), 2 * lease);
+}
+
+TEST_F(OutageTest, ANewHostDoesNotWaitLongForCoverThatNobodyGivesBack) {
+  for (int host = 0; host < 2; ++host) add_machine();
+  for (TestMachine& machine : machines) machine.daemon.reset();
+  TestMachine& newcomer = machines.emplace_back();
+  start(newcomer, {});
+  run_for(lease / 4);
+  EXPECT_TRUE(report_of(newcomer).awaits_room);
+  EXPECT_EQ(newcomer->ask().status, Status::no_lease);
+  run_for(lease / 4);
+  EXPECT_EQ(newcomer->ask().status, Status::ok);
+}
+
+TEST_F(OutageTest, ACloneOfItsDiskDoesNotAnswerForAHostThatIsCutOff) {
+  TestMachine& original = add_machine();
+  original->is_cut_off = true;
+  clone_disk(original);
+  ASSERT_EQ(original->ask().status, Status::ok);
+  EXPECT_THAT(advance(), testing::ElementsAre("host1 (earlier run)"));
+  run_for(cover);
+  EXPECT_THAT(advance(), testing::IsEmpty());
+}
+
+TEST_F(OutageTest, TwoHostsThatRunFromOneDiskAreNeverTakenForOne) {
+  TestMachine& original = add_machine();
+  clone_disk(original);
+  run_for(2 * cover);
+  EXPECT_THAT(error_of([&] { forget("host1"); }), testing::HasSubstr("has a lease"));
+  EXPECT_THAT(error_of([&] { forget("host2"); }), testing::HasSubstr("has a lease"));
+  EXPECT_THAT(advance(), testing::SizeIs(1));
+  original->is_cut_off = true;
+  run_for(3 * lease);
+  EXPECT_THAT(advance(), testing::SizeIs(1));
+}
+
 TEST_F(OutageTest, TheRangesOfHostsThatAreExpectedBackAreNoRoomForCover) {
   TestMachine& staying = add_machine();
   for (int more = 0; more < 3; ++more) add_machine();
@@ -270,6 +354,33 @@ TEST_F(CounterOutageTest, AReserveThatWaitsForTheStoreIsNoCover) {
   ASSERT_GT(report_of(host).reserve, 0U);
   EXPECT_EQ(host->ask().status, Status::no_lease);
   EXPECT_EQ(report_of(host).reserves_last, 0ns);
+}
+
+TEST_F(CounterOutageTest, OnlyARunThatWasNeitherEndedNorResumedMustBeRuledOut) {
+  TestMachine& host = add_machine();
+  restart(host);
+  EXPECT_THAT(advance(), testing::IsEmpty());
+  stop_cleanly(host);
+  reboot(host);
+  EXPECT_THAT(advance(), testing::IsEmpty());
+  reboot(host);
+  run_for(2 * cover);  // a reserve has no end in time
+  EXPECT_THAT(advance(), testing::ElementsAre("host3 (earlier run)"));
+  forget("host3");
+  EXPECT_THAT(advance(), testing::IsEmpty());
+}
+
+TEST_F(CounterOutageTest, AStreamIsNotRetiredUnderARunThatMayBeServingIt) {
+  TestMachine& original = add_machine();
+  original->is_cut_off = true;
+  stop_cleanly(clone_disk(original));
+  StoreEditor editor = editor_of(store, moment);
+  const auto retire = [&] {
+    retire_stream(editor, "default", {moment.now, moment.now + 1h}, false);
+  };
+  EXPECT_THAT(error_of(retire), testing::HasSubstr("host1 (earlier run)"));
+  run_for(cover);
+  EXPECT_EQ(error_of(retire), "");
 }
 
 TEST_F(CounterOutageTest, AShortCoverLeavesACoreNoWorseOffThanNone) {
