@@ -32,7 +32,7 @@ class ControlPlane {
   void request_reload();
 
   [[nodiscard]] ReadTsc read_tsc() const noexcept { return tsc_.read; }
-  [[nodiscard]] int keeper_event() const noexcept { return leases_->bell().descriptor(); }
+  [[nodiscard]] int keeper_event() const noexcept { return leases_->bell().fd(); }
   [[nodiscard]] Snapshot snapshot() const { return observer_->snapshot(); }
 
  private:

@@ -11,6 +11,7 @@
 #include <deque>
 #include <mutex>
 
+#include "control/os/doorbell.h"
 #include "tools/client/cpp/net/resolver.h"
 #include "tools/client/cpp/net/session_pool.h"
 #include "tools/client/cpp/net/threads.h"
@@ -77,8 +78,8 @@ class Engine {
     bool listener_signalled;
     std::thread::id hook_thread;  // which is in the hook now
     const void* running_owner;    // of that hook, which may have been replaced since
-    Wakeup* listener_wakeup;
-    Wakeup* thread_wakeup;
+    Doorbell* listener_wakeup;
+    Doorbell* thread_wakeup;
     std::thread* thread;
   };
   friend class ForkGuard;

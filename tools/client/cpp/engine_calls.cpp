@@ -26,7 +26,7 @@ void wait_on(std::initializer_list<int> descriptors, TimePoint until) noexcept {
 
 void Engine::wait_for(Source& source, const Attempt& attempt) {
   Lock lock(own_->mutex);
-  if (own_->listener_wakeup == nullptr) own_->listener_wakeup = new Wakeup;
+  if (own_->listener_wakeup == nullptr) own_->listener_wakeup = new Doorbell;
   if (background_ && own_->thread == nullptr) start_refilling();
   const std::optional<ClientError> error = work_on(source, attempt, lock);
   totals_.failures += error ? 1 : 0;
@@ -96,7 +96,7 @@ void Engine::sleep_until(TimePoint until, Lock& lock) {
     return;
   }
   own_->has_listener = true;
-  const Wakeup& wakeup = *own_->listener_wakeup;
+  const Doorbell& wakeup = *own_->listener_wakeup;
   const int sockets = pool_.fd();
   lock.unlock();
   wait_on({sockets, wakeup.fd()}, until);
@@ -108,7 +108,7 @@ void Engine::sleep_until(TimePoint until, Lock& lock) {
 void Engine::wake_calls() noexcept {
   own_->news.notify_all();
   if (own_->has_listener && !std::exchange(own_->listener_signalled, true))
-    own_->listener_wakeup->signal();
+    own_->listener_wakeup->ring();
 }
 
 }  // namespace snowgun

@@ -4,7 +4,7 @@
 namespace snowgun {
 
 void Engine::start_refilling() {
-  if (own_->thread_wakeup == nullptr) own_->thread_wakeup = new Wakeup;
+  if (own_->thread_wakeup == nullptr) own_->thread_wakeup = new Doorbell;
   names_replaced_ = true;
   own_->thread = new std::thread(start_thread("snowgun-refill", [this] { refill(); }));
 }
@@ -12,7 +12,7 @@ void Engine::start_refilling() {
 void Engine::wake_thread() noexcept {
   if (own_->thread == nullptr) return;
   thread_wakes_at_ = TimePoint::min();
-  own_->thread_wakeup->signal();
+  own_->thread_wakeup->ring();
 }
 
 TimePoint Engine::refill_due_sources(TimePoint now) noexcept {

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "control/os/doorbell.h"
 #include "core/base/times.h"
 #include "tools/client/cpp/net/threads.h"
 
@@ -27,7 +28,7 @@ struct Resolver::Shared {
       phase = Phase::resting;
       if (!changed) continue;
       change = names;
-      wakeup.signal();
+      wakeup.ring();
     }
   }
 
@@ -36,7 +37,7 @@ struct Resolver::Shared {
   Phase phase = Phase::resting;
   std::optional<ServerNames> change;
   std::atomic<bool> hurried = false;
-  Wakeup wakeup;
+  Doorbell wakeup;
 };
 
 Resolver::Resolver(ServerNames names) : shared_(std::make_shared<Shared>()) {

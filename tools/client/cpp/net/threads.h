@@ -1,14 +1,9 @@
-// What the library's own threads need: a start that takes no signals, and a way to wake one.
+// Starts the library's own threads, so that they take no signals.
 #pragma once
-
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <thread>
-
-#include "core/base/descriptor.h"
-#include "core/base/errors.h"
+#include <utility>
 
 namespace snowgun {
 
@@ -28,23 +23,5 @@ std::thread start_thread(const char* name, Work&& work) {
   pthread_setname_np(thread.native_handle(), name);
   return thread;
 }
-
-// A descriptor that is readable from signal() until clear().
-class Wakeup {
- public:
-  Wakeup() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!descriptor_) throw Error("cannot make an event descriptor: {}", error_text());
-  }
-
-  void signal() const noexcept { eventfd_write(fd(), 1); }
-  void clear() const noexcept {
-    eventfd_t times = 0;
-    eventfd_read(fd(), &times);
-  }
-  [[nodiscard]] int fd() const noexcept { return descriptor_.get(); }
-
- private:
-  Descriptor<::close> descriptor_;
-};
 
 }  // namespace snowgun
