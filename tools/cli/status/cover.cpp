@@ -6,13 +6,10 @@
 #include "core/base/text.h"
 
 namespace snowgun {
-namespace {
 
 bool asks_for_cover(const Json& status) {
   return status.at("store").value("max_outage_s", 0.0) > 0;
 }
-
-}  // namespace
 
 std::string seconds_in_words(double seconds) {
   if (seconds <= 0) return "none";

@@ -14,6 +14,7 @@ std::string seconds_in_words(double seconds);
 // Joins the first five, and counts the rest.
 std::string first_few(std::vector<std::string> names);
 
+bool asks_for_cover(const Json& status);
 // Of the stream that would stop first. Nothing if none is in use.
 std::optional<std::string> least_cover(const Json& status);
 // The streams that have less than was asked for, by the reason.

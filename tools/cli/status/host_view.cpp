@@ -48,7 +48,7 @@ void add_cover_rows(const Json& status, std::vector<Row>& rows) {
   const Json& store = status.at("store");
   if (const std::string trouble = store.value("resume_trouble", ""); !trouble.empty())
     rows.push_back({"restart", "will need the store after a crash: " + printable(trouble)});
-  if (store.value("max_outage_s", 0.0) == 0) return;
+  if (!asks_for_cover(status)) return;
   const std::optional<std::string> least = least_cover(status);
   rows.push_back(
       {"cover", fmt::format("{}; max_outage is {}",
