@@ -34,7 +34,8 @@ Transaction plan_noting_earlier_run(const Ledger& ledger, const std::string& hos
                                     const std::string& line) {
   if (!ledger.hosts().contains(host)) return {};
   const Tenure* last = ledger.last_tenure_of(host);
-  if (last == nullptr || last->line == line || last->reach_ms <= last->lease_ms) return {};
+  // A tenure that was released has no reach, nor has one of a release that knows of no lines.
+  if (last == nullptr || last->line == line || last->reach_ms == 0) return {};
   const auto noted = ledger.earlier().find(host);
   if (noted != ledger.earlier().end() && noted->second.serves_until() >= last->serves_until())
     return {};

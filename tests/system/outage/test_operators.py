@@ -49,6 +49,17 @@ def test_an_advance_names_a_host_until_it_follows_or_is_said_to_be_dead(shared, 
     near.operate(*advance, to)
 
 
+def test_an_advance_names_the_run_before_a_power_cut_until_it_is_said_to_be_dead(shared, host_of):
+    host = host_of(shared, "only")
+    advance = ["advance", "--stream", "tickets", "--to", 5_000_000]
+    host.lose_power()
+    host.start().wait()
+    assert "only (earlier run)" in host.operate(*advance, status=1).stderr
+    assert "The earlier run of host only is forgotten" in host.operate("forget", "only").stdout
+    assert "Every host has followed" in host.operate(*advance).stdout
+    assert host.take(stream="tickets") > 5_000_000
+
+
 def test_a_stream_is_not_retired_under_a_host_that_is_cut_off(etcd, host_of):
     near, far = host_of(etcd, "near", streams=""), host_of(etcd, "far")
     cut_off(far, "far", near)
