@@ -75,8 +75,10 @@ void merge_at_start(const Config& config, Store& store, const HostState& host_st
     if (!is_split(*ledger, spec)) continue;
     // After a crash, the last process still seems to be serving.
     const UnixTime ceiling = give_up_right();
-    editor.change(StoreEditor::everything(),
-                  [&](const Ledger& now) { return plan_leaving_store(now, host_state, ceiling); });
+    const std::string line = ceiling != UnixTime::max() ? host_state.line : "";
+    editor.change(StoreEditor::everything(), [&](const Ledger& now) {
+      return plan_leaving_store(now, host_state, line, ceiling);
+    });
     log(LogLevel::warning, "{}", trim(unite(editor, config, spec)));
   }
 }

@@ -114,17 +114,19 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
   keys.push_back(Ledger::stream_key(""));
   Ledger ledger = store.read(keys);
   Followers waiting;
-  UnixTime heeded_after = UnixTime::max();  // a run that may serve later must know of the change
+  std::map<std::string, UnixTime>
+      heeded_after;  // a run that may serve later must know of the change
   for (const std::string& key : streams) {
     waiting.merge(followers_of(ledger, key, passed));
     if (const StreamRecord& record = stored_stream(ledger, key); !record.has_ranges()) {
-      heeded_after = UnixTime::min();
+      heeded_after[key] = UnixTime::min();
     } else if (highest_floor(record) > passed) {
-      heeded_after = std::min(heeded_after, passed);
+      heeded_after[key] = passed;
     }
   }
   wait_for(waiting, ledger, store, pause);
-  std::set<std::string> names = earlier_runs(ledger, heeded_after);
+  std::set<std::string> names;
+  for (const auto& [key, time] : heeded_after) names.merge(earlier_runs(ledger, time, key));
   for (const auto& [host, follower] : waiting) names.insert(printable(follower.name));
   // Nothing shows what a host has done whose records this release cannot read.
   for (const auto& [record, why] : ledger.unreadable()) {
@@ -133,12 +135,6 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
       names.insert(printable("the host of " + record));
   }
   return names;
-}
-
-bool has_lease(const Ledger& ledger, const std::string& name) {
-  return std::ranges::any_of(ledger.tenures(), [&](const auto& each) {
-    return each.second.name == name && ledger.is_running(each.first);
-  });
 }
 
 void forget_host(StoreEditor& store, const std::string& name) {
@@ -155,7 +151,15 @@ void forget_host(StoreEditor& store, const std::string& name) {
     return forgetting;
   };
   if (store.change(StoreEditor::everything(), plan)) return;
-  const bool is_running = has_lease(store.read(keys_of_hosts()), name);
+  const Ledger ledger = store.read(keys_of_hosts());
+  if (const std::string earlier = name_of_earlier_run(name);
+      earlier_runs(ledger, UnixTime::min()).contains(earlier)) {
+    throw ConfigError("the store knows no host {} whose lease has ended; did you mean {}?",
+                      quote(name), quote(earlier));
+  }
+  const bool is_running = std::ranges::any_of(ledger.tenures(), [&](const auto& each) {
+    return each.second.name == name && ledger.is_running(each.first);
+  });
   throw ConfigError("the store knows no host {} whose lease has ended; {}", quote(name),
                     is_running ? "that host has a lease, so it was running a moment ago"
                                : "`snowgun status --config FILE` lists the names");

@@ -23,11 +23,8 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
 // For a change that concerns every running host, and is safe even if one does not follow.
 void wait_for_live_hosts(const StoreEditor& store, const Pause& pause);
 
-// Whether any host of this name has one.
-bool has_lease(const Ledger& ledger, const std::string& name);
-
-// Stops waiting for hosts of this name that have no lease, and for their earlier runs. Throws
-// ConfigError if there is none.
+// Stops waiting for hosts of this name that have no lease, or for the earlier runs that are so
+// called. Throws ConfigError if there is none.
 void forget_host(StoreEditor& store, const std::string& name);
 
 }  // namespace snowgun

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/check.h"
+#include "core/store/earlier_runs.h"
 #include "core/store/recovery.h"
 
 namespace snowgun {
@@ -74,10 +75,16 @@ void KeeperContext::set_ceilings(Tenure& next, bool claims) {
   right.note_streams_changed();
 }
 
-Write KeeperContext::host_record(bool reports_in) const {
+HostRecord KeeperContext::host_record(bool reports_in) const {
   HostRecord record{settings.name, streams.keys_to_announce(), settings.admin};
   if (reports_in || has_reported()) record.reported_in = ledger().meta().generation;
-  return {Ledger::host_key(state.id()), encode(record)};
+  // A clone of a disk has a clone of the store that is on it, so there no run need be set aside.
+  if (!settings.has_local_store()) record.line = state.line();
+  return record;
+}
+
+Transaction KeeperContext::plan_own_record(const std::optional<HostRecord>& record) const {
+  return plan_host_record(ledger(), state.id(), state.line(), record);
 }
 
 bool KeeperContext::is_recovering(UnixTime now) const noexcept {
@@ -114,9 +121,9 @@ void KeeperContext::prepare(Transaction& transaction, Peers wanted, BootTime now
   const bool may_join = !tenure.is<Serving, Stopping>();
   if (may_join || (lost_touch && tenure.is<Serving>()))
     transaction.reads.emplace_back(Ledger::lead_key);
-  if (may_join) {
+  if (!tenure.is<Serving>()) {
     transaction.reads.push_back(Ledger::host_key(state.id()));
-    transaction.reads.push_back(Ledger::earlier_key(state.id()));
+    transaction.reads.push_back(Ledger::earlier_under(state.id()));
   }
   view.prepare(transaction, host_state().host, tenure.is<Opening, Serving>() ? lease().token : "",
                peers_to_read(wanted));

@@ -56,7 +56,9 @@ struct KeeperContext {
   // and a rollback that loses it is noticed. Only while Opening or Serving.
   Transaction commit(Transaction transaction, const Moment& moment, bool claims = false);
   // Tells other hosts and `snowgun status` what this one serves.
-  [[nodiscard]] Write host_record(bool reports_in = false) const;
+  [[nodiscard]] HostRecord host_record(bool reports_in = false) const;
+  // Writes that, or with none, deletes it.
+  [[nodiscard]] Transaction plan_own_record(const std::optional<HostRecord>& record) const;
 
   // The keeper calls the next four for each transaction, in this order.
   // Makes any writes conditional on the Meta and the Cluster, and adds the reads of the view.

@@ -113,6 +113,8 @@ void fields(HostRecord& host, auto& visit) {
   visit.always("streams", host.streams);
   visit.if_set("admin", host.admin);
   visit.if_set("reported_in", host.reported_in);
+  visit.if_set("line", host.line);
+  visit.if_set("serves_until", host.serves_until);
 }
 
 void fields(Holding& holding, auto& visit) {

@@ -155,6 +155,9 @@ struct HostRecord {
   std::string admin;              // where other machines can reach its admin port
   UnknownFields unknown;
   std::uint64_t reported_in = 0;  // the generation, if it has done so after a recovery
+  // See core/store/earlier_runs.h.
+  std::string line;       // of the run that wrote it
+  UnixTime serves_until;  // once it has been set aside
 };
 
 // The ceiling of these workers is the greater of this one, inherited, and their owner's.

@@ -1,62 +1,102 @@
 #include "core/store/earlier_runs.h"
 
 #include <algorithm>
-#include <vector>
 
+#include "core/base/crc32c.h"
+#include "core/base/errors.h"
 #include "core/base/text.h"
-#include "core/store/tenures.h"
 
 namespace snowgun {
 namespace {
 
-std::vector<const Tenure*> running_tenures_of(const Ledger& ledger, const std::string& host) {
-  std::vector<const Tenure*> running;
-  for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.host == host && ledger.is_running(token)) running.push_back(&tenure);
-  }
-  return running;
+// Empty if the host has no record, or one that states no line.
+std::string recorded_line(const Ledger& ledger, const std::string& host) {
+  const auto record = ledger.hosts().find(host);
+  return record != ledger.hosts().end() ? record->second.line : "";
 }
 
-// It may have renewed its lease since it was noted.
-UnixTime serves_until(const Ledger& ledger, const std::string& host, const Tenure& noted) {
-  const auto running = running_tenures_of(ledger, host);
-  UnixTime until = noted.serves_until();
+bool is_of_another_line(const Ledger& ledger, const std::string& host, const std::string& line) {
+  const std::string recorded = recorded_line(ledger, host);
+  return !recorded.empty() && recorded != line;
+}
+
+// The host's tenures that its present record does not speak for.
+std::map<std::string, Tenure> unrecorded_tenures(const Ledger& ledger, const std::string& host) {
+  const std::string line = recorded_line(ledger, host);
+  std::map<std::string, Tenure> tenures;
   for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.host == host && (running.empty() || tenure.line != running.front()->line))
-      until = std::max(until, tenure.serves_until());
+    if (tenure.host == host && !tenure.line.empty() && tenure.line != line)
+      tenures.emplace(token, tenure);
   }
-  return until;
+  return tenures;
+}
+
+std::string host_in(const std::string& key) { return key.substr(0, key.find('/')); }
+
+// One record stands for all runs that are alike, or a host that keeps rebooting would fill the
+// store.
+Transaction plan_setting_aside(const Ledger& ledger, const std::string& host, UnixTime until) {
+  const HostRecord& last = ledger.hosts().at(host);
+  HostRecord run{last.name, last.streams};
+  const std::string entry = fmt::format("{}/{:08x}", host, crc32c(encode(run)));
+  const auto alike = ledger.earlier().find(entry);
+  run.serves_until =
+      alike != ledger.earlier().end() ? std::max(until, alike->second.serves_until) : until;
+  const std::string key = Ledger::earlier_prefix + entry;
+  return {{ledger.unchanged(key)}, {{key, encode(run)}}};
 }
 
 }  // namespace
 
-Transaction plan_noting_earlier_run(const Ledger& ledger, const std::string& host,
-                                    const std::string& line) {
-  if (!ledger.hosts().contains(host)) return {};
-  const Tenure* last = ledger.last_tenure_of(host);
-  // A tenure that was released has no reach, nor has one of a release that knows of no lines.
-  if (last == nullptr || last->line == line || last->reach_ms == 0) return {};
-  const auto noted = ledger.earlier().find(host);
-  if (noted != ledger.earlier().end() && noted->second.serves_until() >= last->serves_until())
-    return {};
-  const std::string key = Ledger::earlier_key(host);
-  return {{ledger.unchanged(key)}, {{key, encode(as_closed(*last))}}};
+Transaction plan_host_record(const Ledger& ledger, const std::string& host, const std::string& line,
+                             const std::optional<HostRecord>& record) {
+  const std::string key = Ledger::host_key(host);
+  Transaction writing{{ledger.unchanged(key)},
+                      {{key, record ? std::optional(encode(*record)) : std::nullopt}}};
+  if (is_of_another_line(ledger, host, line))
+    writing.join(plan_setting_aside(ledger, host, other_line_serves_until(ledger, host, line)));
+  return writing;
 }
 
-std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time) {
+UnixTime other_line_serves_until(const Ledger& ledger, const std::string& host,
+                                 const std::string& line) {
+  UnixTime until;
+  if (!is_of_another_line(ledger, host, line)) return until;
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tenure.host == host && tenure.line != line) until = std::max(until, tenure.serves_until());
+  }
+  return until;
+}
+
+std::string name_of_earlier_run(const std::string& host_name) {
+  return printable(host_name) + " (earlier run)";
+}
+
+std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time, const std::string& stream) {
   std::set<std::string> names;
-  for (const auto& [host, noted] : ledger.earlier()) {
-    if (serves_until(ledger, host, noted) > time)
-      names.insert(printable(noted.name) + " (earlier run)");
+  for (const auto& [key, run] : ledger.earlier()) {
+    UnixTime until = run.serves_until;
+    // It may have renewed its lease since it was set aside.
+    for (const auto& [token, tenure] : unrecorded_tenures(ledger, host_in(key)))
+      until = std::max(until, tenure.serves_until());
+    if (until > time && (stream.empty() || run.streams.contains(stream)))
+      names.insert(name_of_earlier_run(run.name));
   }
   return names;
 }
 
 Transaction plan_forgetting_earlier_runs(const Ledger& ledger, const std::string& name) {
   Transaction forgetting;
-  for (const auto& [host, noted] : ledger.earlier()) {
-    if (noted.name == name && running_tenures_of(ledger, host).size() <= 1)
-      forgetting.writes.push_back({Ledger::earlier_key(host), std::nullopt});
+  for (const auto& [key, run] : ledger.earlier()) {
+    if (name_of_earlier_run(run.name) != name) continue;
+    for (const auto& [token, tenure] : unrecorded_tenures(ledger, host_in(key))) {
+      if (!ledger.is_running(token)) continue;
+      throw ConfigError(
+          "{} may not be dead: host {} has a lease, and another daemon has run from a copy of its "
+          "state directory. Stop one of the two for good, and restart the other",
+          quote(name), quote(tenure.name));
+    }
+    forgetting.writes.push_back({Ledger::earlier_prefix + key, std::nullopt});
   }
   return forgetting;
 }

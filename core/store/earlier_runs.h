@@ -1,8 +1,10 @@
 // A host that starts with no right to resume cannot tell a reboot from a clone of its disk. Unless
 // its earlier run stopped cleanly, that run may still be serving, and this one cannot answer for
-// it. So the store keeps its last tenure, until an operator says that it is dead.
+// it. So a run never overwrites or deletes a host's record that another line wrote. It sets that
+// record aside, until an operator says that its run is dead.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -10,15 +12,23 @@
 
 namespace snowgun {
 
-// What goes with the first write of a tenure of this line. The ledger must have every tenure, and
-// the host's own records.
-Transaction plan_noting_earlier_run(const Ledger& ledger, const std::string& host,
-                                    const std::string& line);
+// Writes a host's record for a run of this line, or with none, deletes it. The ledger should have
+// every tenure, and the host's own records.
+Transaction plan_host_record(const Ledger& ledger, const std::string& host, const std::string& line,
+                             const std::optional<HostRecord>& record);
 
-// For messages: those that may be serving later than `time`, by the names of their hosts.
-std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time);
+// Until when the run that wrote this record may be serving, if it is of a line other than `line`.
+UnixTime other_line_serves_until(const Ledger& ledger, const std::string& host,
+                                 const std::string& line);
 
-// No writes for a host of which two runs have leases.
+// What messages and `snowgun forget` call it.
+std::string name_of_earlier_run(const std::string& host_name);
+
+// By those names, the ones that may be serving later than `time`: this stream, if a key is given.
+std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time,
+                                   const std::string& stream = "");
+
+// No writes if none has this name. Throws ConfigError if one may be a run that has a lease.
 Transaction plan_forgetting_earlier_runs(const Ledger& ledger, const std::string& name);
 
 }  // namespace snowgun

@@ -33,7 +33,7 @@ class Ledger {
   static std::string host_key(const std::string& host) { return hosts_prefix + host; }
   // See core/store/earlier_runs.h. Of hosts, only its own reads it.
   static constexpr const char* earlier_prefix = "earlier/";
-  static std::string earlier_key(const std::string& host) { return earlier_prefix + host; }
+  static std::string earlier_under(const std::string& host) { return earlier_prefix + host + '/'; }
   // Outside the prefix, since there may be very many. Tenant 0 is the stream's own counter.
   static constexpr const char* all_counters_prefix = "counters/";
   static std::string counters_prefix(const std::string& name) {
@@ -85,8 +85,10 @@ class Ledger {
   }
   // By "HOST/COMMITS".
   [[nodiscard]] const std::map<std::string, Tenure>& retired() const noexcept { return retired_; }
-  // By host.
-  [[nodiscard]] const std::map<std::string, Tenure>& earlier() const noexcept { return earlier_; }
+  // By "HOST/SUM".
+  [[nodiscard]] const std::map<std::string, HostRecord>& earlier() const noexcept {
+    return earlier_;
+  }
   [[nodiscard]] const Tenure* tenure(const std::string& token) const;
   [[nodiscard]] const StreamRecord* stream(const std::string& name) const;
 
@@ -124,7 +126,7 @@ class Ledger {
   std::map<std::string, std::string> unreadable_;
   std::map<std::string, Tenure> tenures_;
   std::map<std::string, Tenure> retired_;
-  std::map<std::string, Tenure> earlier_;
+  std::map<std::string, HostRecord> earlier_;
   std::map<std::string, StreamRecord> streams_;
 };
 

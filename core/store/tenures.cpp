@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/store/earlier_runs.h"
 
 namespace snowgun {
 
@@ -14,10 +15,10 @@ Tenure as_closed(Tenure tenure) {
 }
 
 Transaction plan_leaving_store(const Ledger& ledger, const HostState& host_state,
-                               UnixTime ceiling) {
+                               const std::string& line, UnixTime ceiling) {
   Transaction leaving = plan_closing(ledger, {host_state.token, ceiling});
   if (!host_state.is_copy && ledger.hosts().contains(host_state.host))
-    leaving.writes.push_back({Ledger::host_key(host_state.host), std::nullopt});
+    leaving.join(plan_host_record(ledger, host_state.host, line, std::nullopt));
   return leaving;
 }
 

@@ -33,9 +33,10 @@ Tenure as_closed(Tenure tenure);
 // By its own host. No writes if it is not open.
 Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended);
 
-// That, and its host's record, for a host whose daemon is not running.
+// That, and its host's record, for a host that is not serving. `line` is that of a right to resume
+// that this process holds, or empty.
 Transaction plan_leaving_store(const Ledger& ledger, const HostState& host_state,
-                               UnixTime ceiling = UnixTime::max());
+                               const std::string& line, UnixTime ceiling = UnixTime::max());
 
 // What goes with closing another host's tenure. A host's record outlasts its lease, to show that it
 // may still hold blocks. The host of a tenure that states no lease wrote none, and could be serving
@@ -57,6 +58,6 @@ inline constexpr const char* what_is_dead =
     "If one is dead, say so with `snowgun forget NAME --config FILE`. Dead means powered off, or "
     "rebooted with its daemon disabled. A daemon that is only stopped is not dead: it can start "
     "again and serve without the store. An earlier run, such as one that a power cut ended, is "
-    "dead unless its disk has been cloned";
+    "dead unless its disk has been cloned; give its whole name, in quotes";
 
 }  // namespace snowgun

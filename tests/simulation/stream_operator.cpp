@@ -21,12 +21,8 @@ void forget_highest_point(Write& write) {
 }
 
 void forget_earlier_runs(StoreEditor& store) {
-  const Ledger before = store.read();
-  for (const auto& [host, run] : before.earlier()) {
-    store.change(StoreEditor::everything(), [&name = run.name](const Ledger& ledger) {
-      return plan_forgetting_earlier_runs(ledger, name);
-    });
-  }
+  for (const std::string& name : earlier_runs(store.read(), UnixTime::min()))
+    forget_host(store, name);
 }
 
 }  // namespace

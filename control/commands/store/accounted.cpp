@@ -20,7 +20,7 @@ struct ForgetCommand {
   }
 
   Arguments arguments() {
-    return {{"NAME", &name, "The host, as `snowgun status` names it", "host"},
+    return {{"NAME", &name, "The host, as the command that waits for it names it", "host"},
             {"--force", &force, force_help}};
   }
 
@@ -28,8 +28,7 @@ struct ForgetCommand {
     context.read_checked(force);
     StoreEditor store = context.editor();
     forget_host(store, name);
-    return fmt::format("{} {} is forgotten. Its ranges rest until their ceilings have passed.\n",
-                       has_lease(store.read(), name) ? "The earlier run of host" : "Host",
+    return fmt::format("Host {} is forgotten. Its ranges rest until their ceilings have passed.\n",
                        printable(name));
   }
 };

@@ -94,9 +94,9 @@ class OldStore {
 };
 
 // Saves the host's new state, if it has one. Without `may_switch`, it throws Error rather than move
-// the host.
+// the host. `line` is the daemon's.
 MoveOutcome carry_out_move(const StoreAdoptCommand& command, const HostContext& context,
-                           bool may_switch) {
+                           bool may_switch, const std::string& line = "") {
   const Config& config = context.config;
   OldStore old(context, command.from_config);
   const MoveRequest request{.host = context.at_present(),
@@ -111,7 +111,8 @@ MoveOutcome carry_out_move(const StoreAdoptCommand& command, const HostContext& 
                             .seed = random_seed(),
                             .last = command.last,
                             .force = command.force,
-                            .pause = [&](Nanos span) { context.pause(span); }};
+                            .pause = [&](Nanos span) { context.pause(span); },
+                            .line = line};
   StoreEditor destination = context.editor();
   const Ledger ledger = destination.read(StoreEditor::everything(context.host_state.host));
   if (config.cluster != ClusterId::none && config.cluster == context.host_state.cluster &&
@@ -149,7 +150,7 @@ MoveOutcome move_running_host(const StoreAdoptCommand& command, const HostContex
     HostContext direct = context;
     direct.store = store;
     direct.host_state = keeper.host_state();
-    outcome = carry_out_move(command, direct, true);
+    outcome = carry_out_move(command, direct, true, keeper.line());
     if (outcome->host_state && !context.dry_run) keeper.adopt(*outcome->host_state);
     keeper.expect_change();
     return "";

@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
+#include "core/store/earlier_runs.h"
 #include "core/store/tenures.h"
 
 namespace snowgun {
@@ -57,7 +58,9 @@ std::string LeasesCommand::run(const StoreContext& context) const {
     }
   }
   if (!as_json) {
+    const auto earlier = earlier_runs(ledger, UnixTime::min());
     return format_table(rows) +
+           (earlier.empty() ? "" : fmt::format("Not known to be dead: {}.\n", join(earlier))) +
            (ledger.cluster().sealed ? fmt::format("The store has been handed over to cluster {}.\n",
                                                   format_cluster_id(ledger.cluster().successor))
             : ledger.meta().rolled_back

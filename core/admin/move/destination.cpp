@@ -198,7 +198,7 @@ void copy_hosts(StoreEditor& destination, const Ledger& source) {
                      }});
   };
   for (const auto& [host, record] : source.hosts()) copy({Ledger::host_key(host), encode(record)});
-  for (const auto& [host, run] : source.earlier()) copy({Ledger::earlier_key(host), encode(run)});
+  for (const auto& [key, run] : source.earlier()) copy({Ledger::earlier_prefix + key, encode(run)});
   destination.change_all(steps);
 }
 

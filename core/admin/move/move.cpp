@@ -22,7 +22,7 @@ constexpr const char* others_left_text =
 
 bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
               const std::vector<MovingStream>& streams) {
-  if (!move.from_files) return source.cluster().sealed || hosts_staying(source, move.host).empty();
+  if (!move.from_files) return source.cluster().sealed || hosts_staying(source, move).empty();
   const Cluster& cluster = destination.cluster();
   if (move.last) return true;
   if (cluster.arriving_from_files && cluster.arriving != move.from) return false;
@@ -75,8 +75,8 @@ std::string describe_step(const Ledger& source, const Move& move, std::size_t st
   return text +
          fmt::format(
              "Still to move: {}. Their counters are now served only by hosts that have moved.\n",
-             join(hosts_staying(source, move.host))) +
-         note_on_hosts_out_of_touch(source, move.host);
+             join(hosts_staying(source, move))) +
+         note_on_hosts_out_of_touch(source, move);
 }
 
 MoveOutcome carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {

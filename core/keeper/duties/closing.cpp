@@ -41,7 +41,7 @@ class Leaving : public Duty {
     }
     if (!host_.tenure.as<Stopping>()->released_at) return StoreCall::of({});
     Transaction closing = plan_closing_own(host_, host_.tenure.as<Stopping>()->tenure);
-    closing.writes.push_back({Ledger::host_key(host_.state.id()), std::nullopt});
+    closing.join(host_.plan_own_record(std::nullopt));
     return StoreCall::of(std::move(closing));
   }
 };

@@ -8,11 +8,12 @@ class Announcement : public Duty {
   using Duty::Duty;
 
   std::optional<StoreCall> plan(DutyStep& step) override {
+    const HostRecord record = host_.host_record();
     const auto stored = ledger().hosts().find(host_.state.id());
-    if (stored != ledger().hosts().end() &&
-        stored->second.streams == host_.streams.keys_to_announce())
+    if (stored != ledger().hosts().end() && stored->second.streams == record.streams &&
+        stored->second.line == record.line)
       return std::nullopt;
-    return StoreCall::of(host_.commit({.writes = {host_.host_record()}}, step.moment));
+    return StoreCall::of(host_.commit(host_.plan_own_record(record), step.moment));
   }
 };
 

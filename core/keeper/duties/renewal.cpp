@@ -2,7 +2,6 @@
 #include "core/host/claimant.h"
 #include "core/keeper/duty.h"
 #include "core/records/cluster_id.h"
-#include "core/store/earlier_runs.h"
 
 namespace snowgun::duties {
 
@@ -77,13 +76,7 @@ class Renewal : public Duty {
     Transaction entry = plan_opening(ledger(), host_.lease().token, host_.lease().id);
     entry.join(plan_cluster_id(ledger(), host_.host_state().cluster,
                                random_cluster_id(host_.random), moment.now));
-    // A clone of a disk has a clone of the store that is on it.
-    if (!host_.settings.has_local_store())
-      entry.join(plan_noting_earlier_run(ledger(), host_.state.id(), host_.state.line()));
-    Write record = host_.host_record();
-    // An earlier process's first write may still be on its way, with other streams.
-    entry.conditions.push_back(ledger().unchanged(record.key));
-    entry.writes.push_back(std::move(record));
+    entry.join(host_.plan_own_record(host_.host_record()));
     return entry;
   }
 

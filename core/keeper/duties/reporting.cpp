@@ -41,7 +41,7 @@ class Reporting : public Duty {
     Transaction remembering =
         plan_remembering(ledger(), host_.host_state().peers, host_.streams.keys_to_announce());
     if (!remembering.writes.empty() || host_.ranges.has_unshown()) return remembering;
-    return {.writes = {host_.host_record(true)}};
+    return host_.plan_own_record(host_.host_record(true));
   }
 
   Transaction plan_end_of_wait() {

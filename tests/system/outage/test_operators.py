@@ -5,7 +5,7 @@ import pytest
 
 import wire
 from load import Load
-from programs import eventually
+from programs import eventually, snowgun
 from tables import table_in
 
 
@@ -55,7 +55,9 @@ def test_an_advance_names_the_run_before_a_power_cut_until_it_is_said_to_be_dead
     host.lose_power()
     host.start().wait()
     assert "only (earlier run)" in host.operate(*advance, status=1).stderr
-    assert "The earlier run of host only is forgotten" in host.operate("forget", "only").stdout
+    assert "Not known to be dead: only (earlier run)." in host.operate("leases").stdout
+    assert 'mean "only (earlier run)"' in host.operate("forget", "only", status=2).stderr
+    host.operate("forget", "only (earlier run)")
     assert "Every host has followed" in host.operate(*advance).stdout
     assert host.take(stream="tickets") > 5_000_000
 
@@ -81,12 +83,29 @@ def test_a_move_does_not_finish_while_a_host_is_cut_off(etcd, other_etcd, host_o
     load.check()
 
 
+@pytest.mark.parametrize("has_rebooted", [False, True])
+def test_a_lone_host_moves_after_a_crash_but_must_vouch_for_a_reboot(
+        etcd, other_etcd, host_of, folder, has_rebooted):
+    host = host_of(etcd, "only", streams="")
+    old = folder / "old.toml"
+    old.write_text(host.config.read_text())
+    (host.lose_power if has_rebooted else host.kill)()
+    host.configure('name = "only"\n' + other_etcd.store())
+    host.start("/healthz")
+    eventually(lambda: "adopt" in host.status()["reason"])
+    if has_rebooted:
+        assert "may be serving: only." in host.operate("store", "adopt", status=1).stderr
+        eventually(lambda: snowgun("forget", "only", "--config", old, status=None).returncode == 0)
+    assert "The move is finished" in host.operate("store", "adopt").stdout
+    host.answers("ok")
+
+
 def test_the_clusters_status_shows_which_host_lacks_cover(etcd, host_of, serve):
     streams = '[streams.default]\nworkers = "0-31"\n'
     first = host_of(etcd, "first", streams=streams)
     serve(f'name = "second"\n{etcd.store()}{streams}')
     shown = eventually(lambda: "too few free" in (text := first.operate("status").stdout) and text)
-    assert "less cover for default on second: its pool has too few free ranges" in shown
+    assert "less cover for default on second: its pool has too few free ranges" in shown, shown
     covers = {row["HOST"]: row["COVER"] for row in table_in(shown, "HOST")}
     assert covers["first"] == "2.0 hours" and covers["second"].endswith(" s")
     first.link.is_cut = True

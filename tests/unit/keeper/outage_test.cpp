@@ -3,6 +3,7 @@
 
 #include "core/admin/advance.h"
 #include "core/admin/followers.h"
+#include "core/admin/move/move.h"
 #include "core/admin/store_life.h"
 #include "core/admin/stream_life.h"
 #include "core/store/recovery.h"
@@ -258,12 +259,14 @@ TEST_F(OutageTest, TwoHostsThatRunFromOneDiskAreNeverTakenForOne) {
   TestMachine& original = add_machine();
   clone_disk(original);
   run_for(2 * cover);
-  EXPECT_THAT(error_of([&] { forget("host1"); }), testing::HasSubstr("has a lease"));
-  EXPECT_THAT(error_of([&] { forget("host2"); }), testing::HasSubstr("has a lease"));
-  EXPECT_THAT(advance(), testing::SizeIs(1));
+  const auto both = testing::ElementsAre("host1 (earlier run)", "host2 (earlier run)");
+  const std::set<std::string> names = advance();
+  EXPECT_THAT(names, both);
+  for (const std::string& name : names)
+    EXPECT_THAT(error_of([&] { forget(name); }), testing::HasSubstr("has a lease"));
   original->is_cut_off = true;
   run_for(3 * lease);
-  EXPECT_THAT(advance(), testing::SizeIs(1));
+  EXPECT_THAT(advance(), both);
 }
 
 TEST_F(OutageTest, TheRangesOfHostsThatAreExpectedBackAreNoRoomForCover) {
@@ -366,8 +369,63 @@ TEST_F(CounterOutageTest, OnlyARunThatWasNeitherEndedNorResumedMustBeRuledOut) {
   reboot(host);
   run_for(2 * cover);  // a reserve has no end in time
   EXPECT_THAT(advance(), testing::ElementsAre("host3 (earlier run)"));
-  forget("host3");
+  forget("host3 (earlier run)");
   EXPECT_THAT(advance(), testing::IsEmpty());
+}
+
+TEST_F(CounterOutageTest, ACloneThatStopsLeavesItsOriginalToBeRuledOutOrRestarted) {
+  TestMachine& original = add_machine();
+  stop_cleanly(clone_disk(original));
+  EXPECT_THAT(error_of([&] { forget("host1 (earlier run)"); }), testing::HasSubstr("restart"));
+  original->is_cut_off = true;
+  run_for(3 * lease);
+  EXPECT_THAT(advance(), testing::Contains("host1 (earlier run)"));
+  restart(original);
+  for (const std::string& name : advance()) forget(name);
+  EXPECT_THAT(advance(), testing::IsEmpty());
+  original->is_cut_off = true;
+  EXPECT_THAT(advance(), testing::ElementsAre("host3"));
+}
+
+TEST_F(CounterOutageTest, EachEarlierRunAndThePresentOneAreForgottenApart) {
+  TestMachine& original = add_machine();
+  original->is_cut_off = true;
+  TestMachine& clone = clone_disk(original);
+  reboot(clone);
+  clone->is_cut_off = true;
+  run_for(3 * lease);
+  EXPECT_THAT(error_of([&] { forget("host2"); }), testing::HasSubstr("host2 (earlier run)"));
+  forget("host2 (earlier run)");
+  EXPECT_THAT(advance(), testing::ElementsAre("host1 (earlier run)", "host3"));
+  forget("host3");
+  EXPECT_THAT(advance(), testing::ElementsAre("host1 (earlier run)"));
+}
+
+TEST_F(CounterOutageTest, AnEarlierRunConcernsOnlyTheStreamsThatItServed) {
+  spec.name = "other";
+  TestMachine& host = add_machine();
+  spec.name = "default";
+  other_streams = {{.name = "other", .kind = spec.kind}};
+  reboot(host);
+  EXPECT_THAT(advance(), testing::IsEmpty());
+}
+
+TEST_F(CounterOutageTest, OnlyTheRunThatWroteAHostsRecordCanMoveWithoutIt) {
+  TestMachine& host = add_machine();
+  host->is_cut_off = true;
+  run_for(3 * lease);
+  MemoryStore other;
+  StoreEditor from = editor_of(store, moment);
+  StoreEditor to = editor_of(other, moment);
+  MoveRequest request{.host = {host->disk, {"new"}, moment.now},
+                      .streams = {spec},
+                      .lease = lease,
+                      .source = {"memory"},
+                      .pause = [](Nanos) {}};
+  EXPECT_THAT(error_of([&] { move_host(from, to, request); }),
+              testing::HasSubstr("may be serving: host1."));
+  request.line = host->keeper.line();
+  EXPECT_THAT(move_host(from, to, request).text, testing::HasSubstr("The move is finished"));
 }
 
 TEST_F(CounterOutageTest, AStreamIsNotRetiredUnderARunThatMayBeServingIt) {
