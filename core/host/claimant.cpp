@@ -111,7 +111,7 @@ Claimant::Claim Claimant::plan_in(RangeStream& stream) const {
     if (claim.transaction.writes.empty()) continue;
     if (const Room left = room(stream, plan.record.holdings); left.is_worth_waiting_for()) {
       const Room found = room(stream, holdings_in(ledger_, spec.name));
-      claim.awaits_room = left.spare < found.spare && !stream.holds_any();
+      claim.awaits_room = stream.may_await_room && left.spare < found.spare && !stream.holds_any();
       claim.ends_the_room = found.spare >= 0;
     }
     return claim;

@@ -1,12 +1,14 @@
 #include "core/host/range_holder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/store/recovery.h"
 
 namespace snowgun {
 
-void RangeHolder::add_stream(const HostStream& stream, const std::optional<StreamRight>& had) {
+RangeStream& RangeHolder::add_stream(const HostStream& stream,
+                                     const std::optional<StreamRight>& had) {
   RangeStream& added = streams_.emplace_back(RangeStream{stream});
   added.report.permits.resize(links_.size());
   added.is_in_tenure.resize(links_.size());
@@ -17,6 +19,7 @@ void RangeHolder::add_stream(const HostStream& stream, const std::optional<Strea
   added.held.resize(links_.size());
   for (const HeldRange& each : added.held)
     highest_ceiling_ = std::max(highest_ceiling_, each.ceiling);
+  return added;
 }
 
 void RangeHolder::review(const Ledger& ledger, const std::string& token, UnixTime latest) {
@@ -116,6 +119,13 @@ bool RangeHolder::has_unshown() const noexcept {
 bool RangeHolder::has_full_pool() const {
   return std::ranges::any_of(streams_,
                              [](const RangeStream& each) { return each.report.pool_full; });
+}
+
+bool RangeHolder::stop_awaiting_room() noexcept {
+  bool was_waiting = false;
+  for (RangeStream& stream : streams_)
+    was_waiting |= std::exchange(stream.report.awaits_room, false);
+  return was_waiting;
 }
 
 void RangeHolder::assign(const Permit& terms, UnixTime now) {

@@ -31,6 +31,8 @@ struct RangeStream {
   // False from when a claim without cover is planned, until one with cover is known to have landed.
   bool may_be_covered = true;
   std::optional<bool> claims_cover;  // in the claim that is on its way
+  // Not if a reload added it: while one stream waits, the whole host is out of service.
+  bool may_await_room = true;
 
   [[nodiscard]] bool holds_any() const noexcept {
     return std::ranges::any_of(held, [](const HeldRange& each) { return each.range.count > 0; });
@@ -46,7 +48,7 @@ class RangeHolder {
   void on_event(Listener listener) { listener_ = std::move(listener); }
 
   // `had` is what the last process held.
-  void add_stream(const HostStream& stream, const std::optional<StreamRight>& had);
+  RangeStream& add_stream(const HostStream& stream, const std::optional<StreamRight>& had);
   // For the claims.
   [[nodiscard]] std::deque<RangeStream>& streams() noexcept { return streams_; }
   [[nodiscard]] const std::deque<RangeStream>& streams() const noexcept { return streams_; }
@@ -69,6 +71,9 @@ class RangeHolder {
   // Works out each core's permit: `terms`, narrowed to its range. A core with no range, or with
   // one that it has lost by `now`, answers `terms.status`.
   void assign(const Permit& terms, UnixTime now);
+
+  // Permits must then be assigned. False if no stream was waiting.
+  bool stop_awaiting_room() noexcept;
 
   // Assigns this stream's permits again, with its present limits.
   void note_limits(const std::string& name);

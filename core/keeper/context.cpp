@@ -269,7 +269,9 @@ void KeeperContext::add_stream(const StreamSpec& spec) {
   const std::optional<StreamRight> had = found ? found->stream(spec) : std::nullopt;
   if (had) streams.resume(found->head, *had);
   spec.match_source(
-      [&](const SnowflakeSpec&) { ranges.add_stream(stream, had); },
+      [&](const SnowflakeSpec&) {
+        ranges.add_stream(stream, had).may_await_room = !state.has_read();
+      },
       [&](const CounterSpec&) { counters.add_stream(stream, had, found ? found->records : none); });
   // Another host may have stored it since its record was last read.
   if (state.has_read()) read_names_again(spec);

@@ -103,6 +103,10 @@ struct KeeperContext {
   // Whether hosts are to report in.
   [[nodiscard]] bool is_recovering(UnixTime now) const noexcept;
   [[nodiscard]] bool has_reported() const;
+  // For other hosts to give any cover back. One that is alive answers within a renewal.
+  [[nodiscard]] Nanos patience_for_room() const noexcept {
+    return std::min<Nanos>(2 * settings.lease / renewals_per_lease, 10s);
+  }
   // A range whose ceiling is later is not worth claiming.
   [[nodiscard]] UnixTime latest_worth_waiting(UnixTime now) const noexcept;
 
@@ -119,6 +123,7 @@ struct KeeperContext {
   Cover cover;
   // A process that resumes first gives the store a moment, which may know of an advance.
   bool awaits_first_answer = true;
+  BootTime awaits_room_until = BootTime::max();  // then it serves, with or without the store
   bool cannot_write = false;  // as when the store is full, and still answers reads
 
   LedgerView view;

@@ -46,6 +46,10 @@ std::optional<KeeperAction> LeaseKeeper::own_action(const Moment& moment) {
   if (!began_at_) began_at_ = moment.boot;
   if (host.stats.failures > 0 || moment.boot >= *began_at_ + wait_for_first_answer)
     host.awaits_first_answer = false;
+  if (moment.boot >= host.awaits_room_until) {
+    host.awaits_room_until = BootTime::max();
+    owes_permits_ |= host.ranges.stop_awaiting_room() && host.may_issue();
+  }
   if (!unsaved_ && !is_mid_step()) {
     if (!host.tenure.is<Stopping, Stopped>())
       host.counters.supply(moment.boot, host.last_call.took, host.may_issue());
@@ -64,7 +68,9 @@ std::optional<KeeperAction> LeaseKeeper::own_action(const Moment& moment) {
 
 BootTime LeaseKeeper::next_own_action(const Moment& moment) const noexcept {
   if (host_->awaits_first_answer) return *began_at_ + wait_for_first_answer;
-  return std::max(save_again_at_, owes_permits_ ? moment.boot : host_->mark_due_at(moment));
+  return std::min(
+      host_->awaits_room_until,
+      std::max(save_again_at_, owes_permits_ ? moment.boot : host_->mark_due_at(moment)));
 }
 
 KeeperAction LeaseKeeper::choose_action(const Moment& moment) {

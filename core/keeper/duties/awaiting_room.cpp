@@ -1,6 +1,5 @@
 // Holds back a stream whose first claim took ranges that covered hosts were counting on, until they
 // have given cover back. So after a power cut, a pool has a range for every core that was serving.
-#include <algorithm>
 #include <utility>
 
 #include "core/keeper/duty.h"
@@ -21,7 +20,7 @@ class AwaitingRoom : public Duty {
       if (!stream.report.awaits_room) continue;
       const StreamSpec& spec = stream.entry.stored;
       const StreamRecord* record = ledger().stream(spec.name);
-      if (record != nullptr && now < give_up_at_ &&
+      if (record != nullptr &&
           room_in(ledger(), spec.snowflake(), record->holdings, host_.lease().token,
                   host_.latest_worth_waiting(step.moment.now))
               .is_worth_waiting_for()) {
@@ -32,9 +31,8 @@ class AwaitingRoom : public Duty {
         has_released = true;
       }
     }
-    if (waiting.empty()) give_up_at_ = BootTime::max();
     if (std::exchange(claims_seen_, claims) != claims && !waiting.empty())
-      give_up_at_ = now + patience();
+      host_.awaits_room_until = now + host_.patience_for_room();
     if (!has_released) {
       if (waiting.empty()) return std::nullopt;
       if (now < next_read_) {
@@ -43,20 +41,14 @@ class AwaitingRoom : public Duty {
       }
       waiting.resize(1);  // the rest are read when it has room, since pools fill together
     }
-    next_read_ = now + patience() / 10;
+    next_read_ = now + host_.patience_for_room() / 10;
     for (const std::string& key : waiting) host_.view.read_again(key);
     // The cores are given their permits after the reply.
     return StoreCall::of(host_.view.catch_up());
   }
 
  private:
-  // For a record that does not change. A host that is alive answers within a renewal.
-  [[nodiscard]] Nanos patience() const noexcept {
-    return std::min<Nanos>(2 * host_.settings.lease / renewals_per_lease, 10s);
-  }
-
   std::uint64_t claims_seen_ = 0;
-  BootTime give_up_at_ = BootTime::max();
   BootTime next_read_;
 };
 

@@ -42,6 +42,7 @@ class Claiming : public Duty {
     if (claims.writes.empty()) return leave_turn();
     claims.join(Turn::plan_keeping(ledger(), lease.token, lease.id));
     is_claim_ = true;
+    host_.awaits_room_until = moment.boot + host_.patience_for_room();
     return StoreCall::of(host_.commit(std::move(claims), moment, true));
   }
 

@@ -245,6 +245,27 @@ TEST_F(OutageTest, ANewHostDoesNotWaitLongForCoverThatNobodyGivesBack) {
   EXPECT_EQ(newcomer->ask().status, Status::ok);
 }
 
+TEST_F(OutageTest, ANewHostsWaitForRoomEndsWithoutTheStoreToo) {
+  for (int host = 0; host < 2; ++host) add_machine();
+  TestMachine& newcomer = machines.emplace_back();
+  start(newcomer, {});
+  newcomer->run();
+  ASSERT_TRUE(report_of(newcomer).awaits_room);
+  newcomer->is_cut_off = true;
+  run_for(lease / 2);
+  EXPECT_EQ(newcomer->ask().status, Status::ok);
+}
+
+TEST_F(OutageTest, AHostInServiceDoesNotWaitForRoomInAStreamThatItAdds) {
+  const StreamSpec added = std::exchange(spec, {.name = "first", .kind = SnowflakeSpec{}});
+  for (int host = 0; host < 3; ++host) add_machine();
+  for (TestMachine& machine : machines) {
+    machine->keeper.add_stream(added);
+    machine->run();
+    EXPECT_EQ(report_of(machine).permits[0].status, Status::ok);
+  }
+}
+
 TEST_F(OutageTest, ACloneOfItsDiskDoesNotAnswerForAHostThatIsCutOff) {
   TestMachine& original = add_machine();
   original->is_cut_off = true;
