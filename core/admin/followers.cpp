@@ -126,7 +126,8 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
   }
   wait_for(waiting, ledger, store, pause);
   std::set<std::string> names;
-  for (const auto& [key, time] : heeded_after) names.merge(earlier_runs(ledger, time, key));
+  for (const auto& [key, time] : heeded_after)
+    names.merge(earlier_runs(ledger, time, {.stream = key}));
   for (const auto& [host, follower] : waiting) names.insert(printable(follower.name));
   // Nothing shows what a host has done whose records this release cannot read.
   for (const auto& [record, why] : ledger.unreadable()) {
@@ -153,7 +154,7 @@ void forget_host(StoreEditor& store, const std::string& name) {
   if (store.change(StoreEditor::everything(), plan)) return;
   const Ledger ledger = store.read(keys_of_hosts());
   if (const std::string earlier = name_of_earlier_run(name);
-      earlier_runs(ledger, UnixTime::min()).contains(earlier)) {
+      earlier_runs(ledger).contains(earlier)) {
     throw ConfigError("the store knows no host {} whose lease has ended; did you mean {}?",
                       quote(name), quote(earlier));
   }

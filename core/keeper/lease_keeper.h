@@ -80,7 +80,6 @@ class LeaseKeeper {
   [[nodiscard]] bool is_at_routine_work() const noexcept { return call_.is_routine; }
 
   [[nodiscard]] const HostState& host_state() const noexcept { return host_->host_state(); }
-  [[nodiscard]] const std::string& line() const noexcept { return host_->state.line(); }
   [[nodiscard]] const KeeperSettings& settings() const noexcept { return host_->settings; }
   [[nodiscard]] bool has_local_store() const noexcept { return settings().has_local_store(); }
 

@@ -15,11 +15,6 @@ std::string recorded_line(const Ledger& ledger, const std::string& host) {
   return record != ledger.hosts().end() ? record->second.line : "";
 }
 
-bool is_of_another_line(const Ledger& ledger, const std::string& host, const std::string& line) {
-  const std::string recorded = recorded_line(ledger, host);
-  return !recorded.empty() && recorded != line;
-}
-
 // The host's tenures that its present record does not speak for.
 std::map<std::string, Tenure> unrecorded_tenures(const Ledger& ledger, const std::string& host) {
   const std::string line = recorded_line(ledger, host);
@@ -35,13 +30,16 @@ std::string host_in(const std::string& key) { return key.substr(0, key.find('/')
 
 // One record stands for all runs that are alike, or a host that keeps rebooting would fill the
 // store.
-Transaction plan_setting_aside(const Ledger& ledger, const std::string& host, UnixTime until) {
+Transaction plan_setting_aside(const Ledger& ledger, const std::string& host) {
   const HostRecord& last = ledger.hosts().at(host);
   HostRecord run{last.name, last.streams};
   const std::string entry = fmt::format("{}/{:08x}", host, crc32c(encode(run)));
-  const auto alike = ledger.earlier().find(entry);
-  run.serves_until =
-      alike != ledger.earlier().end() ? std::max(until, alike->second.serves_until) : until;
+  if (const auto alike = ledger.earlier().find(entry); alike != ledger.earlier().end())
+    run.serves_until = alike->second.serves_until;
+  for (const auto& [token, tenure] : ledger.tenures()) {
+    if (tenure.line == last.line)
+      run.serves_until = std::max(run.serves_until, tenure.serves_until());
+  }
   const std::string key = Ledger::earlier_prefix + entry;
   return {{ledger.unchanged(key)}, {{key, encode(run)}}};
 }
@@ -53,34 +51,26 @@ Transaction plan_host_record(const Ledger& ledger, const std::string& host, cons
   const std::string key = Ledger::host_key(host);
   Transaction writing{{ledger.unchanged(key)},
                       {{key, record ? std::optional(encode(*record)) : std::nullopt}}};
-  if (is_of_another_line(ledger, host, line))
-    writing.join(plan_setting_aside(ledger, host, other_line_serves_until(ledger, host, line)));
+  if (const std::string last = recorded_line(ledger, host); !last.empty() && last != line)
+    writing.join(plan_setting_aside(ledger, host));
   return writing;
-}
-
-UnixTime other_line_serves_until(const Ledger& ledger, const std::string& host,
-                                 const std::string& line) {
-  UnixTime until;
-  if (!is_of_another_line(ledger, host, line)) return until;
-  for (const auto& [token, tenure] : ledger.tenures()) {
-    if (tenure.host == host && tenure.line != line) until = std::max(until, tenure.serves_until());
-  }
-  return until;
 }
 
 std::string name_of_earlier_run(const std::string& host_name) {
   return printable(host_name) + " (earlier run)";
 }
 
-std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time, const std::string& stream) {
+std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time, const RunFilter& filter) {
   std::set<std::string> names;
   for (const auto& [key, run] : ledger.earlier()) {
+    if (host_in(key) == filter.not_of_host ||
+        (!filter.stream.empty() && !run.streams.contains(filter.stream)))
+      continue;
     UnixTime until = run.serves_until;
     // It may have renewed its lease since it was set aside.
     for (const auto& [token, tenure] : unrecorded_tenures(ledger, host_in(key)))
       until = std::max(until, tenure.serves_until());
-    if (until > time && (stream.empty() || run.streams.contains(stream)))
-      names.insert(name_of_earlier_run(run.name));
+    if (until > time) names.insert(name_of_earlier_run(run.name));
   }
   return names;
 }

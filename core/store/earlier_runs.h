@@ -17,16 +17,17 @@ namespace snowgun {
 Transaction plan_host_record(const Ledger& ledger, const std::string& host, const std::string& line,
                              const std::optional<HostRecord>& record);
 
-// Until when the run that wrote this record may be serving, if it is of a line other than `line`.
-UnixTime other_line_serves_until(const Ledger& ledger, const std::string& host,
-                                 const std::string& line);
-
 // What messages and `snowgun forget` call it.
 std::string name_of_earlier_run(const std::string& host_name);
 
-// By those names, the ones that may be serving later than `time`: this stream, if a key is given.
-std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time,
-                                   const std::string& stream = "");
+struct RunFilter {
+  std::string stream;  // by key; empty for any
+  std::string not_of_host;
+};
+
+// By those names, the ones that may be serving later than `time`.
+std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time = UnixTime::min(),
+                                   const RunFilter& filter = {});
 
 // No writes if none has this name. Throws ConfigError if one may be a run that has a lease.
 Transaction plan_forgetting_earlier_runs(const Ledger& ledger, const std::string& name);

@@ -21,8 +21,7 @@ void forget_highest_point(Write& write) {
 }
 
 void forget_earlier_runs(StoreEditor& store) {
-  for (const std::string& name : earlier_runs(store.read(), UnixTime::min()))
-    forget_host(store, name);
+  for (const std::string& name : earlier_runs(store.read())) forget_host(store, name);
 }
 
 }  // namespace

@@ -94,9 +94,9 @@ class OldStore {
 };
 
 // Saves the host's new state, if it has one. Without `may_switch`, it throws Error rather than move
-// the host. `line` is the daemon's.
+// the host.
 MoveOutcome carry_out_move(const StoreAdoptCommand& command, const HostContext& context,
-                           bool may_switch, const std::string& line = "") {
+                           bool may_switch) {
   const Config& config = context.config;
   OldStore old(context, command.from_config);
   const MoveRequest request{.host = context.at_present(),
@@ -111,8 +111,7 @@ MoveOutcome carry_out_move(const StoreAdoptCommand& command, const HostContext& 
                             .seed = random_seed(),
                             .last = command.last,
                             .force = command.force,
-                            .pause = [&](Nanos span) { context.pause(span); },
-                            .line = line};
+                            .pause = [&](Nanos span) { context.pause(span); }};
   StoreEditor destination = context.editor();
   const Ledger ledger = destination.read(StoreEditor::everything(context.host_state.host));
   if (config.cluster != ClusterId::none && config.cluster == context.host_state.cluster &&
@@ -150,7 +149,7 @@ MoveOutcome move_running_host(const StoreAdoptCommand& command, const HostContex
     HostContext direct = context;
     direct.store = store;
     direct.host_state = keeper.host_state();
-    outcome = carry_out_move(command, direct, true, keeper.line());
+    outcome = carry_out_move(command, direct, true);
     if (outcome->host_state && !context.dry_run) keeper.adopt(*outcome->host_state);
     keeper.expect_change();
     return "";
@@ -167,6 +166,7 @@ std::string StoreAdoptCommand::run(const HostContext& context) const {
                                                         : carry_out_move(*this, context, true);
   std::set<std::string> behind = context.wait_for_hosts(outcome.raised);
   behind.erase(context.config.name);
+  for (const std::string& name : outcome.brought) behind.erase(name);
   if (!behind.empty()) {
     throw Error(
         "this host has moved, but these hosts of the new store have not followed, and may repeat "

@@ -58,7 +58,7 @@ std::string LeasesCommand::run(const StoreContext& context) const {
     }
   }
   if (!as_json) {
-    const auto earlier = earlier_runs(ledger, UnixTime::min());
+    const auto earlier = earlier_runs(ledger);
     return format_table(rows) +
            (earlier.empty() ? "" : fmt::format("Not known to be dead: {}.\n", join(earlier))) +
            (ledger.cluster().sealed ? fmt::format("The store has been handed over to cluster {}.\n",

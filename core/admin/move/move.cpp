@@ -7,6 +7,7 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
+#include "core/store/earlier_runs.h"
 #include "core/store/lost_positions.h"
 
 namespace snowgun {
@@ -22,7 +23,7 @@ constexpr const char* others_left_text =
 
 bool finishes(const Ledger& source, const Ledger& destination, const Move& move,
               const std::vector<MovingStream>& streams) {
-  if (!move.from_files) return source.cluster().sealed || hosts_staying(source, move).empty();
+  if (!move.from_files) return source.cluster().sealed || hosts_staying(source, move.host).empty();
   const Cluster& cluster = destination.cluster();
   if (move.last) return true;
   if (cluster.arriving_from_files && cluster.arriving != move.from) return false;
@@ -75,8 +76,8 @@ std::string describe_step(const Ledger& source, const Move& move, std::size_t st
   return text +
          fmt::format(
              "Still to move: {}. Their counters are now served only by hosts that have moved.\n",
-             join(hosts_staying(source, move))) +
-         note_on_hosts_out_of_touch(source, move);
+             join(hosts_staying(source, move.host))) +
+         note_on_hosts_out_of_touch(source, move.host);
 }
 
 MoveOutcome carry_out(StoreEditor& source, StoreEditor& destination, const MoveRequest& request) {
@@ -124,6 +125,16 @@ MoveOutcome carry_out(StoreEditor& source, StoreEditor& destination, const MoveR
   // An id that is only rehearsed would mislead whoever pinned it.
   const ClusterId shown = destination.is_rehearsal() ? here.cluster().id : move.to;
   outcome.text = joined_text(move, shown) + describe_step(there, move, streams.size());
+  if (move.finishes) {
+    outcome.brought = earlier_runs(there);
+    for (const std::string& name : earlier_runs(here)) outcome.brought.erase(name);
+  }
+  if (!outcome.brought.empty()) {
+    outcome.text += fmt::format(
+        "Not known to be dead: {}. None can repeat an id, but `snowgun advance` will wait for each "
+        "until you `snowgun forget` it.\n",
+        join(outcome.brought));
+  }
   return outcome;
 }
 

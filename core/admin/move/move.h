@@ -16,6 +16,7 @@ struct MoveOutcome {
   std::optional<HostState> host_state;  // to save, before the host uses the destination
   std::set<std::string> raised;         // streams that the destination's hosts must follow, by key
   std::string text;
+  std::set<std::string> brought;  // earlier runs of the source's, which have nothing to follow
 };
 
 // Whether the host has nothing to bring: it is the destination's already, or has never served.

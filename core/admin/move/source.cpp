@@ -55,8 +55,8 @@ void check_history(const Ledger& source, const Move& move) {
 
 // A mistake in one host's file must not start the move of a whole fleet.
 void check_fleet(const Ledger& source, const Move& move) {
-  const std::string staying = join(hosts_staying(source, move));
-  const std::string note = note_on_hosts_out_of_touch(source, move);
+  const std::string staying = join(hosts_staying(source, move.host));
+  const std::string note = note_on_hosts_out_of_touch(source, move.host);
   const std::string more = note.empty() ? "" : ". " + std::string(trim(note));
   if (move.last)
     throw Error("this host is not the last: the old store is still used by {}{}", staying, more);
@@ -78,7 +78,7 @@ void check_fleet(const Ledger& source, const Move& move) {
 // The host's daemon has stopped or is refusing, so its tenure is over.
 void close_own_tenure(StoreEditor& source, const Move& move) {
   source.change(StoreEditor::everything(), [&](const Ledger& ledger) {
-    return plan_leaving_store(ledger, move.host.host_state, move.line);
+    return plan_leaving_store(ledger, move.host.host_state, "");
   });
 }
 
@@ -107,34 +107,31 @@ StoreEditor::Step give_up(const Move& move, const MovingStream& stream) {
   });
 }
 
-// The moving host counts too, if its last run is not known to be the one that is moving.
-std::set<std::string> others_out_of_touch(const Ledger& source, const MoveRequest& move) {
-  const auto& [host_state, store, now] = move.host;
-  std::set<std::string> names = earlier_runs(source, now);
-  for (const auto& [id, name] : hosts_out_of_touch(source, now)) {
-    if (host_state.is_copy || id != host_state.host) names.insert(name);
+// The host's own earlier runs do not keep it from moving. The destination is told of them.
+std::set<std::string> others_out_of_touch(const Ledger& source, const CommandContext& host) {
+  const std::string own = host.host_state.is_copy ? "" : host.host_state.host;
+  std::set<std::string> names = earlier_runs(source, host.now, {.not_of_host = own});
+  for (const auto& [id, name] : hosts_out_of_touch(source, host.now)) {
+    if (id != own) names.insert(name);
   }
-  if (!host_state.is_copy && other_line_serves_until(source, host_state.host, move.line) > now)
-    names.insert(printable(source.hosts().at(host_state.host).name));
   return names;
 }
 
 }  // namespace
 
-std::string note_on_hosts_out_of_touch(const Ledger& source, const MoveRequest& move) {
-  const std::set<std::string> names = others_out_of_touch(source, move);
+std::string note_on_hosts_out_of_touch(const Ledger& source, const CommandContext& host) {
+  const std::set<std::string> names = others_out_of_touch(source, host);
   if (names.empty()) return "";
   return fmt::format(
-      "These have not stopped cleanly in the old store, and may be serving: {}. {}. Its FILE must "
-      "name "
-      "the old store. On a host that has moved, add --force, and then run `snowgun store adopt "
+      "These have no lease in the old store, but may be serving: {}. {}. Its FILE must name the "
+      "old store. On a host that has moved, add --force, and then run `snowgun store adopt "
       "--from-config FILE`.\n",
       join(names), what_is_dead);
 }
 
-std::set<std::string> hosts_staying(const Ledger& source, const MoveRequest& move) {
-  const HostState& host_state = move.host.host_state;
-  std::set<std::string> names = others_out_of_touch(source, move);
+std::set<std::string> hosts_staying(const Ledger& source, const CommandContext& host) {
+  const HostState& host_state = host.host_state;
+  std::set<std::string> names = others_out_of_touch(source, host);
   for (const auto& [token, tenure] : source.tenures()) {
     if (source.is_running(token) && (host_state.is_copy || tenure.host != host_state.host))
       names.insert(printable(tenure.name));

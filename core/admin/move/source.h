@@ -8,9 +8,9 @@
 namespace snowgun {
 
 // The names of the source's hosts that may be serving, apart from the one that is moving.
-std::set<std::string> hosts_staying(const Ledger& source, const MoveRequest& move);
-// A line on those of them that have no lease, or are its own last run; or empty.
-std::string note_on_hosts_out_of_touch(const Ledger& source, const MoveRequest& move);
+std::set<std::string> hosts_staying(const Ledger& source, const CommandContext& host);
+// A line on those of them that have no lease; or empty.
+std::string note_on_hosts_out_of_touch(const Ledger& source, const CommandContext& host);
 
 // Throws Error unless the source is this host's, whole, and free to hand over to the destination.
 void check_source(const Ledger& source, const Ledger& destination, const Move& move);

@@ -27,7 +27,6 @@ struct MoveRequest {
   bool last = false;       // no other host of the old fleet is left
   bool force = false;
   Pause pause;
-  std::string line;  // of the daemon that runs the command, if one does
 
   // No ceiling that a sound clock has set is later.
   [[nodiscard]] UnixTime latest() const {

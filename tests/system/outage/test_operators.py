@@ -5,7 +5,7 @@ import pytest
 
 import wire
 from load import Load
-from programs import eventually, snowgun
+from programs import eventually
 from tables import table_in
 
 
@@ -83,29 +83,21 @@ def test_a_move_does_not_finish_while_a_host_is_cut_off(etcd, other_etcd, host_o
     load.check()
 
 
-@pytest.mark.parametrize("has_rebooted", [False, True])
-def test_a_lone_host_moves_after_a_crash_but_must_vouch_for_a_reboot(
-        etcd, other_etcd, host_of, folder, has_rebooted):
+def test_a_host_moves_after_a_power_cut_and_brings_its_earlier_run(etcd, other_etcd, host_of):
     host = host_of(etcd, "only", streams="")
-    old = folder / "old.toml"
-    old.write_text(host.config.read_text())
-    (host.lose_power if has_rebooted else host.kill)()
+    host.lose_power()
     host.configure('name = "only"\n' + other_etcd.store())
-    host.start("/healthz")
-    eventually(lambda: "adopt" in host.status()["reason"])
-    if has_rebooted:
-        assert "may be serving: only." in host.operate("store", "adopt", status=1).stderr
-        eventually(lambda: snowgun("forget", "only", "--config", old, status=None).returncode == 0)
-    assert "The move is finished" in host.operate("store", "adopt").stdout
-    host.answers("ok")
+    said = host.operate("store", "adopt").stdout
+    assert "The move is finished" in said and "dead: only (earlier run)" in said
+    host.start().answers("ok")
+    host.operate("forget", "only (earlier run)")
 
 
 def test_the_clusters_status_shows_which_host_lacks_cover(etcd, host_of, serve):
-    streams = '[streams.default]\nworkers = "0-31"\n'
-    first = host_of(etcd, "first", streams=streams)
-    serve(f'name = "second"\n{etcd.store()}{streams}')
+    first = host_of(etcd, "first", streams='[streams.default]\nworkers = "0-31"\n')
+    serve(f'name = "second"\n{etcd.store()}[streams.default]\nworkers = "32-47"\n')
     shown = eventually(lambda: "too few free" in (text := first.operate("status").stdout) and text)
-    assert "less cover for default on second: its pool has too few free ranges" in shown, shown
+    assert "less cover for default on second: its pool has too few free ranges" in shown
     covers = {row["HOST"]: row["COVER"] for row in table_in(shown, "HOST")}
     assert covers["first"] == "2.0 hours" and covers["second"].endswith(" s")
     first.link.is_cut = True

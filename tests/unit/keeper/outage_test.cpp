@@ -431,22 +431,22 @@ TEST_F(CounterOutageTest, AnEarlierRunConcernsOnlyTheStreamsThatItServed) {
   EXPECT_THAT(advance(), testing::IsEmpty());
 }
 
-TEST_F(CounterOutageTest, OnlyTheRunThatWroteAHostsRecordCanMoveWithoutIt) {
+TEST_F(CounterOutageTest, ACloneThatMovesTellsTheNewStoreOfItsOriginal) {
   TestMachine& host = add_machine();
   host->is_cut_off = true;
   run_for(3 * lease);
   MemoryStore other;
   StoreEditor from = editor_of(store, moment);
   StoreEditor to = editor_of(other, moment);
-  MoveRequest request{.host = {host->disk, {"new"}, moment.now},
-                      .streams = {spec},
-                      .lease = lease,
-                      .source = {"memory"},
-                      .pause = [](Nanos) {}};
-  EXPECT_THAT(error_of([&] { move_host(from, to, request); }),
-              testing::HasSubstr("may be serving: host1."));
-  request.line = host->keeper.line();
-  EXPECT_THAT(move_host(from, to, request).text, testing::HasSubstr("The move is finished"));
+  const MoveOutcome outcome = move_host(from, to,
+                                        {.host = {host->disk, {"new"}, moment.now},
+                                         .streams = {spec},
+                                         .lease = lease,
+                                         .source = {"memory"},
+                                         .pause = [](Nanos) {}});
+  EXPECT_THAT(outcome.text, testing::HasSubstr("Not known to be dead: host1 (earlier run)"));
+  EXPECT_THAT(wait_for_hosts(to, {"default"}, moment.now, [](Nanos) {}),
+              testing::ElementsAre("host1 (earlier run)"));
 }
 
 TEST_F(CounterOutageTest, AStreamIsNotRetiredUnderARunThatMayBeServingIt) {
