@@ -114,8 +114,8 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
   keys.push_back(Ledger::stream_key(""));
   Ledger ledger = store.read(keys);
   Followers waiting;
-  std::map<std::string, UnixTime>
-      heeded_after;  // a run that may serve later must know of the change
+  // An earlier run that may serve later than this must know of the change.
+  std::map<std::string, UnixTime> heeded_after;
   for (const std::string& key : streams) {
     waiting.merge(followers_of(ledger, key, passed));
     if (const StreamRecord& record = stored_stream(ledger, key); !record.has_ranges()) {

@@ -87,19 +87,14 @@ bool Ledger::is_running(const std::string& token) const {
   return stored != nullptr && stored->open && is_live(token);
 }
 
-const Tenure* Ledger::last_tenure_of(const std::string& host) const {
-  const Tenure* last = nullptr;
+std::uint64_t Ledger::commits_of(const std::string& host) const {
+  std::uint64_t commits = 0;
   for (const auto* group : {&tenures_, &retired_}) {
     for (const auto& [token, each] : *group) {
-      if (each.host == host && (last == nullptr || each.commits > last->commits)) last = &each;
+      if (each.host == host) commits = std::max(commits, each.commits);
     }
   }
-  return last;
-}
-
-std::uint64_t Ledger::commits_of(const std::string& host) const {
-  const Tenure* last = last_tenure_of(host);
-  return last != nullptr ? last->commits : 0;
+  return commits;
 }
 
 // An owner whose record is gone or unreadable may have issued anything, so its workers stay held.

@@ -104,8 +104,7 @@ class Ledger {
   // That, and nobody has closed it.
   [[nodiscard]] bool is_running(const std::string& token) const;
 
-  // The one with the highest count of commits, and that count.
-  [[nodiscard]] const Tenure* last_tenure_of(const std::string& host) const;
+  // The highest count that any of the host's tenures has reached.
   [[nodiscard]] std::uint64_t commits_of(const std::string& host) const;
 
   // Whether the holding's owner could still raise its ceiling.

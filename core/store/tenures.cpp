@@ -7,12 +7,16 @@
 #include "core/store/earlier_runs.h"
 
 namespace snowgun {
+namespace {
 
+// A stored name may be of any length, and a write must fit beside its condition.
 Tenure as_closed(Tenure tenure) {
   tenure.open = false;
   if (tenure.name.size() > max_host_name_bytes) tenure.name = tenure.host;
   return tenure;
 }
+
+}  // namespace
 
 Transaction plan_leaving_store(const Ledger& ledger, const HostState& host_state,
                                const std::string& line, UnixTime ceiling) {

@@ -26,10 +26,6 @@ struct EndedTenure {
 
 bool is_open(const Ledger& ledger, const std::string& token);
 
-// A stored name may be of any length, and a write must fit beside its condition, so this also
-// replaces one that is too long.
-Tenure as_closed(Tenure tenure);
-
 // By its own host. No writes if it is not open.
 Transaction plan_closing(const Ledger& ledger, const EndedTenure& ended);
 
