@@ -117,9 +117,9 @@ void check_unnamed_streams(const KeeperReport& keeper, Alerts& alerts) {
   for (const std::string& key : keeper.unnamed_streams) {
     alerts.push_back({"SnowgunStreamUnnamed",
                       false,
-                      fmt::format("the store has the stream {0}, which no host serves; if it "
-                                  "was renamed, add aliases = [\"{0}\"] to its new name; if it is "
-                                  "finished with, run `snowgun streams retire {0}`",
+                      fmt::format("the store has the stream {0}, which no host with a lease "
+                                  "serves; if it was renamed, add aliases = [\"{0}\"] to its new "
+                                  "name; if it is finished with, run `snowgun streams retire {0}`",
                                   printable(key)),
                       {{"stream", printable(key)}}});
   }
