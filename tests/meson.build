@@ -68,6 +68,7 @@ sanitized = [
     'unit/keeper/changes_test.cpp',
     'unit/keeper/claims_test.cpp',
     'unit/keeper/counter_test.cpp',
+    'unit/keeper/earlier_runs_test.cpp',
     'unit/keeper/fleet_test.cpp',
     'unit/keeper/history_test.cpp',
     'unit/keeper/lease_keeper_test.cpp',

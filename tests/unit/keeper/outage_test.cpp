@@ -1,119 +1,7 @@
 // A host without its store: how far it may go, how it restarts, and what the others must allow for.
-#include <gtest/gtest.h>
-
-#include "core/admin/advance.h"
-#include "core/admin/followers.h"
-#include "core/admin/move/move.h"
-#include "core/admin/store_life.h"
-#include "core/admin/stream_life.h"
-#include "core/store/recovery.h"
-#include "tests/support/property.h"
-#include "tests/support/test_host.h"
+#include "tests/unit/keeper/outage_fixture.h"
 
 namespace snowgun {
-
-// Its daemon can be ended and started again. Its memory outlasts that, though not a reboot.
-struct TestMachine {
-  RightInMemory memory;
-  std::optional<TestHost> daemon;
-
-  TestHost* operator->() { return &daemon.value(); }
-};
-
-class OutageTest : public testing::Test {
- protected:
-  static constexpr Nanos cover = 60s;
-  static constexpr Nanos lease = TestHost::lease;
-
-  TestMachine& add_machine(Nanos max_outage = cover) {
-    TestMachine& machine = machines.emplace_back();
-    start(machine, {}, max_outage);
-    run_for(lease);
-    return machine;
-  }
-  void start(TestMachine& machine, const HostState& disk, Nanos max_outage = cover) {
-    machine.daemon.emplace(store, ++seeds, disk, "memory", 1, sizes,
-                           Covering{max_outage, &machine.memory});
-    machine->moment = moment;
-    machine->keeper.add_stream(spec);
-    for (const StreamSpec& other : other_streams) machine->keeper.add_stream(other);
-  }
-  // After `kill -9`.
-  void restart(TestMachine& machine, bool is_cut_off = false) {
-    start(machine, HostState(machine->disk));
-    machine->is_cut_off = is_cut_off;
-    run_for(10ms);
-  }
-  void reboot(TestMachine& machine) {
-    machine.memory.records.clear();
-    restart(machine);
-  }
-  TestMachine& clone_disk(TestMachine& original) {
-    TestMachine& clone = machines.emplace_back();
-    start(clone, original->disk);
-    run_for(2 * lease);
-    return clone;
-  }
-  // Returns the hosts that have not followed.
-  std::set<std::string> advance() {
-    StoreEditor editor = editor_of(store, moment);
-    if (std::holds_alternative<CounterSpec>(spec.kind)) {
-      advance_counters(editor, spec, {{{{0, 1'000'000 * ++advances}}}});
-    } else {
-      advance_ceilings(editor, spec, moment.now + 1s);
-    }
-    return wait_for_hosts(editor, {"default"}, moment.now, [&](Nanos span) { run_for(span); });
-  }
-  void forget(const std::string& name) {
-    StoreEditor editor = editor_of(store, moment);
-    forget_host(editor, name);
-  }
-  void run_for(Nanos span) {
-    for (Nanos interval = std::min<Nanos>(span, 50ms); span > 0ns; span -= interval) {
-      moment.now += interval;
-      moment.boot += interval;
-      for (TestMachine& each : machines) {
-        if (!each.daemon) continue;
-        each->moment = moment;
-        each->run();
-      }
-    }
-  }
-  static StreamReport report_of(TestMachine& machine) {
-    return machine->keeper.report().streams.at("default");
-  }
-  static WorkerRange range_of(TestMachine& machine) { return report_of(machine).permits[0].range; }
-  Nanos cover_left(TestMachine& machine) const {
-    return report_of(machine).ceilings.at(0) - moment.now;
-  }
-  // Asks for 100 values every 100 ms, and returns how many of the requests were refused.
-  int use(TestMachine& machine, Nanos span, std::uint64_t tenant = 0) {
-    int refused = 0;
-    for (; span > 0ns; span -= 100ms) {
-      const Grant grant = machine->ask(100, tenant);
-      refused += grant.status == Status::ok ? 0 : 1;
-      for (std::uint32_t i = 0; i < grant.count; ++i)
-        EXPECT_TRUE(issued.insert(grant.value + std::uint64_t{i} * grant.step).second);
-      run_for(100ms);
-    }
-    return refused;
-  }
-  Recovered recover(TestMachine& machine) {
-    StoreEditor editor = editor_of(store, moment);
-    const UnixTime floor = moment.now + recovery_clearance(lease, TestHost::max_offset);
-    return recover_store(editor, {machine->disk, {"memory"}, moment.now}, {floor, 0, floor, cover});
-  }
-
-  MemoryStore store;
-  StreamSpec spec{.name = "default", .kind = SnowflakeSpec{.pool = {{0, 4}}}};
-  std::vector<StreamSpec> other_streams;
-  ViewSizes sizes;
-  Moment moment{test_time, BootTime(1h)};
-  std::uint64_t seeds = 0;
-  std::uint64_t advances = 0;
-  std::deque<TestMachine> machines;
-  std::set<std::uint64_t> issued;
-};
 
 TEST_F(OutageTest, AHostServesForItsCoverAndNoLonger) {
   TestMachine& host = add_machine();
@@ -266,30 +154,6 @@ TEST_F(OutageTest, AHostInServiceDoesNotWaitForRoomInAStreamThatItAdds) {
   }
 }
 
-TEST_F(OutageTest, ACloneOfItsDiskDoesNotAnswerForAHostThatIsCutOff) {
-  TestMachine& original = add_machine();
-  original->is_cut_off = true;
-  clone_disk(original);
-  ASSERT_EQ(original->ask().status, Status::ok);
-  EXPECT_THAT(advance(), testing::ElementsAre("host1 (earlier run)"));
-  run_for(cover);
-  EXPECT_THAT(advance(), testing::IsEmpty());
-}
-
-TEST_F(OutageTest, TwoHostsThatRunFromOneDiskAreNeverTakenForOne) {
-  TestMachine& original = add_machine();
-  clone_disk(original);
-  run_for(2 * cover);
-  const auto both = testing::ElementsAre("host1 (earlier run)", "host2 (earlier run)");
-  const std::set<std::string> names = advance();
-  EXPECT_THAT(names, both);
-  for (const std::string& name : names)
-    EXPECT_THAT(error_of([&] { forget(name); }), testing::HasSubstr("has a lease"));
-  original->is_cut_off = true;
-  run_for(3 * lease);
-  EXPECT_THAT(advance(), both);
-}
-
 TEST_F(OutageTest, TheRangesOfHostsThatAreExpectedBackAreNoRoomForCover) {
   TestMachine& staying = add_machine();
   for (int more = 0; more < 3; ++more) add_machine();
@@ -329,17 +193,6 @@ TEST_F(OutageTest, ARecoveryKeepsARangeThatIsShownAndRestsOneThatIsNot) {
   EXPECT_EQ(use(near, 1s) + use(unheard_of, 1s) + use(newcomer, 1s), 0);
 }
 
-class CounterOutageTest : public OutageTest {
- protected:
-  CounterOutageTest() { spec.kind = CounterSpec{.max_tenants = 1}; }
-
-  void stop_cleanly(TestMachine& machine) {
-    machine->keeper.stop_after_cores();
-    run_for(100ms);
-    ASSERT_TRUE(machine->keeper.stopped());
-  }
-};
-
 TEST_F(CounterOutageTest, AReserveLastsTheCoverAtTheRateOfLateAndOutlastsCrashes) {
   TestMachine& host = add_machine();
   use(host, 11min);
@@ -378,88 +231,6 @@ TEST_F(CounterOutageTest, AReserveThatWaitsForTheStoreIsNoCover) {
   ASSERT_GT(report_of(host).reserve, 0U);
   EXPECT_EQ(host->ask().status, Status::no_lease);
   EXPECT_EQ(report_of(host).reserves_last, 0ns);
-}
-
-TEST_F(CounterOutageTest, OnlyARunThatWasNeitherEndedNorResumedMustBeRuledOut) {
-  TestMachine& host = add_machine();
-  restart(host);
-  EXPECT_THAT(advance(), testing::IsEmpty());
-  stop_cleanly(host);
-  reboot(host);
-  EXPECT_THAT(advance(), testing::IsEmpty());
-  reboot(host);
-  run_for(2 * cover);  // a reserve has no end in time
-  EXPECT_THAT(advance(), testing::ElementsAre("host3 (earlier run)"));
-  forget("host3 (earlier run)");
-  EXPECT_THAT(advance(), testing::IsEmpty());
-}
-
-TEST_F(CounterOutageTest, ACloneThatStopsLeavesItsOriginalToBeRuledOutOrRestarted) {
-  TestMachine& original = add_machine();
-  stop_cleanly(clone_disk(original));
-  EXPECT_THAT(error_of([&] { forget("host1 (earlier run)"); }), testing::HasSubstr("restart"));
-  original->is_cut_off = true;
-  run_for(3 * lease);
-  EXPECT_THAT(advance(), testing::Contains("host1 (earlier run)"));
-  restart(original);
-  for (const std::string& name : advance()) forget(name);
-  EXPECT_THAT(advance(), testing::IsEmpty());
-  original->is_cut_off = true;
-  EXPECT_THAT(advance(), testing::ElementsAre("host3"));
-}
-
-TEST_F(CounterOutageTest, EachEarlierRunAndThePresentOneAreForgottenApart) {
-  TestMachine& original = add_machine();
-  original->is_cut_off = true;
-  TestMachine& clone = clone_disk(original);
-  reboot(clone);
-  clone->is_cut_off = true;
-  run_for(3 * lease);
-  EXPECT_THAT(error_of([&] { forget("host2"); }), testing::HasSubstr("host2 (earlier run)"));
-  forget("host2 (earlier run)");
-  EXPECT_THAT(advance(), testing::ElementsAre("host1 (earlier run)", "host3"));
-  forget("host3");
-  EXPECT_THAT(advance(), testing::ElementsAre("host1 (earlier run)"));
-}
-
-TEST_F(CounterOutageTest, AnEarlierRunConcernsOnlyTheStreamsThatItServed) {
-  spec.name = "other";
-  TestMachine& host = add_machine();
-  spec.name = "default";
-  other_streams = {{.name = "other", .kind = spec.kind}};
-  reboot(host);
-  EXPECT_THAT(advance(), testing::IsEmpty());
-}
-
-TEST_F(CounterOutageTest, ACloneThatMovesTellsTheNewStoreOfItsOriginal) {
-  TestMachine& host = add_machine();
-  host->is_cut_off = true;
-  run_for(3 * lease);
-  MemoryStore other;
-  StoreEditor from = editor_of(store, moment);
-  StoreEditor to = editor_of(other, moment);
-  const MoveOutcome outcome = move_host(from, to,
-                                        {.host = {host->disk, {"new"}, moment.now},
-                                         .streams = {spec},
-                                         .lease = lease,
-                                         .source = {"memory"},
-                                         .pause = [](Nanos) {}});
-  EXPECT_THAT(outcome.text, testing::HasSubstr("Not known to be dead: host1 (earlier run)"));
-  EXPECT_THAT(wait_for_hosts(to, {"default"}, moment.now, [](Nanos) {}),
-              testing::ElementsAre("host1 (earlier run)"));
-}
-
-TEST_F(CounterOutageTest, AStreamIsNotRetiredUnderARunThatMayBeServingIt) {
-  TestMachine& original = add_machine();
-  original->is_cut_off = true;
-  stop_cleanly(clone_disk(original));
-  StoreEditor editor = editor_of(store, moment);
-  const auto retire = [&] {
-    retire_stream(editor, "default", {moment.now, moment.now + 1h}, false);
-  };
-  EXPECT_THAT(error_of(retire), testing::HasSubstr("host1 (earlier run)"));
-  run_for(cover);
-  EXPECT_EQ(error_of(retire), "");
 }
 
 TEST_F(CounterOutageTest, AShortCoverLeavesACoreNoWorseOffThanNone) {
