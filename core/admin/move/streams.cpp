@@ -105,7 +105,8 @@ std::vector<MovingStream> moving_streams(const Ledger& source, const Ledger& des
   NamesByKey names = names_by_key(source);
   const auto specs = configured_streams(source, request);
   // After a recovery, the source's floor and margin also cover streams whose records it has lost.
-  if (source.meta().generation > Meta{}.generation) {
+  // So does a margin that it took over from the store that was recovered.
+  if (source.meta().generation > Meta{}.generation || source.meta().skipped > 0) {
     for (const auto& [key, spec] : specs) names.try_emplace(key, std::vector{key});
     for (const auto& [key, record] : destination.streams()) {
       const bool is_confined =

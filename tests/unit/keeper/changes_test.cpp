@@ -132,6 +132,25 @@ TEST_F(ChangesTest, AMoveCarriesARecoverysMarginToStreamsThatWereLost) {
   EXPECT_EQ(levels_in(destination, "lost").by_tenant.at(0), 9000U);
 }
 
+TEST_F(ChangesTest, AMarginThatAMoveHasBroughtGoesOnWithTheNextMove) {
+  serve(snowflake_stream());
+  stop();
+  recover_store(editor, {}, {test_time, 9000});
+  const HostState moved =
+      move_host(editor, destination, move_with({snowflake_stream()})).host_state.value();
+  MemoryStore third;
+  StoreEditor next = editor_of(third, host.moment);
+  MoveRequest request = move_with({snowflake_stream()});
+  request.host = {moved, {"third"}, host.moment.now};
+  request.source = {"new"};
+  advance_counters(next, counter("lost"), {{{{0, 500}}}});
+  next.change_all({StoreEditor::edit_stream(
+      "lost", [](StreamRecord& record, const Ledger&) { record.state = StreamState::elsewhere; })});
+  move_host(destination, next, request);
+  EXPECT_EQ(stored_stream(next.read(), "lost").state, StreamState::active);
+  EXPECT_GE(levels_in(next, "lost").by_tenant.at(0), 9000U);
+}
+
 TEST_F(ChangesTest, AMovesFirstStepFreesACounterThatOnlyTheNewStoreHas) {
   serve(snowflake_stream());
   TestHost staying(store, 2);
