@@ -31,6 +31,7 @@ KeeperContext::KeeperContext(KeeperSettings chosen, const CoreLinks& links, Host
       held_in_(host_state().generation) {
   // Commands change a file store while its daemon is down, and wait for nobody.
   right.needs_store |= settings.has_local_store();
+  has_missed_commands_ = right.needs_store;
   ballots.note_silence(host_state().committed_at);
   // This much is known even if the store never answers.
   if (host_state().has_served() && host_state().store != settings.store.name) {
@@ -156,7 +157,8 @@ bool KeeperContext::follow_reading(const Moment& moment) {
 void KeeperContext::follow_recovery() {
   ranges.note_recovery(ledger().meta(), settings.max_offset);
   counters.note_recovery();
-  if (settings.has_local_store() || was_used_unrecovered(ledger(), host_state(), settings.lease))
+  if (settings.has_local_store() || has_missed_commands_ ||
+      was_used_unrecovered(ledger(), host_state(), settings.lease))
     counters.void_all();
   right.note_streams_changed();
 }
@@ -167,7 +169,7 @@ void KeeperContext::release(const Moment& moment) {
                                (ranges.holds_any() && is_resting(ledger().meta(), moment.now));
   if (right.exists() && could_not_claim) return tenure.stop_at_once();
   ranges.give_up();
-  right.needs_store = true;
+  right.needs_store = has_missed_commands_ = true;
   right.note_streams_changed();
   tenure.on_release(state.floor(), moment.boot);
 }
@@ -217,7 +219,7 @@ void KeeperContext::review(const Moment& moment) {
   if (tenure.is<Serving>()) {
     state.note_raised(ledger());
     state.note_peers(ledger());
-    right.needs_store = false;
+    right.needs_store = has_missed_commands_ = false;
   }
   awaits_first_answer = false;
   // Ranges that rest under a dead host's cover, or a recovery's, are no sign of a wrong clock.

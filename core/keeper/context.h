@@ -144,6 +144,9 @@ struct KeeperContext {
   void read_names_again(const StreamSpec& spec);
 
   std::uint64_t held_in_;  // the generation in which the ranges and reserves are known to be ours
+  // Commands do not wait for a host that has stopped cleanly. Only the store shows an advance that
+  // has voided its reserves meanwhile, and a restored store may not.
+  bool has_missed_commands_ = false;
 };
 
 }  // namespace snowgun

@@ -98,10 +98,16 @@ class OutageTest : public testing::Test {
     }
     return refused;
   }
-  Recovered recover(TestMachine& machine) {
+  void restore(const Records& backup) {
+    store = MemoryStore();
+    for (const auto& [key, value] : backup)
+      store.execute({.transaction = {.writes = {{key, value}}}}, moment.boot);
+  }
+  Recovered recover(TestMachine& machine, std::uint64_t margin = 0) {
     StoreEditor editor = editor_of(store, moment);
     const UnixTime floor = moment.now + recovery_clearance(lease, TestHost::max_offset);
-    return recover_store(editor, {machine->disk, {"memory"}, moment.now}, {floor, 0, floor, cover});
+    return recover_store(editor, {machine->disk, {"memory"}, moment.now},
+                         {floor, margin, floor, cover});
   }
 
   MemoryStore store;

@@ -171,9 +171,7 @@ TEST_F(OutageTest, ARecoveryKeepsARangeThatIsShownAndRestsOneThatIsNot) {
   unheard_of->is_cut_off = true;
   const WorkerRange kept = range_of(near);
   run_for(lease);
-  store = MemoryStore();
-  for (const auto& [key, value] : backup)
-    store.execute({.transaction = {.writes = {{key, value}}}}, moment.boot);
+  restore(backup);
   run_for(lease);
   ASSERT_TRUE(near->keeper.report().rolled_back);
   recover(near);
@@ -231,6 +229,23 @@ TEST_F(CounterOutageTest, AReserveThatWaitsForTheStoreIsNoCover) {
   ASSERT_GT(report_of(host).reserve, 0U);
   EXPECT_EQ(host->ask().status, Status::no_lease);
   EXPECT_EQ(report_of(host).reserves_last, 0ns);
+}
+
+TEST_F(CounterOutageTest, AReserveKeptOverACleanStopIsVoidIfARestoreMayHaveHiddenAnAdvance) {
+  TestMachine& host = add_machine();
+  use(host, 30s);
+  TestMachine& other = add_machine();  // which reserves above it, so that it can give nothing back
+  stop_cleanly(host);
+  const Records backup = store.records();
+  ASSERT_THAT(advance(), testing::IsEmpty());
+  run_for(lease);
+  restore(backup);
+  recover(other, 2'000'000);
+  restart(host);
+  run_for(4 * lease);
+  const Grant grant = host->ask();
+  ASSERT_EQ(grant.status, Status::ok);
+  EXPECT_GT(grant.value, 1'000'000U);
 }
 
 TEST_F(CounterOutageTest, AShortCoverLeavesACoreNoWorseOffThanNone) {
