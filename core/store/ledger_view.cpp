@@ -88,7 +88,8 @@ void LedgerView::prepare(Transaction& transaction, const std::string& host,
   std::vector<std::string>& reads = transaction.reads;
   reads.insert(reads.end(), {Ledger::meta_key, Ledger::cluster_key, Ledger::changes_key,
                              Ledger::retired_under(host)});
-  if (peers == Peers::hosts) reads.emplace_back(Ledger::hosts_prefix);
+  if (peers == Peers::hosts)
+    reads.insert(reads.end(), {Ledger::hosts_prefix, Ledger::earlier_prefix});
   if (peers >= Peers::tenures) {
     reads.insert(reads.end(), {Ledger::tenure_key(""), Ledger::live_key(""), Ledger::turn_key});
   } else if (!token.empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/store/earlier_runs.h"
 
 namespace snowgun {
 
@@ -61,7 +62,7 @@ std::set<std::string> hosts_missing(const Ledger& ledger) {
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (tenure.reach_ms == 0 && ledger.is_running(token)) missing.erase(tenure.host);
   }
-  std::set<std::string> names;
+  std::set<std::string> names = earlier_runs(ledger);
   for (const auto& [id, name] : missing) names.insert(printable(name));
   return names;
 }

@@ -36,7 +36,8 @@ bool was_used_unrecovered(const Ledger& ledger, const HostState& host_state, Nan
 Transaction plan_remembering(const Ledger& ledger, const std::map<std::string, std::string>& hosts,
                              const std::set<std::string>& streams);
 
-// The names of the known hosts that have not reported in. It needs the host records too.
+// The names of the known hosts that have not reported in, and of earlier runs, which never do. It
+// needs the records of both.
 std::set<std::string> hosts_missing(const Ledger& ledger);
 
 }  // namespace snowgun

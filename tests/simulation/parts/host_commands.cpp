@@ -78,8 +78,14 @@ void Host::replace_disk(const HostState& host_state) {
 
 bool Host::is_accounted_for_in(const Ledger& ledger) const {
   const auto record = ledger.hosts().find(disk_.host);
+  // Twins share a record. The one that did not write it is accounted for once it stays in touch.
+  const auto is_in_touch = [&](const auto& each) {
+    return world_.calm && cut_off_until_ <= world_.now() && each.second.line == disk_.line &&
+           ledger.is_running(each.first);
+  };
   if (disk_.generation == ledger.meta().generation && record != ledger.hosts().end() &&
-      record->second.reported_in == disk_.generation)
+      record->second.reported_in == disk_.generation &&
+      (record->second.line == disk_.line || std::ranges::any_of(ledger.tenures(), is_in_touch)))
     return true;
   const auto head = right.records.find(RightHead::key);
   const bool can_resume =

@@ -157,3 +157,17 @@ def test_a_recovery_by_the_last_release_is_no_recovery(etcd, host_of, folder):
     assert host.peer().ask().status == "no_lease"
     host.operate("store", "recover")
     host.answers("ok")
+
+
+def test_a_recovery_waits_for_the_run_before_a_power_cut(shared, host_of, folder):
+    host = host_of(shared, "only")
+    backup = back_up(shared, folder)
+    host.lose_power()
+    shared.replace_data(backup)
+    host.operate("store", "recover", "--margin", 10**9)
+    host.start("/healthz")
+    eventually(lambda: "in: only (earlier run)." in host.operate("status", status=None).stdout)
+    assert "only (earlier run)" in host.operate("store", "accounted", status=1).stderr
+    host.operate("forget", "only (earlier run)")
+    host.operate("store", "accounted")
+    assert host.wait().take(stream="tickets") > 10**9
