@@ -5,6 +5,7 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/store/earlier_runs.h"
+#include "core/store/stream_names.h"
 #include "core/store/tenures.h"
 
 namespace snowgun {
@@ -55,7 +56,7 @@ Followers followers_of(const Ledger& ledger, const std::string& key, UnixTime pa
       followers[tenure.host] = {tenure.name};
   }
   for (const auto& [host, record] : ledger.hosts()) {
-    if (record.streams.contains(key)) followers.emplace(host, Follower{record.name, 0, true});
+    if (lists_stream(ledger, record, key)) followers.emplace(host, Follower{record.name, 0, true});
   }
   if (const StreamRecord& record = stored_stream(ledger, key); record.has_ranges()) {
     const UnixTime floor = highest_floor(record);
@@ -77,8 +78,8 @@ StoreEditor::Keys keys_of_hosts() {
           Ledger::retired_prefix, Ledger::earlier_prefix};
 }
 
-// Leaves those that did not follow, and the last reading.
-void wait_for(Followers& waiting, Ledger& ledger, const StoreEditor& store, const Pause& pause) {
+// Leaves those that did not follow.
+void wait_for(Followers& waiting, Ledger ledger, const StoreEditor& store, const Pause& pause) {
   Nanos waited{};
   // A host that renews its lease and cannot commit is given up after two leases.
   const auto is_worth_waiting_for = [&](const auto& each) {
@@ -100,7 +101,7 @@ void wait_for(Followers& waiting, Ledger& ledger, const StoreEditor& store, cons
 }  // namespace
 
 void wait_for_live_hosts(const StoreEditor& store, const Pause& pause) {
-  Ledger ledger = store.read(keys_of_hosts());
+  const Ledger ledger = store.read(keys_of_hosts());
   Followers waiting;
   for (const auto& [host, record] : ledger.hosts()) {
     if (live_tenure_of(ledger, host) != nullptr) waiting[host] = {record.name, 0, true};
@@ -125,9 +126,9 @@ std::set<std::string> wait_for_hosts(const StoreEditor& store, const std::set<st
     }
   }
   wait_for(waiting, ledger, store, pause);
+  ledger = store.read(keys);
   std::set<std::string> names;
-  for (const auto& [key, time] : heeded_after)
-    names.merge(earlier_runs(ledger, time, {.stream = key}));
+  for (const auto& [key, time] : heeded_after) names.merge(earlier_runs(ledger, time, key));
   for (const auto& [host, follower] : waiting) names.insert(printable(follower.name));
   // Nothing shows what a host has done whose records this release cannot read.
   for (const auto& [record, why] : ledger.unreadable()) {
@@ -163,7 +164,8 @@ void forget_host(StoreEditor& store, const std::string& name) {
   });
   throw ConfigError("the store knows no host {} whose lease has ended; {}", quote(name),
                     is_running ? "that host has a lease, so it was running a moment ago"
-                               : "`snowgun status --config FILE` lists the names");
+                               : "`snowgun status` lists the hosts, and `snowgun leases` their "
+                                 "earlier runs");
 }
 
 }  // namespace snowgun

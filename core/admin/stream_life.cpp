@@ -23,9 +23,9 @@ void require_idle(const Ledger& ledger, const std::string& key, UnixTime now) {
     throw Error("stream {} is served by {}; take it out of their files, and restart them first",
                 quote(key), join(hosts));
   }
-  std::set<std::string> absent = earlier_runs(ledger, now, {.stream = key});
+  std::set<std::string> absent = earlier_runs(ledger, now, key);
   for (const auto& [id, name] : hosts_out_of_touch(ledger, now)) {
-    if (ledger.hosts().at(id).streams.contains(key)) absent.insert(name);
+    if (lists_stream(ledger, ledger.hosts().at(id), key)) absent.insert(name);
   }
   if (!absent.empty()) {
     throw Error(

@@ -5,6 +5,7 @@
 #include "core/base/crc32c.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "core/store/stream_names.h"
 
 namespace snowgun {
 namespace {
@@ -60,12 +61,10 @@ std::string name_of_earlier_run(const std::string& host_name) {
   return printable(host_name) + " (earlier run)";
 }
 
-std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time, const RunFilter& filter) {
+std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time, const std::string& stream) {
   std::set<std::string> names;
   for (const auto& [key, run] : ledger.earlier()) {
-    if (host_in(key) == filter.not_of_host ||
-        (!filter.stream.empty() && !run.streams.contains(filter.stream)))
-      continue;
+    if (!stream.empty() && !lists_stream(ledger, run, stream)) continue;
     UnixTime until = run.serves_until;
     // It may have renewed its lease since it was set aside.
     for (const auto& [token, tenure] : unrecorded_tenures(ledger, host_in(key)))

@@ -20,14 +20,10 @@ Transaction plan_host_record(const Ledger& ledger, const std::string& host, cons
 // What messages and `snowgun forget` call it.
 std::string name_of_earlier_run(const std::string& host_name);
 
-struct RunFilter {
-  std::string stream;  // by key; empty for any
-  std::string not_of_host;
-};
-
-// By those names, the ones that may be serving later than `time`.
+// By those names, the ones that may be serving later than `time`: the stream of this key, or with
+// none, any.
 std::set<std::string> earlier_runs(const Ledger& ledger, UnixTime time = UnixTime::min(),
-                                   const RunFilter& filter = {});
+                                   const std::string& stream = "");
 
 // No writes if none has this name. Throws ConfigError if one may be a run that has a lease.
 Transaction plan_forgetting_earlier_runs(const Ledger& ledger, const std::string& name);

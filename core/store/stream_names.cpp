@@ -154,13 +154,18 @@ bool is_vouched_for(const Ledger& ledger, const std::string& key) {
   return record != nullptr && record->vouched;
 }
 
+bool lists_stream(const Ledger& ledger, const HostRecord& host, const std::string& key) {
+  return std::ranges::any_of(host.streams,
+                             [&](const std::string& each) { return key_of(ledger, each) == key; });
+}
+
 std::set<std::string> hosts_serving(const Ledger& ledger, const std::string& key) {
   const StreamRecord* record = ledger.stream(key);
   std::set<std::string> names;
   for (const auto& [token, tenure] : ledger.tenures()) {
     if (!tenure.open || !ledger.is_live(token)) continue;
     const auto host = ledger.hosts().find(tenure.host);
-    if ((host != ledger.hosts().end() && host->second.streams.contains(key)) ||
+    if ((host != ledger.hosts().end() && lists_stream(ledger, host->second, key)) ||
         (record != nullptr && std::ranges::count(record->holdings, token, &Holding::owner) > 0)) {
       names.insert(printable(tenure.name));
     }

@@ -47,6 +47,9 @@ void check_servable(const Ledger& ledger, const StreamSpec& spec);
 
 StreamRecord alias_record(const std::string& key);
 
+// Whether the host served it, under the key that it had then: a merge or a move may change that.
+bool lists_stream(const Ledger& ledger, const HostRecord& host, const std::string& key);
+
 // The names of the running hosts that serve the stream. The ledger must include the host records.
 std::set<std::string> hosts_serving(const Ledger& ledger, const std::string& key);
 

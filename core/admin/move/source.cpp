@@ -4,7 +4,6 @@
 #include "core/base/text.h"
 #include "core/records/cluster_id.h"
 #include "core/store/claims.h"
-#include "core/store/earlier_runs.h"
 #include "core/store/tenures.h"
 
 namespace snowgun {
@@ -107,10 +106,10 @@ StoreEditor::Step give_up(const Move& move, const MovingStream& stream) {
   });
 }
 
-// The host's own earlier runs do not keep it from moving. The destination is told of them.
+// Earlier runs do not hold up a move. The destination gets their ceilings, and is told of them.
 std::set<std::string> others_out_of_touch(const Ledger& source, const CommandContext& host) {
   const std::string own = host.host_state.is_copy ? "" : host.host_state.host;
-  std::set<std::string> names = earlier_runs(source, host.now, {.not_of_host = own});
+  std::set<std::string> names;
   for (const auto& [id, name] : hosts_out_of_touch(source, host.now)) {
     if (id != own) names.insert(name);
   }

@@ -1,6 +1,7 @@
 // A run that may be a clone's original: no command takes a later run's word for it.
 #include "core/admin/move/move.h"
 #include "core/admin/stream_life.h"
+#include "core/store/stream_names.h"
 #include "tests/unit/keeper/outage_fixture.h"
 
 namespace snowgun {
@@ -80,24 +81,6 @@ TEST_F(CounterOutageTest, AnEarlierRunConcernsOnlyTheStreamsThatItServed) {
   EXPECT_THAT(advance(), testing::IsEmpty());
 }
 
-TEST_F(CounterOutageTest, ACloneThatMovesTellsTheNewStoreOfItsOriginal) {
-  TestMachine& host = add_machine();
-  host->is_cut_off = true;
-  run_for(3 * lease);
-  MemoryStore other;
-  StoreEditor from = editor_of(store, moment);
-  StoreEditor to = editor_of(other, moment);
-  const MoveOutcome outcome = move_host(from, to,
-                                        {.host = {host->disk, {"new"}, moment.now},
-                                         .streams = {spec},
-                                         .lease = lease,
-                                         .source = {"memory"},
-                                         .pause = [](Nanos) {}});
-  EXPECT_THAT(outcome.text, testing::HasSubstr("Not known to be dead: host1 (earlier run)"));
-  EXPECT_THAT(wait_for_hosts(to, {"default"}, moment.now, [](Nanos) {}),
-              testing::ElementsAre("host1 (earlier run)"));
-}
-
 TEST_F(CounterOutageTest, AStreamIsNotRetiredUnderARunThatMayBeServingIt) {
   TestMachine& original = add_machine();
   original->is_cut_off = true;
@@ -109,6 +92,76 @@ TEST_F(CounterOutageTest, AStreamIsNotRetiredUnderARunThatMayBeServingIt) {
   EXPECT_THAT(error_of(retire), testing::HasSubstr("host1 (earlier run)"));
   run_for(cover);
   EXPECT_EQ(error_of(retire), "");
+}
+
+TEST_F(CounterOutageTest, ACloneDoesNotReportInForItsOriginal) {
+  TestMachine& original = add_machine();
+  const Records backup = store.records();
+  original->is_cut_off = true;
+  TestMachine& clone = clone_disk(original);
+  restore(backup);
+  recover(clone);
+  restart(clone);
+  run_for(4 * lease);
+  const auto missing = testing::ElementsAre("host1 (earlier run)");
+  EXPECT_THAT(hosts_missing(ledger_in(store)), missing);
+  EXPECT_THAT(clone->keeper.report().missing_hosts, missing);
+  EXPECT_TRUE(ledger_in(store).meta().recovery.awaits_hosts);
+  forget("host1 (earlier run)");
+  run_for(lease);
+  EXPECT_FALSE(ledger_in(store).meta().recovery.awaits_hosts);
+}
+
+class MovingCloneTest : public CounterOutageTest {
+ protected:
+  // Returns what the command says.
+  std::string move(TestMachine& machine) {
+    machine->is_cut_off = true;
+    StoreEditor from = editor_of(store, moment);
+    return move_host(from, destination,
+                     {.host = {machine->disk, choice, moment.now},
+                      .streams = {spec},
+                      .lease = lease,
+                      .source = {"memory"},
+                      .pause = [this](Nanos span) { run_for(span); }})
+        .text;
+  }
+  std::set<std::string> not_following() {
+    return wait_for_hosts(destination, {spec.name}, moment.now, [](Nanos) {});
+  }
+  void make_destination(TestMachine& machine) {
+    choice.pinned = init_store(destination, {machine->disk, choice, moment.now}, ClusterId{7}).id;
+  }
+
+  StoreChoice choice{"new"};
+  MemoryStore other;
+  StoreEditor destination = editor_of(other, moment);
+};
+
+TEST_F(MovingCloneTest, TellsTheNewStoreOfItsOriginal) {
+  EXPECT_THAT(move(add_machine()), testing::HasSubstr("Not known to be dead: host1 (earlier run)"));
+  EXPECT_THAT(not_following(), testing::ElementsAre("host1 (earlier run)"));
+}
+
+TEST_F(MovingCloneTest, DoesSoForAStreamThatTheNewStoreHasUnderAnotherName) {
+  TestMachine& host = add_machine();
+  spec.name = "cases";
+  spec.aliases = {"default"};
+  make_destination(host);
+  advance_counters(destination, spec, {{{{0, 5}}}});
+  move(host);
+  ASSERT_EQ(key_of(destination.read(), "default"), "cases");
+  EXPECT_THAT(not_following(), testing::ElementsAre("host1 (earlier run)"));
+}
+
+TEST_F(MovingCloneTest, DoesNotHoldUpTheLastHost) {
+  TestMachine& first = add_machine();
+  TestMachine& last = add_machine();
+  make_destination(first);
+  move(first);
+  stop_cleanly(last);
+  EXPECT_THAT(move(last), testing::HasSubstr("The move is finished"));
+  EXPECT_THAT(not_following(), testing::ElementsAre("host1 (earlier run)"));
 }
 
 }  // namespace snowgun
