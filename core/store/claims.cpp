@@ -204,9 +204,9 @@ Room room_in(const Ledger& ledger, const SnowflakeSpec& spec, const Holdings& ho
       count_free_below(holding.range.first);
       next = holding.range.end();
       // A host that has come back has taken its name off the ranges that it left to rest.
-      const bool may_need_another = holding.is_covered && !holding.owner.empty() &&
-                                    holding.owner != Holding::other_store &&
-                                    (owner == nullptr || owner->reach_ms > owner->lease_ms);
+      const bool may_need_another =
+          holding.is_covered && !holding.owner.empty() && holding.owner != Holding::other_store &&
+          (owner != nullptr ? owner->reach_ms > owner->lease_ms : ledger.meta().cover.ms > 0);
       const std::uint32_t ranges = align_up(holding.range.count, size) / size;
       if (may_need_another) room.spare -= ranges;
       if (holding.owner == token) {

@@ -35,6 +35,18 @@ TEST_F(ClaimsTest, TakesAlignedRangesAndOnlyAsManyAsThePoolHolds) {
   EXPECT_EQ(plan.record.identity, snowflake_stream().identity());
 }
 
+TEST_F(ClaimsTest, AnOwnerThatHasNotBeenReadHasCoverOnlyIfSomeHostMay) {
+  const std::vector<Holding> holdings{{{0, 1}, {}, "unread"}};
+  const auto is_short = [&](const Ledger& ledger) {
+    return room_in(ledger, stream_of({{0, 1}}, 1).snowflake(), holdings, "us", latest)
+        .is_worth_waiting_for();
+  };
+  EXPECT_FALSE(is_short(stored.holdings(holdings).build()));
+  Meta meta;
+  meta.note_cover(60'000);
+  EXPECT_TRUE(is_short(stored.meta(meta).build()));
+}
+
 TEST_F(ClaimsTest, OneHeldWorkerBlocksItsWholeRangeEvenOnceTheLeaseHasEnded) {
   stored.tenure("them", {}).holdings({{{15, 1}, {}, "them"}});
   EXPECT_EQ(claim({{0, 32}}, 16, 2), "16-31");
