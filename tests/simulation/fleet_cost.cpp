@@ -9,7 +9,7 @@ namespace snowgun::simulation {
 namespace {
 
 HostPlan plan_for_fleet(std::size_t streams) {
-  HostPlan plan{.lease = 30s, .most_skew = 1ms};
+  HostPlan plan{.lease = 30s, .max_outage = 2h, .most_skew = 1ms};
   for (std::size_t i = 0; i < streams; ++i) {
     const StreamKind kind =
         i % 10 == 9 ? StreamKind(CounterSpec{}) : SnowflakeSpec{.pool = {{0, 1024}}};
