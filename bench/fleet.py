@@ -48,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
             ("--small-hosts", 10, "growth: the small fleet's hosts"),
             ("--small-streams", 20, "growth: the small fleet's streams"),
             ("--lease", 30, "in seconds"),
-            ("--seconds", None, "how long to measure, in place of two leases for idle and growth, "
+            ("--seconds", None, "how long to measure, in place of ten leases for idle and growth, "
                                 "60 for power-cut, 600 for outage, 5 for busy and 10 for tenants"),
             ("--patience", 120, "the longest wait for anything, in seconds"),
             ("--rounds", 5, "busy: how many, of which the middle one is given"),
@@ -73,7 +73,7 @@ def plan(given: argparse.Namespace) -> dict[str, Callable[[], Result]]:
     def shape(hosts: int, streams: int = given.streams) -> Shape:
         return Shape(hosts, streams, counters=max(1, streams // 10))
 
-    idle_seconds = given.seconds or 2 * given.lease
+    idle_seconds = given.seconds or 10 * given.lease  # a host reads the store's size that often
     return {
         "idle": lambda: store_rows.idle(settings, shape(given.hosts or 30), idle_seconds),
         "growth": lambda: store_rows.growth(settings, shape(given.hosts or 60),
