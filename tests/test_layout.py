@@ -9,8 +9,9 @@ from programs import ROOT
 
 # In each group, a folder may include those before it, and whatever the group builds on.
 CORE = ["core/include/snowgun", "core/base", "core/vectors", "core/ids", "core/protocol",
-        "core/clock", "core/sync", "core/clients", "core/serve", "core/records", "core/store",
-        "core/host", "core/keeper", "core/keeper/duties", "core/admin", "core/admin/move"]
+        "core/clock", "core/sync", "core/clients", "core/serve", "core/records", "core/kv",
+        "core/store", "core/host", "core/keeper", "core/keeper/duties", "core/admin",
+        "core/admin/move"]
 DATAPLANE = ["dataplane/frames", "dataplane/host", "dataplane/dpdk", "dataplane/kernel",
              "dataplane/xdp", "dataplane"]
 CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/store",

@@ -9,7 +9,7 @@
 
 #include "control/store/state_dir.h"
 #include "control/store/store.h"
-#include "core/store/memory_store.h"
+#include "core/kv/memory_store.h"
 
 namespace snowgun {
 

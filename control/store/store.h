@@ -3,7 +3,7 @@
 
 #include <stop_token>
 
-#include "core/store/store_protocol.h"
+#include "core/kv/store_protocol.h"
 
 namespace snowgun {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <set>
 
+#include "core/kv/store_protocol.h"
 #include "core/records/resume_right.h"
-#include "core/store/store_protocol.h"
 
 namespace snowgun {
 

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "core/clock/discipline.h"
+#include "core/kv/store_protocol.h"
 #include "core/records/host_state.h"
 #include "core/store/standing.h"
-#include "core/store/store_protocol.h"
 
 namespace snowgun {
 

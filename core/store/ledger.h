@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "core/kv/store_protocol.h"
 #include "core/records/records.h"
-#include "core/store/store_protocol.h"
 
 namespace snowgun {
 

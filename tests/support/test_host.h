@@ -4,7 +4,7 @@
 #include "core/admin/editor.h"
 #include "core/base/match.h"
 #include "core/keeper/lease_keeper.h"
-#include "core/store/memory_store.h"
+#include "core/kv/memory_store.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/right_in_memory.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/store/zookeeper/lister.h"
-#include "core/store/store_protocol.h"
+#include "core/kv/store_protocol.h"
 
 namespace snowgun::zk {
 

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "control/store/zookeeper/connection.h"
-#include "core/store/store_protocol.h"
+#include "core/kv/store_protocol.h"
 
 namespace snowgun::zk {
 

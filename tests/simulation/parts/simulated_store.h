@@ -1,7 +1,7 @@
 // A store behind an unreliable network, with the faults that etcd has been seen to have.
 #pragma once
 
-#include "core/store/memory_store.h"
+#include "core/kv/memory_store.h"
 #include "core/store/standing.h"
 #include "tests/simulation/parts/world.h"
 

@@ -4,7 +4,7 @@
 #include "core/base/errors.h"
 #include "core/base/random.h"
 #include "core/keeper/clock_vote.h"
-#include "core/store/memory_store.h"
+#include "core/kv/memory_store.h"
 #include "core/store/tenures.h"
 #include "tests/support/ledgers.h"
 #include "tests/support/property.h"

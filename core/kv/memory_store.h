@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/store/store_protocol.h"
+#include "core/kv/store_protocol.h"
 
 namespace snowgun {
 

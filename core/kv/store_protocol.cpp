@@ -1,4 +1,4 @@
-#include "core/store/store_protocol.h"
+#include "core/kv/store_protocol.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "core/store/memory_store.h"
+#include "core/kv/memory_store.h"
 
 #include <algorithm>
 
