@@ -3,7 +3,7 @@ import functools
 
 import pytest
 
-from driver import COMMANDS, Driver
+from driver import COMMANDS, Driver, ThroughGateway
 from scripted import Scripted
 
 
@@ -15,6 +15,14 @@ def language(request):
 @pytest.fixture
 def open_client(stack, language):
     return lambda *servers, **options: Driver(stack, language, servers, **options)
+
+
+@pytest.fixture(params=[*COMMANDS, "gateway"])
+def open_application(request, stack, build):
+    """Like `open_client`, with the gateway as a fifth."""
+    if request.param == "gateway":
+        return lambda *servers, **options: ThroughGateway(stack, build, servers, **options)
+    return lambda *servers, **options: Driver(stack, request.param, servers, **options)
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 """A server whose every answer a test decides, written from docs/protocol.md alone."""
+import collections
 import heapq
 import itertools
 import select
@@ -15,6 +16,8 @@ from siphash import signed
 OK, BAD_REQUEST = (0, 0, 0, 0), (8, 0, 0, 0)
 # By the kind that `describe` gives: the bits below the tick and below the worker, and a run's step.
 LAYOUTS = {1: (22, 12, 1), 2: (22, 0, 1024), 3: (12, 53, 1)}
+# A datagram that came, answered or not. `streams` holds the CRC of each one's name.
+Heard = collections.namedtuple("Heard", "streams takes key_file")
 
 
 def refusal(name, value=0):
@@ -36,6 +39,8 @@ class Scripted:
         self.start, self.step, self.max, self.max_batch = 1, 1, 2**63, 65536
         self.key_files, self.refusal, self.silent = [], None, False
         self.identify_refusal = None
+        self.round_trip = 0  # in seconds
+        self.heard = []
         self.position = self.granted = self.takes = 0
         self.tags, self.sources, self.arguments = [], set(), set()
         assert set(fields) <= set(vars(self))
@@ -67,11 +72,17 @@ class Scripted:
         before = self._idle_turns  # the turn that is under way may have begun too soon
         eventually(lambda: self._idle_turns > before + 1)
 
+    def listen(self, seconds):
+        """The datagrams that come in that time."""
+        before = len(self.heard)
+        time.sleep(seconds)
+        return self.heard[before:]
+
     def deliver(self, reply):
         self.send(reply)
 
     def send(self, reply, datagram=None, after=0, through=None):
-        heapq.heappush(self._outbox, (time.monotonic() + after, next(self._order),
+        heapq.heappush(self._outbox, (time.monotonic() + self.round_trip + after, next(self._order),
                                       datagram or self.encode(reply), reply.peer, through))
 
     def encode(self, reply, **changes):
@@ -92,9 +103,11 @@ class Scripted:
     def _answer(self, datagram, peer):
         body = datagram[:len(datagram) // 32 * 32]
         key_file = next((each for each in self.key_files if signed(body, each) == datagram), None)
+        requests = list(struct.iter_unpack("<3xBIQQ8x", body))
+        self.heard.append(Heard({each for each, in struct.iter_unpack("<24xI4x", body)},
+                                sum(request[0] == 1 for request in requests), key_file))
         if self.silent or not (key_file if self.key_files else body == datagram):
             return
-        requests = list(struct.iter_unpack("<3xBIQQ8x", body))
         self.sources.add(peer)
         self.tags += [tag for _, _, tag, _ in requests]
         answers = [self._take(count, argument) if operation == 1 else
