@@ -149,7 +149,7 @@ def test_it_signs_with_a_key_however_it_was_saved(open_client, serve, folder):
     key = make_key(folder / "key", 2**32 - 1)
     daemon, line = serve(f'[dataplane]\nkey_files = ["{key}"]'), key.read_text().strip()
     client = open_client(daemon, prefetch=0, deadline_ms=300)
-    with pytest.raises(Refused, match="^unavailable .*another key"):
+    with pytest.raises(Refused, match="^unavailable .*wants a key"):
         client.next()
     for text, encoding in [(line, "ascii"), (line.upper() + "\r\n", "utf-8-sig"),
                            (line + "\r\n", "utf-16")]:
