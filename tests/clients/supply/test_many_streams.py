@@ -1,0 +1,72 @@
+"""A client's work follows what is in use, and no count of streams or settings stops it."""
+import time
+
+import wire
+from driver import COMMANDS, Driver, at_once
+
+IN_USE = 60  # seconds after a call
+MAX_AGE = 4  # longer than the default, to spare the machine a thousand streams' checks
+FULL_DATAGRAM = 32
+
+
+def streams_heard(server):
+    """Whatever is in use is confirmed or replaced within max_age."""
+    return set().union(*(each.streams for each in server.listen(MAX_AGE)))
+
+
+def named(*streams):
+    return {wire.crc(each.encode()) for each in streams}
+
+
+def test_one_client_serves_2000_streams(open_client, scripted):
+    server = scripted("counter")
+    client = open_client(server, max_age_ms=60_000)
+    client.use("first").next()
+    client.ask("streams", 2000, "s")
+    assert len(server.heard) < 10 * 2000 and server.granted <= 2 * 2001 + 100  # some may be late
+    assert client.statistics().ids == 2001
+    # The driver has kept its handle to a stream that went to make room.
+    assert len(client.next(10) + client.use("s0").next(10) + client.use("s1999").next(10)) == 30
+
+
+def test_after_a_minute_every_client_works_only_for_its_own_stream(stack, scripted):
+    servers = {(language, kind): scripted(kind)
+               for language in COMMANDS for kind in ("counter", "snowflake")}
+
+    def scenario(case):
+        server, count = servers[case], 2000 if case[1] == "counter" else 20
+        client = Driver(stack, case[0], [server], max_age_ms=1000 * MAX_AGE)
+        client.next()
+        client.ask("streams", count, "s")
+        client.use("last").next(10)
+        ended = time.monotonic()
+        time.sleep(IN_USE - 3 * MAX_AGE)
+        assert named("default", "last") <= streams_heard(server)
+        time.sleep(max(0, ended + IN_USE + 1 - time.monotonic()))
+        assert any(streams_heard(server) == named("default") for _ in range(3))
+
+        position, before = server.position, len(server.heard)
+        [value] = client.next()
+        assert named("last") <= set().union(*(each.streams for each in server.heard[before:]))
+        # A counter's values were kept and have been confirmed, but Snowflake ids grew too old.
+        assert value <= position if case[1] == "counter" else value >> 22 > position
+    at_once(scenario, servers)
+
+
+def test_codes_come_in_full_datagrams(open_client, scripted):
+    server = scripted("code")
+    client = open_client(server)
+    client.next(2000)
+    before = len(server.heard)
+    client.next(10_000)
+    takes = [each.takes for each in server.heard[before:] if each.takes]
+    assert sum(takes) / len(takes) > 0.75 * FULL_DATAGRAM and server.granted <= 2 * 12_000
+
+
+def test_a_counters_max_may_change_any_number_of_times(open_client, scripted):
+    server = scripted("counter", max=10**6)
+    client = open_client(server, prefetch=0)
+    for _ in range(300):
+        server.max += 1
+        client.next()
+    assert "set_aside" not in dict(client.events())
