@@ -1,5 +1,6 @@
 #include "tools/gateway/protocols/resp_client.h"
 
+#include <fnmatch.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -19,6 +20,20 @@ constexpr std::uint64_t largest_in_a_double = (std::uint64_t{1} << 53) - '9' - 1
 // StackExchange.Redis make one from a string by themselves, so they need no place here.
 constexpr std::array<std::string_view, 4> exact_libraries{"redis-py", "valkey-py", "jedis",
                                                           "lettuce"};
+// These only tune a real Redis, so "OK" misleads nobody.
+constexpr std::array<std::string_view, 5> tunings{"caching", "capa", "no-evict", "no-touch",
+                                                  "tracking"};
+// Those of Redis's settings that tools ask about, and that have a true value here.
+constexpr std::array<std::pair<const char*, const char*>, 3> settings{
+    {{"appendonly", "no"}, {"databases", "1"}, {"save", ""}}};
+
+// A Redis with no password has one user, for whom any password will do. Libraries know these texts.
+constexpr std::string_view only_user = "default";
+constexpr std::string_view wrong_user =
+    "WRONGPASS invalid username-password pair or user is disabled.";
+constexpr std::string_view needless_password =
+    "ERR AUTH <password> called without any password configured for the default user. Are you sure "
+    "your configuration is correct?";
 
 // A framework adds its own name in brackets after the library's.
 bool is_exact(std::string_view library) {
@@ -67,21 +82,87 @@ void RespClient::add_id(std::uint64_t id) {
   add_integer(connection_.out, id);
 }
 
-// Every other reply is written alike in versions 2 and 3.
+void RespClient::add_map(std::size_t pairs) {
+  if (version_ == 2) return add_array(connection_.out, 2 * pairs);
+  connection_.out += fmt::format("%{}\r\n", pairs);
+}
+
+void RespClient::add_null() { connection_.out += version_ == 2 ? "$-1\r\n" : "_\r\n"; }
+
+void RespClient::add_report(std::string_view text) {
+  if (version_ == 2) return add_bulk(connection_.out, text);
+  constexpr std::string_view format = "txt:";
+  connection_.out += fmt::format("={}\r\n{}{}\r\n", format.size() + text.size(), format, text);
+}
+
+// One that is refused changes nothing.
 void RespClient::answer_hello(Words words) {
   std::string& out = connection_.out;
-  if (words.size() > 1 && words[1] != "2" && words[1] != "3")
-    return add_error(out, "NOPROTO unsupported protocol version");
-  if (words.size() > 3 && is_word(words[words.size() - 2], "setname"))
-    name_ = label_in(words.back());
-  if (words.size() > 1) version_ = words[1].front();
-  out += version_ == '3' ? "%7\r\n" : "*14\r\n";
-  for (const std::string_view text :
-       std::initializer_list<std::string_view>{"server", "snowgun", "version", redis_version,
-                                               "mode", "standalone", "role", "master", "modules"}) {
+  if (words.size() > 1 && words[1] != "2" && words[1] != "3") {
+    return add_error(out, to_unsigned(words[1].substr(words[1].starts_with('-') ? 1 : 0))
+                              ? "NOPROTO unsupported protocol version"
+                              : "ERR Protocol version is not an integer or out of range");
+  }
+  std::string name = name_;
+  for (std::size_t at = 2; at < words.size();) {
+    if (is_word(words[at], "auth") && at + 2 < words.size()) {
+      if (words[at + 1] != only_user) return add_error(out, wrong_user);
+      at += 3;
+    } else if (is_word(words[at], "setname") && at + 1 < words.size()) {
+      name = label_in(words[at + 1]);
+      at += 2;
+    } else {
+      throw Error("Syntax error in HELLO option {}", quote(words[at]));
+    }
+  }
+  name_ = std::move(name);
+  if (words.size() > 1) version_ = words[1] == "2" ? 2 : 3;
+  // In Redis's order, since a client of version 2 may read the fields by their places.
+  add_map(7);
+  for (const std::string_view text : std::initializer_list<std::string_view>{
+           "server", "snowgun", "version", redis_version, "proto"}) {
     add_bulk(out, text);
   }
-  out += fmt::format("*0\r\n$5\r\nproto\r\n:{}\r\n$2\r\nid\r\n:{}\r\n", version_, connection_.id);
+  add_integer(out, version_);
+  add_bulk(out, "id");
+  add_integer(out, connection_.id);
+  for (const char* text : {"mode", "standalone", "role", "master", "modules"}) add_bulk(out, text);
+  add_array(out, 0);
+}
+
+void RespClient::answer_auth(Words words) {
+  expect_words(words, 2, 3, "AUTH [user] password");
+  if (words.size() == 2) return add_error(connection_.out, needless_password);
+  if (words[1] != only_user) return add_error(connection_.out, wrong_user);
+  connection_.out += "+OK\r\n";
+}
+
+void RespClient::answer_config(Words words) {
+  if (words.size() > 1 && !is_word(words[1], "get")) throw Error("the gateway has only CONFIG GET");
+  expect_words(words, 3, SIZE_MAX, "CONFIG GET pattern...");
+  std::vector<std::string_view> found;
+  for (const auto& setting : settings) {
+    const auto asked = std::ranges::find_if(words.subspan(2), [&](std::string_view pattern) {
+      return fnmatch(std::string(pattern).c_str(), setting.first, FNM_CASEFOLD) == 0;
+    });
+    if (asked == words.end()) continue;
+    // A whole name comes back as it was spelt, so that the caller can look it up.
+    found.push_back(is_word(*asked, setting.first) ? *asked : setting.first);
+    found.emplace_back(setting.second);
+  }
+  add_map(found.size() / 2);
+  for (const std::string_view text : found) add_bulk(connection_.out, text);
+}
+
+// As a Redis that describes none of its commands, so clients use what they know themselves.
+void RespClient::answer_command(Words words) {
+  const std::string action = words.size() > 1 ? lower(words[1]) : "list";
+  if (action == "list") return add_array(connection_.out, 0);
+  if (action == "count") return add_integer(connection_.out, 0);
+  if (action == "docs") return add_map(0);
+  if (action != "info") throw Error("unknown subcommand {} of COMMAND", quote(words[1]));
+  add_array(connection_.out, words.size() - 2);
+  for (std::size_t i = 2; i < words.size(); ++i) add_null();
 }
 
 // With every field that a client's parser insists on. Those of features that we lack are 0.
@@ -98,12 +179,13 @@ std::string RespClient::info() const {
 
 void RespClient::answer_client(Words words) {
   std::string& out = connection_.out;
-  const std::string action = words.size() > 1 ? lower(words[1]) : "";
+  expect_words(words, 2, SIZE_MAX, "CLIENT ID|INFO|GETNAME|SETNAME|SETINFO");
+  const std::string action = lower(words[1]);
+  if (action == "id" || action == "info" || action == "getname")
+    expect_words(words, 2, 2, "CLIENT ID|INFO|GETNAME");
   if (action == "id") return add_integer(out, connection_.id);
-  if (action == "getname") return add_bulk(out, name_);
-  if (action == "info") return add_bulk(out, info());
-  // "OK" would be a lie that these two could not live with. The rest only tune a real Redis.
-  if (action == "reply" || action == "list") throw Error("the gateway has no CLIENT {}", action);
+  if (action == "info") return add_report(info());
+  if (action == "getname") return name_.empty() ? add_null() : add_bulk(out, name_);
   if (action == "setname") {
     expect_words(words, 3, 3, "CLIENT SETNAME name");
     name_ = label_in(words[2]);
@@ -114,6 +196,8 @@ void RespClient::answer_client(Words words) {
       library_ = label_in(words[3]);
       library_is_exact_ = is_exact(library_);
     }
+  } else if (std::ranges::find(tunings, action) == tunings.end()) {
+    throw Error("unknown subcommand {} of CLIENT", quote(words[1]));
   }
   out += "+OK\r\n";
 }
@@ -129,21 +213,21 @@ void RespClient::answer(Words words) {
   } else if (name == "hello") {
     answer_hello(words);
   } else if (name == "info") {
-    add_bulk(out, fmt::format("# Server\r\nredis_version:{}\r\nsnowgun_version:" SNOWGUN_VERSION
-                              "\r\nloading:0\r\nrole:master\r\n",
-                              redis_version));
+    add_report(fmt::format("# Server\r\nredis_version:{}\r\nsnowgun_version:" SNOWGUN_VERSION
+                           "\r\nloading:0\r\nrole:master\r\n",
+                           redis_version));
   } else if (name == "command") {
-    add_array(out, 0);
-  } else if (name == "config" && words.size() == 3 && is_word(words[1], "get")) {
-    add_array(out, 2);
-    add_bulk(out, words[2]);
-    add_bulk(out, "");
+    answer_command(words);
+  } else if (name == "config") {
+    answer_config(words);
+  } else if (name == "auth") {
+    answer_auth(words);
   } else if (name == "client") {
     answer_client(words);
   } else if (name == "select" && words.size() == 2 && words[1] == "0") {
     out += "+OK\r\n";
-  } else if (name == "select" || name == "auth") {
-    throw Error("the gateway has only database 0, and no passwords");
+  } else if (name == "select") {
+    throw Error("the gateway has only database 0");
   } else {
     throw Error("unknown command {}; the gateway has INCR, INCRBY, IDS and PING", quote(words[0]));
   }

@@ -27,7 +27,15 @@ class RespClient {
   }
 
  private:
+  // The only kinds of reply that versions 2 and 3 of the protocol write differently.
+  void add_map(std::size_t pairs);
+  void add_null();
+  void add_report(std::string_view text);
+
   void answer_hello(Words words);
+  void answer_auth(Words words);
+  void answer_config(Words words);
+  void answer_command(Words words);
   void answer_client(Words words);
   [[nodiscard]] std::string info() const;
 
@@ -37,7 +45,7 @@ class RespClient {
   std::string name_;
   std::string library_;
   std::string library_version_;
-  char version_ = '2';
+  unsigned version_ = 2;
 };
 
 }  // namespace snowgun
