@@ -86,6 +86,33 @@ def test_from_an_id_to_its_time_and_back(database, stream):
                "SELECT snowgun_time(gen_random_uuid())::text") == ["2022-02-22 19:22:22+00", None]
 
 
+@pytest.mark.parametrize("version", ["", "VERSION '1'"], ids=["new", "updated"])
+def test_every_function_takes_literals_and_untyped_parameters(database, version):
+    sql = database.sql
+    sql(f"DROP EXTENSION snowgun; CREATE EXTENSION snowgun {version}; CREATE SCHEMA ids; "
+        "ALTER EXTENSION snowgun UPDATE; ALTER EXTENSION snowgun SET SCHEMA ids")
+
+    def both_ways(name, *words):
+        places = ", ".join(f"${each + 1}" for each in range(len(words)))
+        literals = ", ".join(f"'{each}'" for each in words)
+        sql(f"DEALLOCATE ALL; PREPARE call AS SELECT ids.snowgun_{name}({places})")
+        return sql(f"SELECT ids.snowgun_{name}({literals})") + sql(f"EXECUTE call({literals})")
+    [number], [uuid] = sql("SELECT ids.snowgun_next()"), sql("SELECT ids.snowgun_uuid7()")
+    [issued] = sql("SELECT ids.snowgun_time(%s)", number)
+    assert both_ways("time", number) == both_ways("time", number, "orders") == [issued] * 2
+    assert sql("SELECT parameter_types::text FROM pg_prepared_statements") == ["{bigint,text}"]
+    for spelling in (uuid, uuid.upper().replace("-", ""), f"{{{uuid}}}"):
+        assert both_ways("time", spelling) == sql("SELECT ids.snowgun_time(%s::uuid)", uuid) * 2
+    assert both_ways("time", uuid[:14] + "4" + uuid[15:]) == [None, None]
+    assert sql("SELECT ids.snowgun_time(NULL)") == [None]
+    assert both_ways("first_id", issued) == both_ways("first_id", issued, "orders") == \
+        [number >> 22 << 22] * 2
+    for tenant in (42, uuid, "acme"):
+        assert both_ways("next", "invoices", tenant) == [1, 2]
+    for call in [("next", "orders"), ("uuid7", "orders"), ("text", "orders", "typeid", "ord")]:
+        assert len(set(both_ways(*call))) == 2
+
+
 def test_a_number_that_is_no_id_of_the_stream_is_given_no_time(database):
     sql = database.sql
     [other_epoch] = sql("SELECT snowgun_next('old')")
@@ -111,14 +138,16 @@ def test_an_idle_session_gives_nothing_from_before_an_advance(database, daemon):
 CALLS = ["next()", "next('invoices')", "next('invoices', 'acme')", "next('invoices', 7)",
          "next('invoices', gen_random_uuid())", "text('links')", "uuid7()",
          "time(100000000000000000)", "first_id(now())"]
+# Each goes by the grant of an older function.
+ADDED_CALLS = {"time('100000000000000000')": "snowgun_time(bigint, text)"}
 TAKERS = ("snowgun_next(text), snowgun_next(text, text), snowgun_text, snowgun_time(bigint, text), "
           "snowgun_first_id")
 
 
-def allowed(database, role, **options):
+def allowed(database, role, among=CALLS, **options):
     """The calls that work for that role."""
     sql, calls = database.session(user=role, **options), []
-    for call in CALLS:
+    for call in among:
         with contextlib.suppress(psycopg2.errors.InsufficientPrivilege):
             sql(f"SELECT snowgun_{call}")
             calls.append(call)
@@ -171,6 +200,18 @@ def test_grants_outlast_the_update_and_a_dump(database):
     assert allowed(database, "app") == []
 
 
+@pytest.mark.parametrize("call", ADDED_CALLS)
+def test_an_added_function_needs_no_grant_of_its_own(database, call):
+    add_roles(database, "VERSION '1'")
+    database.sql(f"GRANT EXECUTE ON FUNCTION {TAKERS} TO writers; ALTER EXTENSION snowgun UPDATE")
+    assert allowed(database, "app", [call]) and not allowed(database, "reader", [call])
+    assert database.session(user="reader")("SELECT snowgun_time(gen_random_uuid()::text)") == [None]
+    database.sql(f"REVOKE EXECUTE ON FUNCTION {ADDED_CALLS[call]} FROM writers")
+    assert not allowed(database, "app", [call])
+    database.sql(f"GRANT EXECUTE ON FUNCTION {ADDED_CALLS[call]} TO PUBLIC")
+    assert allowed(database, "reader", [call])
+
+
 def test_a_grant_to_every_role_is_honoured(database):
     add_roles(database, "")
     database.sql(f"GRANT EXECUTE ON FUNCTION {TAKERS} TO PUBLIC")
@@ -188,9 +229,13 @@ def test_errors_have_their_codes_and_leave_the_session_whole(database):
             ("time(1, 'invoices')", errors.InvalidParameterValue, "Snowflake"),
             ("text('default', 'uuid9')", errors.InvalidParameterValue, "uuid7"),
             ("first_id('infinity')", errors.InvalidParameterValue, "ends at 2094"),
+            ("time('-1')", errors.InvalidParameterValue, "negative"),
             ("time(-1)", errors.InvalidParameterValue, "negative")]:
         with pytest.raises(error, match=f"(?s)snowgun: .*{words}"):
             database.sql(f"SELECT snowgun_{call}")
+    for text in ("", "12 34", "ord_01h455vb4pex5vsknk084sn02q", "z" * 32):
+        with pytest.raises(errors.InvalidTextRepresentation):
+            database.sql("SELECT snowgun_time(%s)", text)
     assert database.sql("SELECT snowgun_next('invoices')") == [1]
 
 

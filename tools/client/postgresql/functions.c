@@ -3,6 +3,7 @@
 #include <postgres.h>  /* first, as PostgreSQL requires */
 // clang-format on
 
+#include <catalog/pg_type.h>
 #include <fmgr.h>
 #include <mb/pg_wchar.h>
 #include <utils/builtins.h>
@@ -46,6 +47,12 @@ static Datum as_bigint(uint64_t id) {
   return Int64GetDatum((int64)id);
 }
 
+static uint64_t as_id(Datum bigint) {
+  if (DatumGetInt64(bigint) < 0)
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("snowgun: no id is negative"));
+  return (uint64_t)DatumGetInt64(bigint);
+}
+
 static snowgun_result take_id(snowgun_client* client, void* id, snowgun_failure* failure) {
   return snowgun_next_r(client, id, failure);
 }
@@ -64,6 +71,12 @@ static snowgun_result find_time(snowgun_client* client, void* context, snowgun_f
 static snowgun_result find_id(snowgun_client* client, void* context, snowgun_failure* failure) {
   IdAndTime* const pair = context;
   return snowgun_first_id_at(client, pair->unix_ns, &pair->id, failure);
+}
+
+static Datum time_of(uint64_t id, const char* stream) {
+  IdAndTime pair = {.id = id};
+  with_stream(stream, 0, find_time, &pair);
+  return TimestampTzGetDatum(pair.unix_ns / 1000 + unix_epoch_us);
 }
 
 PG_FUNCTION_INFO_V1(pg_snowgun_next);
@@ -89,11 +102,7 @@ Datum pg_snowgun_text(PG_FUNCTION_ARGS) {
 PG_FUNCTION_INFO_V1(pg_snowgun_time);
 Datum pg_snowgun_time(PG_FUNCTION_ARGS) {
   require_grant(fcinfo->flinfo);
-  IdAndTime pair = {.id = (uint64_t)PG_GETARG_INT64(0)};
-  if (PG_GETARG_INT64(0) < 0)
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("snowgun: no id is negative"));
-  with_stream(name_at(fcinfo, 1), 0, find_time, &pair);
-  PG_RETURN_TIMESTAMPTZ(pair.unix_ns / 1000 + unix_epoch_us);
+  return time_of(as_id(PG_GETARG_DATUM(0)), name_at(fcinfo, 1));
 }
 
 PG_FUNCTION_INFO_V1(pg_snowgun_first_id);
@@ -107,11 +116,23 @@ Datum pg_snowgun_first_id(PG_FUNCTION_ARGS) {
   return as_bigint(pair.id);
 }
 
-PG_FUNCTION_INFO_V1(pg_snowgun_uuid_time);
-Datum pg_snowgun_uuid_time(PG_FUNCTION_ARGS) {
-  const unsigned char* const bytes = PG_GETARG_UUID_P(0)->data;
+static Datum time_in_uuid(FunctionCallInfo fcinfo, Datum uuid) {
+  const unsigned char* const bytes = DatumGetUUIDP(uuid)->data;
   int64 unix_ms = 0;
   if (bytes[6] >> 4 != 7 || bytes[8] >> 6 != 2) PG_RETURN_NULL();
   for (int i = 0; i < 6; ++i) unix_ms = unix_ms << 8 | bytes[i];
   PG_RETURN_TIMESTAMPTZ(unix_ms * 1000 + unix_epoch_us);
+}
+
+PG_FUNCTION_INFO_V1(pg_snowgun_uuid_time);
+Datum pg_snowgun_uuid_time(PG_FUNCTION_ARGS) { return time_in_uuid(fcinfo, PG_GETARG_DATUM(0)); }
+
+PG_FUNCTION_INFO_V1(pg_snowgun_text_time);
+Datum pg_snowgun_text_time(PG_FUNCTION_ARGS) {
+  const char* const id = text_to_cstring(PG_GETARG_TEXT_PP(0));
+  /* A UUID has 32 digits, however it is spelt, and a bigint at most 19. */
+  if (strlen(id) >= (size_t)2 * UUID_LEN)
+    return time_in_uuid(fcinfo, DirectFunctionCall1(uuid_in, CStringGetDatum(id)));
+  require_grant_of(fcinfo->flinfo, "snowgun_time", (Oid[]){INT8OID, TEXTOID}, 2);
+  return time_of(as_id(DirectFunctionCall1(int8in, CStringGetDatum(id))), "default");
 }

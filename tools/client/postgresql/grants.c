@@ -14,6 +14,7 @@
 #include <utils/array.h>
 #include <utils/builtins.h>
 #include <utils/fmgroids.h>
+#include <utils/lsyscache.h>
 #include <utils/regproc.h>
 #include <utils/rel.h>
 #include <utils/syscache.h>
@@ -67,6 +68,23 @@ void require_grant(FmgrInfo* function) {
             errhint("As a superuser, run: GRANT EXECUTE ON FUNCTION %s TO %s; "
                     "ALTER EXTENSION snowgun UPDATE;",
                     name, quote_identifier(GetUserNameFromId(GetUserId(), false))));
+  }
+  function->fn_extra = function;
+}
+
+void require_grant_of(FmgrInfo* function, const char* name, const Oid* types, int type_count) {
+  if (function->fn_extra != NULL) return;
+  const Oid other = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                                    PointerGetDatum(buildoidvector(types, type_count)),
+                                    ObjectIdGetDatum(get_func_namespace(function->fn_oid)));
+  if (!OidIsValid(other)) {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+            errmsg("snowgun: the extension's function %s has been renamed or moved", name));
+  }
+  if (!DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(other),
+                                        CStringGetTextDatum("EXECUTE")))) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("snowgun: permission denied for function %s", format_procedure(other)));
   }
   function->fn_extra = function;
 }

@@ -8,4 +8,8 @@
  * once the extension is updated. Until then every role has EXECUTE, which nobody chose to give. */
 void require_grant(FmgrInfo* function);
 
+/* The same, for a function that is open to all and goes by the grants of another, which is beside
+ * it in the extension's schema. */
+void require_grant_of(FmgrInfo* function, const char* name, const Oid* types, int type_count);
+
 #endif

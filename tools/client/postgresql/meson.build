@@ -19,5 +19,5 @@ shared_module('snowgun', 'functions.c', 'grants.c', 'session.c', name_prefix: ''
            '-Wno-unused-parameter', '-Wno-missing-field-initializers'],
   include_directories: root, dependencies: snowgun_dep,
   install: true, install_dir: paths['pkglibdir'])
-install_data('snowgun.control', 'snowgun--1.sql', 'snowgun--1--2.sql',
+install_data('snowgun.control', 'snowgun--1.sql', 'snowgun--1--2.sql', 'snowgun--2--3.sql',
   install_dir: paths['sharedir'] / 'extension')
