@@ -128,7 +128,8 @@ def test_a_number_that_is_no_id_of_the_stream_is_given_no_time(database):
 
 def test_an_idle_session_gives_nothing_from_before_an_advance(database, daemon):
     take = "SELECT snowgun_next('invoices') FROM generate_series(1, %s)"
-    assert database.sql(take, 1000)[-1] == 1000 and daemon.granted("invoices") > 1000
+    assert database.sql(take, 1000)[-1] == 1000
+    eventually(lambda: database.sql(take, 1)[0] < daemon.granted("invoices"))
     daemon.operate("advance", "--stream", "invoices", "--to", 2_000_000)
     with frozen(daemon.process), pytest.raises(psycopg2.errors.SystemError, match="no answer"):
         database.sql("SET snowgun.timeout = 1000; " + take, 1)
