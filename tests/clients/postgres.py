@@ -1,10 +1,13 @@
 """A real PostgreSQL with the extension, as `meson install` lays it out."""
+import contextlib
 import glob
 import os
 import signal
+import socket
 
 import psycopg2
 
+from network import inside
 from programs import BUILD, eventually, free_port, run, spawn
 
 PROGRAMS = max(glob.glob("/usr/lib/postgresql/*/bin"), default="")
@@ -14,7 +17,7 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] \
 
 
 class Postgres:
-    def __init__(self, stack, folder, **settings):
+    def __init__(self, stack, folder, wrapper=(), **settings):
         self.stack, self.port, self.home = stack, free_port(), folder / "postgres"
         self.root, self._log = folder / "root", folder / "postgres.log"
         run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", self.root)
@@ -27,9 +30,9 @@ class Postgres:
             "--encoding=UTF8", "--locale=C", self.home, cwd="/")
         self._write(extension_destdir=self.root, fsync="off", timezone="UTC", **settings)
         with open(self._log, "w") as log:
-            self.process = spawn(stack, *AS_NOBODY, f"{PROGRAMS}/postgres", "-D", self.home, "-k",
-                                 "", "-h", "127.0.0.1", "-p", self.port, cwd="/", stderr=log,
-                                 env={**os.environ, **self.env})
+            self.process = spawn(stack, *wrapper, *AS_NOBODY, f"{PROGRAMS}/postgres", "-D",
+                                 self.home, "-k", "", "-h", "127.0.0.1", "-p", self.port, cwd="/",
+                                 stderr=log, env={**os.environ, **self.env})
         stack.callback(self.stop)
         eventually(lambda: run(f"{PROGRAMS}/pg_isready", "-h", "127.0.0.1", "-p", self.port,
                                status=None).returncode == 0)
@@ -73,6 +76,34 @@ class Postgres:
         print(self.log()[-3000:])
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait(20)
+
+
+class Names:
+    """Names that can be made slow, for a program that is run with `wrapper`.
+
+    The rest of the test runs in a network namespace. A lookup there asks a name server on loopback,
+    and then reads a hosts file: at once if nothing listens, and after SLOW seconds if it is mute.
+    """
+    SLOW = 4
+
+    def __init__(self, stack, network, folder):
+        stack.enter_context(inside(network.namespace()))
+        self.hosts = folder / "hosts"
+        self.hosts.write_text("127.0.0.1 ids.test\n")
+        (folder / "nsswitch.conf").write_text("hosts: dns files\n")
+        (folder / "resolv.conf").write_text(
+            f"nameserver 127.0.0.53\noptions timeout:{self.SLOW} attempts:1\n")
+        self.wrapper = ["unshare", "--mount", "sh", "-ec",
+                        'for each in hosts nsswitch.conf resolv.conf; do '
+                        'mount --bind "$0/$each" "/etc/$each"; done; exec "$@"', folder]
+
+    @contextlib.contextmanager
+    def slow(self):
+        """Gives a function that waits for a question."""
+        with socket.socket(type=socket.SOCK_DGRAM) as mute:
+            mute.bind(("127.0.0.53", 53))
+            mute.settimeout(10)
+            yield lambda: mute.recv(512)
 
 
 def keyed_orders(workers, *keys):

@@ -2,7 +2,9 @@
 import concurrent.futures
 import contextlib
 import datetime
+import pathlib
 import re
+import signal
 import threading
 import time
 
@@ -10,7 +12,7 @@ import psycopg2.errors
 import pytest
 
 import wire
-from postgres import PROGRAMS, Postgres, keyed_orders
+from postgres import PROGRAMS, Names, Postgres, keyed_orders
 from programs import ROOT, eventually, frozen, make_key, run
 
 STREAMS = """[streams.default]
@@ -22,7 +24,7 @@ layout = "compact"
 workers = "12-13"
 [streams.invoices]
 kind = "counter"
-max_tenants = 100
+max_tenants = 2000
 [streams.few]
 kind = "counter"
 max = 2
@@ -72,6 +74,25 @@ def test_ids_uuids_texts_and_tenants(database, daemon):
         assert all(sql(f"SELECT snowgun_next('invoices', {each})")[0] > 500 for each in spellings)
     assert sql("SELECT snowgun_next('invoices', t) FROM generate_series(1, 2), "
                "generate_series(1, 20) t ORDER BY 1") == [1] * 20 + [2] * 20
+
+
+def status_of(task, field):
+    return (task / "status").read_text().split(f"\n{field}:")[1].split()[0]
+
+
+def backend_of(sql):
+    return pathlib.Path(f"/proc/{sql.connection.get_backend_pid()}")
+
+
+def test_a_tenant_costs_a_session_under_a_kilobyte(database):
+    def private_bytes_after(first, last):
+        """Each tenant takes enough values to be left holding some."""
+        assert database.sql("SELECT max(snowgun_next('invoices', n / 8)) FROM generate_series(%s, "
+                            "%s) n", first * 8, last * 8 + 7) == [8]
+        return int(status_of(backend_of(database.sql), "RssAnon")) * 1024
+    for first in (1, 9, 17, 25):
+        warm = private_bytes_after(first, first + 7)
+    assert (private_bytes_after(33, 1024) - warm) / (1024 - 32) < 1000
 
 
 @pytest.mark.parametrize("stream", ["default", "old"])
@@ -259,6 +280,94 @@ def test_a_waiting_call_can_be_cancelled_and_times_out(database, daemon):
         with pytest.raises(psycopg2.errors.SystemError, match=f"{daemon.address}: no answer"):
             sql("SELECT snowgun_next()")
     assert sql("RESET snowgun.timeout; SELECT snowgun_next()")[0] > 0
+
+
+@pytest.fixture
+def names(stack, network, folder):
+    return Names(stack, network, folder)
+
+
+@pytest.fixture
+def by_name(names, stack, folder, daemon):
+    """A database that knows its server by a name."""
+    return Postgres(stack, folder, names.wrapper, snowgun_servers=f"ids.test:{daemon.port}")
+
+
+@contextlib.contextmanager
+def before_any_lookup_ends():
+    start = time.monotonic()
+    yield
+    assert time.monotonic() - start < Names.SLOW / 2
+
+
+def test_a_known_address_serves_through_a_reload_while_names_are_slow(by_name, names):
+    sql = by_name.sql
+    sql("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowgun_next())")
+    sql("INSERT INTO t DEFAULT VALUES")
+    with names.slow() as asked:
+        for _ in range(3):
+            by_name.reload()
+            with before_any_lookup_ends():
+                sql("INSERT INTO t SELECT FROM generate_series(1, 5000)")
+        asked()
+        # PostgreSQL's handlers must run in its own thread.
+        for task in (backend_of(sql) / "task").iterdir():
+            if task.name != backend_of(sql).name:
+                blocked = int(status_of(task, "SigBlk"), 16)
+                assert all(blocked >> each - 1 & 1 for each in (
+                    signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1, signal.SIGALRM,
+                    signal.SIGTERM, signal.SIGURG))
+    assert not sql.connection.notices
+
+
+def test_and_the_new_address_is_used_once_the_lookup_ends(by_name, names, daemon, make):
+    moved = make('[streams.default]\nworkers = "64-127"', host="127.0.0.2")
+    moved.listen = [f"127.0.0.2:{daemon.port}"]
+    daemon.restart('[streams.default]\nworkers = "0-63"')
+    moved.start()
+
+    def worker():
+        with before_any_lookup_ends():
+            return wire.worker(by_name.sql("SELECT snowgun_next()")[0])
+    assert worker() < 64
+    names.hosts.write_text("127.0.0.2 ids.test\n")
+    with names.slow():
+        by_name.reload()
+        assert worker() < 64
+        eventually(lambda: worker() >= 64)
+
+
+@pytest.fixture(params=["a first lookup", "a new name"])
+def must_look_up(request, by_name, names, daemon):
+    """A session whose next call needs a name that has no address yet."""
+    sql = by_name.session()
+    sql("SET snowgun.timeout = '1h'")
+    if request.param == "a new name":
+        sql(f"SELECT snowgun_next(); SET snowgun.servers = 'other.test:{daemon.port}'")
+        names.hosts.write_text("127.0.0.1 other.test\n")
+    return sql
+
+
+@pytest.mark.parametrize("how", ["user request", "statement timeout", "administrator command"])
+def test_a_wait_for_a_name_can_be_ended(by_name, names, must_look_up, how):
+    sql, pid = must_look_up, must_look_up.connection.get_backend_pid()
+    sql(f"SET statement_timeout = {300 if how == 'statement timeout' else 0}")
+    with concurrent.futures.ThreadPoolExecutor(1) as pool, names.slow() as asked, \
+            before_any_lookup_ends():
+        call = pool.submit(sql, "SELECT snowgun_next()")
+        asked()
+        if how == "user request":
+            sql.connection.cancel()
+        elif how == "administrator command":
+            assert by_name.sql("SELECT pg_terminate_backend(%s, 10000)", pid) == [True]
+        with pytest.raises(psycopg2.OperationalError):
+            call.result()
+    assert f"due to {how}" in by_name.log()
+    assert not sql.connection.notices
+    if not sql.connection.closed:
+        sql("RESET statement_timeout")
+        assert sql("SELECT snowgun_next()")[0] > 0
+    assert "terminated by signal" not in by_name.log()
 
 
 def test_only_a_superuser_names_the_servers_or_sees_the_keys_path(database):
