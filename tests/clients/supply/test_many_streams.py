@@ -64,9 +64,10 @@ def test_codes_come_in_full_datagrams(open_client, scripted):
 
 
 def test_a_counters_max_may_change_any_number_of_times(open_client, scripted):
-    server = scripted("counter", max=10**6)
+    server = scripted("counter", max=10)
     client = open_client(server, prefetch=0)
     for _ in range(300):
-        server.max += 1
+        # A client asks for the settings again only when a value lies outside those that it knows.
+        server.position, server.max = server.max, server.max + 10
         client.next()
     assert "set_aside" not in dict(client.events())
