@@ -34,6 +34,44 @@ type identity struct {
 	shape *shape
 	parts []answer
 	links map[uint64]bool
+	// Its pool has given ids, and so is part of what is known of its store.
+	isUsed bool
+}
+
+// A store is all that is known of a cluster whose ids were used, under any of its settings.
+type store struct {
+	cluster, fingerprint uint64
+	shape                *shape
+	links                map[uint64]bool
+	workers              map[interval]bool
+	maxOf                map[progression]uint64
+}
+
+type interval struct{ first, count uint64 }
+
+type progression struct{ start, step uint64 }
+
+func newStore(of *identity) *store {
+	return &store{of.cluster, of.fingerprint, of.shape,
+		map[uint64]bool{}, map[interval]bool{}, map[progression]uint64{}}
+}
+
+func (s *store) merge(i *identity) {
+	for cluster, linked := range i.links {
+		s.links[cluster] = s.links[cluster] || linked
+	}
+	if i.isUsed {
+		return
+	}
+	i.isUsed = true
+	if !s.shape.isSnowflake() {
+		values, max := i.values()
+		s.maxOf[values] = most(s.maxOf[values], max)
+		return
+	}
+	for _, each := range i.workers() {
+		s.workers[interval{each.value, each.granted}] = true
+	}
 }
 
 func askParts(first, last int) (questions []question) {
@@ -63,7 +101,7 @@ func (i *identity) learn(questions []question, answers []answer) {
 }
 
 // openQuestions are what it must still be asked before it can be judged.
-func (i *identity) openQuestions(used map[digest]*identity) []question {
+func (i *identity) openQuestions(used map[uint64]*store) []question {
 	questions := askParts(len(i.parts)+1, i.partCount())
 	for _, each := range used {
 		if _, asked := i.links[each.cluster]; !asked && i.isApartFrom(each) && len(questions) < room {
@@ -82,12 +120,12 @@ func (i *identity) forgetDenials() {
 	}
 }
 
-func (i *identity) isApartFrom(other *identity) bool {
+func (i *identity) isApartFrom(other *store) bool {
 	return i.cluster != other.cluster && !i.links[other.cluster] && !other.links[i.cluster]
 }
 
-// mismatch says why it does not belong with a server whose ids were used, or is empty.
-func (i *identity) mismatch(used *identity) string {
+// mismatch says why it does not belong with a store whose ids were used, or is empty.
+func (i *identity) mismatch(used *store) string {
 	switch {
 	case *i.shape != *used.shape:
 		return fmt.Sprintf("it serves %v, but ids were used from a server of %v", i.shape, used.shape)
@@ -121,22 +159,20 @@ func (i *identity) workers() []answer {
 	return i.parts
 }
 
-type progression struct{ start, step, max uint64 }
-
-func (i *identity) values() progression {
+func (i *identity) values() (values progression, max uint64) {
 	if i.hasPool() && len(i.parts) > 1 {
-		return progression{i.parts[0].value, most(i.parts[0].step, 1), i.parts[1].value}
+		return progression{i.parts[0].value, most(i.parts[0].step, 1)}, i.parts[1].value
 	}
-	return progression{0, 1, math.MaxUint64}
+	return progression{0, 1}, math.MaxUint64
 }
 
 // covers says whether granted ids lie in its pool. A code does not show that.
 func (i *identity) covers(run answer) bool {
 	last := run.value + (run.granted-1)*run.step
 	if !i.shape.isSnowflake() {
-		pool := i.values()
+		pool, max := i.values()
 		return (run.value-pool.start)%pool.step == 0 && run.step%pool.step == 0 &&
-			pool.start <= run.value && last <= pool.max
+			pool.start <= run.value && last <= max
 	}
 	low, high := i.shape.workerOf(run.value), i.shape.workerOf(last)
 	for _, each := range i.workers() {
@@ -147,19 +183,29 @@ func (i *identity) covers(run answer) bool {
 	return false
 }
 
-func (i *identity) sharedWith(other *identity) string {
-	if i.shape.isSnowflake() {
-		others := other.workers()
-		for _, a := range i.workers() {
-			for _, b := range others {
-				if first := most(a.value, b.value); first < least(a.value+a.granted, b.value+b.granted) {
-					return fmt.Sprint("worker ", first)
-				}
+// sharedWith names the lowest worker or value that both may use, or is empty.
+func (i *identity) sharedWith(other *store) (shared string) {
+	lowest := uint64(math.MaxUint64)
+	for _, a := range i.workers() {
+		for b := range other.workers {
+			first := most(a.value, b.first)
+			if first < least(a.value+a.granted, b.first+b.count) && first <= lowest {
+				lowest, shared = first, fmt.Sprint("worker ", first)
 			}
 		}
-		return ""
 	}
-	low, high := i.values(), other.values()
+	values, max := i.values()
+	for others, othersMax := range other.maxOf {
+		if first, ok := values.meets(others); ok && first <= least(least(max, othersMax), lowest) {
+			lowest, shared = first, fmt.Sprint("the value ", first)
+		}
+	}
+	return shared
+}
+
+// meets gives the first value that is in both.
+func (p progression) meets(other progression) (uint64, bool) {
+	low, high := p, other
 	if low.start > high.start {
 		low, high = high, low
 	}
@@ -169,8 +215,5 @@ func (i *identity) sharedWith(other *identity) string {
 	shortBy, period := low.step-(high.start-low.start)%low.step, low.step/divisor
 	k := shortBy / divisor * inverse.Mod(inverse, big.NewInt(int64(period))).Uint64() % period
 	value := high.start + k*high.step
-	if shortBy%divisor != 0 || value < high.start || value > least(low.max, high.max) {
-		return ""
-	}
-	return fmt.Sprint("the value ", value)
+	return value, shortBy%divisor == 0 && value >= high.start
 }

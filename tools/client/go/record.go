@@ -1,5 +1,5 @@
 // What a client knows of one stream: whose ids it has used, and whether they are still good.
-// Invariant: no server's ids are used unless it belongs with every identity in `used`.
+// Invariant: no server's ids are used unless it belongs with every store in `used`.
 
 package snowgun
 
@@ -41,8 +41,8 @@ type record struct {
 	name       string
 	crc        uint32 // by which servers know it
 	link       *link
-	shape      *shape // set once, before any id is held
-	used       map[digest]*identity
+	shape      *shape            // set once, before any id is held
+	used       map[uint64]*store // by cluster
 	setAside   map[*server]string
 	identities map[*server]*identity
 	origins    map[uint64]*origin
@@ -54,7 +54,7 @@ type record struct {
 }
 
 func newRecord(name string, crc uint32, l *link, maxAge time.Duration) *record {
-	return &record{name: name, crc: crc, link: l, maxAge: maxAge, used: map[digest]*identity{},
+	return &record{name: name, crc: crc, link: l, maxAge: maxAge, used: map[uint64]*store{},
 		setAside: map[*server]string{}, identities: map[*server]*identity{},
 		origins: map[uint64]*origin{}}
 }
@@ -75,7 +75,7 @@ func (r *record) dropIDs() {
 func (r *record) send(f *flight, of *shape) {
 	size := len(head)
 	// Once a pool has given ids, those that show their place in it need no question.
-	if of != nil && of.kind != code && !r.poolsChange && r.used[r.identities[f.server].digest] != nil {
+	if of != nil && of.kind != code && !r.poolsChange && r.identities[f.server].isUsed {
 		size = 1
 	}
 	f.questions = append(head[:size:size], f.questions...)
@@ -168,8 +168,8 @@ func (r *record) judge(s *server, known *identity) string {
 			why = found
 		}
 	}
-	if len(r.used) >= mostUsed && r.used[known.digest] == nil {
-		why = fmt.Sprintf("ids were used from %d other servers, and no more can be remembered", mostUsed)
+	if len(r.used) >= mostUsed && r.used[known.cluster] == nil {
+		why = fmt.Sprintf("ids were used from %d other stores, and no more can be remembered", mostUsed)
 	}
 	if why == "" {
 		r.takeBack(s)
@@ -203,14 +203,10 @@ func (r *record) use(f *flight, revision uint64) *origin {
 	if r.origins[known.cluster].revision != revision {
 		return nil
 	}
-	if r.used[known.digest] == nil {
-		r.used[known.digest] = known
+	if r.used[known.cluster] == nil {
+		r.used[known.cluster] = newStore(known)
 	}
-	for cluster, linked := range known.links {
-		if linked {
-			r.used[known.digest].links[cluster] = true
-		}
-	}
+	r.used[known.cluster].merge(known)
 	if r.shape == nil {
 		r.shape = known.shape
 	}
