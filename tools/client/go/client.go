@@ -8,13 +8,15 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync/atomic"
 )
 
 // A source has the calls for ids, which a Client and a Stream both offer.
 type source struct {
 	engine *engine
-	supply *supply
-	err    error // why there is no supply
+	key    supplyKey
+	supply atomic.Pointer[supply] // as last found: it may have been evicted since
+	err    error                  // why there is no such stream or tenant
 }
 
 // Stream gives the ids of one stream, or of one tenant's counter.
@@ -27,8 +29,8 @@ type Client struct {
 	source
 }
 
-// Open resolves the servers' names and reads the key. Each server is "host:port". Nothing is sent
-// until the first call for ids. A name that does not resolve is tried again in the background.
+// Open resolves the servers' names and reads the key. Each server is "host:port". Without MinHeld,
+// nothing is sent until the first call. A name that does not resolve is tried again later.
 func Open(servers []string, options Options) (*Client, error) {
 	options, err := options.withDefaults()
 	if err != nil {
@@ -38,19 +40,25 @@ func Open(servers []string, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, err := readKey(options.KeyFile)
+	k, err := openKeys(options.KeyFile)
 	if err != nil {
 		return nil, err
 	}
 	if options.Stream == "" {
 		options.Stream = "default"
 	}
-	c := &Client{source{engine: newEngine(options, resolve(names), k)}}
 	if options.Tenant == "" {
-		c.source = c.Stream(options.Stream).source
-	} else {
-		c.source = c.Tenant(options.Stream, options.Tenant).source
+		options.Tenant = "0"
 	}
+	c := &Client{source{engine: newEngine(options, resolve(names), k)}}
+	c.engine.find(&c.source, options.Stream, TenantNumber(options.Tenant))
+	c.engine.do(func() {
+		own := c.engine.supply(c.key)
+		own.isOwn = true
+		own.keep()
+		own.holdAtLeast(options.MinHeld)
+		c.supply.Store(own)
+	})
 	return c, nil
 }
 
@@ -59,15 +67,13 @@ func (c *Client) Stream(name string) *Stream { return c.Tenant(name, "0") }
 
 // Tenant returns a tenant's counter. The tenant is a name, or a number in decimal.
 func (c *Client) Tenant(stream, tenant string) *Stream {
-	s := source{engine: c.engine, supply: &supply{}}
+	s := &Stream{source{engine: c.engine}}
 	if tenant == "" {
 		s.err = errors.New("snowgun: a tenant's name cannot be empty")
-	} else if found, err := c.engine.supply(stream, TenantNumber(tenant)); err != nil {
-		s.err = err
 	} else {
-		s.supply = found
+		c.engine.find(&s.source, stream, TenantNumber(tenant))
 	}
-	return &Stream{s}
+	return s
 }
 
 // SetServers replaces the list of servers. The ids held are kept.
@@ -80,12 +86,12 @@ func (c *Client) SetServers(servers []string) error {
 	return err
 }
 
-// SetKeyFile reads the key now, and signs with it from then on. If that fails, the old key stays.
+// SetKeyFile reads the key now, and follows that file from then on. If that fails, nothing changes.
 // An empty path means no key.
 func (c *Client) SetKeyFile(path string) error {
-	k, err := readKey(path)
+	k, err := openKeys(path)
 	if err == nil {
-		c.engine.do(func() { c.engine.link.key = k })
+		c.engine.do(func() { c.engine.link.setKeys(k) })
 	}
 	return err
 }
@@ -102,11 +108,20 @@ func (c *Client) Close() error {
 // Next returns one id. Here and below, the context matters only if the call has to wait, and a call
 // that gets no ids returns an *Error.
 func (s *source) Next(ctx context.Context) (uint64, error) {
-	if id, ok := s.supply.window.Load().next(); ok {
-		return id, nil
-	}
-	run, err := s.wait(ctx, &call{count: 1})
+	return s.next(ctx, forIDs)
+}
+
+// NextAfter returns one Snowflake id above the given one, which another process may have made.
+// The ids held that are not above it are dropped.
+func (s *source) NextAfter(ctx context.Context, id uint64) (uint64, error) {
+	run, err := s.wait(ctx, &call{kind: forHigher, count: 1, after: id})
 	return run.First, err
+}
+
+// WarmUp takes no id. It waits until Options.MinHeld ids are held, or one if that is 0.
+func (s *source) WarmUp(ctx context.Context) error {
+	_, err := s.wait(ctx, &call{kind: forWarmth})
+	return err
 }
 
 // Take returns 1 to count ids.
@@ -116,7 +131,7 @@ func (s *source) Take(ctx context.Context, count int) (Run, error) {
 
 // TakeBlock returns exactly count values of a counter, with no gap among them.
 func (s *source) TakeBlock(ctx context.Context, count int) (Run, error) {
-	return s.wait(ctx, &call{count: uint64(count), whole: true})
+	return s.wait(ctx, &call{kind: forBlock, count: uint64(count)})
 }
 
 // NextText returns one id in that format. The prefix "ord" gives "ord_…".
@@ -125,11 +140,15 @@ func (s *source) NextText(ctx context.Context, format Format, prefix string) (st
 	if err != nil {
 		return "", err
 	}
-	id, err := s.nextFor(ctx, format)
+	kind := forIDs
+	if format.isWide() {
+		kind = forWide
+	}
+	id, err := s.next(ctx, kind)
 	if err != nil {
 		return "", err
 	}
-	text, err := s.supply.record.shape.spell(id, format, randomBytes)
+	text, err := s.key.record.shape.spell(id, format, randomBytes)
 	if err != nil {
 		return "", err
 	}
@@ -138,23 +157,26 @@ func (s *source) NextText(ctx context.Context, format Format, prefix string) (st
 
 // NextUUID returns a UUIDv7, made from a Snowflake id.
 func (s *source) NextUUID(ctx context.Context) (uuid [16]byte, err error) {
-	id, err := s.nextFor(ctx, UUID7)
+	id, err := s.next(ctx, forWide)
 	if err != nil {
 		return uuid, err
 	}
-	wide, err := s.supply.record.shape.widen(id, UUID7, randomBytes())
+	wide, err := s.key.record.shape.widen(id, UUID7, randomBytes())
 	copy(uuid[:], wide)
 	return uuid, err
 }
 
-// nextFor uses up no counter value on a format that cannot hold one.
-func (s *source) nextFor(ctx context.Context, format Format) (uint64, error) {
-	if w := s.supply.window.Load(); w != nil && (!format.isWide() || w.expiry != never) {
-		if id, ok := w.next(); ok {
+// next uses up no counter value on a format that cannot hold one.
+func (s *source) next(ctx context.Context, kind callKind) (uint64, error) {
+	if from := s.supply.Load(); from != nil {
+		if id, ok, last := from.cache.next(kind == forWide); ok {
+			if last {
+				s.engine.do(from.wake)
+			}
 			return id, nil
 		}
 	}
-	run, err := s.wait(ctx, &call{count: 1, wide: format.isWide()})
+	run, err := s.wait(ctx, &call{kind: kind, count: 1})
 	return run.First, err
 }
 
@@ -162,8 +184,8 @@ func (s *source) wait(ctx context.Context, c *call) (Run, error) {
 	if s.err != nil {
 		return Run{}, s.err
 	}
-	if c.count < 1 || c.count > math.MaxUint32 {
+	if c.count < 1 && c.kind != forWarmth || c.count > math.MaxUint32 {
 		return Run{}, errors.New("snowgun: the count must be 1 to 2^32 - 1")
 	}
-	return s.engine.call(ctx, s.supply, c)
+	return s.engine.call(ctx, s, c)
 }

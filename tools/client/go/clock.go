@@ -1,6 +1,9 @@
 package snowgun
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // An instant is the time since the program started, by the monotonic clock.
 type instant = time.Duration
@@ -20,16 +23,20 @@ const leastJump = 100 * time.Millisecond
 // wallClock is a variable because libfaketime cannot reach a Go program.
 var wallClock = time.Now
 
-// A wallOffset is how far the wall clock is from the monotonic one. That jumps when a machine wakes,
+// A wall has the offset of the wall clock from the monotonic one. That jumps when a machine wakes,
 // or a snapshot is restored. Held ids may then be of any age, and another copy may hold them too.
-type wallOffset time.Duration
+type wall struct {
+	offset atomic.Int64 // as the engine last read it
+	// Before this instant a caller needs only the monotonic clock.
+	recheckAt atomic.Int64
+}
 
 // readWallOffset tries again if the process was paused between its readings, which is no jump.
-func readWallOffset() (offset wallOffset) {
+func readWallOffset() (offset int64) {
 	const mostTries = 4
 	for tries := 0; tries < mostTries; tries++ {
 		before := clock()
-		offset = wallOffset(wallClock().UnixNano() - int64(before))
+		offset = wallClock().UnixNano() - int64(before)
 		if clock()-before < leastJump/4 {
 			break
 		}
@@ -37,8 +44,20 @@ func readWallOffset() (offset wallOffset) {
 	return offset
 }
 
-func (o wallOffset) isFarFrom(other wallOffset) bool {
-	return time.Duration(o-other).Abs() > leastJump
+func (w *wall) isFarFrom(offset int64) bool {
+	return time.Duration(offset-w.offset.Load()).Abs() > leastJump
+}
+
+func (w *wall) isSteady(now instant) bool {
+	return now < instant(w.recheckAt.Load()) || w.recheck(now)
+}
+
+func (w *wall) recheck(now instant) bool {
+	if w.isFarFrom(readWallOffset()) {
+		return false
+	}
+	w.recheckAt.Store(int64(now + time.Millisecond))
+	return true
 }
 
 type number interface {

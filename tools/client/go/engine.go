@@ -1,51 +1,48 @@
-// The lock over a client's state, and the goroutines that read replies, keep time and resolve names.
+// The lock over a client's state, and the goroutines that read replies, keep time, and follow
+// the servers' names and the key's file.
 
 package snowgun
 
 import (
 	"container/list"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"time"
 )
 
 const (
-	mostStreams, mostTenants, mostEvents = 4096, 1024, 1024
-	secondsBetweenLookups                = 10
+	mostStreams, mostSupplies, mostEvents = 4096, 1024, 1024
+	betweenLookups                        = 10 * time.Second
 )
-
-type supplyKey struct {
-	record *record
-	tenant uint64
-}
 
 type engine struct {
 	options Options
 	stop    chan struct{}
 
-	mutex    sync.Mutex
-	closed   bool
-	link     link
-	records  map[uint32]*record // by the name on the wire, as servers know them
-	supplies map[supplyKey]*list.Element
-	byUse    list.List // of every supply, the latest first
-	active   map[*supply]bool
-	timer    *time.Timer
-	wakesAt  instant
+	mutex      sync.Mutex
+	closed     bool
+	link       link
+	records    map[uint32]*record // by the name on the wire, as servers know them
+	supplies   map[supplyKey]*supply
+	byUse      list.List // of those that may be evicted, the latest first
+	timer      *time.Timer
+	wakesAt    instant
+	lookedUpAt instant
 }
 
-func newEngine(options Options, names []name, k *key) *engine {
+func newEngine(options Options, names []name, k *keys) *engine {
 	e := &engine{options: options, stop: make(chan struct{}), records: map[uint32]*record{},
-		supplies: map[supplyKey]*list.Element{}, active: map[*supply]bool{}, wakesAt: never}
+		supplies: map[supplyKey]*supply{}, wakesAt: never, lookedUpAt: clock()}
 	random := randomBytes()
-	e.link = link{key: k, events: make(chan Event, mostEvents), listen: e.listen,
-		flights: map[uint64]*flight{}, nextTag: le.Uint64(random[:]), wallOffset: readWallOffset()}
+	e.link = link{options: &e.options, keys: k, events: make(chan Event, mostEvents),
+		listen: e.listen, nextTag: le.Uint64(random[:])}
+	e.link.wall.offset.Store(readWallOffset())
 	e.link.setNames(names)
 	e.timer = time.AfterFunc(never, func() { e.do(func() { e.wakesAt = never }) })
-	go e.lookUp()
+	// Apart, since either may block.
+	go e.everySecond(e.lookUp)
+	go e.everySecond(e.lookAtKey)
 	go func() {
 		for event := range e.link.events {
 			if options.OnEvent != nil {
@@ -60,157 +57,165 @@ func newEngine(options Options, names []name, k *key) *engine {
 func (e *engine) do(change func()) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	if e.closed {
-		return
+	if !e.closed {
+		e.doLocked(change)
 	}
+}
+
+func (e *engine) doLocked(change func()) {
 	e.checkForJump()
 	change()
-	now, needed := clock(), !e.options.NoPrefetch
-	for each := range e.active {
-		needed = needed || len(each.calls) > 0
-	}
-	for _, each := range e.records {
-		// Snowflake ids are usually too old before they need a check.
-		if needed && each.shape != nil &&
-			(!each.shape.isSnowflake() || e.options.MaxAge > longestUnchecked) {
-			e.wakeBy(each.check(now), now)
-		}
-	}
-	for each := range e.active {
-		due := each.pump(now)
-		e.wakeBy(due, now)
-		// A stream's own supply stays, so that it refills after an advance.
-		stays := each.tenant == 0 && each.cache.hasHadIDs && !e.options.NoPrefetch
-		if due == never && len(each.calls) == 0 && !stays {
-			delete(e.active, each)
-		}
+	if due := e.link.agenda.runDue(); due < e.wakesAt {
+		e.wakesAt = due
+		e.timer.Reset(due - clock())
 	}
 }
 
 // checkForJump drops the ids held, and those on their way, if the wall clock has jumped.
 func (e *engine) checkForJump() {
-	before := e.link.wallOffset
-	if e.link.wallOffset = readWallOffset(); before.isFarFrom(e.link.wallOffset) {
-		e.link.flights = map[uint64]*flight{}
+	offset := readWallOffset()
+	if e.link.wall.isFarFrom(offset) {
+		for _, each := range e.link.servers {
+			e.link.closeSocket(each)
+		}
 		for _, each := range e.records {
-			each.dropIDs()
+			for cluster := range each.origins {
+				each.dropOrigin(cluster)
+			}
 		}
 	}
+	e.link.wall.offset.Store(offset) // last, since it lets callers go on
 }
 
-func (e *engine) wakeBy(due, now instant) {
-	if due < e.wakesAt {
-		e.wakesAt = due
-		e.timer.Reset(due - now)
-	}
-}
-
-func (e *engine) listen(from *server, socket *net.UDPConn) {
+func (e *engine) listen(from *server, own *socket) {
 	buffer := make([]byte, 2048)
-	for {
-		size, err := socket.Read(buffer)
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
+	for isOpen := true; isOpen; {
+		size, err := own.Read(buffer)
+		isOpen = err == nil
 		e.do(func() {
-			if err != nil {
-				e.link.onError(from, err)
-			} else {
-				e.link.onDatagram(from, buffer[:size], clock())
+			switch {
+			case from.socket != own:
+			case err != nil:
+				e.link.onError(from, err, clock())
+			default:
+				own.onDatagram(buffer[:size], clock())
 			}
 		})
+	}
+}
+
+func (e *engine) everySecond(work func()) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-e.stop:
+			return
+		case <-ticker.C:
+			work()
+		}
 	}
 }
 
 // lookUp resolves names every second while a server is in trouble, since its name may have moved.
 func (e *engine) lookUp() {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for second := 1; ; second++ {
-		select {
-		case <-e.stop:
-			return
-		case <-ticker.C:
+	var names []name
+	e.do(func() {
+		for _, each := range e.link.servers {
+			if clock() >= e.lookedUpAt+betweenLookups || each.trouble != "" || !each.address.IsValid() {
+				names, e.lookedUpAt = e.link.names, clock()
+			}
 		}
-		var names []name
+	})
+	if names != nil {
+		resolved := resolve(names)
 		e.do(func() {
-			for _, each := range e.link.servers {
-				if second >= secondsBetweenLookups || each.trouble != "" || !each.address.IsValid() {
-					names, second = e.link.names, 0
-				}
+			if &names[0] == &e.link.names[0] { // they have not been replaced meanwhile
+				e.setNames(resolved)
 			}
 		})
-		if names != nil {
-			resolved := resolve(names)
-			e.do(func() {
-				if &names[0] == &e.link.names[0] { // they have not been replaced meanwhile
-					e.setNames(resolved)
-				}
-			})
-		}
 	}
+}
+
+func (e *engine) lookAtKey() {
+	var watched *keys
+	if e.do(func() { watched = e.link.keys }); watched == nil || watched.path == "" {
+		return
+	}
+	found, failure := watched.look()
+	e.do(func() {
+		if watched == e.link.keys && watched.update(found, failure) {
+			e.link.setKeys(watched)
+		}
+	})
 }
 
 func (e *engine) setNames(names []name) {
-	e.link.setNames(names)
-	for _, each := range e.records {
-		each.forgetDeparted()
+	if e.link.setNames(names) {
+		for _, each := range e.records {
+			each.forgetDeparted()
+		}
 	}
 }
 
-func (e *engine) supply(stream string, tenant uint64) (*supply, error) {
+// find points a source at its stream or tenant. Only a call makes a supply for it.
+func (e *engine) find(s *source, stream string, tenant uint64) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	crc := crc32c([]byte(stream))
 	if e.records[crc] == nil {
 		if len(e.records) == mostStreams {
-			return nil, fmt.Errorf("snowgun: a client serves at most %d streams", mostStreams)
-		}
-		e.records[crc] = newRecord(stream, crc, &e.link, e.options.MaxAge)
-	}
-	wanted := supplyKey{e.records[crc], tenant}
-	if e.supplies[wanted] == nil {
-		e.forgetOldestTenant()
-		e.supplies[wanted] = e.byUse.PushFront(&supply{
-			record: wanted.record, tenant: tenant, link: &e.link, options: &e.options,
-			cache: cache{options: &e.options}, lastAnswers: map[*server]*lastAnswer{}})
-	}
-	e.byUse.MoveToFront(e.supplies[wanted])
-	return e.supplies[wanted].Value.(*supply), nil
-}
-
-func (e *engine) forgetOldestTenant() {
-	for at := e.byUse.Back(); at != nil && len(e.supplies) >= mostTenants; at = at.Prev() {
-		if oldest := at.Value.(*supply); oldest.tenant != 0 {
-			oldest.closeWindow()
-			delete(e.supplies, supplyKey{oldest.record, oldest.tenant})
-			e.byUse.Remove(at)
+			s.err = fmt.Errorf("snowgun: a client serves at most %d streams", mostStreams)
 			return
 		}
+		e.records[crc] = newRecord(stream, crc, &e.link)
 	}
+	s.key = supplyKey{e.records[crc], tenant}
+	s.supply.Store(e.supplies[s.key])
+}
+
+func (e *engine) supply(key supplyKey) *supply {
+	if e.supplies[key] == nil {
+		// One that turns out to have been used goes to the front, and the next is tried.
+		for tries := e.byUse.Len(); tries > 0 && len(e.supplies) >= mostSupplies; tries-- {
+			if oldest := e.byUse.Back().Value.(*supply); !oldest.noteUse(clock()) {
+				oldest.evict()
+				delete(e.supplies, oldest.supplyKey)
+			}
+		}
+		e.supplies[key] = newSupply(key, &e.link, &e.byUse)
+	}
+	return e.supplies[key]
 }
 
 // begin serves the call now if it can. Otherwise the call waits in line, and gets its channel.
-func (e *engine) begin(s *supply, c *call) {
+func (e *engine) begin(from *source, c *call) (in *line) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.closed {
-		c.err = s.error(ErrClosed, "the client is closed")
-		return
+		c.err = from.key.error(ErrClosed, "the client is closed")
+		return nil
 	}
-	e.checkForJump()
-	now := clock()
-	c.beganAt, s.calls, e.active[s] = now, append(s.calls, c), true
-	e.wakeBy(s.pump(now), now)
+	e.doLocked(func() {
+		s := e.supply(from.key)
+		from.supply.Store(s)
+		if c.kind == forWarmth {
+			s.holdAtLeast(e.options.MinHeld)
+		}
+		c.beganAt, in = clock(), s.lineOf(c)
+		in.join(c)
+		s.wake()
+	})
 	if !c.finished {
-		e.link.totals.Waits++
-		c.done = make(chan struct{})
-		e.wakeBy(now, now) // its ids may need a check
+		if c.done = make(chan struct{}); c.kind != forWarmth {
+			e.link.totals.Waits++
+		}
 	}
+	return in
 }
 
-func (e *engine) call(ctx context.Context, s *supply, c *call) (Run, error) {
-	e.begin(s, c)
+func (e *engine) call(ctx context.Context, from *source, c *call) (Run, error) {
+	in := e.begin(from, c)
 	if c.done == nil {
 		return c.run, c.err
 	}
@@ -223,13 +228,8 @@ func (e *engine) call(ctx context.Context, s *supply, c *call) (Run, error) {
 	case <-c.done:
 	case <-ctx.Done():
 		e.do(func() {
-			for at, each := range s.calls {
-				if each == c {
-					failure := s.error(ErrUnavailable, "")
-					failure.context, c.err = ctx.Err(), failure
-					s.calls = append(s.calls[:at:at], s.calls[at+1:]...)
-					e.link.totals.Failures++
-				}
+			if !c.finished {
+				in.fail(c, ErrUnavailable, "").context = ctx.Err()
 			}
 		})
 	}
@@ -239,12 +239,11 @@ func (e *engine) call(ctx context.Context, s *supply, c *call) (Run, error) {
 func (e *engine) statistics() Statistics {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	all := e.link.totals
+	now := clock()
 	for _, each := range e.supplies {
-		if w := each.Value.(*supply).window.Load(); w != nil {
-			all.IDs -= w.left()
-		}
+		each.cache.settle(now)
 	}
+	all := e.link.totals
 	for _, each := range e.link.servers {
 		trouble := each.trouble
 		for _, r := range e.records {
@@ -266,11 +265,9 @@ func (e *engine) close() {
 	}
 	e.closed = true
 	for _, each := range e.supplies {
-		e.active[each.Value.(*supply)] = true
-	}
-	for each := range e.active {
-		each.closeWindow()
-		each.failAll(ErrClosed, "the client is closed")
+		each.plain.failAll(ErrClosed, "the client is closed")
+		each.high.failAll(ErrClosed, "the client is closed")
+		each.evict()
 	}
 	e.link.setNames(nil)
 	e.timer.Stop()

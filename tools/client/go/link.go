@@ -17,15 +17,22 @@ import (
 const awaitedFor = 5 * time.Second
 
 type flight struct {
-	server    *server
-	questions []question
-	sentAt    instant
-	onReply   func(*flight, []answer, instant)
-	key       *key
-	failed    bool // the system has said that no reply will come
+	server         *server
+	questions      []question
+	sentAt, lateAt instant
+	awaitedBy      *task // woken if no reply can come
+	onReply        func(*flight, []answer, instant)
+	key            *key
+	after          uint64 // of the call that it was sent for
 }
 
-func (f *flight) hasTakes() bool { return f.firstTake() < len(f.questions) }
+// asked is how many ids it asks for.
+func (f *flight) asked() (count uint64) {
+	for _, each := range f.questions {
+		count += each.wanted
+	}
+	return count
+}
 
 // firstTake is past the end if there is none. Takes come last.
 func (f *flight) firstTake() (at int) {
@@ -35,20 +42,41 @@ func (f *flight) firstTake() (at int) {
 	return at
 }
 
+type socket struct {
+	*net.UDPConn
+	openedAt instant
+	flights  map[uint64]*flight
+	tags     []uint64 // of those and of some that have been answered, oldest first
+}
+
 type link struct {
-	key     *key
+	options *Options
+	keys    *keys
 	names   []name
 	servers []*server
-	totals  Statistics
-	events  chan Event
-	listen  func(*server, *net.UDPConn) // run in a goroutine for each socket
-
-	wallOffset wallOffset // as last read
-
 	inUse   *server
-	flights map[uint64]*flight
-	sweptAt instant
 	nextTag uint64
+	listen  func(*server, *socket) // run in a goroutine for each socket
+
+	wall   wall
+	agenda agenda
+	totals Statistics
+	events chan Event
+}
+
+// roundTrip is that of the server in use.
+func (l *link) roundTrip() time.Duration {
+	if l.inUse == nil {
+		return 0
+	}
+	return l.inUse.roundTrip
+}
+
+func (l *link) setKeys(k *keys) {
+	l.keys = k
+	for _, each := range l.servers {
+		each.oldKeyUntil = longAgo
+	}
 }
 
 // report drops an event that finds no room, since a slow log must not stop the ids.
@@ -68,7 +96,8 @@ func (l *link) placeOf(wanted *server) int {
 	return -1
 }
 
-func (l *link) setNames(names []name) {
+// setNames says whether any server has left the list.
+func (l *link) setNames(names []name) (departed bool) {
 	before, known := l.servers, map[string]*server{}
 	for _, each := range before {
 		known[each.name] = each
@@ -76,8 +105,8 @@ func (l *link) setNames(names []name) {
 	l.names, l.servers = names, nil
 	add := func(text string, address netip.AddrPort) {
 		if known[text] == nil {
-			known[text] = &server{name: text, address: address, report: l.report,
-				deviation: 2 * time.Millisecond, silentSince: never}
+			known[text] = &server{name: text, address: address, link: l,
+				deviation: 2 * time.Millisecond, silentSince: never, askedAt: never}
 		}
 		if l.placeOf(known[text]) < 0 {
 			l.servers = append(l.servers, known[text])
@@ -92,76 +121,103 @@ func (l *link) setNames(names []name) {
 		}
 	}
 	for _, each := range before {
-		if l.placeOf(each) < 0 && each.socket != nil {
-			each.socket.Close()
+		if l.placeOf(each) < 0 {
+			departed = true
+			l.closeSocket(each)
 		}
 	}
+	return departed
 }
 
 func (l *link) send(stream uint32, f *flight) {
-	if f.sentAt > l.sweptAt+awaitedFor {
-		l.sweptAt = f.sentAt
-		for tag, each := range l.flights {
-			if each.sentAt < f.sentAt-awaitedFor {
-				delete(l.flights, tag)
-			}
-		}
-	}
-	tag := l.nextTag
+	to, now, tag := f.server, f.sentAt, l.nextTag
 	l.nextTag += uint64(len(f.questions))
-	f.key, l.flights[tag] = l.key, f
-	f.server.requests++
-	f.server.err = ""
-	if err := l.write(f.server, writeRequest(f.questions, stream, tag, l.key)); err != nil {
-		l.onError(f.server, err)
+	// Its address may be gone, or a NAT may hold a stale entry for its port. Neither gives an error.
+	longestSilence := least(most(l.options.MaxAge, time.Second)+500*time.Millisecond, awaitedFor)
+	if to.socket != nil && now-most(to.silentSince, to.socket.openedAt) >= longestSilence {
+		l.closeSocket(to)
+	}
+	f.key = to.onRequest(now)
+	err := l.openSocket(to, now)
+	if err == nil {
+		to.socket.await(tag, f)
+		err = to.socket.write(writeRequest(f.questions, stream, tag, f.key))
+	}
+	if err != nil {
+		f.lateAt = longAgo
+		l.onError(to, err, now)
 	}
 }
 
-// write opens a socket at first use, so that a route which appears later is found.
-func (l *link) write(to *server, datagram []byte) (err error) {
+// openSocket waits for a request, so that a route which appears later is found.
+func (l *link) openSocket(to *server, now instant) error {
+	if to.socket != nil {
+		return nil
+	}
 	if !to.address.IsValid() {
 		return errors.New("its name does not resolve")
 	}
-	if to.socket == nil {
-		// Being connected, it hears only that server.
-		if to.socket, err = net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to.address)); err != nil {
-			return err
-		}
+	// Being connected, it hears only that server.
+	opened, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to.address))
+	if err == nil {
+		to.socket = &socket{UDPConn: opened, openedAt: now, flights: map[uint64]*flight{}}
 		go l.listen(to, to.socket)
 	}
+	return err
+}
+
+func (l *link) closeSocket(of *server) {
+	if of.socket == nil {
+		return
+	}
+	for _, each := range of.socket.flights {
+		if each.lateAt = longAgo; each.awaitedBy != nil {
+			l.agenda.wake(each.awaitedBy)
+		}
+	}
+	of.socket.Close()
+	of.socket = nil
+}
+
+func (s *socket) await(tag uint64, f *flight) {
+	for ; len(s.tags) > 0; s.tags = s.tags[1:] {
+		if oldest := s.flights[s.tags[0]]; oldest != nil && f.sentAt < oldest.sentAt+awaitedFor {
+			break
+		}
+		delete(s.flights, s.tags[0])
+	}
+	s.flights[tag], s.tags = f, append(s.tags, tag)
+}
+
+func (s *socket) write(datagram []byte) error {
 	// The lock is held, so a full buffer loses the datagram, as the network might have.
-	to.socket.SetWriteDeadline(time.Now().Add(2 * time.Millisecond))
-	if _, err = to.socket.Write(datagram); errors.Is(err, os.ErrDeadlineExceeded) {
+	s.SetWriteDeadline(time.Now().Add(2 * time.Millisecond))
+	_, err := s.Write(datagram)
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, syscall.ENOBUFS) {
 		return nil
 	}
 	return err
 }
 
-func (l *link) onDatagram(from *server, datagram []byte, now instant) {
+func (s *socket) onDatagram(datagram []byte, now instant) {
 	if len(datagram) < messageSize {
 		return
 	}
 	tag := le.Uint64(datagram[8:])
-	f := l.flights[tag]
-	if f == nil || f.server != from {
+	f := s.flights[tag]
+	if f == nil {
 		return
 	}
 	if answers := readReply(datagram, len(f.questions), tag, f.key); answers != nil {
-		delete(l.flights, tag)
-		from.onReply(now - f.sentAt)
+		delete(s.flights, tag)
+		f.server.onReply(f, now)
 		f.onReply(f, answers, now)
 	}
 }
 
-func (l *link) onError(from *server, err error) {
-	var errno syscall.Errno
-	if errors.As(err, &errno) {
-		err = errno
-	}
-	from.err = err.Error()
-	for _, each := range l.flights {
-		each.failed = each.failed || each.server == from
-	}
+func (l *link) onError(from *server, err error, now instant) {
+	from.onError(err, now)
+	l.closeSocket(from)
 }
 
 // onIDs leaves a server that was merely overtaken as the one in use.

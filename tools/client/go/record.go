@@ -3,39 +3,12 @@
 
 package snowgun
 
-import (
-	"fmt"
-	"time"
-)
+import "fmt"
 
 const (
-	// However long MaxAge is, a check comes at least this often.
-	longestUnchecked = time.Second
-	checkPause       = 100 * time.Millisecond
-	checkSteps       = 3
-	mostUsed         = 256
-	unidentified     = "it cannot identify itself, and must be upgraded"
+	mostUsed     = 256
+	unidentified = "it cannot identify itself, and must be upgraded"
 )
-
-// An origin is a cluster at one revision. `snowgun advance` makes it obsolete, and its ids with it.
-type origin struct {
-	revision uint64
-	server   *server
-	maxAge   time.Duration
-	// When the request that last confirmed it was sent, and the last one of a check in vain.
-	confirmedAt, unansweredAt instant
-	obsolete                  bool
-	askedAt                   []instant // the steps of a check
-}
-
-func (o *origin) checkedAt() instant { return most(o.confirmedAt, o.unansweredAt) }
-
-func (o *origin) trustedUntil() instant {
-	if o.obsolete {
-		return longAgo
-	}
-	return least(o.confirmedAt+o.maxAge, o.checkedAt()+longestUnchecked)
-}
 
 type record struct {
 	name       string
@@ -47,28 +20,21 @@ type record struct {
 	identities map[*server]*identity
 	origins    map[uint64]*origin
 	heardAt    instant
-	maxAge     time.Duration
-	cutOff     bool // a check has run its course, and no cluster has answered since
+	highest    uint64 // of an ordered client's ids, kept here since a supply may be evicted
+	task       task
+	// Its supplies that are in use, and those of them that have calls.
+	users, waiting map[*supply]bool
+	cutOff         bool // a check has run its course, and no cluster has answered since
 	// Ids have come from outside the pool that a server had stated.
 	poolsChange bool
 }
 
-func newRecord(name string, crc uint32, l *link, maxAge time.Duration) *record {
-	return &record{name: name, crc: crc, link: l, maxAge: maxAge, used: map[uint64]*store{},
+func newRecord(name string, crc uint32, l *link) *record {
+	r := &record{name: name, crc: crc, link: l, used: map[uint64]*store{},
 		setAside: map[*server]string{}, identities: map[*server]*identity{},
-		origins: map[uint64]*origin{}}
-}
-
-func (r *record) newOrigin(revision uint64, f *flight) *origin {
-	return &origin{revision: revision, server: f.server, maxAge: r.maxAge, confirmedAt: f.sentAt}
-}
-
-// dropIDs makes every origin obsolete.
-func (r *record) dropIDs() {
-	for cluster, each := range r.origins {
-		each.obsolete = true
-		delete(r.origins, cluster)
-	}
+		origins: map[uint64]*origin{}, users: map[*supply]bool{}, waiting: map[*supply]bool{}}
+	r.task.run = r.check
+	return r
 }
 
 // send puts a head before the flight's questions. They are takes if it is given their shape.
@@ -198,7 +164,7 @@ func (r *record) takeBack(s *server) {
 func (r *record) use(f *flight, revision uint64) *origin {
 	known := r.identities[f.server]
 	if r.origins[known.cluster] == nil {
-		r.origins[known.cluster] = r.newOrigin(revision, f)
+		r.addOrigin(known.cluster, revision, f)
 	}
 	if r.origins[known.cluster].revision != revision {
 		return nil
@@ -211,55 +177,6 @@ func (r *record) use(f *flight, revision uint64) *origin {
 		r.shape = known.shape
 	}
 	return r.origins[known.cluster]
-}
-
-func (r *record) confirm(cluster, revision uint64, f *flight) {
-	r.heardAt, r.cutOff = most(r.heardAt, f.sentAt), false
-	switch o := r.origins[cluster]; {
-	// Revisions have no order, so only the times of the requests say which is out of date.
-	case o == nil || f.sentAt < o.confirmedAt:
-	case o.revision != revision:
-		o.obsolete = true
-		r.origins[cluster] = r.newOrigin(revision, f)
-	default:
-		o.server, o.confirmedAt, o.askedAt = f.server, f.sentAt, nil
-	}
-}
-
-// check confirms the origins. It returns when it is next due.
-func (r *record) check(now instant) instant {
-	due := never
-	for cluster, each := range r.origins {
-		due = least(due, r.checkOne(cluster, each, now))
-	}
-	return due
-}
-
-func (r *record) checkOne(cluster uint64, o *origin, now instant) instant {
-	steps, due := len(o.askedAt), o.checkedAt()+least(r.maxAge, longestUnchecked)/2
-	if steps > 0 {
-		due = o.askedAt[steps-1] + checkPause
-	}
-	switch {
-	case now < due:
-		return due
-	case steps < checkSteps:
-		for _, each := range r.link.servers {
-			if steps > 0 || each == o.server {
-				onReply := func(f *flight, answers []answer, _ instant) { r.readOrigin(f, answers) }
-				// A check has no `describe`, which a server counts as a request.
-				r.link.send(r.crc, &flight{server: each, questions: head[:1], sentAt: now, onReply: onReply})
-			}
-		}
-		o.askedAt = append(o.askedAt, now)
-		return now + checkPause
-	case r.heardAt >= o.askedAt[0]: // by another cluster, so nothing can confirm these ids
-		o.obsolete = true
-		delete(r.origins, cluster)
-	default:
-		o.unansweredAt, o.askedAt, r.cutOff = o.askedAt[steps-1], nil, true
-	}
-	return now
 }
 
 // forgetDeparted drops what it knows of servers that have left the list.

@@ -1,4 +1,4 @@
-// What a supply makes of a reply.
+// What a line makes of a reply.
 
 package snowgun
 
@@ -16,101 +16,116 @@ var finalCauses = map[string]Cause{
 	"forbidden":      ErrForbidden,
 }
 
-func (s *supply) onReply(f *flight, answers []answer, now instant) {
-	if f == s.awaited {
-		s.awaited = nil
+func (l *line) onReply(f *flight, answers []answer, now instant) {
+	if l.isEvicted {
+		return
+	}
+	l.wake()
+	var onTime bool
+	if l.awaited, onTime = without(l.awaited, f); onTime {
+		l.silences = 0
 	}
 	var runs []Run
 	firstTake := f.firstTake()
 	for at := firstTake; at < len(answers); at++ {
-		s.silences = 0
 		run := Run{answers[at].value, answers[at].granted, answers[at].step}
-		if answers[at].status == "ok" && run.Count > 0 && run.Count <= f.questions[at].wanted &&
-			run.Step > 0 && run.At(run.Count-1) >= run.First {
+		if answers[at].status == "ok" && run.Count > 0 && run.Step > 0 &&
+			run.Count <= f.questions[at].wanted && run.At(run.Count-1) >= run.First {
 			runs = append(runs, run)
 		}
 	}
-	switch own, verdict := s.lastAnswer(f.server), s.record.read(f, answers); {
+	switch own, verdict := l.lastAnswer(f.server), l.record.read(f, answers); {
 	case verdict == "undecided":
 	case verdict == "set_aside":
 		own.status, own.backoff = "", backoff{until: now + time.Second}
 	case verdict != "ok":
-		s.onRefusal(f.server, answer{status: verdict}, 0, now)
+		l.onRefusal(f, answer{status: verdict}, 0, now)
 	case len(runs) > 0:
 		own.status, own.backoff = "ok", backoff{}
-		s.hold(f, answers[0].granted, runs, now)
-	case f.hasTakes():
-		s.onRefusal(f.server, answers[firstTake], f.questions[firstTake].wanted, now)
+		l.hold(f, answers[0].granted, runs, now)
+	case firstTake < len(answers):
+		l.onRefusal(f, answers[firstTake], f.questions[firstTake].wanted, now)
 	}
 }
 
-func (s *supply) hold(f *flight, revision uint64, runs []Run, now instant) {
-	if now >= s.limitedUntil {
-		s.onlyForCalls, s.lastAnswer(f.server).maxBatch = false, maxBatch
+func (l *line) hold(f *flight, revision uint64, runs []Run, now instant) {
+	if now >= l.limitedUntil {
+		l.onlyForCalls, l.lastAnswer(f.server).maxBatch = false, maxBatch
 	}
 	// Without prefetching, a call gets only ids that were asked for after it began.
-	if s.options.NoPrefetch && (len(s.calls) == 0 || f.sentAt < s.calls[0].beganAt) {
+	if l.options.NoPrefetch && (len(l.calls) == 0 || f.sentAt < l.calls[0].beganAt) {
 		return
 	}
-	from := s.record.use(f, revision)
+	from := l.record.use(f, revision)
 	if from == nil {
 		return
 	}
-	s.link.onIDs(f.server, now)
+	l.link.onIDs(f.server, now)
 	expiry := never
-	if s.record.shape.isSnowflake() {
-		expiry = f.sentAt + s.options.MaxAge
+	if l.record.shape.isSnowflake() {
+		expiry = f.sentAt + l.options.MaxAge
 	}
 	for _, run := range runs {
-		if s.options.Ordered {
-			if run.First <= s.highest { // it was overtaken by a later reply
+		if l.options.Ordered {
+			if run.First <= l.record.highest { // it was overtaken by a later reply
 				continue
 			}
-			s.highest = run.At(run.Count - 1)
+			l.record.highest = run.At(run.Count - 1)
 		}
-		s.cache.add(held{run, from, expiry})
+		l.cache.add(run, l.record.shape.kind == code, from, expiry)
 	}
-	s.serve(now)
+	l.cache.settle(now)
+	l.serve(now)
 }
 
-func (s *supply) onRefusal(from *server, a answer, asked uint64, now instant) {
-	own, block := s.lastAnswer(from), uint64(0)
-	if len(s.calls) > 0 && s.calls[0].whole {
-		block = s.calls[0].count
+func (l *line) onRefusal(f *flight, a answer, asked uint64, now instant) {
+	own, block := l.lastAnswer(f.server), uint64(0)
+	if l.firstIs(forBlock) {
+		block = l.calls[0].count
 	}
-	own.status = a.status
+	own.status, own.refused = a.status, f
 	switch cause, final := finalCauses[a.status]; {
 	case a.status == "busy":
 		own.backoff = backoff{until: now + time.Duration(least(a.value, 1e6))*time.Microsecond}
 	case a.status == "too_many" && a.value > 0 && a.value < asked:
-		own.maxBatch, s.limitedUntil = a.value, now+limitsLast
+		own.maxBatch, l.limitedUntil = a.value, now+limitsLast
 		if block > a.value {
-			s.finish(Run{}, s.error(ErrTooMany, ""))
+			l.fail(l.calls[0], ErrTooMany, "")
 		}
 	case a.status == "exhausted" && asked > most(block, 1):
 		// A counter's last values can still be had, a few at a time.
-		own.maxBatch, s.limitedUntil, s.onlyForCalls = asked/2, now+limitsLast, true
+		own.maxBatch, l.limitedUntil, l.onlyForCalls = asked/2, now+limitsLast, true
 	case final:
-		own.backoff.fail(now)
-		// One server may lack a stream that the others have, as while it is being rolled out.
-		for _, each := range s.link.servers {
-			vote := s.lastAnswer(each)
-			stale := len(s.calls) > 0 && vote.triedAt < s.calls[0].beganAt
-			if each.address.IsValid() && (stale || finalCauses[vote.status] == "") {
-				return
-			}
+		if own.backoff.fail(now); !l.allRefuse() {
+			return
 		}
-		s.onlyForCalls = true
-		if block > 0 {
-			s.finish(Run{}, s.error(cause, ""))
+		if l.onlyForCalls = true; block > 0 || l.firstIs(forHigher) {
+			l.fail(l.calls[0], cause, "")
 		} else {
-			s.failAll(cause, "")
+			l.failAll(cause, "")
 		}
 	default:
 		own.backoff.fail(now)
-		from.onFailure(a.status, now)
+		f.server.onFailure(explained(a.status), now)
 		if a.status == "draining" { // long enough for `snowgun drain --wait` to see us gone
-			own.backoff = backoff{until: now + jitter(10*time.Second)}
+			f.server.drainingUntil = now + jitter(10*time.Second)
 		}
 	}
+}
+
+// allRefuse is needed since one server may lack a stream, as while it is being rolled out.
+func (l *line) allRefuse() bool {
+	for _, each := range l.link.servers {
+		vote := l.lastAnswer(each)
+		if each.address.IsValid() && (finalCauses[vote.status] == "" || !l.stillApplies(vote.refused)) {
+			return false
+		}
+	}
+	return true
+}
+
+// stillApplies says whether the first call would have been refused as that request was.
+func (l *line) stillApplies(refused *flight) bool {
+	return len(l.calls) == 0 ||
+		refused.sentAt >= l.calls[0].beganAt && refused.after <= l.calls[0].after
 }

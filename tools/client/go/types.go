@@ -20,6 +20,9 @@ type Options struct {
 	MaxAge time.Duration
 	// Cushion is how long the ids held should last, at most half of MaxAge: a quarter, up to 250 ms.
 	Cushion time.Duration
+	// MinHeld is how many ids to hold however few are used, up to 1,000,000. It applies to the
+	// client's own stream from the start, and to any other once WarmUp has been called on it.
+	MinHeld int
 	// NoPrefetch makes every call ask a server.
 	NoPrefetch bool
 	// Ordered makes every Snowflake id exceed the one before, whichever server it came from.
@@ -46,6 +49,10 @@ func (o Options) withDefaults() (Options, error) {
 		return o, errors.New("snowgun: MaxAge must be a millisecond to a day")
 	case o.Cushion < 0 || o.Cushion > o.MaxAge/2:
 		return o, errors.New("snowgun: the cushion must be above 0, and at most half of MaxAge")
+	case o.MinHeld < 0 || o.MinHeld > 1_000_000:
+		return o, errors.New("snowgun: MinHeld must be 0 to 1,000,000")
+	case o.MinHeld > 0 && o.NoPrefetch:
+		return o, errors.New("snowgun: MinHeld needs prefetch")
 	}
 	return o, nil
 }

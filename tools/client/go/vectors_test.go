@@ -45,7 +45,7 @@ func (v vector) key() *key {
 		return nil
 	}
 	secret, _ := hex.DecodeString(strings.Split(v["key"], ":")[1])
-	return &key{numbers(v["key"])[0], secret}
+	return &key{numbers(v["key"])[0], *(*[16]byte)(secret)}
 }
 
 func expect(t *testing.T, got any, wanted string) {

@@ -6,14 +6,8 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/binary"
-	"encoding/hex"
-	"fmt"
 	"hash/crc32"
-	"io"
 	"math/bits"
-	"os"
-	"runtime"
-	"strconv"
 	"strings"
 )
 
@@ -46,41 +40,6 @@ func randomBytes() (random [16]byte) {
 		panic("snowgun: the system has no random numbers: " + err.Error())
 	}
 	return random
-}
-
-type key struct {
-	number uint64
-	secret []byte
-}
-
-// readKey returns nil for an empty path.
-func readKey(path string) (*key, error) {
-	if path == "" {
-		return nil, nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("snowgun: cannot read the key: %w", err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && runtime.GOOS != "windows" && info.Mode()&0o006 != 0 {
-		return nil, fmt.Errorf("snowgun: the key %s is open to every user; run: chmod o-rw %[1]s", path)
-	}
-	text, err := io.ReadAll(io.LimitReader(file, 256))
-	if err != nil {
-		return nil, fmt.Errorf("snowgun: cannot read the key: %w", err)
-	}
-	// Without these bytes, UTF-16 and a byte order mark leave plain ASCII.
-	plain := strings.NewReplacer("\x00", "", "\xef\xbb\xbf", "", "\xfe", "", "\xff", "")
-	if words := strings.Fields(plain.Replace(string(text))); len(words) == 2 {
-		number, numberErr := strconv.ParseUint(words[0], 10, 32)
-		secret, secretErr := hex.DecodeString(words[1])
-		if numberErr == nil && secretErr == nil && len(secret) == 16 {
-			return &key{number, secret}, nil
-		}
-	}
-	return nil, fmt.Errorf(
-		"snowgun: %s: a key is one line: its number, a space and 32 hexadecimal digits", path)
 }
 
 // siphash is SipHash-2-4 of whole 8-byte words, which is all that a datagram has.
@@ -117,7 +76,7 @@ func (k *key) sign(messages []byte) []byte {
 		return messages
 	}
 	head := le.AppendUint64(messages[:len(messages):len(messages)], k.number)
-	return le.AppendUint64(head, siphash(k.secret, head))
+	return le.AppendUint64(head, siphash(k.secret[:], head))
 }
 
 // writeRequest gives the messages tags that count up from tag.

@@ -53,6 +53,7 @@ func (d *driver) open(arguments []string) (err error) {
 		Stream: given["stream"], Tenant: given["tenant"], KeyFile: given["key_file"],
 		Deadline: span("deadline_ms"), MaxAge: span("max_age_ms"), Cushion: span("cushion_ms"),
 		NoPrefetch: given["prefetch"] == "0", Ordered: given["ordered"] == "1",
+		MinHeld: number(given["min_held"]),
 		OnEvent: func(event snowgun.Event) {
 			d.mutex.Lock()
 			defer d.mutex.Unlock()
@@ -102,8 +103,44 @@ func (d *driver) oldest(forMs int64) ([]any, error) {
 	return []any{oldest}, nil
 }
 
+func (d *driver) paced(count, perSecond int) (results []any, err error) {
+	start := time.Now()
+	for at := 0; at < count; at++ {
+		time.Sleep(time.Duration(at)*time.Second/time.Duration(perSecond) - time.Since(start))
+		id, err := d.current.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, fmt.Sprintf("%d@%d", id, time.Since(start).Milliseconds()))
+	}
+	return results, nil
+}
+
+func oneFromEach(count int, stream func(at int) *snowgun.Stream) (err error) {
+	for at := 0; at < count && err == nil; at++ {
+		_, err = stream(at).Next(ctx)
+	}
+	return err
+}
+
 func (d *driver) obey(words []string) ([]any, error) {
 	switch words[0] {
+	case "warm":
+		return nil, d.current.WarmUp(ctx)
+	case "after":
+		after, _ := strconv.ParseUint(words[1], 10, 64)
+		id, err := d.current.NextAfter(ctx, after)
+		return []any{id}, err
+	case "paced":
+		return d.paced(number(words[1]), number(words[2]))
+	case "streams":
+		return nil, oneFromEach(number(words[1]), func(at int) *snowgun.Stream {
+			return d.client.Stream(words[2] + strconv.Itoa(at))
+		})
+	case "tenants":
+		return nil, oneFromEach(number(words[1]), func(at int) *snowgun.Stream {
+			return d.client.Tenant(words[2], strconv.Itoa(at+1))
+		})
 	case "stream":
 		d.current = d.client.Tenant(words[1], words[2])
 		return nil, nil
