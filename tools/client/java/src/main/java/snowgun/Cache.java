@@ -1,142 +1,142 @@
 package snowgun;
 
 import java.util.ArrayDeque;
+import java.util.concurrent.atomic.AtomicReference;
 
-/** The ids that are held for one stream or tenant, oldest first, and how many should be. */
+/**
+ * The ids that are held for one stream or tenant: a chain of windows, oldest first. Callers walk it
+ * without the lock, so the counts here are as of the last look.
+ */
 final class Cache {
-  private static final int MOST_RUNS = 512;
-  private static final long MOST_IDS = 1 << 24;
-  private static final long LEAST_SNOWFLAKE_IDS = 64;
-
-  /** Counter values and codes never expire. */
-  record Held(Run run, Origin origin, long expiry) {
-    long usableUntil() {
-      return Math.min(expiry, origin.trustedUntil());
-    }
-
-    Held with(Run other) {
-      return new Held(other, origin, expiry);
-    }
-
-    /** Null unless the later run goes on where this one ends. */
-    Held joinedTo(Held later) {
-      // Not by equals(): a record's is linked at its first use, which takes milliseconds.
-      boolean joins = later.origin == origin && later.expiry == expiry
-          && later.run.step() == run.step() && later.run.first() == run.skip(run.count()).first();
-      return joins ? with(run.withCount(run.count() + later.run.count())) : null;
-    }
-  }
-
   boolean hasHadIds;
+  long held;
+  long used;
+  long skipped;
 
-  private final Options.Settings settings;
-  private final ArrayDeque<Held> runs = new ArrayDeque<>();
-  private long held;
-  private long used;
-  private long skipped;
-  private long newestExpiry = Clock.NEVER;
-  private long byRate = 1;
-  private long usedThen;
-  private long sampledAt = Clock.LONG_AGO;
+  private final Link link;
+  private final ArrayDeque<Window> windows = new ArrayDeque<>();
+  private final AtomicReference<Window> published = new AtomicReference<>();
 
-  Cache(Options.Settings settings) {
-    this.settings = settings;
+  Cache(Link link) {
+    this.link = link;
   }
 
-  void add(Held added) {
-    held += added.run().count();
+  /** Where a caller starts, or null. It needs no lock. */
+  Window first() {
+    return published.get();
+  }
+
+  /** Where a caller goes on from a window that has nothing more, or null. It needs no lock. */
+  Window after(Window spent) {
+    Window next = spent.next;
+    if (next != null) {
+      published.compareAndSet(spent, next);
+    }
+    return next;
+  }
+
+  /** While it is not open, every call comes to the engine. */
+  void publish(boolean open) {
+    Window first = open ? windows.peekFirst() : null;
+    if (published.get() != first) {
+      published.set(first);
+    }
+  }
+
+  void add(Run run, Origin origin, long expiry) {
+    held += run.count();
     hasHadIds = true;
-    newestExpiry = added.expiry();
-    Held joined = runs.isEmpty() ? null : runs.getLast().joinedTo(added);
-    if (joined != null) {
-      runs.removeLast();
+    Window last = windows.peekLast();
+    if (last == null || !last.join(run, origin, expiry)) {
+      windows.addLast(new Window(run, origin, expiry));
+      if (last != null) {
+        last.next = windows.getLast();
+      }
     }
-    runs.addLast(joined != null ? joined : added);
   }
 
-  void putBack(Held rest) {
-    held += rest.run().count();
-    used -= rest.run().count();
-    usedThen = Math.min(usedThen, used);
-    Held joined = runs.isEmpty() ? null : rest.joinedTo(runs.getFirst());
-    if (joined != null) {
-      runs.removeFirst();
-    }
-    runs.addFirst(joined != null ? joined : rest);
+  int runs() {
+    return windows.size();
   }
 
-  void clear() {
-    runs.clear();
-    held = 0;
+  /** Finds out what callers have taken, and drops what is spent or spoilt. */
+  void look(long now) {
+    while (!windows.isEmpty()
+        && (count(windows.getFirst()) == 0 || windows.getFirst().isSpoilt(now))) {
+      dropFirst();
+    }
+  }
+
+  /** Returns how many it has left. */
+  private long count(Window window) {
+    long gone = window.leftAtLook - window.left();
+    held -= gone;
+    used += gone - window.droppedSinceLook;
+    link.ids += gone - window.droppedSinceLook;
+    window.droppedSinceLook = 0;
+    window.leftAtLook -= gone;
+    return window.leftAtLook;
   }
 
   private long dropFirst() {
-    long count = runs.removeFirst().run().count();
-    held -= count;
-    return count;
+    long dropped = windows.getFirst().close();
+    count(windows.removeFirst());
+    return dropped;
   }
 
-  void age(long now) {
-    while (
-        !runs.isEmpty() && (runs.getFirst().origin().obsolete || runs.getFirst().expiry() <= now)) {
+  void clear() {
+    while (!windows.isEmpty()) {
       dropFirst();
     }
   }
 
   /** Whether the next run awaits a check. */
   boolean isHeldBack(long now) {
-    return !runs.isEmpty() && runs.getFirst().usableUntil() <= now;
+    return !windows.isEmpty() && windows.getFirst().origin.trustedUntil <= now;
   }
 
-  /** Or null. Short runs before a whole block are skipped: used later, they would go back. */
-  Held take(long count, boolean whole, long now) {
-    if (whole && runs.stream().anyMatch(each -> each.run().count() >= count)) {
-      while (runs.getFirst().run().count() < count) {
-        skipped += dropFirst();
+  /**
+   * Or null. Runs before the one that suits the call are skipped: used later, they would go back.
+   */
+  Run take(Call call, long now) {
+    for (Window each : windows) {
+      if (each.isSpoilt(now)) {
+        continue;
+      }
+      if (each.origin.trustedUntil <= now) {
+        return null;
+      }
+      Run run = each.take(call);
+      if (run != null) {
+        while (windows.getFirst() != each) {
+          skipped += dropFirst();
+        }
+        look(now);
+        return run;
       }
     }
-    age(now);
-    if (runs.isEmpty() || isHeldBack(now) || whole && runs.getFirst().run().count() < count) {
-      return null;
+    return null;
+  }
+
+  /** How many ids will outlast that time. */
+  long heldBeyond(long time) {
+    long lasting = held;
+    for (Window each : windows) {
+      if (each.expiry > time) {
+        break;
+      }
+      lasting -= each.leftAtLook;
     }
-    Held first = runs.removeFirst();
-    long taken = Math.min(count, first.run().count());
-    if (taken < first.run().count()) {
-      runs.addFirst(first.with(first.run().skip(taken)));
+    return lasting;
+  }
+
+  /** When the first of those expires. */
+  long expiryBeyond(long time) {
+    for (Window each : windows) {
+      if (each.expiry > time) {
+        return each.expiry;
+      }
     }
-    held -= taken;
-    used += taken;
-    return first.with(first.run().withCount(taken));
-  }
-
-  /** An unused counter value is a gap, so at most half as many are held as have been used. */
-  long target(boolean snowflake) {
-    return snowflake ? Math.max(byRate, LEAST_SNOWFLAKE_IDS)
-                     : Math.max(Math.min(byRate, used / 2 - skipped), 1);
-  }
-
-  /** Ids in the last quarter of their life do not count, so that others arrive in time. */
-  long staleAt() {
-    return newestExpiry == Clock.NEVER ? Clock.NEVER : newestExpiry - settings.maxAge() / 4;
-  }
-
-  /** 0 until a quarter of the target is missing. */
-  long shortfall(boolean snowflake, long now) {
-    long fresh = now < staleAt() ? held : 0;
-    long target = target(snowflake);
-    return fresh * 4 < target * 3 && runs.size() < MOST_RUNS ? target - fresh : 0;
-  }
-
-  /** A burst says little of the rate, so one sample raises the target at most eightfold. */
-  void retarget(boolean snowflake, long now) {
-    long elapsed = Math.max(now - sampledAt, 1);
-    long before = snowflake ? target(true) : byRate;
-    long lately = used - usedThen;
-    if (lately >= before / 4 || elapsed >= settings.cushion() / 4) {
-      long wanted = (long) Math.min((double) lately * settings.cushion() / elapsed, before * 8);
-      byRate = Math.min(Math.max(wanted, Math.max(before / 2, 1)), MOST_IDS);
-      sampledAt = now;
-      usedThen = used;
-    }
+    return Clock.NEVER;
   }
 }

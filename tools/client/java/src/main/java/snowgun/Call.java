@@ -4,20 +4,33 @@ import java.util.concurrent.CountDownLatch;
 
 /** A caller's wish, and then its result. */
 final class Call {
+  enum Kind {
+    PLAIN,
+    WIDE, // the id is for a 128-bit format
+    BLOCK,
+    AFTER,
+    WARM_UP,
+  }
+
+  final Kind kind;
   final long count;
-  final boolean whole;
-  final boolean wide; // the id is for a 128-bit format
+  final long after;
   final CountDownLatch done = new CountDownLatch(1);
   long beganAt;
+  Asker asker;
   Run run;
   SnowgunException error;
 
-  Call(long count, boolean whole, boolean wide) {
+  Call(Kind kind, long count, long after) {
     if (count < 1) {
       throw new IllegalArgumentException("the count must be at least 1");
     }
+    this.kind = kind;
     this.count = count;
-    this.whole = whole;
-    this.wide = wide;
+    this.after = after;
+  }
+
+  boolean isDone() {
+    return done.getCount() == 0;
   }
 }

@@ -1,105 +1,137 @@
 package snowgun;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.List;
 
-/** The calls that wait for one stream or tenant, in order, and the ids that serve them. */
+/** The calls that wait for one stream or tenant, and how the cache serves them. */
 final class Calls {
-  final StreamRecord record;
-  final long tenant;
-  final Cache cache;
-  final ArrayDeque<Call> waiting = new ArrayDeque<>();
-  volatile Window window = Window.CLOSED;
+  /** These are served in order. */
+  final ArrayDeque<Call> line = new ArrayDeque<>();
 
-  private final Link link;
+  // These wait for more than the next id, so they hold up nobody.
+  final ArrayDeque<Call> forHighIds = new ArrayDeque<>();
+  final ArrayDeque<Call> warming = new ArrayDeque<>();
+
+  private final Supply supply;
+  private final Cache cache;
   private final Options.Settings settings;
 
-  Calls(StreamRecord record, long tenant, Link link, Options.Settings settings) {
-    this.record = record;
-    this.tenant = tenant;
-    this.link = link;
-    this.settings = settings;
-    cache = new Cache(settings);
+  Calls(Supply supply) {
+    this.supply = supply;
+    cache = supply.cache;
+    settings = supply.link.settings;
+  }
+
+  ArrayDeque<Call> queueOf(Call call) {
+    return call.kind == Call.Kind.AFTER  ? forHighIds
+        : call.kind == Call.Kind.WARM_UP ? warming
+                                         : line;
+  }
+
+  boolean isEmpty() {
+    return line.isEmpty() && forHighIds.isEmpty() && warming.isEmpty();
+  }
+
+  List<Call> all() {
+    List<Call> all = new ArrayList<>(line);
+    all.addAll(warming);
+    all.addAll(forHighIds);
+    return all;
   }
 
   /** The size of the block that the first call wants, or 0. */
   long block() {
-    return !waiting.isEmpty() && waiting.getFirst().whole ? waiting.getFirst().count : 0;
+    return !line.isEmpty() && line.getFirst().kind == Call.Kind.BLOCK ? line.getFirst().count : 0;
+  }
+
+  /** What the line waits for, if a call can be given that many at once. */
+  long lack(long most) {
+    long lack = 0;
+    for (Call each : line) {
+      lack += Math.min(each.count, most);
+      if (!settings.prefetch()) {
+        break;
+      }
+    }
+    return lack;
   }
 
   void serve(long now) {
-    if (!waiting.isEmpty() || now >= window.until || window.lent.origin().obsolete) {
-      closeWindow();
+    cache.look(now);
+    if (isEmpty()) {
+      return;
     }
-    if (waiting.isEmpty() && !settings.prefetch()) {
-      cache.clear();
-    }
-    cache.age(now);
-    boolean single = false;
-    while (!refuseMisuse(record.shape)) {
-      Call call = waiting.getFirst();
-      Cache.Held taken = cache.take(call.count, call.whole, now);
-      if (taken == null) {
-        return;
+    refuseMisuse(supply.record.shape);
+    for (Call each : all()) {
+      if (each == line.peekFirst() || queueOf(each) != line) {
+        serve(each, now);
       }
-      link.ids += taken.run().count();
-      call.run = taken.run();
-      waiting.removeFirst().done.countDown();
-      single = call.count == 1;
+    }
+  }
+
+  void serve(Call call, long now) {
+    boolean served;
+    if (call.kind == Call.Kind.WARM_UP) {
+      served = cache.held >= Math.max(supply.minHeld, 1) && !cache.isHeldBack(now);
+    } else {
+      call.run = cache.take(call, now);
+      served = call.run != null;
+    }
+    if (served) {
+      queueOf(call).remove(call);
+      call.done.countDown();
       if (!settings.prefetch()) {
         cache.clear();
       }
     }
-    long size = single ? cache.target(record.shape.isSnowflake()) / 32 : 0;
-    Cache.Held lent = size > 0 ? cache.take(size, false, now) : null;
-    if (lent != null) {
-      link.ids += lent.run().count();
-      window = new Window(lent, link.wallOffset);
-    }
   }
 
-  void closeWindow() {
-    Cache.Held rest = window == Window.CLOSED ? null : window.close();
-    window = Window.CLOSED;
-    if (rest != null && rest.run().count() > 0) {
-      link.ids -= rest.run().count();
-      cache.putBack(rest);
+  /** Why no call could suit a stream of that shape; or null. */
+  String misuse(Shape shape) {
+    if (supply.tenant != 0 && shape.kind() != Shape.COUNTER) {
+      return "only a counter has tenants";
     }
+    return settings.ordered() && shape.kind() >= Shape.WORKER_FIRST
+        ? "only Snowflake ids that start with their time can be ordered"
+        : null;
   }
 
-  /** Fails the first calls that do not suit the stream. True if that leaves none. */
+  private String misuse(Shape shape, Call.Kind kind) {
+    if (kind == Call.Kind.BLOCK && shape.kind() != Shape.COUNTER) {
+      return "only a counter gives whole blocks";
+    } else if (kind == Call.Kind.WIDE && !shape.isSnowflake()) {
+      return "a 128-bit id is made from a Snowflake id, and this stream has none";
+    } else if (kind == Call.Kind.AFTER && shape.kind() >= Shape.WORKER_FIRST) {
+      return "only Snowflake ids that start with their time can come after another";
+    }
+    return misuse(shape);
+  }
+
+  /** Fails the calls that do not suit the stream, if its shape is known. True if there were any. */
   boolean refuseMisuse(Shape shape) {
-    while (!waiting.isEmpty() && shape != null) {
-      Call call = waiting.getFirst();
-      String why;
-      if (tenant != 0 && shape.kind() != Shape.COUNTER) {
-        why = "only a counter has tenants";
-      } else if (settings.ordered() && shape.kind() >= Shape.WORKER_FIRST) {
-        why = "only Snowflake ids that start with their time can be ordered";
-      } else if (call.whole && shape.kind() != Shape.COUNTER) {
-        why = "only a counter gives whole blocks";
-      } else if (call.wide && !shape.isSnowflake()) {
-        why = "a 128-bit id is made from a Snowflake id, and this stream has none";
-      } else {
-        break;
+    boolean refused = false;
+    for (Call each : all()) {
+      String why = shape == null ? null : misuse(shape, each.kind);
+      if (why != null) {
+        fail(each, SnowgunException.Reason.BAD_REQUEST, why);
+        refused = true;
       }
-      fail(call, SnowgunException.Reason.BAD_REQUEST, why);
     }
-    return waiting.isEmpty();
+    return refused;
   }
 
   /** Unless it has its result already. */
   void fail(Call call, SnowgunException.Reason reason, String why) {
-    if (waiting.remove(call)) {
+    if (!call.isDone()) {
+      queueOf(call).remove(call);
+      long tenant = supply.tenant;
       String whose = tenant == 0 ? "" : " for tenant " + Long.toUnsignedString(tenant);
-      String text = "no ids from stream \"" + record.name + '"' + whose + ": " + why;
+      String text = "no ids from stream \"" + supply.record.name + '"' + whose + ": " + why;
       call.error = new SnowgunException(reason, text);
-      link.failures++;
+      supply.link.failures++;
       call.done.countDown();
+      supply.wake();
     }
-  }
-
-  void failAll(SnowgunException.Reason reason, String why) {
-    List.copyOf(waiting).forEach(each -> fail(each, reason, why));
   }
 }

@@ -27,7 +27,8 @@ public final class Client extends IdStream implements AutoCloseable {
 
   /**
    * Resolves the servers' names and reads the key. Each server is "host:port". Nothing is sent
-   * until the first call for ids. A name that does not resolve is tried again in the background.
+   * until the first call for ids, unless minHeld is set. A name that does not resolve is tried
+   * again in the background.
    */
   public Client(List<String> servers, Options options) {
     super(new Engine(servers, options), options.stream, options.tenant);
@@ -79,9 +80,9 @@ public final class Client extends IdStream implements AutoCloseable {
     engine.setServers(servers);
   }
 
-  /** Reads the key now, and signs with it from then on. If that fails, the old key stays. */
+  /** Reads the key now, and follows that file from then on. If that fails, nothing changes. */
   public void setKeyFile(Path path) {
-    engine.setKey(Key.read(path));
+    engine.setKeyFile(path);
   }
 
   /** The totals so far, and each server's health. */

@@ -4,27 +4,22 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
-/** The lock over a client's state, and the threads that read replies and resolve names. */
+/** The lock over a client's state, and the threads that read replies, names and the key. */
 final class Engine {
-  private static final int MOST_STREAMS = 4096;
-  private static final int MOST_SUPPLIES = 1024;
   private static final int SECONDS_BETWEEN_LOOKUPS = 10;
   private static final System.Logger LOG = System.getLogger("snowgun");
-
-  private record SupplyKey(int stream, long tenant) {}
 
   final Options.Settings settings;
 
@@ -32,27 +27,32 @@ final class Engine {
   private final CountDownLatch closing = new CountDownLatch(1);
   private final Selector selector;
   private final Link link;
-  // By the name on the wire, as servers know them.
-  private final Map<Integer, StreamRecord> records = new HashMap<>();
-  private final Map<SupplyKey, Supply> supplies = new LinkedHashMap<>(16, 0.75f, true);
-  private final Set<Supply> active = new LinkedHashSet<>();
+  private final Supplies supplies;
+  private final Queue<Supply> emptied = new ConcurrentLinkedQueue<>();
   private long wakesAt = Clock.NEVER;
   private long waits;
 
   Engine(List<String> servers, Options options) {
     settings = options.settings();
-    Key key = Key.read(options.keyFile);
+    final Keys keys = Keys.read(options.keyFile);
     final List<Name> names = Name.parseAll(servers);
     try {
       selector = Selector.open();
     } catch (IOException error) {
       throw new UncheckedIOException(error);
     }
-    link = new Link(selector);
-    link.key = key;
+    link = new Link(settings, selector);
+    link.keys = keys;
     link.setNames(names);
+    supplies = new Supplies(link);
+    Supply own = supplies.findOrMake(options.stream, options.tenant);
+    own.isOwn = true;
+    own.minHeld = settings.minHeld();
+    own.wake();
     start("snowgun", this::run);
+    // Either may block, so each has a thread.
     start("snowgun-lookup", this::lookUp);
+    start("snowgun-key", this::followKey);
   }
 
   private static void start(String name, Runnable work) {
@@ -85,26 +85,41 @@ final class Engine {
   }
 
   Supply supply(String stream, long tenant) {
+    Supply found = supplies.find(stream, tenant);
+    return found != null ? found : locked(() -> supplies.findOrMake(stream, tenant));
+  }
+
+  /** For a caller that has taken the very last id. It needs no lock. */
+  void onEmptied(Supply supply) {
+    emptied.add(supply);
+    selector.wakeup();
+  }
+
+  /** Returns the supply that has the call: a new one, if that one has gone. */
+  Supply begin(Supply known, Call call) {
     return locked(() -> {
-      SupplyKey key = new SupplyKey(Wire.crc32c(stream), tenant);
-      if (records.size() == MOST_STREAMS && !records.containsKey(key.stream())) {
-        throw new IllegalStateException("a client serves at most " + MOST_STREAMS + " streams");
+      Supply supply = known.gone ? supplies.findOrMake(known.record.name, known.tenant) : known;
+      if (isClosed()) {
+        supply.calls.fail(call, SnowgunException.Reason.CLOSED, "the client is closed");
+      } else if (call.kind == Call.Kind.WARM_UP && !settings.prefetch()) {
+        supply.calls.fail(call, SnowgunException.Reason.BAD_REQUEST, "warmUp needs prefetch");
+      } else {
+        checkForJump();
+        supply.begin(call, Clock.now());
+        waits += call.isDone() || call.kind == Call.Kind.WARM_UP ? 0 : 1;
       }
-      var record = records.computeIfAbsent(
-          key.stream(), any -> new StreamRecord(stream, link, settings.maxAge()));
-      if (supplies.size() >= MOST_SUPPLIES && !supplies.containsKey(key)) {
-        var oldest = supplies.keySet().stream().filter(each -> each.tenant() != 0).findFirst();
-        oldest.ifPresent(each -> supplies.remove(each).calls.closeWindow());
+      if (link.schedule.due() < wakesAt || !link.events.isEmpty()) {
+        wakesAt = Clock.LONG_AGO;
+        selector.wakeup();
       }
-      return supplies.computeIfAbsent(key, any -> new Supply(record, tenant, link, settings));
+      return supply;
     });
   }
 
-  Run call(Supply supply, Call call, long deadline) {
-    boolean served = locked(() -> begin(supply, call));
+  Run await(Supply supply, Call call, long deadline) {
     try {
-      if (!served && !call.done.await(deadline, TimeUnit.NANOSECONDS)) {
-        change(() -> supply.fail(call, SnowgunException.Reason.UNAVAILABLE));
+      if (!call.isDone() && !call.done.await(deadline, TimeUnit.NANOSECONDS)) {
+        change(() -> call.asker.fail(call, SnowgunException.Reason.UNAVAILABLE));
       }
     } catch (InterruptedException error) {
       change(() -> supply.calls.fail(call, SnowgunException.Reason.UNAVAILABLE, "interrupted"));
@@ -117,29 +132,9 @@ final class Engine {
     return call.run;
   }
 
-  /** Serves the call now if it can. Otherwise the call waits in line. */
-  private boolean begin(Supply supply, Call call) {
-    call.beganAt = Clock.now();
-    supply.calls.waiting.add(call);
-    if (isClosed()) {
-      supply.calls.failAll(SnowgunException.Reason.CLOSED, "the client is closed");
-      return true;
-    }
-    checkForJump();
-    active.add(supply);
-    long due = supply.pump(call.beganAt);
-    boolean served = call.done.getCount() == 0;
-    waits += served ? 0 : 1;
-    if (due < wakesAt || !served) {
-      wakesAt = Math.min(wakesAt, due);
-      selector.wakeup();
-    }
-    return served;
-  }
-
   private void checkForJump() {
     if (link.checkForJump()) {
-      records.values().forEach(StreamRecord::dropIds);
+      supplies.records.values().forEach(StreamRecord::dropIds);
     }
   }
 
@@ -149,36 +144,39 @@ final class Engine {
   }
 
   private void setNames(List<Name> names) {
-    link.setNames(names);
-    records.values().forEach(StreamRecord::forgetDeparted);
+    if (link.setNames(names)) {
+      supplies.records.values().forEach(StreamRecord::forgetDeparted);
+    }
   }
 
-  void setKey(Key key) {
-    change(() -> link.key = key);
+  void setKeyFile(Path path) {
+    Keys keys = Keys.read(path);
+    change(() -> link.keys = keys);
   }
 
   Statistics statistics() {
     return locked(() -> {
       Map<Server, String> aside = new HashMap<>();
-      for (StreamRecord each : records.values()) {
+      for (StreamRecord each : supplies.records.values()) {
         String lead = "set aside for stream \"" + each.name + "\": ";
         each.setAside.forEach((server, why) -> aside.put(server, lead + why));
       }
-      long lent = supplies.values().stream().mapToLong(each -> each.calls.window.left()).sum();
+      supplies.all().forEach(each -> each.cache.look(Clock.now()));
       var servers = link.servers.stream().map(each -> each.health(aside.get(each))).toList();
-      return new Statistics(link.ids - lent, waits, link.failures, link.failovers, servers);
+      return new Statistics(link.ids, waits, link.failures, link.failovers, servers);
     });
   }
 
   void close() {
     change(() -> {
       closing.countDown();
-      active.addAll(supplies.values());
-      for (Supply each : active) {
-        each.calls.closeWindow();
-        each.calls.failAll(SnowgunException.Reason.CLOSED, "the client is closed");
+      for (Supply each : supplies.all()) {
+        for (Call call : each.calls.all()) {
+          each.calls.fail(call, SnowgunException.Reason.CLOSED, "the client is closed");
+        }
+        each.end();
       }
-      link.servers.forEach(Server::close);
+      link.servers.forEach(each -> each.port.close());
     });
   }
 
@@ -211,7 +209,7 @@ final class Engine {
     }
   }
 
-  /** Does all that is due, and returns when more will be. */
+  /** Does what is due, and returns when more will be. */
   private long turn(List<Event> events) {
     if (isClosed()) {
       return Clock.LONG_AGO;
@@ -219,32 +217,15 @@ final class Engine {
     checkForJump();
     for (SelectionKey each : selector.selectedKeys()) {
       if (each.isValid()) {
-        link.receive((Server) each.attachment());
+        ((Port) each.attachment()).receive();
       }
     }
     selector.selectedKeys().clear();
-    long now = Clock.now();
-    boolean needed =
-        settings.prefetch() || active.stream().anyMatch(each -> !each.calls.waiting.isEmpty());
-    wakesAt = Clock.NEVER;
-    for (StreamRecord each : records.values()) {
-      // Snowflake ids are usually too old before they need a check.
-      if (needed && each.shape != null
-          && (!each.shape.isSnowflake() || settings.maxAge() > Origin.LONGEST_UNCHECKED)) {
-        wakesAt = Math.min(wakesAt, each.check(now));
-      }
+    for (Supply each = emptied.poll(); each != null; each = emptied.poll()) {
+      each.wake();
     }
-    for (Iterator<Supply> each = active.iterator(); each.hasNext();) {
-      Supply supply = each.next();
-      long due = supply.pump(now);
-      wakesAt = Math.min(wakesAt, due);
-      // A stream's own supply stays, so that it refills after an advance.
-      Calls calls = supply.calls;
-      boolean stays = calls.tenant == 0 && calls.cache.hasHadIds && settings.prefetch();
-      if (due == Clock.NEVER && calls.waiting.isEmpty() && !stays) {
-        each.remove();
-      }
-    }
+    link.schedule.runDue();
+    wakesAt = link.schedule.due();
     events.addAll(link.events);
     link.events.clear();
     return wakesAt;
@@ -261,6 +242,14 @@ final class Engine {
         List<Name> resolved = Name.resolveAll(names);
         change(() -> setNames(link.names == names ? resolved : link.names));
       }
+    }
+  }
+
+  private void followKey() {
+    while (!restUnlessClosed()) {
+      Keys before = locked(() -> link.keys);
+      Keys after = before.lookAgain();
+      locked(() -> link.keys = link.keys == before ? after : link.keys);
     }
   }
 

@@ -14,9 +14,8 @@ public class IdStream {
   private static final Pattern PREFIX = Pattern.compile("[a-z]([a-z_]{0,61}[a-z])?");
 
   final Engine engine;
-  private final Supply supply;
-  private final Calls calls;
   private final long deadline;
+  private volatile Supply supply; // replaced if the engine has let it go
 
   IdStream(Engine engine, String name, long tenant) {
     this(engine, engine.supply(name, tenant), engine.settings.deadline());
@@ -26,7 +25,6 @@ public class IdStream {
     this.engine = engine;
     this.supply = supply;
     this.deadline = deadline;
-    calls = supply.calls;
   }
 
   /** The same ids, for calls that may wait that long. */
@@ -39,14 +37,24 @@ public class IdStream {
     return nextFor(false);
   }
 
+  /** One Snowflake id above that one, which may come from another process. */
+  public final long nextAfter(long id) {
+    return call(new Call(Call.Kind.AFTER, 1, id)).first();
+  }
+
+  /** Waits until minHeld ids are held, or one if that is 0. From then on, minHeld applies here. */
+  public final void warmUp() {
+    call(new Call(Call.Kind.WARM_UP, 1, 0));
+  }
+
   /** From 1 to that many ids. */
   public final Run take(int count) {
-    return engine.call(supply, new Call(count, false, false), deadline);
+    return call(new Call(Call.Kind.PLAIN, count, 0));
   }
 
   /** Exactly that many values of a counter, with no gap among them. */
   public final Run takeBlock(int count) {
-    return engine.call(supply, new Call(count, true, false), deadline);
+    return call(new Call(Call.Kind.BLOCK, count, 0));
   }
 
   /** A code in its alphabet, or any other id in decimal. */
@@ -66,23 +74,43 @@ public class IdStream {
           + "\" cannot be a prefix; use up to 63 of a-z and \"_\", with a letter at each end");
     }
     long id = nextFor(format.isWide());
-    String text = calls.record.shape.spell(id, format, IdStream::randomBytes);
+    String text = supply.record.shape.spell(id, format, IdStream::randomBytes);
     return prefix.isEmpty() ? text : prefix + '_' + text;
   }
 
   /** A UUIDv7, made from a Snowflake id. */
   public final UUID nextUuid() {
     long id = nextFor(true);
-    return calls.record.shape.uuid7(id, randomBytes());
+    return supply.record.shape.uuid7(id, randomBytes());
   }
 
   /** It uses up no counter value on a format that cannot hold one. */
   private long nextFor(boolean wide) {
-    Window window = calls.window;
-    boolean suits = !wide || window != Window.CLOSED && calls.record.shape.isSnowflake();
-    long turn = suits ? window.takeTurn() : -1;
-    return turn >= 0 ? window.get(turn)
-                     : engine.call(supply, new Call(1, false, wide), deadline).first();
+    Supply from = supply;
+    Window window = from.cache.first();
+    if (window != null && (!wide || from.record.shape.isSnowflake())) {
+      long now = Clock.now();
+      // Before taking a turn, which would use up a counter value that a check may yet confirm.
+      for (; window != null && window.origin.isTrusted(now); window = from.cache.after(window)) {
+        long state = now < window.expiry ? window.takeTurn() : 0;
+        long left = Window.leftIn(state);
+        if (left == 1 && window.next == null) {
+          engine.onEmptied(from);
+        }
+        if (left > 0) {
+          return window.idIn(state);
+        }
+      }
+    }
+    return call(new Call(wide ? Call.Kind.WIDE : Call.Kind.PLAIN, 1, 0)).first();
+  }
+
+  private Run call(Call call) {
+    Supply from = engine.begin(supply, call);
+    if (from != supply) {
+      supply = from;
+    }
+    return engine.await(from, call, deadline);
   }
 
   private static byte[] randomBytes() {

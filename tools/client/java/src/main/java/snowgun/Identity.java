@@ -21,18 +21,18 @@ final class Identity {
   /** While this stays the same, so does the identity. */
   record Digest(long cluster, long fingerprint, Wire.Answer summary, Wire.Answer described) {}
 
-  private record Progression(BigInteger start, BigInteger step, BigInteger max) {
-    Progression(long start, long step, long max) {
-      this(Shape.unsigned(start), BigInteger.valueOf(Math.max(step, 1)), Shape.unsigned(max));
-    }
-  }
+  /** All that is known of a store whose ids were used, whatever its settings were at the time. */
+  record Store(long cluster, long fingerprint, Shape shape, Pool pool, Set<Long> links) {}
 
   final Digest digest;
   final Shape shape;
   final Set<Long> links = new HashSet<>();
   final Set<Long> deniedLinks = new HashSet<>();
+  boolean hasGivenIds;
+
   private final int partCount;
   private final List<Wire.Answer> parts = new ArrayList<>();
+  private Pool pool;
 
   Identity(Digest digest, Shape shape) {
     this.digest = digest;
@@ -64,14 +64,15 @@ final class Identity {
       (answer.granted() > 0 ? links : deniedLinks).add(question.argument());
     } else if (question.argument() == parts.size() + 1 && parts.size() < partCount) {
       parts.add(answer);
+      pool = null;
     }
   }
 
   /** What it must still be asked before it can be judged. */
-  List<Wire.Question> openQuestions(Iterable<Identity> used) {
+  List<Wire.Question> openQuestions(Iterable<Store> used) {
     List<Wire.Question> questions = askParts(parts.size() + 1, partCount);
-    for (Identity each : used) {
-      long other = each.digest.cluster();
+    for (Store each : used) {
+      long other = each.cluster();
       if (isApartFrom(each) && !deniedLinks.contains(other) && questions.size() < ROOM) {
         questions.add(ask(other));
       }
@@ -79,91 +80,65 @@ final class Identity {
     return questions;
   }
 
-  private boolean isApartFrom(Identity other) {
+  private boolean isApartFrom(Store other) {
     long own = digest.cluster();
-    long others = other.digest.cluster();
-    return own != others && !links.contains(others) && !other.links.contains(own);
+    return own != other.cluster && !links.contains(other.cluster) && !other.links.contains(own);
   }
 
-  /** Why it does not belong with a server whose ids were used; or null. */
-  String mismatch(Identity used) {
-    if (!shape.equals(used.shape)) {
+  /** Why it does not belong with a store whose ids were used; or null. */
+  String mismatch(Store used) {
+    // A record's equals() is linked at its first use, which would delay the first refill.
+    if (shape != used.shape && !shape.equals(used.shape)) {
       return "it serves " + shape + ", but ids were used from a server of " + used.shape;
     }
-    if (digest.fingerprint() != used.digest.fingerprint()) {
+    if (digest.fingerprint() != used.fingerprint) {
       return "its fingerprint differs from that of the ids used, as with another code key";
     }
-    if (!isApartFrom(used)) {
-      return null;
-    }
-    String shared = shape.isSnowflake() ? sharedWorker(used) : sharedValue(values(), used.values());
+    BigInteger shared = isApartFrom(used) ? pool().sharedWith(used.pool) : null;
     String text =
-        "it is of cluster %016x, but ids were used from cluster %016x, and both may use %s";
-    return shared == null ? null : text.formatted(digest.cluster(), used.digest.cluster(), shared);
+        "it is of cluster %016x, but ids were used from cluster %016x, and both may use %s %s";
+    String what = shape.isSnowflake() ? "worker" : "the value";
+    return shared == null ? null : text.formatted(digest.cluster(), used.cluster, what, shared);
   }
 
-  private boolean hasPool() {
-    return !parts.isEmpty() && parts.stream().allMatch(Wire.Answer::isOk);
-  }
-
-  /** What the server does not say is taken at its widest, here and for values. */
-  private List<Wire.Answer> workers() {
-    return hasPool() ? parts : List.of(new Wire.Answer("ok", Long.MAX_VALUE, 0, 0));
-  }
-
-  private Progression values() {
-    if (hasPool() && parts.size() > 1) {
-      return new Progression(parts.get(0).value(), parts.get(0).step(), parts.get(1).value());
+  /** Adds itself to what is known of its store, which is null at first. */
+  Store mergeInto(Store known) {
+    Store store = known != null
+        ? known
+        : new Store(digest.cluster(), digest.fingerprint(), shape, new Pool(), new HashSet<>());
+    if (!hasGivenIds) {
+      store.pool.addAll(pool());
     }
-    return new Progression(0, 1, -1);
+    store.links.addAll(links);
+    hasGivenIds = true;
+    return store;
+  }
+
+  /** What the server does not say is taken at its widest. */
+  private Pool pool() {
+    if (pool != null) {
+      return pool;
+    }
+    pool = new Pool();
+    if (parts.size() < (shape.isSnowflake() ? 1 : 2)
+        || !parts.stream().allMatch(Wire.Answer::isOk)) {
+      pool.add(0, 1, -1);
+    } else if (!shape.isSnowflake()) {
+      pool.add(parts.get(0).value(), Math.max(parts.get(0).step(), 1), parts.get(1).value());
+    } else {
+      for (Wire.Answer each : parts) {
+        if (each.granted() > 0) {
+          pool.add(each.value(), 1, each.value() + each.granted() - 1);
+        }
+      }
+    }
+    return pool;
   }
 
   /** Whether granted ids lie in its pool. A code does not show that. */
   boolean covers(Wire.Answer run) {
     long last = run.value() + (run.granted() - 1) * run.step();
-    if (!shape.isSnowflake()) {
-      Progression pool = values();
-      long start = pool.start().longValue();
-      long step = pool.step().longValue();
-      return Long.remainderUnsigned(run.value() - start, step) == 0 && run.step() % step == 0
-          && Long.compareUnsigned(start, run.value()) <= 0
-          && Long.compareUnsigned(last, pool.max().longValue()) <= 0;
-    }
-    long low = shape.workerOf(run.value());
-    long high = shape.workerOf(last);
-    for (Wire.Answer each : workers()) {
-      if (each.value() <= low && low <= high && high - each.value() < each.granted()) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private String sharedWorker(Identity other) {
-    List<Wire.Answer> others = other.workers();
-    for (Wire.Answer own : workers()) {
-      for (Wire.Answer each : others) {
-        long first = Math.max(own.value(), each.value());
-        if (first < Math.min(own.value() + own.granted(), each.value() + each.granted())) {
-          return "worker " + first;
-        }
-      }
-    }
-    return null;
-  }
-
-  private static String sharedValue(Progression low, Progression high) {
-    if (low.start().compareTo(high.start()) > 0) {
-      return sharedValue(high, low);
-    }
-    // The least k for which high.start + k * high.step is also low.start, modulo low.step.
-    BigInteger divisor = high.step().gcd(low.step());
-    BigInteger[] shortBy = low.start().subtract(high.start()).divideAndRemainder(divisor);
-    BigInteger period = low.step().divide(divisor);
-    BigInteger steps =
-        shortBy[0].multiply(high.step().divide(divisor).modInverse(period)).mod(period);
-    BigInteger value = high.start().add(steps.multiply(high.step()));
-    boolean shared = shortBy[1].signum() == 0 && value.compareTo(low.max().min(high.max())) <= 0;
-    return shared ? "the value " + value : null;
+    return shape.isSnowflake() ? pool().covers(shape.workerOf(run.value()), 1, shape.workerOf(last))
+                               : pool().covers(run.value(), run.step(), last);
   }
 }

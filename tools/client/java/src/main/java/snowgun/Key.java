@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFilePermission;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.Set;
@@ -19,7 +20,7 @@ import java.util.regex.Pattern;
 final class Key {
   private static final Pattern LINE = Pattern.compile("\\s*0*(\\d{1,10})\\s+(\\p{XDigit}{32})\\s*");
 
-  private final long number;
+  final long number;
   private final byte[] secret;
 
   Key(long number, byte[] secret) {
@@ -50,6 +51,10 @@ final class Key {
     } catch (IOException error) {
       throw new UncheckedIOException("cannot read the key " + path, error);
     }
+  }
+
+  boolean isSameAs(Key other) {
+    return number == other.number && Arrays.equals(secret, other.secret);
   }
 
   byte[] sign(byte[] messages) {

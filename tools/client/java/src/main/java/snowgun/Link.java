@@ -1,74 +1,42 @@
 package snowgun;
 
-import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.PortUnreachableException;
-import java.nio.ByteBuffer;
 import java.nio.channels.Selector;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
-/**
- * The servers that all of a client's streams share, and the datagrams that await their replies.
- * Invariant: a reply is passed on once, and only if it is from the server that was asked.
- */
+/** What all of a client's streams share: its servers, its keys and its schedule. */
 final class Link {
   static final SecureRandom RANDOM = new SecureRandom();
-  // A late reply is still worth its ids.
-  private static final long AWAITED_FOR = 5 * Clock.SECOND;
 
-  interface Reader {
-    void onReply(Flight flight, List<Wire.Answer> answers, long now);
-  }
-
-  static final class Flight {
-    final Server server;
-    final List<Wire.Question> questions = new ArrayList<>();
-    final int headSize;
-    final long sentAt;
-    boolean failed; // the system has said that no reply will come
-    private Reader reader;
-    private Key key;
-
-    Flight(Server server, List<Wire.Question> head, List<Wire.Question> rest, long now) {
-      this.server = server;
-      questions.addAll(head);
-      questions.addAll(rest);
-      headSize = head.size();
-      sentAt = now;
-    }
-
-    boolean hasTakes() {
-      return questions.get(questions.size() - 1).operation() == Wire.TAKE;
-    }
-  }
-
+  final Options.Settings settings;
+  final Selector selector;
+  final Schedule schedule = new Schedule();
   final List<Event> events = new ArrayList<>();
-  Key key;
+  final byte[] buffer = new byte[2048];
+  Keys keys;
   List<Name> names;
   List<Server> servers = List.of();
   long ids;
   long failures;
   long failovers;
+  long nextTag = RANDOM.nextLong();
   long wallOffset = Clock.wallOffset(); // as last read
 
-  private final Selector selector;
-  private final Map<Long, Flight> flights = new LinkedHashMap<>();
-  private long nextTag = RANDOM.nextLong();
   private Server inUse;
 
-  Link(Selector selector) {
+  Link(Options.Settings settings, Selector selector) {
+    this.settings = settings;
     this.selector = selector;
   }
 
-  void setNames(List<Name> replacement) {
+  /** True if a server has left the list. */
+  boolean setNames(List<Name> replacement) {
     Map<String, Server> before = new HashMap<>();
     servers.forEach(each -> before.put(each.name, each));
     Map<String, Server> after = new LinkedHashMap<>();
@@ -76,30 +44,14 @@ final class Link {
       boolean resolved = !name.addresses().isEmpty();
       for (var at : resolved ? name.addresses() : Arrays.asList((InetSocketAddress) null)) {
         String text = name.textOf(at);
-        after.putIfAbsent(text, before.getOrDefault(text, new Server(text, at, events::add)));
+        after.putIfAbsent(text, before.getOrDefault(text, new Server(text, at, this)));
       }
     }
     before.keySet().removeAll(after.keySet());
-    before.values().forEach(Server::close);
+    before.values().forEach(each -> each.port.close());
     names = replacement;
     servers = new ArrayList<>(after.values());
-  }
-
-  void send(int stream, Flight flight, Reader reader) {
-    Iterator<Flight> oldest = flights.values().iterator();
-    while (oldest.hasNext() && oldest.next().sentAt < flight.sentAt - AWAITED_FOR) {
-      oldest.remove();
-    }
-    final long tag = nextTag;
-    nextTag += flight.questions.size();
-    flight.reader = reader;
-    flight.key = key;
-    flights.put(tag, flight);
-    try {
-      flight.server.send(Wire.writeRequest(flight.questions, stream, tag, key), selector);
-    } catch (IOException error) {
-      onError(flight.server, error);
-    }
+    return !before.isEmpty();
   }
 
   /** True if the wall clock has jumped. The replies on their way are then no longer awaited. */
@@ -108,40 +60,14 @@ final class Link {
     wallOffset = Clock.wallOffset();
     boolean jumped = Clock.isJump(before, wallOffset);
     if (jumped) {
-      flights.clear();
+      servers.forEach(each -> each.port.close());
     }
     return jumped;
   }
 
-  /** Reads a bounded amount. Whatever is left keeps the channel ready. */
-  void receive(Server from) {
-    ByteBuffer buffer = Wire.view(new byte[2048]);
-    try {
-      for (int count = 0; count < 64 && from.channel.receive(buffer.clear()) != null; count++) {
-        long tag = buffer.getLong(8);
-        Flight flight = flights.get(tag);
-        if (flight == null || flight.server != from) {
-          continue;
-        }
-        byte[] datagram = Arrays.copyOf(buffer.array(), buffer.position());
-        var answers = Wire.readReply(datagram, flight.questions.size(), tag, flight.key);
-        if (!answers.isEmpty()) {
-          long now = Clock.now();
-          flights.remove(tag);
-          from.onReply(now - flight.sentAt);
-          flight.reader.onReply(flight, answers, now);
-        }
-      }
-    } catch (IOException error) {
-      onError(from, error);
-    }
-  }
-
-  private void onError(Server server, IOException error) {
-    server.error = error instanceof PortUnreachableException
-        ? "Connection refused"
-        : Objects.toString(error.getMessage(), error.toString());
-    flights.values().forEach(each -> each.failed |= each.server == server);
+  /** Of the server in use. */
+  long roundTrip() {
+    return inUse == null ? 0 : inUse.roundTrip;
   }
 
   /** A server that was merely overtaken stays the one in use. */

@@ -15,6 +15,7 @@ public final class Options {
   private Duration deadline = Duration.ofSeconds(5);
   private Duration maxAge = Duration.ofSeconds(1);
   private Duration cushion;
+  private int minHeld;
   private boolean prefetch = true;
   private boolean ordered;
   private Consumer<Event> onEvent = event -> {};
@@ -66,6 +67,15 @@ public final class Options {
     return this;
   }
 
+  /**
+   * How many ids to keep ready however idle the callers are, up to 1,000,000: 0. It applies to the
+   * client's own stream at once, and to another from its first warmUp().
+   */
+  public Options minHeld(int count) {
+    minHeld = count;
+    return this;
+  }
+
   /** Whether to hold ids ahead of need: true. Otherwise every call asks a server. */
   public Options prefetch(boolean on) {
     prefetch = on;
@@ -85,8 +95,8 @@ public final class Options {
   }
 
   /** Times are in nanoseconds. */
-  record Settings(long deadline, long maxAge, long cushion, boolean prefetch, boolean ordered,
-      Consumer<Event> onEvent) {}
+  record Settings(long deadline, long maxAge, long cushion, int minHeld, boolean prefetch,
+      boolean ordered, Consumer<Event> onEvent) {}
 
   static long checkDeadline(Duration deadline) {
     if (deadline.isNegative() || deadline.isZero() || deadline.compareTo(DAY) > 0) {
@@ -104,6 +114,12 @@ public final class Options {
     if (held <= 0 || held > age / 2) {
       throw new IllegalArgumentException("the cushion must be above 0, and at most half of maxAge");
     }
-    return new Settings(checkDeadline(deadline), age, held, prefetch, ordered, onEvent);
+    if (minHeld < 0 || minHeld > 1_000_000) {
+      throw new IllegalArgumentException("minHeld must be 0 to 1,000,000");
+    }
+    if (minHeld > 0 && !prefetch) {
+      throw new IllegalArgumentException("minHeld needs prefetch");
+    }
+    return new Settings(checkDeadline(deadline), age, held, minHeld, prefetch, ordered, onEvent);
   }
 }

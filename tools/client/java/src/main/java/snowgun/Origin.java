@@ -8,37 +8,70 @@ final class Origin {
   /** However long maxAge is, a check comes at least this often. */
   static final long LONGEST_UNCHECKED = Clock.SECOND;
 
+  static final int CHECK_STEPS = 3;
+  private static final long LEAST_PAUSE = 100 * Clock.MILLI;
+
   final long revision;
   final List<Long> askedAt = new ArrayList<>(); // the steps of a check
   Server server;
   long confirmedAt; // when the request that last confirmed it was sent
-  long unansweredAt = Clock.LONG_AGO; // and the last one of a check in vain
-  boolean obsolete;
+  volatile long trustedUntil;
 
-  private final long maxAge;
+  private final Link link;
+  private long checkedAt = Clock.LONG_AGO; // the same, or the last request of a check in vain
+  private volatile long wallOffset;
+  // Before this time a caller needs only the monotonic clock.
+  private volatile long wallDue = Clock.LONG_AGO;
 
-  Origin(long revision, Link.Flight flight, long maxAge) {
+  Origin(long revision, Flight flight, Link link) {
     this.revision = revision;
-    this.maxAge = maxAge;
+    this.link = link;
     confirm(flight);
   }
 
-  void confirm(Link.Flight flight) {
+  /** Whether a caller may take its ids without the lock. */
+  boolean isTrusted(long now) {
+    return now < trustedUntil && (now < wallDue || isWallSteady(now));
+  }
+
+  private boolean isWallSteady(long now) {
+    if (Clock.isJump(wallOffset, Clock.wallOffset())) {
+      return false;
+    }
+    wallDue = now + Clock.MILLI;
+    return true;
+  }
+
+  void confirm(Flight flight) {
     server = flight.server;
     confirmedAt = flight.sentAt;
+    wallOffset = link.wallOffset;
+    endCheck(confirmedAt);
+  }
+
+  void endCheck(long lastAskedAt) {
+    checkedAt = Math.max(checkedAt, lastAskedAt);
     askedAt.clear();
+    // Over a long link a check takes longer, and a longer maxAge must allow for that.
+    long unchecked = LONGEST_UNCHECKED + CHECK_STEPS * (pause() - LEAST_PAUSE);
+    trustedUntil = Math.min(confirmedAt + link.settings.maxAge(), checkedAt + unchecked);
   }
 
-  private long checkedAt() {
-    return Math.max(confirmedAt, unansweredAt);
+  private long pause() {
+    return Math.max(LEAST_PAUSE, server.patience());
   }
 
+  /** When the next step of a check is. */
   long checkDue() {
-    return checkedAt() + Math.min(maxAge, LONGEST_UNCHECKED) / 2;
+    return askedAt.isEmpty() ? checkedAt + Math.min(link.settings.maxAge(), LONGEST_UNCHECKED) / 2
+                             : askedAt.get(askedAt.size() - 1) + pause();
   }
 
-  long trustedUntil() {
-    return obsolete ? Clock.LONG_AGO
-                    : Math.min(confirmedAt + maxAge, checkedAt() + LONGEST_UNCHECKED);
+  void makeObsolete() {
+    trustedUntil = Clock.LONG_AGO;
+  }
+
+  boolean isObsolete() {
+    return trustedUntil == Clock.LONG_AGO;
   }
 }

@@ -8,13 +8,4 @@ public record Run(long first, long count, long step) {
   public long get(long index) {
     return first + Objects.checkIndex(index, count) * step;
   }
-
-  /** What is left after that many. */
-  Run skip(long taken) {
-    return new Run(first + taken * step, count - taken, step);
-  }
-
-  Run withCount(long other) {
-    return new Run(first, other, step);
-  }
 }

@@ -2,107 +2,145 @@ package snowgun;
 
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.UnknownHostException;
-import java.nio.ByteBuffer;
-import java.nio.channels.DatagramChannel;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
+import java.net.PortUnreachableException;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.function.Consumer;
 
 /** One address and its health; or a name that has none, which fails like a server that is down. */
 final class Server {
   private static final long DOWN_AFTER = 200 * Clock.MILLI;
+  // Until its first answer, it may only be far away.
+  private static final long DOWN_AT_FIRST_AFTER = 500 * Clock.MILLI;
   // So that a server which fails one stream and serves another is not reported at every reply.
   private static final long UP_AFTER = Clock.SECOND;
+  // ICMP is rate-limited, so the system does not say it again for every datagram.
+  private static final long ERROR_LASTS = 3 * Clock.SECOND;
+  private static final long OLD_KEY_LASTS = 10 * Clock.SECOND;
 
   final String name;
   final InetSocketAddress address;
+  final Port port;
   final Backoff backoff = new Backoff();
-  DatagramChannel channel;
-  String error; // what the system said of the latest request
   String trouble; // null while it is healthy
+  long roundTrip;
+  long drainingUntil = Clock.LONG_AGO;
+  long triedAt = Clock.LONG_AGO; // by any supply
 
-  private final Consumer<Event> report;
+  private final Link link;
   private long requests;
   private long replies;
-  private long roundTrip;
   private long deviation = 2 * Clock.MILLI;
-  private long silentSince = Clock.NEVER;
+  private long unansweredSince = Clock.NEVER;
   private long failedAt;
+  private String error;
+  private long errorUntil = Clock.LONG_AGO;
+  private Key oldKey; // it is given this in place of the key
+  private long oldKeyUntil;
 
-  Server(String name, InetSocketAddress address, Consumer<Event> report) {
+  Server(String name, InetSocketAddress address, Link link) {
     this.name = name;
     this.address = address;
-    this.report = report;
+    this.link = link;
+    port = new Port(this, link);
   }
 
-  /** The channel opens at first use, so that a route which appears later is found. */
-  void send(byte[] datagram, Selector selector) throws IOException {
+  void send(int stream, Flight flight) {
+    long now = flight.sentAt;
+    if (isSilent(now)) {
+      backoff.fail(now); // so that all streams together send it one datagram for each pause
+      useOldKey(!hasOldKey(now), now);
+    }
+    flight.key = hasOldKey(now) ? oldKey : link.keys.key;
     requests++;
-    error = null;
-    if (address == null) {
-      throw new UnknownHostException("its name does not resolve");
-    }
-    if (channel == null || !channel.isConnected() || !channel.isOpen()) {
-      close();
-      channel = DatagramChannel.open();
-      // Being connected, it hears only that server.
-      channel.configureBlocking(false).register(selector, SelectionKey.OP_READ, this);
-      channel.connect(address);
-      selector.wakeup();
-    }
-    channel.write(ByteBuffer.wrap(datagram));
+    unansweredSince = Math.min(unansweredSince, now);
+    port.send(stream, flight);
   }
 
-  void close() {
-    try {
-      if (channel != null) {
-        channel.close();
-      }
-    } catch (IOException failure) {
-      error = failure.toString();
-    }
+  private boolean hasOldKey(long now) {
+    return oldKey != null && oldKey == link.keys.old && now < oldKeyUntil;
+  }
+
+  private void useOldKey(boolean old, long now) {
+    oldKey = old ? link.keys.old : null;
+    oldKeyUntil = now + OLD_KEY_LASTS;
   }
 
   /** How long to wait for its answer before also asking elsewhere. */
   long patience() {
-    return Math.min(Math.max(roundTrip + 4 * deviation, 5 * Clock.MILLI), 500 * Clock.MILLI);
+    long most = Math.min(500 * Clock.MILLI, link.settings.deadline() / 4);
+    long least = Math.max(5 * Clock.MILLI, roundTrip / 4);
+    return roundTrip + Math.max(Math.min(4 * deviation, most), least);
   }
 
-  String silence() {
-    return error != null ? error : "no answer (down, or wanting another key or source address)";
+  private boolean isSilent(long now) {
+    return now - patience() >= unansweredSince;
   }
 
-  void onReply(long elapsed) {
+  boolean isAnswering(long now) {
+    return replies > 0 && !isSilent(now) && now >= errorUntil;
+  }
+
+  /** What can be said of it when it does not answer. */
+  String silence(long now) {
+    Key key = link.keys.key;
+    if (now < errorUntil) {
+      return error;
+    } else if (key == null) {
+      return replies == 0 ? "no answer (it is down, wants a key, or refuses this address)"
+                          : "no answer any more (it is down, cut off, or now wants a key)";
+    }
+    return replies == 0
+        ? "no answer to key " + key.number + " (it is down, or refuses that key or this address)"
+        : "no answer any more to key " + key.number
+            + " (it is down, cut off, or has retired that key)";
+  }
+
+  void onReply(Flight flight, long now) {
     // TCP's estimator (RFC 6298), kept from counting a pause of this process in full.
-    long sample = Math.min(elapsed, 4 * patience());
-    roundTrip = roundTrip == 0 ? sample : roundTrip;
+    long elapsed = now - flight.sentAt;
+    long sample = replies == 0 ? elapsed : Math.min(elapsed, 4 * patience());
+    roundTrip = replies == 0 ? sample : roundTrip;
     deviation += (Math.abs(sample - roundTrip) - deviation) / 4;
     roundTrip += (sample - roundTrip) / 8;
     replies++;
-    silentSince = Clock.NEVER;
+    unansweredSince = Clock.NEVER;
+    errorUntil = Clock.LONG_AGO;
     backoff.pause(Clock.LONG_AGO);
+    boolean old = flight.key == link.keys.old && flight.sentAt > link.keys.since;
+    if (old != hasOldKey(now)) {
+      useOldKey(old, now);
+    }
+  }
+
+  void onError(IOException cause, long now) {
+    error = cause instanceof PortUnreachableException
+        ? "Connection refused (no daemon is listening there)"
+        : Objects.toString(cause.getMessage(), cause.toString());
+    errorUntil = now + ERROR_LASTS;
+    backoff.fail(now);
   }
 
   void onSilence(long sentAt, long now) {
     backoff.fail(now);
-    if (error != null || sentAt - DOWN_AFTER >= silentSince) {
-      onFailure(silence(), now);
+    long downAfter = replies == 0 ? DOWN_AT_FIRST_AFTER : DOWN_AFTER;
+    if (now < errorUntil || sentAt - downAfter >= unansweredSince) {
+      onFailure(silence(now), now);
     }
-    silentSince = Math.min(silentSince, sentAt);
   }
 
   void onFailure(String why, long now) {
     if (trouble == null) {
       report(Event.Kind.SERVER_DOWN, name + " is down: " + why);
     }
+    if (why.equals("draining")) { // long enough for "snowgun drain --wait" to see us gone
+      drainingUntil = now + Clock.jitter(10 * Clock.SECOND);
+    }
     trouble = why;
     failedAt = now;
   }
 
   void onIds(long now) {
+    drainingUntil = Clock.LONG_AGO;
     if (trouble != null && now >= failedAt + UP_AFTER) {
       trouble = null;
       report(Event.Kind.SERVER_UP, name + " is up again");
@@ -110,7 +148,7 @@ final class Server {
   }
 
   void report(Event.Kind kind, String text) {
-    report.accept(new Event(kind, name, text));
+    link.events.add(new Event(kind, name, text));
   }
 
   Statistics.Health health(String setAside) {

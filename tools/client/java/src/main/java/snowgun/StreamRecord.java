@@ -1,17 +1,17 @@
 package snowgun;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * What a client knows of one stream: whose ids it has used, and whether they are still good.
- * Invariant: no server's ids are used unless it belongs with every identity that has been used.
+ * Invariant: no server's ids are used unless it belongs with every store that has been used.
  */
-final class StreamRecord {
-  private static final long CHECK_PAUSE = 100 * Clock.MILLI;
-  private static final int CHECK_STEPS = 3;
+final class StreamRecord extends Schedule.Task {
   private static final int PARTS_AT_FIRST = 8;
   private static final int MOST_USED = 256;
   private static final String UNIDENTIFIED = "it cannot identify itself, and must be upgraded";
@@ -21,18 +21,18 @@ final class StreamRecord {
   final Map<Server, String> setAside = new HashMap<>();
   Shape shape; // set before any id is held
   boolean cutOff; // a check has run its course, and no cluster has answered since
+  long highest; // of the ids granted, if they are ordered
 
   private final Link link;
-  private final long maxAge;
-  private final Map<Identity.Digest, Identity> used = new LinkedHashMap<>();
+  private final Set<Supply> inUse = new HashSet<>();
+  private final Map<Long, Identity.Store> used = new LinkedHashMap<>();
   private final Map<Server, Identity> identities = new HashMap<>();
   private final Map<Long, Origin> origins = new HashMap<>();
   private long heardAt = Clock.LONG_AGO;
   private boolean poolsChange; // ids have come from outside the pool that a server had stated
 
-  StreamRecord(String name, Link link, long maxAge) {
+  StreamRecord(String name, Link link) {
     this.name = name;
-    this.maxAge = maxAge;
     this.link = link;
     crc = Wire.crc32c(name);
   }
@@ -56,12 +56,12 @@ final class StreamRecord {
    */
   List<Wire.Question> headFor(Server server, Shape taken) {
     boolean brief = taken != null && taken.kind() != Shape.CODE && !poolsChange
-        && used.containsKey(identities.get(server).digest);
+        && identities.get(server).hasGivenIds;
     return brief ? Identity.CHECK : Identity.HEAD;
   }
 
   /** Notes the cluster and its revision. Returns "ok", or why the server did not tell. */
-  private String readOrigin(Link.Flight flight, List<Wire.Answer> answers) {
+  private String readOrigin(Flight flight, List<Wire.Answer> answers) {
     // "bad_request" is how a server says that it has no such part.
     Wire.Answer first = answers.get(0);
     if (first.status().equals("bad_request")) {
@@ -82,7 +82,7 @@ final class StreamRecord {
   }
 
   /** Returns "ok", "set_aside", "undecided", or the status that kept the server silent. */
-  String read(Link.Flight flight, List<Wire.Answer> answers) {
+  String read(Flight flight, List<Wire.Answer> answers) {
     String status = readOrigin(flight, answers);
     if (status.equals("unidentified")) {
       identities.remove(flight.server);
@@ -135,14 +135,11 @@ final class StreamRecord {
 
   private String judge(Server server, Identity known) {
     String why = null;
-    for (Identity each : used.values()) {
-      // Comparing it with itself would link a record's equals(), and so delay the first refill.
-      if (why == null && each != known) {
-        why = known.mismatch(each);
-      }
+    for (Identity.Store each : used.values()) {
+      why = why != null ? why : known.mismatch(each);
     }
-    if (used.size() >= MOST_USED && !used.containsKey(known.digest)) {
-      why = "ids were used from " + MOST_USED + " other servers, and no more can be remembered";
+    if (used.size() >= MOST_USED && !used.containsKey(known.digest.cluster())) {
+      why = "ids were used from " + MOST_USED + " other stores, and no more can be remembered";
     }
     if (why == null) {
       takeBack(server);
@@ -168,19 +165,20 @@ final class StreamRecord {
   }
 
   /** For a reply just found to be ok. Null if a later one has shown another revision. */
-  Origin use(Link.Flight flight, long revision) {
+  Origin use(Flight flight, long revision) {
     Identity known = identities.get(flight.server);
-    Origin origin = origins.computeIfAbsent(
-        known.digest.cluster(), any -> new Origin(revision, flight, maxAge));
+    long cluster = known.digest.cluster();
+    Origin origin = origins.computeIfAbsent(cluster, any -> new Origin(revision, flight, link));
     if (origin.revision != revision) {
       return null;
     }
-    used.computeIfAbsent(known.digest, any -> known).links.addAll(known.links);
+    used.put(cluster, known.mergeInto(used.get(cluster)));
     shape = known.shape;
+    plan(origin);
     return origin;
   }
 
-  private void confirm(long cluster, long revision, Link.Flight flight) {
+  private void confirm(long cluster, long revision, Flight flight) {
     heardAt = Math.max(heardAt, flight.sentAt);
     cutOff = false;
     Origin origin = origins.get(cluster);
@@ -188,53 +186,85 @@ final class StreamRecord {
     if (origin == null || flight.sentAt < origin.confirmedAt) {
       return;
     }
+    if (origin.revision != revision || origin.trustedUntil <= Clock.now()) {
+      inUse.forEach(Supply::wake);
+    }
     if (origin.revision == revision) {
       origin.confirm(flight);
     } else {
-      origin.obsolete = true;
-      origins.put(cluster, new Origin(revision, flight, maxAge));
+      origin.makeObsolete();
+      origins.put(cluster, new Origin(revision, flight, link));
+    }
+    plan(origins.get(cluster));
+  }
+
+  void setInUse(Supply supply, boolean used) {
+    if (used && inUse.add(supply) && inUse.size() == 1) {
+      origins.values().forEach(this::plan);
+    } else if (!used && inUse.remove(supply) && inUse.isEmpty()) {
+      // A check that is broken off shows nothing.
+      origins.values().forEach(each -> each.askedAt.clear());
+      cutOff = false;
+      link.schedule.cancel(this);
     }
   }
 
-  /** Confirms the origins. Returns when it is next due. */
-  long check(long now) {
+  /** Snowflake ids are usually too old before they need a check. */
+  private boolean needsChecks() {
+    return !inUse.isEmpty() && shape != null
+        && (!shape.isSnowflake() || link.settings.maxAge() > Origin.LONGEST_UNCHECKED);
+  }
+
+  private void plan(Origin origin) {
+    // Without prefetching, it has nothing to confirm but a reply that came too slowly.
+    if (needsChecks() && (link.settings.prefetch() || origin.trustedUntil <= Clock.now())) {
+      link.schedule.runBy(this, origin.checkDue());
+    }
+  }
+
+  /** Confirms the origins. */
+  @Override
+  long run(long now) {
+    if (!needsChecks()) {
+      return Clock.NEVER;
+    }
     long due = Clock.NEVER;
     for (Origin each : origins.values()) {
-      due = Math.min(due, check(each, now));
+      if (now >= each.checkDue()) {
+        check(each, now);
+      }
+      due = Math.min(due, each.checkDue());
     }
-    origins.values().removeIf(each -> each.obsolete);
+    origins.values().removeIf(Origin::isObsolete);
     return due;
   }
 
-  private long check(Origin origin, long now) {
+  private void check(Origin origin, long now) {
     List<Long> askedAt = origin.askedAt;
-    int steps = askedAt.size();
-    long due = steps > 0 ? askedAt.get(steps - 1) + CHECK_PAUSE : origin.checkDue();
-    if (now < due) {
-      return due;
-    }
-    if (steps < CHECK_STEPS) {
+    if (askedAt.size() < Origin.CHECK_STEPS) {
       for (Server each : link.servers) {
-        if (steps > 0 || each == origin.server) {
-          var check = new Link.Flight(each, Identity.CHECK, List.of(), now);
-          link.send(crc, check, (sent, got, at) -> readOrigin(sent, got));
+        if ((!askedAt.isEmpty() || each == origin.server) && each.backoff.until <= now) {
+          Flight.Reader reader = (sent, got, at) -> readOrigin(sent, got);
+          each.send(crc, new Flight(each, Identity.CHECK, List.of(), this, reader));
         }
       }
       askedAt.add(now);
-      return now + CHECK_PAUSE;
+      return;
     }
-    // If another cluster has answered, nothing can confirm these ids.
-    origin.obsolete = heardAt >= askedAt.get(0);
-    origin.unansweredAt = askedAt.get(steps - 1);
-    cutOff |= !origin.obsolete;
-    askedAt.clear();
-    return now;
+    if (heardAt >= askedAt.get(0)) {
+      origin.makeObsolete(); // another cluster has answered, so nothing can confirm these ids
+    } else {
+      origin.endCheck(askedAt.get(askedAt.size() - 1));
+      cutOff = true;
+    }
+    inUse.forEach(Supply::wake);
   }
 
   /** Makes every origin obsolete. */
   void dropIds() {
-    origins.values().forEach(each -> each.obsolete = true);
+    origins.values().forEach(Origin::makeObsolete);
     origins.clear();
+    inUse.forEach(Supply::wake);
   }
 
   /** Drops what it knows of servers that have left the list. */
