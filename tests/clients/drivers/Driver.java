@@ -17,6 +17,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import snowgun.Client;
@@ -47,6 +48,7 @@ final class Driver {
     setters.put("deadline_ms", text -> options.deadline(Duration.ofMillis(Long.parseLong(text))));
     setters.put("max_age_ms", text -> options.maxAge(Duration.ofMillis(Long.parseLong(text))));
     setters.put("cushion_ms", text -> options.cushion(Duration.ofMillis(Long.parseLong(text))));
+    setters.put("min_held", text -> options.minHeld(Integer.parseInt(text)));
     setters.put("prefetch", text -> options.prefetch(text.equals("1")));
     setters.put("ordered", text -> options.ordered(text.equals("1")));
     for (int at = 1; at < arguments.length; at++) {
@@ -83,6 +85,25 @@ final class Driver {
     }
   }
 
+  private List<Object> paced(int count, long perSecond) {
+    long[] ids = new long[count];
+    long[] times = new long[count];
+    long start = System.nanoTime();
+    for (int at = 0; at < count; at++) {
+      long due = start + at * 1_000_000_000L / perSecond;
+      while (System.nanoTime() - due < 0) {
+        LockSupport.parkNanos(due - System.nanoTime());
+      }
+      ids[at] = current.next();
+      times[at] = (System.nanoTime() - start) / 1_000_000;
+    }
+    List<Object> results = new ArrayList<>();
+    for (int at = 0; at < count; at++) {
+      results.add(Long.toUnsignedString(ids[at]) + "@" + times[at]);
+    }
+    return results;
+  }
+
   private String text(String name, String prefix) {
     for (Format each : Format.values()) {
       if (lower(each).equals(name.replace("-", "plain"))) {
@@ -108,6 +129,20 @@ final class Driver {
     } else if (command.equals("next")) {
       return next(
           Integer.parseInt(words[1]), Integer.parseInt(words[2]), Integer.parseInt(words[3]));
+    } else if (command.equals("paced")) {
+      return paced(Integer.parseInt(words[1]), Long.parseLong(words[2]));
+    } else if (command.equals("warm")) {
+      current.warmUp();
+    } else if (command.equals("after")) {
+      results.add(Long.toUnsignedString(current.nextAfter(Long.parseUnsignedLong(words[1]))));
+    } else if (command.equals("streams")) {
+      for (int at = 0; at < Integer.parseInt(words[1]); at++) {
+        client.stream(words[2] + at).next();
+      }
+    } else if (command.equals("tenants")) {
+      for (int tenant = 1; tenant <= Integer.parseInt(words[1]); tenant++) {
+        client.stream(words[2], tenant).next();
+      }
     } else if (command.equals("take") || command.equals("block")) {
       int count = Integer.parseInt(words[1]);
       Run run = command.equals("take") ? current.take(count) : current.takeBlock(count);
