@@ -12,6 +12,8 @@ class Session:
         for name, value in (word.split("=", 1) for word in words):
             if name.endswith("_ms"):
                 options[name[:-3]] = int(value) / 1000
+            elif name == "min_held":
+                options[name] = int(value)
             else:
                 options[name] = value == "1" if name in ("prefetch", "ordered") else value
         self.client = self.current = snowgun.Client(servers, on_event=self.seen.append, **options)
@@ -29,6 +31,28 @@ class Session:
             return ids
         with concurrent.futures.ThreadPoolExecutor(int(threads)) as pool:
             return [each for ids in pool.map(take, range(int(threads))) for each in ids]
+
+    def warm(self):
+        self.current.warm_up()
+
+    def after(self, other):
+        return [self.current.next_after(int(other))]
+
+    def paced(self, count, per_second):
+        began, ids = time.monotonic(), []
+        for at in range(int(count)):
+            if (early := began + at / int(per_second) - time.monotonic()) > 0:
+                time.sleep(early)
+            ids.append(f"{self.current.next()}@{int((time.monotonic() - began) * 1000)}")
+        return ids
+
+    def streams(self, count, prefix):
+        for at in range(int(count)):
+            self.client.stream(f"{prefix}{at}").next()
+
+    def tenants(self, count, name):
+        for tenant in range(1, int(count) + 1):
+            self.client.stream(name, tenant).next()
 
     def oldest(self, for_ms):
         oldest, end = 0, time.time_ns() // 10**6 + int(for_ms)

@@ -1,9 +1,11 @@
 """What a server says of itself, and whether its ids can be used beside another's."""
+import itertools
 import math
 from typing import Iterable, Sequence
 
 from ._ids import Shape
-from ._wire import DESCRIBE, IDENTIFY, MASK, MAX_MESSAGES, Answer, Question
+from ._net.keys import MASK
+from ._net.wire import DESCRIBE, IDENTIFY, MAX_MESSAGES, Answer, Question
 
 # Every datagram begins with this, since the server behind an address can be replaced.
 CHECK = (Question(IDENTIFY, 0),)
@@ -29,6 +31,7 @@ class Identity:
         self._part_count = summary.granted if summary.granted <= _MOST_PARTS else 0
         self._parts: list[Answer] = []
         self.links: dict[int, bool] = {}
+        self.is_used = False  # a Store has it, so every later server is judged against it
 
     def learn(self, questions: Sequence[Question], answers: Sequence[Answer]) -> None:
         for (operation, part, _), answer in zip(questions, answers):
@@ -37,7 +40,7 @@ class Identity:
             elif operation == IDENTIFY and part == len(self._parts) + 1 <= self._part_count:
                 self._parts.append(answer)
 
-    def open_questions(self, used: Iterable["Identity"]) -> list[Question]:
+    def open_questions(self, used: Iterable["Store"]) -> list[Question]:
         """What it must still be asked before it can be judged."""
         parts = range(len(self._parts) + 1, self._part_count + 1)
         links = {each.cluster for each in used if self._is_apart_from(each)} - set(self.links)
@@ -47,8 +50,8 @@ class Identity:
         """A link can be made later, by `snowgun store adopt`."""
         self.links = {cluster: True for cluster, linked in self.links.items() if linked}
 
-    def mismatch(self, used: "Identity") -> str | None:
-        """Why it does not belong with a server whose ids were used."""
+    def mismatch(self, used: "Store") -> str | None:
+        """Why it does not belong with a store whose ids were used."""
         if self.shape != used.shape:
             return f"it serves {self.shape}, but ids were used from a server of {used.shape}"
         if self.fingerprint != used.fingerprint:
@@ -66,43 +69,68 @@ class Identity:
         last = run.value + (run.granted - 1) * run.step
         if self.shape.is_snowflake:
             low, high = self.shape.worker_of(run.value), self.shape.worker_of(last)
-            return any(first <= low <= high < end for first, end in self._workers())
-        start, step, most = self._values()
+            return any(first <= low <= high < end for first, end in self.workers())
+        start, step, most = self.values()
         in_step = (run.value - start) % step == 0 == run.step % step
         return in_step and start <= run.value and last <= most
 
-    def _is_apart_from(self, other: "Identity") -> bool:
-        if self.cluster == other.cluster:
+    def _is_apart_from(self, used: "Store") -> bool:
+        if self.cluster == used.cluster:
             return False
-        return not self.links.get(other.cluster) and not other.links.get(self.cluster)
+        return not self.links.get(used.cluster) and self.cluster not in used.links
 
     def _has_pool(self) -> bool:
         return bool(self._parts) and all(part.status == "ok" for part in self._parts)
 
-    def _workers(self) -> list[tuple[int, int]]:
+    def workers(self) -> list[tuple[int, int]]:
         if not self._has_pool():
             return [(0, MASK)]
         return [(part.value, part.value + part.granted) for part in self._parts]
 
-    def _values(self) -> tuple[int, int, int]:
+    def values(self) -> tuple[int, int, int]:
         """Start, step and max. What the server does not say is taken at its widest."""
         if self._has_pool() and len(self._parts) > 1:
             return self._parts[0].value, max(self._parts[0].step, 1), self._parts[1].value
         return 0, 1, MASK
 
-    def _shared_with(self, other: "Identity") -> str | None:
+    def _shared_with(self, used: "Store") -> str | None:
         if self.shape.is_snowflake:
-            others = other._workers()
-            for first, end in self._workers():
-                for other_first, other_end in others:
-                    if max(first, other_first) < min(end, other_end):
-                        return f"worker {max(first, other_first)}"
+            for ours, theirs in itertools.product(self.workers(), used.workers):
+                if (first := max(ours[0], theirs[0])) < min(ours[1], theirs[1]):
+                    return f"worker {first}"
             return None
-        (low, low_step, low_max), (high, step, high_max) = sorted([self._values(), other._values()])
-        divisor = math.gcd(step, low_step)
-        if (high - low) % divisor:
-            return None
-        # The least k for which high + k * step is also low, modulo low_step.
-        period = low_step // divisor
-        value = high + (low - high) // divisor * pow(step // divisor, -1, period) % period * step
-        return f"the value {value}" if value <= min(low_max, high_max) else None
+        for (start, step), most in used.values.items():
+            if (value := _first_in_both(self.values(), (start, step, most))) is not None:
+                return f"the value {value}"
+        return None
+
+
+class Store:
+    """All that the servers of one cluster have said of it, when their ids were used."""
+
+    def __init__(self, identity: Identity) -> None:
+        self.cluster, self.fingerprint = identity.cluster, identity.fingerprint
+        self.shape = identity.shape
+        self.links: set[int] = set()
+        self.workers: set[tuple[int, int]] = set()
+        self.values: dict[tuple[int, int], int] = {}  # the widest max, by start and step
+
+    def merge(self, identity: Identity) -> None:
+        self.links |= {cluster for cluster, linked in identity.links.items() if linked}
+        if self.shape.is_snowflake:
+            self.workers.update(identity.workers())
+        else:
+            start, step, most = identity.values()
+            self.values[start, step] = max(most, self.values.get((start, step), 0))
+        identity.is_used = True
+
+
+def _first_in_both(*values: tuple[int, int, int]) -> int | None:
+    (low, low_step, low_max), (high, step, high_max) = sorted(values)
+    divisor = math.gcd(step, low_step)
+    if (high - low) % divisor:
+        return None
+    # The least k for which high + k * step is also low, modulo low_step.
+    period = low_step // divisor
+    value = high + (low - high) // divisor * pow(step // divisor, -1, period) % period * step
+    return value if value <= min(low_max, high_max) else None

@@ -1,41 +1,51 @@
 """The ids that are held for one stream or tenant, oldest first, and how many should be."""
+import bisect
 import collections
 import dataclasses
 import math
 import time
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from ._process import is_jump, wall_offset
 from ._record import Origin
-from ._types import Settings
 
-_MOST_RUNS = 512
 _MOST_IDS = 2**24
 _LEAST_SNOWFLAKE_IDS = 64
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(slots=True)
 class Held:
-    first: int
-    count: int
-    step: int
+    ids: Sequence[int]  # a range, unless they are codes
     origin: Origin
     expiry: float  # infinite for counter values and codes
 
     def usable_until(self) -> float:
         return min(self.expiry, self.origin.trusted_until())
 
-    def ids(self) -> range:
-        return range(self.first, self.first + self.count * self.step, self.step)
+    def is_dead(self, now: float) -> bool:
+        return self.origin.obsolete or self.expiry <= now
 
-    def leads_to(self, later: "Held") -> bool:
-        return later == Held(self.ids().stop, later.count, self.step, self.origin, self.expiry)
+    def absorb(self, later: "Held") -> bool:
+        """Adds ids that go on from its own."""
+        ours, theirs = self.ids, later.ids
+        if self.origin is not later.origin or self.expiry != later.expiry:
+            return False
+        if isinstance(ours, range) and isinstance(theirs, range):
+            if (ours.stop, ours.step) != (theirs.start, theirs.step):
+                return False
+            self.ids = range(ours.start, theirs.stop, ours.step)
+        elif isinstance(ours, list) and len(ours) < Window.MOST:
+            ours += theirs
+        else:
+            return False
+        return True
 
 
 class Window:
     """A small part of the cache, which any thread may take from without the lock."""
 
     __slots__ = ("ids", "recheck_at", "_until", "_offset")
+    MOST = 4096
 
     def __init__(
         self, ids: Iterable[int] = (), until: float = -math.inf, offset: float = 0
@@ -52,80 +62,108 @@ class Window:
 
 
 class Cache:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self) -> None:
         self._runs: collections.deque[Held] = collections.deque()
         self.held = self._used = self._skipped = 0
-        self.has_had_ids = False
-        self._newest_expiry = math.inf
         self._by_rate, self._sampled_at, self._used_then = 1, -math.inf, 0
+        self._starved_since = math.inf
 
     def add(self, run: Held) -> None:
-        self.held += run.count
-        self.has_had_ids, self._newest_expiry = True, run.expiry
-        if self._runs and self._runs[-1].leads_to(run):
-            self._runs[-1].count += run.count
-        else:
+        self.held += len(run.ids)
+        if not (self._runs and self._runs[-1].absorb(run)):
             self._runs.append(run)
 
     def put_back(self, run: Held) -> None:
-        self.held += run.count
-        self._used -= run.count
+        self.held += len(run.ids)
+        self._used -= len(run.ids)
         self._used_then = min(self._used_then, self._used)
-        if self._runs and run.leads_to(self._runs[0]):
-            run.count += self._runs.popleft().count
+        if self._runs and run.absorb(self._runs[0]):
+            self._runs.popleft()
         self._runs.appendleft(run)
 
     def clear(self) -> None:
         self._runs.clear()
         self.held = 0
 
+    def _cut(self, count: int) -> Held:
+        """Removes up to `count` ids of the first run."""
+        rest = self._runs[0]
+        run = Held(rest.ids[:count], rest.origin, rest.expiry)
+        if count < len(rest.ids):
+            rest.ids = rest.ids[count:]
+        else:
+            self._runs.popleft()
+        self.held -= len(run.ids)
+        return run
+
+    def _drop_run(self) -> int:
+        count = len(self._runs.popleft().ids)
+        self.held -= count
+        return count
+
     def age(self, now: float) -> None:
-        while self._runs and (self._runs[0].origin.obsolete or self._runs[0].expiry <= now):
-            self.held -= self._runs.popleft().count
+        while self._runs and self._runs[0].is_dead(now):
+            self._drop_run()
 
     def is_held_back(self, now: float) -> bool:
         """Whether the next run awaits a check."""
         return bool(self._runs) and self._runs[0].usable_until() <= now
 
+    def has_usable(self, count: int, now: float) -> bool:
+        if self.held < count:
+            return False
+        self._runs = collections.deque(run for run in self._runs if not run.is_dead(now))
+        self.held = sum(len(run.ids) for run in self._runs)
+        return sum(len(run.ids) for run in self._runs if run.usable_until() > now) >= count
+
     def take(self, count: int, whole: bool, now: float) -> Held | None:
         """Short runs before a whole block are skipped: used later, they would go back."""
-        if whole and any(run.count >= count for run in self._runs):
-            while self._runs[0].count < count:
-                self._skipped += self._runs[0].count
-                self.held -= self._runs.popleft().count
+        if whole and any(len(run.ids) >= count for run in self._runs):
+            while len(self._runs[0].ids) < count:
+                self._skipped += self._drop_run()
         self.age(now)
-        if not self._runs or self.is_held_back(now) or whole and self._runs[0].count < count:
+        if not self._runs or self.is_held_back(now) or whole and len(self._runs[0].ids) < count:
             return None
-        rest = self._runs[0]
-        run = Held(rest.first, min(count, rest.count), rest.step, rest.origin, rest.expiry)
-        rest.first, rest.count = run.ids().stop, rest.count - run.count
-        if rest.count == 0:
-            self._runs.popleft()
-        self.held -= run.count
-        self._used += run.count
+        run = self._cut(count)
+        self._used += len(run.ids)
         return run
 
-    def target(self, snowflake: bool) -> int:
+    def take_above(self, other: int, now: float) -> Held | None:
+        """The first usable id that is higher. Only if there is one are those before it dropped."""
+        for run in self._runs:
+            if run.ids[-1] > other and run.usable_until() > now:
+                while self._runs[0] is not run:
+                    self._drop_run()
+                self._cut(bisect.bisect(run.ids, other))
+                return self.take(1, False, now)
+        return None
+
+    def fresh(self, until: float) -> tuple[int, float]:
+        """How many ids will outlast that time, and when the first of those expires."""
+        count = self.held
+        for run in self._runs:
+            if run.expiry > until:
+                return count, run.expiry
+            count -= len(run.ids)
+        return 0, math.inf
+
+    def base(self, snowflake: bool) -> int:
         """An unused counter value is a gap, so at most half as many are held as have been used."""
         if snowflake:
             return max(self._by_rate, _LEAST_SNOWFLAKE_IDS)
-        return max(min(self._by_rate, self._used // 2 - self._skipped), 1)
+        most = (self._used + 1) // 2 - self._skipped
+        return max(min(self._by_rate, most), 1) if self._used else 0
 
-    def stale_at(self) -> float:
-        """Ids in the last quarter of their life do not count, so that others arrive in time."""
-        return self._newest_expiry - self._settings.max_age / 4
+    def set_starved(self, starved: bool, now: float) -> None:
+        """The rate is what callers would take, so the time that they wait does not count."""
+        self._sampled_at += max(now - self._starved_since, 0)
+        self._starved_since = now if starved else math.inf
 
-    def shortfall(self, snowflake: bool, now: float) -> int:
-        """0 until a quarter of the target is missing."""
-        fresh, target = self.held if now < self.stale_at() else 0, self.target(snowflake)
-        return target - fresh if fresh * 4 < target * 3 and len(self._runs) < _MOST_RUNS else 0
-
-    def retarget(self, snowflake: bool, now: float) -> None:
-        """A burst says little of the rate, so one sample raises the target at most eightfold."""
-        cushion, elapsed = self._settings.cushion, max(now - self._sampled_at, 1e-6)
-        before = self.target(True) if snowflake else self._by_rate
-        lately = self._used - self._used_then
-        if lately >= before // 4 or elapsed >= cushion / 4:
-            wanted = min(max(lately * cushion / elapsed, before / 2, 1), before * 8, _MOST_IDS)
+    def resize(self, snowflake: bool, lasting: float, now: float) -> None:
+        """A burst says little of the rate, so one sample raises the base at most eightfold."""
+        self.set_starved(self._starved_since <= now, now)
+        elapsed, lately = max(now - self._sampled_at, 1e-6), self._used - self._used_then
+        before = self.base(True) if snowflake else self._by_rate
+        if lately >= max(before // 4, 1) or elapsed >= lasting / 4:
+            wanted = min(max(lately * lasting / elapsed, before / 2, 1), before * 8, _MOST_IDS)
             self._by_rate, self._sampled_at, self._used_then = int(wanted), now, self._used

@@ -1,50 +1,52 @@
 """The calls that applications make."""
 import asyncio
 import contextlib
+import operator
 import os
 import secrets
 import threading
+import time
 import uuid
 import weakref
 from time import monotonic
 from typing import Callable, Iterable
 
-from ._engine import Engine
+from ._engine import Engine, Source
 from ._ids import WIDE_FORMATS, Format, Shape, lead_for, tenant_number
+from ._net.keys import KeyFile
+from ._net.servers import parse_names, resolve
 from ._process import MARK, generation, own_lock, watch_for_forks
-from ._servers import parse_names, resolve
-from ._supply import Call
+from ._supply import Call, Supply
 from ._types import Error, Event, Settings, Statistics, check_deadline
-from ._wire import Key
 
 
 class _Shared:
     """What a client and its streams hold together. When the last is gone, the thread ends."""
 
     def __init__(self, engine: Engine) -> None:
+        # A parent's descriptors stay open: the child may have reused their numbers.
         self._parents: list[Engine] = []
         self.closed = False
-        with own_lock():
-            self._adopt(engine)
+        self._adopt(engine)
 
     def _adopt(self, engine: Engine) -> None:
-        self._engine, self.generation = engine, generation()
-        own = self.generation
+        self.latest = engine
+        own = engine.generation
         ending = weakref.finalize(self, lambda: engine.close() if MARK[0] == own else None)
         ending.atexit = False  # the application's own exit handlers may want ids
 
     def engine(self) -> Engine:
-        """A forked child starts afresh, but remembers whose ids its parent used."""
-        if self.generation != MARK[0]:
-            with own_lock():
-                if self.closed:
-                    raise Error("closed", "the client is closed")
-                if self.generation != generation():
-                    old = self._engine
-                    # Its descriptors stay open: the child may have reused their numbers.
-                    self._parents.append(old)
-                    self._adopt(Engine(old.settings, old.link.addresses, old.link.key, old.used))
-        return self._engine
+        """This process's own."""
+        if self.latest.generation != MARK[0]:
+            own_lock().run(self._renew)
+        return self.latest
+
+    def _renew(self) -> None:
+        if self.closed:
+            raise Error("closed", "the client is closed")
+        if self.latest.generation != generation():
+            self._parents.append(self.latest)
+            self._adopt(self.latest.for_child())
 
 
 class Stream:
@@ -53,17 +55,12 @@ class Stream:
     A call that gets no ids raises Error. `deadline` is how many seconds it may wait.
     """
 
-    def __init__(self, shared: _Shared, name: str, tenant: int) -> None:
-        self._shared, self._name, self._tenant = shared, name, tenant
-        self._generation = -1
-        self._attach()
-
-    def _attach(self) -> Engine:
-        engine = self._shared.engine()
-        if self._generation != MARK[0]:
-            self._supply = engine.supply(self._name, self._tenant)
-            self._generation = self._shared.generation
-        return engine
+    def __init__(self, shared: _Shared, source: Source) -> None:
+        self._shared, self._source = shared, source
+        self._generation = -1  # of its supply, while it has one
+        engine = shared.latest
+        if supply := engine.supplies.get(source):
+            self._supply, self._generation = supply, engine.generation
 
     def next(self, deadline: float | None = None) -> int:
         """One id."""
@@ -75,6 +72,14 @@ class Stream:
                 except IndexError:
                     pass
         return self._wait(Call(1), deadline)[0]
+
+    def next_after(self, other: int, deadline: float | None = None) -> int:
+        """One Snowflake id above `other`, which any process may have made."""
+        return self._wait(Call(after=operator.index(other)), deadline)[0]
+
+    def warm_up(self, deadline: float | None = None) -> None:
+        """Waits until `min_held` ids are held, or at least one, and takes none."""
+        self._wait(Call(warms=True), deadline)
 
     def take(self, count: int, deadline: float | None = None) -> range:
         """1 to `count` ids."""
@@ -98,9 +103,15 @@ class Stream:
         return uuid.UUID(self.next_text("uuid7", "", deadline))
 
     async def next_async(self, deadline: float | None = None) -> int:
-        """As next(), without blocking the event loop. The three below are alike."""
+        """As next(), without blocking the event loop. Those below are alike."""
         call = Call(1)
         return self._held(call) or (await self._await(call, deadline))[0]
+
+    async def next_after_async(self, other: int, deadline: float | None = None) -> int:
+        return (await self._await(Call(after=operator.index(other)), deadline))[0]
+
+    async def warm_up_async(self, deadline: float | None = None) -> None:
+        await self._await(Call(warms=True), deadline)
 
     async def take_async(self, count: int, deadline: float | None = None) -> range:
         return await self._await(Call(count), deadline)
@@ -130,39 +141,60 @@ class Stream:
                     return window.ids.popleft()
         return None
 
-    def _patience(self, engine: Engine, deadline: float | None) -> float:
-        return engine.settings.deadline if deadline is None else check_deadline(deadline)
+    def _begin(self, call: Call, deadline: float | None) -> tuple[Engine, Supply, float]:
+        engine = self._shared.engine()
+        seconds = engine.settings.deadline if deadline is None else check_deadline(deadline)
+        supply = self._supply = engine.lock.run(engine.begin, self._source, call)
+        self._generation = engine.generation
+        return engine, supply, seconds
 
     def _wait(self, call: Call, deadline: float | None) -> range:
-        engine, done = self._attach(), threading.Lock()
-        seconds, supply = self._patience(engine, deadline), self._supply
+        done = threading.Lock()
         done.acquire()
-        call.wake = done.release
-        engine.begin(supply, call)
+        # A real thread cannot wake a green one, so after a late monkey patch the call must look.
+        can_be_woken = self._shared.engine().kind_of_lock is threading.Lock
+        call.wake = done.release if can_be_woken else None
+        engine, supply, seconds = self._begin(call, deadline)
         try:
-            done.acquire(timeout=seconds)
+            if can_be_woken:
+                done.acquire(timeout=seconds)
+            else:
+                _poll(engine, call, seconds)
         finally:
-            engine.abandon(supply, call)
+            _end(engine, supply, call)
         return call.ids()
 
     async def _await(self, call: Call, deadline: float | None) -> range:
-        engine, loop, done = self._attach(), asyncio.get_running_loop(), asyncio.Event()
-        seconds, supply = self._patience(engine, deadline), self._supply
+        loop, done = asyncio.get_running_loop(), asyncio.Event()
 
         def wake() -> None:
             with contextlib.suppress(RuntimeError):  # the loop has been closed
                 loop.call_soon_threadsafe(done.set)
 
         call.wake = wake
-        engine.begin(supply, call)
+        engine, supply, seconds = self._begin(call, deadline)
         if call.result is None:
             timer = loop.call_later(seconds, done.set)
             try:
                 await done.wait()
             finally:
                 timer.cancel()
-                engine.abandon(supply, call)
+                _end(engine, supply, call)
         return call.ids()
+
+
+def _poll(engine: Engine, call: Call, seconds: float) -> None:
+    while call.result is None and engine.generation == MARK[0]:
+        if (waited := monotonic() - call.began_at) >= seconds:
+            break
+        time.sleep(min(0.001 + waited / 8, seconds - waited))
+
+
+def _end(engine: Engine, supply: Supply, call: Call) -> None:
+    if engine.generation != MARK[0]:  # a green thread or a task that was copied as it waited
+        call.result = Error("unavailable", "the process forked, and this call is the parent's")
+    elif call.result is None:
+        engine.lock.run(engine.abandon, supply, call)
 
 
 class Client(Stream):
@@ -170,7 +202,8 @@ class Client(Stream):
 
     Each server is "host:port". Times are in seconds. A held id is good for `max_age` after a server
     last confirmed it, and `snowgun advance` outwaits the default. `cushion` is how long the ids
-    held should last; by default a quarter of `max_age`, up to 0.25. `on_event` is called from the
+    held should last; by default a quarter of `max_age`, up to 0.25. `min_held` ids are held
+    besides, for this stream and for any other after its warm_up(). `on_event` is called from the
     client's thread, and must not block or take ids.
     """
 
@@ -186,38 +219,45 @@ class Client(Stream):
         cushion: float | None = None,
         prefetch: bool = True,
         ordered: bool = False,
+        min_held: int = 0,
         on_event: Callable[[Event], object] | None = None,
     ) -> None:
         watch_for_forks()
         cushion = min(max_age / 4, 0.25) if cushion is None else cushion
-        settings = Settings(deadline, max_age, cushion, prefetch, ordered, on_event)
-        number, key = tenant_number(tenant), Key.read(key_file) if key_file else None
+        settings = Settings(deadline, max_age, cushion, prefetch, ordered, min_held, on_event)
+        own, keys = (stream, tenant_number(tenant)), KeyFile(key_file)
         addresses = {name: resolve(name) for name in parse_names(servers)}
-        super().__init__(_Shared(Engine(settings, addresses, key, {})), stream, number)
+        own_lock().run(generation)
+        engine = Engine(settings, addresses, keys, own, {}, [own] if min_held else [])
+        super().__init__(_Shared(engine), own)
 
     def stream(self, name: str, tenant: int | str | uuid.UUID = 0) -> Stream:
         """Another stream, or a tenant's counter, with the same sockets and options."""
-        return Stream(self._shared, name, tenant_number(tenant))
+        return Stream(self._shared, (name, tenant_number(tenant)))
 
     def set_servers(self, servers: str | Iterable[str]) -> None:
         """Replaces the list. The ids held are kept."""
-        self._shared.engine().set_addresses({name: resolve(name) for name in parse_names(servers)})
+        found = {name: resolve(name) for name in parse_names(servers)}
+        engine = self._shared.engine()
+        engine.lock.run(engine.set_addresses, found)
 
     def set_key_file(self, key_file: str | os.PathLike[str] | None) -> None:
-        """Reads the key now, and signs with it from then on. If that fails, the old key stays."""
-        self._shared.engine().set_key(Key.read(key_file) if key_file else None)
+        """Reads the key now, and forgets those before. If that fails, nothing changes."""
+        engine = self._shared.engine()
+        engine.link.keys = KeyFile(key_file)
+        engine.wake()
 
     def statistics(self) -> Statistics:
-        return self._shared.engine().statistics()
+        engine = self._shared.engine()
+        return engine.lock.run(engine.statistics)
 
     def close(self) -> None:
         """Ends the thread. Calls that are waiting fail, and the ids held are lost."""
         self._shared.closed = True
-        if self._shared.generation == MARK[0]:
-            engine = self._shared.engine()
+        engine = self._shared.latest
+        if engine.generation == MARK[0]:
             engine.close()
-            if engine.thread is not threading.current_thread():
-                engine.thread.join()
+            engine.join()
 
     def __enter__(self) -> "Client":
         return self

@@ -6,7 +6,7 @@ import string
 import typing
 import uuid
 
-from ._wire import Answer
+from ._net.wire import Answer
 
 Format = typing.Literal["decimal", "hex", "base62", "uuid7", "ulid", "typeid", "ksuid"]
 WIDE_FORMATS = ("uuid7", "ulid", "typeid", "ksuid")

@@ -1,15 +1,43 @@
-"""Notices that this process may be a copy: the child of a fork, or a restored snapshot."""
+"""What can befall a process: a fork, the restoring of a snapshot, and a signal."""
 import itertools
 import mmap
 import os
 import sys
 import threading
 import time
+from typing import Callable, TypeVar
+
+from ._types import Error
+
+T = TypeVar("T")
 
 _MADV_WIPEONFORK = 18
 # A shorter sleep fits in what `snowgun advance` waits beyond the default max_age.
 _LEAST_JUMP = 0.1
 _MOST_TRIES = 4
+
+
+class Lock:
+    """A signal handler may interrupt its holder. It then gets an error, and no deadlock."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._inside: set[int] = set()
+
+    def is_held_here(self) -> bool:
+        return threading.get_ident() in self._inside
+
+    def run(self, work: Callable[..., T], *arguments: object) -> T:
+        # As a context manager it could be left locked, by a handler that raises.
+        thread = threading.get_ident()
+        if thread in self._inside:
+            raise Error("unavailable", "a signal handler has interrupted a call of this client")
+        try:
+            self._inside.add(thread)
+            with self._lock:
+                return work(*arguments)
+        finally:
+            self._inside.discard(thread)
 
 
 class _MarkByPid:
@@ -30,7 +58,7 @@ if sys.platform == "linux":
     _page = mmap.mmap(-1, mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
     MARK = memoryview(_page).cast("Q")
 _generations = itertools.count(1)
-_locks: dict[int, threading.Lock] = {}
+_locks: dict[int, Lock] = {}
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: MARK.__setitem__(0, 0))
@@ -49,9 +77,9 @@ def watch_for_forks() -> None:
             ) from error
 
 
-def own_lock() -> threading.Lock:
+def own_lock() -> Lock:
     """A lock that no thread of the parent can have held."""
-    return _locks.setdefault(os.getpid(), threading.Lock())
+    return _locks.setdefault(os.getpid(), Lock())
 
 
 def generation() -> int:

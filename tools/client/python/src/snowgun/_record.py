@@ -1,19 +1,20 @@
 """What a client knows of one stream: whose ids it has used, and whether they are still good.
 
-Invariant: no server's ids are used unless it belongs with every identity in `used`.
+Invariant: no server's ids are used unless it belongs with every store in `used`.
 """
 import dataclasses
 import math
 from typing import Sequence
 
-from ._belonging import CHECK, FIRST_PARTS, HEAD, LEAST_CLUSTER, Digest, Identity, digest_in
+from ._agenda import Job
+from ._belonging import CHECK, FIRST_PARTS, HEAD, LEAST_CLUSTER, Identity, Store, digest_in
 from ._ids import CODE, Shape
-from ._link import Flight, Link
-from ._servers import Server
-from ._wire import TAKE, Answer, Question, crc32c
+from ._net.link import Flight, Link
+from ._net.servers import Server
+from ._net.wire import Answer, Question, Reply, crc32c
 
 # However long max_age is, a check comes at least this often.
-LONGEST_UNCHECKED = 1.0
+_LONGEST_UNCHECKED = 1.0
 _CHECK_PAUSE = 0.1
 _CHECK_STEPS = 3
 _MOST_USED = 256
@@ -30,28 +31,31 @@ class Origin:
     confirmed_at: float  # when the request that last confirmed it was sent
     unanswered_at: float = -math.inf  # and the last one of a check in vain
     obsolete: bool = False
-    asked_at: list[float] = dataclasses.field(default_factory=list)  # the steps of a check
+    due: float = -math.inf  # of the next step of a check
+    steps: list[list[Flight]] = dataclasses.field(default_factory=list)
 
-    def checked_at(self) -> float:
-        return max(self.confirmed_at, self.unanswered_at)
-
-    def check_due(self) -> float:
-        return self.checked_at() + min(self.max_age, LONGEST_UNCHECKED) / 2
+    def rest(self, since: float) -> None:
+        self.due, self.steps = since + min(self.max_age, _LONGEST_UNCHECKED) / 2, []
 
     def trusted_until(self) -> float:
         if self.obsolete:
             return -math.inf
-        return min(self.confirmed_at + self.max_age, self.checked_at() + LONGEST_UNCHECKED)
+        checked_at = max(self.confirmed_at, self.unanswered_at)
+        return min(self.confirmed_at + self.max_age, checked_at + _LONGEST_UNCHECKED)
 
 
 class Record:
-    def __init__(self, name: str, link: Link, used: dict[Digest, Identity], max_age: float) -> None:
+    def __init__(self, name: str, link: Link, used: dict[int, Store]) -> None:
         self.name, self.crc, self.used, self._link = name, crc32c(name.encode()), used, link
         self.shape: Shape | None = next((each.shape for each in used.values()), None)
         self.set_aside: dict[Server, str] = {}
+        self.supplies: set[Job] = set()
+        self.held_back: set[Job] = set()  # the supplies whose calls await a check
+        self.in_use_until = -math.inf
+        self.highest = 0  # if ordered. It is kept here, since a supply can be evicted
         self._identities: dict[Server, Identity] = {}
         self._origins: dict[int, Origin] = {}
-        self._max_age, self._heard_at = max_age, -math.inf
+        self._max_age, self._heard_at = link.settings.max_age, -math.inf
         self.cut_off = False  # a check has run its course, and no cluster has answered since
         self._pools_change = False  # ids have come from outside the pool that a server had stated
 
@@ -60,13 +64,13 @@ class Record:
         identity = self._identities.get(server)
         if identity is None:
             return FIRST_PARTS
-        questions = identity.open_questions(self.used.values())
+        questions = () if identity.is_used else identity.open_questions(self.used.values())
         return questions if questions or server in self.set_aside else identity.shape
 
     def head_of_takes(self, server: Server) -> Sequence[Question]:
         """Once a pool has given ids, those that show their place in it need no question."""
         identity = self._identities[server]
-        proven = identity.digest in self.used and not self._pools_change
+        proven = identity.is_used and not self._pools_change
         return CHECK if proven and identity.shape.kind != CODE else HEAD
 
     def _read_origin(self, flight: Flight, answers: list[Answer]) -> str:
@@ -74,16 +78,17 @@ class Record:
         # `bad_request` is how a server says that it has no such part.
         if answers[0].status == "bad_request":
             return "unidentified"
-        for question, answer in zip(flight.questions, answers):
-            if question.operation != TAKE and answer.status not in ("ok", "bad_request"):
+        for answer in answers:
+            if answer.status not in ("ok", "bad_request"):
                 return answer.status
         if answers[0].value < LEAST_CLUSTER:
             return "no_lease"
         self._confirm(answers[0].value, answers[0].granted, flight)
         return "ok"
 
-    def read(self, flight: Flight, answers: list[Answer]) -> str:
+    def read(self, flight: Flight, reply: Reply) -> str:
         """Returns "ok", "set_aside", "undecided", or the status that kept the server silent."""
+        answers = reply.answers(0, len(flight.questions))
         status = self._read_origin(flight, answers)
         if status == "unidentified":
             self._identities.pop(flight.server, None)
@@ -94,8 +99,8 @@ class Record:
                 self._take_back(flight.server)
             return status
         identity = self._identities.get(flight.server)
-        if flight.questions[1].operation == TAKE:
-            if identity is None or not self._still_holds(identity, answers):
+        if flight.questions is CHECK:
+            if identity is None or not self._still_holds(identity, reply):
                 self._identities.pop(flight.server, None)
                 return "undecided"
         elif identity is None or identity.digest != digest_in(answers):
@@ -103,13 +108,16 @@ class Record:
             if shape is None:
                 return "bad_request"
             identity = self._identities[flight.server] = Identity(digest_in(answers), shape)
+        if identity.is_used:
+            return "ok"
         identity.learn(flight.questions, answers)
         if identity.open_questions(self.used.values()):
             return "undecided"
         return self._judge(flight.server, identity)
 
-    def _still_holds(self, identity: Identity, answers: list[Answer]) -> bool:
+    def _still_holds(self, identity: Identity, reply: Reply) -> bool:
         """By the answers to a check and to takes."""
+        answers = reply.answers(0, len(reply.tags))
         if (answers[0].value, answers[0].step) != (identity.cluster, identity.fingerprint):
             return False
         covered = all(identity.covers(each) for each in answers[1:] if each.status == "ok")
@@ -118,8 +126,8 @@ class Record:
 
     def _judge(self, server: Server, identity: Identity) -> str:
         why = next(filter(None, map(identity.mismatch, self.used.values())), None)
-        if len(self.used) >= _MOST_USED and identity.digest not in self.used:
-            why = f"ids were used from {_MOST_USED} other servers, and no more can be remembered"
+        if len(self.used) >= _MOST_USED and identity.cluster not in self.used:
+            why = f"ids were used from {_MOST_USED} other stores, and no more can be remembered"
         if why is None:
             self._take_back(server)
             return "ok"
@@ -142,15 +150,24 @@ class Record:
         """For a reply just found to be ok. None if a later one has shown another revision."""
         identity = self._identities[flight.server]
         origin = self._origins.get(identity.cluster)
-        if origin is None:
-            origin = Origin(revision, flight.server, self._max_age, flight.sent_at)
-            self._origins[identity.cluster] = origin
+        origin = origin or self._add_origin(identity.cluster, revision, flight)
         if origin.revision != revision:
             return None
-        remembered = self.used.setdefault(identity.digest, identity)
-        remembered.links |= {cluster: True for cluster, yes in identity.links.items() if yes}
+        if not identity.is_used:
+            self.used.setdefault(identity.cluster, Store(identity)).merge(identity)
         self.shape = identity.shape
         return origin
+
+    def _add_origin(self, cluster: int, revision: int, flight: Flight) -> Origin:
+        origin = Origin(revision, flight.server, self._max_age, flight.sent_at)
+        origin.rest(flight.sent_at)
+        self._origins[cluster] = origin
+        self._link.agenda.wake(self)
+        return origin
+
+    def _drop_origin(self, cluster: int) -> None:
+        self._origins.pop(cluster).obsolete = True
+        self._link.agenda.wake(*self.supplies)
 
     def _confirm(self, cluster: int, revision: int, flight: Flight) -> None:
         self._heard_at, self.cut_off = max(self._heard_at, flight.sent_at), False
@@ -159,39 +176,72 @@ class Record:
         if origin is None or flight.sent_at < origin.confirmed_at:
             return
         if origin.revision != revision:
-            origin.obsolete = True
-            self._origins[cluster] = Origin(revision, flight.server, self._max_age, flight.sent_at)
+            self._drop_origin(cluster)
+            self._add_origin(cluster, revision, flight)
         else:
-            origin.server, origin.confirmed_at, origin.asked_at = flight.server, flight.sent_at, []
+            origin.server, origin.confirmed_at = flight.server, flight.sent_at
+            origin.rest(flight.sent_at)
+            self._link.agenda.wake(*self.held_back)
 
-    def check(self, now: float) -> float:
+    def run(self, now: float) -> float:
         """Confirms the origins. Returns when it is next due."""
+        # Snowflake ids are usually too old before they need a check.
+        if self._max_age <= _LONGEST_UNCHECKED and self.shape and self.shape.is_snowflake:
+            return math.inf
+        if not self.held_back and not (self.supplies and now < self.in_use_until):
+            for origin in self._origins.values():
+                origin.steps = []  # a check that is taken up later must start anew
+            return math.inf
         origins = list(self._origins.items())
         return min((self._check(*each, now) for each in origins), default=math.inf)
 
     def _check(self, cluster: int, origin: Origin, now: float) -> float:
-        asked_at = origin.asked_at
-        due = asked_at[-1] + _CHECK_PAUSE if asked_at else origin.check_due()
-        if now < due:
-            return due
-        if len(asked_at) < _CHECK_STEPS:
-            for server in self._link.servers:
-                if asked_at or server is origin.server:
-                    flight = Flight(server, CHECK, now, lambda *got: self._read_origin(*got[:2]))
-                    self._link.send(self.crc, flight)
-            asked_at.append(now)
-            return now + _CHECK_PAUSE
-        if self._heard_at >= asked_at[0]:  # by another cluster, so nothing can confirm these ids
-            origin.obsolete = True
-            del self._origins[cluster]
+        if self._link.heard_until < origin.due:
+            return origin.due
+        servers, steps = self._link.servers, origin.steps
+        free = [server for server in servers if server.backoff.until <= now]
+        for flight in steps[-1] if steps else ():
+            if not flight.answered:
+                flight.server.on_silence(flight.key, flight.sent_at, now)
+        if len(steps) == _CHECK_STEPS:
+            if self._heard_at >= steps[0][0].sent_at:  # by another cluster, so nothing can confirm
+                self._drop_origin(cluster)
+                return math.inf
+            self._in_vain(origin, steps[-1][0].sent_at)
+            origin.rest(origin.unanswered_at)
+        elif free:
+            asked = [origin.server] if not steps and origin.server in free else free
+            steps.append([Flight(server, self, self._on_check, CHECK) for server in asked])
+            for flight in steps[-1]:
+                self._link.send(self.crc, flight)
+            origin.due = now + max(_CHECK_PAUSE, *(server.patience() for server in asked))
         else:
-            origin.unanswered_at, origin.asked_at, self.cut_off = asked_at[-1], [], True
-        return now
+            return self._await_a_server(origin, now)
+        return origin.due
+
+    def _on_check(self, flight: Flight, reply: Reply, _: float) -> None:
+        self._read_origin(flight, [reply[0]])
+
+    def _await_a_server(self, origin: Origin, now: float) -> float:
+        """All are being spared. Their silence to others stands for their silence to this check."""
+        origin.steps = []
+        for server in self._link.servers:
+            server.line.join(self)
+        proven_at = max(each.silent_since for each in self._link.servers) + 2 * _CHECK_PAUSE
+        if now < proven_at:
+            return proven_at
+        self._in_vain(origin, now)
+        lasts = self._max_age > _LONGEST_UNCHECKED and now < origin.confirmed_at + self._max_age
+        return now + 0.8 * _LONGEST_UNCHECKED if lasts else math.inf
+
+    def _in_vain(self, origin: Origin, asked_at: float) -> None:
+        origin.unanswered_at, self.cut_off = asked_at, True
+        self._link.agenda.wake(*self.held_back)
 
     def drop_ids(self) -> None:
         """Makes every origin obsolete."""
-        while self._origins:
-            self._origins.popitem()[1].obsolete = True
+        for cluster in list(self._origins):
+            self._drop_origin(cluster)
 
     def forget_departed(self) -> None:
         """Drops what it knows of servers that have left the list."""

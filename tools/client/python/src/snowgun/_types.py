@@ -1,5 +1,6 @@
 """What a client is told, and what it reports."""
 import dataclasses
+import operator
 from typing import Callable, Literal
 
 Cause = Literal[
@@ -60,6 +61,7 @@ class Settings:
     cushion: float
     prefetch: bool
     ordered: bool
+    min_held: int
     on_event: Callable[[Event], object] | None
 
     def __post_init__(self) -> None:
@@ -68,6 +70,10 @@ class Settings:
             raise ValueError("max_age must be 0.001 to 86400 seconds")
         if not 0 < self.cushion <= self.max_age / 2:
             raise ValueError("the cushion must be above 0, and at most half of max_age")
+        if not 0 <= operator.index(self.min_held) <= 1_000_000:
+            raise ValueError("min_held must be 0 to 1,000,000")
+        if self.min_held and not self.prefetch:
+            raise ValueError("min_held needs prefetch")
 
 
 def check_deadline(seconds: float) -> float:

@@ -1,0 +1,1 @@
+"""What all of a client's streams share: the protocol, the key and the servers."""
