@@ -12,7 +12,7 @@ install_missing llvm libclang-rt-dev libgtest-dev libgmock-dev librapidcheck-dev
   python3-redis curl libbenchmark-dev uuid-dev tshark systemd man-db golang-github-oklog-ulid-dev \
   git spin dpdk-dev zookeeper python3-kazoo cmake python3-psycopg2 \
   libpq-dev libpostgresql-jdbc-java golang-github-lib-pq-dev python3-pip chromium chromium-driver \
-  e2fsprogs python3-selenium fonts-dejavu-core make
+  e2fsprogs python3-selenium fonts-dejavu-core make python3-gevent python3-eventlet
 install_missing "$(postgresql_headers)"
 for runtime in go:golang-go javac:default-jdk-headless node:nodejs npm:npm; do
   command -v "${runtime%:*}" >/dev/null || install_missing "${runtime#*:}"

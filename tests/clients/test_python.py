@@ -1,14 +1,15 @@
-"""What only the Python client has: fork and asyncio. It comes from its wheel."""
+"""What only the Python client has: fork, asyncio, green threads and signal handlers."""
 import asyncio
 import gc
 import importlib
+import os
 import sys
-import threading
 
 import pytest
 
 from driver import CLIENTS
 from programs import ROOT, eventually, frozen, require_clients, run
+from scripted import message
 
 
 @pytest.fixture(autouse=True)
@@ -90,12 +91,15 @@ def test_a_wait_does_not_block_the_event_loop_and_can_be_cancelled(snowgun, serv
 
 
 def test_a_client_that_is_dropped_ends_its_thread(snowgun, serve):
-    daemon, before = serve(), threading.active_count()
+    def threads():
+        return set(os.listdir("/proc/self/task"))
+    daemon = serve()
+    before = threads()
     stream = snowgun.Client(daemon.address).stream("default")
     gc.collect()
-    assert stream.next() and threading.active_count() == before + 1
+    assert stream.next() and len(threads() - before) == 1
     del stream
-    eventually(lambda: threading.active_count() == before)
+    eventually(lambda: threads() <= before)
 
 
 def test_it_outlasts_a_hook_that_exits_and_serves_exit_handlers(serve):
@@ -109,6 +113,53 @@ print(len({client.next() for _ in range(100)}), client.statistics().servers[0].h
                env={"PYTHONPATH": str(CLIENTS / "site")}).stdout == "100 False\n500\n"
 
 
+def awkward(server, case, steps):
+    """The ids that services/awkward.py got, and how many of its calls failed."""
+    result = run(sys.executable, ROOT / "tests/clients/services/awkward.py", server, case,
+                 *steps.split(), env={"PYTHONPATH": str(CLIENTS / "site")}, timeout=20)
+    words = result.stdout.split()
+    ids = [int(each) for each in words if each.isdigit()]
+    assert len(set(ids)) == len(ids) and "slow" not in words and result.stderr == ""
+    return ids, words.count("error")
+
+
+@pytest.fixture
+def counter(serve):
+    return serve('[streams.default]\nkind = "counter"').address
+
+
+def orders(library):
+    return [f"{library} import open", f"import {library} open", f"import open {library}"]
+
+
+@pytest.mark.parametrize("steps", orders("gevent") + orders("eventlet"))
+def test_green_threads_get_ids_whenever_the_patch_came(counter, steps):
+    assert len(awkward(counter, "threads", steps)[0]) == 50
+
+
+@pytest.mark.parametrize("steps", orders("gevent") + orders("eventlet"))
+def test_a_green_thread_that_waits_lets_the_others_run(scripted, steps):
+    server = scripted("counter")
+    server.deliver = lambda reply: server.send(reply, after=0.15)
+    assert len(awkward(server.address, "others_run", steps)[0]) == 1
+
+
+@pytest.mark.parametrize("steps", orders("gevent"))
+def test_both_sides_of_a_fork_under_gevent_get_ids(counter, steps):
+    assert len(awkward(counter, "forks", steps)[0]) == 150
+
+
+@pytest.mark.parametrize("steps", orders("gevent"))
+def test_a_call_that_a_fork_copies_gives_its_ids_only_to_the_parent(counter, steps):
+    ids, errors = awkward(counter, "forks_during_a_call", steps)
+    assert len(ids) >= 155 and errors <= 5
+
+
+def test_a_signal_handler_gets_an_id_or_an_error_at_once(counter):
+    ids, errors = awkward(counter, "signals", "import open")
+    assert ids and len(ids) + errors == 200
+
+
 def vectors(kind):
     block = (ROOT / "docs/protocol.md").read_text().split("## Test vectors")[1]
     found = [dict(word.split("=") for word in line.split()[1:])
@@ -118,7 +169,7 @@ def vectors(kind):
 
 
 def test_the_protocols_vectors(snowgun):
-    wire = snowgun._wire
+    wire = snowgun._net.wire
 
     def key_in(vector):
         number, _, secret = vector.get("key", "").partition(":")
@@ -132,18 +183,35 @@ def test_the_protocols_vectors(snowgun):
         questions = [wire.Question(kind, argument, count) for kind, count, argument in fields]
         assert wire.write_request(questions, wire.crc32c(each["stream"].encode()), int(each["tag"]),
                                   key_in(each)).hex() == each["bytes"]
+        general = b"".join(
+            wire.write_request([question], 5, 2**63 + at, None)
+            for at, question in enumerate(questions * 10))
+        assert wire.write_request(questions * 10, 5, 2**63, None) == general
     for each in vectors("reply"):
         size, bits = len(each["bytes"]) // 2, int(each["bytes"], 16)
 
         def read(value):
             return wire.read_reply(value.to_bytes(size, "big"), size // 32, int(each["tag"]),
                                    key_in(each))
-        assert ",".join(":".join(map(str, got)) for got in read(bits)) == each["messages"]
+        answers = read(bits).answers(0, size // 32)
+        assert ",".join(":".join(map(str, got)) for got in answers) == each["messages"]
         assert not any(read(bits ^ 1 << bit) for bit in range(8 * size))
     for each in vectors("id"):
         shape = snowgun._ids.Shape.read(wire.Answer("ok", *map(int, each["describe"].split(":"))))
         name = None if each["format"] == "code" else each["format"]
         assert shape.spell(int(each["id"]), name, 2**128 - 1) == each["text"]
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 17, 32])
+def test_any_bit_spoils_a_reply_of_any_length(snowgun, count):
+    body = b"".join(message(64 + at, 0, 1, 3**at, 1) for at in range(count))
+
+    def read(flipped):
+        datagram = (int.from_bytes(body, "little") ^ flipped).to_bytes(len(body), "little")
+        return snowgun._net.wire.read_reply(datagram, count, 64, None)
+    assert read(0).codes(0) == [3**at for at in range(count)]
+    assert not any(read(1 << bit) for bit in range(256 * count))
+    assert not any(read(1 << bit | 1 << bit + 256) for bit in range(256 * count - 256))
 
 
 def test_a_real_server_answers_the_signed_vectors(serve, folder):
