@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	downAfter = 200 * time.Millisecond
+	// It is silent for this long before it is called down; or for longer, if it may just be far away.
+	downAfter, firstDownAfter = 200 * time.Millisecond, 500 * time.Millisecond
 	// So that a server which fails one stream and serves another is not reported at every reply.
 	upAfter = time.Second
 	// ICMP is rate-limited, so the system does not repeat itself for every request.
@@ -80,8 +81,8 @@ func (s *server) silence(now instant) string {
 	case k == nil:
 		return "no answer any more (it is down, cut off, or now wants a key)"
 	default:
-		return fmt.Sprintf("no answer any more to key %d (it is down, cut off, or has retired that key)",
-			k.number)
+		return fmt.Sprintf(
+			"no answer any more to key %d (it is down, cut off, or has retired that key)", k.number)
 	}
 }
 
@@ -134,7 +135,11 @@ func (s *server) onError(err error, now instant) {
 
 func (s *server) onSilence(sentAt, now instant) {
 	s.backoff.arm(now)
-	if s.hasError(now) || sentAt-downAfter >= s.silentSince {
+	limit := downAfter
+	if s.replies == 0 {
+		limit = firstDownAfter
+	}
+	if s.hasError(now) || sentAt-limit >= s.silentSince {
 		s.onFailure(s.silence(now), now)
 	}
 }
