@@ -2,10 +2,14 @@
 
 package snowgun
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 type cache struct {
-	chain
+	head atomic.Pointer[window] // where callers begin; nil unless the supply is in use
+
 	totals              *Statistics
 	windows             []*window
 	held, used, skipped uint64
@@ -36,6 +40,15 @@ func (c *cache) publish(open bool) {
 	} else {
 		c.head.Store(nil)
 	}
+}
+
+// moveOn is for a caller who has found nothing in a window. It needs no lock.
+func (c *cache) moveOn(from *window) *window {
+	next := from.next.Load()
+	if next != nil {
+		c.head.CompareAndSwap(from, next)
+	}
+	return next
 }
 
 // countFirst notes what has left the first window, and lets it go if it is empty.

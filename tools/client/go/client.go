@@ -166,14 +166,25 @@ func (s *source) NextUUID(ctx context.Context) (uuid [16]byte, err error) {
 	return uuid, err
 }
 
-// next uses up no counter value on a format that cannot hold one.
+// next takes no lock while a usable id is held.
 func (s *source) next(ctx context.Context, kind callKind) (uint64, error) {
-	if from := s.supply.Load(); from != nil {
-		if id, ok, last := from.cache.next(kind == forWide); ok {
-			if last {
-				s.engine.do(from.wake)
+	now := clock()
+	if from := s.supply.Load(); from != nil && s.engine.wall.isSteady(now) {
+		for w := from.cache.head.Load(); w != nil; w = from.cache.moveOn(w) {
+			if now >= w.expiry {
+				continue
 			}
-			return id, nil
+			// Before taking a turn, which would use up a value that may yet be confirmed, or that the
+			// format cannot hold.
+			if !w.origin.isTrusted(now) || kind == forWide && w.expiry == never {
+				break
+			}
+			if taken, size := w.unpack(w.state.Add(1)); taken <= size {
+				if taken == size && w.next.Load() == nil {
+					s.engine.do(from.wake)
+				}
+				return w.at(taken - 1), nil
+			}
 		}
 	}
 	run, err := s.wait(ctx, &call{kind: kind, count: 1})

@@ -19,6 +19,7 @@ const (
 type engine struct {
 	options Options
 	stop    chan struct{}
+	wall    wall
 
 	mutex      sync.Mutex
 	closed     bool
@@ -37,7 +38,7 @@ func newEngine(options Options, names []name, k *keys) *engine {
 	random := randomBytes()
 	e.link = link{options: &e.options, keys: k, events: make(chan Event, mostEvents),
 		listen: e.listen, nextTag: le.Uint64(random[:])}
-	e.link.wall.offset.Store(readWallOffset())
+	e.wall.offset.Store(readWallOffset())
 	e.link.setNames(names)
 	e.timer = time.AfterFunc(never, func() { e.do(func() { e.wakesAt = never }) })
 	// Apart, since either may block.
@@ -74,7 +75,7 @@ func (e *engine) doLocked(change func()) {
 // checkForJump drops the ids held, and those on their way, if the wall clock has jumped.
 func (e *engine) checkForJump() {
 	offset := readWallOffset()
-	if e.link.wall.isFarFrom(offset) {
+	if e.wall.isFarFrom(offset) {
 		for _, each := range e.link.servers {
 			e.link.closeSocket(each)
 		}
@@ -84,7 +85,7 @@ func (e *engine) checkForJump() {
 			}
 		}
 	}
-	e.link.wall.offset.Store(offset) // last, since it lets callers go on
+	e.wall.offset.Store(offset) // last, since it lets callers go on
 }
 
 func (e *engine) listen(from *server, own *socket) {

@@ -58,7 +58,6 @@ type link struct {
 	nextTag uint64
 	listen  func(*server, *socket) // run in a goroutine for each socket
 
-	wall   wall
 	agenda agenda
 	totals Statistics
 	events chan Event

@@ -56,7 +56,7 @@ type supply struct {
 func newSupply(key supplyKey, l *link, byUse *list.List) *supply {
 	s := &supply{supplyKey: key, link: l, options: l.options, usedAt: longAgo, byUse: byUse,
 		demand: demand{cushion: l.options.Cushion, sampledAt: clock(), starvedSince: never}}
-	s.cache.wall, s.cache.totals = &l.wall, &l.totals
+	s.cache.totals = &l.totals
 	s.task.run, s.plain.supply, s.high.supply = s.pump, s, s
 	s.place = byUse.PushFront(s)
 	return s

@@ -95,34 +95,3 @@ func (w *window) dropBefore(turn uint64) uint64 {
 		}
 	}
 }
-
-// A chain leads callers to the windows of a cache. It is empty unless the supply is in use.
-type chain struct {
-	head atomic.Pointer[window]
-	wall *wall
-}
-
-// next gives an id if a usable one is held, and says whether it was the very last.
-func (c *chain) next(onlySnowflake bool) (id uint64, ok, last bool) {
-	w, now := c.head.Load(), clock()
-	// All is checked before a turn is taken, which would use up a value that may yet be confirmed.
-	if w == nil || !c.wall.isSteady(now) || onlySnowflake && w.expiry == never {
-		return 0, false, false
-	}
-	for {
-		if now < w.expiry {
-			if !w.origin.isTrusted(now) {
-				return 0, false, false
-			}
-			if taken, size := w.unpack(w.state.Add(1)); taken <= size {
-				return w.at(taken - 1), true, taken == size && w.next.Load() == nil
-			}
-		}
-		next := w.next.Load()
-		if next == nil {
-			return 0, false, false
-		}
-		c.head.CompareAndSwap(w, next)
-		w = next
-	}
-}
