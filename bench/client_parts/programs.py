@@ -9,7 +9,8 @@ Each takes a server and a stream, and answers every line of its input with a lin
   streams COUNT       takes an id from each of s0, s1 and so on
   thread              the number of the calling thread
   tail COUNT          the p99.9 in ns of that many calls at 10,000 a second, and of a bare atomic
-                      that is timed halfway between them
+                      that is timed halfway between them. A step is 49,999 ns: with 50,000, the
+                      kernel's tick could fall into one of the two every time
 """
 import contextlib
 import dataclasses

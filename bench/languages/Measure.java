@@ -83,8 +83,8 @@ final class Measure {
     LongSupplier add = BARE::incrementAndGet;
     long origin = System.nanoTime();
     for (int at = 0; at < count; at++) {
-      ours[at] = timed(origin + at * 100_000L, next);
-      bare[at] = timed(origin + at * 100_000L + 50_000, add);
+      ours[at] = timed(origin + 2 * at * 49_999L, next);
+      bare[at] = timed(origin + (2 * at + 1) * 49_999L, add);
     }
     Arrays.sort(ours);
     Arrays.sort(bare);

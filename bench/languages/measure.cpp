@@ -62,14 +62,15 @@ class Tail {
     const auto count = static_cast<std::size_t>(read_number());
     auto due = Clock::now();
     for (std::size_t at = 0; at < count; ++at) {
-      ours_.at(at) = timed(due += 50us, [&] { client.next(); });
-      bare_.at(at) = timed(due += 50us, [&] { atomic_.fetch_add(1); });
+      ours_.at(at) = timed(due += step, [&] { client.next(); });
+      bare_.at(at) = timed(due += step, [&] { atomic_.fetch_add(1); });
     }
     std::cout << p999(std::span(ours_).first(count)) << ' ' << p999(std::span(bare_).first(count));
   }
 
  private:
   static constexpr std::size_t most_calls = 200'000;
+  static constexpr auto step = 49'999ns;
 
   template <class Call>
   static std::int64_t timed(Clock::time_point due, const Call& call) {

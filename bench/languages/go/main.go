@@ -71,7 +71,7 @@ func tail(next func() uint64, count int) []any {
 	origin := time.Now()
 	for at := 0; at < 2*count; at++ {
 		start := time.Since(origin)
-		for start < time.Duration(at)*50*time.Microsecond {
+		for start < time.Duration(at)*49999 {
 			start = time.Since(origin)
 		}
 		calls[at%2]()
