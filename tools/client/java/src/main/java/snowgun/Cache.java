@@ -1,13 +1,18 @@
 package snowgun;
 
 import java.util.ArrayDeque;
-import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * The ids that are held for one stream or tenant: a chain of windows, oldest first. Callers walk it
  * without the lock, so the counts here are as of the last look.
  */
 final class Cache {
+  /**
+   * Where a caller starts, or null. Callers move it on. A slow one may move it back, which does no
+   * harm: a spent window leads to the next, or to the engine.
+   */
+  volatile Window published;
+
   boolean hasHadIds;
   long held;
   long used;
@@ -15,31 +20,16 @@ final class Cache {
 
   private final Link link;
   private final ArrayDeque<Window> windows = new ArrayDeque<>();
-  private final AtomicReference<Window> published = new AtomicReference<>();
 
   Cache(Link link) {
     this.link = link;
   }
 
-  /** Where a caller starts, or null. It needs no lock. */
-  Window first() {
-    return published.get();
-  }
-
-  /** Where a caller goes on from a window that has nothing more, or null. It needs no lock. */
-  Window after(Window spent) {
-    Window next = spent.next;
-    if (next != null) {
-      published.compareAndSet(spent, next);
-    }
-    return next;
-  }
-
   /** While it is not open, every call comes to the engine. */
   void publish(boolean open) {
     Window first = open ? windows.peekFirst() : null;
-    if (published.get() != first) {
-      published.set(first);
+    if (published != first) {
+      published = first;
     }
   }
 

@@ -87,11 +87,11 @@ public class IdStream {
   /** It uses up no counter value on a format that cannot hold one. */
   private long nextFor(boolean wide) {
     Supply from = supply;
-    Window window = from.cache.first();
+    Window window = from.cache.published;
     if (window != null && (!wide || from.record.shape.isSnowflake())) {
       long now = Clock.now();
       // Before taking a turn, which would use up a counter value that a check may yet confirm.
-      for (; window != null && window.origin.isTrusted(now); window = from.cache.after(window)) {
+      while (window != null && window.origin.isTrusted(now)) {
         long state = now < window.expiry ? window.takeTurn() : 0;
         long left = Window.leftIn(state);
         if (left == 1 && window.next == null) {
@@ -100,6 +100,9 @@ public class IdStream {
         if (left > 0) {
           return window.idIn(state);
         }
+        // Not in a method: it runs so seldom that the JVM would leave it to the interpreter.
+        window = window.next;
+        from.cache.published = window;
       }
     }
     return call(new Call(wide ? Call.Kind.WIDE : Call.Kind.PLAIN, 1, 0)).first();
