@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import pathlib
 import re
+import shutil
 import signal
 import threading
 import time
@@ -370,6 +371,45 @@ def test_a_wait_for_a_name_can_be_ended(by_name, names, must_look_up, how):
     assert "terminated by signal" not in by_name.log()
 
 
+def test_interrupts_that_end_no_statement_do_not_end_it(names, must_look_up):
+    must_look_up("SET client_connection_check_interval = 50; SET statement_timeout = '15s'")
+    with names.slow():
+        assert must_look_up("SELECT snowgun_next()")[0] > 0
+    assert not must_look_up.connection.notices
+
+
+def test_a_first_lookup_has_the_sessions_timeout_each_time(by_name, names):
+    by_name.sql("SET snowgun.timeout = 300")
+    with names.slow():
+        for _ in range(2):
+            start = time.monotonic()
+            with before_any_lookup_ends(), \
+                    pytest.raises(psycopg2.errors.SystemError, match="ids.test"):
+                by_name.sql("SELECT snowgun_next()")
+            assert time.monotonic() - start >= 0.3
+    assert by_name.sql("RESET snowgun.timeout; SELECT snowgun_next()")[0] > 0
+
+
+def test_the_old_servers_serve_while_a_new_name_is_slow(by_name, names, daemon, serve):
+    daemon.restart('[streams.default]\nworkers = "0-63"')
+    other = serve('[streams.default]\nworkers = "64-127"')
+    names.hosts.write_text("127.0.0.1 ids.test other.test\n")
+    timed_out, cancelled = by_name.session(), by_name.session()
+
+    def worker(sql):
+        return wire.worker(sql("SELECT snowgun_next()")[0])
+    for sql, limit in [(timed_out, "snowgun.timeout"), (cancelled, "statement_timeout")]:
+        sql("SET snowgun.prefetch = off; SELECT snowgun_next()")
+        sql(f"SET snowgun.servers = 'other.test:{other.port}'; SET {limit} = 400")
+    with names.slow(), before_any_lookup_ends():
+        with pytest.raises(psycopg2.errors.QueryCanceled):
+            worker(cancelled)
+        assert all(worker(sql) < 64 for sql in [timed_out, cancelled] * 3)
+    [warning] = timed_out.connection.notices
+    assert "other.test" in warning and "what was in use stays" in warning
+    eventually(lambda: worker(cancelled) >= 64, 30)
+
+
 def test_only_a_superuser_names_the_servers_or_sees_the_keys_path(database):
     database.sql("SELECT snowgun_next(); CREATE ROLE plain; SET ROLE plain")
     for statement in ("SET snowgun.servers = '127.0.0.1:1'", "SHOW snowgun.key_file"):
@@ -416,3 +456,30 @@ def test_parallel_inserts_outlast_a_killed_server_and_a_new_key(stack, folder, s
             stop.set()
     assert [each.result() for each in writers] == [None] * 4
     assert f"snowgun: ids now come from {second.address}" in database.log()
+
+
+def test_a_new_key_may_reach_the_file_before_the_servers(stack, folder, serve):
+    old, new, key = make_key(folder / "old", 1), make_key(folder / "new", 2), folder / "own"
+    daemon = serve(keyed_orders("0-63", old))
+    make_key(key, 3).write_text(old.read_text())
+    database = Postgres(stack, folder, snowgun_servers=daemon.address, snowgun_key_file=key,
+                        snowgun_prefetch="off")
+    database.own(key)
+
+    def goes_on():
+        database.sql("SELECT snowgun_next('orders'), pg_sleep(0.1) FROM generate_series(1, 15)")
+    goes_on()
+    key.write_text(new.read_text())
+    goes_on()
+    database.reload()
+    goes_on()
+    database.reload(snowgun_key_file=folder / "missing")
+    goes_on()
+    assert "what was in use stays" in database.sql.connection.notices[0]
+    daemon.configure(keyed_orders("0-63", new))
+    daemon.operate("reload")
+    goes_on()
+    daemon.configure(keyed_orders("0-63", old))
+    daemon.operate("reload")
+    database.reload(snowgun_key_file=database.own(shutil.copy(old, folder / "other")))
+    goes_on()

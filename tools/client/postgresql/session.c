@@ -9,7 +9,13 @@
 #include <utils/memutils.h>
 #include <utils/timestamp.h>
 
-enum { day_ms = 86400000, ns_per_ms = 1000000, kept_streams = 8, kept_events = 8 };
+enum {
+  day_ms = 86400000,
+  ns_per_ms = 1000000,
+  retry_pause_ms = 10000,
+  kept_streams = 8,
+  kept_events = 8
+};
 
 static char* servers_setting;
 static char* key_file_setting;
@@ -18,9 +24,12 @@ static int max_age_ms;
 static bool prefetch;
 
 static snowgun_client* root;
+static char* key_file_in_use;
 static bool settings_changed = true;
 static TimestampTz reloaded_at;
+static TimestampTz retry_at;      /* 0 unless a change of servers was cancelled */
 static TimestampTz waiting_since; /* 0 until the call has had to wait */
+static bool is_looking_up;
 
 /* So that a row's default costs no search and no lock. */
 static struct {
@@ -41,8 +50,8 @@ void define_settings(void) {
                              NULL, &servers_setting, "127.0.0.1:7460", PGC_SUSET, 0, NULL,
                              on_text_setting, NULL);
   DefineCustomStringVariable("snowgun.key_file", "The key, for servers that want one.",
-                             "It is read again at each reload.", &key_file_setting, "", PGC_SUSET,
-                             GUC_SUPERUSER_ONLY, NULL, on_text_setting, NULL);
+                             "A new key in the file is found without a reload.", &key_file_setting,
+                             "", PGC_SUSET, GUC_SUPERUSER_ONLY, NULL, on_text_setting, NULL);
   DefineCustomIntVariable("snowgun.timeout", "How long a call may wait for ids.", NULL, &timeout_ms,
                           5000, 1, day_ms, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
   DefineCustomIntVariable("snowgun.max_age",
@@ -74,35 +83,81 @@ static bool has_timed_out(void) {
   return TimestampDifferenceExceeds(waiting_since, GetCurrentTimestamp(), timeout_ms);
 }
 
+/* A lookup that is given up starts again from nothing, so an interrupt that comes regularly could
+ * keep it from ever ending. It yields only to those that end the statement. */
 static int must_stop_waiting(void* context) {
-  return has_timed_out() || (INTERRUPTS_PENDING_CONDITION() && INTERRUPTS_CAN_BE_PROCESSED());
+  const bool is_pending =
+      is_looking_up ? QueryCancelPending || ProcDiePending : INTERRUPTS_PENDING_CONDITION();
+  return has_timed_out() || (is_pending && INTERRUPTS_CAN_BE_PROCESSED());
+}
+
+static void note_key_file(void) {
+  char* const copy = MemoryContextStrdup(TopMemoryContext, key_file_setting);
+  if (key_file_in_use != NULL) pfree(key_file_in_use);
+  key_file_in_use = copy;
 }
 
 /* The client lasts as long as the session, since it remembers whose ids have been used. */
-static void apply_settings(void) {
+static void open_client(void) {
+  const snowgun_options options = {.key_file = key_file_setting,
+                                   .deadline_ns = (int64_t)day_ms * ns_per_ms,
+                                   .max_age_ns = (int64_t)max_age_ms * ns_per_ms,
+                                   .no_prefetch = !prefetch,
+                                   .flows = 1,
+                                   .on_event = on_event,
+                                   .interrupted = must_stop_waiting};
   snowgun_failure failure;
-  bool ok = true;
-  if (root == NULL) {
-    const snowgun_options options = {.key_file = key_file_setting,
-                                     .deadline_ns = (int64_t)day_ms * ns_per_ms,
-                                     .max_age_ns = (int64_t)max_age_ms * ns_per_ms,
-                                     .no_prefetch = !prefetch,
-                                     .flows = 1,
-                                     .on_event = on_event,
-                                     .interrupted = must_stop_waiting};
-    root = snowgun_open_r(servers_setting, &options, &failure);
-    if (root == NULL) {
-      ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR), errmsg("snowgun: %s", failure.text),
-              errhint("See the settings snowgun.servers and snowgun.key_file."));
-    }
-  } else {
-    /* A reload with a mistake in it must not stop inserts that work. */
-    ok = snowgun_set_servers(root, servers_setting, &failure) == SNOWGUN_OK;
-    ok = snowgun_set_key_file(root, key_file_setting, &failure) == SNOWGUN_OK && ok;
+  note_key_file();
+  is_looking_up = true;
+  root = snowgun_open_r(servers_setting, &options, &failure);
+  is_looking_up = false;
+  if (root != NULL) return;
+  CHECK_FOR_INTERRUPTS();
+  if (failure.result == SNOWGUN_UNAVAILABLE) raise_failure(&failure);
+  ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR), errmsg("snowgun: %s", failure.text),
+          errhint("See the settings snowgun.servers and snowgun.key_file."));
+}
+
+/* A reload with a mistake in it must not stop inserts that work. */
+static void warn_of(const snowgun_failure* failure) {
+  ereport(WARNING, errmsg("snowgun: %s; what was in use stays", failure->text));
+}
+
+/* The library follows the file's contents. Naming the file again would make it forget the former
+ * key, which some servers may still want. */
+static void change_key_file(void) {
+  snowgun_failure failure;
+  if (strcmp(key_file_in_use, key_file_setting) == 0) return;
+  if (snowgun_set_key_file(root, key_file_setting, &failure) == SNOWGUN_OK)
+    note_key_file();
+  else
+    warn_of(&failure);
+}
+
+static void change_servers(void) {
+  snowgun_failure failure;
+  is_looking_up = true;
+  const snowgun_result result = snowgun_set_servers(root, servers_setting, &failure);
+  is_looking_up = false;
+  if (result != SNOWGUN_OK) {
+    /* If it was cancelled, the old servers serve for a while. Trying again at once would take
+     * every statement past its statement_timeout, for as long as the name is slow. */
+    retry_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), retry_pause_ms);
+    CHECK_FOR_INTERRUPTS();
+    warn_of(&failure);
+    waiting_since = 0; /* the old servers get their own time to answer */
   }
+  retry_at = 0;
+}
+
+static void apply_settings(void) {
+  const bool is_new = root == NULL;
+  if (is_new) open_client();
   settings_changed = false;
   reloaded_at = PgReloadTime;
-  if (!ok) ereport(WARNING, errmsg("snowgun: %s; what was in use stays", failure.text));
+  if (is_new) return;
+  change_key_file();
+  change_servers();
 }
 
 static snowgun_client* client_for(const char* name, uint64_t tenant) {
@@ -127,9 +182,11 @@ static snowgun_client* client_for(const char* name, uint64_t tenant) {
 }
 
 void with_stream(const char* stream, uint64_t tenant, Attempt attempt, void* context) {
-  if (settings_changed || reloaded_at != PgReloadTime) apply_settings();
-  snowgun_client* const client = client_for(stream, tenant);
   waiting_since = 0;
+  if (settings_changed || reloaded_at != PgReloadTime ||
+      (retry_at != 0 && GetCurrentTimestamp() > retry_at))
+    apply_settings();
+  snowgun_client* const client = client_for(stream, tenant);
   for (;;) {
     snowgun_failure failure;
     const snowgun_result result = attempt(client, context, &failure);

@@ -1,4 +1,5 @@
-/* A backend's client: its settings, and calls to it that can be cancelled. It has no thread. */
+/* A backend's client: its settings, and calls to it that can be cancelled. It has no thread,
+ * except while it looks up a name. */
 #ifndef SNOWGUN_POSTGRESQL_SESSION_H
 #define SNOWGUN_POSTGRESQL_SESSION_H
 
