@@ -77,6 +77,19 @@ def test_ids_uuids_texts_and_tenants(database, daemon):
                "generate_series(1, 20) t ORDER BY 1") == [1] * 20 + [2] * 20
 
 
+def test_an_effect_sorts_after_its_cause(database, daemon):
+    sql = database.sql
+    sql("SET snowgun.max_age = '1min'; SELECT snowgun_next() FROM generate_series(1, 1000)")
+    for ahead_ms in [0, 2] * 10:
+        cause = daemon.take() + (ahead_ms << 22)
+        ids = sql("SELECT snowgun_next_after('orders', %s) FROM generate_series(1, 50)", cause)
+        assert len(set(ids)) == 50 and min(ids) > cause
+    assert sql("SELECT snowgun_next_after('orders', NULL)") == [None]
+    cause = daemon.take()
+    with frozen(daemon.process), pytest.raises(psycopg2.errors.QueryCanceled):
+        sql("SET statement_timeout = 200; SELECT snowgun_next_after('orders', %s)", cause)
+
+
 def status_of(task, field):
     return (task / "status").read_text().split(f"\n{field}:")[1].split()[0]
 
@@ -131,7 +144,8 @@ def test_every_function_takes_literals_and_untyped_parameters(database, version)
         [number >> 22 << 22] * 2
     for tenant in (42, uuid, "acme"):
         assert both_ways("next", "invoices", tenant) == [1, 2]
-    for call in [("next", "orders"), ("uuid7", "orders"), ("text", "orders", "typeid", "ord")]:
+    for call in [("next", "orders"), ("uuid7", "orders"), ("text", "orders", "typeid", "ord"),
+                 ("next_after", "orders", number)]:
         assert len(set(both_ways(*call))) == 2
 
 
@@ -162,7 +176,8 @@ CALLS = ["next()", "next('invoices')", "next('invoices', 'acme')", "next('invoic
          "next('invoices', gen_random_uuid())", "text('links')", "uuid7()",
          "time(100000000000000000)", "first_id(now())"]
 # Each goes by the grant of an older function.
-ADDED_CALLS = {"time('100000000000000000')": "snowgun_time(bigint, text)"}
+ADDED_CALLS = {"time('100000000000000000')": "snowgun_time(bigint, text)",
+               "next_after('orders', 1)": "snowgun_next(text)"}
 TAKERS = ("snowgun_next(text), snowgun_next(text, text), snowgun_text, snowgun_time(bigint, text), "
           "snowgun_first_id")
 
@@ -252,6 +267,12 @@ def test_errors_have_their_codes_and_leave_the_session_whole(database):
             ("time(1, 'invoices')", errors.InvalidParameterValue, "Snowflake"),
             ("text('default', 'uuid9')", errors.InvalidParameterValue, "uuid7"),
             ("first_id('infinity')", errors.InvalidParameterValue, "ends at 2094"),
+            ("next_after('orders', -1)", errors.InvalidParameterValue, "negative"),
+            ("next_after('none', 1)", errors.UndefinedObject, "unknown_stream"),
+            ("next_after('invoices', 1)", errors.InvalidParameterValue, "Snowflake"),
+            ("next_after('links', 1)", errors.InvalidParameterValue, "Snowflake"),
+            ("next_after('compact', 1)", errors.InvalidParameterValue, ""),
+            ("next_after('orders', 9223372036854775807)", errors.InvalidParameterValue, "ahead"),
             ("time('-1')", errors.InvalidParameterValue, "negative"),
             ("time(-1)", errors.InvalidParameterValue, "negative")]:
         with pytest.raises(error, match=f"(?s)snowgun: .*{words}"):

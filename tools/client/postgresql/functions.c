@@ -24,6 +24,11 @@ typedef struct {
 } IdAndTime;
 
 typedef struct {
+  uint64_t cause;
+  uint64_t effect;
+} CauseAndEffect;
+
+typedef struct {
   const char* format;
   const char* prefix;
   char text[SNOWGUN_TEXT_SIZE];
@@ -55,6 +60,11 @@ static uint64_t as_id(Datum bigint) {
 
 static snowgun_result take_id(snowgun_client* client, void* id, snowgun_failure* failure) {
   return snowgun_next_r(client, id, failure);
+}
+
+static snowgun_result take_above(snowgun_client* client, void* context, snowgun_failure* failure) {
+  CauseAndEffect* const ids = context;
+  return snowgun_next_after(client, ids->cause, &ids->effect, failure);
 }
 
 static snowgun_result take_text(snowgun_client* client, void* context, snowgun_failure* failure) {
@@ -89,6 +99,14 @@ Datum pg_snowgun_next(PG_FUNCTION_ARGS) {
     raise_failure(&failure);
   with_stream(name_at(fcinfo, 0), tenant, take_id, &id);
   return as_bigint(id);
+}
+
+PG_FUNCTION_INFO_V1(pg_snowgun_next_after);
+Datum pg_snowgun_next_after(PG_FUNCTION_ARGS) {
+  require_grant_of(fcinfo->flinfo, "snowgun_next", (Oid[]){TEXTOID}, 1);
+  CauseAndEffect ids = {.cause = as_id(PG_GETARG_DATUM(1))};
+  with_stream(name_at(fcinfo, 0), 0, take_above, &ids);
+  return as_bigint(ids.effect);
 }
 
 PG_FUNCTION_INFO_V1(pg_snowgun_text);

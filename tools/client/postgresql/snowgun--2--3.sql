@@ -7,3 +7,6 @@
 -- text if it can. This has no `stream`, so that with one a parameter is still taken for a bigint.
 CREATE FUNCTION snowgun_time(id text) RETURNS timestamptz
   AS 'MODULE_PATHNAME', 'pg_snowgun_text_time' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION snowgun_next_after(stream text, id bigint) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'pg_snowgun_next_after' LANGUAGE C VOLATILE STRICT;
