@@ -73,7 +73,7 @@ class Asker:
         """Asks for what is `wanted` of a stream of that shape. Returns when it is next due."""
         due = math.inf
         self._write_off(now)
-        if self._has_room() and (count := wanted(self._record.shape)):
+        if self._room() > 0 and (count := wanted(self._record.shape)):
             server, due = self._next_server(now)
             if due <= now:
                 shape, due = self._record.questions_for(server), math.inf
@@ -84,10 +84,10 @@ class Asker:
                     self._send(server, [*HEAD, *shape], [], 0, server.patience(), now)
         return min(due, next(iter(self._awaited.values()), (due,))[0])
 
-    def _has_room(self) -> bool:
+    def _room(self) -> int:
         call = self._owner.first_call(self)
         alone = self.silences or call and call.whole
-        return len(self._awaited) < (1 if alone else _MOST_AWAITED)
+        return (1 if alone else _MOST_AWAITED) - len(self._awaited)
 
     def _write_off(self, now: float) -> None:
         """When the oldest datagram is late, all count as one silence. Their replies still serve."""
@@ -129,13 +129,14 @@ class Asker:
         if call and call.whole and count == call.count:
             size = count
         head = self._record.head_of_takes(server)
-        while count > 0 and self._has_room():
-            part = min(count, ROOM * size)
-            takes = [Question(TAKE, argument, size)] * (part // size)
-            takes += [Question(TAKE, argument, part % size)] if part % size else []
-            self._send(server, head, takes, part, patience, now)
-            # One datagram is enough to learn whether a server is back.
-            count = 0 if server.backoff.failures or now < server.draining_until else count - part
+        # One datagram is enough to learn whether a server is back.
+        doubted = server.backoff.failures or now < server.draining_until
+        take = Question(TAKE, argument, size)
+        datagrams = 1 if doubted else self._room()
+        for left in range(count, 0, -ROOM * size)[:datagrams]:
+            part = min(left, ROOM * size)
+            rest = (Question(TAKE, argument, part % size),) if part % size else ()
+            self._send(server, head, (take,) * (part // size) + rest, part, patience, now)
 
     def _send(
         self,
@@ -156,7 +157,8 @@ class Asker:
         if flight in self._awaited:
             self.coming -= self._awaited.pop(flight)[1]
             self.silences = 0 if flight.takes else self.silences
-        last, verdict = self._last_answers[flight.server], self._record.read(flight, reply)
+        last, head = self._last_answers[flight.server], reply.answers(0, len(flight.questions))
+        verdict = self._record.read(flight, reply, head)
         if verdict == "set_aside":
             last.status = ""
             last.backoff.pause(now + 1)
@@ -167,9 +169,9 @@ class Asker:
             last.backoff.pause(-math.inf)
             if now >= self._limited_until:
                 self.refused, last.max_batch = False, _MAX_BATCH
-            self._owner.hold(flight, reply[0].granted, runs, now)
+            self._owner.hold(flight, head[0].granted, runs, now)
         elif verdict == "ok" and flight.takes:
-            self._on_refusal(flight, reply[len(flight.questions)], now)
+            self._on_refusal(flight, reply.answers(len(head), reply.count)[0], now)
 
     def _runs_in(self, flight: Flight, reply: Reply) -> list[Sequence[int]]:
         shape, start = self._record.questions_for(flight.server), len(flight.questions)
@@ -177,7 +179,7 @@ class Asker:
             return [codes] if (codes := reply.codes(start)) else []
         return [
             range(got.value, got.value + got.granted * got.step, got.step)
-            for asked, got in zip(flight.takes, reply.answers(start, len(reply.tags)))
+            for asked, got in zip(flight.takes, reply.answers(start, reply.count))
             if got.status == "ok" and 0 < got.granted <= asked.wanted and got.step > 0
             if got.value + (got.granted - 1) * got.step <= MASK
             if self.after is None or got.value > self.after

@@ -86,9 +86,8 @@ class Record:
         self._confirm(answers[0].value, answers[0].granted, flight)
         return "ok"
 
-    def read(self, flight: Flight, reply: Reply) -> str:
+    def read(self, flight: Flight, reply: Reply, answers: list[Answer]) -> str:
         """Returns "ok", "set_aside", "undecided", or the status that kept the server silent."""
-        answers = reply.answers(0, len(flight.questions))
         status = self._read_origin(flight, answers)
         if status == "unidentified":
             self._identities.pop(flight.server, None)
@@ -117,7 +116,7 @@ class Record:
 
     def _still_holds(self, identity: Identity, reply: Reply) -> bool:
         """By the answers to a check and to takes."""
-        answers = reply.answers(0, len(reply.tags))
+        answers = reply.answers(0, reply.count)
         if (answers[0].value, answers[0].step) != (identity.cluster, identity.fingerprint):
             return False
         covered = all(identity.covers(each) for each in answers[1:] if each.status == "ok")
@@ -220,7 +219,7 @@ class Record:
         return origin.due
 
     def _on_check(self, flight: Flight, reply: Reply, _: float) -> None:
-        self._read_origin(flight, [reply[0]])
+        self._read_origin(flight, reply.answers(0, 1))
 
     def _await_a_server(self, origin: Origin, now: float) -> float:
         """All are being spared. Their silence to others stands for their silence to this check."""

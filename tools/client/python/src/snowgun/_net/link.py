@@ -46,7 +46,8 @@ class Link:
         self.heard_until = 0.0  # replies that came before this have been read
         self._in_use: Server | None = None
         self._departed: list[Server] = []
-        self._flights: dict[Server, collections.OrderedDict[int, Flight]] = {}
+        self._flights: dict[Server, collections.OrderedDict[int, Flight]]
+        self._flights = collections.defaultdict(collections.OrderedDict)
         self._next_tag = secrets.randbits(64) & -MAX_MESSAGES
 
     def report(self, kind: EventKind, server: str, text: str) -> None:
@@ -83,7 +84,7 @@ class Link:
         server, now = flight.server, time.monotonic()
         if server.is_socket_stale(now):
             self._close_socket(server)
-        flights = self._flights.setdefault(server, collections.OrderedDict())
+        flights = self._flights[server]
         while flights and next(iter(flights.values())).sent_at < now - _AWAITED_FOR:
             flights.popitem(last=False)
         tag, self._next_tag = self._next_tag, self._next_tag + MAX_MESSAGES & MASK
@@ -110,7 +111,7 @@ class Link:
 
     def on_datagram(self, server: Server, datagram: bytes, now: float) -> None:
         tag = wire.first_tag(datagram)
-        flight = self._flights[server].get(tag) if server in self._flights else None
+        flight = self._flights[server].get(tag)
         if flight is None:
             return
         messages = len(flight.questions) + len(flight.takes)

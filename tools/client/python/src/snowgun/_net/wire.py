@@ -11,11 +11,13 @@ from .keys import MASK, Key
 
 TAKE, DESCRIBE, IDENTIFY = 1, 2, 3
 MAX_MESSAGES = 32
-_STATUSES = (
+_OK = 128
+_NAMES = (
     "ok busy no_lease clock_fault draining unknown_stream too_many exhausted bad_request "
     "bad_version forbidden"
-).split()
-_OK = 128
+)
+_STATUSES = dict.fromkeys(range(256), "unknown_status") | dict(enumerate(_NAMES.split(), _OK))
+_ANSWER = struct.Struct("<3xBI8xQI4x")
 _FIELDS = struct.Struct("<2sBBIQQI")
 
 
@@ -57,75 +59,87 @@ def _number(data: bytes) -> int:
     return int.from_bytes(data, "little")
 
 
-# A CRC is linear but for a constant, which is the CRC of zeros.
-_ZEROS = bytes(28) + struct.pack("<I", crc32c(bytes(28)))
-_ZEROS_TIMES = [_number(_ZEROS * count) for count in range(MAX_MESSAGES + 1)]
-
-
 @functools.lru_cache(256)
 def _messages(questions: tuple[Question, ...], stream: int, tag: int) -> int:
     row = (_message(each, stream, tag + at & MASK) for at, each in enumerate(questions))
     return _number(b"".join(row))
 
 
+@functools.lru_cache(256)
+def _tag_bits(bits: int, count: int) -> int:
+    """What those bits of a tag change in a row of messages. A CRC is linear but for a constant."""
+    tagged, untagged = _message(Question(0), 0, bits), _message(Question(0), 0, 0)
+    return _number(tagged * count) ^ _number(untagged * count)
+
+
 def write_request(questions: Sequence[Question], stream: int, tag: int, key: Key | None) -> bytes:
     """The messages' tags count up from `tag`. It is fast if that is a multiple of MAX_MESSAGES."""
     count, common = len(questions), 0 if tag % MAX_MESSAGES else tag
-    fields = struct.pack("<8xQ12x", common)
-    tags = _number((fields + struct.pack("<I", crc32c(fields))) * count) ^ _ZEROS_TIMES[count]
-    row = _messages(tuple(questions), stream, tag - common) ^ tags
+    row = _messages(tuple(questions), stream, tag - common)
+    # From one datagram to the next, the high bits seldom change and the low ones soon repeat.
+    row ^= _tag_bits(common & ~511, count) ^ _tag_bits(common & 511, count)
     datagram = row.to_bytes(32 * count, "little")
     return key.sign(datagram) if key else datagram
 
 
-def _fold_at(bit: int) -> tuple[int, int, list[int]]:
-    """The bit, a mask of those below it, and the terms of x**bit modulo the CRC's polynomial."""
-    rest = 1
-    for _ in range(bit):
-        rest = rest << 1 ^ (rest >> 31) * 0x105EC76F1
-    return bit, (1 << bit) - 1, [term for term in range(32) if rest >> term & 1]
+# In each, x**n = 1 + x**a + x**b + x**c + x**d modulo the CRC's polynomial, lowest bit first. Each
+# shortens a number from the n before (at first, a whole datagram) to its own n bits.
+_FOLDS = [
+    (n, (1 << n) - 1, a, b, c, d)
+    for n, a, b, c, d in [
+        (4217, 13, 40, 88, 124),
+        (2224, 43, 59, 218, 220),
+        (1199, 12, 31, 103, 109),
+        (730, 5, 106, 115, 226),
+        (472, 17, 119, 136, 194),
+        (343, 166, 180, 188, 207),
+        (274, 44, 58, 69, 122),
+    ]
+]
+_BYTES_LEFT = 35
+_CRC_OF_NONE_LEFT = crc32c(bytes(_BYTES_LEFT))
 
 
-# Twice each is at least the one before plus 32. Among such numbers, these give few terms.
-_FOLDS = [_fold_at(bit) for bit in (4121, 2212, 1238, 747, 528, 280, 162, 97, 64)]
+def _is_multiple(row: int) -> bool:
+    """Of the polynomial. But for the constant, a sound message is one, and so is a row of them."""
+    for n, mask, a, b, c, d in _FOLDS:
+        if high := row >> n:
+            row = row & mask ^ high ^ high << a ^ high << b ^ high << c ^ high << d
+    return crc32c(row.to_bytes(_BYTES_LEFT, "little")) == _CRC_OF_NONE_LEFT
 
 
-def _is_undamaged(messages: bytes) -> bool:
-    """Sound messages are multiples of the polynomial, and so is a row of them."""
-    rest = _number(messages) ^ _ZEROS_TIMES[len(messages) // 32]
-    for bit, mask, terms in _FOLDS:
-        if high := rest >> bit:
-            product = 0
-            for term in terms:
-                product ^= high << term
-            rest = rest & mask ^ product
-    return crc32c(rest.to_bytes(8, "little")) == _CRC_OF_NOTHING_LEFT
+class _Layout:
+    """Of a reply with that many messages, read as one number."""
+
+    def __init__(self, count: int) -> None:
+        ones = _number(b"\1".ljust(32, b"\0") * count)
+        counting = sum(at << 256 * at for at in range(count))
+        self.crc_of_zeros = ones * crc32c(bytes(28)) << 224
+        self.tag_ones, self.values = ones << 64, struct.Struct("<" + "16xQ8x" * count)
+        # What is known beforehand: "SG", the bit that marks a reply, and the tag.
+        self.known = ones * _number(b"SG\0\x80") | counting << 64
+        self.known_mask = ones * (0x8000FFFF | MASK << 64)
 
 
-_CRC_OF_NOTHING_LEFT = crc32c(bytes(8))
+_LAYOUTS = [_Layout(count) for count in range(MAX_MESSAGES + 1)]
 
 
 class Reply:
-    """The answers to a datagram's questions, a field at a time."""
+    """The answers to a datagram's questions. Only those that are asked for are unpacked."""
 
     def __init__(self, body: bytes) -> None:
-        words = struct.unpack(f"<{len(body) // 8}Q", body)
-        self.tags, self._values, self._body = words[1::4], words[2::4], body
-
-    def __getitem__(self, at: int) -> Answer:
-        _, _, code, granted, _, value, step = _FIELDS.unpack_from(self._body, 32 * at)
-        status = _STATUSES[code - _OK] if code - _OK < len(_STATUSES) else "unknown_status"
-        return Answer(status, granted, value, step)
+        self._body, self.count = body, len(body) // 32
 
     def answers(self, start: int, stop: int) -> list[Answer]:
-        return [self[at] for at in range(start, stop)]
+        fields = _ANSWER.iter_unpack(self._body[slice(32 * start, 32 * stop)])
+        return [Answer(_STATUSES[code], count, value, step) for code, count, value, step in fields]
 
-    def codes(self, start: int) -> Sequence[int]:
+    def codes(self, start: int) -> list[int]:
         """The values of the answers from `start` on that grant one id."""
-        body, values = self._body, list(self._values[start:])
-        if body[3::32].count(_OK, start) == body[4::32].count(1, start) == len(values):
-            return values
-        return [got.value for got in self.answers(start, len(self.tags)) if got[:2] == ("ok", 1)]
+        body = self._body
+        if body[3::32].count(_OK, start) == body[4::32].count(1, start) == self.count - start:
+            return list(_LAYOUTS[self.count - start].values.unpack_from(body, 32 * start))
+        return [got.value for got in self.answers(start, self.count) if got[:2] == ("ok", 1)]
 
 
 def first_tag(datagram: bytes) -> int:
@@ -137,9 +151,8 @@ def read_reply(datagram: bytes, messages: int, tag: int, key: Key | None) -> Rep
     body = datagram[: 32 * messages]
     if not (hmac.compare_digest(datagram, key.sign(body)) if key else datagram == body):
         return None
-    if len(body) < 32 * messages or body[::32] + body[1::32] != b"S" * messages + b"G" * messages:
+    row, layout = _number(body), _LAYOUTS[messages]
+    expected = layout.known + tag * layout.tag_ones
+    if len(body) < 32 * messages or (row ^ expected) & layout.known_mask:
         return None
-    reply, tags = Reply(body), range(tag, tag + messages)
-    if min(body[3::32]) < _OK or reply.tags != tuple([each & MASK for each in tags]):
-        return None
-    return reply if _is_undamaged(body) else None
+    return Reply(body) if _is_multiple(row ^ layout.crc_of_zeros) else None
