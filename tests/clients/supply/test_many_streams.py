@@ -5,13 +5,13 @@ import wire
 from driver import COMMANDS, Driver, at_once
 
 IN_USE = 60  # seconds after a call
-MAX_AGE = 4  # longer than the default, to spare the machine a thousand streams' checks
+LISTENING = 2  # seconds, within which whatever is in use is confirmed or replaced
+MOST_KEPT = 1024
 FULL_DATAGRAM = 32
 
 
 def streams_heard(server):
-    """Whatever is in use is confirmed or replaced within max_age."""
-    return set().union(*(each.streams for each in server.listen(MAX_AGE)))
+    return set().union(*(each.streams for each in server.listen(LISTENING)))
 
 
 def named(*streams):
@@ -22,8 +22,11 @@ def test_one_client_serves_2000_streams(open_client, scripted):
     server = scripted("counter")
     client = open_client(server, max_age_ms=60_000)
     client.use("first").next()
+    began = time.monotonic()
     client.ask("streams", 2000, "s")
-    assert len(server.heard) < 10 * 2000 and server.granted <= 2 * 2001 + 100  # some may be late
+    # A few datagrams open a stream, and each that is kept is checked twice a second.
+    assert len(server.heard) < 5 * 2000 + 4 * MOST_KEPT * (time.monotonic() - began)
+    assert server.granted <= 2 * 2001 + 100  # a late request is made again
     assert client.statistics().ids == 2001
     # The driver has kept its handle to a stream that went to make room.
     assert len(client.next(10) + client.use("s0").next(10) + client.use("s1999").next(10)) == 30
@@ -34,22 +37,26 @@ def test_after_a_minute_every_client_works_only_for_its_own_stream(stack, script
                for language in COMMANDS for kind in ("counter", "snowflake")}
 
     def scenario(case):
-        server, count = servers[case], 2000 if case[1] == "counter" else 20
-        client = Driver(stack, case[0], [server], max_age_ms=1000 * MAX_AGE)
+        (language, kind), server = case, servers[case]
+        client = Driver(stack, language, [server])
         client.next()
-        client.ask("streams", count, "s")
+        if kind == "counter":
+            # Tenants share a stream's checks, so they push streams out at little cost.
+            client.ask("streams", 10, "dropped")
+            client.ask("tenants", MOST_KEPT, "tickets")
+        client.ask("streams", 10, "kept")
         client.use("last").next(10)
         ended = time.monotonic()
-        time.sleep(IN_USE - 3 * MAX_AGE)
+        time.sleep(IN_USE - 10)
         assert named("default", "last") <= streams_heard(server)
         time.sleep(max(0, ended + IN_USE + 1 - time.monotonic()))
-        assert any(streams_heard(server) == named("default") for _ in range(3))
+        assert any(streams_heard(server) == named("default") for _ in range(5))
 
         position, before = server.position, len(server.heard)
         [value] = client.next()
         assert named("last") <= set().union(*(each.streams for each in server.heard[before:]))
         # A counter's values were kept and have been confirmed, but Snowflake ids grew too old.
-        assert value <= position if case[1] == "counter" else value >> 22 > position
+        assert value <= position if kind == "counter" else value >> 22 > position
     at_once(scenario, servers)
 
 
