@@ -41,7 +41,9 @@ class Origin:
         if self.obsolete:
             return -math.inf
         checked_at = max(self.confirmed_at, self.unanswered_at)
-        return min(self.confirmed_at + self.max_age, checked_at + _LONGEST_UNCHECKED)
+        # A far server's next confirmation comes two round trips after the last was asked for.
+        unchecked = max(_LONGEST_UNCHECKED, 2.5 * self.server.round_trip)
+        return min(self.confirmed_at + self.max_age, checked_at + unchecked)
 
 
 class Record:
