@@ -113,6 +113,12 @@ print(len({client.next() for _ in range(100)}), client.statistics().servers[0].h
                env={"PYTHONPATH": str(CLIENTS / "site")}).stdout == "100 False\n500\n"
 
 
+def test_a_round_trip_of_over_a_second_needs_only_a_longer_max_age(snowgun, scripted):
+    server = scripted("counter", round_trip=1.2)
+    with snowgun.Client(server.address, max_age=10, deadline=8) as client:
+        assert [client.next() for _ in range(4)] == [1, 2, 3, 4]
+
+
 def awkward(server, case, steps):
     """The ids that services/awkward.py got, and how many of its calls failed."""
     result = run(sys.executable, ROOT / "tests/clients/services/awkward.py", server, case,
@@ -155,8 +161,9 @@ def test_a_call_that_a_fork_copies_gives_its_ids_only_to_the_parent(counter, ste
     assert len(ids) >= 155 and errors <= 5
 
 
-def test_a_signal_handler_gets_an_id_or_an_error_at_once(counter):
-    ids, errors = awkward(counter, "signals", "import open")
+@pytest.mark.parametrize("steps", ["import open", "gevent import open", "eventlet import open"])
+def test_a_signal_handler_gets_an_id_or_an_error_at_once(counter, steps):
+    ids, errors = awkward(counter, "signals", steps)
     assert ids and len(ids) + errors == 200
 
 

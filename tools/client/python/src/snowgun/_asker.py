@@ -13,7 +13,7 @@ from ._net.link import Flight, Link
 from ._net.servers import Backoff, Server
 from ._net.wire import TAKE, Answer, Question, Reply
 from ._record import Record
-from ._types import Cause
+from ._types import Call, Cause
 
 _FINAL: dict[str, Cause] = {
     "unknown_stream": "unknown_stream",
@@ -30,16 +30,10 @@ _MOST_AWAITED = 16
 _PAUSE_IN_NEED = 0.05
 
 
-class Waiter(Protocol):
-    count: int
-    whole: bool
-    began_at: float
-
-
 class Owner(Job, Protocol):
     record: Record
 
-    def first_call(self, asker: "Asker") -> Waiter | None:
+    def first_call(self, asker: "Asker") -> Call | None:
         """Of those that wait for its ids."""
 
     def hold(self, flight: Flight, revision: int, runs: list[Sequence[int]], now: float) -> None:

@@ -16,8 +16,8 @@ from ._ids import WIDE_FORMATS, Format, Shape, lead_for, tenant_number
 from ._net.keys import KeyFile
 from ._net.servers import parse_names, resolve
 from ._process import MARK, generation, own_lock, watch_for_forks
-from ._supply import Call, Supply
-from ._types import Error, Event, Settings, Statistics, check_deadline
+from ._supply import Supply
+from ._types import Call, Error, Event, Settings, Statistics, check_deadline
 
 
 class _Shared:
@@ -155,11 +155,13 @@ class Stream:
         can_be_woken = self._shared.engine().kind_of_lock is threading.Lock
         call.wake = done.release if can_be_woken else None
         engine, supply, seconds = self._begin(call, deadline)
+        # The client's own thread comes here from on_event or a signal handler. It cannot wait.
+        seconds = 0 if engine.is_this_thread() else seconds
         try:
-            if can_be_woken:
-                done.acquire(timeout=seconds)
-            else:
+            if not can_be_woken:
                 _poll(engine, call, seconds)
+            elif call.result is None and seconds:
+                done.acquire(timeout=seconds)
         finally:
             _end(engine, supply, call)
         return call.ids()

@@ -17,19 +17,18 @@ from typing import Iterable
 from ._belonging import Store
 from ._net.keys import KeyFile
 from ._net.link import Link
-from ._net.servers import Address, Name, Server, resolve
+from ._net.servers import Address, Name, resolve
 from ._net.wire import crc32c
 from ._process import MARK, Lock
 from ._record import Record
-from ._supply import Call, Supply
-from ._types import Error, Settings, Statistics
+from ._supply import Supply
+from ._types import Call, Error, Settings, Statistics
 
 Addresses = dict[Name, list[Address]]
 Source = tuple[str, int]  # a stream and a tenant
 
 _MOST_STREAMS = 4096
 _MOST_SUPPLIES = 1024
-_MOST_DATAGRAMS = 128
 _LOOKUP_EVERY, _LOOKUP_IN_TROUBLE = 10.0, 1.0
 _KEY_EVERY = 1.0
 _IN_USE_FOR = 60.0
@@ -60,7 +59,7 @@ class Engine:
         self._wake_writer, self._wake_reader = socket.socketpair()
         self._wake_writer.setblocking(False)
         self._wake_reader.setblocking(False)
-        self._running, self._teller = threading.Lock(), 0
+        self._running, self._thread_id = threading.Lock(), 0
         self._running.acquire()
         # A threading.Thread cannot end cleanly after a monkey patch, or a fork that it survives.
         _thread.start_new_thread(self._run, ())
@@ -146,9 +145,12 @@ class Engine:
         self._closed = True
         self.wake()
 
+    def is_this_thread(self) -> bool:
+        return self._thread_id == threading.get_ident()
+
     def join(self) -> None:
         """Waits for the thread to end, unless on_event or a signal handler is holding it up."""
-        if self._teller != threading.get_ident() and not self.lock.is_held_here():
+        if not self.is_this_thread() and not self.lock.is_held_here():
             with self._running:
                 pass
 
@@ -163,12 +165,13 @@ class Engine:
 
     def _run(self) -> None:
         try:
-            due = -math.inf
+            due, self._thread_id = -math.inf, threading.get_ident()
             while not self._closed:
                 ready = self._wait_until(due)
                 # A green thread lives on in a forked child, where the replies are not its own.
                 if self.generation != MARK[0]:
                     return
+                self._thread_id = threading.get_ident()  # a monkey patch changes it
                 key_due = self._read_key()
                 due = min(key_due, self.lock.run(self._turn, ready), self._look_up())
                 self._tell_events()
@@ -205,27 +208,15 @@ class Engine:
             with contextlib.suppress(BlockingIOError):
                 self._wake_reader.recv(4096)
         self.link.close_departed()
-        for server in self.link.servers:
-            if server.socket:
-                self._receive(server, server.socket)
-        return self.link.agenda.run(self.link.heard_until)
-
-    def _receive(self, server: Server, udp: socket.socket) -> None:
-        datagrams: list[bytes] = []
-        failure = None
-        try:
-            while len(datagrams) < _MOST_DATAGRAMS:
-                datagrams.append(udp.recv(2048))
-        except BlockingIOError:
-            pass
-        except OSError as error:
-            failure = error
+        heard = {server: server.receive() for server in self.link.servers}
         self._check_for_jump()
         now = time.monotonic()
-        for datagram in datagrams:
-            self.link.on_datagram(server, datagram, now)
-        if failure:
-            self.link.on_error(server, failure, now)
+        for server, (datagrams, error) in heard.items():
+            for datagram in datagrams:
+                self.link.on_datagram(server, datagram, now)
+            if error:
+                self.link.on_error(server, error, now)
+        return self.link.agenda.run(self.link.heard_until)
 
     def _check_for_jump(self) -> None:
         if self.link.check_for_jump():
@@ -234,7 +225,7 @@ class Engine:
 
     def _tell_events(self) -> None:
         while self.link.events:
-            event, self._teller = self.link.events.popleft(), threading.get_ident()
+            event = self.link.events.popleft()
             try:
                 if self.settings.on_event:
                     self.settings.on_event(event)

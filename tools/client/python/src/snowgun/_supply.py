@@ -1,10 +1,8 @@
 """Keeps one stream or tenant supplied: serves its calls, and decides how many ids to ask for."""
 import collections
-import dataclasses
 import itertools
 import math
-import operator
-from typing import Callable, Sequence
+from typing import Sequence
 
 from ._asker import Asker
 from ._belonging import ROOM
@@ -12,39 +10,13 @@ from ._cache import Cache, Held, Window
 from ._ids import CODE, COUNTER, WORKER_TIME_SEQUENCE, Shape
 from ._net.link import Flight, Link
 from ._record import Record
-from ._types import Cause, Error
+from ._types import Call, Cause, Error
 
 _MOST_CALLS_ASKED_FOR = 512
 _CLOCKS_BEHIND = (
     "the servers' clocks are behind the last id, as after `snowgun clock accept`; "
     "wait until they pass it, or open a new client to start a new order"
 )
-
-
-@dataclasses.dataclass(eq=False, slots=True)
-class Call:
-    """A caller's wish. `wake` is called, from any thread, once it has its result."""
-
-    count: int = 1
-    whole: bool = False
-    wide: bool = False  # the id is for a 128-bit format
-    after: int | None = None
-    warms: bool = False  # it takes no id
-    wake: Callable[[], object] | None = None
-    result: range | Error | None = None
-    began_at: float = 0.0
-
-    def __post_init__(self) -> None:
-        if not 0 < operator.index(self.count) < 2**32:
-            raise ValueError("the count must be 1 to 2**32 - 1")
-        if self.after is not None and not 0 <= operator.index(self.after) < 2**64:
-            raise ValueError("an id is 0 to 2**64 - 1")
-
-    def ids(self) -> range:
-        if isinstance(self.result, range):
-            return self.result
-        assert self.result is not None
-        raise self.result
 
 
 class Supply:
@@ -125,7 +97,7 @@ class Supply:
         elif self not in self.record.held_back:
             self.record.held_back.add(self)
             self._link.agenda.wake(self.record)
-        if not self.has_calls() and not self._settings.prefetch:
+        if not self._plain and not self._settings.prefetch:
             cache.clear()
         if single and not self._plain:
             self._open_window(now)

@@ -76,6 +76,32 @@ class Settings:
             raise ValueError("min_held needs prefetch")
 
 
+@dataclasses.dataclass(eq=False, slots=True)
+class Call:
+    """A caller's wish. `wake` is called, from any thread, once it has its result."""
+
+    count: int = 1
+    whole: bool = False
+    wide: bool = False  # the id is for a 128-bit format
+    after: int | None = None
+    warms: bool = False  # it takes no id
+    wake: Callable[[], object] | None = None
+    result: range | Error | None = None
+    began_at: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 0 < operator.index(self.count) < 2**32:
+            raise ValueError("the count must be 1 to 2**32 - 1")
+        if self.after is not None and not 0 <= operator.index(self.after) < 2**64:
+            raise ValueError("an id is 0 to 2**64 - 1")
+
+    def ids(self) -> range:
+        if isinstance(self.result, range):
+            return self.result
+        assert self.result is not None
+        raise self.result
+
+
 def check_deadline(seconds: float) -> float:
     if not 0 < seconds <= 86400:
         raise ValueError("the deadline must be above 0, and at most 86400 seconds")

@@ -22,6 +22,7 @@ _NEW_DOWN_AFTER = 1.0
 _UP_AFTER = 1.0
 # Linux sends only about one ICMP error a second.
 _ERROR_LASTS = 3.0
+_MOST_RECEIVED = 128
 _OLD_KEY_FOR = 10.0
 _LEAST_PATIENCE, _MOST_PATIENCE = 0.005, 0.5
 _SILENCES = {  # by whether it has ever answered, and whether there is a key
@@ -120,6 +121,18 @@ class Server:
         except OSError as error:
             if not isinstance(error, BlockingIOError) and error.errno != errno.ENOBUFS:
                 raise
+
+    def receive(self) -> tuple[list[bytes], OSError | None]:
+        """The datagrams that have come, and the error that followed them."""
+        datagrams: list[bytes] = []
+        try:
+            while self.socket and len(datagrams) < _MOST_RECEIVED:
+                datagrams.append(self.socket.recv(2048))
+        except BlockingIOError:
+            pass
+        except OSError as error:
+            return datagrams, error
+        return datagrams, None
 
     def is_socket_stale(self, now: float) -> bool:
         """Our address may have changed, or a translation of the server's. A new port mends both."""
