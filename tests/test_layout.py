@@ -17,8 +17,9 @@ DATAPLANE = ["dataplane/frames", "dataplane/host", "dataplane/dpdk", "dataplane/
 CONTROL = ["control/os", "control/config", "control/store/zookeeper", "control/store",
            "control/services", "control/monitor", "control/pages", "control/commands",
            "control/commands/daemon", "control/commands/store", "control"]
-CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/checks",
-          "tools/client/cpp/session", "tools/client/cpp/net", "tools/client/cpp",
+CLIENT = ["tools/client/cpp/include/snowgun", "tools/client/cpp/process",
+          "tools/client/cpp/checks", "tools/client/cpp/link", "tools/client/cpp/cache",
+          "tools/client/cpp/supply", "tools/client/cpp/net", "tools/client/cpp",
           "tools/client/examples", "tools/client/postgresql"]
 GATEWAY = ["tools/common", "tools/gateway/serving", "tools/gateway/protocols", "tools/gateway"]
 PROGRAMS = ["tools/daemon", "tools/cli/lists", "tools/cli/ids", "tools/cli/admin",

@@ -77,9 +77,7 @@ std::optional<Identity> identity_if_it_belongs(const UdpSocket& socket, const st
 std::vector<Endpoint> servers_that_belong(const std::vector<Endpoint>& servers,
                                           const std::vector<std::string>& streams,
                                           const std::optional<Key>& key) {
-  std::vector<UsedClusters> used;
-  used.reserve(streams.size());
-  for (std::size_t i = 0; i < streams.size(); ++i) used.emplace_back(servers.size());
+  std::vector<UsedClusters> used(streams.size());
 
   std::vector<Endpoint> kept;
   std::string last_trouble;

@@ -3,7 +3,7 @@
 #include <snowgun/client.h>
 
 #include "core/ids/mint.h"
-#include "tools/client/cpp/session/entropy.h"
+#include "tools/client/cpp/process/entropy.h"
 
 namespace snowgun {
 namespace {

@@ -21,7 +21,7 @@ class GatewayPool : public testing::Test {
         recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, &address_.any, &size_));
     server_.serve({bytes.data(), length});
     sendto(socket_.get(), bytes.data(), length, 0, &address_.any, size_);
-    pollfd replies{pool.sessions().fd(), POLLIN, 0};
+    pollfd replies{pool.fd(), POLLIN, 0};
     ASSERT_EQ(poll(&replies, 1, 10'000), 1);
   }
 

@@ -31,6 +31,7 @@ struct GatewayOptions {
   std::optional<std::string> socket_mode;
   ClientOptions client{.deadline = 1s, .flows = 1};
   Nanos cushion{};
+  std::vector<std::string> min_held;
   bool no_prefetch = false;
   std::uint64_t max_connections = 10'000;
   std::uint64_t max_memory = 1'000'000'000;
@@ -71,11 +72,20 @@ std::optional<mode_t> mode_in(const std::optional<std::string>& text) {
   return static_cast<mode_t>(*mode);
 }
 
+IdRequest min_held_in(std::string_view text) {
+  const std::size_t sign = text.rfind('=');
+  const bool is_named = sign != std::string_view::npos;
+  const auto count = to_unsigned(trim(is_named ? text.substr(sign + 1) : text));
+  const std::string_view stream = is_named ? trim(text.substr(0, sign)) : "default";
+  if (!count || *count > most_min_held || stream.empty())
+    throw ConfigError("--min-held: write N or STREAM=N, with N from 0 to {}", most_min_held);
+  return IdRequest::for_key(stream, static_cast<std::uint32_t>(*count));
+}
+
 void read_key_again(ClientPool& pool, const std::string& path) {
   if (path.empty()) return;
   try {
-    const std::optional<Key>& key = pool.sessions().shared().key = key_in(path);
-    log(LogLevel::info, "signing with key {} from {}", key.value().number, path);
+    pool.supplies.link.keys = Keys(path);
   } catch (const Error& error) {
     log(LogLevel::error, "{}; the key in use stays", error.what());
   }
@@ -97,13 +107,19 @@ int run_gateway(const GatewayOptions& given) {
   if (!options.http && !options.resp) options.http = options.resp = "127.0.0.1";
   options.client.prefetch = !options.no_prefetch;
 
+  if (options.no_prefetch && std::ranges::any_of(options.min_held, [](const std::string& text) {
+        return min_held_in(text).count > 0;
+      }))
+    throw ConfigError("--min-held above 0 cannot go with --no-prefetch");
+
   Admission admission(options.allow);
 
   const Signals signals;
   const File signalled(signalfd(-1, &signals.set(), SFD_CLOEXEC));
   EventLoop loop;
   ClientPool pool(loop, server_list(options.servers), options.client);
-  pool.sessions().shared().set_cushion(options.cushion, options.client.max_age);
+  pool.supplies.link.settings.set_cushion(options.cushion);
+  for (const std::string& text : options.min_held) pool.set_min_held(min_held_in(text));
   bool stopping = false;
   const Watcher signal_watcher(loop, signalled.get(), [&] {
     stopping = signals.wait() != SIGHUP;
@@ -178,12 +194,14 @@ int main(int argc, char** argv) {
         .option("--socket-mode MODE", options.socket_mode,
                 "Of Unix sockets (default: by the umask)")
         .option("--key-file FILE", options.client.key_file,
-                "The key, for servers that want one; it is read again on SIGHUP")
+                "The key, for servers that want one; it is read again when it changes")
         .option("--timeout TIME", options.client.deadline, "How long a request may wait for ids")
         .option("--max-age TIME", options.client.max_age,
                 "How long a held id may be given out after a server last confirmed it")
         .option("--cushion TIME", options.cushion,
                 "How long the ids held should last (0: a quarter of --max-age, up to 250ms)")
+        .option("--min-held [STREAM=]N", options.min_held,
+                "Keep that many ids ready, and be ready only then; repeat it for each stream")
         .flag("--no-prefetch", options.no_prefetch, "Ask a server for every request")
         .number("--max-connections N", options.max_connections, "On each port", 1, 1'000'000)
         .number("--max-memory BYTES", options.max_memory, "For all connections together",

@@ -5,8 +5,8 @@
 namespace snowgun {
 namespace {
 
-void add_servers(MetricSet& metrics, const SessionPool& sessions) {
-  const ClientStatistics statistics = sessions.statistics();
+void add_servers(MetricSet& metrics, const Supplies& supplies) {
+  const ClientStatistics statistics = supplies.statistics();
   metrics.counter("gateway_failovers", "Times that ids began to come from another server.")
       .add(statistics.failovers);
   auto up = metrics.gauge("gateway_server_up", "1 unless it is silent, refusing or set aside.");
@@ -19,7 +19,7 @@ void add_servers(MetricSet& metrics, const SessionPool& sessions) {
     const ServerStatistics& server = statistics.servers[i];
     const MetricSet::Labels labels{{"server", server.server}};
     up.add(server.healthy, labels);
-    set_aside.add(sessions.times_set_aside(i), labels);
+    set_aside.add(supplies.times_set_aside(i), labels);
     round_trip.add(to_seconds(server.round_trip), labels);
     requests.add(server.requests, labels);
     replies.add(server.replies, labels);
@@ -32,8 +32,9 @@ std::string gateway_metrics(const ClientPool& pool, const Ports& ports) {
   MetricSet metrics;
   metrics.counter("gateway_ids", "Ids handed out.").add(pool.ids_served);
   metrics.counter("gateway_failures", "Requests for ids that got none.").add(pool.requests_failed);
-  metrics.gauge("gateway_streams", "Streams and tenants that have a client.").add(pool.size());
-  add_servers(metrics, pool.sessions());
+  metrics.gauge("gateway_streams", "Streams and tenants that have a client.")
+      .add(pool.supplies.size());
+  add_servers(metrics, pool.supplies);
   auto requests = metrics.counter("gateway_requests", "Requests received.");
   auto connections = metrics.gauge("gateway_connections", "Open connections.");
   auto memory = metrics.gauge("gateway_memory_bytes", "What counts against --max-memory.");

@@ -29,6 +29,8 @@ class Driver {
       const std::lock_guard lock(mutex_);
       events_ += ' ' + std::string(name_of(event.kind)) + '=' + event.server;
     });
+    client_.set_min_held(min_held_);
+    current_ = client_.stream(options_.stream, options_.tenant);
   }
 
   void obey(const std::vector<std::string>& words, std::ostream& out) {
@@ -37,6 +39,17 @@ class Driver {
       current_ = client_.stream(words.at(1), words.at(2));
     } else if (command == "next") {
       next(std::stoi(words.at(1)), std::stoi(words.at(2)), std::stoi(words.at(3)), out);
+    } else if (command == "warm") {
+      current_.warm_up();
+    } else if (command == "after") {
+      out << ' ' << current_.next_after(std::stoull(words.at(1)));
+    } else if (command == "paced") {
+      paced(std::stoi(words.at(1)), std::stoi(words.at(2)), out);
+    } else if (command == "streams") {
+      for (int i = 0; i < std::stoi(words.at(1)); ++i)
+        client_.stream(words.at(2) + std::to_string(i)).next();
+    } else if (command == "tenants") {
+      for (int i = 1; i <= std::stoi(words.at(1)); ++i) client_.stream(words.at(2), i).next();
     } else if (command == "oldest") {
       out << ' ' << oldest(std::stoi(words.at(1)));
     } else if (command == "take" || command == "block") {
@@ -74,6 +87,7 @@ class Driver {
       if (name == "deadline_ms") options_.deadline = milliseconds(std::stoi(value));
       if (name == "max_age_ms") options_.max_age = milliseconds(std::stoi(value));
       if (name == "cushion_ms") refill.cushion = milliseconds(std::stoi(value));
+      if (name == "min_held") min_held_ = static_cast<std::uint32_t>(std::stoul(value));
       if (name == "prefetch") options_.prefetch = value == "1";
       if (name == "ordered") options_.ordered = value == "1";
     }
@@ -88,6 +102,15 @@ class Driver {
     for (std::int64_t now = wall(), end = now + for_ms; now < end; now = wall())
       age = std::max(age, now - static_cast<std::int64_t>(current_.next() >> 22));
     return age;
+  }
+
+  void paced(int count, int per_second, std::ostream& out) {
+    const auto start = std::chrono::steady_clock::now();
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::this_thread::sleep_until(start + std::chrono::microseconds(i * 1'000'000 / per_second));
+      const std::uint64_t id = current_.next();
+      out << ' ' << id << '@' << (std::chrono::steady_clock::now() - start) / milliseconds(1);
+    }
   }
 
   void next(int count, int threads, int gap_ms, std::ostream& out) {
@@ -108,6 +131,7 @@ class Driver {
   std::mutex mutex_;
   std::string events_;
   ClientOptions options_;
+  std::uint32_t min_held_ = 0;
   Client client_;
   Client current_;
 };

@@ -6,7 +6,7 @@
 #include "tools/cli/admin/commands.h"
 #include "tools/cli/lists/columns.h"
 #include "tools/cli/lists/id_list.h"
-#include "tools/client/cpp/session/entropy.h"
+#include "tools/client/cpp/process/entropy.h"
 #include "tools/common/output.h"
 
 namespace snowgun {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "tools/client/cpp/engine.h"
 
 struct snowgun_client {
   explicit snowgun_client(snowgun::Client client) : cpp(std::move(client)) {}
@@ -78,20 +79,24 @@ Handle* open_handle(const char* servers, const snowgun_options* given, Failure f
     const snowgun_options from = given != nullptr ? *given : snowgun_options{};
     const std::chrono::nanoseconds cushion(from.cushion_ns);
     if constexpr (std::is_same_v<Handle, snowgun_client>) {
-      made = std::make_unique<Handle>(
-          Client(names_in(servers), options_in(from), {from.background != 0, cushion}));
+      std::function<bool()> interrupted;
       if (from.interrupted != nullptr)
-        made->cpp.interrupt_when([from] { return from.interrupted(from.context) != 0; });
+        interrupted = [from] { return from.interrupted(from.context) != 0; };
+      made = std::make_unique<Handle>(Engine::open(names_in(servers), options_in(from),
+                                                   {from.background != 0, cushion}, interrupted));
     } else {
       if (from.background != 0) throw std::invalid_argument("a poller has no background thread");
       made = std::make_unique<Handle>(names_in(servers), options_in(from));
       made->cpp.set_cushion(cushion);
     }
-    if (from.on_event == nullptr) return;
-    made->cpp.on_event([from](const ClientEvent& event) {
-      from.on_event(from.context, static_cast<snowgun_event>(event.kind), event.server.c_str(),
-                    event.text.c_str());
-    });
+    if (from.on_event != nullptr) {
+      made->cpp.on_event([from](const ClientEvent& event) {
+        from.on_event(from.context, static_cast<snowgun_event>(event.kind), event.server.c_str(),
+                      event.text.c_str());
+      });
+    }
+    made->cpp.set_min_held(
+        static_cast<std::uint32_t>(std::min<uint64_t>(from.min_held, UINT32_MAX)));
   });
   return result == SNOWGUN_OK ? made.release() : nullptr;
 }
@@ -207,6 +212,15 @@ snowgun_result snowgun_next_text_r(snowgun_client* client, const char* format, c
   return guarded(failure, [&] { snowgun::next_text(client->cpp, format, prefix, text); });
 }
 
+snowgun_result snowgun_next_after(snowgun_client* client, uint64_t after, uint64_t* id,
+                                  snowgun_failure* failure) {
+  return guarded(failure, [&] { *id = client->cpp.next_after(after); });
+}
+
+snowgun_result snowgun_warm_up(snowgun_client* client, snowgun_failure* failure) {
+  return guarded(failure, [&] { client->cpp.warm_up(); });
+}
+
 snowgun_result snowgun_time_of(snowgun_client* client, uint64_t id, int64_t* unix_ns,
                                snowgun_failure* failure) {
   return guarded(failure, [&] { *unix_ns = client->cpp.time_of(id).time_since_epoch().count(); });
@@ -260,6 +274,17 @@ snowgun_result snowgun_try_take(snowgun_poller* poller, uint32_t count, snowgun_
   if (!taken) return snowgun::why_empty(poller->cpp);
   *run = snowgun::c_run(*taken);
   return SNOWGUN_OK;
+}
+
+snowgun_result snowgun_try_next_after(snowgun_poller* poller, uint64_t after, uint64_t* id) {
+  const auto next = poller->cpp.try_next_after(after);
+  if (!next) return snowgun::why_empty(poller->cpp);
+  *id = *next;
+  return SNOWGUN_OK;
+}
+
+snowgun_result snowgun_poller_warm_up(snowgun_poller* poller, snowgun_failure* failure) {
+  return guarded(failure, [&] { poller->cpp.warm_up(); });
 }
 
 int snowgun_fd(snowgun_poller* poller) { return poller->cpp.fd(); }

@@ -6,51 +6,37 @@
 namespace snowgun {
 
 struct Client::State {
-  State(std::shared_ptr<Engine> shared_engine, const std::string& stream, std::uint64_t tenant,
-        bool always_supplied)
-      : engine(std::move(shared_engine)),
-        source(engine->acquire(stream, tenant, always_supplied)),
-        window(source.own->window) {}
+  State(std::shared_ptr<Engine> shared_engine, const std::string& stream, std::uint64_t tenant)
+      : engine(std::move(shared_engine)), supply(engine->acquire(stream, tenant)) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  ~State() { engine->release(source, this); }
+  ~State() { engine->release(supply, this); }
 
-  // `attempt` returns an optional, and runs under the lock.
-  template <class Attempt>
-  auto wait_for(Attempt&& attempt) {
-    decltype(attempt()) result;
-    engine->wait_for(source, [&] { return (result = attempt()).has_value(); });
-    source.described.store(true, std::memory_order_release);
-    return result.value();
-  }
-
-  // The stream's kind comes with its first ids. They stay held, so that none is wasted.
-  const Session& described() {
-    if (!source.described.load(std::memory_order_acquire))
-      wait_for(
-          [&] { return source.session.advance(1, false) ? std::optional(true) : std::nullopt; });
-    return source.session;
-  }
-
-  // For a call that takes no id. Without prefetching, none may be left for the next call.
-  const Session& only_described() {
-    if (!engine->prefetches() && !source.described.load(std::memory_order_acquire))
-      wait_for([&] { return source.session.try_take(1); });
-    return described();
+  // The stream's kind comes with its first ids. They stay held, so that none is wasted, unless
+  // `takes` says that none may be left for the next call.
+  const Shape& shape(bool takes = false) {
+    if (!supply.record.shape.is_known()) engine->call(supply, {.takes = takes});
+    return supply.record.shape;
   }
 
   std::shared_ptr<Engine> engine;
-  Source& source;
-  Window& window;
+  Engine::Entry& supply;
+  std::atomic<std::uint32_t> min_held = 0;
 };
+
+Client Engine::open(const std::vector<std::string>& servers, const ClientOptions& options,
+                    const RefillOptions& refill, Interrupted interrupted) {
+  return Client(std::make_unique<Client::State>(
+      std::make_shared<Engine>(servers, options, refill, std::move(interrupted)), options.stream,
+      options.tenant));
+}
 
 Client::Client(const std::vector<std::string>& servers, const ClientOptions& options)
     : Client(servers, options, {}) {}
 
 Client::Client(const std::vector<std::string>& servers, const ClientOptions& options,
                const RefillOptions& refill)
-    : state_(std::make_unique<State>(std::make_shared<Engine>(servers, options, refill),
-                                     options.stream, options.tenant, true)) {}
+    : Client(Engine::open(servers, options, refill, {})) {}
 
 Client::Client(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
 Client::Client(Client&&) noexcept = default;
@@ -58,81 +44,74 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 Client Client::stream(const std::string& name, std::uint64_t tenant) const {
-  return Client(std::make_unique<State>(state_->engine, name, tenant, tenant == 0));
+  auto state = std::make_unique<State>(state_->engine, name, tenant);
+  state->min_held = state_->min_held.load();
+  return Client(std::move(state));
 }
 
-std::uint64_t Client::next() {
-  if (const auto id = state_->window.try_next()) [[likely]]
-    return *id;
-  return next_slowly();
-}
-
-// Under the lock.
-void Client::put_back_window() noexcept {
-  if (const auto rest = state_->window.take_rest(UINT32_MAX))
-    state_->source.session.put_back_window(*rest);
-}
-
-// Under the lock. What has expired goes back to the session, to be checked.
-std::optional<Run> Client::take_from_window(std::uint32_t most) noexcept {
-  if (!state_->window.has_expired()) return state_->window.take_rest(most);
-  put_back_window();
-  return std::nullopt;
-}
-
-std::uint64_t Client::next_slowly() {
-  return state_->wait_for([&]() -> std::optional<std::uint64_t> {
-    if (const auto rest = take_from_window(1)) return rest->first;
-    const auto window = state_->source.session.try_take_window();
-    if (!window) return std::nullopt;
-    const auto& [run, expiry] = *window;
-    state_->window.replace({run[1], run.count - 1, run.step}, expiry,
-                           state_->engine->wall_offset());
+[[gnu::flatten]] std::uint64_t Client::next() {
+  const Run run = state_->engine->try_take(state_->supply, 1);
+  if (run.count > 0) [[likely]]
     return run.first;
-  });
+  return state_->engine->call(state_->supply, {}).first;
 }
 
 Run Client::take(std::uint32_t count) {
   if (count == 0) return {};
-  return state_->wait_for([&] {
-    const auto rest = take_from_window(count);
-    return rest ? rest : state_->source.session.try_take(count);
-  });
+  const Run run = state_->engine->try_take(state_->supply, count);
+  return run.count > 0 ? run : state_->engine->call(state_->supply, {Need::some, count});
 }
 
 Run Client::take_block(std::uint32_t count) {
   if (count == 0) return {};
-  return state_->wait_for([&] {
-    put_back_window();
-    return state_->source.session.try_take_block(count);
-  });
+  state_->supply.cache.drop_lane();
+  return state_->engine->call(state_->supply, {Need::block, count});
+}
+
+std::uint64_t Client::next_after(std::uint64_t id) {
+  const Run run = state_->supply.record.shape.is_ordered()
+                      ? state_->engine->try_take(state_->supply, 1, id)
+                      : Run{};
+  return run.count > 0 ? run.first : state_->engine->call(state_->supply, {.after = id}).first;
+}
+
+void Client::set_min_held(std::uint32_t count) {
+  state_->engine->set_min_held(state_->supply, count);
+  state_->min_held = count;
+}
+
+void Client::warm_up() {
+  if (state_->min_held > 0) set_min_held(state_->min_held);
+  state_->engine->warm_up(state_->supply);
 }
 
 IdValue Client::next(Format format) {
-  const Session& session = state_->described();
-  session.check_format(format);
-  return session.widen(next(), format);
+  const Shape& shape = state_->shape();
+  shape.check_format(format);
+  return shape.widen(next(), format);
 }
 
 std::string Client::next_text(std::optional<Format> format, std::string_view prefix) {
   check_prefix(prefix, format.value_or(Format::decimal));
-  if (format) state_->described().check_format(*format);
+  if (format) state_->shape().check_format(*format);
   return spell(next(), format, prefix);
 }
 
 std::string Client::spell(std::uint64_t id, std::optional<Format> format,
                           std::string_view prefix) const {
-  return state_->source.session.spell(id, format, prefix);
+  return state_->supply.record.shape.spell(id, format, prefix);
 }
 
-WallTime Client::time_of(std::uint64_t id) { return state_->only_described().time_of(id); }
+WallTime Client::time_of(std::uint64_t id) {
+  return state_->shape(!state_->engine->prefetches()).time_of(id);
+}
 
 std::uint64_t Client::first_id_at(WallTime time) {
-  return state_->only_described().first_id_at(time);
+  return state_->shape(!state_->engine->prefetches()).first_id_at(time);
 }
 
 std::vector<SetAsideServer> Client::set_aside() const {
-  return state_->engine->set_aside(state_->source);
+  return state_->engine->set_aside(state_->supply);
 }
 
 ClientStatistics Client::statistics() const { return state_->engine->statistics(); }

@@ -1,23 +1,18 @@
-// An Engine's sources and settings.
 #include "tools/client/cpp/engine.h"
 
 #include <pthread.h>
 
 #include <set>
 
-#include "core/base/crc32c.h"
+#include "control/os/entropy.h"
+#include "tools/client/cpp/process/threads.h"
 
 namespace snowgun {
 namespace {
 
-// Past this, the one that no Client points to and that was used longest ago is forgotten.
-constexpr std::size_t most_sources = 1024;
 constexpr std::size_t most_events = 1024;
-
-ServerNames names_for(const std::vector<std::string>& servers, bool background) {
-  const ServerNames names(servers);
-  return background ? names : names.with_an_address();
-}
+// How often a call that waits asks whether it has been interrupted.
+constexpr Nanos longest_sleep = 100ms;
 
 }  // namespace
 
@@ -55,15 +50,35 @@ class ForkGuard {
   static inline const int error_ = pthread_atfork(lock_all, unlock_all, [] { mutex_.unlock(); });
 };
 
+struct Engine::WaitingCall final : Call {
+  WaitingCall(OwnProcess& process, Entry& of, const Need& wanted, TimePoint deadline) noexcept
+      : Call(wanted, deadline), own(process), supply(of) {}
+
+  void on_ids(const Run& given) noexcept override { run = given; }
+  void on_end(Cause cause, const char* misuse) noexcept override {
+    has_ended = true;
+    if (cause != Cause::none) error = supply.error(cause, misuse);
+    own.news.notify_all();
+    if (own.listener == this) own.listener_wakeup->ring();
+  }
+
+  OwnProcess& own;
+  Entry& supply;
+  bool has_ended = false;
+  Run run;
+  std::optional<ClientError> error;
+};
+
 Engine::Engine(const std::vector<std::string>& servers, const ClientOptions& options,
-               const RefillOptions& refill)
-    : background_(refill.background),
-      names_(names_for(servers, background_)),
-      pool_(names_, options) {
-  pool_.shared().set_cushion(refill.cushion, options.max_age);
-  pool_.shared().watch.hook = [this](const ClientEvent& event) {
+               const RefillOptions& refill, Interrupted interrupted)
+    : supplies_({options, refill.background ? Takers::background : Takers::threads}, random_seed()),
+      transport_(supplies_, ServerNames(servers)),
+      interrupted_(std::move(interrupted)) {
+  supplies_.link.settings.set_cushion(refill.cushion);
+  supplies_.link.hook = [this](const ClientEvent& event) {
     if (hook_ && events_.size() < most_events) events_.push_back(event);
   };
+  set_servers(servers);
   ForkGuard::add(*this);
 }
 
@@ -71,7 +86,7 @@ Engine::~Engine() {
   if (own_->thread != nullptr) {
     Lock lock(own_->mutex);
     stopping_ = true;
-    wake_thread();
+    own_->thread_wakeup->ring();
     lock.unlock();
     own_->thread->join();
   }
@@ -81,23 +96,44 @@ Engine::~Engine() {
   delete own_->listener_wakeup;
 }
 
-Source& Engine::acquire(const std::string& stream, std::uint64_t tenant, bool always_supplied) {
-  const Lock lock(own_->mutex);
-  const std::pair key{crc32c(stream), tenant};
-  auto found = sources_.find(key);
-  if (found == sources_.end()) {
-    if (sources_.size() >= most_sources) forget_a_source();
-    std::unique_ptr<Source> made(new Source{{pool_, stream, tenant, SessionPool::Caching::ahead}});
-    made->session.on_news = [source = made.get()] { source->due = TimePoint::min(); };
-    found = sources_.emplace(key, std::move(made)).first;
-  }
-  Source& source = *found->second;
-  ++source.clients;
-  source.always_supplied = source.always_supplied || always_supplied;
-  return source;
+Engine::Lock Engine::enter() noexcept {
+  Lock lock(own_->mutex);
+  if (!std::exchange(own_->started, true)) supplies_.start_afresh(random_seed());
+  return lock;
 }
 
-void Engine::release(Source& source, const void* owner) noexcept {
+// Sees to it that whatever has become due will be done.
+void Engine::leave(Lock& lock) {
+  if (!has_thread()) return tell_hook(lock);
+  if (own_->thread == nullptr) {
+    if (own_->thread_wakeup == nullptr) own_->thread_wakeup = new Doorbell;
+    own_->thread =
+        new std::thread(start_thread("snowgun-refill", [this] { work_in_background(); }));
+  } else if (transport_.due() < thread_wakes_at_ || !events_.empty()) {
+    thread_wakes_at_ = long_ago;
+    own_->thread_wakeup->ring();
+  }
+}
+
+TimePoint Engine::read_clocks() noexcept {
+  WallOffset offset = own_->wall_offset;
+  if (offset.update()) supplies_.drop_ids();
+  own_->wall_offset = offset;  // only now, since it lets callers take ids again
+  return std::chrono::steady_clock::now();
+}
+
+Engine::Entry& Engine::acquire(const std::string& stream, std::uint64_t tenant) {
+  const Lock lock = enter();
+  Entry& supply = supplies_.supply_of(stream, tenant);
+  ++supply.holders;
+  if (own_supply_ == nullptr) {
+    own_supply_ = &supply;
+    ++supply.holders;
+  }
+  return supply;
+}
+
+void Engine::release(Entry& supply, const void* owner) noexcept {
   std::shared_ptr<const EventHook> ended;  // destroyed without the lock, since it may hold a Client
   Lock lock(own_->mutex);
   if (owner == hook_owner_) {
@@ -105,40 +141,142 @@ void Engine::release(Source& source, const void* owner) noexcept {
     hook_owner_ = nullptr;
   }
   if (owner == own_->running_owner) wait_for_hook(lock);
-  --source.clients;
-  if (sources_.size() > most_sources) forget_a_source();
+  --supply.holders;
 }
 
-void Engine::forget_a_source() noexcept {
-  const auto oldest = std::ranges::min_element(sources_, {}, [](const auto& entry) {
-    const Source& each = *entry.second;
-    return std::tuple{each.clients > 0, each.always_supplied && each.described, each.wanted_until};
-  });
-  const Source& source = *oldest->second;
-  if (source.clients > 0) return;
-  totals_.ids += source.session.ids_taken() - source.own->window.left();
-  sources_.erase(oldest);
+[[gnu::noinline]] void Engine::on_ring(Entry& supply) {
+  Lock lock = enter();
+  supplies_.wake(supply);
+  const TimePoint now = read_clocks();
+  transport_.receive(now);
+  transport_.send(now);
+  leave(lock);
+}
+
+[[gnu::noinline]] Run Engine::call(Entry& supply, const Need& need) {
+  Lock lock = enter();
+  if (own_->listener_wakeup == nullptr) own_->listener_wakeup = new Doorbell;
+  const TimePoint now = read_clocks();
+  WaitingCall call(*own_, supply, need, now + supplies_.link.settings.deadline);
+  supply.always_in_use = &supply == own_supply_;
+  if (!has_thread()) transport_.receive(now);
+  supply.begin(call, now);
+  // With a thread, a call that finds its ids and leaves more makes no system call.
+  if (!call.has_ended || !has_thread() || supply.cache.held() == 0) {
+    supplies_.wake(supply);
+    if (has_thread()) transport_.receive(now);
+    transport_.send(now);
+    waits_ += !call.has_ended && need.kind != Need::all ? 1 : 0;
+    wait_for(call, lock);
+  }
+  failures_ += call.error ? 1 : 0;
+  leave(lock);
+  if (call.error) throw ClientError(*call.error);
+  return call.run;
+}
+
+void Engine::wait_for(WaitingCall& call, Lock& lock) {
+  // An exception of the application's must not leave the call in line.
+  const auto withdraw = [&](WaitingCall* waiting) {
+    if (!waiting->has_ended) waiting->supply.withdraw(*waiting, read_clocks());
+    own_->news.notify_all();  // another must listen now
+  };
+  const std::unique_ptr<WaitingCall, decltype(withdraw)> in_line(&call, withdraw);
+  while (!call.has_ended) {
+    TimePoint now = std::chrono::steady_clock::now();
+    if (now >= call.limit || (interrupted_ && interrupted_())) {
+      call.error = call.supply.error(Cause::unavailable, nullptr);
+      return;
+    }
+    const TimePoint until = std::min({transport_.due(), call.limit, now + longest_sleep});
+    if (own_->listener != nullptr) {
+      own_->news.wait_until(lock, until);
+    } else {
+      own_->listener = &call;
+      const Doorbell& wakeup = *own_->listener_wakeup;
+      const int sockets = transport_.fd();
+      lock.unlock();
+      wait_on({sockets, wakeup.fd()}, until);
+      lock.lock();
+      own_->listener = nullptr;
+      if (call.has_ended) wakeup.clear();
+    }
+    if (call.has_ended) return;
+    now = read_clocks();
+    transport_.receive(now);
+    transport_.send(now);
+  }
+}
+
+void Engine::work_in_background() noexcept {
+  Lock lock(own_->mutex);
+  while (!stopping_) {
+    if (thread_wakes_at_ == long_ago) own_->thread_wakeup->clear();
+    const TimePoint now = read_clocks();
+    transport_.receive(now);
+    transport_.send(now);
+    thread_wakes_at_ = std::max(transport_.due(), now);
+    tell_hook(lock);
+    const TimePoint until = thread_wakes_at_;
+    const int sockets = transport_.fd();
+    lock.unlock();
+    wait_on({sockets, own_->thread_wakeup->fd()}, until);
+    lock.lock();
+  }
+}
+
+void Engine::warm_up(Entry& supply) {
+  Lock lock = enter();
+  const Need need = supply.warmth();
+  lock.unlock();
+  call(supply, need);
+}
+
+void Engine::set_min_held(Entry& supply, std::uint32_t count) {
+  Lock lock = enter();
+  supply.set_min_held(count);
+  if (count == 0) return;
+  if (std::exchange(supplies_.link.settings.takers, Takers::background) != Takers::background)
+    transport_.follow_names_from_now();
+  supplies_.wake(supply);
+  leave(lock);
 }
 
 void Engine::set_servers(const std::vector<std::string>& servers) {
-  ServerNames names = names_for(servers, background_);
-  const Lock lock(own_->mutex);
-  names_ = std::move(names);
-  names_replaced_ = true;
-  pool_.set_servers(names_);
-  wake_calls();
-  wake_thread();
+  ServerNames names(servers);
+  Lock lock = enter();
+  names.learn_from(transport_.names());
+  const bool retries = has_thread();
+  const Interrupted interrupted = interrupted_;
+  lock.unlock();
+
+  // A slow name server must not hold up addresses that are known, nor a caller who wants to stop.
+  std::future<ServerNames> lookup;
+  if (names.can_change() && (retries || interrupted)) {
+    lookup = names.resolve_in_a_thread();
+    while (lookup.wait_for(longest_sleep) != std::future_status::ready && !names.has_an_address()) {
+      if (interrupted && interrupted())
+        throw ClientError(Cause::unavailable,
+                          "no name server has answered yet for " + join(servers));
+    }
+    if (lookup.wait_for(0s) == std::future_status::ready) names = lookup.get();
+  } else {
+    names = names.resolved();
+  }
+  lock.lock();
+  transport_.set_names(retries ? names : names.with_an_address(), std::move(lookup));
+  if (own_->thread != nullptr) leave(lock);
 }
 
 void Engine::set_key_file(const std::string& path) {
-  const std::optional<Key> key = key_in(path);
-  const Lock lock(own_->mutex);
-  pool_.shared().key = key;
+  Keys keys(path);
+  const Lock lock = enter();
+  supplies_.link.keys = std::move(keys);
 }
 
 void Engine::on_event(EventHook hook, const void* owner) {
   auto replacement = hook ? std::make_shared<const EventHook>(std::move(hook)) : nullptr;
-  Lock lock(own_->mutex);
+  Lock lock = enter();
   hook_.swap(replacement);
   hook_owner_ = owner;
   wait_for_hook(lock);
@@ -149,25 +287,22 @@ void Engine::wait_for_hook(Lock& lock) noexcept {
   own_->news.wait(lock, [&] { return own_->hook_thread == std::thread::id{}; });
 }
 
-void Engine::interrupt_when(std::function<bool()> interrupted) {
-  const Lock lock(own_->mutex);
+void Engine::interrupt_when(Interrupted interrupted) {
+  const Lock lock = enter();
   interrupted_.swap(interrupted);
 }
 
 ClientStatistics Engine::statistics() {
-  const Lock lock(own_->mutex);
-  ClientStatistics statistics = pool_.statistics();
-  statistics.ids = totals_.ids;
-  statistics.waits = totals_.waits;
-  statistics.failures = totals_.failures;
-  for (const auto& [key, source] : sources_)
-    statistics.ids += source->session.ids_taken() - source->own->window.left();
+  const Lock lock = enter();
+  ClientStatistics statistics = supplies_.statistics();
+  statistics.waits = waits_;
+  statistics.failures = failures_;
   return statistics;
 }
 
-std::vector<SetAsideServer> Engine::set_aside(const Source& source) {
-  const Lock lock(own_->mutex);
-  return source.session.set_aside();
+std::vector<SetAsideServer> Engine::set_aside(const Entry& supply) {
+  const Lock lock = enter();
+  return supply.record.set_aside();
 }
 
 // Without the lock, so that the hook may use the client; and one at a time, so that they keep

@@ -33,6 +33,8 @@ IdQuery read_query(const Query& query, bool many, const HttpCaller& caller) {
       wanted.request.tenant = tenant_number(value);
     } else if (name == "format") {
       wanted.request.format = format_named(value);
+    } else if (name == "after") {
+      wanted.request.set_after(value);
     } else if (name == "prefix") {
       wanted.prefix = value;
     } else if (name == "n" && many) {
@@ -40,7 +42,7 @@ IdQuery read_query(const Query& query, bool many, const HttpCaller& caller) {
           static_cast<std::uint32_t>(number_in(name, value, 1, max_gateway_batch));
     } else if (name != "_") {  // which scripts add to defeat caches
       // A misspelt `stream` must not quietly give ids of another.
-      throw Error("unknown parameter {}; use stream, tenant, format, prefix, and on /ids, n",
+      throw Error("unknown parameter {}; use stream, tenant, format, prefix, after, and on /ids, n",
                   quote(name));
     }
   }
@@ -94,25 +96,15 @@ HttpPage error_page(unsigned status, std::string_view message, bool json) {
           "application/json"};
 }
 
-// Probes must not use up a counter, nor raise an alert by asking again and again for a forbidden
-// stream. The format suits only Snowflake ids, and no stream has the other name.
-void HttpRoutes::probe(const Answer& answer) {
-  const IdRequest request{
-      .stream = probes_default_ ? "default" : "/readyz", .fresh = true, .format = Format::ulid};
-  pool_.take(request, [this, answer](const IdResult& result) {
-    const Cause cause = result.error ? result.error->cause() : Cause::none;
-    const bool unsuitable = cause == Cause::bad_request || cause == Cause::forbidden;
-    if (unsuitable) probes_default_ = false;
-    // A server that refuses the stream still shows, by saying so, that it is there.
-    const bool ready = !result.error || unsuitable || cause == Cause::unknown_stream;
-    answer(ready ? HttpPage{200, "ready\n"} : error_page(503, result.error->what(), false));
-  });
-}
-
 void HttpRoutes::route(std::string_view path, const Query& query, const HttpCaller& caller,
                        const std::function<bool(std::size_t)>& reserve, const Answer& answer) {
   if (path == "/healthz") return answer({200, "ok\n"});
-  if (path == "/readyz") return probe(answer);
+  if (path == "/readyz") {
+    return pool_.probe([answer](const IdResult& result) {
+      answer(result.error ? error_page(503, result.error->what(), false)
+                          : HttpPage{200, "ready\n"});
+    });
+  }
   const bool json = caller.gets_json();
   if (path != "/id" && path != "/ids")
     return answer(error_page(404, "try /id, /ids?n=10, /readyz or /metrics", json));

@@ -23,10 +23,7 @@ class HttpRoutes {
              const std::function<bool(std::size_t)>& reserve, const Answer& answer);
 
  private:
-  void probe(const Answer& answer);
-
   ClientPool& pool_;
-  bool probes_default_ = true;
 };
 
 }  // namespace snowgun

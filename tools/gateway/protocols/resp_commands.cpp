@@ -79,6 +79,8 @@ class RespConversation : public Conversation {
         increment(words[1], by ? count_in(words[2], UINT32_MAX) : 1);
       } else if (is_word(words[0], "ids")) {
         list_ids(words);
+      } else if (is_word(words[0], "nextafter")) {
+        next_after(words);
       } else {
         client_.answer(words);
       }
@@ -115,6 +117,16 @@ class RespConversation : public Conversation {
       } catch (const InvalidId& error) {
         add_failure(error);
       }
+    });
+  }
+
+  void next_after(Words words) {
+    expect_words(words, 3, 3, "NEXTAFTER stream id");
+    IdRequest request = IdRequest::for_key(words[1], 1);
+    request.set_after(words[2]);
+    connection_.take(request, [this](const IdResult& result) {
+      if (result.error) return add_failure(*result.error);
+      add_bulk(connection_.out, std::to_string(result.runs.front().first));
     });
   }
 

@@ -1,13 +1,9 @@
-// The gateway's ids: a client for each stream and tenant in use, and the requests that wait on it.
-// A client that is idle is dropped, unless it holds counter values or codes. Then it is kept, and
-// goes on checking them, so that they stay ready.
+// The gateway's ids: a client's supplies, driven by the event loop, with a call for each request.
 #pragma once
 
-#include <deque>
-#include <map>
+#include <list>
 
-#include "tools/client/cpp/net/resolver.h"
-#include "tools/client/cpp/net/session_pool.h"
+#include "tools/client/cpp/net/transport.h"
 #include "tools/gateway/serving/event_loop.h"
 #include "tools/gateway/serving/id_request.h"
 
@@ -20,63 +16,61 @@ class ClientPool {
   ClientPool(EventLoop& loop, const std::vector<std::string>& servers,
              const ClientOptions& options);
 
+  // Readiness then depends on that stream or tenant. Throws ConfigError.
+  void set_min_held(const IdRequest& stream);
+
   // A number at once, if one is held and nobody waits for it.
   std::optional<std::uint64_t> try_next(std::string_view stream);
-  // Calls `done` within the deadline, perhaps before it returns. `done` may not use the pool.
+  // Each calls `done` within the deadline, perhaps before it returns. `done` may not use the pool.
   void take(const IdRequest& request, Done done);
+  // The result has an error if requests would fail for want of a server. It uses up no counter.
+  void probe(const Done& done);
 
   // Sends, retries and gives up as due.
   void service();
-  [[nodiscard]] TimePoint next_deadline() const noexcept { return next_deadline_; }
-  void fail_all();
+  [[nodiscard]] TimePoint next_deadline() const noexcept { return transport_.due(); }
+  // Readable when a reply has come.
+  int fd() noexcept { return transport_.fd(); }
+  void fail_all() { supplies.fail_all("the gateway is stopping"); }
 
-  SessionPool& sessions() noexcept { return sessions_; }
-  [[nodiscard]] const SessionPool& sessions() const noexcept { return sessions_; }
-  [[nodiscard]] std::size_t size() const noexcept { return sources_.size(); }
-
+  Supplies supplies;
   std::uint64_t ids_served = 0;
   std::uint64_t requests_failed = 0;
 
  private:
-  struct Waiter {
-    IdRequest request;
-    std::uint32_t left;
-    TimePoint limit;
-    IdResult result;
-    Done done;
-  };
-  struct Source {
-    Source(SessionPool& sessions, const IdRequest& request, SessionPool::Caching caching)
-        : client(sessions, request.stream, request.tenant, caching) {}
-    SessionPool::Member client;
-    std::deque<Waiter> waiters;
-    TimePoint used_at;
-    TimePoint timed_out_at;
-    bool touched = false;
-    bool put_off = false;  // its waiters were not served, since the loop's time was behind
-  };
-  using SourceKey = std::tuple<std::string, std::uint64_t, bool>;
+  struct Waiter final : Call {
+    Waiter(ClientPool& of, Supplies::Entry& from, IdRequest asked, Done on_done)
+        : pool(of), supply(from), request(std::move(asked)), done(std::move(on_done)) {}
 
-  ClientPool(EventLoop& loop, const ServerNames& servers, const ClientOptions& options);
-  void follow_names();
-  Source& source_for(const IdRequest& request);
-  [[nodiscard]] bool is_idle(const Source& source) const noexcept;
-  [[nodiscard]] bool is_behind() const noexcept;
-  void use(Source& source);
-  void touch(Source& source);
-  void serve(Source& source);
-  void drive(Source& source);
-  void fail_first(Source& source, const ClientError& error);
-  void drop(std::map<SourceKey, Source, std::less<>>::iterator source);
+    const char* objection(const UsedClusters& used) noexcept override;
+    void on_ids(const Run& run) noexcept override { result.runs.push_back(run); }
+    void on_end(Cause cause, const char* misuse) noexcept override;
+
+    ClientPool& pool;
+    Supplies::Entry& supply;
+    IdRequest request;
+    Done done;
+    bool is_probe = false;
+    IdResult result;
+    std::optional<std::string> mismatch;
+    std::list<Waiter>::iterator place;
+  };
+
+  TimePoint now() noexcept;
+  void begin(const IdRequest& request, bool is_probe, Done done);
+  void note_outcome(Supplies::Entry& supply, Cause cause) noexcept;
+  void log_addresses() const;
 
   EventLoop& loop_;
-  SessionPool sessions_;
-  Resolver resolver_;
-  Watcher replies_{loop_, sessions_.fd(), [this] { sessions_.receive(loop_.now()); }};
-  Watcher name_changes_{loop_, resolver_.fd(), [this] { follow_names(); }};
-  std::map<SourceKey, Source, std::less<>> sources_;
-  std::vector<Source*> touched_;  // since the last service(), so their deadlines may have moved
-  TimePoint next_deadline_ = TimePoint::max();
+  Transport transport_;
+  Watcher replies_{loop_, fd(), [this] { transport_.receive(now()); }};
+  WallOffset wall_offset_ = WallOffset::now();
+  std::optional<Key> logged_key_;
+  std::list<Waiter> waiters_;
+  std::map<const Supply*, TimePoint> timed_out_at_;  // lately
+  std::vector<IdRequest> named_;                     // with min_held
+  Supplies::Entry* last_asked_ = nullptr;            // that a server may have
+  bool last_failed_ = false;
 };
 
 }  // namespace snowgun

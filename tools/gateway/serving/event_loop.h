@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "core/base/times.h"
-#include "tools/client/cpp/session/clocks.h"
+#include "tools/client/cpp/process/clocks.h"
 
 namespace snowgun {
 
@@ -41,7 +41,14 @@ class EventLoop {
 
   // When this turn began.
   [[nodiscard]] TimePoint now() const noexcept { return now_; }
-  [[nodiscard]] Nanos turn_length() const noexcept { return clocks_.coarse() - now_; }
+  // Reads the clock again, and returns true, if the turn has been long.
+  bool catch_up() noexcept {
+    // It fits in what `snowgun advance` waits beyond the default max_age.
+    constexpr Nanos longest_turn = 50ms;
+    if (clocks_.coarse() - now_ <= longest_turn) return false;
+    now_ = clocks_.exact();
+    return true;
+  }
 
  private:
   friend class Watcher;

@@ -4,8 +4,11 @@
 #include <fmt/format.h>
 #include <snowgun/session.h>
 
+#include "core/base/errors.h"
+#include "core/base/text.h"
 #include "core/ids/spelling.h"
 #include "tools/client/cpp/checks/used_clusters.h"
+#include "tools/client/cpp/supply/shape.h"
 
 namespace snowgun {
 
@@ -14,9 +17,9 @@ struct IdRequest {
   std::uint64_t tenant = 0;
   std::uint32_t count = 1;
   bool whole = false;       // one unbroken block
-  bool fresh = false;       // from a server now, not from what is held
   bool as_integer = false;  // the reply is one number: the last id
   std::optional<Format> format;
+  std::optional<std::uint64_t> after;  // every id must be above it
 
   // No stream's name has a slash, so "tickets/42" and "tickets/acme" are tenants' counters.
   static IdRequest for_key(std::string_view key, std::uint32_t count) {
@@ -25,13 +28,17 @@ struct IdRequest {
             slash == std::string_view::npos ? 0 : tenant_number(key.substr(slash + 1)), count};
   }
 
-  [[nodiscard]] bool needs_snowflake_ids() const { return format && is_wide(*format); }
+  // Throws Error unless it is a whole number that fits in 64 bits.
+  void set_after(std::string_view id) {
+    after = to_unsigned(id);
+    if (!after) throw Error("after must be a whole number: a Snowflake id in decimal");
+  }
 
   // Why ids of those clusters could not be written as asked, if they could not.
   [[nodiscard]] std::optional<std::string> mismatch_with(const UsedClusters& used) const {
     for (const Identity& cluster : used.clusters()) {
       const Description& kind = cluster.traits.description;
-      if (format && needs_snowflake_ids() && !std::holds_alternative<Layout>(kind)) {
+      if (format && is_wide(*format) && !std::holds_alternative<Layout>(kind)) {
         return fmt::format("{} is made from a Snowflake id, and this stream has none",
                            name_of(*format));
       }
@@ -46,7 +53,7 @@ struct IdRequest {
 };
 
 struct IdResult {
-  const Session* session = nullptr;
+  const Shape* shape = nullptr;
   std::vector<Run> runs;
   std::optional<ClientError> error;
 
@@ -56,7 +63,7 @@ struct IdResult {
     std::vector<std::string> ids;
     for (const Run& run : runs) {
       for (std::uint32_t i = 0; i < run.count; ++i)
-        ids.push_back(session->spell(run[i], format, prefix));
+        ids.push_back(shape->spell(run[i], format, prefix));
     }
     return ids;
   }

@@ -1,13 +1,8 @@
 #include "tools/client/cpp/checks/used_clusters.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace snowgun {
-
-UsedClusters::UsedClusters(std::size_t servers) : set_aside_(servers) {
-  clusters_.reserve(max_used_clusters);
-}
 
 LinkQuestions UsedClusters::links_to_ask(const Inquiry& server) const noexcept {
   LinkQuestions links;
@@ -71,15 +66,6 @@ void UsedClusters::add_workers_of(const Run& run, const Identity& server) noexce
     if (worker != last) clusters_[place].workers.add({worker, 1});
     last = worker;
   }
-}
-
-bool UsedClusters::set_aside(std::size_t server, const Mismatch& why) noexcept {
-  const std::optional<Mismatch> before = std::exchange(set_aside_[server], why);
-  return !before || before->reason != why.reason || before->server.cluster != why.server.cluster;
-}
-
-bool UsedClusters::take_back(std::size_t server) noexcept {
-  return std::exchange(set_aside_[server], std::nullopt).has_value();
 }
 
 }  // namespace snowgun

@@ -1,6 +1,5 @@
-// The clusters whose ids of one stream have been used, and the servers that do not belong with
-// them. It outlasts a fork, and the sessions of one thread may share it. Invariant: nothing is
-// forgotten. Once it is full, a server of any further cluster is refused.
+// The clusters whose ids of one stream have been used, and whether a server belongs with them.
+// Invariant: nothing is forgotten, even in a fork. Once it is full, any further cluster is refused.
 #pragma once
 
 #include <snowgun/session.h>
@@ -10,7 +9,6 @@
 
 #include "tools/client/cpp/checks/belonging.h"
 #include "tools/client/cpp/checks/inquiry.h"
-#include "tools/client/cpp/checks/renumbering.h"
 
 namespace snowgun {
 
@@ -20,7 +18,8 @@ using Verdict = std::variant<Belongs, Undecided, Mismatch>;
 
 class UsedClusters {
  public:
-  explicit UsedClusters(std::size_t servers);
+  // From then on it does not allocate.
+  void reserve() { clusters_.reserve(max_used_clusters); }
 
   // The clusters to ask the server about: those that it overlaps, or any if it is not known yet.
   [[nodiscard]] LinkQuestions links_to_ask(const Inquiry& server) const noexcept;
@@ -38,20 +37,11 @@ class UsedClusters {
   [[nodiscard]] bool empty() const noexcept { return clusters_.empty(); }
   [[nodiscard]] std::span<const Identity> clusters() const noexcept { return clusters_; }
 
-  // Both return true if that is news.
-  bool set_aside(std::size_t server, const Mismatch& why) noexcept;
-  bool take_back(std::size_t server) noexcept;
-  [[nodiscard]] const std::optional<Mismatch>& why_set_aside(std::size_t server) const noexcept {
-    return set_aside_[server];
-  }
-  void renumber(const Renumbering& renumbering) { renumbering.apply(set_aside_); }
-
  private:
   // Where its cluster is; past the end if that has not been used.
   [[nodiscard]] std::size_t place_of(const Identity& server) const noexcept;
 
-  std::vector<Identity> clusters_;  // within the capacity that it starts with
-  std::vector<std::optional<Mismatch>> set_aside_;
+  std::vector<Identity> clusters_;
 };
 
 }  // namespace snowgun

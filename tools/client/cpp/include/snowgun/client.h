@@ -3,6 +3,10 @@
 
 #include <snowgun/polling_client.h>
 
+namespace snowgun {
+class Engine;
+}
+
 #pragma GCC visibility push(default)
 namespace snowgun {
 
@@ -41,6 +45,15 @@ class Client {
   Run take(std::uint32_t count);
   // Exactly `count` values of a counter, with no gap among them.
   Run take_block(std::uint32_t count);
+  // A Snowflake id above that one, which may come from another process.
+  std::uint64_t next_after(std::uint64_t id);
+
+  // Keeps at least that many of this stream's ids ready, however idle the caller is: at most
+  // 1,000,000. It turns `background` on. Throws std::runtime_error without prefetching.
+  void set_min_held(std::uint32_t count);
+  // Returns once they are held, or one if there is no min_held. It takes none. For a client that
+  // stream() has made, it first sets the min_held of the client that made it.
+  void warm_up();
 
   IdValue next(Format format);
   template <class Typed>
@@ -70,16 +83,14 @@ class Client {
   // this client is destroyed. Both wait for a call of it that is under way.
   void on_event(EventHook hook);
   // A call that waits asks this at least every 100 ms, and fails at once if it returns true.
-  // It must not use the client.
+  // It must not use the client. With it, a slow name server holds up no call for long.
   void interrupt_when(std::function<bool()> interrupted);
 
  private:
   struct State;
+  friend class Engine;
 
   explicit Client(std::unique_ptr<State> state) noexcept;
-  std::uint64_t next_slowly();
-  void put_back_window() noexcept;
-  std::optional<Run> take_from_window(std::uint32_t most) noexcept;
 
   std::unique_ptr<State> state_;
 };

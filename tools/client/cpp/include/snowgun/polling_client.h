@@ -1,5 +1,6 @@
 // A client for a service with its own event loop: a Session with sockets. For one thread. After
-// construction it does not block, lock or allocate.
+// construction it does not block, lock or allocate, except where a call says so, or to read a key
+// file that has been replaced.
 #pragma once
 
 #include <snowgun/session.h>
@@ -22,6 +23,8 @@ class PollingClient : public Session {
   // Reads replies and sends requests. Call it when fd() is readable, and by next_deadline().
   // Held ids grow old by `now` or by the machine's clock, whichever runs faster.
   void poll(TimePoint now) noexcept;
+  // Polls until try_warm_up() is true, so it blocks. Throws ClientError at the deadline.
+  void warm_up();
   // Resolves the names, so it may block. It keeps the ids held, and fd() stays the same.
   void set_servers(const std::vector<std::string>& servers);
 
@@ -29,7 +32,6 @@ class PollingClient : public Session {
   struct Sockets;
 
   PollingClient(std::unique_ptr<Sockets> sockets, const ClientOptions& options);
-  void receive(TimePoint now) noexcept;
 
   std::unique_ptr<Sockets> sockets_;
 };

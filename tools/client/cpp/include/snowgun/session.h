@@ -11,8 +11,7 @@
 #include <vector>
 
 namespace snowgun {
-class Renumbering;
-struct SessionSettings;
+class Supplies;
 }  // namespace snowgun
 
 #pragma GCC visibility push(default)
@@ -92,7 +91,7 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // In a PollingClient these three read the clock. In a bare Session they go by the time last
+  // In a PollingClient these read the clock. In a bare Session they go by the time last
   // given, so give it after every wait.
   // When they come back empty, the next datagram asks for what they lacked.
   std::optional<std::uint64_t> try_next() noexcept {
@@ -107,6 +106,10 @@ class Session {
   std::optional<Run> try_take(std::uint32_t count) noexcept;
   // Exactly `count` values of a counter, with no gap among them.
   std::optional<Run> try_take_block(std::uint32_t count) noexcept;
+  // A Snowflake id above that one, which may come from another process.
+  std::optional<std::uint64_t> try_next_after(std::uint64_t id) noexcept;
+  // True once min_held ids are ready, or one if that is 0. It takes none.
+  bool try_warm_up() noexcept;
 
   // The caller no longer wants what it lacked. Without prefetching, a late reply is then not kept.
   void give_up() noexcept;
@@ -137,13 +140,15 @@ class Session {
   // The hook is called from inside the session's other calls, so it must not use the session.
   void on_event(EventHook hook);
 
-  // These three keep the ids held. If one throws std::runtime_error, nothing has changed.
+  // These four keep the ids held. If one throws std::runtime_error, nothing has changed.
   // A server that keeps its name keeps its health, but takes its number from the new list.
   void set_servers(std::vector<std::string> servers);
   // Reads the file now. An empty path means no key.
   void set_key_file(const std::string& path);
   // How long the ids held should last: at most half of max_age. Zero is a quarter, up to 250 ms.
   void set_cushion(std::chrono::nanoseconds cushion);
+  // Keeps at least that many ids ready, however idle the caller is: at most 1,000,000.
+  void set_min_held(std::uint32_t count);
 
   // The rest need the session to have had an id.
   // A 128-bit format throws InvalidId unless the stream is a Snowflake one.
@@ -161,28 +166,12 @@ class Session {
   [[nodiscard]] std::uint64_t first_id_at(WallTime time) const;
 
  protected:
-  // Changes each time that the session finds itself in the child of a fork, and starts afresh.
-  std::uint64_t generation() noexcept;
   // From the first call on, the clocks are read before each id is handed out. Returns the time to
-  // pass to the other calls in place of `given`.
+  // pass to the supplies in place of `given`.
   TimePoint keep_time(TimePoint given) noexcept;
-
-  // The rest are for the library's own pool of sessions.
-  Session(const SessionSettings& settings, std::optional<std::uint64_t> seed);
-  void renumber(const Renumbering& renumbering);
-  // Whether it holds counter values or codes.
-  [[nodiscard]] bool holds_values() const noexcept;
-  [[nodiscard]] std::uint64_t ids_taken() const noexcept;
-  // For a caller that wants `count` ids or none, and would waste the values that it took if the
-  // rest never came. True once it should start taking; until then the next datagram asks for more.
-  bool gather(std::uint32_t count);
-  // True once an id is ready, or with `whole`, `count` of them. It takes none, unless the
-  // session keeps time: then only try_next may call it.
+  Supplies& supplies() noexcept;
+  // Puts ids in `current_`, if any are ready. Only try_next calls it.
   bool advance(std::uint32_t count, bool whole) noexcept;
-  // A small part of what is held, and until when it may be handed out.
-  std::optional<std::pair<Run, TimePoint>> try_take_window() noexcept;
-  // What is left of the last window.
-  void put_back_window(const Run& rest) noexcept;
 
  private:
   struct State;

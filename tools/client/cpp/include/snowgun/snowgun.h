@@ -55,7 +55,9 @@ typedef struct snowgun_options {
    */
   int (*interrupted)(void* context);
   void* context;
-  uint64_t reserved[3];
+  /* Keeps at least that many ids ready, however idle the caller is. It turns `background` on. */
+  uint64_t min_held;
+  uint64_t reserved[2];
 } snowgun_options;
 
 /* The ids first + i * step, for i below count. */
@@ -121,6 +123,12 @@ snowgun_result snowgun_take_block_r(snowgun_client* client, uint32_t count, snow
 snowgun_result snowgun_next_text_r(snowgun_client* client, const char* format, const char* prefix,
                                    char text[SNOWGUN_TEXT_SIZE], snowgun_failure* failure);
 
+/* A Snowflake id above `after`, which may come from another process. */
+snowgun_result snowgun_next_after(snowgun_client* client, uint64_t after, uint64_t* id,
+                                  snowgun_failure* failure);
+/* Returns once min_held ids of this client's stream are held, or one if that is 0. */
+snowgun_result snowgun_warm_up(snowgun_client* client, snowgun_failure* failure);
+
 /* A client of another stream or tenant, with the same sockets, thread and options. It is cheap to
  * make. Close each with snowgun_close, in any order. NULL on failure. */
 snowgun_client* snowgun_open_stream(const snowgun_client* client, const char* stream,
@@ -147,6 +155,7 @@ snowgun_poller* snowgun_poller_open(const char* servers, const snowgun_options* 
 void snowgun_poller_close(snowgun_poller* poller);
 snowgun_result snowgun_try_next(snowgun_poller* poller, uint64_t* id);
 snowgun_result snowgun_try_take(snowgun_poller* poller, uint32_t count, snowgun_run* run);
+snowgun_result snowgun_try_next_after(snowgun_poller* poller, uint64_t after, uint64_t* id);
 int snowgun_fd(snowgun_poller* poller);
 void snowgun_poll(snowgun_poller* poller, int64_t now_ns);
 int64_t snowgun_next_deadline(const snowgun_poller* poller);
@@ -155,6 +164,8 @@ size_t snowgun_poller_set_aside(const snowgun_poller* poller, char* text, size_t
 /* These allocate, and those that resolve names or read a file may block. */
 snowgun_poller* snowgun_poller_open_r(const char* servers, const snowgun_options* options,
                                       snowgun_failure* failure);
+/* As snowgun_warm_up. It blocks. */
+snowgun_result snowgun_poller_warm_up(snowgun_poller* poller, snowgun_failure* failure);
 /* Puts the result of a snowgun_try_ call into words. */
 void snowgun_poller_explain(const snowgun_poller* poller, snowgun_result result,
                             snowgun_failure* failure);

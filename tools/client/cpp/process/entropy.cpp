@@ -1,4 +1,4 @@
-#include "tools/client/cpp/session/entropy.h"
+#include "tools/client/cpp/process/entropy.h"
 
 #include <snowgun/client.h>
 #include <sodium.h>
@@ -8,7 +8,7 @@
 #include "control/os/entropy.h"
 #include "core/base/times.h"
 #include "core/ids/mint.h"
-#include "tools/client/cpp/session/fork_wiped.h"
+#include "tools/client/cpp/process/fork_wiped.h"
 
 namespace snowgun {
 namespace {

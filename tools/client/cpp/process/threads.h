@@ -19,9 +19,10 @@ std::thread start_thread(const char* name, Work&& work) {
     ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
     sigset_t before{};
   } const blocked;
-  std::thread thread(std::forward<Work>(work));
-  pthread_setname_np(thread.native_handle(), name);
-  return thread;
+  return std::thread([name, own = std::forward<Work>(work)]() mutable {
+    pthread_setname_np(pthread_self(), name);
+    own();
+  });
 }
 
 }  // namespace snowgun

@@ -1,6 +1,7 @@
 // The servers as the user named them, and the addresses that those names had when last asked.
 #pragma once
 
+#include <future>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,17 +14,27 @@ namespace snowgun {
 struct ServerAddress {
   std::string name;
   std::optional<Endpoint> endpoint;
+
+  bool operator==(const ServerAddress&) const = default;
 };
 
 class ServerNames {
  public:
-  // Resolves them, which may block. Throws ConfigError for a name that is written wrongly.
+  // Only addresses are resolved yet. Throws ConfigError for a name that is written wrongly.
   explicit ServerNames(const std::vector<std::string>& names);
 
-  // True if an address has changed. A name that does not resolve now keeps those that it had.
-  bool resolve_again();
-  // Throws Error, with the resolver's reason, if no name has an address.
-  const ServerNames& with_an_address() const;
+  // It may block. A name that does not resolve now keeps the addresses that it had.
+  [[nodiscard]] ServerNames resolved() const;
+  // The same in a thread of its own, which nobody need wait for. The thread is ours, since in the
+  // child of a fork getaddrinfo_a may never answer, and c-ares does not ask the system's other
+  // sources of names.
+  [[nodiscard]] std::future<ServerNames> resolve_in_a_thread() const;
+  // A name that is in both gets the addresses that it has there.
+  void learn_from(const ServerNames& known);
+
+  [[nodiscard]] bool has_an_address() const noexcept;
+  // Throws Error, with the resolver's reason, if it has none.
+  [[nodiscard]] const ServerNames& with_an_address() const;
 
   // Whether any is a host's name, and not an address.
   [[nodiscard]] bool can_change() const;

@@ -1,39 +1,58 @@
-#include "tools/client/cpp/net/server_names.h"
+#include "tools/client/cpp/net/names.h"
 
 #include <algorithm>
 
 #include "core/base/errors.h"
 #include "core/protocol/wire.h"
 #include "tools/client/cpp/net/resolve.h"
+#include "tools/client/cpp/process/threads.h"
 
 namespace snowgun {
 
 ServerNames::ServerNames(const std::vector<std::string>& names) {
   if (names.empty()) throw Error("no server is named");
-  for (const std::string& name : names)
-    entries_.push_back({HostAndPort::parse(name, default_port)});
-  resolve_again();
+  for (const std::string& name : names) {
+    Entry& entry = entries_.emplace_back(Entry{HostAndPort::parse(name, default_port)});
+    if (const auto address = IpAddress::parse(entry.name.host))
+      entry.endpoints = {{*address, entry.name.port}};
+  }
 }
 
-bool ServerNames::resolve_again() {
-  bool changed = false;
-  for (Entry& entry : entries_) {
+ServerNames ServerNames::resolved() const {
+  ServerNames names = *this;
+  for (Entry& entry : names.entries_) {
     try {
       std::vector<Endpoint> found = resolve(entry.name.text());
       // A name server may rotate its answers, which is no reason to move.
-      if (std::ranges::is_permutation(found, entry.endpoints)) continue;
-      entry.endpoints = std::move(found);
-      changed = true;
+      if (!std::ranges::is_permutation(found, entry.endpoints)) entry.endpoints = std::move(found);
     } catch (const Error& error) {
-      failure_ = error.what();
+      names.failure_ = error.what();
     }
   }
-  return changed;
+  return names;
+}
+
+std::future<ServerNames> ServerNames::resolve_in_a_thread() const {
+  std::packaged_task<ServerNames()> task([names = *this] { return names.resolved(); });
+  auto result = task.get_future();
+  start_thread("snowgun-names", std::move(task)).detach();
+  return result;
+}
+
+void ServerNames::learn_from(const ServerNames& known) {
+  for (Entry& entry : entries_) {
+    for (const Entry& other : known.entries_) {
+      if (other.name.text() == entry.name.text()) entry.endpoints = other.endpoints;
+    }
+  }
+}
+
+bool ServerNames::has_an_address() const noexcept {
+  return std::ranges::any_of(entries_, [](const Entry& each) { return !each.endpoints.empty(); });
 }
 
 const ServerNames& ServerNames::with_an_address() const {
-  if (std::ranges::all_of(entries_, [](const Entry& each) { return each.endpoints.empty(); }))
-    throw Error("{}", failure_);
+  if (!has_an_address()) throw Error("{}", failure_);
   return *this;
 }
 

@@ -1,0 +1,46 @@
+// How each server last answered one supply, and so which it should ask next.
+#pragma once
+
+#include "tools/client/cpp/supply/record.h"
+
+namespace snowgun {
+
+class Answers {
+ public:
+  static constexpr std::uint32_t usual_max_batch = 65536;
+
+  struct Last {
+    const Server* server;
+    std::optional<Status> status;   // none if it has been silent since
+    bool refuses_for_good = false;  // since the last ids, and the last refusal that was reported
+    std::uint32_t max_batch = usual_max_batch;
+    TimePoint tried_at = long_ago;
+    // The second is for takes above a call's id, whose refusal says nothing of other takes.
+    std::array<Backoff, 2> backoff{};
+  };
+
+  Answers(const Link& link, const Record& record) noexcept : link_(link), record_(record) {}
+
+  void reserve() { all_.reserve(link_.servers().size()); }
+  void forget(const Server& server) noexcept;
+  Last& of(const Server& server) noexcept;
+
+  // The first that is not being avoided; or else the one that can be tried soonest, and when.
+  [[nodiscard]] std::pair<Server*, TimePoint> next_server(bool for_after, bool call_waits,
+                                                          TimePoint now) const noexcept;
+  // One server may lack a stream that the others have, as while it is being rolled out.
+  [[nodiscard]] bool all_refuse_for_good() const noexcept;
+  void forget_refusals() noexcept;
+  void forget_limits() noexcept;
+  // A phrase for each server.
+  [[nodiscard]] std::vector<std::string> explain(Cause cause) const;
+
+ private:
+  [[nodiscard]] Last last_of(const Server& server) const noexcept;
+
+  const Link& link_;
+  const Record& record_;
+  std::vector<Last> all_;  // of those that it has asked
+};
+
+}  // namespace snowgun
