@@ -100,6 +100,10 @@ final class Asker {
     return supply.wanted(shape, coming, mostForCall(shape, last), now);
   }
 
+  boolean wantsMore(long now) {
+    return supply.wanted(record.shape, coming, 0, now) > 0;
+  }
+
   private long argument() {
     long least = high == null ? supply.tenant : high.after;
     return Long.compareUnsigned(least, record.highest) > 0 ? least : record.highest;

@@ -97,7 +97,7 @@ final class Calls {
         : null;
   }
 
-  private String misuse(Shape shape, Call.Kind kind) {
+  String misuse(Shape shape, Call.Kind kind) {
     if (kind == Call.Kind.BLOCK && shape.kind() != Shape.COUNTER) {
       return "only a counter gives whole blocks";
     } else if (kind == Call.Kind.WIDE && !shape.isSnowflake()) {

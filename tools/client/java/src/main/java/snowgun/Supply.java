@@ -41,6 +41,17 @@ final class Supply extends Schedule.Task {
     if (call.kind == Call.Kind.WARM_UP) {
       minHeld = settings.minHeld();
     }
+    // The next look will find out what a call took, as it does for those that need no lock.
+    if (cache.published != null && calls.isEmpty() && call.kind != Call.Kind.WARM_UP
+        && calls.misuse(record.shape, call.kind) == null) {
+      calls.serve(call, now);
+      if (call.isDone()) {
+        if (asker.wantsMore(now)) {
+          link.schedule.run(this, now);
+        }
+        return;
+      }
+    }
     calls.queueOf(call).add(call);
     link.schedule.run(this, now);
   }
