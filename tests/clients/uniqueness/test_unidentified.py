@@ -9,6 +9,7 @@ from programs import BUILD, eventually, run, snowgun
 from scripted import refusal
 
 MUST_UPGRADE = "cannot identify itself, and must be upgraded"
+NOT_READY = r"no_lease \(it is up, but not ready: see its /readyz\)"
 ODD, EVEN = (f'[streams.default]\nkind = "counter"\nstart = {start}\nstep = 2' for start in (1, 2))
 
 
@@ -68,7 +69,7 @@ def test_a_server_that_does_not_know_its_cluster_yet_needs_no_upgrade(open_clien
     if was_old:
         assert next_or_none(client) is None
     server.identify_refusal = refusal("no_lease")
-    with pytest.raises(Refused, match=f"^unavailable .*{server.address}: no_lease$"):
+    with pytest.raises(Refused, match=f"^unavailable .*{server.address}: {NOT_READY}$"):
         client.next()
     server.identify_refusal = None
     eventually(lambda: next_or_none(client))
@@ -84,7 +85,7 @@ def test_nor_does_a_real_host_that_waits_for_its_store_or_drains(request, open_c
     etcd.kill()
     daemon.start("/healthz")
     assert daemon.peer().ask(operation=3).status == "no_lease"
-    with pytest.raises(Refused, match=f"{daemon.address}: no_lease$"):
+    with pytest.raises(Refused, match=f"{daemon.address}: {NOT_READY}$"):
         client.next()
     etcd.start()
     eventually(lambda: next_or_none(client), 60)
