@@ -121,8 +121,11 @@ class Cache:
         if whole and any(len(run.ids) >= count for run in self._runs):
             while len(self._runs[0].ids) < count:
                 self._skipped += self._drop_run()
-        self.age(now)
-        if not self._runs or self.is_held_back(now) or whole and len(self._runs[0].ids) < count:
+        if not self._runs or self.is_held_back(now):
+            self.age(now)
+            if not self._runs or self.is_held_back(now):
+                return None
+        if whole and len(self._runs[0].ids) < count:
             return None
         run = self._cut(count)
         self._used += len(run.ids)
@@ -156,7 +159,8 @@ class Cache:
 
     def set_starved(self, starved: bool, now: float) -> None:
         """The rate is what callers would take, so the time that they wait does not count."""
-        self._sampled_at += max(now - self._starved_since, 0)
+        if self._starved_since < now:
+            self._sampled_at += now - self._starved_since
         self._starved_since = now if starved else math.inf
 
     def resize(self, snowflake: bool, lasting: float, now: float) -> None:

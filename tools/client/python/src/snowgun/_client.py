@@ -149,21 +149,12 @@ class Stream:
         return engine, supply, seconds
 
     def _wait(self, call: Call, deadline: float | None) -> range:
-        done = threading.Lock()
-        done.acquire()
-        # A real thread cannot wake a green one, so after a late monkey patch the call must look.
-        can_be_woken = self._shared.engine().kind_of_lock is threading.Lock
-        call.wake = done.release if can_be_woken else None
         engine, supply, seconds = self._begin(call, deadline)
-        # The client's own thread comes here from on_event or a signal handler. It cannot wait.
-        seconds = 0 if engine.is_this_thread() else seconds
-        try:
-            if not can_be_woken:
-                _poll(engine, call, seconds)
-            elif call.result is None and seconds:
-                done.acquire(timeout=seconds)
-        finally:
-            _end(engine, supply, call)
+        if call.result is None:
+            try:
+                _wait_for(engine, call, seconds)
+            finally:
+                _end(engine, supply, call)
         return call.ids()
 
     async def _await(self, call: Call, deadline: float | None) -> range:
@@ -185,7 +176,17 @@ class Stream:
         return call.ids()
 
 
-def _poll(engine: Engine, call: Call, seconds: float) -> None:
+def _wait_for(engine: Engine, call: Call, seconds: float) -> None:
+    if engine.is_this_thread():  # from on_event or a signal handler, so nothing could serve it
+        return
+    if engine.kind_of_lock is threading.Lock:
+        done = threading.Lock()
+        done.acquire()
+        call.wake = done.release
+        if call.result is None:  # if it came before `wake` was set, nothing will wake us
+            done.acquire(timeout=seconds)
+        return
+    # A real thread cannot wake a green one, so after a late monkey patch the call must look.
     while call.result is None and engine.generation == MARK[0]:
         if (waited := monotonic() - call.began_at) >= seconds:
             break

@@ -39,10 +39,10 @@ class Supply:
 
     def use(self, now: float, seconds: float) -> None:
         """The background works for it for that long."""
-        if self._settings.prefetch:
+        if self._settings.prefetch and now + seconds > self.in_use_until:
             if now >= self.in_use_until:
                 self._link.agenda.wake(self, self.record)
-            self.in_use_until = max(self.in_use_until, now + seconds)
+            self.in_use_until = now + seconds
             self.record.in_use_until = max(self.record.in_use_until, self.in_use_until)
 
     def begin(self, call: Call, now: float) -> None:
@@ -50,9 +50,14 @@ class Supply:
         call.began_at = now
         self._line_of(call).append(call)
         self._serve(now)
-        if call.result is None or self._wanted(self.record.shape, now):
+        if call.result is None or self._is_low():
             self._link.waits += call.result is None and not call.warms
             self._link.agenda.wake(self)
+
+    def _is_low(self) -> bool:
+        """Ids that grow old are seen to by a timer."""
+        base = self._cache.base(bool(self.record.shape and self.record.shape.is_snowflake))
+        return (self._cache.held + self._asker.coming - self.min_held) * 4 < base * 3
 
     def abandon(self, call: Call) -> None:
         """Ends the call with an error, unless it has its result."""
@@ -76,10 +81,10 @@ class Supply:
 
     def _serve(self, now: float) -> None:
         cache, single = self._cache, False
-        if self.has_calls() or self._lent and self._lent.origin.obsolete:
+        if self._lent and (self.has_calls() or self._lent.origin.obsolete):
             self._close_window()
         cache.age(now)
-        for call in list(self._high):
+        for call in list(self._high) if self._high else ():
             if not self._refuse_misuse(call, self.record.shape):
                 single |= self._give(call, cache.take_above(call.after or 0, now))
         while self._plain:
