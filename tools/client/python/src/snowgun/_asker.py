@@ -1,17 +1,18 @@
 """Asks the servers for ids, on a supply's behalf: which to ask, and what to make of its answer."""
 import collections
 import dataclasses
+import functools
 import math
 import time
 from typing import Callable, Protocol, Sequence
 
 from ._agenda import Job
-from ._belonging import HEAD, ROOM
+from ._belonging import HEAD
 from ._ids import CODE, Shape
 from ._net.keys import MASK
 from ._net.link import Flight, Link
 from ._net.servers import Backoff, Server
-from ._net.wire import TAKE, Answer, Question, Reply
+from ._net.wire import MAX_MESSAGES, TAKE, Answer, Question, Reply
 from ._record import Record
 from ._types import Call, Cause
 
@@ -51,6 +52,12 @@ class _LastAnswer:
     status: str = ""  # empty if it has been silent since
     tried_at: float = -math.inf
     max_batch: int = _MAX_BATCH
+
+
+@functools.lru_cache(64)
+def _takes(argument: int, size: int, count: int) -> tuple[Question, ...]:
+    rest = (Question(TAKE, argument, count % size),) if count % size else ()
+    return (Question(TAKE, argument, size),) * (count // size) + rest
 
 
 class Asker:
@@ -125,12 +132,12 @@ class Asker:
         head = self._record.head_of_takes(server)
         # One datagram is enough to learn whether a server is back.
         doubted = server.backoff.failures or now < server.draining_until
-        take = Question(TAKE, argument, size)
+        full = _takes(argument, size, (MAX_MESSAGES - len(head)) * size)
+        most = len(full) * size
         datagrams = 1 if doubted else self._room()
-        for left in range(count, 0, -ROOM * size)[:datagrams]:
-            part = min(left, ROOM * size)
-            rest = (Question(TAKE, argument, part % size),) if part % size else ()
-            self._send(server, head, (take,) * (part // size) + rest, part, patience, now)
+        for left in range(count, 0, -most)[:datagrams]:
+            takes = full if left >= most else _takes(argument, size, left)
+            self._send(server, head, takes, min(left, most), patience, now)
 
     def _send(
         self,
@@ -168,7 +175,8 @@ class Asker:
             self._on_refusal(flight, reply.answers(len(head), reply.count)[0], now)
 
     def _runs_in(self, flight: Flight, reply: Reply) -> list[Sequence[int]]:
-        shape, start = self._record.questions_for(flight.server), len(flight.questions)
+        start = len(flight.questions)
+        shape = self._record.shape or self._record.questions_for(flight.server)
         if isinstance(shape, Shape) and shape.kind == CODE:
             return [codes] if (codes := reply.codes(start)) else []
         return [

@@ -9,10 +9,13 @@ from ._net.wire import DESCRIBE, IDENTIFY, MAX_MESSAGES, Answer, Question
 
 # Every datagram begins with this, since the server behind an address can be replaced.
 CHECK = (Question(IDENTIFY, 0),)
+# A code does not show its place in the pool, so the pool's digest is asked for with it.
+CODE_CHECK = (*CHECK, Question(IDENTIFY, 2**32))
 # These tell whether all of an identity still holds.
-HEAD = (*CHECK, Question(IDENTIFY, 2**32), Question(DESCRIBE))
+HEAD = (*CODE_CHECK, Question(DESCRIBE))
 FIRST_PARTS = tuple(Question(IDENTIFY, part) for part in range(1, 9))
-ROOM = MAX_MESSAGES - len(HEAD)
+CODES_IN_A_DATAGRAM = MAX_MESSAGES - len(CODE_CHECK)
+_ROOM = MAX_MESSAGES - len(HEAD)
 LEAST_CLUSTER = 2**33
 _MOST_PARTS = 4096
 
@@ -44,7 +47,7 @@ class Identity:
         """What it must still be asked before it can be judged."""
         parts = range(len(self._parts) + 1, self._part_count + 1)
         links = {each.cluster for each in used if self._is_apart_from(each)} - set(self.links)
-        return [Question(IDENTIFY, part) for part in [*parts[:ROOM], *links][:ROOM]]
+        return [Question(IDENTIFY, part) for part in [*parts[:_ROOM], *links][:_ROOM]]
 
     def forget_denials(self) -> None:
         """A link can be made later, by `snowgun store adopt`."""
@@ -65,7 +68,7 @@ class Identity:
         )
 
     def covers(self, run: Answer) -> bool:
-        """Whether granted ids lie in its pool. A code does not show that."""
+        """Whether granted ids, other than codes, lie in its pool."""
         last = run.value + (run.granted - 1) * run.step
         if self.shape.is_snowflake:
             low, high = self.shape.worker_of(run.value), self.shape.worker_of(last)

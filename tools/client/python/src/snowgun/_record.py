@@ -7,7 +7,8 @@ import math
 from typing import Sequence
 
 from ._agenda import Job
-from ._belonging import CHECK, FIRST_PARTS, HEAD, LEAST_CLUSTER, Identity, Store, digest_in
+from ._belonging import CHECK, CODE_CHECK, FIRST_PARTS, HEAD, LEAST_CLUSTER
+from ._belonging import Identity, Store, digest_in
 from ._ids import CODE, Shape
 from ._net.link import Flight, Link
 from ._net.servers import Server
@@ -72,8 +73,9 @@ class Record:
     def head_of_takes(self, server: Server) -> Sequence[Question]:
         """Once a pool has given ids, those that show their place in it need no question."""
         identity = self._identities[server]
-        proven = identity.is_used and not self._pools_change
-        return CHECK if proven and identity.shape.kind != CODE else HEAD
+        if not identity.is_used or self._pools_change:
+            return HEAD
+        return CODE_CHECK if identity.shape.kind == CODE else CHECK
 
     def _read_origin(self, flight: Flight, answers: list[Answer]) -> str:
         """Notes the cluster and its revision. Returns "ok", or why the server did not tell."""
@@ -100,8 +102,8 @@ class Record:
                 self._take_back(flight.server)
             return status
         identity = self._identities.get(flight.server)
-        if flight.questions is CHECK:
-            if identity is None or not self._still_holds(identity, reply):
+        if len(answers) < len(HEAD):
+            if identity is None or not self._still_holds(identity, answers, reply):
                 self._identities.pop(flight.server, None)
                 return "undecided"
         elif identity is None or identity.digest != digest_in(answers):
@@ -116,12 +118,14 @@ class Record:
             return "undecided"
         return self._judge(flight.server, identity)
 
-    def _still_holds(self, identity: Identity, reply: Reply) -> bool:
+    def _still_holds(self, identity: Identity, head: list[Answer], reply: Reply) -> bool:
         """By the answers to a check and to takes."""
-        answers = reply.answers(0, reply.count)
-        if (answers[0].value, answers[0].step) != (identity.cluster, identity.fingerprint):
+        if head[0].value != identity.cluster or head[0].step != identity.fingerprint:
             return False
-        covered = all(identity.covers(each) for each in answers[1:] if each.status == "ok")
+        if len(head) == len(CODE_CHECK):
+            return head[1] == identity.digest[2]
+        grants = reply.answers(len(head), reply.count)
+        covered = all(identity.covers(each) for each in grants if each.status == "ok")
         self._pools_change |= not covered
         return covered
 

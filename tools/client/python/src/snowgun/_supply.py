@@ -5,7 +5,7 @@ import math
 from typing import Sequence
 
 from ._asker import Asker
-from ._belonging import ROOM
+from ._belonging import CODES_IN_A_DATAGRAM
 from ._cache import Cache, Held, Window
 from ._ids import CODE, COUNTER, WORKER_TIME_SEQUENCE, Shape
 from ._net.link import Flight, Link
@@ -232,8 +232,9 @@ class Supply:
         shortfall = max(floor + base - fresh, 0) + lack - coming
         if not lack and shortfall * 4 <= base:
             return 0
-        if shape and shape.kind == CODE and shortfall > ROOM and shortfall % ROOM * 4 <= base:
-            return shortfall - shortfall % ROOM  # the rest can wait for a full datagram
+        odd = shortfall % CODES_IN_A_DATAGRAM
+        if shape and shape.kind == CODE and odd < shortfall and odd * 4 <= base:
+            return shortfall - odd  # those can wait for a full datagram
         return max(shortfall, 0)
 
     def _to_ask(self, shape: Shape | None, now: float) -> int:

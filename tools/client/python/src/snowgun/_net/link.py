@@ -129,6 +129,8 @@ class Link:
         """A server that was merely overtaken stays the one in use."""
         server.on_ids(now)
         before = self._in_use
+        if server is before:
+            return
         if before is None or before not in self.servers:
             self._in_use = server
         elif before.trouble and not server.trouble:
