@@ -4,8 +4,9 @@ A code takes a message to itself, and Python is slow at each step, so datagrams 
 """
 import functools
 import hmac
+import operator
 import struct
-from typing import NamedTuple, Sequence
+from typing import Callable, NamedTuple, Sequence
 
 from .keys import MASK, Key
 
@@ -96,8 +97,11 @@ _FOLDS = [
         (274, 44, 58, 69, 122),
     ]
 ]
-_BYTES_LEFT = 35
-_CRC_OF_NONE_LEFT = crc32c(bytes(_BYTES_LEFT))
+# The remainder of each byte that the folds leave, by its place from the end.
+_REMAINDERS = [_CRC_TABLE]
+while 8 * len(_REMAINDERS) < _FOLDS[-1][0]:
+    _REMAINDERS.append([crc >> 8 ^ _CRC_TABLE[crc & 255] for crc in _REMAINDERS[-1]])
+_look_up: Callable[[list[int], int], int] = list.__getitem__
 
 
 def _is_multiple(row: int) -> bool:
@@ -105,7 +109,8 @@ def _is_multiple(row: int) -> bool:
     for n, mask, a, b, c, d in _FOLDS:
         if high := row >> n:
             row = row & mask ^ high ^ high << a ^ high << b ^ high << c ^ high << d
-    return crc32c(row.to_bytes(_BYTES_LEFT, "little")) == _CRC_OF_NONE_LEFT
+    left = row.to_bytes(len(_REMAINDERS), "big")
+    return not functools.reduce(operator.xor, map(_look_up, _REMAINDERS, left))
 
 
 class _Layout:
