@@ -73,7 +73,7 @@ void run_loop(snowgun::PollingClient& client, Clock::time_point until) {
 void bursts(const std::vector<std::string>& arguments) {
   snowgun::PollingClient client({arguments.at(0)}, {.stream = arguments.at(1)});
   client.set_min_held(1000);
-  static_cast<void>(client.warm_up());
+  client.warm_up();
   int calls = 0;
   int empty = 0;
   for (int left = std::stoi(arguments.at(3)); left > 0; --left) {
