@@ -32,8 +32,7 @@ std::string gateway_metrics(const ClientPool& pool, const Ports& ports) {
   MetricSet metrics;
   metrics.counter("gateway_ids", "Ids handed out.").add(pool.ids_served);
   metrics.counter("gateway_failures", "Requests for ids that got none.").add(pool.requests_failed);
-  metrics.gauge("gateway_streams", "Streams and tenants that have a client.")
-      .add(pool.supplies.size());
+  metrics.gauge("gateway_streams", "Streams and tenants in use.").add(pool.streams_in_use());
   add_servers(metrics, pool.supplies);
   auto requests = metrics.counter("gateway_requests", "Requests received.");
   auto connections = metrics.gauge("gateway_connections", "Open connections.");

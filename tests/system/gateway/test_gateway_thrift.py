@@ -105,7 +105,7 @@ def test_values_outlast_any_idleness(gateway, daemon):
 def test_so_do_codes(gateway, daemon):
     stock_up(gateway, daemon, "links")
     gateway.skip(86_400)
-    daemon.stop()
+    daemon.operate("drain")  # so it confirms codes, and grants none
     assert len(take(gateway, "links", 1)) == 1
 
 
@@ -140,21 +140,22 @@ def test_when_idle_with_no_values_it_asks_its_servers_nothing(gateway, daemon):
     assert datagrams(daemon) == before
 
 
-def test_it_forgets_whatever_holds_no_values(gateway, daemon):
+def test_a_stream_is_in_use_for_a_minute_after_it_gives_an_id(gateway, daemon):
     stock_up(gateway, daemon, "invoices")
     gateway.skip(61)
-    before = gateway.metric("streams")
+    assert gateway.metric("streams") == 0
     for stream in ("default", "invoices/5"):
         take(gateway, stream, 1)
     assert {gateway.get(f"/id?stream=none{number}")[0] for number in range(20)} == {404}
-    assert gateway.metric("streams") >= before + 22
-    gateway.skip(61)
-    eventually(lambda: gateway.metric("streams") == before, 5)
+    gateway.skip(30)
+    assert gateway.metric("streams") == 2
+    gateway.skip(31)
+    assert gateway.metric("streams") == 0
 
 
 def test_a_full_pool_keeps_the_values_that_it_holds(gateway, daemon):
     stock_up(gateway, daemon, "invoices")
-    for number in range(1, 300):
+    for number in range(1, 1000):
         assert gateway.get(f"/id?stream=none{number}")[0] == 404
         assert gateway.redis.incr(f"invoices/{number}") == 1
     assert gateway.redis.incr("invoices") == 101

@@ -227,7 +227,7 @@ void Engine::work_in_background() noexcept {
 
 void Engine::warm_up(Entry& supply) {
   Lock lock = enter();
-  const Need need = supply.warmth();
+  const Need need = Need::warmth(supply.min_held());
   lock.unlock();
   call(supply, need);
 }

@@ -229,7 +229,8 @@ void RespClient::answer(Words words) {
   } else if (name == "select") {
     throw Error("the gateway has only database 0");
   } else {
-    throw Error("unknown command {}; the gateway has INCR, INCRBY, IDS and PING", quote(words[0]));
+    throw Error("unknown command {}; the gateway has INCR, INCRBY, IDS, NEXTAFTER and PING",
+                quote(words[0]));
   }
 }
 

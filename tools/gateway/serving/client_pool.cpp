@@ -77,10 +77,11 @@ std::optional<std::uint64_t> ClientPool::try_next(std::string_view stream) {
 }
 
 void ClientPool::take(const IdRequest& request, Done done) {
-  begin(request, false, std::move(done));
+  begin(request, {request.whole ? Need::block : Need::all, request.count, request.after}, false,
+        std::move(done));
 }
 
-void ClientPool::begin(const IdRequest& request, bool is_probe, Done done) {
+void ClientPool::begin(const IdRequest& request, const Need& need, bool is_probe, Done done) {
   Supplies::Entry* supply = nullptr;
   try {
     supply = &supplies.supply_of(request.stream, request.tenant);
@@ -93,14 +94,7 @@ void ClientPool::begin(const IdRequest& request, bool is_probe, Done done) {
   waiter.is_probe = is_probe;
   waiter.result.shape = &supply->record.shape;
   waiter.limit = now() + (timed_out_at_.contains(supply) ? 0ns : supplies.link.settings.deadline);
-  if (!is_probe) {
-    waiter.need = {request.whole ? Need::block : Need::all, request.count, request.after};
-  } else if (supplies.link.settings.prefetch) {
-    waiter.need = supply->warmth();
-  } else if (supply->record.shape.as<Layout>() == nullptr && supply->record.shape.is_known() &&
-             !last_failed_) {
-    waiter.need = {Need::answer};
-  }
+  waiter.need = need;
   supply->begin(waiter, now());
   supplies.wake(*supply);
 }
@@ -110,13 +104,26 @@ void ClientPool::probe(const Done& done) {
   if (streams.empty() && last_asked_ != nullptr)
     streams.push_back({last_asked_->record.shape.name, last_asked_->tenant});
   if (streams.empty()) streams.emplace_back();
-  // A server that refuses a stream still shows, by saying so, that it is there. But a stream that
-  // the operator has named must be served.
-  const auto pending =
-      std::make_shared<std::pair<std::size_t, IdResult>>(streams.size(), IdResult{});
+  std::vector<std::pair<IdRequest, Need>> calls;
   for (const IdRequest& stream : streams) {
-    begin({stream.stream, stream.tenant}, true, [this, pending, done](const IdResult& result) {
+    const Supply* supply = supplies.find(stream.stream, stream.tenant);
+    const bool is_timeless = supply != nullptr && supply->record.shape.is_known() &&
+                             supply->record.shape.as<Layout>() == nullptr;
+    calls.push_back({stream, {Need::answer}});
+    // A host answers questions even while it has no ids. Without a cache, only taking one shows
+    // that, and a counter's is taken only to find out whether a failure has ended.
+    if (supplies.link.settings.prefetch) {
+      calls.emplace_back(stream, Need::warmth(stream.count));
+    } else if (!is_timeless || last_failed_) {
+      calls.back().second = {};
+    }
+  }
+  const auto pending = std::make_shared<std::pair<std::size_t, IdResult>>(calls.size(), IdResult{});
+  for (const auto& [stream, need] : calls) {
+    begin(stream, need, true, [this, pending, done](const IdResult& result) {
       auto& [left, all] = *pending;
+      // A server that refuses a stream still shows, by saying so, that it is there. But a stream
+      // that the operator has named must be served.
       if (result.error && (!named_.empty() || result.error->cause() == Cause::unavailable))
         all.error = result.error;
       if (--left == 0) done(all);

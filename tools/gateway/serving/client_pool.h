@@ -31,6 +31,7 @@ class ClientPool {
   [[nodiscard]] TimePoint next_deadline() const noexcept { return transport_.due(); }
   // Readable when a reply has come.
   int fd() noexcept { return transport_.fd(); }
+  [[nodiscard]] std::size_t streams_in_use() const { return supplies.in_use(loop_.now()); }
   void fail_all() { supplies.fail_all("the gateway is stopping"); }
 
   Supplies supplies;
@@ -57,7 +58,7 @@ class ClientPool {
   };
 
   TimePoint now() noexcept;
-  void begin(const IdRequest& request, bool is_probe, Done done);
+  void begin(const IdRequest& request, const Need& need, bool is_probe, Done done);
   void note_outcome(Supplies::Entry& supply, Cause cause) noexcept;
   void log_addresses() const;
 

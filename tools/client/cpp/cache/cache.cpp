@@ -45,10 +45,12 @@ std::optional<Held> Cache::find(const Need& need, TimePoint now) const noexcept 
       found->run.count += each.run.count;
     } else if (!found || need.kind == Need::block) {
       found = each;
+    } else if (suffices) {
+      return false;
     }
     suffices = need.kind == Need::block ? found->run.count >= need.count
                                         : !wants_all || usable >= need.count;
-    return !suffices;
+    return !suffices || (found->run.count < need.count && need.takes);
   });
   if (!found || !suffices) return std::nullopt;
   found->run.count = std::min(found->run.count, need.count);

@@ -15,6 +15,14 @@ struct Need {
     answer,  // no id, but a server's word that it has the stream
   };
 
+  static Need warmth(std::uint32_t min_held) noexcept {
+    return {.kind = all, .count = std::max(min_held, 1U), .takes = false};
+  }
+  // Such a call may wait while ids are held, so it lets the others pass.
+  [[nodiscard]] bool stands_aside() const noexcept {
+    return after || kind == answer || (kind == all && !takes);
+  }
+
   Kind kind = some;
   std::uint32_t count = 1;
   std::optional<Id> after;

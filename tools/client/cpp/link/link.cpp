@@ -136,7 +136,9 @@ void Link::on_silence(Server& server, int error, TimePoint now) noexcept {
   server.silence.pause(now, random);
   if (error != 0) server.error_at = now;
   if (error != 0 || now > server.error_at + error_lasts) server.error = error;
-  if (error != 0 || server.unanswered_since <= server.asked_at - down_after - server.round_trip)
+  // One that has never answered may just be far away.
+  const Nanos round_trip = server.replies > 0 ? server.round_trip : 300ms;
+  if (error != 0 || server.unanswered_since <= server.asked_at - down_after - round_trip)
     fail(server, {}, now);
 }
 

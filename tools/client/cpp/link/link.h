@@ -32,8 +32,8 @@ struct Flight {
   std::uint64_t ids = 0;
   std::uint32_t each = 1;  // the most that one take asks for
   std::uint64_t argument = 0;
-  bool for_after = false;  // a call wants an id above the argument
-  Asked so_far;            // with this one
+  bool aside = false;  // it is for a call that stands aside
+  Asked so_far;        // with this one
   // The link fills in the rest.
   std::uint64_t number = 0;
   std::optional<Key> key;

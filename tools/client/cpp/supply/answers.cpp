@@ -16,13 +16,13 @@ Answers::Last Answers::last_of(const Server& server) const noexcept {
   return found != all_.end() ? *found : Last{&server};
 }
 
-std::pair<Server*, TimePoint> Answers::next_server(bool for_after, bool call_waits,
+std::pair<Server*, TimePoint> Answers::next_server(bool aside, bool call_waits,
                                                    TimePoint now) const noexcept {
   std::pair<Server*, TimePoint> best{nullptr, never};
   for (const auto& server : link_.servers()) {
     if (record_.why_set_aside(*server) != nullptr) continue;
     const Last last = last_of(*server);
-    const TimePoint refused_until = std::max(last.backoff[for_after].until, server->drained_until);
+    const TimePoint refused_until = std::max(last.backoff[aside].until, server->drained_until);
     if (const TimePoint until = std::max(refused_until, server->silence.until); until <= now)
       return {server.get(), until};
     const TimePoint at =

@@ -15,7 +15,7 @@ class Answers {
     bool refuses_for_good = false;  // since the last ids, and the last refusal that was reported
     std::uint32_t max_batch = usual_max_batch;
     TimePoint tried_at = long_ago;
-    // The second is for takes above a call's id, whose refusal says nothing of other takes.
+    // The second is for calls that stand aside, whose refusal says nothing of other takes.
     std::array<Backoff, 2> backoff{};
   };
 
@@ -26,7 +26,7 @@ class Answers {
   Last& of(const Server& server) noexcept;
 
   // The first that is not being avoided; or else the one that can be tried soonest, and when.
-  [[nodiscard]] std::pair<Server*, TimePoint> next_server(bool for_after, bool call_waits,
+  [[nodiscard]] std::pair<Server*, TimePoint> next_server(bool aside, bool call_waits,
                                                           TimePoint now) const noexcept;
   // One server may lack a stream that the others have, as while it is being rolled out.
   [[nodiscard]] bool all_refuse_for_good() const noexcept;

@@ -1,5 +1,5 @@
-// The calls that wait for one supply's ids. They are served in order, but one that wants an id
-// above another holds up nobody.
+// The calls that wait for one supply's ids. They are served in order, but for those that stand
+// aside.
 #pragma once
 
 #include "tools/client/cpp/cache/cache.h"
@@ -57,11 +57,11 @@ class Calls {
   }
   void forget_all() noexcept { *(end_ = &first_) = nullptr; }
 
-  // The first that wants an id above another, or the first that does not, if its turn has come.
-  [[nodiscard]] const Call* first(bool with_after) const noexcept {
+  // The first that stands aside, if its turn has come; or the first that does not.
+  [[nodiscard]] const Call* first(bool aside) const noexcept {
     const Call* call = first_;
-    while (call != nullptr && call->need.after && !with_after) call = call->next_;
-    return call != nullptr && call->need.after.has_value() == with_after ? call : nullptr;
+    while (call != nullptr && call->need.stands_aside() && !aside) call = call->next_;
+    return call != nullptr && call->need.stands_aside() == aside ? call : nullptr;
   }
 
   // Ends each in turn for which `decide` has an outcome. Returns whether it ended any.
@@ -71,7 +71,7 @@ class Calls {
     for (Call** at = &first_; *at != nullptr;) {
       Call& call = **at;
       const std::optional<Outcome> outcome = decide(call);
-      if (!outcome && !call.need.after) break;
+      if (!outcome && !call.need.stands_aside()) break;
       if (!outcome) {
         at = &call.next_;
         continue;

@@ -134,7 +134,9 @@ std::optional<std::uint64_t> Session::try_next_after(std::uint64_t id) noexcept 
   return run ? std::optional(run->first) : std::nullopt;
 }
 
-bool Session::try_warm_up() noexcept { return state_->find(state_->supply.warmth()).has_value(); }
+bool Session::try_warm_up() noexcept {
+  return state_->find(Need::warmth(state_->supply.min_held())).has_value();
+}
 
 void Session::give_up() noexcept {
   state_->live();

@@ -157,6 +157,11 @@ ClientStatistics Supplies::statistics() const {
   return statistics;
 }
 
+std::size_t Supplies::in_use(TimePoint now) const {
+  return std::ranges::count_if(supplies_,
+                               [&](const auto& each) { return each.second.is_in_use(now); });
+}
+
 std::size_t Supplies::times_set_aside(std::size_t server) const {
   return std::ranges::count_if(records_, [&](const auto& entry) {
     return entry.second.why_set_aside(*link.servers()[server]) != nullptr;

@@ -53,7 +53,7 @@ class Supplies {
   [[nodiscard]] ClientStatistics statistics() const;
   // For how many streams that server is set aside.
   [[nodiscard]] std::size_t times_set_aside(std::size_t server) const;
-  [[nodiscard]] std::size_t size() const noexcept { return supplies_.size(); }
+  [[nodiscard]] std::size_t in_use(TimePoint now) const;
 
   Link link;
 

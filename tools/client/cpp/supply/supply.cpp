@@ -128,8 +128,9 @@ std::pair<std::uint64_t, TimePoint> Supply::stale(TimePoint now) const noexcept 
 
 // Nothing until a quarter of the base is missing, unless a call waits.
 std::uint64_t Supply::shortfall(TimePoint now) const noexcept {
-  if (!asks_ahead || is_running_out_) return 0;
-  if (cache.added() == 0 || !record.shape.is_known()) return awaited() == 0 ? 1 : 0;
+  if (!asks_ahead) return 0;
+  if (cache.added() == 0 || !record.shape.is_known())
+    return awaited() == 0 ? std::max(min_held_, 1U) : 0;
   if (cache.runs() >= min_held_ + Cache::most_runs) return 0;
   const std::uint64_t has = cache.added() - stale(now).first + asked_.ids - settled_.ids;
   const std::uint64_t target = min_held_ + base();
@@ -145,7 +146,8 @@ std::uint64_t Supply::lack_of(const Call* call, TimePoint now) const noexcept {
   // asks for one more: a refusal then says why, and a grant confirms them all.
   if (need.kind != Need::answer && cache.is_held_back(now))
     return record.origins.is_cut_off() && awaited() == 0 ? 1 : 0;
-  if (need.after) return asked_after_ > settled_.datagrams ? 0 : need.count;
+  if (need.after || need.kind == Need::answer)
+    return asked_aside_ > settled_.datagrams ? 0 : need.count;
   if (need.kind != Need::all || (!settings().prefetch && awaited() > 0)) {
     if (awaited() > 0) return 0;
     return is_code ? std::min<std::uint64_t>(need.count, max_messages) : need.count;
@@ -158,10 +160,10 @@ std::uint64_t Supply::lack_of(const Call* call, TimePoint now) const noexcept {
 Supply::Request Supply::next_request(TimePoint now) const noexcept {
   Request best;
   if (awaited() >= (silences_ > 0 || !record.shape.is_known() ? 1 : most_awaited)) return best;
-  for (const bool for_after : {true, false}) {
-    const Call* call = calls_.first(for_after);
-    if (lack_of(call, now) == 0 && (for_after || shortfall(now) == 0)) continue;
-    const auto [server, at] = answers_.next_server(for_after, call != nullptr, now);
+  for (const bool aside : {true, false}) {
+    const Call* call = calls_.first(aside);
+    if (lack_of(call, now) == 0 && (aside || shortfall(now) == 0)) continue;
+    const auto [server, at] = answers_.next_server(aside, call != nullptr, now);
     if (std::max(at, now) < std::max(best.at, now) && (awaited() == 0 || server == awaited_from_))
       best = {server, at, call};
   }
@@ -239,8 +241,9 @@ Session::Datagram Supply::ask(const Request& request, TimePoint now) noexcept {
 
   Flight flight = record.flight_to(server, takes, now);
   flight.tenant = tenant;
-  flight.for_after = call != nullptr && call->need.after && record.shape.is_known();
-  flight.argument = std::max({tenant, highest_, flight.for_after ? *call->need.after : 0});
+  flight.aside = call != nullptr && call->need.stands_aside();
+  const Id after = flight.aside && is_snowflake ? call->need.after.value_or(0) : 0;
+  flight.argument = std::max({tenant, highest_, after});
   if (takes) size_takes(flight, call, last.max_batch);
 
   if (awaited() == 0) {
@@ -254,7 +257,7 @@ Session::Datagram Supply::ask(const Request& request, TimePoint now) noexcept {
     awaited_from_ = &server;
   }
   flight.so_far = asked_ = {asked_.datagrams + 1, asked_.ids + flight.ids};
-  if (flight.for_after) asked_after_ = asked_.datagrams;
+  if (flight.aside) asked_aside_ = asked_.datagrams;
   return link_.send(flight, flow_);
 }
 
@@ -263,8 +266,9 @@ void Supply::size_takes(Flight& flight, const Call* call, std::uint64_t max_batc
   const bool is_block =
       call != nullptr && call->need.kind == Need::block && lack == call->need.count;
   // The ids that are held will be dropped for the one that the call wants.
-  const std::uint64_t ahead =
-      flight.for_after && asks_ahead ? min_held_ + base() : shortfall(flight.sent_at);
+  const std::uint64_t ahead = flight.argument > std::max(tenant, highest_) && asks_ahead
+                                  ? min_held_ + base()
+                                  : shortfall(flight.sent_at);
   std::uint64_t ids = std::max(lack, ahead);
   // A server that was only slow grants every attempt. Each asks for half as much as the one before,
   // so that all the retries together take less than half of what the first attempt did.

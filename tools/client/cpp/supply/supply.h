@@ -16,10 +16,6 @@ class Supply {
   // From then on it does not allocate, until the servers or min_held change.
   void reserve();
 
-  // What warming up needs.
-  [[nodiscard]] Need warmth() const noexcept {
-    return {.kind = Need::all, .count = std::max(min_held_, 1U), .takes = false};
-  }
   // Why that does not suit the options, or the stream as far as it is known; null if it does.
   [[nodiscard]] const char* misuse_of(const Need& need) const noexcept;
   // The call may end before this returns.
@@ -42,6 +38,7 @@ class Supply {
   // For the child of a fork, where the threads that made the calls are gone.
   void start_afresh() noexcept;
 
+  [[nodiscard]] bool is_in_use(TimePoint now) const noexcept;
   [[nodiscard]] TimePoint used_at() const noexcept { return used_at_; }
   [[nodiscard]] bool has_ids() const noexcept { return cache.held() > 0 || awaited() > 0; }
   [[nodiscard]] bool has_calls() const noexcept { return !calls_.empty(); }
@@ -60,7 +57,7 @@ class Supply {
   };
 
   [[nodiscard]] const Settings& settings() const noexcept { return link_.settings; }
-  [[nodiscard]] bool is_in_use(TimePoint now) const noexcept;
+
   void notice_use(TimePoint now) noexcept;
   void serve(TimePoint now) noexcept;
   [[nodiscard]] const char* misuse_of(const Description& kind, const Need& need) const noexcept;
@@ -69,7 +66,9 @@ class Supply {
   [[nodiscard]] std::uint64_t awaited() const noexcept {
     return asked_.datagrams - settled_.datagrams;
   }
-  [[nodiscard]] std::uint64_t base() const noexcept { return cache.target.ids(cache.used()); }
+  [[nodiscard]] std::uint64_t base() const noexcept {
+    return is_running_out_ ? 0 : cache.target.ids(cache.used());
+  }
   [[nodiscard]] std::pair<std::uint64_t, TimePoint> stale(TimePoint now) const noexcept;
   [[nodiscard]] std::uint64_t shortfall(TimePoint now) const noexcept;
   [[nodiscard]] std::uint64_t lack_of(const Call* call, TimePoint now) const noexcept;
@@ -83,7 +82,7 @@ class Supply {
   void hold(const Flight& flight, std::span<const Grant> answers, TimePoint now) noexcept;
   void on_refusal(const Flight& flight, const Grant& grant, const char* misuse,
                   TimePoint now) noexcept;
-  void end_first(const Flight& flight, Calls::Outcome outcome) noexcept;
+  void end_first(bool aside, Calls::Outcome outcome) noexcept;
 
   Link& link_;
   Calls calls_;
@@ -91,14 +90,14 @@ class Supply {
   std::uint32_t min_held_ = 0;
   Id highest_ = 0;                   // that an ordered client has held
   TimePoint limited_until_ = never;  // by what refusals have taught it
-  bool is_running_out_ = false;      // so it asks only for what calls lack
+  bool is_running_out_ = false;      // so it asks only for min_held, and what calls lack
 
   // Replies come in order, so one settles the datagrams before it. All are for one server.
   Asked asked_;
   Asked settled_;
   Server* awaited_from_ = nullptr;
   TimePoint late_at_ = never;
-  std::uint64_t asked_after_ = 0;  // the last of its datagrams that was for an id above a call's
+  std::uint64_t asked_aside_ = 0;  // the last of its datagrams for a call that stands aside
   std::uint64_t first_flight_;     // that was its own, and whose ids are still wanted
   int silences_ = 0;               // since a reply last came on time
   std::uint8_t flow_ = 0;

@@ -55,14 +55,18 @@ void Supply::on_reply(const Flight& flight, std::span<const Grant> answers,
   } else {
     answers_.forget_refusals();
     last.status = Status::ok;
-    last.backoff[0] = last.backoff[flight.for_after] = {};
+    last.backoff[0] = last.backoff[flight.aside] = {};
     if (std::holds_alternative<Belongs>(verdict)) hold(flight, answers, now);
   }
   serve(now);
 }
 
 void Supply::hold(const Flight& flight, std::span<const Grant> answers, TimePoint now) noexcept {
-  if (flight.ids == 0) return end_first(flight, {});
+  if (flight.ids == 0) {
+    const Call* call = calls_.first(true);
+    if (call != nullptr && call->need.kind == Need::answer) end_first(true, {});
+    return;
+  }
   link_.on_ids(*flight.server, now);
   if (now >= limited_until_) {
     limited_until_ = never;
@@ -93,20 +97,16 @@ void Supply::hold(const Flight& flight, std::span<const Grant> answers, TimePoin
   }
 }
 
-void Supply::end_first(const Flight& flight, Calls::Outcome outcome) noexcept {
-  const Call* first = calls_.first(flight.for_after);
-  if (first == nullptr || (outcome.cause == Cause::none && first->need.kind != Need::answer))
-    return;
-  calls_.end_in_turn([&](const Call& call) {
-    const bool is_it = flight.for_after ? call.need.after >= flight.argument : &call == first;
-    return is_it ? std::optional(outcome) : std::nullopt;
+void Supply::end_first(bool aside, Calls::Outcome outcome) noexcept {
+  calls_.end_in_turn([&, first = calls_.first(aside)](const Call& call) {
+    return &call == first ? std::optional(outcome) : std::nullopt;
   });
 }
 
 void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* misuse,
                         TimePoint now) noexcept {
   Answers::Last& last = answers_.of(*flight.server);
-  Backoff& backoff = last.backoff[flight.for_after];
+  Backoff& backoff = last.backoff[flight.aside];
   const Call* first = calls_.first(false);
   const std::uint32_t block =
       first != nullptr && first->need.kind == Need::block ? first->need.count : 0;
@@ -120,7 +120,7 @@ void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* mi
   if (grant.status == Status::too_many && grant.value > 0 && grant.value < flight.each) {
     last.max_batch = static_cast<std::uint32_t>(grant.value);
     limited_until_ = now + limits_last;
-    if (block > last.max_batch) end_first(flight, {Cause::too_many});
+    if (block > last.max_batch) end_first(false, {Cause::too_many});
     return;
   }
   // A counter's last values can still be had, a few at a time.
@@ -135,15 +135,19 @@ void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* mi
   last.refuses_for_good = true;
   if (!answers_.all_refuse_for_good()) return;
   answers_.forget_refusals();
-  if (flight.for_after && cause == Cause::bad_request && flight.argument > highest_) {
-    return end_first(
-        flight, {cause, "that id is ahead of the servers' clocks, or is not an id of this stream"});
+  if (cause == Cause::bad_request && flight.argument > std::max(tenant, highest_)) {
+    const Call* call = calls_.first(true);
+    if (call != nullptr && call->need.after == flight.argument)
+      end_first(true,
+                {cause, "that id is ahead of the servers' clocks, or is not an id of this stream"});
+    return;
   }
   used_at_ = long_ago;  // only a call asks again
   // Unless it was the first call's own fault, the others would hear the same.
   const bool shared = block == 0 && !(cause == Cause::exhausted && cache.held() > 0);
   if (shared) return fail_all(cause, misuse);
-  if (flight.each >= block && !cache.is_held_back(now)) end_first(flight, {cause, misuse});
+  if (flight.each >= block && !cache.is_held_back(now))
+    end_first(first == nullptr, {cause, misuse});
 }
 
 ClientError Supply::error(Cause cause, const char* misuse) const {
