@@ -7,6 +7,7 @@ import concurrent.futures
 import os
 import select
 import subprocess
+import time
 import types
 
 from application import Gateway
@@ -140,6 +141,7 @@ class ThroughGateway:
         with inside(self._namespace):
             status, text = self._gateway.get(f"/ids?n={count}")
         if status == 503:
+            time.sleep(0.1)  # for so long it takes a request to be of the same pipeline
             raise Refused(f"unavailable {text.strip()}")
         assert status == 200, text
         return [int(each) for each in text.split()]

@@ -64,7 +64,8 @@ def test_held_ids_serve_if_they_are_high_enough(gateway, daemon, ask):
 @also_under("asan")
 def test_the_replies_have_the_usual_forms(gateway, daemon):
     cause = daemon.take()
-    status, text = gateway.get(f"/ids?after={cause}&n=10000&format=hex&prefix=ord", method="POST")
+    status, text = gateway.get(f"/ids?after={cause}&n=10000&format=hex&prefix=ord", method="POST",
+                               headers={"Accept": "application/json"})
     ids = {int(each.removeprefix("ord_"), 16) for each in json.loads(text)["ids"]}
     assert status == 200 and len(ids) == 10000 and min(ids) > cause
     # A string even for a library that gets integers from INCR.
