@@ -15,13 +15,18 @@ class Application {
   Application(World& world, const std::vector<Host*>& hosts, const StreamSpec& spec)
       : world_(world),
         hosts_(hosts),
+        can_order_(can_order(spec)),
+        is_counter_(std::holds_alternative<CounterSpec>(spec.kind)),
         options_(options_for(spec, world.random)),
-        session_(std::vector<std::string>(hosts.size()), options_, world.random.next()) {}
+        session_(std::vector<std::string>(hosts.size()), options_, world.random.next()) {
+    if (options_.prefetch && world.random.one_in(3))
+      session_.set_min_held(1 + static_cast<std::uint32_t>(world.random.below(40)));
+  }
 
   // True if it got any.
   bool take_ids() {
     pump();
-    const auto run = session_.try_take(1 + static_cast<std::uint32_t>(world_.random.below(8)));
+    const auto run = call();
     for (std::uint32_t i = 0; run && i < run->count; ++i) {
       if (options_.ordered && !seen_.empty() && (*run)[i] < *seen_.rbegin())
         throw Violation("an ordered client's ids went back");
@@ -35,14 +40,28 @@ class Application {
  private:
   using Packet = std::vector<std::uint8_t>;
 
-  static ClientOptions options_for(const StreamSpec& spec, Random& random) {
+  static bool can_order(const StreamSpec& spec) {
     const auto* snowflake = std::get_if<SnowflakeSpec>(&spec.kind);
-    const bool can_order =
-        snowflake != nullptr && snowflake->layout.order != FieldOrder::worker_time_sequence;
+    return snowflake != nullptr && snowflake->layout.order != FieldOrder::worker_time_sequence;
+  }
+
+  // Once the faults have ended it only takes, since that must succeed.
+  std::optional<Run> call() {
+    const auto count = 1 + static_cast<std::uint32_t>(world_.random.below(8));
+    if (world_.calm || !world_.random.one_in(4)) return session_.try_take(count);
+    if (is_counter_) return session_.try_take_block(count);
+    if (!can_order_ || seen_.empty()) return session_.try_take(count);
+    const Id cause = *seen_.rbegin() + world_.random.below(100);
+    const auto id = session_.try_next_after(cause);
+    if (id && *id <= cause) throw Violation("an id is not above the one that it was to follow");
+    return id ? std::optional(Run{*id, 1}) : std::nullopt;
+  }
+
+  static ClientOptions options_for(const StreamSpec& spec, Random& random) {
     return {.stream = spec.name,
             .max_age = 10s,
             .prefetch = !random.one_in(4),
-            .ordered = can_order && random.one_in(3)};
+            .ordered = can_order(spec) && random.one_in(3)};
   }
 
   // The server then claims a link to every cluster that it is asked about.
@@ -89,6 +108,8 @@ class Application {
 
   World& world_;
   std::vector<Host*> hosts_;
+  bool can_order_;
+  bool is_counter_;
   ClientOptions options_;
   Session session_;
   std::set<Id> seen_;

@@ -133,6 +133,20 @@ TEST_F(SessionTest, AStreamIsUnknownOnlyWhenEveryServerSaysSo) {
   EXPECT_EQ(session->take_refusal(), Cause::unknown_stream);
 }
 
+TEST_F(SessionTest, AnIdAfterAnotherIsAHeldOneIfThatIsHighEnough) {
+  open({});
+  deliver(send());
+  deliver(send());
+  const Id first = session->try_next().value();
+  EXPECT_EQ(session->try_next_after(first + 5), first + 6);
+  const Id later = first + (Id{5} << 22);
+  EXPECT_FALSE(session->try_next_after(later));
+  EXPECT_EQ(session->try_next(), first + 7);
+  core.set_time(test_time + 6ms);
+  deliver(send());
+  EXPECT_GT(session->try_next_after(later), later);
+}
+
 TEST_F(SessionTest, ATenantIsNotSentOnAsAnAfter) {
   open({.tenant = 5});
   deliver(ask_for_one());

@@ -250,6 +250,39 @@ TEST_F(ThriftTest, ALimitOnBatchesIsTriedAgainOnlyNowAndThen) {
   EXPECT_EQ(takes_for_100(), 1);
 }
 
+TEST_F(ThriftTest, OverALongLinkASteadyCallerSoonStopsWaiting) {
+  constexpr Nanos pause = Nanos(1s) / 900;
+  for (const Nanos link : {100ms, 250ms}) {
+    for (const Server& server : {shared_counter(), codes(), Server::snowflake(1, {{0, 1}})}) {
+      round_trip = link;
+      begin({server});
+      const TimePoint start = now;
+      Nanos last_wait{};
+      for (; now < start + 10s; pass(pause)) {
+        if (!complete([&] { return one(); })) last_wait = now - start;
+        if (used > 2) ASSERT_LE(taken(), 2 * used);
+      }
+      EXPECT_LT(last_wait, 18 * link) << last_wait / 1ms << " ms, kind " << server.kind.index();
+    }
+  }
+}
+
+TEST_F(ThriftTest, MinHeldCoversEveryBurstAndIsAllThatIsTakenBeyondTheBound) {
+  for (const Server& server : {shared_counter(), codes(), Server::snowflake(1, {{0, 1}})}) {
+    begin({server});
+    session->set_min_held(1000);
+    EXPECT_FALSE(session->try_warm_up());
+    pass(10ms);
+    EXPECT_TRUE(session->try_warm_up());
+    EXPECT_LE(taken(), 1000U);
+    for (const Nanos pause : {2000ms, 10ms, 500ms, 505ms, 740ms, 250ms, 995ms, 70'000ms, 1ms}) {
+      for (int i = 0; i < 1000; ++i, ++used) ASSERT_EQ(one(), 1U) << i;
+      pass(pause);
+      EXPECT_LE(taken(), 2 * used + 1000);
+    }
+  }
+}
+
 TEST_F(ThriftTest, SnowflakeIdsAreHeldBeforeAnyIsUsed) {
   begin({Server::snowflake(1, {{0, 1}})});
   pass(1ms);
