@@ -79,6 +79,7 @@ def test_it_may_start_before_its_servers_address_is_translated(open_application,
     client = open_application(site.service, namespace=site.near, deadline_ms=RECOVERY_MS)
     with pytest.raises(Refused, match="^unavailable"):
         client.next()
+    time.sleep(0.2)  # just after a timeout, the gateway refuses without waiting
     site.translate(site.daemons[0])
     assert client.next()
 
