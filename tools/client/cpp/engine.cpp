@@ -1,9 +1,5 @@
 #include "tools/client/cpp/engine.h"
 
-#include <pthread.h>
-
-#include <set>
-
 #include "control/os/entropy.h"
 #include "tools/client/cpp/process/threads.h"
 
@@ -15,40 +11,6 @@ constexpr std::size_t most_events = 1024;
 constexpr Nanos longest_sleep = 100ms;
 
 }  // namespace
-
-// A fork waits for every engine's lock, so that the child finds no engine half changed.
-class ForkGuard {
- public:
-  static void add(Engine& engine) {
-    if (error_ != 0) throw Error("cannot prepare for a fork: {}", error_text(error_));
-    const std::lock_guard lock(mutex_);
-    engines().insert(&engine);
-  }
-  static void remove(Engine& engine) {
-    const std::lock_guard lock(mutex_);
-    engines().erase(&engine);
-  }
-
- private:
-  static void lock_all() {
-    mutex_.lock();
-    for (Engine* engine : engines()) engine->own_->mutex.lock();
-  }
-  static void unlock_all() {
-    for (Engine* engine : engines()) engine->own_->mutex.unlock();
-    mutex_.unlock();
-  }
-  // Never destroyed, since a static Client may outlive it.
-  static std::set<Engine*>& engines() {
-    static auto* const all = new std::set<Engine*>;
-    return *all;
-  }
-
-  static inline std::mutex mutex_;
-  // At load, so that ours prepare last. An application's own handler may wait for a lock that
-  // another thread holds while it takes ids.
-  static inline const int error_ = pthread_atfork(lock_all, unlock_all, [] { mutex_.unlock(); });
-};
 
 struct Engine::WaitingCall final : Call {
   WaitingCall(OwnProcess& process, Entry& of, const Need& wanted, TimePoint deadline) noexcept
@@ -79,7 +41,6 @@ Engine::Engine(const std::vector<std::string>& servers, const ClientOptions& opt
     if (hook_ && events_.size() < most_events) events_.push_back(event);
   };
   set_servers(servers);
-  ForkGuard::add(*this);
 }
 
 Engine::~Engine() {
@@ -90,7 +51,6 @@ Engine::~Engine() {
     lock.unlock();
     own_->thread->join();
   }
-  ForkGuard::remove(*this);
   delete own_->thread;
   delete own_->thread_wakeup;
   delete own_->listener_wakeup;

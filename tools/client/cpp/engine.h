@@ -14,6 +14,7 @@
 #include "control/os/doorbell.h"
 #include "tools/client/cpp/net/transport.h"
 #include "tools/client/cpp/process/clocks.h"
+#include "tools/client/cpp/process/fork_guard.h"
 
 namespace snowgun {
 
@@ -65,7 +66,6 @@ class Engine {
  private:
   using Lock = std::unique_lock<std::mutex>;
   struct WaitingCall;
-  friend class ForkGuard;
 
   // The child of a fork has none of the parent's other threads, so it finds all this zeroed.
   struct OwnProcess {
@@ -98,6 +98,7 @@ class Engine {
   Supplies supplies_;
   Transport transport_;
   ForkWiped<OwnProcess> own_;
+  ForkGuard fork_guard_{own_->mutex};
   const Entry* own_supply_ = nullptr;
   std::uint64_t waits_ = 0;
   std::uint64_t failures_ = 0;

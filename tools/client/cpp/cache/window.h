@@ -19,7 +19,7 @@ struct Held {
 };
 
 // Cuts the first `most` ids off `rest`.
-constexpr Run cut_from(Run& rest, std::uint32_t most) noexcept {
+inline Run cut_from(Run& rest, std::uint32_t most) noexcept {
   const Run run{rest.first, std::min(most, rest.count), rest.step};
   rest = {run[run.count], rest.count - run.count, run.step};
   return run;
@@ -95,7 +95,9 @@ class Window {
 
   // The head has a run's number in its high half, and below this bit a place within that run.
   static constexpr std::uint64_t shut_bit = 1U << 31;
-  static std::uint32_t number_in(std::uint64_t head) noexcept { return head >> 32; }
+  static std::uint32_t number_in(std::uint64_t head) noexcept {
+    return static_cast<std::uint32_t>(head >> 32);
+  }
   static std::uint64_t start_of(std::uint32_t number) noexcept {
     return std::uint64_t{number} << 32;
   }

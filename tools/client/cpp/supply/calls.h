@@ -14,6 +14,7 @@ class Call {
       : need(wanted), limit(deadline) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
+  virtual ~Call() = default;
 
   // Why ids of those clusters would not suit it; null if they would.
   virtual const char* objection(const UsedClusters&) noexcept { return nullptr; }
@@ -23,9 +24,6 @@ class Call {
 
   Need need;
   TimePoint limit;
-
- protected:
-  ~Call() = default;
 
  private:
   friend class Calls;

@@ -100,7 +100,7 @@ class Supply {
   std::uint64_t asked_aside_ = 0;  // the last of its datagrams for a call that stands aside
   std::uint64_t first_flight_;     // that was its own, and whose ids are still wanted
   int silences_ = 0;               // since a reply last came on time
-  std::uint8_t flow_ = 0;
+  unsigned flow_ = 0;
 
   TimePoint used_at_ = long_ago;
   std::uint64_t used_then_ = 0;
