@@ -73,6 +73,7 @@ Run Window::take(std::uint32_t most, std::optional<Id> after, TimePoint now, boo
   Run rest{lane->next, lane->left.load(relaxed), lane->step};
   if (rest.count == 0 || now >= usable_until(lane->origin, lane->expiry) || after >= rest.first)
       [[unlikely]] {
+    if (rest.count > 0) drop_lane();
     // What a lane keeps may be lost, so it is a small share of what its thread has just used.
     if (std::exchange(lane->tick, now) != now) lane->taken_in_tick = 0;
     const std::uint32_t share = std::min(lane->taken_in_tick / 16, most_in_a_lane);
@@ -90,7 +91,7 @@ Run Window::take(std::uint32_t most, std::optional<Id> after, TimePoint now, boo
 }
 
 void Window::drop_lane() noexcept {
-  if (Lane* const lane = own_lane()) lane->left.store(0, relaxed);
+  if (Lane* const lane = own_lane()) lane->lost += lane->left.exchange(0);
 }
 
 [[gnu::noinline]] void Window::open_lanes() noexcept {
@@ -103,12 +104,13 @@ void Window::drop_lane() noexcept {
 std::uint64_t Window::left_in_lanes() const noexcept {
   const Lane* const lanes = lanes_.load();
   std::uint64_t left = 0;
-  for (int i = 0; lanes != nullptr && i < lane_count; ++i) left += lanes[i].left.load(relaxed);
+  for (int i = 0; lanes != nullptr && i < lane_count; ++i) left += lanes[i].left + lanes[i].lost;
   return left;
 }
 
 void Window::empty_lanes() noexcept {
-  for (int i = 0; lanes_ != nullptr && i < lane_count; ++i) lanes_.load()[i].left = 0;
+  for (int i = 0; lanes_ != nullptr && i < lane_count; ++i)
+    lanes_.load()[i].lost = lanes_.load()[i].left = 0;
 }
 
 void Window::set_shut(bool shut) noexcept { shut ? head_ |= shut_bit : head_ &= ~shut_bit; }

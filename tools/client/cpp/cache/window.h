@@ -46,6 +46,7 @@ class Window {
   // The rest are for the engine.
   // Lets each busy thread keep a few ids to itself, so that threads do not slow each other.
   void open_lanes() noexcept;
+  // Ids that went into lanes, and that no call has had.
   [[nodiscard]] std::uint64_t left_in_lanes() const noexcept;
   // Only while there are no takers.
   void empty_lanes() noexcept;
@@ -82,7 +83,7 @@ class Window {
     std::atomic<TimePoint> expiry;
   };
   using Ring = std::vector<Slot>;  // its size is a power of two
-  // One thread's own. Only `left` is read by others.
+  // One thread's own. Only `left` and `lost` are read by others.
   struct alignas(64) Lane {
     std::uint64_t next;
     std::atomic<std::uint32_t> left;
@@ -91,6 +92,7 @@ class Window {
     TimePoint expiry;
     TimePoint tick;
     std::uint32_t taken_in_tick;
+    std::atomic<std::uint64_t> lost;
   };
 
   // The head has a run's number in its high half, and below this bit a place within that run.
