@@ -70,6 +70,9 @@ func (w *window) extend(run Run) bool {
 
 // take gives up to count ids; or none, if fewer than atLeast are left.
 func (w *window) take(atLeast, count uint64) Run {
+	if w.codes != nil { // the number after a code is another caller's
+		count = 1
+	}
 	for {
 		state := w.state.Load()
 		taken, size := w.unpack(state)
