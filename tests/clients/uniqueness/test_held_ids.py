@@ -137,6 +137,21 @@ def test_a_longer_max_age_outlasts_a_longer_outage_but_not_an_advance(open_clien
     assert client.next()[0] > 10**6
 
 
+def test_it_also_serves_over_a_round_trip_of_more_than_a_second(open_client, scripted):
+    server = scripted("counter", round_trip=1.2)
+    client = open_client(server, max_age_ms=10_000, deadline_ms=8000, min_held=100).warm_up()
+    assert client.paced(60, 20) == list(range(1, 61))
+    assert client.statistics().waits == 0
+
+
+def test_no_call_waits_for_the_checks_of_a_far_server_in_an_outage(open_client, scripted):
+    server = scripted("counter", round_trip=0.4)
+    client = open_client(server, max_age_ms=60_000, min_held=200).warm_up()
+    server.silent = True
+    assert client.paced(100, 20) == list(range(1, 101))
+    assert client.statistics().waits == 0
+
+
 def test_a_confirmation_counts_from_when_it_was_asked_for(open_client, scripted):
     server = scripted("counter")
     client = with_ids_held(open_client(server, deadline_ms=2500), server)

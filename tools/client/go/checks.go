@@ -82,7 +82,9 @@ func (r *record) endCheck(o *origin, nextBy instant) {
 	if !o.isTrusted(clock()) || r.cutOff {
 		r.wake(r.waiting)
 	}
-	o.trustedUntil.Store(int64(least(o.confirmedAt+maxAge, o.checkedAt()+longestUnchecked)))
+	// Over a long link a check takes longer, and a longer MaxAge must allow for that.
+	unchecked := longestUnchecked + checkSteps*most(o.server.patience()-checkPause, 0)
+	o.trustedUntil.Store(int64(least(o.confirmedAt+maxAge, o.checkedAt()+unchecked)))
 	o.askedAt, o.nextStepAt = nil, least(o.checkedAt()+least(maxAge, longestUnchecked)/2, nextBy)
 	r.link.agenda.runBy(&r.task, o.nextStepAt)
 }

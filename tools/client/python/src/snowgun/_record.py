@@ -31,20 +31,22 @@ class Origin:
     max_age: float
     confirmed_at: float  # when the request that last confirmed it was sent
     unanswered_at: float = -math.inf  # and the last one of a check in vain
+    unchecked: float = _LONGEST_UNCHECKED  # how long it is trusted after either
     obsolete: bool = False
     due: float = -math.inf  # of the next step of a check
     steps: list[list[Flight]] = dataclasses.field(default_factory=list)
 
     def rest(self, since: float) -> None:
         self.due, self.steps = since + min(self.max_age, _LONGEST_UNCHECKED) / 2, []
+        # Over a long link a check takes longer, and a longer max_age must allow for that.
+        slower_by = max(self.server.patience() - _CHECK_PAUSE, 0)
+        self.unchecked = _LONGEST_UNCHECKED + _CHECK_STEPS * slower_by
 
     def trusted_until(self) -> float:
         if self.obsolete:
             return -math.inf
         checked_at = max(self.confirmed_at, self.unanswered_at)
-        # A far server's next confirmation comes two round trips after the last was asked for.
-        unchecked = max(_LONGEST_UNCHECKED, 2.5 * self.server.round_trip)
-        return min(self.confirmed_at + self.max_age, checked_at + unchecked)
+        return min(self.confirmed_at + self.max_age, checked_at + self.unchecked)
 
 
 class Record:
