@@ -11,6 +11,8 @@ from network import inside
 from programs import frozen, run
 
 RECOVERY_MS = 3000
+SETTLING_MS = 200  # a daemon takes a moment to stop, and its ids may be a little ahead
+FLOWS = 4  # the C++ client's sockets, of which one that is still unused would hide the fault
 SERVICE = "198.19.0.1"  # only a rule of address translation leads from it to a daemon
 
 
@@ -47,17 +49,18 @@ def site(network, serve, folder):
 
 
 def first_new_id(client):
-    """The first that was granted from now on. No call may fail meanwhile."""
-    now_ms = time.time() * 1000
-    while wire.unix_ms(value := client.next(100)[-1]) <= now_ms:
-        assert time.time() * 1000 < now_ms + RECOVERY_MS
-    assert wire.unix_ms(value) < now_ms + RECOVERY_MS
+    """The first that was granted after the change. No call may fail meanwhile."""
+    changed_ms = time.time() * 1000
+    while wire.unix_ms(value := client.next(100)[-1]) <= changed_ms + SETTLING_MS:
+        assert time.time() * 1000 < changed_ms + RECOVERY_MS
+    assert wire.unix_ms(value) < changed_ms + RECOVERY_MS
     return value
 
 
 def test_it_survives_a_change_of_its_own_address(open_application, site):
     client = open_application(site.daemons[0], namespace=site.near)
-    client.next()
+    for _ in range(FLOWS):
+        client.next(5000)
     site.ip("address", "delete", "198.18.0.2/24", "dev", "c0")
     site.ip("address", "add", "198.18.0.3/24", "dev", "c0")
     first_new_id(client)
@@ -67,7 +70,8 @@ def test_it_survives_a_change_of_its_own_address(open_application, site):
 def test_it_follows_a_translated_address_to_another_server(open_application, site, former):
     site.translate(site.daemons[0])
     client = open_application(site.service, namespace=site.near)
-    assert wire.worker(client.next()[0]) < 64
+    for _ in range(FLOWS):
+        assert wire.worker(client.next(5000)[-1]) < 64
     site.translate(site.daemons[1])
     if former == "dead":
         site.daemons[0].kill()
