@@ -115,11 +115,19 @@ def test_cmake_finds_the_library_for_c_alone(serve, folder):
     assert len(set(run(*command, serve().address).stdout.split())) == 10
 
 
-def test_a_program_with_fork_handlers_of_its_own_does_not_hang(serve, folder):
+def output_of_c(source, daemon, folder):
     library = BUILD / "tools/client"
-    run("cc", SERVICES / "own_fork_handlers.c", f"-I{ROOT}/tools/client/cpp/include",
+    run("cc", SERVICES / source, f"-I{ROOT}/tools/client/cpp/include",
         f"-L{library}", f"-Wl,-rpath,{library}", "-lsnowgun", "-o", folder / "a")
-    assert run(folder / "a", serve().address).stdout == "200\n"
+    return run(folder / "a", daemon.address).stdout
+
+
+def test_a_program_with_fork_handlers_of_its_own_does_not_hang(serve, folder):
+    assert output_of_c("own_fork_handlers.c", serve(), folder) == "200\n"
+
+
+def test_a_fork_is_noticed_whatever_the_wall_clock_reads(serve, folder):
+    assert len(set(output_of_c("unset_clock.c", serve(), folder).split())) == 2
 
 
 def test_programs_built_against_the_last_release_run_on_todays_library(previous, serve, folder):

@@ -58,7 +58,8 @@ Engine::~Engine() {
 
 Engine::Lock Engine::enter() noexcept {
   Lock lock(own_->mutex);
-  if (!std::exchange(own_->started, true)) supplies_.start_afresh(random_seed());
+  if (!own_->started) supplies_.start_afresh(random_seed());
+  own_->started = true;
   return lock;
 }
 

@@ -41,7 +41,7 @@ class Engine {
   Run try_take(Entry& supply, std::uint32_t most, std::optional<Id> after = {}) {
     const TimePoint tick = coarse_now();
     if (tick != own_->checked_at.load(std::memory_order_acquire)) [[unlikely]] {
-      if (own_->wall_offset.load().has_jumped()) return {};
+      if (!own_->started || own_->wall_offset.load().has_jumped()) return {};
       own_->checked_at.store(tick, std::memory_order_release);
     }
     bool rings = false;
@@ -72,9 +72,10 @@ class Engine {
     std::atomic<TimePoint>
         checked_at;  // for a jump, which is done once in a tick of the coarse clock
     std::atomic<WallOffset> wall_offset;
+    std::atomic<bool> started;  // it has dropped whatever a parent held
     alignas(64) std::mutex mutex;
     std::condition_variable news;
-    bool started;
+
     WaitingCall* listener;
     std::thread::id hook_thread;  // which is in the hook now
     const void* running_owner;    // of that hook, which may have been replaced since
