@@ -146,6 +146,16 @@ TEST_F(ClientTest, AForkedChildSharesNoIdAndNoRandomBitsWithItsParent) {
   EXPECT_EQ(all.size(), 400U);
 }
 
+TEST_F(ClientTest, AForkedChildTakesAtMostTwiceTheValuesThatItUses) {
+  script(ScriptedServer::counter(1));
+  Client client({address});
+  client.next();
+  const pid_t child = fork();
+  if (child == 0) _exit(client.next() > 1 ? 0 : 1);
+  waitpid(child, nullptr, 0);
+  EXPECT_LE(Client({address}, {.prefetch = false}).next(), 5U);
+}
+
 TEST_F(ClientTest, AForkedChildsOwnDescriptorsAreLeftAlone) {
   Client client({address});
   client.next();

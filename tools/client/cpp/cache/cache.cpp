@@ -17,7 +17,7 @@ void Cache::age(TimePoint now) noexcept {
 
 void Cache::start_afresh() noexcept {
   pass(added());
-  dropped_ = added();
+  dropped_ = inherited_ = added();
   target = {};
   empty_lanes();
 }

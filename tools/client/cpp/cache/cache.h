@@ -50,6 +50,7 @@ class Cache : public Window {
   // handing them out later would make the ids go back.
   void take_found(const Held& found) noexcept;
 
+  [[nodiscard]] bool has_had_ids() const noexcept { return added() > inherited_; }
   [[nodiscard]] std::uint64_t held() const noexcept { return added() - passed(); }
   [[nodiscard]] std::uint64_t used() const noexcept { return passed() - dropped_; }
   [[nodiscard]] std::optional<Held> front() const noexcept;
@@ -69,6 +70,7 @@ class Cache : public Window {
   const Origins& origins_;
   const Settings& settings_;
   std::uint64_t dropped_ = 0;
+  std::uint64_t inherited_ = 0;  // that were added before a fork
 };
 
 }  // namespace snowgun

@@ -129,8 +129,7 @@ std::pair<std::uint64_t, TimePoint> Supply::stale(TimePoint now) const noexcept 
 // Nothing until a quarter of the base is missing, unless a call waits.
 std::uint64_t Supply::shortfall(TimePoint now) const noexcept {
   if (!asks_ahead) return 0;
-  if (cache.added() == 0 || !record.shape.is_known())
-    return awaited() == 0 ? std::max(min_held_, 1U) : 0;
+  if (!cache.has_had_ids()) return awaited() == 0 ? std::max(min_held_, 1U) : 0;
   if (cache.runs() >= min_held_ + Cache::most_runs) return 0;
   const std::uint64_t has = cache.added() - stale(now).first + asked_.ids - settled_.ids;
   const std::uint64_t target = min_held_ + base();
@@ -236,7 +235,7 @@ Session::Datagram Supply::ask(const Request& request, TimePoint now) noexcept {
   const bool is_snowflake = record.shape.as<Layout>() != nullptr;
   Answers::Last& last = answers_.of(server);
   last.tried_at = now;
-  if (asks_ahead && cache.added() > 0)
+  if (asks_ahead && cache.has_had_ids())
     cache.target.sample(cache.used(), settings().cushion + link_.round_trip(), now);
 
   Flight flight = record.flight_to(server, takes, now);
