@@ -147,6 +147,19 @@ TEST_F(SessionTest, AnIdAfterAnotherIsAHeldOneIfThatIsHighEnough) {
   EXPECT_GT(session->try_next_after(later), later);
 }
 
+TEST_F(SessionTest, AnIdOfTheFutureIsRefusedWhileAServerIsDownAndOnlyToItsOwnCall) {
+  for (const bool asks_again : {true, false}) {
+    open({.prefetch = false});
+    deliver(ask_for_one());
+    const Id future = session->try_next().value() + (Id{3'600'000} << 22);
+    session->on_unreachable(1, ECONNREFUSED, now);
+    EXPECT_FALSE(session->try_next_after(future));
+    deliver(send());
+    EXPECT_FALSE(asks_again ? session->try_next_after(future) : session->try_next());
+    EXPECT_EQ(session->take_refusal(), asks_again ? Cause::bad_request : Cause::none);
+  }
+}
+
 TEST_F(SessionTest, ATenantIsNotSentOnAsAnAfter) {
   open({.tenant = 5});
   deliver(ask_for_one());

@@ -33,15 +33,22 @@ std::pair<Server*, TimePoint> Answers::next_server(bool aside, bool call_waits,
   return best;
 }
 
-bool Answers::all_refuse_for_good() const noexcept {
+bool Answers::all_refuse_for_good(bool aside, bool or_are_silent) const noexcept {
   return std::ranges::all_of(link_.servers(), [&](const auto& server) {
     const Last last = last_of(*server);
-    return last.status ? last.refuses_for_good : server->error == name_unresolved;
+    if (last.status) return last.refuses_for_good[aside];
+    return server->error == name_unresolved || (or_are_silent && server->down);
   });
 }
 
-void Answers::forget_refusals() noexcept {
-  for (Last& each : all_) each.refuses_for_good = false;
+void Answers::forget_refusals(bool aside) noexcept {
+  for (Last& each : all_) each.refuses_for_good[aside] = false;
+}
+
+bool Answers::any_disowns() const noexcept {
+  return std::ranges::any_of(all_, [](const Last& each) {
+    return each.status == Status::unknown_stream || each.status == Status::forbidden;
+  });
 }
 
 void Answers::forget_limits() noexcept {

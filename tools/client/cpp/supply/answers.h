@@ -11,11 +11,12 @@ class Answers {
 
   struct Last {
     const Server* server;
-    std::optional<Status> status;   // none if it has been silent since
-    bool refuses_for_good = false;  // since the last ids, and the last refusal that was reported
+    std::optional<Status> status;  // none if it has been silent since
+
     std::uint32_t max_batch = usual_max_batch;
     TimePoint tried_at = long_ago;
-    // The second is for calls that stand aside, whose refusal says nothing of other takes.
+    // The second of each is for calls that stand aside, whose refusal says nothing of other takes.
+    std::array<bool, 2> refuses_for_good{};  // since the last ids, and the last reported refusal
     std::array<Backoff, 2> backoff{};
   };
 
@@ -29,8 +30,10 @@ class Answers {
   [[nodiscard]] std::pair<Server*, TimePoint> next_server(bool aside, bool call_waits,
                                                           TimePoint now) const noexcept;
   // One server may lack a stream that the others have, as while it is being rolled out.
-  [[nodiscard]] bool all_refuse_for_good() const noexcept;
-  void forget_refusals() noexcept;
+  [[nodiscard]] bool all_refuse_for_good(bool aside, bool or_are_silent) const noexcept;
+  void forget_refusals(bool aside) noexcept;
+  // Whether any has last said that it lacks the stream, or forbids it.
+  [[nodiscard]] bool any_disowns() const noexcept;
   void forget_limits() noexcept;
   // A phrase for each server.
   [[nodiscard]] std::vector<std::string> explain(Cause cause) const;

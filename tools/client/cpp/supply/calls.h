@@ -55,11 +55,15 @@ class Calls {
   }
   void forget_all() noexcept { *(end_ = &first_) = nullptr; }
 
-  // The first that stands aside, if its turn has come; or the first that does not.
+  // The first that does not stand aside; or of those before it, the one that is easiest to serve.
   [[nodiscard]] const Call* first(bool aside) const noexcept {
+    const auto difficulty = [](const Need& need) { return std::pair{!need.takes, need.after}; };
+    const Call* easiest = nullptr;
     const Call* call = first_;
-    while (call != nullptr && call->need.stands_aside() && !aside) call = call->next_;
-    return call != nullptr && call->need.stands_aside() == aside ? call : nullptr;
+    for (; call != nullptr && call->need.stands_aside(); call = call->next_) {
+      if (easiest == nullptr || difficulty(call->need) < difficulty(easiest->need)) easiest = call;
+    }
+    return aside ? easiest : call;
   }
 
   // Ends each in turn for which `decide` has an outcome. Returns whether it ended any.

@@ -60,6 +60,7 @@ struct Session::State final : Call {
     const auto found = supply.misuse_of(wanted) == nullptr ? cache.find(wanted, now) : std::nullopt;
     waits += !std::exchange(came_back_empty, !found) && !found && wanted.takes ? 1 : 0;
     if (found) return found;
+    if (wanted.kind != need.kind || wanted.after != need.after) refusal = Cause::none;
     need = wanted;
     need.takes = false;
     if (!std::exchange(is_in_line, true)) supply.begin(*this, now);

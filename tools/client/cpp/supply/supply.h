@@ -41,6 +41,7 @@ class Supply {
   [[nodiscard]] bool is_in_use(TimePoint now) const noexcept;
   [[nodiscard]] TimePoint used_at() const noexcept { return used_at_; }
   [[nodiscard]] bool has_ids() const noexcept { return cache.held() > 0 || awaited() > 0; }
+  [[nodiscard]] bool is_disowned() const noexcept { return answers_.any_disowns(); }
   [[nodiscard]] bool has_calls() const noexcept { return !calls_.empty(); }
 
   Record& record;

@@ -53,7 +53,7 @@ void Supply::on_reply(const Flight& flight, std::span<const Grant> answers,
   } else if (told != Status::ok || !granted) {
     on_refusal(flight, granted ? Grant::refusal(told) : takes.front(), nullptr, now);
   } else {
-    answers_.forget_refusals();
+    answers_.forget_refusals(flight.aside);
     last.status = Status::ok;
     last.backoff[0] = last.backoff[flight.aside] = {};
     if (std::holds_alternative<Belongs>(verdict)) hold(flight, answers, now);
@@ -112,7 +112,7 @@ void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* mi
       first != nullptr && first->need.kind == Need::block ? first->need.count : 0;
   const Cause cause = cause_of(grant.status);
   last.status = grant.status;
-  last.refuses_for_good = false;
+  last.refuses_for_good[flight.aside] = false;
   if (grant.status == Status::busy) {
     backoff = {0, now + std::chrono::microseconds(std::min<std::uint64_t>(grant.value, 1'000'000))};
     return;
@@ -132,10 +132,13 @@ void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* mi
   }
   backoff.fail(now, link_.random);
   if (cause == Cause::none) return link_.on_refusal(*flight.server, grant.status, now);
-  last.refuses_for_good = true;
-  if (!answers_.all_refuse_for_good()) return;
-  answers_.forget_refusals();
-  if (cause == Cause::bad_request && flight.argument > std::max(tenant, highest_)) {
+  last.refuses_for_good[flight.aside] = true;
+  // The servers' clocks agree, so one that is down would have said the same.
+  const bool is_too_high =
+      cause == Cause::bad_request && flight.argument > std::max(tenant, highest_);
+  if (!answers_.all_refuse_for_good(flight.aside, is_too_high)) return;
+  answers_.forget_refusals(flight.aside);
+  if (is_too_high) {
     const Call* call = calls_.first(true);
     if (call != nullptr && call->need.after == flight.argument)
       end_first(true,
