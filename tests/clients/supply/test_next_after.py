@@ -109,3 +109,14 @@ def test_only_ids_that_sort_by_time_have_a_next(open_client, serve, folder):
             with pytest.raises(Refused, match="^bad_request"):
                 client.next_after(5)
             client.next()
+
+
+def test_a_request_for_a_high_id_holds_up_and_fails_no_other(stack, build, serve):
+    gateway = Gateway(stack, build, [serve('[clock]\nmax_offset = "10s"\n[streams.default]')],
+                      "--no-prefetch", "--timeout=3s")
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        waiting = pool.submit(gateway.get, f"/id?after={id_in(8)}")
+        time.sleep(0.3)
+        assert gateway.get(f"/id?after={id_in(0)}")[0] == gateway.get("/readyz")[0] == 200
+        assert not waiting.done() and waiting.result()[0] == 503
+    assert gateway.get("/id")[0] == gateway.get("/readyz")[0] == 200

@@ -1,5 +1,6 @@
 """/readyz speaks of the streams that the gateway is there to serve, and --min-held names them."""
 import time
+import types
 
 import pytest
 
@@ -144,3 +145,11 @@ def test_a_wrong_min_held_is_refused_at_the_start():
         said = run(program, f"--http=127.0.0.1:{free_port()}", f"--server=127.0.0.1:{free_port()}",
                    *flags, status=2, timeout=10).stderr
         assert "--min-held" in said, flags
+
+
+def test_a_mistaken_stream_leaves_it_ready_while_a_server_is_dead(stack, build, daemon):
+    dead = types.SimpleNamespace(address=f"127.0.0.1:{free_port()}", folder=daemon.folder)
+    gateway = Gateway(stack, build, [daemon, dead], "--timeout=500ms", until="/healthz")
+    assert gateway.get("/id?stream=invoices")[0] == 200
+    assert gateway.get("/id?stream=typo")[0] == 503
+    assert gateway.get("/readyz") == (200, "ready\n")

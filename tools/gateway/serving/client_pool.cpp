@@ -10,6 +10,10 @@ namespace {
 // This ends early if one of them is served.
 constexpr Nanos quick_refusals = 100ms;
 
+std::pair<std::string, std::uint64_t> key_of(const Supply& supply) {
+ return {supply.record.shape.name, supply.tenant};
+}
+
 void log_event(const ClientEvent& event) {
   const bool good = event.kind == EventKind::server_up || event.kind == EventKind::taken_back;
   log_line(good ? LogLevel::info : LogLevel::warning, event.text);
@@ -53,7 +57,7 @@ TimePoint ClientPool::now() noexcept {
 void ClientPool::service() {
   if (wall_offset_.update()) supplies.drop_ids();
   if (!timed_out_at_.empty())
-    std::erase_if(timed_out_at_, [&](auto each) { return now() >= each.second + quick_refusals; });
+    std::erase_if(timed_out_at_, [&](const auto& each) { return now() >= each.second + quick_refusals; });
   // So that nothing is retried whose reply is here. What has just been woken is long overdue.
   if (const TimePoint due = transport_.due(); due != long_ago && due <= now())
     transport_.receive(now());
@@ -93,7 +97,7 @@ void ClientPool::begin(const IdRequest& request, const Need& need, bool is_probe
   waiter.place = waiters_.begin();
   waiter.is_probe = is_probe;
   waiter.result.shape = &supply->record.shape;
-  waiter.limit = now() + (timed_out_at_.contains(supply) ? 0ns : supplies.link.settings.deadline);
+  waiter.limit = now() + (!is_probe && timed_out_at_.contains(key_of(*supply)) ? 0ns : supplies.link.settings.deadline);
   waiter.need = need;
   supply->begin(waiter, now());
   supplies.wake(*supply);
@@ -120,21 +124,18 @@ void ClientPool::probe(const Done& done) {
   }
   const auto pending = std::make_shared<std::pair<std::size_t, IdResult>>(calls.size(), IdResult{});
   for (const auto& [stream, need] : calls) {
-    begin(stream, need, true, [this, pending, done](const IdResult& result) {
+    begin(stream, need, true, [pending, done](const IdResult& result) {
       auto& [left, all] = *pending;
-      // A server that refuses a stream still shows, by saying so, that it is there. But a stream
-      // that the operator has named must be served.
-      if (result.error && (!named_.empty() || result.error->cause() == Cause::unavailable))
-        all.error = result.error;
+      if (result.error) all.error = result.error;
       if (--left == 0) done(all);
     });
   }
 }
 
 void ClientPool::note_outcome(Supplies::Entry& supply, Cause cause) noexcept {
-  if (cause == Cause::none && !timed_out_at_.empty()) timed_out_at_.erase(&supply);
-  if (cause == Cause::unavailable) timed_out_at_.emplace(&supply, loop_.now());
-  if (cause != Cause::none && cause != Cause::unavailable) return;
+  if (cause == Cause::none && !timed_out_at_.empty()) timed_out_at_.erase(key_of(supply));
+  if (cause == Cause::unavailable) timed_out_at_.emplace(key_of(supply), loop_.now());
+  if (cause != Cause::none && (cause != Cause::unavailable || supply.is_disowned())) return;
   last_failed_ = cause == Cause::unavailable;
   if (last_asked_ != nullptr) --last_asked_->holders;
   ++(last_asked_ = &supply)->holders;
@@ -149,9 +150,18 @@ const char* ClientPool::Waiter::objection(const UsedClusters& used) noexcept {
 void ClientPool::Waiter::on_end(Cause cause, const char* misuse) noexcept {
   if (cause != Cause::none)
     result.error = mismatch ? ClientError(cause, *mismatch) : supply.error(cause, misuse);
-  if (!is_probe && cause == Cause::none) pool.ids_served += request.count;
-  if (!is_probe && cause != Cause::none) ++pool.requests_failed;
-  pool.note_outcome(supply, cause);
+  if (is_probe) {
+    // A server that refuses a stream still shows, by saying so, that it is there. But a stream that
+    // the operator has named must be served.
+    if (pool.named_.empty() && (cause != Cause::unavailable || supply.is_disowned()))
+      result.error.reset();
+    if (!result.runs.empty()) pool.last_failed_ = false;
+  } else {
+    pool.ids_served += cause == Cause::none ? request.count : 0;
+    pool.requests_failed += cause == Cause::none ? 0 : 1;
+    // A wait for a clock says nothing of other requests.
+    if (!request.after || cause == Cause::none) pool.note_outcome(supply, cause);
+  }
   done(result);
   pool.waiters_.erase(place);
 }

@@ -68,7 +68,7 @@ class ClientPool {
   WallOffset wall_offset_ = WallOffset::now();
   std::optional<Key> logged_key_;
   std::list<Waiter> waiters_;
-  std::map<const Supply*, TimePoint> timed_out_at_;  // lately
+  std::map<std::pair<std::string, std::uint64_t>, TimePoint> timed_out_at_;  // lately
   std::vector<IdRequest> named_;                     // with min_held
   Supplies::Entry* last_asked_ = nullptr;            // that a server may have
   bool last_failed_ = false;
