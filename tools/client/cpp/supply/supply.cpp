@@ -195,7 +195,9 @@ TimePoint Supply::due(TimePoint now) const noexcept {
 
 void Supply::set_bell(TimePoint due) noexcept {
   if (settings().takers == Takers::background) return cache.ring_at(cache.added(), never);
-  cache.ring_at(std::min(cache.passed() + base() / 32 + 1, cache.added()), due);
+  // A core keeps no ids of past ticks, so even a large cache is topped up within each one.
+  const std::uint64_t step = std::min<std::uint64_t>(base() / 32 + 1, 16384);
+  cache.ring_at(std::min(cache.passed() + step, cache.added()), due);
 }
 
 std::optional<Session::Datagram> Supply::next_datagram(TimePoint now) noexcept {
