@@ -125,11 +125,13 @@ def test_an_outage_stops_held_values_at_max_age_and_leaves_no_gap(open_client, s
     assert client.next(2000) == list(range(1001, 3001))
 
 
-def test_a_longer_max_age_outlasts_a_longer_outage_but_not_an_advance(open_client, scripted):
+@pytest.mark.parametrize("outage", [PAST_A_CHECK, 3.6])  # the second fills the pause after silence
+def test_a_longer_max_age_outlasts_a_longer_outage_but_not_an_advance(open_client, scripted,
+                                                                      outage):
     server = scripted("counter")
     client = with_ids_held(open_client(server, max_age_ms=60_000), server)
     server.silent = True
-    time.sleep(PAST_A_CHECK)
+    time.sleep(outage)
     assert client.next() == [1001]
     server.advance(10**6)
     server.silent = False

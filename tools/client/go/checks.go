@@ -115,7 +115,7 @@ func (r *record) step(cluster uint64, o *origin, now instant) {
 		for _, each := range r.link.servers {
 			if steps > 0 || each == o.server {
 				pause = most(pause, each.patience())
-				r.askOrigin(each, now)
+				r.askOrigin(each, o, now)
 			}
 		}
 		o.askedAt, o.nextStepAt = append(o.askedAt, now), now+pause
@@ -132,8 +132,10 @@ func (r *record) step(cluster uint64, o *origin, now instant) {
 	}
 }
 
-func (r *record) askOrigin(of *server, now instant) {
-	if now >= of.backoff.until {
+func (r *record) askOrigin(of *server, o *origin, now instant) {
+	// Silence lengthens the trust up to MaxAge, so until then it must be recent.
+	isUrgent := now < o.confirmedAt+r.link.options.MaxAge && now >= of.lastSentAt+checkPause/2
+	if isUrgent || now >= of.backoff.until {
 		onReply := func(f *flight, answers []answer, _ instant) { r.readOrigin(f, answers) }
 		// A check has no `describe`, which a server counts as a request.
 		r.link.send(r.crc, &flight{server: of, questions: head[:1], sentAt: now, onReply: onReply})

@@ -54,6 +54,7 @@ type server struct {
 	roundTrip, deviation time.Duration
 	// The oldest request since its last reply, and the oldest of those not yet counted as a silence.
 	silentSince, askedAt instant
+	lastSentAt           instant
 
 	errAt, failedAt, triedAt   instant
 	drainingUntil, oldKeyUntil instant
@@ -100,7 +101,7 @@ func (s *server) onRequest(now instant) *key {
 		s.backoff.fail(now)
 	}
 	s.requests++
-	s.silentSince, s.askedAt = least(s.silentSince, now), least(s.askedAt, now)
+	s.silentSince, s.askedAt, s.lastSentAt = least(s.silentSince, now), least(s.askedAt, now), now
 	if s.link.keys.old != nil && now < s.oldKeyUntil {
 		return s.link.keys.old
 	}

@@ -114,7 +114,9 @@ Server* Origins::check(OriginId id, bool call_waits, TimePoint now) noexcept {
     state.step_began_at = now;
     state.next_step_at = now + (first ? std::min(patience, pause) : pause);
   }
-  return server.free_at(call_waits) <= now ? &server : nullptr;
+  // Silence lengthens the trust up to max_age, so until then it must be recent.
+  const bool is_urgent = call_waits || now < state.confirmed_at + link_.settings.max_age;
+  return server.free_at(is_urgent) <= now ? &server : nullptr;
 }
 
 }  // namespace snowgun

@@ -206,7 +206,9 @@ class Record:
         if self._link.heard_until < origin.due:
             return origin.due
         servers, steps = self._link.servers, origin.steps
-        free = [server for server in servers if server.backoff.until <= now]
+        # Silence lengthens the trust up to max_age, so until then it must be recent.
+        recent = _CHECK_PAUSE / 2 if now < origin.confirmed_at + self._max_age else math.inf
+        free = [each for each in servers if min(each.backoff.until, each.sent_at + recent) <= now]
         for flight in steps[-1] if steps else ():
             if not flight.answered:
                 flight.server.on_silence(flight.key, flight.sent_at, now)

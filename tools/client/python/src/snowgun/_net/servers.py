@@ -97,6 +97,7 @@ class Server:
         self.line = line  # the background work that waits for the pause to end
         self.trouble = ""  # empty while it is healthy
         self.requests = self.replies = 0
+        self.sent_at = -math.inf
         self.round_trip, self._deviation = 0.0, 0.002
         self.silent_since = self._unanswered_since = self._missed_since = math.inf
         self.draining_until = self.asked_at = self._failed_at = -math.inf
@@ -107,6 +108,7 @@ class Server:
     def send(self, datagram: bytes, now: float) -> None:
         """Raises OSError, unless the datagram is merely lost."""
         self.requests += 1
+        self.sent_at = now
         if self.backoff.failures:
             self._back_off(now, now)
         if self.address is None:

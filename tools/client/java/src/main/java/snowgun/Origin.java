@@ -9,7 +9,7 @@ final class Origin {
   static final long LONGEST_UNCHECKED = Clock.SECOND;
 
   static final int CHECK_STEPS = 3;
-  private static final long LEAST_PAUSE = 100 * Clock.MILLI;
+  static final long LEAST_PAUSE = 100 * Clock.MILLI;
 
   final long revision;
   final List<Long> askedAt = new ArrayList<>(); // the steps of a check

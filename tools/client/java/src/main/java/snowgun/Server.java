@@ -25,6 +25,7 @@ final class Server {
   long roundTrip;
   long drainingUntil = Clock.LONG_AGO;
   long triedAt = Clock.LONG_AGO; // by any supply
+  long lastSentAt = Clock.LONG_AGO; // by a check too
 
   private final Link link;
   private long requests;
@@ -46,6 +47,7 @@ final class Server {
 
   void send(int stream, Flight flight) {
     long now = flight.sentAt;
+    lastSentAt = now;
     if (isSilent(now)) {
       backoff.fail(now); // so that all streams together send it one datagram for each pause
       useOldKey(!hasOldKey(now), now);

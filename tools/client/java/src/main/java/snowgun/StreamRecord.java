@@ -242,8 +242,12 @@ final class StreamRecord extends Schedule.Task {
   private void check(Origin origin, long now) {
     List<Long> askedAt = origin.askedAt;
     if (askedAt.size() < Origin.CHECK_STEPS) {
+      // Silence lengthens the trust up to maxAge, so until then it must be recent.
+      boolean lasts = now < origin.confirmedAt + link.settings.maxAge();
       for (Server each : link.servers) {
-        if ((!askedAt.isEmpty() || each == origin.server) && each.backoff.until <= now) {
+        boolean isUrgent = lasts && now >= each.lastSentAt + Origin.LEAST_PAUSE / 2;
+        if ((!askedAt.isEmpty() || each == origin.server)
+            && (isUrgent || each.backoff.until <= now)) {
           Flight.Reader reader = (sent, got, at) -> readOrigin(sent, got);
           each.send(crc, new Flight(each, Identity.CHECK, List.of(), this, reader));
         }
