@@ -168,8 +168,8 @@ func (s *source) NextUUID(ctx context.Context) (uuid [16]byte, err error) {
 
 // next takes no lock while a usable id is held.
 func (s *source) next(ctx context.Context, kind callKind) (uint64, error) {
-	now := clock()
-	if from := s.supply.Load(); from != nil && s.engine.wall.isSteady(now) {
+	now, isSteady := s.engine.wall.glance()
+	if from := s.supply.Load(); from != nil && isSteady {
 		for w := from.cache.head.Load(); w != nil; w = from.cache.moveOn(w) {
 			if now >= w.expiry {
 				continue

@@ -29,6 +29,35 @@ type wall struct {
 	offset atomic.Int64 // as the engine last read it
 	// Before this instant a caller needs only the monotonic clock.
 	recheckAt atomic.Int64
+	// The processor's counter at a reading of the clocks, and a time by which cyclesInAGlance more
+	// will have passed. The second is stored first, and only rises.
+	glancedAt  atomic.Uint64
+	glanceEnds atomic.Int64
+}
+
+// Reading the clock costs several times more than the rest of a call. So calls that come this
+// close together read only the processor's counter, which runs at over 0.53 GHz.
+const (
+	cyclesInAGlance = 1 << 18
+	longestGlance   = 500 * time.Microsecond
+)
+
+// glance gives a time that is not before now, and whether the wall clock has kept steady.
+func (w *wall) glance() (instant, bool) {
+	if !hasCycles {
+		now := clock()
+		return now, w.isSteady(now)
+	}
+	cycles := readCycles()
+	if cycles-w.glancedAt.Load() < cyclesInAGlance {
+		return instant(w.glanceEnds.Load()), true
+	}
+	before, now := w.glanceEnds.Load(), clock()
+	isSteady := w.isSteady(now)
+	if isSteady && w.glanceEnds.CompareAndSwap(before, int64(now+longestGlance)) {
+		w.glancedAt.Store(cycles)
+	}
+	return now, isSteady
 }
 
 // readWallOffset tries again if the process was paused between its readings, which is no jump.
