@@ -49,6 +49,10 @@ final class Calls {
   long lack(long most) {
     long lack = 0;
     for (Call each : line) {
+      // It is asked for whole, in its turn. Its parts would be a gap if it were then refused.
+      if (each.kind == Call.Kind.BLOCK) {
+        break;
+      }
       lack += Math.min(each.count, most);
       if (!settings.prefetch()) {
         break;

@@ -7,7 +7,7 @@ import static org.junit.Assert.assertTrue;
 
 import org.junit.Test;
 
-/** Which supplies a client keeps. */
+/** Which supplies a client keeps, and what they ask for. */
 public class SuppliesTest {
   private final Supplies supplies = new Supplies(new Link(new Options().settings(), null));
 
@@ -29,5 +29,14 @@ public class SuppliesTest {
     assertFalse(own.gone || warm.gone || busy.gone);
     assertNotSame(idle, supplies.findOrMake("idle", 0));
     assertEquals(1024, supplies.all().size());
+  }
+
+  @Test
+  public void blockIsNotAskedForUntilItsTurn() {
+    Supply supply = supplies.findOrMake("tickets", 0);
+    supply.calls.line.add(new Call(Call.Kind.PLAIN, 3, 0));
+    supply.calls.line.add(new Call(Call.Kind.BLOCK, 5_000_000, 0));
+    supply.serve(Clock.now());
+    assertEquals(3, supply.wanted(null, 0, Identity.ROOM * Answers.MAX_BATCH, Clock.now()));
   }
 }
