@@ -25,6 +25,7 @@ _FINAL: dict[str, Cause] = {
 }
 _NO_LEASE = "no_lease (it is up, but not ready: see its /readyz)"
 _MAX_BATCH = 65536
+_LEAST_TAKES = MAX_MESSAGES - len(HEAD)  # in a full datagram
 # A reload can raise `max_batch` or `max`, and no reply says that it has.
 _LIMITS_LAST = 5.0
 _MOST_AWAITED = 16
@@ -68,6 +69,7 @@ class Asker:
         self._awaited: dict[Flight, tuple[float, int]] = {}
         self.coming = self.silences = 0
         self.refused = False  # so only calls are worth asking for
+        self.longest_run = _MAX_BATCH * _LEAST_TAKES  # that one datagram can bring
         self._limited_until = -math.inf
 
     def run(self, wanted: Callable[[Shape | None], int], argument: int, now: float) -> float:
@@ -79,7 +81,10 @@ class Asker:
             if due <= now:
                 shape, due = self._record.questions_for(server), math.inf
                 if isinstance(shape, Shape):
-                    count = count if self._record.shape else wanted(shape)
+                    longest_run = self._last_answers[server].max_batch * _LEAST_TAKES
+                    if longest_run != self.longest_run or not self._record.shape:
+                        self.longest_run = longest_run
+                        count = wanted(shape)
                     self._take(server, shape, count, argument, now)
                 elif not self._awaited:
                     self._send(server, [*HEAD, *shape], [], 0, server.patience(), now)

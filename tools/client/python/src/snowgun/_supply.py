@@ -210,7 +210,10 @@ class Supply:
             return self.record.cut_off
         most = _MOST_CALLS_ASKED_FOR if self._settings.prefetch else 1
         calls = itertools.takewhile(lambda call: not call.whole, self._plain)
-        counts = [call.count for call in itertools.islice(calls, most)]
+        # A call is served by the first reply, and so would leave the others unused.
+        counts = [
+            min(call.count, self._asker.longest_run) for call in itertools.islice(calls, most)
+        ]
         return len(counts) if shape and shape.kind == CODE else min(sum(counts), 2**20)
 
     def _wanted(self, shape: Shape | None, now: float) -> int:
