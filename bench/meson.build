@@ -12,7 +12,7 @@ echo_sources = files('echo.cpp')
 client_load = executable('snowgun-client-load', 'client_load.cpp', dependencies: [common, client],
   build_by_default: false)
 # clients.py compiles these itself, as it does for the last release. These targets are for the checks.
-client_waits = executable('snowgun-client-measure', 'languages/measure.cpp',
+client_measure = executable('snowgun-client-measure', 'languages/measure.cpp',
   dependencies: snowgun_dep, build_by_default: false)
 executable('snowgun-client-held', 'languages/held.cpp', dependencies: [snowgun_dep, threads],
   build_by_default: false)

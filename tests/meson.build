@@ -29,7 +29,7 @@ test_programs += executable('example-epoll', '../tools/client/examples/epoll_loo
   dependencies: snowgun_dep, build_by_default: false)
 test_programs += executable('client-driver', 'clients/drivers/driver.cpp',
   dependencies: [snowgun_dep, threads], build_by_default: false)
-test_programs += [client_load, client_waits]
+test_programs += [client_load, client_measure]
 if dpdk.found()
   test_programs += executable('example-dpdk', '../tools/client/examples/dpdk_queue.cpp',
     dependencies: [snowgun_dep, dpdk], build_by_default: false)

@@ -52,10 +52,12 @@ def gateway_rate(build: pathlib.Path, server: str, pipeline: int) -> float:
 def previous(rig: Rig) -> None:
     """All are rates, so above 1 is faster. Both releases' clients use today's daemon."""
     releases = rig.release, previous_release(rig.previous_folder)
-    for name, *flags in [["C++", "--no-background"], *([each] for each in LANGUAGES)]:
-        commands = [[*each.command(name), rig.server, "default", *flags] for each in releases]
+    # In 0.2.0, a busy Java caller read the clock for each counter value, but for few Snowflake ids.
+    for name, *words in [["C++", "default", "--no-background"],
+                         *([each, "default"] for each in LANGUAGES), ["Java", "counter"]]:
+        commands = [[*each.command(name), rig.server, *words] for each in releases]
         ours, theirs = (functools.partial(ids_a_microsecond, each) for each in commands)
-        show(f"The rate of ids in {' '.join([name, *flags])}, to {PREVIOUS}'s",
+        show(f"The rate of ids in {' '.join([name, *words])}, to {PREVIOUS}'s",
              rig.alternate(ours, theirs), "million ids/s")
     for pipeline in (1, 32):
         ours, theirs = (functools.partial(gateway_rate, each.build, rig.server, pipeline)
