@@ -77,8 +77,8 @@ TEST_F(WindowTest, OnlyTheTakerOfTheLastIdRingsForABackgroundThread) {
 TEST_F(WindowTest, ABlockJoinsRunsThatFollowEachOther) {
   for (const snowgun::Run run : {snowgun::Run{1, 3}, {11, 3}, {14, 3}})
     cache.add(run, origin_at(0), never);
-  EXPECT_FALSE(cache.find({Need::block, 7}, now));
-  const Held block = cache.find({Need::block, 5}, now).value();
+  EXPECT_FALSE(cache.find({Demand::block, 7}, now));
+  const Held block = cache.find({Demand::block, 5}, now).value();
   EXPECT_EQ(block.run.first, 11U);
   cache.take_found(block);
   EXPECT_EQ(next(), 16U);

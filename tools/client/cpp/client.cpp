@@ -59,13 +59,13 @@ Client Client::stream(const std::string& name, std::uint64_t tenant) const {
 Run Client::take(std::uint32_t count) {
   if (count == 0) return {};
   const Run run = state_->engine->try_take(state_->supply, count);
-  return run.count > 0 ? run : state_->engine->call(state_->supply, {Need::some, count});
+  return run.count > 0 ? run : state_->engine->call(state_->supply, {Demand::some, count});
 }
 
 Run Client::take_block(std::uint32_t count) {
   if (count == 0) return {};
   state_->supply.cache.drop_lane();
-  return state_->engine->call(state_->supply, {Need::block, count});
+  return state_->engine->call(state_->supply, {Demand::block, count});
 }
 
 std::uint64_t Client::next_after(std::uint64_t id) {

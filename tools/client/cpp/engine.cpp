@@ -13,7 +13,7 @@ constexpr Nanos longest_sleep = 100ms;
 }  // namespace
 
 struct Engine::WaitingCall final : Call {
-  WaitingCall(OwnProcess& process, Entry& of, const Need& wanted, TimePoint deadline) noexcept
+  WaitingCall(OwnProcess& process, Entry& of, const Demand& wanted, TimePoint deadline) noexcept
       : Call(wanted, deadline), own(process), supply(of) {}
 
   void on_ids(const Run& given) noexcept override { run = given; }
@@ -114,7 +114,7 @@ void Engine::release(Entry& supply, const void* owner) noexcept {
   leave(lock);
 }
 
-[[gnu::noinline]] Run Engine::call(Entry& supply, const Need& need) {
+[[gnu::noinline]] Run Engine::call(Entry& supply, const Demand& need) {
   Lock lock = enter();
   if (own_->listener_wakeup == nullptr) own_->listener_wakeup = new Doorbell;
   const TimePoint now = read_clocks();
@@ -127,7 +127,7 @@ void Engine::release(Entry& supply, const void* owner) noexcept {
     supplies_.wake(supply);
     if (has_thread()) transport_.receive(now);
     transport_.send(now);
-    waits_ += !call.has_ended && need.kind != Need::all ? 1 : 0;
+    waits_ += !call.has_ended && need.kind != Demand::all ? 1 : 0;
     wait_for(call, lock);
   }
   failures_ += call.error ? 1 : 0;
@@ -188,7 +188,7 @@ void Engine::work_in_background() noexcept {
 
 void Engine::warm_up(Entry& supply) {
   Lock lock = enter();
-  const Need need = Need::warmth(supply.min_held());
+  const Demand need = Demand::warmth(supply.min_held());
   lock.unlock();
   call(supply, need);
 }

@@ -51,7 +51,7 @@ class Engine {
     return run;
   }
   // Throws ClientError at the deadline, or at a refusal that waiting will not mend.
-  Run call(Entry& supply, const Need& need);
+  Run call(Entry& supply, const Demand& need);
   void warm_up(Entry& supply);
 
   void set_min_held(Entry& supply, std::uint32_t count);

@@ -11,7 +11,7 @@ namespace {
 constexpr Nanos quick_refusals = 100ms;
 
 std::pair<std::string, std::uint64_t> key_of(const Supply& supply) {
- return {supply.record.shape.name, supply.tenant};
+  return {supply.record.shape.name, supply.tenant};
 }
 
 void log_event(const ClientEvent& event) {
@@ -57,7 +57,8 @@ TimePoint ClientPool::now() noexcept {
 void ClientPool::service() {
   if (wall_offset_.update()) supplies.drop_ids();
   if (!timed_out_at_.empty())
-    std::erase_if(timed_out_at_, [&](const auto& each) { return now() >= each.second + quick_refusals; });
+    std::erase_if(timed_out_at_,
+                  [&](const auto& each) { return now() >= each.second + quick_refusals; });
   // So that nothing is retried whose reply is here. What has just been woken is long overdue.
   if (const TimePoint due = transport_.due(); due != long_ago && due <= now())
     transport_.receive(now());
@@ -81,11 +82,11 @@ std::optional<std::uint64_t> ClientPool::try_next(std::string_view stream) {
 }
 
 void ClientPool::take(const IdRequest& request, Done done) {
-  begin(request, {request.whole ? Need::block : Need::all, request.count, request.after}, false,
+  begin(request, {request.whole ? Demand::block : Demand::all, request.count, request.after}, false,
         std::move(done));
 }
 
-void ClientPool::begin(const IdRequest& request, const Need& need, bool is_probe, Done done) {
+void ClientPool::begin(const IdRequest& request, const Demand& need, bool is_probe, Done done) {
   Supplies::Entry* supply = nullptr;
   try {
     supply = &supplies.supply_of(request.stream, request.tenant);
@@ -97,7 +98,9 @@ void ClientPool::begin(const IdRequest& request, const Need& need, bool is_probe
   waiter.place = waiters_.begin();
   waiter.is_probe = is_probe;
   waiter.result.shape = &supply->record.shape;
-  waiter.limit = now() + (!is_probe && timed_out_at_.contains(key_of(*supply)) ? 0ns : supplies.link.settings.deadline);
+  waiter.limit = now() + (!is_probe && timed_out_at_.contains(key_of(*supply))
+                              ? 0ns
+                              : supplies.link.settings.deadline);
   waiter.need = need;
   supply->begin(waiter, now());
   supplies.wake(*supply);
@@ -108,16 +111,16 @@ void ClientPool::probe(const Done& done) {
   if (streams.empty() && last_asked_ != nullptr)
     streams.push_back({last_asked_->record.shape.name, last_asked_->tenant});
   if (streams.empty()) streams.emplace_back();
-  std::vector<std::pair<IdRequest, Need>> calls;
+  std::vector<std::pair<IdRequest, Demand>> calls;
   for (const IdRequest& stream : streams) {
     const Supply* supply = supplies.find(stream.stream, stream.tenant);
     const bool is_timeless = supply != nullptr && supply->record.shape.is_known() &&
                              supply->record.shape.as<Layout>() == nullptr;
-    calls.push_back({stream, {Need::answer}});
+    calls.push_back({stream, {Demand::answer}});
     // A host answers questions even while it has no ids. Without a cache, only taking one shows
     // that, and a counter's is taken only to find out whether a failure has ended.
     if (supplies.link.settings.prefetch) {
-      calls.emplace_back(stream, Need::warmth(stream.count));
+      calls.emplace_back(stream, Demand::warmth(stream.count));
     } else if (!is_timeless || last_failed_) {
       calls.back().second = {};
     }

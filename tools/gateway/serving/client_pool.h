@@ -58,7 +58,7 @@ class ClientPool {
   };
 
   TimePoint now() noexcept;
-  void begin(const IdRequest& request, const Need& need, bool is_probe, Done done);
+  void begin(const IdRequest& request, const Demand& need, bool is_probe, Done done);
   void note_outcome(Supplies::Entry& supply, Cause cause) noexcept;
   void log_addresses() const;
 
@@ -69,8 +69,8 @@ class ClientPool {
   std::optional<Key> logged_key_;
   std::list<Waiter> waiters_;
   std::map<std::pair<std::string, std::uint64_t>, TimePoint> timed_out_at_;  // lately
-  std::vector<IdRequest> named_;                     // with min_held
-  Supplies::Entry* last_asked_ = nullptr;            // that a server may have
+  std::vector<IdRequest> named_;                                             // with min_held
+  Supplies::Entry* last_asked_ = nullptr;  // that a server may have
   bool last_failed_ = false;
 };
 

@@ -22,13 +22,13 @@ void Cache::start_afresh() noexcept {
   empty_lanes();
 }
 
-std::optional<Held> Cache::find(const Need& need, TimePoint now) const noexcept {
+std::optional<Held> Cache::find(const Demand& need, TimePoint now) const noexcept {
   std::optional<Held> found;
   std::uint64_t usable = 0;
   bool suffices = false;
   scan([&](Held each) {
     // Snowflake ids would grow old while the rest were fetched.
-    const bool wants_all = need.kind == Need::all && (each.expiry == never || !need.takes);
+    const bool wants_all = need.kind == Demand::all && (each.expiry == never || !need.takes);
     if (!is_usable(each, now) || (wants_all && held() < need.count)) return false;
     usable += each.run.count;
     if (need.after) {
@@ -43,13 +43,13 @@ std::optional<Held> Cache::find(const Need& need, TimePoint now) const noexcept 
                            found->run.count <= UINT32_MAX - each.run.count;
     if (continues) {
       found->run.count += each.run.count;
-    } else if (!found || need.kind == Need::block) {
+    } else if (!found || need.kind == Demand::block) {
       found = each;
     } else if (suffices) {
       return false;
     }
-    suffices = need.kind == Need::block ? found->run.count >= need.count
-                                        : !wants_all || usable >= need.count;
+    suffices = need.kind == Demand::block ? found->run.count >= need.count
+                                          : !wants_all || usable >= need.count;
     return !suffices || (found->run.count < need.count && need.takes);
   });
   if (!found || !suffices) return std::nullopt;

@@ -7,7 +7,7 @@
 namespace snowgun {
 
 // What a call wants.
-struct Need {
+struct Demand {
   enum Kind : std::uint8_t {
     some,    // 1 to `count` ids, or one above `after`
     all,     // `count` ids, in any number of runs. Of a counter it takes all of them or none
@@ -15,7 +15,7 @@ struct Need {
     answer,  // no id, but a server's word that it has the stream
   };
 
-  static Need warmth(std::uint32_t min_held) noexcept {
+  static Demand warmth(std::uint32_t min_held) noexcept {
     return {.kind = all, .count = std::max(min_held, 1U), .takes = false};
   }
   // Such a call may wait while ids are held, so it lets the others pass.
@@ -45,7 +45,7 @@ class Cache : public Window {
   void start_afresh() noexcept;
 
   // The first ids that could be given for it now.
-  [[nodiscard]] std::optional<Held> find(const Need& need, TimePoint now) const noexcept;
+  [[nodiscard]] std::optional<Held> find(const Demand& need, TimePoint now) const noexcept;
   // Takes what has been found, with no taker in between. Those before them are dropped, since
   // handing them out later would make the ids go back.
   void take_found(const Held& found) noexcept;

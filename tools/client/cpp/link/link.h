@@ -12,7 +12,7 @@
 namespace snowgun {
 
 // How much a supply has asked for, since it began.
-struct Asked {
+struct AskedFor {
   std::uint64_t datagrams = 0;
   std::uint64_t ids = 0;
 };
@@ -33,7 +33,7 @@ struct Flight {
   std::uint32_t each = 1;  // the most that one take asks for
   std::uint64_t argument = 0;
   bool aside = false;  // it is for a call that stands aside
-  Asked so_far;        // with this one
+  AskedFor so_far;     // with this one
   // The link fills in the rest.
   std::uint64_t number = 0;
   std::optional<Key> key;

@@ -10,7 +10,7 @@ namespace snowgun {
 // It must last until it has ended, or been withdrawn. None of its functions may use the supplies.
 class Call {
  public:
-  explicit Call(const Need& wanted = {}, TimePoint deadline = never) noexcept
+  explicit Call(const Demand& wanted = {}, TimePoint deadline = never) noexcept
       : need(wanted), limit(deadline) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -22,7 +22,7 @@ class Call {
   // `misuse` is null unless the call or the options do not suit the stream.
   virtual void on_end(Cause cause, const char* misuse) noexcept = 0;
 
-  Need need;
+  Demand need;
   TimePoint limit;
 
  private:
@@ -57,7 +57,7 @@ class Calls {
 
   // The first that does not stand aside; or of those before it, the one that is easiest to serve.
   [[nodiscard]] const Call* first(bool aside) const noexcept {
-    const auto difficulty = [](const Need& need) { return std::pair{!need.takes, need.after}; };
+    const auto difficulty = [](const Demand& need) { return std::pair{!need.takes, need.after}; };
     const Call* easiest = nullptr;
     const Call* call = first_;
     for (; call != nullptr && call->need.stands_aside(); call = call->next_) {

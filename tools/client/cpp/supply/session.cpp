@@ -47,7 +47,7 @@ struct Session::State final : Call {
   }
 
   // Unless it finds them, they are asked for.
-  std::optional<Held> find(Need wanted) noexcept {
+  std::optional<Held> find(Demand wanted) noexcept {
     live();
     if (wanted.count == 0) return std::nullopt;
     if (clock) {
@@ -56,7 +56,7 @@ struct Session::State final : Call {
     }
     Cache& cache = supply.cache;
     cache.age(now);
-    if (wanted.kind == Need::block) cache.target.expect_block(wanted.count, cache.used());
+    if (wanted.kind == Demand::block) cache.target.expect_block(wanted.count, cache.used());
     const auto found = supply.misuse_of(wanted) == nullptr ? cache.find(wanted, now) : std::nullopt;
     waits += !std::exchange(came_back_empty, !found) && !found && wanted.takes ? 1 : 0;
     if (found) return found;
@@ -67,7 +67,7 @@ struct Session::State final : Call {
     return std::nullopt;
   }
 
-  std::optional<Run> take(const Need& wanted) noexcept {
+  std::optional<Run> take(const Demand& wanted) noexcept {
     const auto found = find(wanted);
     if (found) supply.cache.take_found(*found);
     return found ? std::optional(found->run) : std::nullopt;
@@ -123,11 +123,11 @@ TimePoint Session::keep_time(TimePoint given) noexcept {
 Supplies& Session::supplies() noexcept { return state_->live(); }
 
 std::optional<Run> Session::try_take(std::uint32_t count) noexcept {
-  return state_->take({Need::some, count});
+  return state_->take({Demand::some, count});
 }
 
 std::optional<Run> Session::try_take_block(std::uint32_t count) noexcept {
-  return state_->take({Need::block, count});
+  return state_->take({Demand::block, count});
 }
 
 std::optional<std::uint64_t> Session::try_next_after(std::uint64_t id) noexcept {
@@ -136,7 +136,7 @@ std::optional<std::uint64_t> Session::try_next_after(std::uint64_t id) noexcept 
 }
 
 bool Session::try_warm_up() noexcept {
-  return state_->find(Need::warmth(state_->supply.min_held())).has_value();
+  return state_->find(Demand::warmth(state_->supply.min_held())).has_value();
 }
 
 void Session::give_up() noexcept {

@@ -38,7 +38,7 @@ void Supply::reserve() {
 
 void Supply::begin(Call& call, TimePoint now) noexcept {
   used_at_ = now;
-  if (call.need.kind == Need::block) cache.target.expect_block(call.need.count, cache.used());
+  if (call.need.kind == Demand::block) cache.target.expect_block(call.need.count, cache.used());
   calls_.add(call);
   serve(now);
 }
@@ -53,30 +53,30 @@ void Supply::fail_all(Cause cause, const char* misuse) noexcept {
   calls_.end_in_turn([&](Call&) { return std::optional(Calls::Outcome{cause, misuse}); });
 }
 
-const char* Supply::misuse_of(const Description& kind, const Need& need) const noexcept {
+const char* Supply::misuse_of(const Description& kind, const Demand& need) const noexcept {
   const bool is_counter = std::holds_alternative<CounterShape>(kind);
   if (tenant != 0 && !is_counter) return "only a counter has tenants";
-  if (need.kind == Need::block && need.count > 1 && !is_counter)
+  if (need.kind == Demand::block && need.count > 1 && !is_counter)
     return "only a counter gives whole blocks";
   return settings().ordered || need.after ? why_unordered(kind) : nullptr;
 }
 
-const char* Supply::misuse_of(const Need& need) const noexcept {
-  if (need.kind == Need::all && !need.takes && !settings().prefetch)
+const char* Supply::misuse_of(const Demand& need) const noexcept {
+  if (need.kind == Demand::all && !need.takes && !settings().prefetch)
     return "warm_up needs prefetch";
   const auto clusters = record.used().clusters();
   return clusters.empty() ? nullptr : misuse_of(clusters.front().traits.description, need);
 }
 
 bool Supply::give(Call& call, TimePoint now) noexcept {
-  Need& need = call.need;
-  if (need.kind == Need::answer) return false;
+  Demand& need = call.need;
+  if (need.kind == Demand::answer) return false;
   for (auto found = cache.find(need, now); found;
-       found = cache.find({Need::some, need.count, need.after}, now)) {
+       found = cache.find({Demand::some, need.count, need.after}, now)) {
     if (!need.takes) return true;
     cache.take_found(*found);
     call.on_ids(found->run);
-    if (need.kind != Need::all || (need.count -= found->run.count) == 0) return true;
+    if (need.kind != Demand::all || (need.count -= found->run.count) == 0) return true;
   }
   return false;
 }
@@ -139,15 +139,15 @@ std::uint64_t Supply::shortfall(TimePoint now) const noexcept {
 
 std::uint64_t Supply::lack_of(const Call* call, TimePoint now) const noexcept {
   if (call == nullptr) return 0;
-  const Need& need = call->need;
+  const Demand& need = call->need;
   const bool is_code = record.shape.as<CodeShape>() != nullptr;
   // Ids that only await their check need no others to be taken. If no server answers it, the call
   // asks for one more: a refusal then says why, and a grant confirms them all.
-  if (need.kind != Need::answer && cache.is_held_back(now))
+  if (need.kind != Demand::answer && cache.is_held_back(now))
     return record.origins.is_cut_off() && awaited() == 0 ? 1 : 0;
-  if (need.after || need.kind == Need::answer)
+  if (need.after || need.kind == Demand::answer)
     return asked_aside_ > settled_.datagrams ? 0 : need.count;
-  if (need.kind != Need::all || (!settings().prefetch && awaited() > 0)) {
+  if (need.kind != Demand::all || (!settings().prefetch && awaited() > 0)) {
     if (awaited() > 0) return 0;
     return is_code ? std::min<std::uint64_t>(need.count, max_messages) : need.count;
   }
@@ -233,7 +233,7 @@ Session::Datagram Supply::probe(Server& server, TimePoint now) noexcept {
 Session::Datagram Supply::ask(const Request& request, TimePoint now) noexcept {
   Server& server = *request.server;
   const Call* call = request.call;
-  const bool takes = call == nullptr || call->need.kind != Need::answer;
+  const bool takes = call == nullptr || call->need.kind != Demand::answer;
   const bool is_snowflake = record.shape.as<Layout>() != nullptr;
   Answers::Last& last = answers_.of(server);
   last.tried_at = now;
@@ -265,7 +265,7 @@ Session::Datagram Supply::ask(const Request& request, TimePoint now) noexcept {
 void Supply::size_takes(Flight& flight, const Call* call, std::uint64_t max_batch) const noexcept {
   const std::uint64_t lack = lack_of(call, flight.sent_at);
   const bool is_block =
-      call != nullptr && call->need.kind == Need::block && lack == call->need.count;
+      call != nullptr && call->need.kind == Demand::block && lack == call->need.count;
   // The ids that are held will be dropped for the one that the call wants.
   const std::uint64_t ahead = flight.argument > std::max(tenant, highest_) && asks_ahead
                                   ? min_held_ + base()

@@ -17,7 +17,7 @@ class Supply {
   void reserve();
 
   // Why that does not suit the options, or the stream as far as it is known; null if it does.
-  [[nodiscard]] const char* misuse_of(const Need& need) const noexcept;
+  [[nodiscard]] const char* misuse_of(const Demand& need) const noexcept;
   // The call may end before this returns.
   void begin(Call& call, TimePoint now) noexcept;
   void withdraw(const Call& call, TimePoint now) noexcept;
@@ -61,7 +61,7 @@ class Supply {
 
   void notice_use(TimePoint now) noexcept;
   void serve(TimePoint now) noexcept;
-  [[nodiscard]] const char* misuse_of(const Description& kind, const Need& need) const noexcept;
+  [[nodiscard]] const char* misuse_of(const Description& kind, const Demand& need) const noexcept;
   bool give(Call& call, TimePoint now) noexcept;
 
   [[nodiscard]] std::uint64_t awaited() const noexcept {
@@ -94,8 +94,8 @@ class Supply {
   bool is_running_out_ = false;      // so it asks only for min_held, and what calls lack
 
   // Replies come in order, so one settles the datagrams before it. All are for one server.
-  Asked asked_;
-  Asked settled_;
+  AskedFor asked_;
+  AskedFor settled_;
   Server* awaited_from_ = nullptr;
   TimePoint late_at_ = never;
   std::uint64_t asked_aside_ = 0;  // the last of its datagrams for a call that stands aside

@@ -64,7 +64,7 @@ void Supply::on_reply(const Flight& flight, std::span<const Grant> answers,
 void Supply::hold(const Flight& flight, std::span<const Grant> answers, TimePoint now) noexcept {
   if (flight.ids == 0) {
     const Call* call = calls_.first(true);
-    if (call != nullptr && call->need.kind == Need::answer) end_first(true, {});
+    if (call != nullptr && call->need.kind == Demand::answer) end_first(true, {});
     return;
   }
   link_.on_ids(*flight.server, now);
@@ -109,7 +109,7 @@ void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* mi
   Backoff& backoff = last.backoff[flight.aside];
   const Call* first = calls_.first(false);
   const std::uint32_t block =
-      first != nullptr && first->need.kind == Need::block ? first->need.count : 0;
+      first != nullptr && first->need.kind == Demand::block ? first->need.count : 0;
   const Cause cause = cause_of(grant.status);
   last.status = grant.status;
   last.refuses_for_good[flight.aside] = false;
