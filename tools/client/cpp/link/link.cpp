@@ -28,13 +28,13 @@ std::string_view name_of(EventKind kind) noexcept {
 Link::Link(const Settings& given, std::uint64_t seed)
     : settings(given), keys(given.key_file), random(seed), first_tag_(random.next()) {}
 
-std::vector<std::unique_ptr<Server>> Link::set_servers(const std::vector<std::string>& names) {
+std::vector<std::unique_ptr<Server>> Link::set_servers(std::vector<std::string> names) {
   if (names.empty()) throw ConfigError("no server is named");
   auto left = std::exchange(servers_, {});
-  for (const std::string& name : names) {
+  for (std::string& name : names) {
     const auto kept = std::ranges::find(left, name, &Server::name);
     servers_.push_back(kept != left.end() ? std::move(*kept)
-                                          : std::make_unique<Server>(Server{name}));
+                                          : std::make_unique<Server>(Server{std::move(name)}));
     servers_.back()->place = servers_.size() - 1;
     if (kept != left.end()) left.erase(kept);
   }

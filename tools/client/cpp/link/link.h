@@ -44,7 +44,7 @@ class Link {
   Link(const Settings& given, std::uint64_t seed);
 
   // A server that keeps its name keeps its health. Returns those that have left.
-  std::vector<std::unique_ptr<Server>> set_servers(const std::vector<std::string>& names);
+  std::vector<std::unique_ptr<Server>> set_servers(std::vector<std::string> names);
   [[nodiscard]] std::span<const std::unique_ptr<Server>> servers() const noexcept {
     return servers_;
   }

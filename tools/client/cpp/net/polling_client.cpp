@@ -5,14 +5,15 @@
 namespace snowgun {
 
 struct PollingClient::Sockets {
+  explicit Sockets(const std::vector<std::string>& servers)
+      : first_names(ServerNames(servers).resolved().with_an_address()) {}
+
   ServerNames first_names;
   std::optional<Transport> transport;
 };
 
 PollingClient::PollingClient(const std::vector<std::string>& servers, const ClientOptions& options)
-    : PollingClient(
-          std::unique_ptr<Sockets>(new Sockets{ServerNames(servers).resolved().with_an_address()}),
-          options) {}
+    : PollingClient(std::make_unique<Sockets>(servers), options) {}
 
 PollingClient::PollingClient(std::unique_ptr<Sockets> sockets, const ClientOptions& options)
     : Session(sockets->first_names.texts(), options), sockets_(std::move(sockets)) {

@@ -18,11 +18,11 @@ struct Session::State final : Call {
     bool started;
   };
 
-  State(const std::vector<std::string>& servers, const ClientOptions& options, std::uint64_t seed)
+  State(std::vector<std::string> servers, const ClientOptions& options, std::uint64_t seed)
       : supplies({options, Takers::session}, seed),
         supply(supplies.supply_of(options.stream, options.tenant)) {
     supply.always_in_use = own->started = true;
-    supplies.set_servers(servers);
+    supplies.set_servers(std::move(servers));
   }
 
   void on_end(Cause cause, const char* why) noexcept override {
@@ -88,7 +88,7 @@ struct Session::State final : Call {
 
 Session::Session(std::vector<std::string> servers, const ClientOptions& options,
                  std::optional<std::uint64_t> seed)
-    : state_(std::make_unique<State>(servers, options, seed.value_or(random_seed()))),
+    : state_(std::make_unique<State>(std::move(servers), options, seed.value_or(random_seed()))),
       current_(&state_->own->lent) {}
 
 Session::~Session() = default;
@@ -184,7 +184,9 @@ ClientStatistics Session::statistics() const {
 
 void Session::on_event(EventHook hook) { supplies().link.hook = std::move(hook); }
 
-void Session::set_servers(std::vector<std::string> servers) { supplies().set_servers(servers); }
+void Session::set_servers(std::vector<std::string> servers) {
+  supplies().set_servers(std::move(servers));
+}
 
 void Session::set_key_file(const std::string& path) { supplies().link.keys = Keys(path); }
 

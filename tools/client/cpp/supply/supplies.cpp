@@ -107,8 +107,8 @@ void Supplies::on_unreachable(std::size_t server, int error, TimePoint now) noex
   }
 }
 
-void Supplies::set_servers(const std::vector<std::string>& names) {
-  for (const auto& server : link.set_servers(names)) {
+void Supplies::set_servers(std::vector<std::string> names) {
+  for (const auto& server : link.set_servers(std::move(names))) {
     for (auto& [key, record] : records_) record.forget(*server);
     for (auto& [key, supply] : supplies_) supply.forget(*server);
   }

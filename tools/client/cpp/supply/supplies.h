@@ -42,7 +42,7 @@ class Supplies {
   bool on_datagram(std::size_t server, ConstBytes bytes, TimePoint now) noexcept;
   void on_unreachable(std::size_t server, int error, TimePoint now) noexcept;
 
-  void set_servers(const std::vector<std::string>& names);
+  void set_servers(std::vector<std::string> names);
   // Those that are held, and those on their way.
   void drop_ids() noexcept;
   // For the child of a fork.
