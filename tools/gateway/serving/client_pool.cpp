@@ -108,6 +108,8 @@ void ClientPool::begin(const IdRequest& request, const Demand& need, bool is_pro
 
 void ClientPool::probe(const Done& done) {
   std::vector<IdRequest> streams = named_;
+  // Asking again and again for a forbidden stream would raise an alert. No stream has this name.
+  if (streams.empty() && probe_is_forbidden_) streams.push_back({"/readyz"});
   if (streams.empty() && last_asked_ != nullptr)
     streams.push_back({last_asked_->record.shape.name, last_asked_->tenant});
   if (streams.empty()) streams.emplace_back();
@@ -140,6 +142,7 @@ void ClientPool::note_outcome(Supplies::Entry& supply, Cause cause) noexcept {
   if (cause == Cause::unavailable) timed_out_at_.emplace(key_of(supply), loop_.now());
   if (cause != Cause::none && (cause != Cause::unavailable || supply.is_disowned())) return;
   last_failed_ = cause == Cause::unavailable;
+  probe_is_forbidden_ = false;
   if (last_asked_ != nullptr) --last_asked_->holders;
   ++(last_asked_ = &supply)->holders;
 }
@@ -159,6 +162,7 @@ void ClientPool::Waiter::on_end(Cause cause, const char* misuse) noexcept {
     if (pool.named_.empty() && (cause != Cause::unavailable || supply.is_disowned()))
       result.error.reset();
     if (!result.runs.empty()) pool.last_failed_ = false;
+    if (cause == Cause::forbidden) pool.probe_is_forbidden_ = true;
   } else {
     pool.ids_served += cause == Cause::none ? request.count : 0;
     pool.requests_failed += cause == Cause::none ? 0 : 1;

@@ -72,6 +72,7 @@ class ClientPool {
   std::vector<IdRequest> named_;                                             // with min_held
   Supplies::Entry* last_asked_ = nullptr;  // that a server may have
   bool last_failed_ = false;
+  bool probe_is_forbidden_ = false;
 };
 
 }  // namespace snowgun
