@@ -71,6 +71,9 @@ int run(const Options& options) {
     } catch (const Violation& violation) {
       throw Error("{}; replay it with --seed {} --runs 1 --trace{}", violation.what(), seed,
                   named == sabotage_names.begin() ? "" : " --sabotage " + options.sabotage);
+    } catch (const ConfigError&) {
+      // A sabotage can leave a store that the operator's command refuses. That run shows nothing.
+      if (named == sabotage_names.begin()) throw;
     }
   }
   print("{} runs passed: {:.1f} simulated hours, {} grants, {} faults, digest {:016x}\n",
