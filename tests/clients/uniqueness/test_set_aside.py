@@ -33,7 +33,8 @@ def test_a_server_that_does_not_belong_is_set_aside(open_client, scripted, case)
     *fields, reason = STRANGERS[case]
     first, second = (scripted(**each) for each in fields)
     second.silent = True
-    client = open_client(first, second, prefetch=0, deadline_ms=500)
+    # A large pool is read page by page, and the silent server may be tried between any two.
+    client = open_client(first, second, prefetch=0, deadline_ms=2000 if "many" in case else 500)
     client.next(5)
     first.silent, second.silent = True, False
     with pytest.raises(Refused, match=f"^unavailable .*{second.address}: set aside: .*{reason}"):
