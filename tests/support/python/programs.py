@@ -64,10 +64,22 @@ def spawn(stack, *command, **options):
     return process
 
 
+def has_running_thread(process):
+    try:
+        return any(each.read_text().rpartition(") ")[2][0] not in "TtZ"
+                   for each in pathlib.Path(f"/proc/{process.pid}/task").glob("*/stat"))
+    except OSError:  # one has just ended
+        return True
+
+
 @contextlib.contextmanager
 def frozen(process):
     process.send_signal(signal.SIGSTOP)
     try:
+        # Only one thread gets the signal. The others run on until that one is scheduled.
+        limit = time.monotonic() + 1
+        while has_running_thread(process) and time.monotonic() < limit:
+            time.sleep(0.001)
         yield
     finally:
         process.send_signal(signal.SIGCONT)
