@@ -56,6 +56,17 @@ TEST_F(WindowTest, WhatAThreadKeepsToItselfEndsWithAnAdvanceOrADrop) {
   }
 }
 
+TEST_F(WindowTest, TheValuesThatAThreadKeepsOutlastALapseOfTrust) {
+  cache.open_lanes();
+  cache.add({1, 100'000}, origin_at(0), never);
+  Id last = 0;
+  while (!cache.has_ids_in_lane()) last = next();
+  now += 1min;
+  EXPECT_EQ(next(), 0U);
+  origin_at(0);
+  EXPECT_EQ(next(), last + 1);
+}
+
 TEST_F(WindowTest, AThreadKeepsASmallShareOfWhatItHasJustUsed) {
   cache.open_lanes();
   cache.add({1, 100'000}, origin_at(0), never);

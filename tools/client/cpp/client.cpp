@@ -19,6 +19,16 @@ struct Client::State {
     return supply.record.shape;
   }
 
+  // The values that this thread has kept come first, once a server has confirmed them.
+  [[gnu::noinline]] Run take_slowly(std::uint32_t count) {
+    if (supply.cache.has_ids_in_lane()) {
+      engine->call(supply, {.takes = false});
+      if (const Run run = engine->try_take(supply, count); run.count > 0) return run;
+      supply.cache.drop_lane();
+    }
+    return engine->call(supply, {Demand::some, count});
+  }
+
   std::shared_ptr<Engine> engine;
   Engine::Entry& supply;
   std::atomic<std::uint32_t> min_held = 0;
@@ -53,13 +63,13 @@ Client Client::stream(const std::string& name, std::uint64_t tenant) const {
   const Run run = state_->engine->try_take(state_->supply, 1);
   if (run.count > 0) [[likely]]
     return run.first;
-  return state_->engine->call(state_->supply, {}).first;
+  return state_->take_slowly(1).first;
 }
 
 Run Client::take(std::uint32_t count) {
   if (count == 0) return {};
   const Run run = state_->engine->try_take(state_->supply, count);
-  return run.count > 0 ? run : state_->engine->call(state_->supply, {Demand::some, count});
+  return run.count > 0 ? run : state_->take_slowly(count);
 }
 
 Run Client::take_block(std::uint32_t count) {

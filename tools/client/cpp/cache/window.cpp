@@ -73,6 +73,8 @@ Run Window::take(std::uint32_t most, std::optional<Id> after, TimePoint now, boo
   Run rest{lane->next, lane->left.load(relaxed), lane->step};
   if (rest.count == 0 || now >= usable_until(lane->origin, lane->expiry) || after >= rest.first)
       [[unlikely]] {
+    // Counter values only await their check, and would be a gap.
+    if (rest.count > 0 && lane->expiry == never && !origins_.is_obsolete(lane->origin)) return {};
     if (rest.count > 0) drop_lane();
     // What a lane keeps may be lost, so it is a small share of what its thread has just used.
     if (std::exchange(lane->tick, now) != now) lane->taken_in_tick = 0;
@@ -88,6 +90,11 @@ Run Window::take(std::uint32_t most, std::optional<Id> after, TimePoint now, boo
   lane->next = rest.first;
   lane->left.store(rest.count, relaxed);
   return run;
+}
+
+bool Window::has_ids_in_lane() const noexcept {
+  const Lane* const lane = own_lane();
+  return lane != nullptr && lane->left.load(relaxed) > 0;
 }
 
 void Window::drop_lane() noexcept {

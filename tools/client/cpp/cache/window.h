@@ -34,12 +34,13 @@ class Window {
   Window& operator=(const Window&) = delete;
   ~Window() { delete[] lanes_.load(); }
 
-  // These three are for any thread, at any time.
+  // These four are for any thread, at any time.
   [[nodiscard]] TimePoint usable_until(OriginId origin, TimePoint expiry) const noexcept {
     return std::min(expiry, origins_.trusted_until(origin));
   }
   // Up to `most` ids, if the next is above `after`. Sets `rings` if the engine wants to hear of it.
   Run take(std::uint32_t most, std::optional<Id> after, TimePoint now, bool& rings) noexcept;
+  [[nodiscard]] bool has_ids_in_lane() const noexcept;
   // For a thread that goes on to take ids from the engine, which must not fall behind its own.
   void drop_lane() noexcept;
 
