@@ -85,7 +85,7 @@ def test_an_effect_sorts_after_its_cause(database, daemon):
         ids = sql("SELECT snowgun_next_after('orders', %s) FROM generate_series(1, 50)", cause)
         assert len(set(ids)) == 50 and min(ids) > cause
     assert sql("SELECT snowgun_next_after('orders', NULL)") == [None]
-    cause = daemon.take()
+    cause = daemon.take() + (1000 << 22)  # above any id that the session holds
     with frozen(daemon.process), pytest.raises(psycopg2.errors.QueryCanceled):
         sql("SET statement_timeout = 200; SELECT snowgun_next_after('orders', %s)", cause)
 
