@@ -188,7 +188,9 @@ def test_nor_does_one_for_more_than_are_left(gateway, counter):
     assert gateway.get(f"/ids?{counter}&n=50")[1].split() == [str(each) for each in range(1, 51)]
 
 
-def test_nor_does_one_for_more_codes_than_are_left(gateway):
+def test_nor_does_one_for_more_codes_than_are_left(stack, build, daemon):
+    # A counter's last values are reserved a few at a time: these take some 170 writes to the disk.
+    gateway = Gateway(stack, build, [daemon], "--timeout=9s")
     assert gateway.get("/ids?stream=last_links&n=10000")[0] == 410
     assert len(set(gateway.get("/ids?stream=last_links&n=7999")[1].split())) == 7999
 
