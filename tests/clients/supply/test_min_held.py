@@ -82,6 +82,16 @@ def test_warming_up_fails_as_a_call_does(open_client, scripted, status, cause):
     assert client.warm_up().next()
 
 
+@pytest.mark.parametrize("status", ["unknown_stream", "forbidden", "exhausted"])
+def test_it_fills_with_no_call_once_a_refusal_has_ended(open_client, scripted, status):
+    server = scripted("counter", refusal=refusal(status))
+    client = open_client(server, min_held=300)
+    with pytest.raises(Refused, match=f"^{status}"):
+        client.warm_up()
+    server.refusal = None
+    eventually(lambda: server.granted >= 300)
+
+
 def test_holding_too_many_or_without_a_cache_is_refused(open_client, scripted):
     server = scripted()
     for options in ({"min_held": 1_000_001}, {"min_held": 1, "prefetch": 0}):

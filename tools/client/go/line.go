@@ -26,7 +26,8 @@ type line struct {
 	awaited     []*flight
 	silences    int
 
-	onlyForCalls bool
+	isUnsuited   bool // to the options, so it asks for nothing ahead
+	isRefused    bool // so it asks only for MinHeld, and what calls lack
 	limitedUntil instant
 }
 

@@ -50,7 +50,7 @@ func (l *line) onReply(f *flight, answers []answer, now instant) {
 
 func (l *line) hold(f *flight, revision uint64, runs []Run, now instant) {
 	if now >= l.limitedUntil {
-		l.onlyForCalls, l.lastAnswer(f.server).maxBatch = false, maxBatch
+		l.isRefused, l.lastAnswer(f.server).maxBatch = false, maxBatch
 	}
 	// Without prefetching, a call gets only ids that were asked for after it began.
 	if l.options.NoPrefetch && (len(l.calls) == 0 || f.sentAt < l.calls[0].beganAt) {
@@ -94,12 +94,12 @@ func (l *line) onRefusal(f *flight, a answer, asked uint64, now instant) {
 		}
 	case a.status == "exhausted" && asked > most(block, 1):
 		// A counter's last values can still be had, a few at a time.
-		own.maxBatch, l.limitedUntil, l.onlyForCalls = asked/2, now+limitsLast, true
+		own.maxBatch, l.limitedUntil, l.isRefused = asked/2, now+limitsLast, true
 	case final:
 		if own.backoff.fail(now); !l.allRefuse() {
 			return
 		}
-		if l.onlyForCalls = true; block > 0 || l.firstIs(forHigher) {
+		if l.isRefused = true; block > 0 || l.firstIs(forHigher) {
 			l.fail(l.calls[0], cause, "")
 		} else {
 			l.failAll(cause, "")

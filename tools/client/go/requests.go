@@ -52,8 +52,8 @@ func (l *line) writeOffIfLate(now instant) (lateAt instant) {
 
 // refills says whether it asks for more than its calls need.
 func (l *line) refills() bool {
-	return l == &l.plain && l.inUse && !l.options.NoPrefetch && !l.onlyForCalls &&
-		(l.cache.hasHadIDs || l.minHeld > 0 || len(l.calls) > 0)
+	return l == &l.plain && l.inUse && !l.options.NoPrefetch && !l.isUnsuited &&
+		(l.minHeld > 0 || !l.isRefused && (l.cache.hasHadIDs || len(l.calls) > 0))
 }
 
 // nextServer is the first that is not being avoided; or else the one that can be tried soonest.
@@ -140,6 +140,8 @@ func (l *line) wanted(of *shape, to *server, now instant) uint64 {
 	need := l.need(of, to)
 	if !l.refills() {
 		base, kept = 0, 0
+	} else if l.isRefused {
+		base = 0
 	} else if need == 1 && !l.cache.hasHadIDs {
 		base = most(base, 1) // for the second call, since the first refill is the slowest
 	}
@@ -171,9 +173,8 @@ func (l *line) send(to *server, now instant) bool {
 		l.launch(to, questions, nil, now)
 		return true
 	}
-	if l.refuseMisuse(of); l.misuse(of, forIDs) != "" {
-		l.onlyForCalls = true
-	}
+	l.refuseMisuse(of)
+	l.isUnsuited = l.misuse(of, forIDs) != ""
 	if len(l.calls) == 0 && !l.refills() {
 		return false
 	}

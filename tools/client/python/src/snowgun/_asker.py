@@ -68,7 +68,7 @@ class Asker:
         # For each datagram, when it is late and how many ids it asks for.
         self._awaited: dict[Flight, tuple[float, int]] = {}
         self.coming = self.silences = 0
-        self.refused = False  # so only calls are worth asking for
+        self.refused = False  # so only calls and min_held are worth asking for
         self.longest_run = _MAX_BATCH * _LEAST_TAKES  # that one datagram can bring
         self._limited_until = -math.inf
 

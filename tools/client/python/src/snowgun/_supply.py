@@ -223,8 +223,9 @@ class Supply:
         lack, base, floor = self._lack(shape, now), 0, 0
         if self._warming:
             floor = max(self.min_held, 1)
-        if now < self.in_use_until and not self._asker.refused:
+        if now < self.in_use_until:
             floor = max(floor, self.min_held)
+        if now < self.in_use_until and not self._asker.refused:
             # A supply that has never had ids asks only for calls, or for min_held.
             if shape and (self._has_had_ids or lack or floor):
                 base = cache.base(shape.is_snowflake)
