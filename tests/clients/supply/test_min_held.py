@@ -92,6 +92,18 @@ def test_it_fills_with_no_call_once_a_refusal_has_ended(open_client, scripted, s
     eventually(lambda: server.granted >= 300)
 
 
+def test_a_busy_server_is_sent_one_datagram_after_each_pause(open_client, scripted):
+    server, pause = scripted("code"), 0.2
+    client = open_client(server, min_held=2000, max_age_ms=60_000, deadline_ms=30_000).warm_up()
+    server.refusal, before = refusal("busy", int(pause * 1e6)), server.takes
+    client.next(2000)
+    eventually(lambda: server.takes > before)
+    time.sleep(2 * pause)  # past those that were sent before the first refusal came
+    began = time.monotonic()
+    takes = [each for each in server.listen(5 * pause) if each.takes]
+    assert 0 < len(takes) <= 2 + (time.monotonic() - began) / pause
+
+
 def test_holding_too_many_or_without_a_cache_is_refused(open_client, scripted):
     server = scripted()
     for options in ({"min_held": 1_000_001}, {"min_held": 1, "prefetch": 0}):

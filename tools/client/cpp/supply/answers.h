@@ -26,6 +26,9 @@ class Answers {
   void forget(const Server& server) noexcept;
   Last& of(const Server& server) noexcept;
 
+  [[nodiscard]] bool has_refused(const Server& server) const noexcept {
+    return last_of(server).status.value_or(Status::ok) != Status::ok;
+  }
   // The first that is not being avoided; or else the one that can be tried soonest, and when.
   [[nodiscard]] std::pair<Server*, TimePoint> next_server(bool aside, bool call_waits,
                                                           TimePoint now) const noexcept;

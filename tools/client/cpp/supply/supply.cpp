@@ -158,7 +158,10 @@ std::uint64_t Supply::lack_of(const Call* call, TimePoint now) const noexcept {
 
 Supply::Request Supply::next_request(TimePoint now) const noexcept {
   Request best;
-  if (awaited() >= (silences_ > 0 || !record.shape.is_known() ? 1 : most_awaited)) return best;
+  // One datagram is enough to learn whether a server grants ids.
+  if (awaited() >= most_awaited || (awaited() > 0 && (silences_ > 0 || !record.shape.is_known() ||
+                                                      answers_.has_refused(*awaited_from_))))
+    return best;
   for (const bool aside : {true, false}) {
     const Call* call = calls_.first(aside);
     if (lack_of(call, now) == 0 && (aside || shortfall(now) == 0)) continue;

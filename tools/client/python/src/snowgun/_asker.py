@@ -136,7 +136,8 @@ class Asker:
             size = count
         head = self._record.head_of_takes(server)
         # One datagram is enough to learn whether a server is back.
-        doubted = server.backoff.failures or now < server.draining_until
+        refuses = self._last_answers[server].status not in ("", "ok")
+        doubted = refuses or server.backoff.failures or now < server.draining_until
         full = _takes(argument, size, (MAX_MESSAGES - len(head)) * size)
         most = len(full) * size
         datagrams = 1 if doubted else self._room()
