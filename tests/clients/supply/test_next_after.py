@@ -106,7 +106,7 @@ def test_only_ids_that_sort_by_time_have_a_next(open_client, serve, folder):
     for stream in ("tickets", "links", "compact"):
         client.use(stream)
         for _ in range(2):  # before it knows the stream's kind, and with ids held
-            with pytest.raises(Refused, match="^bad_request"):
+            with pytest.raises(Refused, match="^bad_request .*their time can be ordered"):
                 client.next_after(5)
             client.next()
 

@@ -169,10 +169,9 @@ class Supply:
     def _misuse(self, shape: Shape, call: Call | None = None) -> str:
         if self.tenant and shape.kind != COUNTER:
             return "only a counter has tenants"
-        if self._settings.ordered and shape.kind >= WORKER_TIME_SEQUENCE:
+        wants_order = self._settings.ordered or call and call.after is not None
+        if wants_order and shape.kind >= WORKER_TIME_SEQUENCE:
             return "only Snowflake ids that start with their time can be ordered"
-        if call and call.after is not None and shape.kind >= WORKER_TIME_SEQUENCE:
-            return "only Snowflake ids that start with their time can follow another id"
         if call and call.whole and shape.kind != COUNTER:
             return "only a counter gives whole blocks"
         if call and call.wide and not shape.is_snowflake:

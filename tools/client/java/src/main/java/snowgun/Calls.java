@@ -96,7 +96,11 @@ final class Calls {
     if (supply.tenant != 0 && shape.kind() != Shape.COUNTER) {
       return "only a counter has tenants";
     }
-    return settings.ordered() && shape.kind() >= Shape.WORKER_FIRST
+    return settings.ordered() ? whyUnordered(shape) : null;
+  }
+
+  private static String whyUnordered(Shape shape) {
+    return shape.kind() >= Shape.WORKER_FIRST
         ? "only Snowflake ids that start with their time can be ordered"
         : null;
   }
@@ -106,8 +110,8 @@ final class Calls {
       return "only a counter gives whole blocks";
     } else if (kind == Call.Kind.WIDE && !shape.isSnowflake()) {
       return "a 128-bit id is made from a Snowflake id, and this stream has none";
-    } else if (kind == Call.Kind.AFTER && shape.kind() >= Shape.WORKER_FIRST) {
-      return "only Snowflake ids that start with their time can come after another";
+    } else if (kind == Call.Kind.AFTER && whyUnordered(shape) != null) {
+      return whyUnordered(shape);
     }
     return misuse(shape);
   }
