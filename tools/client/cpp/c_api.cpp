@@ -113,6 +113,12 @@ snowgun_result why_empty(Session& session) noexcept {
   return static_cast<snowgun_result>(std::max(session.take_refusal(), Cause::unavailable));
 }
 
+snowgun_result give(std::optional<Id> next, Session& from, std::uint64_t* id) noexcept {
+  if (!next) return why_empty(from);
+  *id = *next;
+  return SNOWGUN_OK;
+}
+
 template <class Handle>
 std::size_t list_set_aside(const Handle& handle, char* text, std::size_t size) noexcept {
   std::size_t count = 0;
@@ -263,10 +269,7 @@ snowgun_poller* snowgun_poller_open_r(const char* servers, const snowgun_options
 void snowgun_poller_close(snowgun_poller* poller) { delete poller; }
 
 snowgun_result snowgun_try_next(snowgun_poller* poller, uint64_t* id) {
-  const auto next = poller->cpp.try_next();
-  if (!next) return snowgun::why_empty(poller->cpp);
-  *id = *next;
-  return SNOWGUN_OK;
+  return snowgun::give(poller->cpp.try_next(), poller->cpp, id);
 }
 
 snowgun_result snowgun_try_take(snowgun_poller* poller, uint32_t count, snowgun_run* run) {
@@ -277,10 +280,7 @@ snowgun_result snowgun_try_take(snowgun_poller* poller, uint32_t count, snowgun_
 }
 
 snowgun_result snowgun_try_next_after(snowgun_poller* poller, uint64_t after, uint64_t* id) {
-  const auto next = poller->cpp.try_next_after(after);
-  if (!next) return snowgun::why_empty(poller->cpp);
-  *id = *next;
-  return SNOWGUN_OK;
+  return snowgun::give(poller->cpp.try_next_after(after), poller->cpp, id);
 }
 
 snowgun_result snowgun_poller_warm_up(snowgun_poller* poller, snowgun_failure* failure) {
