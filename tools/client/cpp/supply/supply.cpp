@@ -4,7 +4,6 @@
 namespace snowgun {
 namespace {
 
-constexpr Nanos in_use_for = 60s;
 constexpr std::uint64_t most_awaited = 16;
 // Enough to bring any count down to 1.
 constexpr int most_silences = 32;
@@ -37,7 +36,7 @@ void Supply::reserve() {
 }
 
 void Supply::begin(Call& call, TimePoint now) noexcept {
-  used_at_ = now;
+  usage_.used_at = now;
   if (call.need.kind == Demand::block) cache.target.expect_block(call.need.count, cache.used());
   calls_.add(call);
   serve(now);
@@ -100,25 +99,7 @@ void Supply::serve(TimePoint now) noexcept {
 }
 
 bool Supply::is_in_use(TimePoint now) const noexcept {
-  return has_calls() || always_in_use || min_held_ > 0 || now < used_at_ + in_use_for;
-}
-
-// Callers do not tell a background thread what they take. So it looks again when an eighth of the
-// target should have gone, or less and less often while nothing goes.
-void Supply::notice_use(TimePoint now) noexcept {
-  if (now < look_at_ && cache.held() > 0) return;
-  const std::uint64_t taken = cache.used() - std::exchange(used_then_, cache.used());
-  if (taken > 0) used_at_ = now;
-  if (settings().takers != Takers::background || (taken == 0 && now < look_at_)) return;
-  const Nanos cushion = settings().cushion;
-  const Nanos elapsed = std::min(now - (look_at_ - look_after_), cushion);
-  const double share = std::max(static_cast<double>(base()) / 8, 1.0) / static_cast<double>(taken);
-  const Nanos wanted =
-      taken > 0 ? std::min(duration_cast<Nanos>(elapsed * std::min(share, 8.0)), cushion / 8)
-                : std::min(2 * look_after_, cushion);
-  look_after_ = std::max<Nanos>(wanted, 200us);
-  // Idle supplies are looked at together, in one waking of the thread.
-  look_at_ = now + look_after_ - (taken > 0 ? 0ns : now.time_since_epoch() % look_after_);
+  return has_calls() || always_in_use || min_held_ > 0 || usage_.is_recent(now);
 }
 
 // Snowflake ids near the end of their life do not count, so that their successors arrive in time.
@@ -131,7 +112,7 @@ std::uint64_t Supply::shortfall(TimePoint now) const noexcept {
   if (!asks_ahead) return 0;
   if (!cache.has_had_ids()) return awaited() == 0 ? std::max(min_held_, 1U) : 0;
   if (cache.runs() >= min_held_ + Cache::most_runs) return 0;
-  const std::uint64_t has = cache.added() - stale(now).first + asked_.ids - settled_.ids;
+  const std::uint64_t has = cache.added() - stale(now).first + coming();
   const std::uint64_t target = min_held_ + base();
   if (has + (calls_.empty() ? base() / 4 : 0) >= target) return 0;
   return cache.target.in_whole_blocks(target - has, cache.used());
@@ -153,7 +134,7 @@ std::uint64_t Supply::lack_of(const Call* call, TimePoint now) const noexcept {
   }
   // Its ids may turn out not to suit the call, and a counter's would then be wasted.
   if (!record.shape.is_known()) return awaited() == 0 ? 1 : 0;
-  return need.count - std::min<std::uint64_t>(need.count, cache.held() + asked_.ids - settled_.ids);
+  return need.count - std::min<std::uint64_t>(need.count, cache.held() + coming());
 }
 
 Supply::Request Supply::next_request(TimePoint now) const noexcept {
@@ -193,7 +174,7 @@ TimePoint Supply::due(TimePoint now) const noexcept {
   }
   for (const Call* call : {calls_.first(false), calls_.first(true)})
     due = std::min(due, call != nullptr ? call->limit : never);
-  return settings().takers == Takers::background ? std::min(due, look_at_) : due;
+  return settings().takers == Takers::background ? std::min(due, usage_.look_at()) : due;
 }
 
 void Supply::set_bell(TimePoint due) noexcept {
@@ -205,7 +186,8 @@ void Supply::set_bell(TimePoint due) noexcept {
 
 std::optional<Session::Datagram> Supply::next_datagram(TimePoint now) noexcept {
   serve(now);
-  notice_use(now);
+  if (now >= usage_.look_at() || cache.held() == 0)
+    usage_.look(cache.used(), base(), settings(), now);
   if (!is_in_use(now)) return std::nullopt;
   if (now >= late_at_) {
     link_.on_silence(*awaited_from_, 0, now);
@@ -270,9 +252,8 @@ void Supply::size_takes(Flight& flight, const Call* call, std::uint64_t max_batc
   const bool is_block =
       call != nullptr && call->need.kind == Demand::block && lack == call->need.count;
   // The ids that are held will be dropped for the one that the call wants.
-  const std::uint64_t ahead = flight.argument > std::max(tenant, highest_) && asks_ahead
-                                  ? min_held_ + base()
-                                  : shortfall(flight.sent_at);
+  const std::uint64_t ahead =
+      is_for_higher_id(flight) && asks_ahead ? min_held_ + base() : shortfall(flight.sent_at);
   std::uint64_t ids = std::max(lack, ahead);
   // A server that was only slow grants every attempt. Each asks for half as much as the one before,
   // so that all the retries together take less than half of what the first attempt did.
@@ -315,8 +296,7 @@ void Supply::start_afresh() noexcept {
   calls_.forget_all();
   await_none();
   cache.start_afresh();
-  used_at_ = long_ago;
-  used_then_ = 0;
+  usage_ = {};
 }
 
 }  // namespace snowgun

@@ -3,6 +3,7 @@
 
 #include "tools/client/cpp/supply/answers.h"
 #include "tools/client/cpp/supply/calls.h"
+#include "tools/client/cpp/supply/usage.h"
 
 namespace snowgun {
 
@@ -39,7 +40,7 @@ class Supply {
   void start_afresh() noexcept;
 
   [[nodiscard]] bool is_in_use(TimePoint now) const noexcept;
-  [[nodiscard]] TimePoint used_at() const noexcept { return used_at_; }
+  [[nodiscard]] TimePoint used_at() const noexcept { return usage_.used_at; }
   [[nodiscard]] bool has_ids() const noexcept { return cache.held() > 0 || awaited() > 0; }
   [[nodiscard]] bool is_disowned() const noexcept { return answers_.any_disowns(); }
   [[nodiscard]] bool has_calls() const noexcept { return !calls_.empty(); }
@@ -59,13 +60,17 @@ class Supply {
 
   [[nodiscard]] const Settings& settings() const noexcept { return link_.settings; }
 
-  void notice_use(TimePoint now) noexcept;
   void serve(TimePoint now) noexcept;
   [[nodiscard]] const char* misuse_of(const Description& kind, const Demand& need) const noexcept;
   bool give(Call& call, TimePoint now) noexcept;
 
   [[nodiscard]] std::uint64_t awaited() const noexcept {
     return asked_.datagrams - settled_.datagrams;
+  }
+  [[nodiscard]] std::uint64_t coming() const noexcept { return asked_.ids - settled_.ids; }
+  // Whether it asks for ids above one that a call has named.
+  [[nodiscard]] bool is_for_higher_id(const Flight& flight) const noexcept {
+    return flight.argument > std::max(tenant, highest_);
   }
   [[nodiscard]] std::uint64_t base() const noexcept {
     return is_running_out_ ? 0 : cache.target.ids(cache.used());
@@ -88,6 +93,7 @@ class Supply {
   Link& link_;
   Calls calls_;
   Answers answers_;
+  Usage usage_;
   std::uint32_t min_held_ = 0;
   Id highest_ = 0;                   // that an ordered client has held
   TimePoint limited_until_ = never;  // by what refusals have taught it
@@ -102,11 +108,6 @@ class Supply {
   std::uint64_t first_flight_;     // that was its own, and whose ids are still wanted
   int silences_ = 0;               // since a reply last came on time
   unsigned flow_ = 0;
-
-  TimePoint used_at_ = long_ago;
-  std::uint64_t used_then_ = 0;
-  TimePoint look_at_ = long_ago;
-  Nanos look_after_{};
 };
 
 }  // namespace snowgun

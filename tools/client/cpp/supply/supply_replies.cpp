@@ -134,8 +134,7 @@ void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* mi
   if (cause == Cause::none) return link_.on_refusal(*flight.server, grant.status, now);
   last.refuses_for_good[flight.aside] = true;
   // The servers' clocks agree, so one that is down would have said the same.
-  const bool is_too_high =
-      cause == Cause::bad_request && flight.argument > std::max(tenant, highest_);
+  const bool is_too_high = cause == Cause::bad_request && is_for_higher_id(flight);
   if (!answers_.all_refuse_for_good(flight.aside, is_too_high)) return;
   answers_.forget_refusals(flight.aside);
   if (is_too_high) {
@@ -145,7 +144,7 @@ void Supply::on_refusal(const Flight& flight, const Grant& grant, const char* mi
                 {cause, "that id is ahead of the servers' clocks, or is not an id of this stream"});
     return;
   }
-  used_at_ = long_ago;  // only a call asks again
+  usage_.used_at = long_ago;  // only a call asks again
   // Unless it was the first call's own fault, the others would hear the same.
   const bool shared = block == 0 && !(cause == Cause::exhausted && cache.held() > 0);
   if (shared) return fail_all(cause, misuse);
