@@ -54,7 +54,7 @@ configure_file(input: 'cli/setup/drop_in_texts.inc.in', output: 'drop_in_texts.i
   configuration: {'TEXTS': drop_in_texts})
 
 resp_parser_sources = files('gateway/protocols/resp.cpp')
-gateway_pool_sources = files('gateway/serving/client_pool.cpp')
+gateway_pool_sources = files('gateway/serving/client_pool.cpp', 'gateway/serving/readiness.cpp')
 gateway_sources = resp_parser_sources + gateway_pool_sources + files(
   'gateway/main.cpp',
   'gateway/metrics.cpp',

@@ -45,7 +45,7 @@ void ClientPool::set_min_held(const IdRequest& stream) {
   supply.set_min_held(stream.count);
   ++supply.holders;
   supplies.wake(supply);
-  named_.push_back(stream);
+  readiness_.depend_on(stream);
 }
 
 // The loop's time is old if the process has been frozen since the loop woke.
@@ -107,26 +107,7 @@ void ClientPool::begin(const IdRequest& request, const Demand& need, bool is_pro
 }
 
 void ClientPool::probe(const Done& done) {
-  std::vector<IdRequest> streams = named_;
-  // Asking again and again for a forbidden stream would raise an alert. No stream has this name.
-  if (streams.empty() && probe_is_forbidden_) streams.push_back({"/readyz"});
-  if (streams.empty() && last_asked_ != nullptr)
-    streams.push_back({last_asked_->record.shape.name, last_asked_->tenant});
-  if (streams.empty()) streams.emplace_back();
-  std::vector<std::pair<IdRequest, Demand>> calls;
-  for (const IdRequest& stream : streams) {
-    const Supply* supply = supplies.find(stream.stream, stream.tenant);
-    const bool is_timeless = supply != nullptr && supply->record.shape.is_known() &&
-                             supply->record.shape.as<Layout>() == nullptr;
-    calls.push_back({stream, {Demand::answer}});
-    // A host answers questions even while it has no ids. Without a cache, only taking one shows
-    // that, and a counter's is taken only to find out whether a failure has ended.
-    if (supplies.link.settings.prefetch) {
-      calls.emplace_back(stream, Demand::warmth(stream.count));
-    } else if (!is_timeless || last_failed_) {
-      calls.back().second = {};
-    }
-  }
+  const auto calls = readiness_.calls(supplies);
   const auto pending = std::make_shared<std::pair<std::size_t, IdResult>>(calls.size(), IdResult{});
   for (const auto& [stream, need] : calls) {
     begin(stream, need, true, [pending, done](const IdResult& result) {
@@ -140,11 +121,7 @@ void ClientPool::probe(const Done& done) {
 void ClientPool::note_outcome(Supplies::Entry& supply, Cause cause) noexcept {
   if (cause == Cause::none && !timed_out_at_.empty()) timed_out_at_.erase(key_of(supply));
   if (cause == Cause::unavailable) timed_out_at_.emplace(key_of(supply), loop_.now());
-  if (cause != Cause::none && (cause != Cause::unavailable || supply.is_disowned())) return;
-  last_failed_ = cause == Cause::unavailable;
-  probe_is_forbidden_ = false;
-  if (last_asked_ != nullptr) --last_asked_->holders;
-  ++(last_asked_ = &supply)->holders;
+  readiness_.note_request(supply, cause);
 }
 
 // A request that is going to fail takes nothing, since its values would be lost.
@@ -157,12 +134,7 @@ void ClientPool::Waiter::on_end(Cause cause, const char* misuse) noexcept {
   if (cause != Cause::none)
     result.error = mismatch ? ClientError(cause, *mismatch) : supply.error(cause, misuse);
   if (is_probe) {
-    // A server that refuses a stream still shows, by saying so, that it is there. But a stream that
-    // the operator has named must be served.
-    if (pool.named_.empty() && (cause != Cause::unavailable || supply.is_disowned()))
-      result.error.reset();
-    if (!result.runs.empty()) pool.last_failed_ = false;
-    if (cause == Cause::forbidden) pool.probe_is_forbidden_ = true;
+    if (pool.readiness_.note_call(supply, cause, !result.runs.empty())) result.error.reset();
   } else {
     pool.ids_served += cause == Cause::none ? request.count : 0;
     pool.requests_failed += cause == Cause::none ? 0 : 1;

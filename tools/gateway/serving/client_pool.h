@@ -5,7 +5,7 @@
 
 #include "tools/client/cpp/net/transport.h"
 #include "tools/gateway/serving/event_loop.h"
-#include "tools/gateway/serving/id_request.h"
+#include "tools/gateway/serving/readiness.h"
 
 namespace snowgun {
 
@@ -69,10 +69,7 @@ class ClientPool {
   std::optional<Key> logged_key_;
   std::list<Waiter> waiters_;
   std::map<std::pair<std::string, std::uint64_t>, TimePoint> timed_out_at_;  // lately
-  std::vector<IdRequest> named_;                                             // with min_held
-  Supplies::Entry* last_asked_ = nullptr;  // that a server may have
-  bool last_failed_ = false;
-  bool probe_is_forbidden_ = false;
+  Readiness readiness_;
 };
 
 }  // namespace snowgun
