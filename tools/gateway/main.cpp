@@ -72,13 +72,14 @@ std::optional<mode_t> mode_in(const std::optional<std::string>& text) {
   return static_cast<mode_t>(*mode);
 }
 
-IdRequest min_held_in(std::string_view text) {
+IdRequest min_held_in(std::string_view text, bool prefetch) {
   const std::size_t sign = text.rfind('=');
   const bool is_named = sign != std::string_view::npos;
   const auto count = to_unsigned(trim(is_named ? text.substr(sign + 1) : text));
   const std::string_view stream = is_named ? trim(text.substr(0, sign)) : "default";
   if (!count || *count > most_min_held || stream.empty())
     throw ConfigError("--min-held: write N or STREAM=N, with N from 0 to {}", most_min_held);
+  if (*count > 0 && !prefetch) throw ConfigError("--min-held above 0 cannot go with --no-prefetch");
   return IdRequest::for_key(stream, static_cast<std::uint32_t>(*count));
 }
 
@@ -107,11 +108,6 @@ int run_gateway(const GatewayOptions& given) {
   if (!options.http && !options.resp) options.http = options.resp = "127.0.0.1";
   options.client.prefetch = !options.no_prefetch;
 
-  if (options.no_prefetch && std::ranges::any_of(options.min_held, [](const std::string& text) {
-        return min_held_in(text).count > 0;
-      }))
-    throw ConfigError("--min-held above 0 cannot go with --no-prefetch");
-
   Admission admission(options.allow);
 
   const Signals signals;
@@ -119,7 +115,8 @@ int run_gateway(const GatewayOptions& given) {
   EventLoop loop;
   ClientPool pool(loop, server_list(options.servers), options.client);
   pool.supplies.link.settings.set_cushion(options.cushion);
-  for (const std::string& text : options.min_held) pool.set_min_held(min_held_in(text));
+  for (const std::string& text : options.min_held)
+    pool.set_min_held(min_held_in(text, options.client.prefetch));
   bool stopping = false;
   const Watcher signal_watcher(loop, signalled.get(), [&] {
     stopping = signals.wait() != SIGHUP;
