@@ -99,12 +99,6 @@ final class Calls {
     return settings.ordered() ? whyUnordered(shape) : null;
   }
 
-  private static String whyUnordered(Shape shape) {
-    return shape.kind() >= Shape.WORKER_FIRST
-        ? "only Snowflake ids that start with their time can be ordered"
-        : null;
-  }
-
   String misuse(Shape shape, Call.Kind kind) {
     if (kind == Call.Kind.BLOCK && shape.kind() != Shape.COUNTER) {
       return "only a counter gives whole blocks";
@@ -114,6 +108,12 @@ final class Calls {
       return whyUnordered(shape);
     }
     return misuse(shape);
+  }
+
+  private static String whyUnordered(Shape shape) {
+    return shape.kind() >= Shape.WORKER_FIRST
+        ? "only Snowflake ids that start with their time can be ordered"
+        : null;
   }
 
   /** Fails the calls that do not suit the stream, if its shape is known. True if there were any. */
