@@ -140,9 +140,9 @@ std::uint64_t Supply::lack_of(const Call* call, TimePoint now) const noexcept {
 Supply::Request Supply::next_request(TimePoint now) const noexcept {
   Request best;
   // One datagram is enough to learn whether a server grants ids.
-  if (awaited() >= most_awaited || (awaited() > 0 && (silences_ > 0 || !record.shape.is_known() ||
-                                                      answers_.has_refused(*awaited_from_))))
-    return best;
+  const bool is_refused = awaited() > 0 && answers_.has_refused(*awaited_from_);
+  const bool is_in_doubt = is_refused || silences_ > 0 || !record.shape.is_known();
+  if (awaited() >= (is_in_doubt ? 1 : most_awaited)) return best;
   for (const bool aside : {true, false}) {
     const Call* call = calls_.first(aside);
     if (lack_of(call, now) == 0 && (aside || shortfall(now) == 0)) continue;
